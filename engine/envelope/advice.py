@@ -1,0 +1,45 @@
+"""What a reader should do next, in one sentence. Each has to fit the smallest budget."""
+
+from engine import codes
+from engine.envelope.format import View
+
+CURES = {
+    codes.INVALID_REQUEST: "Correct the call.",
+    codes.LOAD_FAILED: "Mend the companion's file.",
+    codes.UNSUPPORTED: "Change the arguments, or use the native command.",
+    codes.START_FAILED: "Check the program and the directory.",
+    codes.CANCELLED: "Run it again for a whole answer.",
+    codes.TIMEOUT: "Narrow the request or raise the timeout.",
+    codes.CAPTURE_LIMIT: "Narrow the request or raise the capture limit.",
+    codes.RECORD_LIMIT: "Narrow the request or raise the record limit.",
+    codes.NATIVE_FAILED: "Fix what the command reported, then rerun.",
+    codes.PARSER_FAILED: "Check the arguments and the companion against the output.",
+    codes.TRANSFORMATION_FAILED: "Correct the filter or map.",
+    codes.TASK_FAILED: "Fix the first issue or the script error, then rerun.",
+}
+
+
+def next_step(view: View) -> str:
+    reasons = set(view.reasons)
+    if view.outcome != codes.SUCCESS:
+        return "The analysis is incomplete. " + CURES.get(view.code or "", "Read the error.")
+    if view.data_dropped:
+        return "The data did not fit. Raise the budget, map it smaller, or narrow the request."
+    if codes.FILTERED in reasons:
+        return "The filter said no. Change or remove it to see the data."
+    if view.declared_complete is False or not view.execution["AnalysisComplete"]:
+        return "The data does not fully answer the request. Narrow or correct it."
+    if codes.INTERMEDIATE_TRUNCATION in reasons:
+        return "A step or map saw only some examples. Trust exact counts, not lengths of lists."
+    if not reasons.issubset(codes.ENGINE_REASONS):
+        return "The companion cut something itself. Narrow the request to see it."
+    if view.omitted or view.more_omitted or reasons & {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}:
+        more = "the budget" if codes.OUTPUT_BUDGET in reasons else "max-items"
+        return f"The count is exact: no rerun needed. For more examples, raise {more}."
+    if codes.OUTPUT_BUDGET in reasons:
+        return "The count is exact: no rerun needed. For more detail, raise the budget."
+    if codes.FIELD_LIMIT in reasons:
+        return "A long value was cut. Narrow the request to read it whole."
+    if reasons:
+        return "Some text was redacted or escaped. Nothing else is missing: no rerun needed."
+    return "Nothing was left out."

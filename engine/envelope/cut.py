@@ -1,0 +1,28 @@
+"""What an envelope left out, as data, so that no screen or report has to work it out again."""
+
+from typing import Any, Literal, NamedTuple
+
+from engine.clipping import NAME_BYTES, clip
+
+Path = tuple[str | int, ...]
+
+
+class Cut(NamedTuple):
+    path: Path  # from the envelope's root to the value that lost something
+    reason: str
+    unit: Literal["item", "character", "key", "value", "secret"]
+    amount: int
+    size: int | None = None  # bytes of JSON; None for items that a preview never kept
+    removed: Any = None  # the sanitized items or value, where the budget took them
+    at_start: bool = False
+
+
+def dotted(path: Path) -> str:
+    """As in Data.Items[0].Lines."""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")
+
+
+def omitted_path(path: Path) -> str:
+    """Keys are users' text of any length, and Omitted has to stay small."""
+    return clip(dotted(path), 2 * NAME_BYTES)

@@ -1,0 +1,28 @@
+"""A choice of format and budget, such as a fixture pins or a caller asks for."""
+
+from typing import NamedTuple
+
+from engine.envelope.formats import FORMATS, format_named
+from engine.envelope.ladder import DEFAULT_NAMESPACE, Envelope, Ladder, check_budget
+from engine.result import Result
+
+
+class Pin(NamedTuple):
+    format: str
+    budget: int
+    namespace: str = DEFAULT_NAMESPACE
+
+    @classmethod
+    def of(
+        cls, format: str, budget: int | None = None, namespace: str = DEFAULT_NAMESPACE
+    ) -> "Pin":
+        """A checked pin. With no budget, the format's default."""
+        chosen = format_named(format)
+        checked = chosen.budget.default if budget is None else check_budget(chosen, budget)
+        return cls(chosen.name, checked, namespace)
+
+    def ladder(self, result: Result) -> Ladder:
+        return Ladder(result, FORMATS[self.format], self.namespace)
+
+    def fit(self, result: Result) -> Envelope:
+        return self.ladder(result).fit(self.budget)

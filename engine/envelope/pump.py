@@ -1,0 +1,118 @@
+"""The OutputPumps format: Data is always an object with Items, and each envelope gives advice."""
+
+from typing import Any
+
+from engine import codes
+from engine.data import Data, Extent
+from engine.envelope.advice import next_step
+from engine.envelope.format import SMALLEST_BUDGET, Format, TaskView, View
+from engine.envelope.quiet import omitted_fields
+from engine.options import Limit
+from engine.result import Result, Step
+
+_CODES = {
+    codes.UNSUPPORTED: "UnsupportedNativeArguments",
+    codes.START_FAILED: "StartFailed",
+    codes.NATIVE_FAILED: "CommandFailed",
+    codes.PARSER_FAILED: "UnrecognizedFormat",
+}
+_ADVICE = {
+    **dict.fromkeys((codes.CAPTURE_LIMIT, codes.RECORD_LIMIT), "NarrowRequest"),
+    **dict.fromkeys(
+        (*_CODES, codes.INVALID_REQUEST, codes.LOAD_FAILED, codes.TRANSFORMATION_FAILED),
+        "CorrectRequest",
+    ),
+}
+
+
+class Pump(Format):
+    name = "pump"
+    budget = Limit("budget", 8192, SMALLEST_BUDGET, 8192)
+    string_characters = 512
+    summary_characters = 512
+    depth = 12
+    issues_path = ("Data", "Issues")
+    items_path = ("Data", "Items")
+
+    def code(self, code: str) -> str:
+        return _CODES.get(code, code)
+
+    def arrange(self, result: Result) -> tuple[Data, list[str]]:
+        data, provenance = result.data, result.provenance
+        if provenance.task and not isinstance(data, list):
+            data = [] if data is None else [data]
+        if data is None:
+            return Data(None), []
+        if not isinstance(data, dict):
+            data = {"Items": data} if isinstance(data, list) else {"Value": data}
+        items = data.get("Items")
+        if not isinstance(items, list):
+            # An Items of another type cannot stay where readers expect a list.
+            shaped = data if items is None else {"Value": data}
+            return Data({**shaped, "Items": []}, provenance.previews), []
+        if any(extent.items is items for extent in provenance.previews):
+            return Data(data, provenance.previews), []
+        kept = items[: provenance.max_items]
+        lost = len(items) - len(kept)
+        reason = codes.TASK_ITEM_LIMIT if provenance.task else codes.ITEM_LIMIT
+        previews = (*provenance.previews, Extent(kept, lost))
+        return Data({**data, "Items": kept}, previews), [reason] if lost else []
+
+    def document(self, view: View) -> dict[str, Any]:
+        data = {"Items": []} if view.data is None else view.data
+        if view.task:
+            data = {**self._task_fields(view.task), **data}
+        return {
+            "Summary": view.summary,
+            "Outcome": view.outcome,
+            "Data": data,
+            "ExitCode": view.execution.get("ExitCode"),
+            "Error": view.error,
+            "RetryAdvice": _retry_advice(view),
+            "Truncation": {
+                "Applied": bool(view.reasons),
+                "Reasons": _reasons(view.reasons),
+                "ReturnedCount": view.items.kept if view.items else 0,
+                "TotalCount": view.items.total if view.items else None,
+                "NextRequest": next_step(view) if view.reasons else None,
+                **omitted_fields(view),
+            },
+        }
+
+    def _task_fields(self, task: TaskView) -> dict[str, Any]:
+        status = {"Timeout" if name == "Timeouts" else name: n for name, n in task.counters.items()}
+        issues = [
+            {
+                "Step": step.name,
+                "Outcome": step.outcome,
+                "ExitCode": step.exit_code,
+                "ErrorCode": step.code and self.code(step.code),
+                "RetryAdvice": _step_advice(step),
+                "Truncated": bool(step.reasons),
+                "TotalCount": step.total,
+                "Reasons": _reasons(step.reasons),
+            }
+            for step in task.issues
+        ]
+        return {"Status": status, "Issues": issues}
+
+
+def _reasons(reasons: tuple[str, ...]) -> list[str]:
+    spelled = ("TaskProjectionLimit" if each == codes.TASK_ITEM_LIMIT else each for each in reasons)
+    return list(dict.fromkeys(spelled))
+
+
+def _retry_advice(view: View) -> str:
+    if view.outcome == codes.SUCCESS:
+        return "NarrowRequest" if view.data_dropped else "SafeToRetry"
+    if view.task and view.code == codes.TASK_FAILED and view.outcome != codes.TIMEOUT:
+        worst = view.task.worst
+        failed = worst and worst.outcome != codes.SUCCESS
+        return _step_advice(worst) if worst and failed else "CorrectRequest"
+    return _ADVICE.get(view.code or "", "Unknown")
+
+
+def _step_advice(step: Step) -> str:
+    return (
+        "SafeToRetry" if step.outcome == codes.SUCCESS else _ADVICE.get(step.code or "", "Unknown")
+    )

@@ -1,0 +1,147 @@
+"""Makes values safe to write: no escapes, no secrets, nothing past a format's field limits.
+
+Invariants: a string is redacted whole before any of it is cut; what comes out is what orjson
+writes exactly; and every change but a removed escape leaves a reason.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from engine import codes
+from engine.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
+from engine.data import Extent, distinct_key
+from engine.envelope.cut import Cut, Path
+from engine.redaction.secrets import Redactor
+
+LIST_LENGTH = 1000
+OBJECT_KEYS = 128
+# Parts that are shared can multiply into more values than memory holds. No budget comes near.
+_MOST_VALUES = 500_000
+
+
+class Listed(NamedTuple):
+    """A preview, as it stands in the sanitized data."""
+
+    path: Path
+    items: list[Any]
+    total: int
+    keep: str
+    outer: int | None  # the index of the outermost preview that holds this one, if any
+
+
+class Sanitizer:
+    def __init__(
+        self, characters: int, depth: int, secrets: Iterable[str], previews: Iterable[Extent]
+    ) -> None:
+        self.reasons: set[str] = set()
+        self.cuts: list[Cut] = []
+        self.previews: list[Listed] = []
+        self._characters = characters
+        self._depth = depth
+        self._redactor = Redactor(secrets)
+        self._extents = {id(extent.items): extent for extent in previews}
+        self._outer: int | None = None
+        self._values = 0
+
+    def value(self, value: Any, path: Path, key: str | None = None) -> Any:
+        """`path` starts at the envelope's root, so its length is the depth within the field."""
+        self._values += 1
+        if isinstance(value, str):
+            return self.text(value, path, self._characters, key)
+        if isinstance(value, list | dict):
+            if len(path) > self._depth or self._values > _MOST_VALUES:
+                self._cut(Cut(path, codes.FIELD_LIMIT, "value", 1))
+                return "[too deep]" if len(path) > self._depth else "[too large]"
+            return (
+                self._list(value, path, key)
+                if isinstance(value, list)
+                else self._object(value, path)
+            )
+        if isinstance(value, float) and not math.isfinite(value):
+            return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        if isinstance(value, int) and not -(2**63) <= value < 2**64:
+            return self._huge_integer(value, path)
+        return value
+
+    def text(self, text: str, path: Path, characters: int, key: str | None = None) -> str:
+        text = self._clean(text, path, key)
+        if len(text) <= characters:
+            return text
+        rest = text[characters - 1 :]
+        self._cut(Cut(path, codes.FIELD_LIMIT, "character", len(rest), json_bytes(rest)))
+        return text[: characters - 1] + ELLIPSIS
+
+    def name(self, name: str) -> str:
+        """A code, a reason, or the name of a step or command."""
+        clean = self._clean(name, None, None)
+        short = clip(clean, NAME_BYTES)
+        if short != clean:
+            self.reasons.add(codes.FIELD_LIMIT)
+        return short
+
+    def _clean(self, text: str, path: Path | None, key: str | None) -> str:
+        before = self._redactor.count
+        clean = self._redactor.clean(text, key)
+        if secrets := self._redactor.count - before:
+            self.reasons.add(codes.SENSITIVE_DATA)
+            if path:
+                self.cuts.append(Cut(path, codes.SENSITIVE_DATA, "secret", secrets))
+        written = escape_undecodable(clean)
+        if written is not clean:
+            self.reasons.add(codes.UNSUPPORTED_ENCODING)
+        return written
+
+    def _list(self, value: list[Any], path: Path, key: str | None) -> list[Any]:
+        extent = self._extents.get(id(value))
+        from_start = extent is not None and extent.keep == "last"
+        items: list[Any] = []
+        outer = self._outer
+        if extent:
+            self.previews.append(Listed(path, items, len(value) + extent.lost, extent.keep, outer))
+            self._outer = len(self.previews) - 1 if outer is None else outer
+            if extent.lost:
+                self.cuts.append(
+                    Cut(path, codes.ITEM_LIMIT, "item", extent.lost, at_start=from_start)
+                )
+        if (extra := len(value) - LIST_LENGTH) > 0:
+            self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))
+            value = value[extra:] if from_start else value[:LIST_LENGTH]
+        items += (self.value(item, (*path, index), key) for index, item in enumerate(value))
+        self._outer = outer
+        return items
+
+    def _object(self, value: dict[Any, Any], path: Path) -> dict[str, Any]:
+        keys = list(value)
+        if (extra := len(keys) - OBJECT_KEYS) > 0:
+            self._cut(Cut(path, codes.FIELD_LIMIT, "key", extra))
+            # Formats rely on finding Items, wherever it stands.
+            late_items = ["Items"] * ("Items" in keys[OBJECT_KEYS:])
+            keys = keys[: OBJECT_KEYS - len(late_items)] + late_items
+        clean: dict[str, Any] = {}
+        for key in keys:
+            name = self._key(key, path)
+            if name in clean or (name != key and name in value):
+                name = distinct_key(name[: self._characters - 32], {*clean, *keys[:OBJECT_KEYS]})
+            clean[name] = self.value(
+                value[key], (*path, name), key if isinstance(key, str) else None
+            )
+        return clean
+
+    def _key(self, key: object, path: Path) -> str:
+        if isinstance(key, str):
+            return self.text(key, path, self._characters)
+        if key is None or isinstance(key, bool):
+            return {None: "null", True: "true", False: "false"}[key]
+        return str(self.value(key, path))
+
+    def _huge_integer(self, value: int, path: Path) -> str:
+        try:
+            return self.text(str(value), path, self._characters)
+        except ValueError:  # Python refuses to write more than 4,300 digits
+            self._cut(Cut(path, codes.FIELD_LIMIT, "value", 1))
+            return f"[integer of {value.bit_length():,} bits]"
+
+    def _cut(self, cut: Cut) -> None:
+        self.cuts.append(cut)
+        self.reasons.add(cut.reason)

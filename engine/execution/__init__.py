@@ -1,0 +1,1 @@
+"""From a request to a result: the process, framing, and the companion's hooks."""

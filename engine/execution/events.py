@@ -1,0 +1,59 @@
+"""What any source of output yields: chunks in arrival order, then exactly one Ending.
+
+A live process, saved output and a recording all speak this, so all three feed the same code.
+"""
+
+import enum
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from engine.options import Options
+
+STDOUT, STDERR = STREAMS = "stdout", "stderr"
+READ_SIZE = 65_536
+
+
+class Chunk(NamedTuple):
+    stream: str
+    data: bytes
+    at_ms: int = 0
+
+
+class How(enum.StrEnum):
+    """How a run ended. Fixtures store these values."""
+
+    EXITED = "exited"  # with no exit code: saved output whose ending nobody knows
+    TIMED_OUT = "timed-out"
+    CANCELLED = "cancelled"
+    NO_PROGRAM = "no-program"
+    IO_ERROR = "io-error"
+
+
+class Ending(NamedTuple):
+    how: How
+    exit_code: int | None = None
+    at_ms: int = 0
+    signal: int | None = None  # the one that cancelled the run
+    message: str = ""  # why it could not start
+
+
+Event = Chunk | Ending
+
+
+class Launch(NamedTuple):
+    """One native command that a run wants the output of."""
+
+    step: tuple[str, ...]  # the names of the steps that lead to it; empty outside a task
+    args: tuple[str, ...]
+    argv: tuple[str, ...]
+    env: Mapping[str, str | None]
+    options: Options
+    deadline: float  # on the monotonic clock
+
+
+class Output(NamedTuple):
+    events: Iterable[Event]
+    encoding: str
+
+
+Source = Callable[[Launch], Output]

@@ -1,0 +1,101 @@
+"""Bytes in, blocks of whole records out. No I/O.
+
+Invariants: any split of the same bytes gives the same records, and no more than one record limit
+of bytes is held between calls.
+"""
+
+import codecs
+from collections.abc import Iterator
+
+from engine.companion import Block
+from engine.redaction.private_keys import KeyMask
+
+_KEEP_BYTES = "workbench.keep-bytes"
+
+
+def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Like surrogateescape, which gives up on the ASCII bytes of a broken UTF-16 pair."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("ascii", "surrogateescape"), error.end
+
+
+codecs.register_error(_KEEP_BYTES, _keep_bytes)
+
+
+class Transcoder:
+    """Turns one stream into UTF-8 without a BOM. Bytes that do not decode pass unchanged."""
+
+    def __init__(self, encoding: str) -> None:
+        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        self._decoder = None if is_utf8 else codecs.getincrementaldecoder(encoding)(_KEEP_BYTES)
+        self._start: bytes | None = b""  # held while it may yet become a BOM
+        self.refusal = ""  # why the encoding could not be applied at all
+
+    def feed(self, data: bytes, final: bool = False) -> bytes:
+        if self._decoder:
+            try:
+                data = self._decoder.decode(data, final).encode("utf-8", "surrogateescape")
+            except UnicodeError as error:  # such as "utf-16" for a stream with no BOM
+                self._decoder, self.refusal = None, str(error)
+        if self._start is None:
+            return data
+        data = self._start + data
+        if len(data) < len(codecs.BOM_UTF8) and codecs.BOM_UTF8.startswith(data) and not final:
+            self._start = data
+            return b""
+        self._start = None
+        return data.removeprefix(codecs.BOM_UTF8)
+
+
+class Framer:
+    """Splits one stream of UTF-8 into records. A record is given out when it ends, even if cut."""
+
+    def __init__(self, stream: str, delimiter: str, limit: int) -> None:
+        self.keys = KeyMask()
+        self._stream = stream
+        self._delimiter = delimiter.encode()
+        self._limit = limit
+        # The unfinished record. Two bytes past the limit tell "too long" from "ends in CR".
+        self._pending = bytearray()
+
+    def feed(self, data: bytes) -> Iterator[Block]:
+        end = data.rfind(self._delimiter) + 1
+        if end:
+            whole = b"".join((self._pending, memoryview(data)[:end]))
+            self._pending.clear()
+            if self._delimiter == b"\n" and b"\r" in whole:
+                whole = whole.replace(b"\r\n", b"\n")
+            yield from self._blocks(whole)
+        self._pending += data[end : end + self._limit + 2 - len(self._pending)]
+
+    def finish(self) -> Iterator[Block]:
+        if self._pending:
+            yield from self._blocks(bytes(self._pending) + self._delimiter)
+            self._pending.clear()
+
+    def _blocks(self, whole: bytes) -> Iterator[Block]:
+        start = position = 0
+        # Hop a limit at a time: a stretch that long with no delimiter is an oversized record.
+        while len(whole) - position > self._limit + 1:
+            found = whole.rfind(self._delimiter, position, position + self._limit + 1)
+            if found >= 0:
+                position = found + 1
+                continue
+            if start < position:
+                yield self._block(whole[start:position])
+            cut = _character_start(whole, position + self._limit)
+            yield self._block(whole[position:cut] + self._delimiter, clipped=True)
+            start = position = whole.index(self._delimiter, cut) + 1
+        if start < len(whole):
+            yield self._block(whole[start:])
+
+    def _block(self, data: bytes, clipped: bool = False) -> Block:
+        return Block(self._stream, self.keys.data(data, self._delimiter), clipped, self._delimiter)
+
+
+def _character_start(data: bytes, index: int) -> int:
+    """Cutting inside a character would make good text look like a wrong encoding."""
+    for start in range(index, index - 4, -1):
+        if data[start] & 0xC0 != 0x80:
+            return start if start == index or data[start] >= 0xC0 else index
+    return index

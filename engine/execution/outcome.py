@@ -1,0 +1,220 @@
+"""Decides how a companion's run went, and writes its Result.
+
+Invariant: `parse` is told that the run was complete exactly when no row of `_failures` applies.
+"""
+
+import os
+import signal
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from engine import codes
+from engine.companion import Capture
+from engine.data import Data
+from engine.error_report import error_report
+from engine.errors import InvalidRequest
+from engine.execution import watchdog
+from engine.execution.events import STDOUT, Ending, How
+from engine.execution.intake import STDERR_TAIL, Received
+from engine.execution.reducer import PARSE_GRACE, Reducer
+from engine.fault import Fault, LoadFailed
+from engine.options import Options
+from engine.result import Result
+
+
+class Subject(NamedTuple):
+    """What was run."""
+
+    name: str
+    summary: str
+    options: Options
+    secrets: frozenset[str]
+    deadline: float
+    argv: tuple[str, ...] = ()
+    record_limit: int = 0
+
+
+class Failure(NamedTuple):
+    code: str
+    message: str
+    exit_status: int | None = None  # None: the native command's if not 0, else 125
+    reason: str | None = None
+    fault: Fault | None = None
+
+
+def conclude(subject: Subject, reducer: Reducer, received: Received, ending: Ending) -> Result:
+    def failures() -> list[Failure]:
+        return list(_failures(subject, reducer, received, ending))
+
+    data = Data(None)
+    if ending.how not in (How.NO_PROGRAM, How.IO_ERROR) and not received.over_capture_limit:
+        interrupted = bool(reducer.fault and reducer.fault.interrupted)
+        capture = Capture(
+            exit_code=ending.exit_code,
+            timed_out=ending.how is How.TIMED_OUT or (interrupted and ending.how is How.EXITED),
+            lost_records=reducer.lost_records,
+            stdout=received.stdout,
+            stderr=received.stderr,
+            is_complete=lambda: not failures(),
+        )
+        data = reducer.parse(capture)
+    found = failures()
+    has_data = data.value is not None or not found
+    summary = summarize(reducer.companion, data.value, subject) if has_data else None
+    reasons = [*reducer.notes, *(failure.reason for failure in found if failure.reason)]
+    if not received.masked_streams.isdisjoint(reducer.streams or [STDOUT]):
+        reasons.append(codes.SENSITIVE_DATA)
+    execution = _execution(ending, received, reducer.records, reducer.lost_records)
+    failure = found[0]._replace(fault=reducer.fault) if found else None
+    result = build_result(subject, failure, data, summary, execution, reasons, received.stderr)
+    if ending.how is How.EXITED and ending.exit_code is None:
+        result.summary += codes.EXIT_CODE_UNKNOWN
+    return result
+
+
+def not_run(subject: Subject, failure: Failure) -> Result:
+    """The result of a request that started nothing."""
+    execution = _execution(Ending(How.EXITED), Received(), 0, 0)
+    reasons = [failure.reason] if failure.reason else []
+    return build_result(subject, failure, Data(None), None, execution, reasons)
+
+
+def refusal(error: InvalidRequest | LoadFailed) -> Failure:
+    if isinstance(error, InvalidRequest):
+        return Failure(codes.INVALID_REQUEST, str(error), codes.STATUS_WRONG_CALL)
+    if error.fault and (error.fault.interrupted or error.fault.unsupported):
+        return hook_failure(error.fault)
+    return Failure(codes.LOAD_FAILED, str(error), codes.STATUS_WRONG_CALL, fault=error.fault)
+
+
+def hook_failure(fault: Fault) -> Failure:
+    if fault.unsupported:
+        return Failure(codes.UNSUPPORTED, fault.sentence, codes.STATUS_NO_ANSWER, fault=fault)
+    if fault.interrupted and (number := watchdog.cancelled_by()):
+        return Failure(
+            codes.CANCELLED, fault.sentence, codes.STATUS_SIGNAL_BASE + number, None, fault
+        )
+    if fault.interrupted:
+        return Failure(codes.TIMEOUT, fault.sentence, codes.STATUS_TIMEOUT, codes.TIMEOUT, fault)
+    return Failure(codes.PARSER_FAILED, fault.sentence, None, codes.UNRECOGNIZED_FORMAT, fault)
+
+
+def interruption(ending: Ending) -> Failure | None:
+    if ending.how is How.CANCELLED:
+        status = codes.STATUS_SIGNAL_BASE + (ending.signal or signal.SIGINT)
+        return Failure(codes.CANCELLED, "The run was stopped before its end.", status)
+    if ending.how is How.TIMED_OUT:
+        message = "The deadline passed before the run ended. Narrow it, or raise --timeout."
+        return Failure(codes.TIMEOUT, message, codes.STATUS_TIMEOUT, codes.TIMEOUT)
+    return None
+
+
+def summarize(author: Any, data: object, subject: Subject) -> str:
+    try:
+        watch = watchdog.Watch(subject.deadline, PARSE_GRACE / 4)
+        summary = watchdog.call(watch, author.summarize, data)
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
+        return subject.summary
+    return summary if isinstance(summary, str) and summary else subject.summary
+
+
+def build_result(
+    subject: Subject,
+    failure: Failure | None,
+    data: Data,
+    summary: str | None,
+    execution: dict[str, Any],
+    reasons: Iterable[str],
+    stderr: str = "",
+) -> Result:
+    """With no `summary`, the failure's message stands in."""
+    outcome, error, status = codes.SUCCESS, None, execution["ExitCode"] or 0
+    if failure:
+        code = failure.code
+        outcome = code if code in (codes.TIMEOUT, codes.UNSUPPORTED) else codes.FAILED
+        tail = stderr[-STDERR_TAIL:]
+        error, cuts = error_report(code, failure.message, subject.secrets, tail, failure.fault)
+        reasons = [*reasons, *cuts]
+        summary = f"{code}: {summary or _first_sentence(error['Message'])}"
+        status = failure.exit_status or status or codes.STATUS_NO_ANSWER
+    execution = {**execution, "AnalysisComplete": failure is None}
+    result = Result(summary or "", outcome, data, subject.name, execution, error, reasons)
+    result.provenance = result.provenance._replace(
+        secrets=subject.secrets,
+        exit_status=status,
+        max_items=subject.options.max_items,
+        fault=failure.fault if failure else None,
+    )
+    return result
+
+
+def _first_sentence(message: str) -> str:
+    """Short enough never to be cut again: the Error has the rest."""
+    sentence = message.partition("\n")[0].partition(". ")[0]
+    return sentence if len(sentence) <= 110 else sentence[:109] + "…"
+
+
+def _execution(ending: Ending, received: Received, records: int, lost: int) -> dict[str, Any]:
+    return {
+        "ExitCode": ending.exit_code,
+        "ElapsedMs": ending.at_ms,
+        "AnalysisComplete": False,
+        "StdoutBytes": received.stdout_bytes,
+        "StderrBytes": received.stderr_bytes,
+        "Records": records,
+        "LostRecords": lost,
+    }
+
+
+def _failures(
+    subject: Subject, reducer: Reducer, received: Received, ending: Ending
+) -> Iterator[Failure]:
+    """Every way in which the run fell short. The first gives the code."""
+    fault, options = reducer.fault, subject.options
+    if fault and fault.unsupported:
+        yield hook_failure(fault)
+    if ending.how is How.NO_PROGRAM:
+        yield Failure(codes.START_FAILED, ending.message, codes.STATUS_NO_PROGRAM)
+    if ending.how is How.IO_ERROR:
+        yield Failure(codes.START_FAILED, ending.message, codes.STATUS_CANNOT_START)
+    if fault and fault.interrupted and ending.how is not How.CANCELLED:
+        yield hook_failure(fault)
+    if stopped := interruption(ending):
+        yield stopped
+    if received.over_capture_limit:
+        message = (
+            f"Stdout has {received.stdout_bytes:,} bytes, over the capture limit of "
+            f"{options.capture_limit:,}. Narrow the request, or raise --capture-limit."
+        )
+        yield Failure(codes.CAPTURE_LIMIT, message, reason=codes.CAPTURE_LIMIT)
+    if lost := reducer.lost_records:
+        message = (
+            f"{lost:,} {'record was' if lost == 1 else 'records were'} over the record limit of "
+            f"{subject.record_limit:,} bytes. Narrow the request, or raise --record-limit."
+        )
+        yield Failure(codes.RECORD_LIMIT, message, reason=codes.RECORD_LIMIT)
+    if ending.exit_code is not None and ending.exit_code not in reducer.companion.success_codes:
+        yield Failure(codes.NATIVE_FAILED, _native_failure(subject, reducer, ending.exit_code))
+    if fault and not fault.interrupted and not fault.unsupported:
+        yield hook_failure(fault)
+    if received.undecodable:
+        message = f"Stdout is not {options.encoding}: {received.undecodable}. Check --encoding."
+        yield Failure(codes.PARSER_FAILED, message, reason=codes.UNRECOGNIZED_FORMAT)
+    if reducer.unrecognized_count:
+        yield Failure(codes.PARSER_FAILED, _unrecognized(reducer), reason=codes.UNRECOGNIZED_FORMAT)
+
+
+def _native_failure(subject: Subject, reducer: Reducer, exit_code: int) -> str:
+    # An absolute path may be this machine's Python, which a fixture must not depend on.
+    named = subject.argv and not os.path.isabs(subject.argv[0])
+    message = f"{subject.argv[0] if named else 'The command'} exited with code {exit_code}."
+    if reducer.fault:
+        return f"{message} {reducer.fault.sentence}"
+    return f"{message} {_unrecognized(reducer)}" if reducer.unrecognized_count else message
+
+
+def _unrecognized(reducer: Reducer) -> str:
+    count = reducer.unrecognized_count
+    return f"{count:,} unrecognized{', the first' * (count > 1)}: {reducer.first_unrecognized}"

@@ -1,0 +1,138 @@
+"""Finds and ends every process that a run started. This is the only platform code.
+
+POSIX offers the process group. Linux's /proc also shows those that left it.
+"""
+
+import os
+import signal
+import stat
+import sys
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import NamedTuple
+
+MARK_VARIABLE = "WORKBENCH_RUN"
+
+_LINUX = sys.platform == "linux"
+_GRACE = 0.3  # between SIGTERM and SIGKILL
+_KILL_PATIENCE = 1.0
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class _Process(NamedTuple):
+    pid: int
+    parent: int
+    session: int
+    born: int  # clock ticks since boot; with the pid, it tells a process from a later namesake
+
+
+class ProcessTree:
+    """The processes that descend from `root`, which leads its own session.
+
+    An orphan no longer shows its descent, so it is known by what it inherited: the session, the
+    `mark` in its environment, or the writing end of one of `pipes`.
+    """
+
+    def __init__(self, root: int, mark: str, pipes: Collection[int]) -> None:
+        self._root = root
+        self._born = birth(root)
+        self._mark = mark.encode()
+        self._pipes = {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
+
+    def group_is_empty(self) -> bool:
+        return not _send(os.killpg, self._root, 0)
+
+    def end(self, reap: Callable[[], object]) -> None:
+        """`reap` collects the root once it is dead: a zombie still counts as one of its group."""
+        if _LINUX:
+            _end(self._born, self._is_member)
+            return
+        _send(os.killpg, self._root, signal.SIGTERM)
+        give_up = time.monotonic() + _GRACE
+        while not self.group_is_empty() and time.monotonic() < give_up:
+            time.sleep(0.01)
+            reap()
+        _send(os.killpg, self._root, signal.SIGKILL)
+
+    def _is_member(self, process: _Process) -> bool:
+        if process.session == self._root:
+            return True
+        with suppress(OSError), open(f"/proc/{process.pid}/environ", "rb") as environment:
+            if self._mark in environment.read():
+                return True
+        with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
+            for entry in descriptors:
+                with suppress(OSError):
+                    writes = entry.stat(follow_symlinks=False).st_mode & stat.S_IWUSR
+                    if writes and os.readlink(entry.path) in self._pipes:
+                        return True
+        return False
+
+
+def adopt_orphans() -> None:
+    """Have orphaned descendants become this process's children, however well they hide."""
+    if _LINUX:
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_children(born_since: int) -> None:
+    """End this process's children and theirs, sparing older ones that a shell left to it."""
+    if _LINUX:
+        _end(born_since, lambda process: process.parent == os.getpid())
+
+
+def birth(pid: int) -> int:
+    process = _read(pid, zombies=True) if _LINUX else None
+    return process.born if process else 0
+
+
+def _end(born_since: int, is_member: Callable[[_Process], bool]) -> None:
+    known: set[tuple[int, int]] = set()
+    started = time.monotonic()
+    while time.monotonic() - started < _GRACE + _KILL_PATIENCE:
+        members = _members(born_since, lambda p: (p.pid, p.born) in known or is_member(p))
+        if not members:
+            return
+        overdue = time.monotonic() - started > _GRACE
+        for process in members:
+            if overdue or (process.pid, process.born) not in known:
+                known.add((process.pid, process.born))
+                _send(os.kill, process.pid, signal.SIGKILL if overdue else signal.SIGTERM)
+        time.sleep(0.005)
+
+
+def _members(born_since: int, is_member: Callable[[_Process], bool]) -> list[_Process]:
+    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
+    children: dict[int, list[_Process]] = {}
+    members = []
+    for process in map(_read, pids):
+        if process and process.born >= born_since and process.pid != os.getpid():
+            if is_member(process):
+                members.append(process)
+            else:
+                children.setdefault(process.parent, []).append(process)
+    for process in members:  # grows as it is read
+        members += children.pop(process.pid, [])
+    return members
+
+
+def _read(pid: int, zombies: bool = False) -> _Process | None:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()  # the name may hold anything
+    except OSError:
+        return None
+    if not fields or (fields[0] in b"ZX" and not zombies):
+        return None
+    return _Process(pid, parent=int(fields[1]), session=int(fields[3]), born=int(fields[19]))
+
+
+def _send(kill: Callable[[int, int], None], target: int, number: int) -> bool:
+    try:
+        kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

@@ -1,0 +1,99 @@
+"""The one way in: a request and a context give a Result, whatever is wrong with the request."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from engine import scope
+from engine.companion import Companion
+from engine.errors import InvalidRequest
+from engine.execution import watchdog
+from engine.execution.companion_run import run_companion
+from engine.execution.context import Context, live_context
+from engine.execution.expressions import refinement
+from engine.execution.outcome import Subject, not_run, refusal
+from engine.fault import LoadFailed
+from engine.loading import Loaded, load, name_of
+from engine.options import Options, Request
+from engine.result import Result
+from engine.task import Task
+
+
+def run(
+    companion: str | os.PathLike[str] | type,
+    *native_args: str | os.PathLike[str],
+    **options: Any,
+) -> Result:
+    """Run a companion or a task, given by name, by path or as a class.
+
+    The options are cwd, env, params, timeout, max_items, record_limit, capture_limit, encoding,
+    stdin, input, exit_code, filter and map. A wrong call gives a failed Result, not an exception.
+    Inside a task's body, this is a step.
+    """
+    if run_step := scope.step.get():
+        result: Result = run_step(None, companion, native_args, options)
+        return result
+    return _call(companion, native_args, options, Options(), live_context())
+
+
+def execute(request: Request, context: Context) -> Result:
+    def reduce(loaded: Loaded, subject: Subject, context: Context) -> Result:
+        if issubclass(loaded.cls, Companion):
+            return run_companion(loaded.cls, request.args, subject, context)
+        if issubclass(loaded.cls, Task):
+            from engine.execution.task_run import TaskRun  # most runs are no task
+
+            return TaskRun(loaded, subject, context, _call).run(request.args)
+        raise InvalidRequest(
+            f"{loaded.name} is a transform. Use: workbench transform {loaded.name} FILE"
+        )
+
+    return answer(request, context, reduce)
+
+
+def answer(
+    request: Request, context: Context, reduce: Callable[[Loaded, Subject, Context], Result]
+) -> Result:
+    """Load what the request names, have `reduce` run it, then filter and map."""
+    context = context.entering(request.options)
+    subject = subject_of(request, context)
+    try:
+        refine = refinement(request.options)
+        loaded = watchdog.call(watchdog.Watch(context.deadline, 0), load, request.companion)
+        return refine(reduce(loaded, subject._replace(summary=loaded.summary), context))
+    except (InvalidRequest, LoadFailed) as error:
+        return not_run(subject, refusal(error))
+
+
+def subject_of(request: Request, context: Context) -> Subject:
+    name = name_of(request.companion)
+    return Subject(name, name, request.options, context.secrets, context.deadline)
+
+
+def _call(
+    companion: Any,
+    args: tuple[Any, ...],
+    keywords: Mapping[str, Any],
+    inherited: Options,
+    context: Context,
+) -> Result:
+    """Turn a call from Python into a request."""
+    request = Request(os.fspath(companion) if isinstance(companion, os.PathLike) else companion)
+    try:
+        request = request._replace(
+            args=tuple(map(_word, args)), options=inherited.updated(keywords)
+        )
+    except InvalidRequest as error:
+        return not_run(subject_of(request, context), refusal(error))
+    return execute(request, context)
+
+
+def _word(argument: object) -> str:
+    if isinstance(argument, str | bytes | os.PathLike):
+        return os.fsdecode(argument)
+    if type(argument) in (int, float):
+        return str(argument)
+    raise InvalidRequest(
+        f"A native argument must be a string, not a {type(argument).__name__}. "
+        "Pass each word as its own argument."
+    )

@@ -1,0 +1,215 @@
+"""Runs a task's body and accounts for its steps.
+
+Invariant: every step that ran counts exactly once, whatever the body does with its result.
+"""
+
+import inspect
+import os
+from collections.abc import Callable, Generator, Mapping
+from typing import Any
+
+from engine import codes, scope
+from engine.data import Data, plain_data
+from engine.errors import FixtureError, InvalidRequest
+from engine.execution import watchdog
+from engine.execution.context import Context, instantiate
+from engine.execution.outcome import Failure, Subject, build_result, summarize
+from engine.execution.reducer import PARSE_GRACE
+from engine.fault import Fault, Interrupted
+from engine.loading import Loaded, name_of, split_path
+from engine.options import Options
+from engine.preview import Preview
+from engine.result import Result, Step, TaskReport, ordered_reasons
+from engine.task import Task
+
+# (companion, native arguments, the caller's keywords, the options they change, context)
+Call = Callable[[Any, tuple[Any, ...], Mapping[str, Any], Options, Context], Result]
+
+_MOST_LATE_STEPS = 100  # past the deadline, steps return at once; a loop of them must still end
+_DEEPEST_NESTING = 32
+
+
+class TaskRun:
+    def __init__(self, loaded: Loaded, subject: Subject, context: Context, call: Call) -> None:
+        self._loaded = loaded
+        self._subject = subject
+        self._context = context
+        self._call = call
+        # By family: a step's name, then its result and whatever the body gave back of it.
+        self._steps: dict[int, tuple[str, list[Result]]] = {}
+        self._late_steps = 0
+        self._projection: object = None
+        self._unreplayable: FixtureError | None = None
+
+    def run(self, args: tuple[str, ...]) -> Result:
+        if self._subject.options.input is not None:
+            raise InvalidRequest("A task runs several commands, so --input cannot stand for them.")
+        if len(self._context.step) >= _DEEPEST_NESTING:
+            raise InvalidRequest(f"Tasks may nest {_DEEPEST_NESTING} deep. Does one run itself?")
+        task: Task = instantiate(self._loaded.cls, self._subject)
+        try:
+            inspect.signature(task.body).bind(*args)
+        except TypeError as error:
+            raise InvalidRequest(
+                f"Wrong native arguments for {self._loaded.name}: {error}."
+            ) from None
+        fault = self._run_body(task, args)
+        if self._unreplayable:
+            raise self._unreplayable
+        return self._conclude(task, fault)
+
+    def _run_body(self, task: Task, args: tuple[str, ...]) -> Fault | None:
+        watch = watchdog.Watch(self._subject.deadline, PARSE_GRACE, lambda: len(self._steps))
+        stepping = scope.step.set(self._step)
+        limiting = scope.max_items.set(self._subject.options.max_items)
+        try:
+            watchdog.call(watch, lambda: self._collect(task.body(*args)))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return Fault.of(error, "body")
+        finally:
+            scope.step.reset(stepping)
+            scope.max_items.reset(limiting)
+        return None
+
+    def _collect(self, returned: object) -> None:
+        if isinstance(returned, Generator):
+            self._projection = yielded = Preview()
+            for value in returned:
+                if self._is_data(value):
+                    yielded.add(value)
+        elif isinstance(returned, list | tuple) and any(isinstance(v, Result) for v in returned):
+            self._projection = [value for value in returned if self._is_data(value)]
+        elif self._is_data(returned):
+            self._projection = returned
+
+    def _is_data(self, value: object) -> bool:
+        """A Result is not data: it is counted as a step instead."""
+        if isinstance(value, Result):
+            self._count(value.command, value)
+        return not isinstance(value, Result)
+
+    def _count(self, name: str, result: Result) -> None:
+        _, results = self._steps.setdefault(id(result.provenance.family), (name, []))
+        if not any(result is seen for seen in results[-2:]):
+            results.append(result)
+
+    def _step(
+        self, name: str | None, companion: Any, args: tuple[Any, ...], keywords: Mapping[str, Any]
+    ) -> Result:
+        if isinstance(companion, os.PathLike):
+            companion = os.fspath(companion)
+        name = name_of(companion) if name is None else str(name)
+        context = self._context._replace(step=(*self._context.step, name))
+        inherited = self._subject.options._replace(params={}, filter=None, map=None)
+        outside = scope.step.set(None)
+        try:
+            located, keywords = self._beside_task(companion), _nested(keywords, inherited)
+            result = watchdog.call(None, self._call, located, args, keywords, inherited, context)
+        except FixtureError as error:
+            self._unreplayable = error  # even if the body catches it
+            raise
+        finally:
+            scope.step.reset(outside)
+        self._count(name, result)
+        if watchdog.is_overdue(self._subject.deadline):
+            self._late_steps += 1
+            if self._late_steps > _MOST_LATE_STEPS:
+                raise Interrupted("went on starting steps after the run was over.")
+        return result
+
+    def _beside_task(self, companion: Any) -> Any:
+        """A relative path is looked for beside the task first, so that it replays anywhere."""
+        if isinstance(companion, str) and (located := split_path(companion)) and self._loaded.file:
+            folder = os.path.dirname(self._loaded.file)
+            if os.path.isfile(os.path.join(folder, located[0])):
+                return os.path.join(folder, companion)
+        return companion
+
+    def _conclude(self, task: Task, fault: Fault | None) -> Result:
+        results = [result for _, seen in self._steps.values() for result in seen]
+        steps = tuple(_as_step(name, seen) for name, seen in self._steps.values())
+        subject = self._subject._replace(
+            secrets=self._subject.secrets.union(*(result.provenance.secrets for result in results))
+        )
+        previews = [extent for result in results for extent in result.provenance.previews]
+        data = plain_data(self._projection, previews)
+        yielded = isinstance(self._projection, Preview)
+
+        outcomes = [step.outcome for step in steps] or [codes.SUCCESS]
+        if fault:
+            timed_out = fault.interrupted and not watchdog.cancelled_by()
+            outcomes.append(codes.TIMEOUT if timed_out else codes.FAILED)
+        outcome = min(outcomes, key=codes.WORST_FIRST.index)
+        failure = None
+        if outcome != codes.SUCCESS:
+            message = fault.sentence if fault else _blame(steps, results, outcome)
+            failure = Failure(codes.TASK_FAILED, message, _status(outcome, results), fault=fault)
+
+        reasons = [codes.INTERMEDIATE_TRUNCATION] * any(step.reasons for step in steps)
+        elapsed = sum(_elapsed_ms(seen[0]) for _, seen in self._steps.values())
+        execution = {"ExitCode": None, "ElapsedMs": elapsed}
+        summary = summarize(task, data.value, subject)
+        result = build_result(subject, failure, Data(data.value), summary, execution, reasons)
+        result.outcome = outcome
+        result.reasons = ordered_reasons([*result.reasons, *_losses(data, yielded)])
+        report = TaskReport(steps, script_errors=int(fault is not None))
+        result.provenance = result.provenance._replace(previews=data.previews, task=report)
+        return result
+
+
+def _nested(keywords: Mapping[str, Any], inherited: Options) -> dict[str, Any]:
+    """A step's env adds to the task's, and its cwd starts from the task's."""
+    nested = dict(keywords)
+    if isinstance(nested.get("env"), Mapping):
+        nested["env"] = {**inherited.env, **nested["env"]}
+    if inherited.cwd and isinstance(nested.get("cwd"), str | os.PathLike):
+        nested["cwd"] = os.path.join(inherited.cwd, nested["cwd"])
+    return nested
+
+
+def _as_step(name: str, results: list[Result]) -> Step:
+    first = results[0]
+    family = [*results, *first.provenance.family]
+    worst = min(family, key=lambda result: codes.WORST_FIRST.index(result.outcome))
+    reasons = ordered_reasons(reason for result in family for reason in result.reasons)
+    code = worst.error["Code"] if worst.error else None
+    return Step(name, worst.outcome, code, first.exit_code, reasons, _items_offered(first))
+
+
+def _items_offered(result: Result) -> int | None:
+    items = result.data.get("Items") if isinstance(result.data, dict) else result.data
+    if not isinstance(items, list) or result.outcome != codes.SUCCESS:
+        return None
+    return len(items) + sum(each.lost for each in result.provenance.previews if each.items is items)
+
+
+def _losses(data: Data, yielded: bool) -> list[str]:
+    return [
+        codes.TASK_ITEM_LIMIT if yielded and extent.items is data.value else codes.ITEM_LIMIT
+        for extent in data.previews
+        if extent.lost
+    ]
+
+
+def _blame(steps: tuple[Step, ...], results: list[Result], outcome: str) -> str:
+    step = next(step for step in steps if step.outcome == outcome)
+    error = next((r.error for r in results if r.error and r.error["Code"] == step.code), {})
+    cause = " ".join(str(error[key]) for key in ("Message", "Stderr") if key in error)
+    return f"The step {step.name[:64]} gave {step.code}. {cause}".rstrip()
+
+
+def _status(outcome: str, results: list[Result]) -> int:
+    if number := watchdog.cancelled_by():
+        return codes.STATUS_SIGNAL_BASE + number
+    for result in results:  # in a replay, only the recording knows of the signal
+        cancelled = result.error and result.error["Code"] in (codes.CANCELLED, codes.TASK_FAILED)
+        if cancelled and result.provenance.exit_status > codes.STATUS_SIGNAL_BASE:
+            return result.provenance.exit_status
+    return codes.STATUS_TIMEOUT if outcome == codes.TIMEOUT else codes.STATUS_FAILED
+
+
+def _elapsed_ms(result: Result) -> int:
+    elapsed = result.execution.get("ElapsedMs")
+    return elapsed if isinstance(elapsed, int) else 0

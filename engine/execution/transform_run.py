@@ -1,0 +1,80 @@
+"""Runs a transform on a JSON document."""
+
+import json
+
+from engine import codes
+from engine.data import Data, plain_data
+from engine.errors import InvalidRequest
+from engine.execution.context import Context, instantiate, live_context, prepare
+from engine.execution.events import Chunk, Ending, How, Launch
+from engine.execution.intake import Intake, Received
+from engine.execution.outcome import (
+    Failure,
+    Subject,
+    build_result,
+    hook_failure,
+    interruption,
+    summarize,
+)
+from engine.execution.runner import answer
+from engine.fault import LoadFailed
+from engine.loading import Loaded
+from engine.options import RECORD_LIMIT, Request
+from engine.result import Result
+from engine.transform import Transform
+
+
+def run_transform(request: Request) -> Result:
+    """The document is the request's `input`."""
+    return answer(request, live_context(), _reduce)
+
+
+def _reduce(loaded: Loaded, subject: Subject, context: Context) -> Result:
+    if not issubclass(loaded.cls, Transform):
+        raise InvalidRequest(f"{loaded.name} is no transform. Use: workbench run {loaded.name}")
+    transform: Transform = instantiate(loaded.cls, subject)
+    received, ending = _read(subject, context)
+    outcome = interruption(ending) or _apply(transform, subject, received)
+    execution = {"ExitCode": None, "AnalysisComplete": False, "InputBytes": received.stdout_bytes}
+    if isinstance(outcome, Failure):
+        reasons = [outcome.reason] if outcome.reason else []
+        return build_result(subject, outcome, Data(None), None, execution, reasons)
+    summary = summarize(transform, outcome.value, subject)
+    reasons = [codes.SENSITIVE_DATA] if received.masked_streams else []
+    return build_result(subject, None, outcome, summary, execution, reasons)
+
+
+def _read(subject: Subject, context: Context) -> tuple[Received, Ending]:
+    options = subject.options
+    output = context.source(Launch((), (), (), {}, options, subject.deadline))
+    intake = Intake(output.encoding, "\n", RECORD_LIMIT.default, options.capture_limit)
+    ending = Ending(How.EXITED)
+    for event in output.events:
+        if isinstance(event, Chunk):
+            intake.feed(event)
+        else:
+            ending = event
+    list(intake.finish())
+    return intake.received(), ending
+
+
+def _apply(transform: Transform, subject: Subject, received: Received) -> Data | Failure:
+    if received.over_capture_limit:
+        limit = subject.options.capture_limit
+        message = f"The document is over the limit of {limit:,} bytes. Raise --capture-limit."
+        return Failure(codes.CAPTURE_LIMIT, message, reason=codes.CAPTURE_LIMIT)
+    try:
+        value = json.loads(received.stdout)  # orjson would round huge integers
+    except (ValueError, RecursionError) as error:
+        cause = error if received.stdout.strip() else "it is empty"
+        message = f"The input is not one JSON document: {cause}."
+        return Failure(codes.PARSER_FAILED, message, reason=codes.UNRECOGNIZED_FORMAT)
+    try:
+        if not prepare(subject, "recognizes", lambda: transform.recognizes(value)):
+            message = f"{subject.name} does not recognize this document. Check the file."
+            return Failure(codes.UNSUPPORTED, message, codes.STATUS_NO_ANSWER)
+        data: Data = prepare(subject, "transform", lambda: plain_data(transform.transform(value)))
+    except LoadFailed as error:
+        assert error.fault
+        return hook_failure(error.fault)
+    return data

@@ -1,0 +1,127 @@
+"""Stops an author's code that will not return, and turns SIGINT and SIGTERM into a cancelled run.
+
+Both need signal handlers, which belong to whoever owns the process. The command line and the
+app's workers install them; under a plain `run()` nothing is installed and a Watch never fires.
+"""
+
+import math
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from engine.execution.events import Ending, How
+from engine.fault import Interrupted
+
+DEFAULT_PATIENCE = 5.0
+TICK = 0.1
+CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_Value = TypeVar("_Value")
+
+_current: "Watch | None" = None
+_cancelled_by: int | None = None
+
+
+class Watch:
+    """The time allowed to one piece of an author's code.
+
+    Time is counted in ticks that find the code running, so neither the engine's own work nor a
+    suspended laptop is held against it.
+    """
+
+    def __init__(
+        self, deadline: float, grace: float, progress: Callable[[], int] = lambda: 0
+    ) -> None:
+        self._deadline = deadline
+        self._grace = grace
+        self._progress = progress
+        self._last_progress = -1
+        self._stalled = 0.0
+
+    def tick(self, patience: float) -> None:
+        if is_overdue(self._deadline):
+            self._grace -= TICK
+            if self._grace < 0:
+                when = "the run was cancelled" if _cancelled_by else "the deadline passed"
+                raise Interrupted(f"was still running when {when}.")
+        progress = self._progress()
+        self._stalled = self._stalled + TICK if progress == self._last_progress else 0.0
+        self._last_progress = progress
+        if self._stalled > patience:
+            raise Interrupted(
+                f"did not return within {patience:g} s. Look for an endless loop, "
+                "or raise --patience."
+            )
+
+
+def call(watch: Watch | None, function: Callable[..., _Value], *args: Any) -> _Value:
+    """Call an author's function under `watch`, or the engine's own from inside it under None."""
+    global _current
+    outer = _current
+    try:
+        _current = watch
+        return function(*args)
+    finally:
+        _current = outer
+
+
+def cancelled_by() -> int | None:
+    return _cancelled_by
+
+
+def is_overdue(deadline: float) -> bool:
+    return _cancelled_by is not None or time.monotonic() > deadline
+
+
+def early_ending(deadline: float) -> Ending | None:
+    """How a source must end now, if it must."""
+    if _cancelled_by:
+        return Ending(How.CANCELLED, signal=int(_cancelled_by))
+    return Ending(How.TIMED_OUT) if time.monotonic() > deadline else None
+
+
+@contextmanager
+def watching(
+    patience: float = math.inf, on_tick: Callable[[], None] | None = None
+) -> Iterator[None]:
+    """Enforce every Watch. A replay has no deadline, so it limits each hook call to `patience`."""
+
+    def tick(*_: object) -> None:
+        if on_tick:
+            on_tick()
+        if _current:
+            _current.tick(patience)
+
+    previous = signal.signal(signal.SIGALRM, tick)
+    signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@contextmanager
+def cancelling() -> Iterator[None]:
+    """Let a signal end the run in hand with what has arrived, instead of ending the process."""
+    global _cancelled_by
+
+    def cancel(number: int, _: object) -> None:
+        global _cancelled_by
+        _cancelled_by = _cancelled_by or number
+
+    previous = {number: signal.signal(number, cancel) for number in heeded_signals()}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        _cancelled_by = None
+
+
+def heeded_signals() -> list[signal.Signals]:
+    """The cancelling signals, less SIGHUP under nohup."""
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    return [each for each in CANCELLING_SIGNALS if not (under_nohup and each is signal.SIGHUP)]

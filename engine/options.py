@@ -1,0 +1,109 @@
+"""What a caller may ask for, and the limits on it."""
+
+import codecs
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from engine.errors import InvalidRequest
+
+MIB = 1024 * 1024
+
+
+class Limit(NamedTuple):
+    name: str
+    default: int
+    lowest: int
+    highest: int
+
+    def check(self, value: object) -> int:
+        if type(value) is not int or not self.lowest <= value <= self.highest:
+            raise InvalidRequest(
+                f"{self.name} must be a whole number from {self.lowest:,} to {self.highest:,}, "
+                f"not {value!r}."
+            )
+        return value
+
+
+MAX_ITEMS = Limit("max-items", 20, 1, 1000)
+RECORD_LIMIT = Limit("record-limit", 65_536, 1024, 16 * MIB)
+CAPTURE_LIMIT = Limit("capture-limit", 4 * MIB, 1024, 256 * MIB)
+DEFAULT_TIMEOUT = 600
+LONGEST_TIMEOUT = 86_400
+
+# A JMESPath expression or, from Python, a function of the data.
+Expression = str | Callable[[Any], object]
+
+
+class Options(NamedTuple):
+    cwd: str | None = None
+    env: Mapping[str, str | None] = {}
+    params: Mapping[str, object] = {}
+    timeout: float = DEFAULT_TIMEOUT
+    max_items: int = MAX_ITEMS.default
+    record_limit: int | None = None  # None leaves it to the companion
+    capture_limit: int = CAPTURE_LIMIT.default
+    encoding: str = "utf-8"
+    stdin: str | None = None
+    input: str | None = None
+    exit_code: int | None = None
+    filter: Expression | None = None
+    map: Expression | None = None
+
+    def updated(self, changes: Mapping[str, Any]) -> "Options":
+        """These options with a caller's keywords applied and checked. None changes nothing."""
+        if unknown := changes.keys() - self._fields:
+            raise InvalidRequest(
+                f"Unknown option {min(unknown)!r}. The options are {', '.join(self._fields)}."
+            )
+        options = self._replace(
+            **{
+                name: os.fspath(value) if isinstance(value, os.PathLike) else value
+                for name, value in changes.items()
+                if value is not None
+            }
+        )
+        options._check()
+        return options
+
+    def _check(self) -> None:
+        MAX_ITEMS.check(self.max_items)
+        CAPTURE_LIMIT.check(self.capture_limit)
+        if self.record_limit is not None:
+            RECORD_LIMIT.check(self.record_limit)
+        if not isinstance(self.timeout, int | float) or not 0 < self.timeout <= LONGEST_TIMEOUT:
+            raise InvalidRequest(
+                f"timeout must be above 0 and at most {LONGEST_TIMEOUT:,} seconds, "
+                f"not {self.timeout!r}."
+            )
+        for name in ("env", "params"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise InvalidRequest(f"{name} must map names to values.")
+        for name in ("cwd", "stdin", "input"):
+            if not isinstance(getattr(self, name), str | None):
+                raise InvalidRequest(f"{name} must be a path.")
+        check_encoding(self.encoding)
+        if self.exit_code is not None:
+            Limit("exit-code", 0, 0, 255).check(self.exit_code)
+            if self.input is None:
+                raise InvalidRequest("exit-code says how a saved run ended, so it needs --input.")
+        if self.input is not None and self.stdin is not None:
+            raise InvalidRequest("With --input no command starts, so nothing can read --stdin.")
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "".encode(encoding)  # unlike a lookup, this also refuses codecs such as base64
+        codecs.getincrementaldecoder(encoding)
+    except (LookupError, TypeError, ValueError):
+        raise InvalidRequest(
+            f"Unknown encoding {encoding!r}. Use a name such as utf-8, utf-16 or cp1252."
+        ) from None
+
+
+class Request(NamedTuple):
+    """One thing to run: a companion or task, by name, by path or as a class."""
+
+    companion: str | type
+    args: tuple[str, ...] = ()
+    options: Options = Options()

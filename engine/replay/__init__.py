@@ -1,0 +1,1 @@
+"""Everything derived from a recording, without starting the native command again."""

@@ -1,0 +1,170 @@
+"""Takes the secrets out of a recorded run before it is written anywhere that others may read.
+
+Each stream is searched as whole lines, so a secret split between two reads is found. A line with
+no secret keeps its bytes, and its place among the reads, exactly.
+"""
+
+import codecs
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from engine.execution.events import STREAMS, Chunk, Event
+from engine.execution.framing import Transcoder
+from engine.redaction.escapes import strip_escapes
+from engine.redaction.private_keys import REDACTED, KeyMask
+from engine.redaction.secrets import Redactor, is_secret_name
+from engine.replay.recording import Events, RecordedRun, Recording, portable
+
+
+class Redaction(NamedTuple):
+    run: RecordedRun
+    counts: Counter[str]  # of the "output line"s, "argument"s and "parameter"s that changed
+
+    @property
+    def sentence(self) -> str:
+        places = [f"{n:,} {place}{'s' * (n != 1)}" for place, n in self.counts.items() if n]
+        return f"Redacted secrets in {', '.join(places)}." if places else "Nothing was redacted."
+
+
+class _Edit(NamedTuple):
+    """One line of a stream, by its offsets, and what is written in its place."""
+
+    start: int
+    end: int
+    replacement: bytes
+
+
+def redacted(run: RecordedRun) -> Redaction:
+    """The run with no secret in its output, arguments or parameters, and no environment."""
+    counts: Counter[str] = Counter()
+    recordings = [_recording(recording, run.secrets, counts) for recording in run.recordings]
+    args = _arguments(run.request.args, run.secrets, counts)
+    params = dict(run.request.options.params)
+    for name, value in params.items():
+        if isinstance(value, str) and value:
+            params[name] = REDACTED if is_secret_name(name) else _word(value, run.secrets)
+            counts["parameter"] += params[name] != value
+    options = run.request.options._replace(params=params, env={}, cwd=None, stdin=None)
+    request = run.request._replace(args=args, options=options)
+    return Redaction(RecordedRun(request, recordings), +counts)
+
+
+def _word(word: str, secrets: frozenset[str]) -> str:
+    return _Lines(secrets).redact(word)
+
+
+def _arguments(
+    args: Sequence[str], secrets: frozenset[str], counts: Counter[str]
+) -> tuple[str, ...]:
+    """An argument has no quotes to show where a secret ends: it runs to the end of the word."""
+    clean = []
+    for before, word in zip(("", *args), args, strict=False):
+        name, equals, value = word.partition("=")
+        if before.startswith("-") and is_secret_name(before) and not word.startswith("-"):
+            clean.append(REDACTED)
+        elif value and " " not in name and is_secret_name(name):
+            clean.append(_word(name, secrets) + equals + REDACTED)
+        else:
+            clean.append(_word(word, secrets))
+        counts["argument"] += clean[-1] != word
+    return tuple(clean)
+
+
+def _recording(recording: Recording, secrets: frozenset[str], counts: Counter[str]) -> Recording:
+    if recording.step:
+        recording = recording._replace(
+            step=tuple(portable(_word(name, secrets)) for name in recording.step),
+            args=tuple(map(portable, _arguments(recording.args, secrets, counts))),
+        )
+    events = recording.events
+    if codecs.lookup(recording.encoding).name != "utf-8":
+        events = Events(_as_utf8, events, recording.encoding)
+    edits = _find_edits(events, secrets)
+    if not any(edits.values()):
+        return recording
+    counts["output line"] += sum(map(len, edits.values()))
+    return recording._replace(events=Events(_edited, events, edits), encoding="utf-8")
+
+
+def _as_utf8(events: Iterable[Event], encoding: str) -> Iterator[Event]:
+    transcoders = {stream: Transcoder(encoding) for stream in STREAMS}
+    for event in events:
+        if isinstance(event, Chunk):
+            yield event._replace(data=transcoders[event.stream].feed(event.data))
+            continue
+        for stream, transcoder in transcoders.items():
+            yield Chunk(stream, transcoder.feed(b"", final=True), event.at_ms)
+        yield event
+
+
+class _Lines:
+    """Redacts one stream, given as runs of whole lines, and notes each line that it changes."""
+
+    def __init__(self, secrets: frozenset[str]) -> None:
+        self.edits: list[_Edit] = []
+        self._redactor = Redactor(secrets)
+        self._keys_between_nuls = KeyMask()
+        self._pending = bytearray()
+        self._offset = 0
+
+    def feed(self, data: bytes) -> None:
+        end = data.rfind(b"\n") + 1
+        if end:
+            self._pending += data[:end]
+            self.flush()
+        self._pending += data[end:]
+
+    def flush(self) -> None:
+        text = self._pending.decode("utf-8", "surrogateescape")
+        if (clean := self.redact(text)) != text:
+            start = self._offset
+            replacements = clean.encode("utf-8", "surrogateescape").split(b"\n")
+            for line, replacement in zip(self._pending.split(b"\n"), replacements, strict=True):
+                if line != replacement:
+                    self.edits.append(_Edit(start, start + len(line), replacement))
+                start += len(line) + 1
+        self._offset += len(self._pending)
+        self._pending.clear()
+
+    def redact(self, text: str) -> str:
+        patterns = self._redactor.patterns
+        text = self._keys_between_nuls.text(self._redactor.private_keys(text), "\0")
+        plain = strip_escapes(text)
+        clean = patterns(plain)
+        if plain is text:
+            return clean
+        # Colour codes can split a secret, so a line that holds one is written without them.
+        lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
+        return patterns("\n".join(line if bare == safe else safe for line, bare, safe in lines))
+
+
+def _find_edits(events: Iterable[Event], secrets: frozenset[str]) -> dict[str, list[_Edit]]:
+    streams = {stream: _Lines(secrets) for stream in STREAMS}
+    for event in events:
+        if isinstance(event, Chunk):
+            streams[event.stream].feed(event.data)
+    for lines in streams.values():
+        lines.flush()
+    return {stream: lines.edits for stream, lines in streams.items()}
+
+
+def _edited(events: Iterable[Event], edits: dict[str, list[_Edit]]) -> Iterator[Event]:
+    """A replacement goes into the read in which its line ended."""
+    waiting = {stream: deque(each) for stream, each in edits.items()}
+    offsets = dict.fromkeys(STREAMS, 0)
+    for event in events:
+        if not isinstance(event, Chunk):
+            yield event
+            continue
+        start, queue = offsets[event.stream], waiting[event.stream]
+        end = offsets[event.stream] = start + len(event.data)
+        pieces, position = [], 0
+        while queue and queue[0].start < end:
+            edit = queue[0]
+            pieces.append(event.data[position : max(edit.start - start, 0)])
+            position = edit.end - start
+            if edit.end > end:
+                break
+            pieces.append(queue.popleft().replacement)
+        yield event._replace(data=b"".join([*pieces, event.data[position:]]))
