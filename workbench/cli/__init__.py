@@ -1,0 +1,101 @@
+"""The `workbench` command. Each subcommand is a module with `configure` and `execute`.
+
+Agents call `workbench run` all day, so only the module of the command in hand is imported.
+"""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from engine import codes
+from engine.errors import FixtureError, InvalidRequest
+from engine.execution.outcome import Failure
+from engine.version import __version__
+from workbench.cli.parser import Parser
+from workbench.cli.reply import Reply, failure_reply
+
+COMMANDS = {
+    "open": "Debug a companion on a live command, or open a fixture, in the app.",
+    "run": "Run a command through a companion and print one envelope.",
+    "record": "Run a command and save it as a fixture.",
+    "replay": "Print the envelope of a fixture, starting nothing.",
+    "check": "Replay fixtures and compare them with their expected envelopes.",
+    "audit": "Replay fixtures under faults, to catch a companion that misleads.",
+    "sweep": "List each budget at which a fixture's envelope changes.",
+    "shrink": "Cut a failing fixture to the fewest records that fail the same way.",
+    "transform": "Reduce a JSON document to one envelope.",
+    "new": "Write a small working companion to start from.",
+    "list": "List the companions, tasks and transforms.",
+    "schema": "Print the JSON Schema of a format.",
+}
+
+_HELP = """\
+usage: workbench [COMMAND] [OPTIONS] [-- NATIVE ARGUMENTS]
+
+Reduce a command's output to a small JSON envelope that says what it left out.
+With no command, open the app.
+
+commands:
+{commands}
+
+examples:
+  workbench                                  the app, with a demo
+  workbench run git-status                   one envelope
+  workbench run lines --budget 1024 -- make  any command, in 1,024 bytes
+  workbench open rg-search -- TODO .         watch it, slide the budget, save it
+  workbench check                            replay everything under fixtures/
+
+`workbench COMMAND --help` shows a command's options; `--version` the version.
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv) or ["open"]
+    try:
+        reply = _dispatch(words[0], words[1:])
+    except KeyboardInterrupt:
+        return codes.STATUS_SIGNAL_BASE + signal.SIGINT
+    _write(2, reply.complaint and f"workbench: {reply.complaint}\n")
+    _write(1, reply.text)
+    return reply.status
+
+
+def _dispatch(name: str, words: list[str]) -> Reply:
+    if name in ("-h", "--help", "help"):
+        commands = "\n".join(f"  {command:<10} {summary}" for command, summary in COMMANDS.items())
+        return Reply(0, _HELP.format(commands=commands))
+    if name in ("-V", "--version"):
+        return Reply(0, f"workbench {__version__}\n")
+    split = words.index("--") if "--" in words else len(words)
+    own, native = words[:split], words[split + 1 :]
+    try:
+        if name not in COMMANDS:
+            raise InvalidRequest(_no_such_command(name))
+        command = importlib.import_module(f"{__name__}.{name}_command")
+        parser = Parser(name, COMMANDS[name])
+        command.configure(parser)
+        reply: Reply = command.execute(parser.parse(own, native))
+    except (InvalidRequest, FixtureError) as error:
+        failure = Failure(codes.INVALID_REQUEST, str(error), codes.STATUS_WRONG_CALL)
+        return failure_reply(name, own, failure)
+    return reply
+
+
+def _no_such_command(name: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name.lower(), COMMANDS, n=1)
+    advice = f"Did you mean {close[0]}?" if close else "See `workbench --help`."
+    return f"There is no command {name!r}. {advice}"
+
+
+def _write(descriptor: int, text: str) -> None:
+    """Unbuffered, so that a reader who has left, as `head` does, causes no traceback at exit."""
+    data = memoryview(text.encode("utf-8", "backslashreplace"))
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except BrokenPipeError:
+        pass

@@ -1,0 +1,51 @@
+"""The PATH arguments of the commands that go through many fixtures, and their progress."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from engine.errors import InvalidRequest
+from engine.replay.fixture import DEFAULT_FOLDER, find_fixtures
+from workbench.cli.parser import Arguments, Parser
+from workbench.wording import shorten, visible
+
+_QUIET_AT_FIRST = 0.3  # seconds; a short run needs no progress
+_ERASE_LINE = "\r\x1b[K"
+
+
+def add_paths(parser: Parser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help=f"fixtures, or directories that hold them; default {DEFAULT_FOLDER}",
+    )
+
+
+def fixtures_from(arguments: Arguments) -> list[Path]:
+    """Raises InvalidRequest for a path that gives none: a typo must not look like a pass."""
+    paths = arguments.paths or [DEFAULT_FOLDER]
+    for path in paths:
+        if not find_fixtures([path]):
+            cause = f"under {path}" if os.path.exists(path) else f"as there is no {path}"
+            raise InvalidRequest(
+                f"No fixture was found, {cause}. Make one with `workbench record`."
+            )
+    return find_fixtures(paths)
+
+
+def with_progress(fixtures: Sequence[Path], verb: str) -> Iterator[Path]:
+    """Yields each fixture, naming it on stderr if that is a terminal."""
+    started, shown = time.monotonic(), False
+    try:
+        for number, path in enumerate(fixtures, 1):
+            if os.isatty(2) and time.monotonic() - started > _QUIET_AT_FIRST:
+                line = f"{verb} {number:,} of {len(fixtures):,}: {visible(str(path))}"
+                print(_ERASE_LINE + shorten(line, 78), end="", file=sys.stderr, flush=True)
+                shown = True
+            yield path
+    finally:
+        if shown:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)

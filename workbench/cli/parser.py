@@ -1,0 +1,172 @@
+"""The options that several commands share, and what they mean to the engine."""
+
+import argparse
+import functools
+import math
+import os
+from typing import NoReturn
+
+from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
+from engine.envelope.ladder import DEFAULT_NAMESPACE
+from engine.envelope.pin import Pin
+from engine.errors import InvalidRequest
+from engine.execution.watchdog import DEFAULT_PATIENCE
+from engine.options import (
+    CAPTURE_LIMIT,
+    DEFAULT_TIMEOUT,
+    MAX_ITEMS,
+    RECORD_LIMIT,
+    Limit,
+    Options,
+    Request,
+)
+
+Arguments = argparse.Namespace
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises InvalidRequest where argparse would exit, so that a wrong call gets its envelope."""
+
+    def __init__(self, command: str, summary: str) -> None:
+        # With a width given, argparse does not import shutil to ask the terminal for one.
+        formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=80)
+        super().__init__(
+            f"workbench {command}",
+            description=summary,
+            formatter_class=formatter,
+            allow_abbrev=False,
+        )
+        self._command = command
+        self._takes_native = False
+
+    def error(self, message: str) -> NoReturn:
+        raise InvalidRequest(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+    def parse(self, words: list[str], native: list[str]) -> Arguments:
+        if not self._takes_native and native:
+            words = [*words, "--", *native]
+        arguments, unknown = self.parse_known_args(words)
+        if unknown:
+            advice = ". Native arguments go after --" * self._takes_native
+            self.error(f"unknown arguments: {' '.join(unknown)}{advice}")
+        arguments.command, arguments.words, arguments.native = self._command, words, tuple(native)
+        arguments.color = os.isatty(1) and not os.environ.get("NO_COLOR")
+        return arguments
+
+    def examples(self, *lines: str) -> None:
+        self.epilog = "examples:\n" + "\n".join(f"  {line}" for line in lines)
+
+    def add_companion(self, metavar: str = "COMPANION", optional: bool = False) -> None:
+        self._takes_native = True
+        self.usage = f"%(prog)s {metavar} [OPTIONS] [-- NATIVE ARGUMENTS]"
+        self.add_argument(
+            "companion",
+            metavar=metavar,
+            nargs="?" if optional else None,
+            help="a name from `workbench list`, or path.py[:Class]",
+        )
+
+    def add_envelope_options(self) -> None:
+        add = self.add_argument_group("the envelope").add_argument
+        add("--format", type=str.lower, choices=FORMATS, help=f"default {DEFAULT_FORMAT}")
+        add(
+            "--budget",
+            type=whole_number,
+            metavar="BYTES",
+            help="1,024 to 65,536, default 4,096; pump: up to 8,192, its default",
+        )
+        add("--namespace", metavar="WORD", help="the first word of agentout's schema")
+
+    def add_reduction_options(self) -> None:
+        """Those that a replay can change."""
+        add = self.add_argument_group("the reduction").add_argument
+        add("--param", action="append", dest="params", metavar="K=V", help="a parameter")
+        for limit, unit, meaning in (
+            (MAX_ITEMS, "N", "examples in a preview"),
+            (RECORD_LIMIT, "BYTES", "the longest record"),
+            (CAPTURE_LIMIT, "BYTES", "the longest document"),
+        ):
+            add(
+                f"--{limit.name}",
+                type=whole_number,
+                metavar=unit,
+                help=f"{meaning}; {_range(limit)}",
+            )
+        add("--filter", metavar="EXPR", help="JMESPath: keep the data only if this is true")
+        add("--map", metavar="EXPR", help="JMESPath: replace the data with this")
+
+    def add_command_options(self) -> None:
+        """Those that only a live run has."""
+        add = self.add_argument_group("the native command").add_argument
+        add("--timeout", type=seconds, metavar="SECONDS", help=f"default {DEFAULT_TIMEOUT}")
+        add("--cwd", metavar="DIR", help="run it there")
+        add("--env", action="append", metavar="K=V", help="set a variable for it")
+        add("--stdin", metavar="FILE|-", help="give it this input; by default it has none")
+        add("--encoding", metavar="NAME", help="of its output; default utf-8")
+        add("--input", metavar="FILE|-", help="read saved output instead, and start nothing")
+        add("--exit-code", type=whole_number, metavar="N", help="how the saved run ended")
+
+    def add_patience(self) -> None:
+        self.add_argument(
+            "--patience",
+            type=seconds,
+            default=DEFAULT_PATIENCE,
+            metavar="SECONDS",
+            help=f"how long one call of a hook may take in a replay; default {DEFAULT_PATIENCE:g}",
+        )
+
+    def add_json(self) -> None:
+        self.add_argument("--json", action="store_true", help="print one agentout envelope")
+
+
+def request_from(arguments: Arguments) -> Request:
+    return Request(arguments.companion, arguments.native, options_from(arguments, Options()))
+
+
+def options_from(arguments: Arguments, base: Options) -> Options:
+    """`base`, changed by whichever options were given."""
+    given = {name: getattr(arguments, name, None) for name in Options._fields}
+    given["params"] = {**base.params, **pairs(given["params"] or [], "--param")}
+    given["env"] = pairs(given["env"] or [], "--env")
+    return base.updated(given)
+
+
+def pin_from(arguments: Arguments, *pinned: Pin) -> Pin:
+    """The envelope asked for. What was not given comes from the first of `pinned` that suits."""
+    format = arguments.format or (pinned[0].format if pinned else DEFAULT_FORMAT)
+    base = next((pin for pin in pinned if pin.format == format), None)
+    budget = base.budget if base and arguments.budget is None else arguments.budget
+    namespace = arguments.namespace or (base.namespace if base else DEFAULT_NAMESPACE)
+    return Pin.of(format, budget, namespace)
+
+
+def pairs(words: list[str], option: str) -> dict[str, str]:
+    found = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not name or not equals:
+            raise InvalidRequest(f"{option} takes NAME=VALUE, not {word!r}.")
+        found[name] = value
+    return found
+
+
+def whole_number(text: str) -> int:
+    """Commas are allowed, since our own messages write 1,024."""
+    try:
+        return int(text.replace(",", "_"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number") from None
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not value > 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return value
+
+
+def _range(limit: Limit) -> str:
+    return f"{limit.lowest:,} to {limit.highest:,}, default {limit.default:,}"

@@ -1,0 +1,31 @@
+"""`workbench transform`: one envelope from a JSON document."""
+
+from engine.execution import watchdog
+from engine.execution.transform_run import run_transform
+from engine.options import Options, Request
+from workbench.cli.parser import Arguments, Parser, options_from, pin_from, seconds
+from workbench.cli.reply import Reply, envelope_reply, supervised
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a transform's name, or path.py[:Class]")
+    parser.add_argument("input", metavar="FILE", nargs="?", default="-", help="default: stdin")
+    parser.add_argument("--encoding", metavar="NAME", help="of the document; default utf-8")
+    parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="as for a run")
+    parser.add_envelope_options()
+    parser.add_reduction_options()
+    parser.examples(
+        "workbench transform sarif results.sarif",
+        "ruff check --output-format sarif | workbench transform sarif",
+    )
+
+
+def execute(arguments: Arguments) -> Reply:
+    request = Request(arguments.name, (), options_from(arguments, Options()))
+    pin = pin_from(arguments)
+
+    def job() -> Reply:
+        with watchdog.cancelling():
+            return envelope_reply(run_transform(request), pin)
+
+    return supervised(arguments, job, request.options.timeout)

@@ -1,0 +1,1 @@
+"""What the engine found, written out for people: terminal text, Markdown and HTML."""

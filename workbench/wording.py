@@ -1,0 +1,44 @@
+"""Small phrases that the command line, the app and the reports all use."""
+
+import json
+import unicodedata
+
+_NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\0"}
+
+
+def visible(text: str) -> str:
+    """Outside text, with everything that a terminal would act on or hide written as an escape."""
+    return text if text.isprintable() else "".join(map(_visible_character, text))
+
+
+def _visible_character(character: str) -> str:
+    point = ord(character)
+    if character.isprintable() or unicodedata.category(character) == "Zs":
+        return character
+    if 0xDC80 <= point <= 0xDCFF:  # a byte that was not UTF-8
+        return f"\\x{point - 0xDC00:02x}"
+    if point < 0x80:
+        return _NAMED.get(character, f"\\x{point:02x}")
+    return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
+
+
+def json_text(value: object) -> str:
+    """One line of JSON that is safe to show."""
+    return visible(json.dumps(value, ensure_ascii=False))
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def byte_size(size: int) -> str:
+    """Exact throughout the range of budgets, where every byte counts."""
+    if size < 100_000:
+        return f"{size:,} B"
+    if size < 1_000_000:
+        return f"{size / 1e3:.0f} KB"
+    return f"{size / 1e6:.1f} MB" if size < 1_000_000_000 else f"{size / 1e9:.1f} GB"
