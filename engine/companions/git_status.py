@@ -1,0 +1,123 @@
+"""`git status`, read from its second porcelain form.
+
+Git quotes any name that holds a control character, so a line is always one entry.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from engine import Capture, Companion, Preview, Record, Unsupported
+
+EXPECTED = "Expected the output of `git status --porcelain=v2 --branch -uall`"
+FORM = ("--porcelain=v2", "--branch", "--ahead-behind", "--no-null")
+UNTRACKED_FLAG = re.compile(r"(?:-[bsvz]*u|--u[a-z-]*=?)(.*)")
+
+NAME = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})+"|[^"\0-\x1f]+'
+HEADER = re.compile(r"# ([a-z.]+) ([^\0]+)")
+# Between the status and the path stand a submodule's state, modes, hashes and a rename's score.
+PREFIX = r"1 [.A-Z]{2}(?: \S+){6}|2 [.A-Z]{2}(?: \S+){7}|u [ADU]{2}(?: \S+){8}|[?!]"
+ENTRY = re.compile(rf"(?:{PREFIX}) (?P<path>{NAME})(?:\t(?P<original>{NAME}))?")
+GROUP_OF_KIND = {"u": "Conflicts", "?": "Untracked", "!": "Ignored"}
+
+
+class GitStatus(Companion):
+    """Branch and changed files of a git repository."""
+
+    command = ("git", "--no-optional-locks", "-c", "status.relativePaths=false", "status")
+    env = {"LANGUAGE": "en"}  # `parse` looks for one of git's warnings
+
+    def __init__(self) -> None:
+        self.lists_untracked = True
+        self.branch: dict[str, str] = {}
+        self.by_group: Counter[str] = Counter()
+        self.changed_files = 0
+        self.items = Preview()
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        options = list(takewhile(lambda word: word not in ("--", "--end-of-options"), args))
+        for word in options:
+            if word in ("-h", "--help", "--help-all"):
+                raise Unsupported(f"{word} prints no status. Run git itself for its help.")
+            if flag := UNTRACKED_FLAG.fullmatch(word):
+                self.lists_untracked = flag[1].lower() not in ("no", "false", "off", "0")
+        untracked = f"--untracked-files={'all' if self.lists_untracked else 'no'}"
+        # The last flag wins, so ours undo --short, -z and the like.
+        return [*self.command, *options, *FORM, untracked, *args[len(options) :]]
+
+    def on_record(self, record: Record) -> None:
+        if entry := ENTRY.fullmatch(record.text):
+            self.add(entry)
+        elif header := HEADER.fullmatch(record.text):
+            if header[1] in ("branch.oid", "branch.head", "branch.upstream", "branch.ab"):
+                self.branch[header[1].removeprefix("branch.")] = header[2].strip(" ")
+        elif record.text.strip():
+            self.unrecognized(f"{EXPECTED}, not: {record.text}")
+
+    def add(self, entry: re.Match[str]) -> None:
+        kind = entry[0][0]
+        is_tracked = kind not in "?!"
+        status = entry[0][2:4] if is_tracked else kind * 2
+        if group := GROUP_OF_KIND.get(kind):
+            groups = [group]
+        else:
+            groups = ["Staged"] * (status[0] != ".") + ["Unstaged"] * (status[1] != ".")
+        self.by_group.update(groups)
+        self.changed_files += is_tracked
+        if self.items.full:
+            self.items.skip()
+            return
+        path, original = unquote(entry["path"]), entry["original"] and unquote(entry["original"])
+        self.items.add({"Path": path, "OriginalPath": original, "Groups": groups, "Status": status})
+
+    def parse(self, capture: Capture) -> object:
+        name, head = self.branch.get("head"), self.branch.get("oid")
+        if capture.complete and not (name and head):
+            self.unrecognized(f"{EXPECTED}, but no line names the branch.")
+        # Git skips a folder that it cannot read, and still exits with 0.
+        if skipped := re.search("warning: could not open directory .*", capture.stderr):
+            self.unrecognized(skipped[0])
+        distance = re.fullmatch(r"\+(\d+) -(\d+)", self.branch.get("ab", ""))
+        untracked = self.by_group["Untracked"] if self.lists_untracked else None
+        clean = False if self.changed_files else None if untracked is None else not untracked
+        return {
+            "Branch": None if name == "(detached)" else name,
+            "Detached": name == "(detached)" if name else None,
+            "Head": None if head == "(initial)" else head,
+            "Upstream": self.branch.get("upstream"),
+            "Ahead": capture.exact(int(distance[1])) if distance else None,
+            "Behind": capture.exact(int(distance[2])) if distance else None,
+            "Staged": capture.exact(self.by_group["Staged"]),
+            "Unstaged": capture.exact(self.by_group["Unstaged"]),
+            "Untracked": capture.exact(untracked),
+            "Conflicts": capture.exact(self.by_group["Conflicts"]),
+            "ChangedFiles": capture.exact(self.changed_files),
+            "Clean": capture.exact(clean),
+            "Complete": capture.complete,
+            "Items": self.items,
+        }
+
+    def summarize(self, data: Any) -> str:
+        if not data["Complete"]:
+            return "The state of the work tree is unknown."
+        files = counts(data, "Conflicts", "Staged", "Unstaged", "Untracked")
+        if data["Untracked"] is None:
+            files = [*(files or ["No tracked changes"]), "untracked files not looked for"]
+        place = "a detached HEAD" if data["Detached"] else data["Branch"]
+        where = [place, *counts(data, "Ahead", "Behind")]
+        return f"{', '.join(files) or 'Clean'} on {', '.join(where)}."
+
+
+def counts(data: dict[str, Any], *fields: str) -> list[str]:
+    words = {field: "in conflict" if field == "Conflicts" else field.lower() for field in fields}
+    return [f"{data[field]:,} {words[field]}" for field in fields if data[field]]
+
+
+def unquote(name: str) -> str:
+    """Git quotes as C does, with the bytes of other scripts in octal."""
+    if not name.startswith('"'):
+        return name
+    unescaped = name[1:-1].encode("utf-8", "surrogateescape").decode("unicode_escape")
+    return unescaped.encode("latin-1").decode("utf-8", "surrogateescape")
