@@ -1,0 +1,136 @@
+r"""The lines that ripgrep matches, counted as `rg --count` counts them.
+
+A match arrives as `path\0line\0text`. No path holds a NUL, so a record without one is never a
+match: it is the start of a path that holds a line break. That text costs a fraction of `--json`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from engine import Block, Capture, Companion, Preview, Unsupported
+
+# Flags that only change how matches are shown are left out; those that ask for something else
+# are refused. The word after a flag that takes a value is never read as a flag.
+SHOWING = re.compile(
+    r"-[ABCINbcopqr]|--((after-|before-)?context|byte-offset|color|column|count|heading|json"
+    r"|no-filename|no-line-number|no-max-columns-preview|only-matching|passthr(u|ough)|pretty"
+    r"|quiet|replace|stats|vimgrep|.*-separator)"
+)
+REFUSED = re.compile(
+    r"-[Vhl]|--(count-matches|files.*|generate|help|null-data|(pcre2-)?version|type-list)"
+)
+TAKES_VALUE = re.compile(
+    r"-[ABCEMTdefgjmrt]|--((after-|before-)?context|color|file|i?glob|ignore-file|pre|pre-glob"
+    r"|regexp|replace|(context|field-context|field-match|path)-separator)"
+)
+
+# Saved output has ripgrep's own separators: a colon for a match, a dash for context.
+LINE = re.compile(r"(?P<path>[^\0]*)\0(?P<line>[0-9]{1,20})(?P<separator>[\0:-])(?P<text>.*)")
+BINARY = re.compile(r": (binary file matches|WARNING: stopped searching binary).* offset \d+\)$")
+ALL_BUT_NUL_AND_LF = bytes(set(range(256)) - set(b"\0\n"))
+LONGEST_PATH = 4096
+
+
+class RgSearch(Companion):
+    """Lines that match a ripgrep search."""
+
+    command = (
+        *("rg", "--no-config", "--with-filename", "--line-number"),
+        *("--null", r"--field-match-separator=\x00"),
+        *("--max-columns=4096", "--max-columns-preview"),  # or one long line costs the count
+    )
+    success_codes = (0, 1)  # 1: nothing matched
+
+    def __init__(self) -> None:
+        self.matches = Preview()
+        self.held: list[str] = []  # records that the next match may show to be part of its path
+        self.saved_place: tuple[str, str] | None = None  # the last match, in saved output only
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        kept = list(self.command)
+        for flag, words in flags(args):
+            if REFUSED.fullmatch(flag):
+                raise Unsupported(
+                    f"With {flag}, ripgrep does not print matching lines. Leave it out, or use "
+                    "rg-files for names of files and lines for anything else."
+                )
+            if not SHOWING.fullmatch(flag):
+                kept += words
+        return kept
+
+    def on_block(self, block: Block) -> None:
+        only_counting = self.matches.full and not self.held and not self.saved_place
+        if only_counting and is_all_matches(block):
+            self.matches.skip(block.count)
+            return
+        for record in block.texts():
+            if found := LINE.match(record):
+                self.on_line(found)
+            elif BINARY.search(record):
+                self.unrecognized(f"add --text to count the lines of a binary file: {record}")
+            elif not block.clipped:
+                self.held.append(record)
+                if len(self.held) + sum(map(len, self.held)) > LONGEST_PATH:
+                    self.disown(self.held)
+                    self.held = []
+
+    def on_line(self, found: re.Match[str]) -> None:
+        path, line, separator, text = found.groups()
+        held, self.held = self.held, []
+        if separator == "\0":
+            path = "\n".join([*held, path])
+        else:
+            self.disown(held)
+            if separator == "-" or self.saved_place == (path, line):  # -o repeats a line
+                return
+            self.saved_place = path, line
+        if not self.matches.full and text.endswith((" long line]", " more matches]")):
+            self.note("FieldLimit")
+        self.matches.add({"Path": path, "Line": int(line), "Text": text})
+
+    def disown(self, records: list[str]) -> None:
+        for record in records:
+            if record.strip() not in ("", "--"):
+                self.unrecognized(f"not a match as `rg --null -n -H` prints it: {record}")
+
+    def parse(self, capture: Capture) -> object:
+        if capture.complete:  # else the last record may simply have been cut off
+            self.disown(self.held)
+        if capture.complete and capture.exit_code == 0 and not self.matches.total:
+            self.unrecognized("exit code 0 says that something matched, but no match was printed")
+        return {
+            "MatchLines": capture.exact(self.matches.total),
+            "ObservedMatchLines": self.matches.total,
+            "Complete": capture.complete,
+            "Items": self.matches,
+        }
+
+    def summarize(self, data: Any) -> str:
+        count = data["ObservedMatchLines"]
+        lines = f"{count:,} matching line{'s' * (count != 1)}"
+        return f"{lines}." if data["Complete"] else f"{lines} seen; the total is unknown."
+
+
+def is_all_matches(block: Block) -> bool:
+    return block.data.translate(None, ALL_BUT_NUL_AND_LF) == b"\0\0\n" * block.count
+
+
+def flags(args: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each flag, out of its bundle, with the words that spell it. Other words have the flag ""."""
+    words = list(args)
+    while words:
+        word = words.pop(0)
+        if word == "--":
+            yield "", [word, *words]
+            return
+        flag = word.partition("=")[0] if word.startswith("--") else word[:2]
+        if len(word) < 2 or word[0] != "-":
+            yield "", [word]
+        elif TAKES_VALUE.fullmatch(flag):
+            yield flag, [word, words.pop(0)] if word == flag and words else [word]
+        elif flag[1] != "-" and word[2:3] not in ("", "-"):
+            words.insert(0, f"-{word[2:]}")
+            yield flag, [flag]
+        else:
+            yield flag, [word]
