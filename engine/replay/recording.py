@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from engine.errors import FixtureError
 from engine.execution.context import Context, Onlooker
-from engine.execution.events import Event, Launch, Output
+from engine.execution.events import STREAMS, Chunk, Event, Launch, Output
+from engine.execution.framing import Transcoder
 from engine.execution.runner import execute
 from engine.options import Options, Request
 from engine.redaction.private_keys import REDACTED
@@ -32,6 +33,10 @@ class Recording(NamedTuple):
     step: tuple[str, ...] = ()  # empty outside a task
     args: tuple[str, ...] = ()  # a step's native arguments
 
+    def in_utf8(self) -> "Recording":
+        """The same output as the framing sees it: UTF-8 with no BOM."""
+        return self._replace(events=Events(_as_utf8, self.events, self.encoding), encoding="utf-8")
+
 
 class RecordedRun(NamedTuple):
     """A request, and a recording of each command that it started."""
@@ -52,6 +57,18 @@ class RecordedRun(NamedTuple):
 def portable(word: str) -> str:
     """A step's argument without absolute paths, which would differ on the next machine."""
     return re.sub(r"""(?<![^\s=('"])/[^\s'"/]++/[^\s'"]*+""", "<path>", word)
+
+
+def _as_utf8(events: Iterable[Event], encoding: str) -> Iterator[Event]:
+    transcoders = {stream: Transcoder(encoding) for stream in STREAMS}
+    for event in events:
+        if isinstance(event, Chunk):
+            yield event._replace(data=transcoders[event.stream].feed(event.data))
+            continue
+        for stream, transcoder in transcoders.items():
+            if rest := transcoder.feed(b"", final=True):
+                yield Chunk(stream, rest, event.at_ms)
+        yield event
 
 
 class _Shelf:

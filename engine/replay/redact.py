@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.execution.events import STREAMS, Chunk, Event
-from engine.execution.framing import Transcoder
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.private_keys import REDACTED, KeyMask
 from engine.redaction.secrets import Redactor, is_secret_name
@@ -79,23 +78,12 @@ def _recording(recording: Recording, secrets: frozenset[str], counts: Counter[st
         )
     events = recording.events
     if codecs.lookup(recording.encoding).name != "utf-8":
-        events = Events(_as_utf8, events, recording.encoding)
+        events = recording.in_utf8().events
     edits = _find_edits(events, secrets)
     if not any(edits.values()):
         return recording
     counts["output line"] += sum(map(len, edits.values()))
     return recording._replace(events=Events(_edited, events, edits), encoding="utf-8")
-
-
-def _as_utf8(events: Iterable[Event], encoding: str) -> Iterator[Event]:
-    transcoders = {stream: Transcoder(encoding) for stream in STREAMS}
-    for event in events:
-        if isinstance(event, Chunk):
-            yield event._replace(data=transcoders[event.stream].feed(event.data))
-            continue
-        for stream, transcoder in transcoders.items():
-            yield Chunk(stream, transcoder.feed(b"", final=True), event.at_ms)
-        yield event
 
 
 class _Lines:
