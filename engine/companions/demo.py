@@ -41,16 +41,19 @@ class Demo(Companion):
     """Warnings of a pretend build, paced to be watched."""
 
     def __init__(self, files: int = 120, pace: float = 0.025, fail: Failure = "none") -> None:
-        self.command = (sys.executable, "-I", "-c", BUILD, str(files), str(pace), fail)
+        self.files, self.pace, self.fail = files, pace, fail
         self.compiled = 0
         self.by_kind: Counter[str] = Counter()
         self.warnings = Preview()
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        fail = self.command[-1]
-        if args or fail == "unsupported":
+        if args or self.fail == "unsupported":
             raise Unsupported("The demo takes no native arguments. Try --param fail=exit.")
-        return ["no-such-compiler"] if fail == "missing" else self.command
+        if self.files < 0 or not 0 <= self.pace <= 60:
+            raise Unsupported("The demo takes 0 files or more, at a pace of 0 to 60 seconds each.")
+        if self.fail == "missing":
+            return ["no-such-compiler"]
+        return [sys.executable, "-I", "-c", BUILD, str(self.files), str(self.pace), self.fail]
 
     def on_record(self, record: Record) -> None:
         if record.text.startswith("["):
@@ -73,6 +76,8 @@ class Demo(Companion):
         }
 
     def summarize(self, data: Any) -> str:
+        count, files = data["ObservedWarningCount"], data["CompiledFiles"]
+        warnings = f"{count:,} warning{'s' * (count != 1)}"
         if data["Complete"]:
-            return f"{data['WarningCount']:,} warnings in {data['CompiledFiles']:,} files."
-        return f"At least {data['ObservedWarningCount']:,} warnings."
+            return f"{warnings} in {files:,} file{'s' * (files != 1)}."
+        return f"At least {warnings}."

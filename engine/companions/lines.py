@@ -1,7 +1,6 @@
 """Any command, as lines: how many, the first, the last, and those that look like errors."""
 
 import re
-from collections import deque
 from typing import Any
 
 from engine import Block, Capture, Companion, Preview, Record
@@ -17,7 +16,8 @@ PROBLEM = (
     r"|undefined reference)(?![\w/-]|\.\w)|(?-i:[a-z](?:Error|Exception):)"
 )
 ALL_CLEAR = (
-    r"(?i)\b(?:0|no|without) (?:errors?|fail(?:ed|ures?))|\b(?:errors?|fail\w{0,4})[:=] ?0\b"
+    r"(?i)\b(?<!\d[.:])(?:0|no|without) (?:errors?|fail(?:ed|ures?))\b(?!:)"
+    r"|\b(?:errors?|fail\w{0,4})[:=] ?0(?!\w|\.\d)"
 )
 
 
@@ -30,37 +30,38 @@ class Lines(Companion):
         self.first = Preview()
         # An error tends to come last, after any number of lines that only look like one.
         self.problems = Preview(keep="last")
-        self.last: deque[str] = deque(maxlen=self.first.limit)
+        self.tail = Preview(keep="last")
 
     def on_block(self, block: Block) -> None:
-        room = self.first.limit - len(self.first)
-        head = block.data.split(b"\n", room)[:-1]
+        # Only the two ends of a block are split: the lines between them are just counted.
+        *head, rest = block.data.split(b"\n", self.first.limit - len(self.first))
+        later = block.count - len(head)
+        tail = rest.rsplit(b"\n", self.tail.limit + 1)[-self.tail.limit - 1 : -1]
         for line in head:
             self.first.add(decode(line))
-        self.first.skip(block.count - len(head))
-        if later := min(block.count - len(head), self.first.limit):
-            self.last.extend(map(decode, block.data.rsplit(b"\n", later + 1)[-later - 1 : -1]))
+        self.first.skip(later)
+        self.tail.skip(later - len(tail))
+        for line in tail:
+            self.tail.add(decode(line))
         for suspect in suspects(block.data):
             if is_problem(Record(block.stream, suspect).plain):
                 self.problems.add(suspect)
 
     def parse(self, capture: Capture) -> object:
-        tail = Preview(keep="last")
-        tail.skip(self.first.total - len(self.first) - len(self.last))
-        for line in self.last:
-            tail.add(line)
         return {
             "Lines": capture.exact(self.first.total),
             "ObservedLines": self.first.total,
             "Complete": capture.complete,
             "Items": self.first,
             "Problems": self.problems,
-            "Tail": tail,
+            "Tail": self.tail,
         }
 
     def summarize(self, data: Any) -> str:
         count, problems = data["ObservedLines"], self.problems.total
         lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
+        if problems and not data["Complete"]:  # a tight budget may leave no room for it in Problems
+            return f"{lines}; last problem: {data['Problems'][-1].strip()}"
         if problems == 1:
             return f"{lines}; 1 looks like an error."
         return f"{lines}; {problems:,} look like errors." if problems else f"{lines}."

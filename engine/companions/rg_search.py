@@ -10,6 +10,9 @@ from typing import Any
 
 from engine import Block, Capture, Companion, Preview, Unsupported
 
+NUL_SEPARATED = ("--null", r"--field-match-separator=\x00")
+LONG_LINES_CUT = ("--max-columns=4096", "--max-columns-preview")  # or one would cost the count
+
 # Flags that only change how matches are shown are left out; those that ask for something else
 # are refused. The word after a flag that takes a value is never read as a flag.
 SHOWING = re.compile(
@@ -35,11 +38,7 @@ LONGEST_PATH = 4096
 class RgSearch(Companion):
     """Lines that match a ripgrep search."""
 
-    command = (
-        *("rg", "--no-config", "--with-filename", "--line-number"),
-        *("--null", r"--field-match-separator=\x00"),
-        *("--max-columns=4096", "--max-columns-preview"),  # or one long line costs the count
-    )
+    command = ("rg", "--no-config", "--with-filename", "--line-number")
     success_codes = (0, 1)  # 1: nothing matched
 
     def __init__(self) -> None:
@@ -48,7 +47,7 @@ class RgSearch(Companion):
         self.saved_place: tuple[str, str] | None = None  # the last match, in saved output only
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        kept = list(self.command)
+        kept = [*self.command, *NUL_SEPARATED, *LONG_LINES_CUT]
         for flag, words in flags(args):
             if REFUSED.fullmatch(flag):
                 raise Unsupported(

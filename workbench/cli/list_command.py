@@ -1,0 +1,131 @@
+"""`workbench list`: what can be run, with its parameters and whether its program is installed.
+
+What is installed is loaded, each under supervision. Files in the working directory are only read.
+"""
+
+import ast
+import shutil
+from typing import Any
+
+from engine.errors import InvalidRequest
+from engine.fault import LoadFailed
+from engine.loading import built_in_names, load
+from engine.parameters import parameters_of
+from workbench.catalog import Definition, installed_definitions, local_definitions
+from workbench.cli.parser import Arguments, Parser
+from workbench.cli.reply import Reply, json_reply
+from workbench.supervisor import Lost, supervise
+from workbench.wording import visible
+
+Listing = dict[str, Any]
+
+_LOADING_SECONDS = 10
+
+
+def configure(parser: Parser) -> None:
+    parser.add_json()
+    parser.examples("workbench list", "workbench list --json")
+
+
+def execute(arguments: Arguments) -> Reply:
+    listings = [_declared(name, each) for name, each in local_definitions().items()]
+    for name, definition in installed_definitions().items():
+        is_ours = name in built_in_names()
+        facts = _loaded(name) if is_ours else _loaded_apart(name)
+        listings.append(_declared(name, definition) | facts)
+    for listing in listings:
+        if listing["program"]:
+            listing["installed"] = shutil.which(listing["program"]) is not None
+    if arguments.json:
+        return json_reply("list", {"companions": listings})
+    width = max(len(visible(listing["name"])) for listing in listings)
+    lines = [line for listing in listings for line in _lines(listing, width)]
+    return Reply(0, "\n".join([*lines, "", "Start your own: workbench new NAME", ""]))
+
+
+def _declared(name: str, definition: Definition) -> Listing:
+    members = [member for node in definition.lineage for member in node.body]
+    return {
+        "name": name,
+        "kind": definition.kind,
+        "summary": definition.summary,
+        "parameters": _declared_parameters(members),
+        "program": _declared_program(members),
+        "installed": None,
+        "problem": None,
+    }
+
+
+def _declared_parameters(members: list[ast.stmt]) -> list[Listing]:
+    for member in members:
+        if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+            given = member.args
+            unset = [None] * (len(given.args) - len(given.defaults))
+            pairs = zip(
+                [*given.args, *given.kwonlyargs],
+                [*unset, *given.defaults, *given.kw_defaults],
+                strict=False,
+            )
+            return [
+                _parameter(each.arg, None, ast.unparse(default) if default else None)
+                for each, default in pairs
+                if each.arg != "self"
+            ]
+    return []
+
+
+def _declared_program(members: list[ast.stmt]) -> str | None:
+    for member in members:
+        match member:
+            case ast.Assign([ast.Name("command")]) | ast.AnnAssign(ast.Name("command")):
+                match member.value:
+                    case ast.Tuple([ast.Constant(str(word)), *_]):
+                        return word
+                    case ast.List([ast.Constant(str(word)), *_]):
+                        return word
+                return None
+    return None
+
+
+def _loaded(name: str) -> Listing:
+    try:
+        loaded = load(name)
+    except (InvalidRequest, LoadFailed) as error:
+        return {"problem": str(error)}
+    parameters = [
+        _parameter(each.name, each.expects, None if each.required else repr(each.default))
+        for each in parameters_of(loaded.cls)
+    ]
+    program = next(map(str, getattr(loaded.cls, "command", ())), None)
+    return {"summary": loaded.summary, "parameters": parameters, "program": program}
+
+
+def _loaded_apart(name: str) -> Listing:
+    """In a process for each, so that one that hangs or exits cannot hide the rest."""
+    answer: Listing | Lost = supervise(lambda: _loaded(name), timeout=_LOADING_SECONDS)
+    if not isinstance(answer, Lost):
+        return answer
+    if answer.signal:
+        raise KeyboardInterrupt
+    return {"problem": answer.cause}
+
+
+def _parameter(name: str, takes: str | None, default: str | None) -> Listing:
+    """`default` is written as in Python."""
+    return {"name": name, "takes": takes, "default": default, "required": default is None}
+
+
+def _lines(listing: Listing, width: int) -> list[str]:
+    marks = [] if listing["kind"] == "companion" else [listing["kind"]]
+    if listing["program"]:
+        marks.append(f"{listing['program']}: {'' if listing['installed'] else 'not '}installed")
+    notes = [listing["summary"] + "".join(f" [{mark}]" for mark in marks)]
+    for each in listing["parameters"]:
+        default = "required" if each["required"] else f"default {each['default']}"
+        notes.append(
+            f"  --param {each['name']}: {'; '.join(filter(None, [each['takes'], default]))}"
+        )
+    if listing["problem"]:
+        notes.append(f"  Does not load: {listing['problem']}")
+    names = [visible(listing["name"]), *[""] * (len(notes) - 1)]
+    return [f"{name:<{width}}  {visible(note)}" for name, note in zip(names, notes, strict=True)]

@@ -1,0 +1,16 @@
+"""`workbench new`: write a companion to start from, and say what to run next."""
+
+from workbench.cli.parser import Arguments, Parser
+from workbench.cli.reply import Reply
+from workbench.scaffold import next_command, scaffold
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("name", metavar="NAME", help="the file will be companions/NAME.py")
+    parser.add_argument("--from", dest="source", metavar="BUILTIN", help="start from a copy of it")
+    parser.examples("workbench new make-warnings", "workbench new todos --from rg-search")
+
+
+def execute(arguments: Arguments) -> Reply:
+    path = scaffold(arguments.name, arguments.source)
+    return Reply(0, f"Wrote {path}. Try it:\n  {next_command(path, arguments.source)}\n")
