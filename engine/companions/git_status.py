@@ -102,12 +102,12 @@ class GitStatus(Companion):
     def summarize(self, data: Any) -> str:
         if not data["Complete"]:
             return "The state of the work tree is unknown."
-        files = counts(data, "Conflicts", "Staged", "Unstaged", "Untracked")
-        if data["Untracked"] is None:
-            files = [*(files or ["No tracked changes"]), "untracked files not looked for"]
+        files = ", ".join(counts(data, "Conflicts", "Staged", "Unstaged", "Untracked"))
         place = "a detached HEAD" if data["Detached"] else data["Branch"]
-        where = [place, *counts(data, "Ahead", "Behind")]
-        return f"{', '.join(files) or 'Clean'} on {', '.join(where)}."
+        where = ", ".join([place, *counts(data, "Ahead", "Behind")])
+        if data["Untracked"] is None:
+            return f"{files or 'No tracked changes'} on {where}; untracked files not looked for."
+        return f"{files or 'Clean'} on {where}."
 
 
 def counts(data: dict[str, Any], *fields: str) -> list[str]:

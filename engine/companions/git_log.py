@@ -1,0 +1,100 @@
+"""`git log`, one line a commit. It adds no limit or filter, and keeps git's order.
+
+No commit can forge a line: git folds a subject into one, and a name ends at the first `<`.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from engine import Capture, Companion, Preview, Record, Unsupported
+
+FORMAT = "%H %aI %aN <%aE> %s"
+EXPECTED = f"Expected the output of `git log --format='{FORMAT}'`"
+FORM = ("--no-patch", "--no-color", "--no-show-signature", "--encoding=UTF-8")
+COMMIT = re.compile(r"([0-9a-f]{40,64}) (\d+-\d\d-\d\dT\S+|%aI|) ([^<\0]*) <[^>]*> ?([^\0]*)")
+
+# Flags that only say how to show the commits. They are left out, as the answer is the same.
+DISPLAY = re.compile(
+    r"-[psuz]|-[UX].*|--(oneline|pretty|format|encoding|show-signature|show-linear-break|log-size"
+    r"|line-prefix|color.*|patch.*|unified|binary|raw|name-only|name-status|stat.*|numstat"
+    r"|shortstat|dirstat.*|cumulative|summary|compact-summary|exit-code)(=.*)?",
+    re.DOTALL,
+)
+TAKES_VALUE = re.compile(
+    r"-[GILOS]|--(grep|grep-reflog|author|committer|glob|exclude|anchored|ignore-matching-lines"
+    r"|skip-to|rotate-to|encoding|line-prefix|color-moved-ws|stat-.*(width|count))"
+)
+REFUSED = ("-h", "--help", "--help-all", "--output", "--check")
+
+
+class GitLog(Companion):
+    """Commits of a git repository."""
+
+    record_limit = 1024 * 1024  # a message with no blank line is all subject
+
+    def __init__(self) -> None:
+        self.repeats_merges = False
+        self.last_hash = ""
+        self.commits = Preview()
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        form, kept = [*FORM, f"--format={FORMAT}"], []
+        for flag, *rest in arguments(args):
+            name = flag.partition("=")[0]
+            if name in REFUSED:
+                raise Unsupported(f"With {name}, git prints no list of commits. Leave it out.")
+            if name in ("--no-mailmap", "--no-use-mailmap"):
+                form.append(f"--format={FORMAT.replace('%aN', '%an')}")
+            self.repeats_merges |= name in ("-m", "--diff-merges")
+            if flag == "--graph":
+                form += ["--topo-order", "--parents"]  # all that it does besides drawing
+            elif not DISPLAY.fullmatch(flag):
+                kept += [flag, *rest]
+        return ["git", "log", *form, *kept]
+
+    def on_record(self, record: Record) -> None:
+        if not (commit := COMMIT.fullmatch(record.text)):
+            if record.text.strip():
+                self.unrecognized(f"{EXPECTED}, not: {record.text}")
+            return
+        if self.repeats_merges:  # once for each parent that a search finds it to differ from
+            if commit[1] == self.last_hash:
+                return
+            self.last_hash = commit[1]
+        if self.commits.full:
+            self.commits.skip()
+        else:
+            date = commit[2] if commit[2][:1].isdigit() else None  # a broken commit has none
+            self.commits.add(
+                {"Hash": commit[1], "Author": commit[3], "Date": date, "Subject": commit[4]}
+            )
+
+    def parse(self, capture: Capture) -> object:
+        return {
+            "CommitCount": capture.exact(self.commits.total),
+            "Complete": capture.complete,
+            "Items": self.commits,
+        }
+
+    def summarize(self, data: Any) -> str:
+        count = self.commits.total
+        commits = f"{count:,} commit{'s' * (count != 1)}"
+        if data["Complete"]:
+            return f"{commits}."
+        return f"The number of commits is unknown{f'; {commits} seen' if count else ''}."
+
+
+def arguments(args: Sequence[str]) -> Iterator[list[str]]:
+    """Each word with those that belong to it: a flag with its value, `--` with all the rest."""
+    words = deque(args)
+    while words:
+        word = words.popleft()
+        if word in ("--", "--end-of-options"):
+            yield [word, *words]
+            return
+        if re.match(r"-[abpsuwzDRW]\w", word):  # a bundle, such as -pw
+            words.appendleft(f"-{word[2:]}")
+            word = word[:2]
+        yield [word, words.popleft()] if words and TAKES_VALUE.fullmatch(word) else [word]
