@@ -12,8 +12,8 @@ from engine.fault import Fault
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.secrets import Redactor
 
-# Leaves room for the longest spelling of a code in any format.
-_ERROR_BYTES = 496
+# Leaves room for the longest spelling of a code, and for a [REDACTED] that was cut to be mended.
+_ERROR_BYTES = 486
 _MESSAGE_BYTES_BESIDE_STDERR = 220
 
 

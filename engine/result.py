@@ -22,6 +22,7 @@ class Step(NamedTuple):
     exit_code: int | None
     reasons: tuple[str, ...]
     total: int | None  # the items that the step was offered, if that is known
+    output_bytes: int | None = None
 
 
 class TaskReport(NamedTuple):
@@ -159,6 +160,18 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result(summary={self.summary!r}, outcome={self.outcome!r}, data={self.data!r})"
+
+
+def output_bytes(result: Result) -> int | None:
+    """The size of the raw output that a result stands for. None if any part of it is unknown."""
+    if task := result.provenance.task:
+        sizes = [step.output_bytes for step in task.steps]
+    elif "InputBytes" in result.execution:
+        sizes = [result.execution["InputBytes"]]
+    else:
+        sizes = [result.execution.get(key) for key in ("StdoutBytes", "StderrBytes")]
+    known = [size for size in sizes if type(size) is int and 0 <= size < 2**56]
+    return sum(known) if len(known) == len(sizes) else None
 
 
 def ordered_reasons(reasons: Iterable[str]) -> tuple[str, ...]:
