@@ -1,0 +1,29 @@
+"""A task of three steps. One that fails leaves its own field null, and the others stand."""
+
+from typing import Any
+
+from engine import Task
+
+
+class RepoSummary(Task):
+    """Worktrees, branch and TODO lines of a git repository."""
+
+    def body(self) -> object:
+        worktrees = self.step("worktrees", "git-worktrees").data or {}
+        status = self.step("status", "git-status").data or {}
+        todos = self.step("todos", "rg-search", "TODO", ".").data or {}
+        return {
+            "WorktreeCount": worktrees.get("WorktreeCount"),
+            "Branch": status.get("Branch"),
+            "TodoMatchingLines": todos.get("MatchLines"),
+            "AnswerComplete": all(step.get("Complete") for step in (worktrees, status, todos)),
+        }
+
+    def summarize(self, data: Any) -> str:
+        if not data["AnswerComplete"]:
+            return "The summary is incomplete: a null count is unknown."
+        worktrees, todos = data["WorktreeCount"], data["TodoMatchingLines"]
+        return (
+            f"{worktrees:,} worktree{'s' * (worktrees != 1)} and {todos:,} TODO "
+            f"line{'s' * (todos != 1)}, on {data['Branch'] or 'a detached HEAD'}."
+        )
