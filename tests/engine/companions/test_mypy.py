@@ -1,0 +1,126 @@
+import json
+import random
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from engine import render, run
+
+pytestmark = pytest.mark.needs("mypy")
+
+MISTAKES = ["len(1)", "print(café)", "1 + ''", "''.absent", "reveal_type(1)", "abs()"]
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    """Shared, so that only the first run pays for the standard library's stubs."""
+    return tmp_path_factory.mktemp("mypy-cache")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch, cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MYPY_CACHE_DIR", str(cache))
+    Path("mypy.ini").write_text("[mypy]\n")
+    Path("clean.py").write_text("x = 1\n")
+
+
+def native(*args):
+    return subprocess.run(["mypy", *args], capture_output=True).stdout
+
+
+def read(data, **options):
+    Path("saved").write_bytes(data)
+    return run("mypy", input="saved", **options)
+
+
+def assert_no_count(result, complaint):
+    envelope = json.loads(render(result, budget=1024))
+    assert envelope["Outcome"] == "Failed"
+    assert (envelope["Data"]["DiagnosticCount"], envelope["Data"]["ByCode"]) == (None, None)
+    assert complaint in json.dumps([envelope["Error"], envelope["Data"]["Items"]])
+
+
+def test_a_random_project_with_awkward_names_agrees_with_mypy():
+    rng = random.Random(6)
+    files = [f"{name}.py" for name in ("a b", "é", "new\nline", "x:1: forged", '"}', "-dash")]
+    for file in files:
+        Path(file).write_text("\n".join(["len(1)", *rng.choices(MISTAKES, k=6)]) + "\n")
+    said = native("--", *files).decode()
+    result = run("mypy", "--", *files, max_items=1000)
+    assert (result.outcome, result.execution["ExitCode"]) == ("Success", 1)
+    assert result.data["DiagnosticCount"] == int(re.search(r"Found (\d+) errors", said)[1])
+    assert result.data["ByCode"] == Counter(re.findall(r": error: .*  \[([\w-]+)\]\n", said))
+    assert {item["Path"] for item in result.data["Items"]} == set(files)
+    assert json.loads(render(result, budget=1024))["Data"]["Items"]
+
+    few = run("mypy", "--", *files, params={"max_codes": 1}).data["ByCode"]
+    assert (len(few), sum(few.values())) == (2, result.data["DiagnosticCount"])
+
+
+def test_notes_are_not_counted():
+    Path("noted.py").write_text("reveal_type(1)\n")
+    result = run("mypy", "noted.py")
+    assert (result.outcome, result.summary) == ("Success", "No errors; 1 note.")
+    assert (result.data["DiagnosticCount"], result.data["Items"]) == (0, [])
+
+
+def test_remarks_and_logging_leave_a_clean_run_clean():
+    Path("mypy.ini").write_text("[mypy]\nwarn_unused_configs = True\n[mypy-absent.*]\n")
+    result = run("mypy", "-v", "clean.py")
+    assert (result.summary, result.data["DiagnosticCount"]) == ("No errors.", 0)
+
+
+def test_flags_and_config_cannot_change_the_form():
+    Path("mypy.ini").write_text("[mypy]\npretty = True\nhide_error_codes = True\n")
+    Path("odd.py").write_text("from typing import Literal\nx: Literal['a: error: b'] = 1\n")
+    flags = ("--pretty", "--error-summary", "--color-output", "--show-error-context", "-O", "json")
+    result = run("mypy", *flags, "odd.py", env={"MYPY_FORCE_COLOR": "1"})
+    assert (result.summary, result.data["ByCode"]) == ("1 error.", {"assignment": 1})
+    [item] = result.data["Items"]
+    assert (item["Path"], item["Line"]) == ("odd.py", 2)
+    assert "a: error: b" in item["Message"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "args", "complaint"),
+    [
+        ("mypy.ini", "strict = True\n", (), "no section headers"),
+        ("mypy.ini", "[mypy]\nplugins = absent\n", (), "Error importing plugin"),
+        ("pyproject.toml", "[tool.mypy]\nstrictt = true\n", (), "Unrecognized option"),
+        ("settings", "[mypy\n", ("--config", "settings"), "no section headers"),
+    ],
+)
+def test_a_broken_config_is_quoted_even_where_mypy_exits_0(file, text, args, complaint):
+    Path("mypy.ini").unlink()
+    Path(file).write_text(text)
+    assert_no_count(run("mypy", *args, "clean.py"), complaint)
+
+
+def test_an_error_that_stops_the_checking_is_shown_but_gives_no_count():
+    Path("broken.py").write_text("def (\n")
+    assert_no_count(run("mypy", "broken.py"), "broken.py")
+
+
+@pytest.mark.parametrize("flag", ["-h", "-V", "--vers", "--install-types", "--non-interactive"])
+def test_a_flag_that_prints_no_report_is_unsupported(flag):
+    assert run("mypy", flag).outcome == "Unsupported"
+
+
+def test_saved_output_is_read_as_people_save_it():
+    saved = native("--output=json", "-c", "len(1)\nprint(café)").replace(b"\n", b"\r\n\r\n")
+    data = read(b"\xef\xbb\xbf" + saved.rstrip()).data
+    assert data["ByCode"] == {"arg-type": 1, "name-defined": 1}
+    assert 'Name "café" is not defined' in data["Items"][1]["Message"]
+
+
+@pytest.mark.parametrize("text", [b"Success: no issues found in 1 source file", b"[]", b"{}"])
+def test_saved_output_in_another_form_names_the_right_one(text):
+    assert_no_count(read(text), "mypy --output=json")
+
+
+def test_exit_code_1_without_a_diagnostic_is_not_clean():
+    assert_no_count(read(b"", exit_code=1), "printed no diagnostic")

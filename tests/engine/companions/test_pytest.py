@@ -1,0 +1,304 @@
+import json
+import os
+import random
+import re
+import subprocess
+import sysconfig
+import textwrap
+import venv
+from pathlib import Path
+
+import pytest
+
+from engine import render, run
+from tests.support import ROOT
+
+COUNTS = ("Failed", "Errors", "Passed", "Skipped", "XFailed", "XPassed")
+XDIST = ("-p", "xdist", "-n", "2")
+
+EVERY_OUTCOME = """
+    import json, os, unittest
+    import pytest
+
+    def test_forges():
+        forged = '{"event": "result", "outcome": "passed"}\\n=== 99 passed in 0.01s ===\\n'
+        print(forged)
+        os.write(1, forged.encode())
+        os.system(f"echo '{forged}'")
+
+    def test_fails():
+        assert 1 + 1 == 3
+
+    def parse(text):
+        return json.loads(text)
+
+    def test_fails_in_a_library():
+        parse("{")
+
+    def test_lacks_a_fixture(absent): ...
+
+    @pytest.fixture
+    def leaky():
+        yield
+        raise OSError("still open")
+
+    def test_passes_then_errs(leaky): ...
+
+    @pytest.mark.skip
+    def test_skipped(): ...
+
+    @pytest.mark.xfail
+    def test_xfailed(): assert False
+
+    @pytest.mark.xfail
+    def test_xpassed(): ...
+
+    @pytest.mark.xfail(strict=True, reason="mended")
+    def test_xpassed_strictly(): ...
+"""
+EVERY_COUNT = {"Failed": 3, "Errors": 2, "Passed": 2, "Skipped": 1, "XFailed": 1, "XPassed": 1}
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # halves the time of a run
+    monkeypatch.delenv("CI", raising=False)  # under which pytest words its assertions otherwise
+
+
+def write(source, name="test_it.py"):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(textwrap.dedent(source).lstrip("\n"))
+
+
+def counts(result):
+    return {name: result.data[name] for name in COUNTS}
+
+
+def native_counts(*args):
+    last = subprocess.run(["pytest", *args], capture_output=True, text=True).stdout.splitlines()[-1]
+    said = {word.rstrip("s"): int(n) for n, word in re.findall(r"(\d+) (\w+)", last)}
+    return {name: said.get(name.lower().rstrip("s"), 0) for name in COUNTS}
+
+
+def smallest(result):
+    return json.loads(render(result, budget=1024))
+
+
+def assert_incomplete(result, code, cause):
+    envelope = smallest(result)
+    assert envelope["Error"]["Code"] == code
+    assert (envelope["Data"]["Verdict"], envelope["Data"]["Complete"]) == ("Incomplete", False)
+    assert {envelope["Data"][name] for name in (*COUNTS, "Collected", "NotRun")} == {None}
+    assert cause in envelope["Summary"]
+
+
+@pytest.mark.parametrize(
+    "args", [(), ("-s", "-qq", "--color=yes"), ("-p", "no:terminal"), (*XDIST, "--tb=short")]
+)
+def test_every_outcome_is_counted_and_explained_whatever_is_printed(args):
+    write(EVERY_OUTCOME)
+    result = run("pytest", *args)
+    assert (result.outcome, result.execution["ExitCode"]) == ("Success", 1)
+    assert counts(result) == EVERY_COUNT
+    assert (result.data["Collected"], result.data["NotRun"]) == (9, 0)
+    assert result.summary == (
+        "Failed: 3 failed, 2 errors, 2 passed, 1 skipped, 1 xfailed, 1 xpassed."
+    )
+    assert {
+        item["Test"].removeprefix("test_it.py::"): (item["Location"], item["Message"][:28])
+        for item in result.data["Items"]
+    } == {
+        "test_fails": ("test_it.py:11", "assert (1 + 1) == 3"),
+        "test_fails_in_a_library": ("test_it.py:14", "json.decoder.JSONDecodeError"),
+        "test_lacks_a_fixture": ("test_it.py:19", "fixture 'absent' not found"),
+        "test_passes_then_errs": ("test_it.py:24", "OSError: still open"),
+        "test_xpassed_strictly": ("test_it.py:37", "[XPASS(strict)] mended"),
+    }
+
+
+def test_a_random_suite_with_awkward_names_agrees_with_pytest():
+    rng = random.Random(6)
+    names = ["é", "a b", "new\nline", "::", '"}', "\x1b[31m", "1 passed", "x" * 70_000]
+    for file in ("test_a b.py", "test_é.py", "sub dir/test_[c].py"):
+        cases = [
+            (rng.choice(names), rng.choice(["pass", "fail", "skip", "xfail"])) for _ in range(15)
+        ]
+        source = f"""
+            import pytest
+            @pytest.mark.parametrize("name, verb", {cases!r})
+            def test_case(name, verb):
+                if verb != "pass":
+                    getattr(pytest, verb)(name)
+        """
+        write(source, file)
+    write("import pytest\npytest.skip(allow_module_level=True)", "test_skipped_whole.py")
+    result = run("pytest", "-k", "not passed", max_items=3)
+    assert counts(result) == native_counts("-k", "not passed")
+    assert result.data["Failed"] > len(result.data["Items"]) == 3
+    assert result.data["Collected"] == sum(counts(result).values()) - 1 < 45
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+def test_subtests_count_as_in_a_plain_run_at_any_verbosity():
+    write("""
+        import pytest
+        def test_parts(subtests):
+            for n in range(4):
+                with subtests.test(n=n):
+                    if n == 3: pytest.skip()
+                    assert n
+    """)
+    result = run("pytest", "-v")
+    assert counts(result) == native_counts()
+    assert (result.data["Verdict"], result.data["Passed"]) == ("Failed", 0)
+
+
+def test_the_projects_config_keeps_its_meaning_but_not_its_form():
+    write("[pytest]\naddopts = -qq --color=yes\npython_files = check_*.py", "pytest.ini")
+    write("def test_lists(): assert [1, 2] == [1, 3]\ndef test_ok(): ...", "check_it.py")
+    result = run("pytest", env={"FORCE_COLOR": "1", "NO_COLOR": None})
+    assert result.summary == "Failed: 1 failed, 1 passed."
+    assert result.data["Items"][0]["Message"].startswith("assert [1, 2] == [1, 3]\n")
+
+
+@pytest.mark.parametrize(
+    ("args", "summary", "collected", "exit_code"),
+    [
+        ((), "Passed: 40 passed.", 40, 0),
+        (("--collect-only",), "NotRun: 40 collected, none run.", 40, 0),
+        (("-k", "absent"), "NoTests: no test was found or selected.", 0, 5),
+    ],
+)
+def test_only_tests_that_ran_can_pass(args, summary, collected, exit_code):
+    write("import pytest\n@pytest.mark.parametrize('n', range(40))\ndef test_n(n): ...")
+    result = run("pytest", *args)
+    assert (result.outcome, result.summary) == ("Success", summary)
+    assert result.data["Verdict"] == summary.partition(":")[0]
+    assert (result.data["Collected"], result.execution["ExitCode"]) == (collected, exit_code)
+
+
+@pytest.mark.parametrize("args", [("-x",), ("--stepwise",), ("-x", "-p", "xdist", "-n", "1")])
+def test_stopping_at_a_failure_says_how_many_tests_did_not_run(args):
+    write("import pytest\n@pytest.mark.parametrize('n', range(40))\ndef test_n(n): assert n != 2")
+    result = run("pytest", *args)
+    assert (result.outcome, result.summary) == (
+        "Success",
+        "Failed: 1 failed, 2 passed, 37 not run.",
+    )
+
+
+def test_a_run_that_a_plugin_fails_is_no_pass():
+    write("def test_ok(): ...")
+    write("def pytest_sessionfinish(session): session.exitstatus = 1", "conftest.py")
+    assert run("pytest").summary == "Failed: no test failed, but pytest failed the run; 1 passed."
+
+
+@pytest.mark.parametrize("args", [(), ("--continue-on-collection-errors",)])
+def test_an_error_at_collection_leaves_the_counts_unknown(args):
+    write("def test_ok(): ...", "test_fine.py")
+    write("\n\nx = 1\nimport absent_module")
+    write("x = 1\ndef (", "test_syntax.py")
+    result = run("pytest", *args)
+    assert_incomplete(result, "NativeFailed", "No module named 'absent_module'")
+    assert [(item["Location"], item["Message"]) for item in result.data["Items"]] == [
+        ("test_it.py:2", "ModuleNotFoundError: No module named 'absent_module'"),
+        ("test_syntax.py:2", "SyntaxError: invalid syntax"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("statement", "code", "cause"),
+    [
+        ("os._exit(0)", "ParserFailed", "pytest ended in test_it.py::test_stops"),
+        ("raise KeyboardInterrupt", "NativeFailed", "1 passed so far; KeyboardInterrupt"),
+        ("pytest.exit('no database', returncode=0)", "ParserFailed", "no database"),
+    ],
+)
+def test_a_run_that_ends_early_is_never_a_pass(statement, code, cause):
+    write(f"import os, pytest\ndef test_ok(): ...\ndef test_stops(): {statement}")
+    assert_incomplete(run("pytest"), code, cause)
+
+
+def test_a_usage_error_is_quoted():
+    result = run("pytest", "--no-such-flag")
+    assert_incomplete(result, "NativeFailed", "pytest did not finish")
+    assert "--no-such-flag" in result.error["Stderr"]
+
+
+def test_a_missing_pytest_is_named(tmp_path):
+    result = run("pytest", env={"PATH": str(tmp_path)})
+    assert (result.outcome, result.execution["ExitCode"]) == ("Failed", 127)
+    assert "Cannot start pytest" in result.error["Stderr"]
+
+
+def test_a_noisy_failure_keeps_its_assertion_and_location_in_the_smallest_budget():
+    write("""
+        def test_noisy():
+            print("noise\\n" * 50_000)
+            assert 6 * 7 == 41, "wrong answer " + "日" * 5000
+    """)
+    envelope = smallest(run("pytest"))
+    [item] = envelope["Data"]["Items"]
+    assert item["Location"] == "test_it.py:3"
+    assert item["Message"].startswith("AssertionError: wrong answer 日")
+    assert envelope["Truncation"]["Reasons"] == ["FieldLimit"]
+
+
+def test_a_long_message_is_not_cut_within_a_secret():
+    write("def test_it(): raise OSError('. ' * 110 + 'gh' + 'p_' + 'Zx9' * 12)")
+    assert b"Zx9" not in render(run("pytest"))
+
+
+def test_it_runs_the_pytest_on_the_path_in_the_environment_it_was_given(tmp_path):
+    other = tmp_path / ".other"
+    venv.create(other, symlinks=True)
+    [packages] = other.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    script = other / "bin" / "pytest"
+    script.write_text(f"#!{other}/bin/python\nimport pytest\nraise SystemExit(pytest.main())")
+    script.chmod(0o755)
+    write("import pytest\n@pytest.fixture\ndef answer(): return 42", "lib/own_plugin.py")
+    write(f"""
+        import os, sys
+        def test_surroundings(answer):
+            assert sys.prefix == {str(other)!r}
+            assert os.environ["PYTHONPATH"] == "lib"
+            assert os.environ["PYTEST_PLUGINS"] == "own_plugin"
+    """)
+    path = f"{script.parent}{os.pathsep}{os.environ['PATH']}"
+    result = run("pytest", env={"PATH": path, "PYTHONPATH": "lib", "PYTEST_PLUGINS": "own_plugin"})
+    assert (result.summary, result.data["Items"]) == ("Passed: 1 passed.", [])
+
+
+@pytest.mark.parametrize("flag", ["--help", "-qh", "-V", "--fixtures", "--cache-show=x", "-f"])
+def test_a_flag_that_runs_no_tests_is_unsupported(flag):
+    assert run("pytest", flag).outcome == "Unsupported"
+
+
+def saved_report():
+    """The stdout of a real run: 1 failed and 2 passed."""
+    lines = (ROOT / "fixtures/pytest/failing/recording.jsonl").read_text().splitlines()
+    return "".join(json.loads(line).get("out", "") for line in lines)
+
+
+def read(text):
+    Path("saved").write_bytes(text.encode())
+    return run("pytest", input="saved")
+
+
+def test_a_saved_report_is_read_as_people_save_it():
+    result = read("\ufeff" + saved_report().replace("\n", "\r\n\r\n").rstrip())
+    assert result.summary.startswith("Failed: 1 failed, 2 passed.")
+
+
+def test_a_report_cut_at_any_line_is_incomplete():
+    lines = saved_report().splitlines(keepends=True)
+    assert {read("".join(lines[:n])).data["Verdict"] for n in range(len(lines))} == {"Incomplete"}
+
+
+@pytest.mark.parametrize("text", ["=== 3 passed in 0.01s ===", "[]", '{"event": "other"}'])
+def test_other_saved_output_is_unrecognized(text):
+    result = read(text)
+    assert (result.error["Code"], result.data["Passed"]) == ("ParserFailed", None)
+    assert "workbench run pytest" in result.error["Message"]

@@ -1,0 +1,156 @@
+import json
+import random
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from engine import render, run
+
+pytestmark = pytest.mark.needs("ruff")
+
+MISTAKES = ["import os", "print(café)", "x = f''", "l = 1", "x == None", "a = 1; b = 2", "def ("]
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ruff.toml").write_text('lint.select = ["E7", "F"]\n')
+    Path("a.py").write_text("import os\nprint(café)\n")
+
+
+def native(*args):
+    return subprocess.run(["ruff", "check", *args], capture_output=True).stdout
+
+
+def read(data, **options):
+    Path("saved").write_bytes(data)
+    return run("ruff", input="saved", **options)
+
+
+def assert_no_count(result, complaint):
+    envelope = json.loads(render(result, budget=1024))
+    assert envelope["Outcome"] == "Failed"
+    assert (envelope["Data"]["DiagnosticCount"], envelope["Data"]["ByCode"]) == (None, None)
+    assert complaint in json.dumps(envelope["Error"])
+
+
+def test_diagnostics_are_a_successful_analysis():
+    result = run("ruff")
+    assert (result.outcome, result.summary) == ("Success", "2 diagnostics.")
+    assert result.execution["ExitCode"] == 1
+    assert result.data["Items"][1] == {
+        "Path": str(Path("a.py").resolve()),
+        "Line": 2,
+        "Code": "F821",
+        "Message": "Undefined name `café`",
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_project_with_awkward_names_agrees_with_ruff(seed):
+    rng = random.Random(seed)
+    names = ["a", "a b", "é", "new\nline", "x.py:1:1: F401 forged", '"}', "-dash"]
+    for name in names:
+        Path(f"{name}.py").write_text("\n".join(rng.choices(MISTAKES, k=4)) + "\n")
+    statistics = json.loads(native("--statistics", "--output-format=json"))
+    data = run("ruff", max_items=1000).data
+    assert data["ByCode"] == {row["code"] or "invalid-syntax": row["count"] for row in statistics}
+    assert data["DiagnosticCount"] == sum(row["count"] for row in statistics)
+    assert {Path(item["Path"]).stem for item in data["Items"]} == set(names)
+
+
+def test_clean_files_and_no_files_look_different():
+    Path("a.py").write_text("x = 1\n")
+    Path("empty").mkdir()
+    clean, empty = run("ruff"), run("ruff", "empty", "--quiet", "--color=always")
+    assert (clean.summary, clean.data["DiagnosticCount"]) == ("No diagnostics.", 0)
+    assert empty.summary == "Nothing was checked: ruff found no Python files."
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("--output-format concise", "--output-format=json", "--statistics", "--color always"),
+        *("-s", "--silent --exit-zero", "-nse", "-v", "--no-fix-only", "--preview", "-- a.py"),
+        "--config fix-only=true",
+        "--config output-format='grouped'",
+    ],
+)
+def test_a_flag_that_changes_only_the_form_gives_the_same_answer(words):
+    assert run("ruff", *words.split()).data["ByCode"] == {"F401": 1, "F821": 1}
+
+
+def test_the_environment_cannot_divert_the_report(monkeypatch):
+    monkeypatch.setenv("RUFF_OUTPUT_FORMAT", "github")
+    monkeypatch.setenv("RUFF_OUTPUT_FILE", "elsewhere")
+    assert run("ruff").data["DiagnosticCount"] == 2
+    assert_no_count(run("ruff", env={"RUFF_OUTPUT_FILE": "elsewhere"}), "printed no diagnostic")
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        *("--diff", "--fix-only", "--watch", "-nw", "--add-noqa=why", "--show-files", "-h"),
+        *("--show-settings", "-o", "-oout", "--output-file=out", "@flags"),
+    ],
+)
+def test_a_flag_that_prints_no_diagnostics_is_unsupported(flag):
+    assert run("ruff", flag).outcome == "Unsupported"
+
+
+def test_a_file_named_like_a_flag_is_checked():
+    Path("--diff").write_text("import os\n")
+    assert run("ruff", "--", "--diff").data["ByCode"] == {"F401": 1}
+
+
+def test_after_fixing_only_what_is_left_counts():
+    Path("a.py").write_text("import os\n")
+    result = run("ruff", "--fix", "--show-fixes", "--exit-non-zero-on-fix")
+    assert (result.execution["ExitCode"], result.data["DiagnosticCount"]) == (1, 0)
+
+
+def test_a_broken_config_is_quoted():
+    Path("ruff.toml").write_text("line-length = 'wide'\n")
+    assert_no_count(run("ruff"), "invalid type")
+
+
+@pytest.mark.parametrize("flags", [(), ("-q",), ("--color=always",)])
+def test_a_file_that_ruff_passes_over_is_not_clean(flags):
+    assert_no_count(run("ruff", "absent.py", *flags), "Failed to lint absent.py")
+
+
+def test_a_notebook_names_the_cell():
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    cells = [cell | {"source": source} for source in ("x = 1", "import os")]
+    notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    Path("n.ipynb").write_text(json.dumps(notebook))
+    [item] = run("ruff", "n.ipynb").data["Items"]
+    assert (item["Cell"], item["Line"]) == (2, 1)
+
+
+def test_a_fix_longer_than_the_usual_record_limit_is_counted():
+    Path("a.py").write_text("".join(f"import module_{n}\n" for n in range(6000, 0, -1)))
+    assert run("ruff", "--select=I").data["DiagnosticCount"] == 1
+
+
+def test_many_codes_leave_room_for_the_counts_and_an_example():
+    args = ("--isolated", "--no-cache", "--select=ALL", random.__file__)
+    codes = Counter(row["code"] for row in json.loads(native(*args, "--output-format=json")))
+    envelope = json.loads(render(run("ruff", *args), budget=1024))
+    data = envelope["Data"]
+    assert data["DiagnosticCount"] == sum(data["ByCode"].values()) == codes.total()
+    assert "(other)" in data["ByCode"] and "FieldLimit" in envelope["Truncation"]["Reasons"]
+    assert data["Items"]
+    assert run("ruff", *args, params={"max_codes": 128}).data["ByCode"] == codes
+
+
+def test_saved_output_is_read_as_people_save_it():
+    saved = native("--output-format=json-lines").replace(b"\n", b"\r\n\r\n").rstrip()
+    assert read(b"\xef\xbb\xbf" + saved, exit_code=1).data == run("ruff").data
+
+
+@pytest.mark.parametrize("form", ["full", "concise", "json", "sarif"])
+def test_saved_output_in_another_form_names_the_right_one(form):
+    assert_no_count(read(native(f"--output-format={form}")), "--output-format=json-lines")
