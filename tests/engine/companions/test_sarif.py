@@ -1,0 +1,105 @@
+import json
+import subprocess
+
+import pytest
+
+from engine.execution.transform_run import run_transform
+from engine.options import Options, Request
+
+
+@pytest.fixture
+def reduce(tmp_path):
+    def reduce(document, **options):
+        data = document if isinstance(document, bytes) else json.dumps(document).encode()
+        (path := tmp_path / "log.sarif").write_bytes(data)
+        return run_transform(Request("sarif", (), Options(input=str(path), **options)))
+
+    return reduce
+
+
+def ruff(folder, form):
+    command = ["ruff", "check", "--isolated", "--no-cache", "--select=F", f"--output-format={form}"]
+    return subprocess.run([*command, folder], capture_output=True).stdout
+
+
+def log(*runs):
+    return {"version": "2.1.0", "runs": list(runs)}
+
+
+@pytest.mark.needs("ruff")
+def test_results_are_those_that_ruff_reports_as_json(tmp_path, reduce):
+    (tmp_path / "a b é 100%.py").write_text("import os\nprint(größe)\n")
+    (tmp_path / "plain.py").write_text("\n\nimport sys\n")
+    items = [
+        {
+            "Path": each["filename"],
+            "Line": each["location"]["row"],
+            "Rule": each["code"],
+            "Message": each["message"],
+        }
+        for each in json.loads(ruff(tmp_path, "json"))
+    ]
+    sarif = ruff(tmp_path, "sarif")
+    expected = {"ResultCount": 3, "ByLevel": {"error": 3}, "Complete": True, "Items": items}
+    assert reduce(sarif).data == expected
+    assert reduce(b"\xef\xbb\xbf\r\n" + sarif.replace(b"\n", b"\r\n\r\n").strip()).data == expected
+    assert reduce(sarif, max_items=1).data == {**expected, "Items": items[:1]}
+    assert reduce(sarif).summary == "3 results: 3 at level error."
+
+
+@pytest.mark.needs("ruff")
+def test_a_clean_log_is_a_complete_zero(tmp_path, reduce):
+    (tmp_path / "clean.py").touch()
+    result = reduce(ruff(tmp_path, "sarif"))
+    assert result.data == {"ResultCount": 0, "ByLevel": {}, "Complete": True, "Items": []}
+
+
+def test_what_a_result_leaves_out_comes_from_its_run(reduce):
+    rule = {
+        "id": "R1",
+        "defaultConfiguration": {"level": "note"},
+        "messageStrings": {"m": {"text": "{1} before {0} in {{0}}"}},
+    }
+    location = {"artifactLocation": {"index": 0}, "region": {"startLine": 7}}
+    indirect = {
+        "ruleIndex": 0,
+        "message": {"id": "m", "arguments": ["a", "b"]},
+        "locations": [{"physicalLocation": location}],
+    }
+    first = {
+        "tool": {"driver": {"rules": [rule]}},
+        "artifacts": [{"location": {"uri": "src/a%20b.c"}}],
+        "results": [indirect, {"ruleIndex": -1, "message": {"text": "nowhere"}}],
+    }
+    data = reduce(log(first, {"results": [{"ruleId": "R1", "kind": "pass"}]})).data
+    assert data["ByLevel"] == {"note": 1, "warning": 1, "none": 1}
+    assert data["Items"][:2] == [
+        {"Path": "src/a b.c", "Line": 7, "Rule": "R1", "Message": "b before a in {0}"},
+        {"Path": None, "Line": None, "Rule": None, "Message": "nowhere"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        log(),
+        {"version": "2.1.0", "runs": None},
+        log({"results": []}, {"tool": {}}),
+        log({"results": [], "invocations": [{"executionSuccessful": False}]}),
+        log({"results": [], "invocations": [{"toolExecutionNotifications": [{"level": "error"}]}]}),
+        log({"results": [], "externalPropertyFileReferences": {"results": [{"guid": "x"}]}}),
+    ],
+)
+def test_an_analysis_that_did_not_finish_is_not_a_clean_one(reduce, document):
+    result = reduce(document)
+    assert result.data == {"ResultCount": None, "ByLevel": None, "Complete": False, "Items": []}
+    assert "unknown" in result.summary
+
+
+@pytest.mark.parametrize(
+    "document",
+    [[], "2.1.0", {"runs": []}, {"version": "2.0"}, {"version": "1.0.0", "runs": []}, log(1)],
+)
+def test_other_documents_are_unsupported(reduce, document):
+    result = reduce(document)
+    assert (result.outcome, result.data) == ("Unsupported", None)

@@ -1,0 +1,92 @@
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from engine import InvalidRequest, run
+from engine.loading import built_in_names, load
+from tests.support import envelope, python, workbench
+from workbench.scaffold import next_command, scaffold
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_new_writes_a_companion_and_prints_a_command_that_works():
+    finished = workbench("new", "make-warnings")
+    program, command, *words = shlex.split(finished.stdout.decode().splitlines()[-1])
+    assert (finished.returncode, program, command) == (0, "workbench", "open")
+    assert words[0] == "companions/make-warnings.py"
+    assert envelope("run", *words)["Data"]["MatchLines"] == 2  # a total, and one folder
+
+
+def test_the_plain_companion_counts_truthfully():
+    path, code = scaffold("mine"), "print('a note\\nother\\nnote')"
+    assert run(path, *python(code), params={"word": "note"}).data["MatchLines"] == 2
+    failed = run(path, *python(code + "; exit(1)")).data
+    assert (failed["MatchLines"], failed["ObservedMatchLines"]) == (None, 3)
+
+
+def test_the_plain_companion_passes_audit():
+    path = scaffold("mine")
+    assert workbench("record", path, "--out", "fixtures/a", "--", "seq", "30").returncode == 0
+    finished = workbench("audit")
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+@pytest.mark.parametrize("source", built_in_names())
+def test_a_copy_of_each_built_in_stands_alone(source):
+    path = scaffold(source, source)
+    assert load(str(path)).summary == load(source).summary
+    assert not re.search(r"(from|import) (engine\.|workbench)", path.read_text())
+
+
+@pytest.mark.parametrize(
+    "source", ["lines", "jc", "jsonl", pytest.param("rg-search", marks=pytest.mark.needs("rg"))]
+)
+def test_the_next_command_has_the_arguments_that_its_source_needs(source):
+    line = next_command(scaffold("mine", source, Path("my companions")), source)
+    assert envelope("run", *shlex.split(line)[2:])["Outcome"] == "Success"
+
+
+@pytest.mark.needs("ruff")
+def test_the_next_command_of_a_transform_works():
+    line = next_command(scaffold("mine", "sarif"), "sarif")
+    assert b'"Complete":true' in subprocess.check_output(line, shell=True)
+
+
+@pytest.mark.parametrize(
+    "name", ["", " ", "../up", "a/b", "a b", "-x", ".", "_x", "a\nb", "x" * 65]
+)
+def test_a_bad_name_writes_nothing(name):
+    with pytest.raises(InvalidRequest, match="cannot name a companion"):
+        scaffold(name)
+    assert os.listdir() == []
+
+
+def test_a_name_may_be_given_as_a_file_name():
+    assert scaffold("größe.py") == Path("companions/größe.py")
+
+
+def test_nothing_is_overwritten():
+    scaffold("mine").write_text("my work")
+    finished = workbench("new", "mine", "--from", "lines")
+    assert (finished.returncode, Path("companions/mine.py").read_text()) == (2, "my work")
+    assert b"already exists" in finished.stderr
+
+
+def test_a_mistyped_built_in_gets_a_suggestion():
+    with pytest.raises(InvalidRequest, match="Did you mean rg-search"):
+        scaffold("mine", "rg_serch")
+    assert os.listdir() == []
+
+
+def test_a_file_in_the_folders_place_is_named():
+    Path("companions").touch()
+    with pytest.raises(InvalidRequest, match="Make companions a folder"):
+        scaffold("mine")
