@@ -215,7 +215,7 @@ class Pytest(Companion):
                 self.running = event["test"]
             case "result":
                 self.counts[COUNTS[event["outcome"]]] += 1
-                if "message" in event:
+                if event["outcome"] in ("failed", "error"):
                     self.on_failure(event)
             case "stopped" if event["on_request"]:
                 self.success_codes.add(INTERRUPTED)

@@ -297,7 +297,15 @@ def test_a_report_cut_at_any_line_is_incomplete():
     assert {read("".join(lines[:n])).data["Verdict"] for n in range(len(lines))} == {"Incomplete"}
 
 
-@pytest.mark.parametrize("text", ["=== 3 passed in 0.01s ===", "[]", '{"event": "other"}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "=== 3 passed in 0.01s ===",
+        "[]",
+        '{"event": "other"}',
+        '{"event": "result", "outcome": "failed"}',
+    ],
+)
 def test_other_saved_output_is_unrecognized(text):
     result = read(text)
     assert (result.error["Code"], result.data["Passed"]) == ("ParserFailed", None)
