@@ -9,9 +9,11 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, MappingView, Set
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from engine.preview import Preview
+from engine.redaction.secrets import Redactor, governing_key
 
 # Far past any format's depth limit, which is the one that readers meet, and safe to recurse to.
 _DEEPEST = 100
@@ -23,6 +25,7 @@ class Extent(NamedTuple):
     items: list[Any]
     lost: int = 0
     keep: str = "first"
+    counted: bool = True  # False where its items were made from only some of another list's
 
 
 class Data(NamedTuple):
@@ -44,23 +47,32 @@ def plain_data(
     A list marked in `previews` stays a preview, so one that is passed on whole keeps its total.
     `text`, if given, rewrites each string; it is told the key that the string stands under.
     """
-    copier = _Copier(previews, text)
+    copier = _Copier(previews, text, lambda key: text(key, None) if text else key)
     return Data(copier.copy(value, None, 0), tuple(copier.previews))
+
+
+def redacted_data(data: Data, redactor: Redactor) -> Data:
+    """A copy with no secret in any string or key."""
+    copier = _Copier(data.previews, redactor.clean, redactor.clean_name)
+    return Data(copier.copy(data.value, None, 0), tuple(copier.previews))
 
 
 def distinct_key(key: str, taken: Collection[Any]) -> str:
     """Two keys that read alike once they are cleaned stay two keys."""
-    while key in taken:
-        key = f"{key} #{len(taken) + 1}"
-    return key
+    numbered = (f"{key} #{number}" for number in count(len(taken) + 1))
+    return next(name for name in chain([key], numbered) if name not in taken)
 
 
 class _Copier:
     def __init__(
-        self, previews: Iterable[Extent], text: Callable[[str, str | None], str] | None
+        self,
+        previews: Iterable[Extent],
+        text: Callable[[str, str | None], str] | None,
+        key_text: Callable[[str], str],
     ) -> None:
         self.known = {id(extent.items): extent for extent in previews}
         self.text = text
+        self.key_text = key_text
         self.previews: list[Extent] = []
         self.open: set[int] = set()
         # Copying a shared part once keeps the work linear. Holding the original pins its id.
@@ -79,15 +91,18 @@ class _Copier:
         memo = id(value), key if self.text else None
         if memo not in self.done:
             self.open.add(id(value))
-            self.done[memo] = value, self._convert(value, key, depth + 1)
+            try:
+                self.done[memo] = value, self._convert(value, key, depth + 1)
+            except Exception:  # reading a foreign object runs its author's code
+                self.done[memo] = value, _marker(value)
             self.open.remove(id(value))
         return self.done[memo][1]
 
     def _convert(self, value: Any, key: str | None, depth: int) -> Any:
         if isinstance(value, Mapping):
-            return self._object(value.items(), depth)
+            return self._object(value.items(), key, depth)
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return self._object(zip(value._fields, value, strict=True), depth)
+            return self._object(zip(value._fields, value, strict=True), key, depth)
         if isinstance(value, list | tuple | deque | MappingView | Preview):
             items = [self.copy(item, key, depth) for item in value]  # type: ignore[union-attr]
             if isinstance(value, Preview):
@@ -99,16 +114,18 @@ class _Copier:
             return _in_order([self.copy(item, key, depth) for item in value])
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             names = (field.name for field in dataclasses.fields(value))
-            return self._object(((name, getattr(value, name)) for name in names), depth)
+            return self._object(((name, getattr(value, name)) for name in names), key, depth)
         return self.copy(_scalar(value), key, depth)
 
-    def _object(self, pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[Any, Any]:
+    def _object(
+        self, pairs: Iterable[tuple[Any, Any]], outer: str | None, depth: int
+    ) -> dict[Any, Any]:
         copied: dict[Any, Any] = {}
         for key, value in pairs:
-            name = self.copy(key, None, depth)
+            name = self.key_text(key) if type(key) is str else self.copy(key, None, depth)
             if isinstance(name, list | dict) or name in copied:
                 name = distinct_key(str(name), copied)
-            copied[name] = self.copy(value, key if isinstance(key, str) else None, depth)
+            copied[name] = self.copy(value, governing_key(outer, key) if self.text else None, depth)
         return copied
 
 
@@ -131,10 +148,10 @@ def _scalar(value: Any) -> object:
         return value.decode("utf-8", "surrogateescape")
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
-    marker = f"[{type(value).__name__} object]"
-    try:
-        text = value.isoformat() if hasattr(value, "isoformat") else str(value)
-    except Exception:
-        return marker
+    text = value.isoformat() if hasattr(value, "isoformat") else str(value)
     # An address would make two replays differ.
-    return marker if re.search(" at 0x[0-9a-f]+", text) else text
+    return _marker(value) if re.search(" at 0x[0-9a-f]+", text) else text
+
+
+def _marker(value: object) -> str:
+    return f"[{type(value).__name__} object]"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from engine import codes
-from engine.data import Data, Extent, plain_data
+from engine.data import Data, Extent, plain_data, redacted_data
 from engine.error_report import error_report
 from engine.errors import InvalidRequest
 from engine.fault import Fault
@@ -67,11 +67,12 @@ class Result:
             raise InvalidRequest(f"outcome is one of {', '.join(codes.OUTCOMES)}, not {outcome!r}.")
         succeeded = outcome == codes.SUCCESS
         retained = data if isinstance(data, Data) else plain_data(data)
-        self.summary = str(summary)
+        metadata, details = _fields("execution", execution), _fields("error", error)
+        self.summary = "" if summary is None else str(summary)
         self.outcome = outcome
         self.data: Any = retained.value
         self.command = str(command)
-        self.execution: dict[str, Any] = plain_data(execution or {}).value
+        self.execution: dict[str, Any] = metadata.value
         self.execution.setdefault("AnalysisComplete", succeeded)
         if not isinstance(self.execution["AnalysisComplete"], bool):
             raise InvalidRequest("execution's AnalysisComplete must be True or False.")
@@ -79,10 +80,10 @@ class Result:
             raise InvalidRequest("execution's ExitCode must be a 32-bit integer or None.")
         self.error: dict[str, Any] | None = None
         if error or not succeeded:
-            details = plain_data(error or {}).value
-            self.error = {"Code": str(details.pop("Code", None) or outcome), **details}
-        lost = [codes.ITEM_LIMIT] if retained.lost_items else []
-        self.reasons = ordered_reasons([*lost, *map(str, reasons)])
+            self.error = {"Code": str(details.value.pop("Code", None) or outcome), **details.value}
+        lost = [codes.ITEM_LIMIT for part in (retained, metadata, details) if part.lost_items]
+        given = [reasons] if isinstance(reasons, str) else map(str, reasons)
+        self.reasons = ordered_reasons([*lost, *given])
         self.provenance = Provenance(
             retained.previews,
             environment_secrets(os.environ),
@@ -119,7 +120,7 @@ class Result:
         if self._has_nothing_to_read():
             return self
         redactor = Redactor(self.provenance.secrets)
-        given = plain_data(self.data, self.provenance.previews, redactor.clean)
+        given = redacted_data(Data(self.data, self.provenance.previews), redactor)
         try:
             mapped = plain_data(function(given.value), given.previews)
         except (Exception, SystemExit) as error:
@@ -179,6 +180,13 @@ def ordered_reasons(reasons: Iterable[str]) -> tuple[str, ...]:
     given = dict.fromkeys(reasons)
     known = [reason for reason in codes.ENGINE_REASONS if reason in given]
     return tuple(dict.fromkeys([*known, *given]))
+
+
+def _fields(name: str, fields: object) -> Data:
+    plain = plain_data({} if fields is None else fields)
+    if not isinstance(plain.value, dict):
+        raise InvalidRequest(f"{name} must map names to values, not be a {type(fields).__name__}.")
+    return plain
 
 
 def _is_exit_code(value: object) -> bool:

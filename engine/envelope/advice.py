@@ -40,6 +40,8 @@ def next_step(view: View) -> str:
         return "The count is exact: no rerun needed. For more detail, raise the budget."
     if codes.FIELD_LIMIT in reasons:
         return "A long value was cut. Narrow the request to read it whole."
+    if not reasons.issubset((codes.SENSITIVE_DATA, codes.UNSUPPORTED_ENCODING)):
+        return "Something was left out. Read the reasons before relying on the data."
     if reasons:
         return "Some text was redacted or escaped. Nothing else is missing: no rerun needed."
     return "Nothing was left out."

@@ -6,10 +6,11 @@ from typing import Any
 import orjson
 
 from engine import codes
-from engine.clipping import NAME_BYTES, clip
+from engine.clipping import ELLIPSIS
 from engine.envelope.advice import CURES
 from engine.envelope.cut import omitted_path
 from engine.envelope.format import Format, TaskView, View
+from engine.result import ordered_reasons
 from engine.version import __version__
 
 
@@ -22,13 +23,17 @@ class Agentout(Format):
     issues_path = ("task", "issues")
 
     def code(self, code: str) -> str:
-        return clip(snake_case(code), NAME_BYTES)
+        return snake_case(code)
 
     def document(self, view: View) -> dict[str, Any]:
         ok = view.outcome == codes.SUCCESS
+        whole = {} if ok else self._error(view)
+        error = {name: self._shortened(text) for name, text in whole.items()}
+        if error != whole:  # a message joins fields that were each within the limit
+            view = view._replace(reasons=ordered_reasons([*view.reasons, codes.FIELD_LIMIT]))
         optional = {
             "data": view.data,
-            "error": None if ok else self._error(view),
+            "error": error or None,
             "exit_code": view.execution.get("ExitCode"),
             "task": view.task and self._task(view.task),
             "truncation": _truncation(view) if view.reasons else None,
@@ -41,13 +46,17 @@ class Agentout(Format):
             **{name: value for name, value in optional.items() if value is not None},
         }
 
-    def _error(self, view: View) -> dict[str, Any]:
+    def _shortened(self, text: str) -> str:
+        most = self.string_characters
+        return text if len(text) <= most else text[: most - 1] + ELLIPSIS
+
+    def _error(self, view: View) -> dict[str, str]:
         details = dict(view.error or {})
         error = {"code": details.pop("Code")}
-        if details.pop("DetailsOmitted", False):
+        if details == {"DetailsOmitted": True}:
             return {**error, "message": "Details omitted."}
         hint = details.pop("Hint", None) or CURES.get(view.code or "")
-        message = _text(details.pop("Message", None) or view.summary)
+        message = _text(details.pop("Message", None) or view.summary or view.code)
         # This format's error has no other field for them, and they name the cause.
         extras = "; ".join(f"{name}: {_text(value)}" for name, value in details.items())
         error["message"] = f"{message} ({extras})" if extras else message
@@ -58,7 +67,7 @@ class Agentout(Format):
             {
                 "step": step.name,
                 "outcome": step.outcome,
-                "code": step.code and self.code(step.code),
+                "code": step.code,
                 "reasons": list(step.reasons),
             }
             for step in task.issues

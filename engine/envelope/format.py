@@ -16,12 +16,12 @@ class Extract(NamedTuple):
 
     path: Path
     kept: int
-    total: int | None  # None unless the run was complete
+    total: int | None  # None unless the run was complete, and so counted them all
 
 
 class TaskView(NamedTuple):
     counters: dict[str, int]  # in the quiet format's names and order
-    issues: list[Step]
+    issues: list[Step]  # their codes in the format's own spelling
     worst: Step | None  # even if it is no longer listed
 
 
@@ -51,6 +51,7 @@ class Format:
     string_characters = 2048
     summary_characters = 160
     depth = 16
+    no_data: Any = None  # what stands for the data when there is none
 
     # Where things stand in the document, so that a cut can point at them.
     summary_path: Path | None = ("Summary",)

@@ -90,7 +90,7 @@ class Ladder:
         stage = self._top._replace(kept=self._trimming.emptied)
         for size in _STDERR_BYTES:
             yield (stage := stage._replace(stderr_bytes=size))
-        if result.data is not None:
+        if result.data not in (None, self.format.no_data):
             yield (stage := stage._replace(data_dropped=True))
         while stage.issues:
             yield (stage := stage._replace(issues=stage.issues - 1))
@@ -146,7 +146,7 @@ class Ladder:
             if preview.outer is not None:
                 path = self._trimming.relocate(preview.path, preview.outer, stage.kept)
             if path:
-                total = preview.total if self._result.complete else None
+                total = preview.total if self._result.complete and preview.counted else None
                 yield Extract(path, kept, total), kept < preview.total
 
     def _error(self, stage: _Stage) -> dict[str, Any] | None:
@@ -209,11 +209,13 @@ class Ladder:
     def _surviving_field_cuts(self, stage: _Stage) -> Iterator[Cut]:
         """The sanitizer's cuts, less those in parts that the budget then took whole."""
         outermost = {self._result.previews[index].path: index for index in stage.kept}
+        taken = {
+            self.format.data_path: stage.data_dropped,
+            self.format.error_path: stage.bare_error,
+            self.format.execution_path: stage.bare_execution,
+        }
         for cut in self._result.cuts:
-            field = cut.path[:1]
-            if (field == self.format.data_path and stage.data_dropped) or (
-                field == self.format.error_path and stage.bare_error
-            ):
+            if taken.get(cut.path[:1]):
                 continue
             holders = (outermost.get(cut.path[:depth]) for depth in range(1, len(cut.path)))
             outer = next((index for index in holders if index is not None), None)

@@ -16,10 +16,10 @@ _CODES = {
     codes.NATIVE_FAILED: "CommandFailed",
     codes.PARSER_FAILED: "UnrecognizedFormat",
 }
-_ADVICE = {
+_ADVICE = {  # by this format's spelling of a code
     **dict.fromkeys((codes.CAPTURE_LIMIT, codes.RECORD_LIMIT), "NarrowRequest"),
     **dict.fromkeys(
-        (*_CODES, codes.INVALID_REQUEST, codes.LOAD_FAILED, codes.TRANSFORMATION_FAILED),
+        (*_CODES.values(), codes.INVALID_REQUEST, codes.LOAD_FAILED, codes.TRANSFORMATION_FAILED),
         "CorrectRequest",
     ),
 }
@@ -31,6 +31,7 @@ class Pump(Format):
     string_characters = 512
     summary_characters = 512
     depth = 12
+    no_data = {"Items": []}
     issues_path = ("Data", "Issues")
     items_path = ("Data", "Items")
 
@@ -40,7 +41,8 @@ class Pump(Format):
     def arrange(self, result: Result) -> tuple[Data, list[str]]:
         data, provenance = result.data, result.provenance
         if provenance.task and not isinstance(data, list):
-            data = [] if data is None else [data]
+            # One value is the task's whole answer, not an example: the previews in it go first.
+            return Data({"Items": [] if data is None else [data]}, provenance.previews), []
         if data is None:
             return Data(None), []
         if not isinstance(data, dict):
@@ -55,11 +57,14 @@ class Pump(Format):
         kept = items[: provenance.max_items]
         lost = len(items) - len(kept)
         reason = codes.TASK_ITEM_LIMIT if provenance.task else codes.ITEM_LIMIT
-        previews = (*provenance.previews, Extent(kept, lost))
+        # A map's list is only as long as the preview that it was made from.
+        counted = bool(provenance.task) or codes.INTERMEDIATE_TRUNCATION not in result.reasons
+        previews = (*provenance.previews, Extent(kept, lost, counted=counted))
         return Data({**data, "Items": kept}, previews), [reason] if lost else []
 
     def document(self, view: View) -> dict[str, Any]:
         data = {"Items": []} if view.data is None else view.data
+        returned, total = _counts(view, data["Items"])
         if view.task:
             data = {**self._task_fields(view.task), **data}
         return {
@@ -72,8 +77,8 @@ class Pump(Format):
             "Truncation": {
                 "Applied": bool(view.reasons),
                 "Reasons": _reasons(view.reasons),
-                "ReturnedCount": view.items.kept if view.items else 0,
-                "TotalCount": view.items.total if view.items else None,
+                "ReturnedCount": returned,
+                "TotalCount": total,
                 "NextRequest": next_step(view) if view.reasons else None,
                 **omitted_fields(view),
             },
@@ -86,7 +91,7 @@ class Pump(Format):
                 "Step": step.name,
                 "Outcome": step.outcome,
                 "ExitCode": step.exit_code,
-                "ErrorCode": step.code and self.code(step.code),
+                "ErrorCode": step.code,
                 "RetryAdvice": _step_advice(step),
                 "Truncated": bool(step.reasons),
                 "TotalCount": step.total,
@@ -95,6 +100,14 @@ class Pump(Format):
             for step in task.issues
         ]
         return {"Status": status, "Issues": issues}
+
+
+def _counts(view: View, items: list[Any]) -> tuple[int, int | None]:
+    """`items` is read only where it is no preview: the ladder sizes a preview while it is empty."""
+    if view.items:
+        return view.items.kept, view.items.total
+    counted = view.task and view.outcome == codes.SUCCESS and codes.FILTERED not in view.reasons
+    return len(items), (1 if view.data_dropped else len(items)) if counted else None
 
 
 def _reasons(reasons: tuple[str, ...]) -> list[str]:
@@ -109,7 +122,7 @@ def _retry_advice(view: View) -> str:
         worst = view.task.worst
         failed = worst and worst.outcome != codes.SUCCESS
         return _step_advice(worst) if worst and failed else "CorrectRequest"
-    return _ADVICE.get(view.code or "", "Unknown")
+    return _ADVICE.get(view.error["Code"] if view.error else "", "Unknown")
 
 
 def _step_advice(step: Step) -> str:

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 
 from engine import codes
 from engine.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
-from engine.data import Extent, distinct_key
+from engine.data import Extent, distinct_key, plain_data
 from engine.envelope.cut import Cut, Path
-from engine.redaction.secrets import Redactor
+from engine.redaction.secrets import Redactor, governing_key
 
 LIST_LENGTH = 1000
 OBJECT_KEYS = 128
 # Parts that are shared can multiply into more values than memory holds. No budget comes near.
 _MOST_VALUES = 500_000
+# Formats rely on finding these, however many keys stand before them.
+_VITAL_KEYS = ("Items", "ExitCode", "AnalysisComplete")
 
 
 class Listed(NamedTuple):
@@ -27,6 +29,7 @@ class Listed(NamedTuple):
     items: list[Any]
     total: int
     keep: str
+    counted: bool
     outer: int | None  # the index of the outermost preview that holds this one, if any
 
 
@@ -53,37 +56,57 @@ class Sanitizer:
             if len(path) > self._depth or self._values > _MOST_VALUES:
                 self._cut(Cut(path, codes.FIELD_LIMIT, "value", 1))
                 return "[too deep]" if len(path) > self._depth else "[too large]"
-            return (
-                self._list(value, path, key)
-                if isinstance(value, list)
-                else self._object(value, path)
-            )
+            if isinstance(value, list):
+                return self._list(value, path, key)
+            return self.fields(value, path, key)
         if isinstance(value, float) and not math.isfinite(value):
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
         if isinstance(value, int) and not -(2**63) <= value < 2**64:
             return self._huge_integer(value, path)
-        return value
+        if value is None or type(value) in (bool, int, float):
+            return value
+        return self.value(plain_data(value).value, path, key)  # put into a result after it was made
 
     def text(self, text: str, path: Path, characters: int, key: str | None = None) -> str:
-        text = self._clean(text, path, key)
+        clean = self._written(self._redactor.clean(text, key), path)
+        return self._shortened(clean, path, characters)
+
+    def name(self, name: str) -> str:
+        """A code, a reason, or the name of a step or command."""
+        clean = self._written(self._redactor.clean_name(name), None)
+        short = clip(clean, NAME_BYTES)
+        if short != clean:
+            self.reasons.add(codes.FIELD_LIMIT)
+        return short
+
+    def fields(
+        self, value: dict[Any, Any], path: Path, outer: str | None = None, most: int = OBJECT_KEYS
+    ) -> dict[str, Any]:
+        keys = list(value)
+        if (extra := len(keys) - most) > 0:
+            self._cut(Cut(path, codes.FIELD_LIMIT, "key", extra))
+            kept = set(sorted(keys, key=lambda key: key not in _VITAL_KEYS)[:most])
+            keys = [key for key in keys if key in kept]
+        clean: dict[str, Any] = {}
+        for key in keys:
+            name = self._key(key, path)
+            if name in clean or (name != key and name in value):
+                stem = self._shortened(name, path, self._characters - len(" #1000"))
+                name = distinct_key(stem, {*clean, *keys})
+            clean[name] = self.value(value[key], (*path, name), governing_key(outer, key))
+        return clean
+
+    def _shortened(self, text: str, path: Path, characters: int) -> str:
         if len(text) <= characters:
             return text
         rest = text[characters - 1 :]
         self._cut(Cut(path, codes.FIELD_LIMIT, "character", len(rest), json_bytes(rest)))
         return text[: characters - 1] + ELLIPSIS
 
-    def name(self, name: str) -> str:
-        """A code, a reason, or the name of a step or command."""
-        clean = self._clean(name, None, None)
-        short = clip(clean, NAME_BYTES)
-        if short != clean:
-            self.reasons.add(codes.FIELD_LIMIT)
-        return short
-
-    def _clean(self, text: str, path: Path | None, key: str | None) -> str:
-        before = self._redactor.count
-        clean = self._redactor.clean(text, key)
-        if secrets := self._redactor.count - before:
+    def _written(self, clean: str, path: Path | None) -> str:
+        """Accounts for what the redactor has just taken out of `clean`, and makes it UTF-8."""
+        secrets, self._redactor.count = self._redactor.count, 0
+        if secrets:
             self.reasons.add(codes.SENSITIVE_DATA)
             if path:
                 self.cuts.append(Cut(path, codes.SENSITIVE_DATA, "secret", secrets))
@@ -98,7 +121,8 @@ class Sanitizer:
         items: list[Any] = []
         outer = self._outer
         if extent:
-            self.previews.append(Listed(path, items, len(value) + extent.lost, extent.keep, outer))
+            total = len(value) + extent.lost
+            self.previews.append(Listed(path, items, total, extent.keep, extent.counted, outer))
             self._outer = len(self.previews) - 1 if outer is None else outer
             if extent.lost:
                 self.cuts.append(
@@ -111,26 +135,10 @@ class Sanitizer:
         self._outer = outer
         return items
 
-    def _object(self, value: dict[Any, Any], path: Path) -> dict[str, Any]:
-        keys = list(value)
-        if (extra := len(keys) - OBJECT_KEYS) > 0:
-            self._cut(Cut(path, codes.FIELD_LIMIT, "key", extra))
-            # Formats rely on finding Items, wherever it stands.
-            late_items = ["Items"] * ("Items" in keys[OBJECT_KEYS:])
-            keys = keys[: OBJECT_KEYS - len(late_items)] + late_items
-        clean: dict[str, Any] = {}
-        for key in keys:
-            name = self._key(key, path)
-            if name in clean or (name != key and name in value):
-                name = distinct_key(name[: self._characters - 32], {*clean, *keys[:OBJECT_KEYS]})
-            clean[name] = self.value(
-                value[key], (*path, name), key if isinstance(key, str) else None
-            )
-        return clean
-
-    def _key(self, key: object, path: Path) -> str:
+    def _key(self, key: Any, path: Path) -> str:
         if isinstance(key, str):
-            return self.text(key, path, self._characters)
+            clean = self._written(self._redactor.clean_name(key), path)
+            return self._shortened(clean, path, self._characters)
         if key is None or isinstance(key, bool):
             return {None: "null", True: "true", False: "false"}[key]
         return str(self.value(key, path))

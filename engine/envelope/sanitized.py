@@ -1,13 +1,16 @@
 """A whole result, sanitized once for one format: the top of the ladder."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from engine import codes
 from engine.envelope.format import Format, declared_complete, task_counters
-from engine.envelope.sanitize import Sanitizer
+from engine.envelope.sanitize import LIST_LENGTH, OBJECT_KEYS, Sanitizer
 from engine.result import Result, Step, ordered_reasons
 
 MOST_ISSUES = 3
+_TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata
 
 
 class SanitizedResult:
@@ -28,8 +31,8 @@ class SanitizedResult:
         self.error: dict[str, Any] | None = None
         if result.error:
             self.code = sanitizer.name(result.error["Code"])
-            self.error = sanitizer.value({**result.error, "Code": ""}, format.error_path)
-            self.error = {**(self.error or {}), "Code": format.code(self.code)}
+            self.error = sanitizer.fields({**result.error, "Code": ""}, format.error_path)
+            self.error["Code"] = _spelled(self.code, format, sanitizer)
         shows_summary = not named or (self.error and not self.error.get("Message"))
         self.summary = self._summary(result, format, sanitizer) if shows_summary else ""
 
@@ -39,47 +42,56 @@ class SanitizedResult:
         }
         self.execution = self.essentials
         if format.execution_path:
-            self.execution = (
-                sanitizer.value(result.execution, format.execution_path) | self.essentials
-            )
+            most = OBJECT_KEYS - _TASK_KEYS * bool(result.provenance.task)
+            self.execution = sanitizer.fields(result.execution, format.execution_path, most=most)
 
         self.counters: dict[str, int] | None = None
         self.issues: list[Step] = []
         self.issue_count = 0
         if report := result.provenance.task:
             self.counters = task_counters(report.steps, report.script_errors)
-            self.issues = [_issue(step, sanitizer) for step in report.issues[:MOST_ISSUES]]
+            self.issues = [_issue(step, format, sanitizer) for step in report.issues[:MOST_ISSUES]]
             self.issue_count = len(report.issues)
 
         self.data = sanitizer.value(data.value, format.data_path)
         self.previews = sanitizer.previews
         self.cuts = sanitizer.cuts
-        given = [_reason(reason, sanitizer) for reason in (*result.reasons, *reasons)]
+        given = _reasons([*result.reasons, *reasons], sanitizer)
         self.reasons = ordered_reasons([*given, *sanitizer.reasons])
 
     def _summary(self, result: Result, format: Format, sanitizer: Sanitizer) -> str:
-        summary = result.summary
+        # The code is not sanitized with the rest: "MissingToken: ..." would read as a secret.
+        code, summary = "", result.summary
         if result.error and self.error and result.outcome != codes.SUCCESS:
-            own, spelled = result.error["Code"], self.error["Code"]
-            rest = summary.removeprefix(own)
-            if format.summary_path:
-                summary = spelled + (rest if rest != summary or not rest else f": {rest}")
+            own = re.match(rf"{re.escape(result.error['Code'])}\b", summary)
+            rest = summary[own.end() :] if own else summary and f": {summary}"
+            if own or format.summary_path:
+                code, summary = self.error["Code"], rest
         # However long the rest is, the reader must still learn that the exit code is unknown.
         caveat = codes.EXIT_CODE_UNKNOWN * summary.endswith(codes.EXIT_CODE_UNKNOWN)
-        path, room = (
-            format.summary_path or format.error_path,
-            format.summary_characters - len(caveat),
-        )
-        return sanitizer.text(summary.removesuffix(caveat), path, room) + caveat or self.code or ""
+        path = format.summary_path or format.error_path
+        room = format.summary_characters - len(code + caveat)
+        return code + sanitizer.text(summary.removesuffix(caveat), path, room) + caveat
 
 
-def _reason(reason: str, sanitizer: Sanitizer) -> str:
-    return reason if reason in codes.ENGINE_REASONS else sanitizer.name(reason)
+def _spelled(code: str, format: Format, sanitizer: Sanitizer) -> str:
+    """Cut again, since a format's spelling may be the longer."""
+    return sanitizer.name(format.code(code))
 
 
-def _issue(step: Step, sanitizer: Sanitizer) -> Step:
+def _reasons(reasons: Iterable[str], sanitizer: Sanitizer) -> tuple[str, ...]:
+    clean = ordered_reasons(
+        reason if reason in codes.ENGINE_REASONS else sanitizer.name(reason) for reason in reasons
+    )
+    most = LIST_LENGTH - len(codes.ENGINE_REASONS)  # the ladder has yet to add its own
+    if len(clean) > most:
+        sanitizer.reasons.add(codes.FIELD_LIMIT)
+    return clean[:most]
+
+
+def _issue(step: Step, format: Format, sanitizer: Sanitizer) -> Step:
     return step._replace(
         name=sanitizer.name(step.name),
-        code=step.code and sanitizer.name(step.code),
-        reasons=ordered_reasons(_reason(reason, sanitizer) for reason in step.reasons),
+        code=step.code and _spelled(sanitizer.name(step.code), format, sanitizer),
+        reasons=_reasons(step.reasons, sanitizer),
     )

@@ -1,11 +1,11 @@
-"""Removes terminal escape sequences, in linear time. No ESC is left afterwards."""
+"""Removes terminal escape sequences, in linear time. Nothing that starts one is left."""
 
 import re
 
 _ESCAPE = (
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"  # colours and cursor moves
     r"|(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\x9d\n\0]*+(?:\x07|\x1b\\|\x9c)"  # titles and links
-    r"|\x1b[ -/]*+[0-~]?"  # short ones, and the start of any that was cut off
+    r"|\x1b[ -/]*+[0-~]?|[\x9b\x9d]"  # short ones, and the start of any that was cut off
 )
 
 

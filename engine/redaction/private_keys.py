@@ -14,7 +14,10 @@ REDACTED = "[REDACTED]"
 _MARKER = "PRIVATE KEY"
 _BEGIN = r"-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY(?: BLOCK)?-----"
 # A whole key in one line, its breaks turned into spaces or written as \n.
-_INLINE = rf"({_BEGIN})(?:\\[nr]|\s){{0,8}}+[A-Za-z0-9+/]{{16}}[A-Za-z0-9+/=\\ ]*+"
+_INLINE_REST = r"(?:[A-Za-z0-9+/= ]|\\++[nr/])*+"
+_INLINE = rf"({_BEGIN})(?:\\++[nr]|[ \t\r]){{0,8}}+[A-Za-z0-9+/]{{16}}{_INLINE_REST}"
+# The same, where something stands between the header and the body: DEK-Info, or quotes.
+_INLINE_LATER = rf"(?:(?<![A-Za-z0-9+/\\])|(?<=\\n))[A-Za-z0-9+/]{{60}}{_INLINE_REST}"
 # A sign in the first column belongs to a diff, and has to stay for the diff to be read.
 _BASE64 = r"(?!^\+)[A-Za-z0-9+/]++={0,4}"
 
@@ -50,8 +53,9 @@ class KeyMask:
 
     def _line(self, line: str) -> str:
         plain = strip_escapes(line)
-        if re.search(_BEGIN, plain):
-            masked = re.sub(_INLINE, rf"\1{REDACTED}", plain)
+        if header := re.search(_BEGIN, plain):
+            key = re.sub(_INLINE, rf"\1{REDACTED}", plain[header.start() :])
+            masked = plain[: header.start()] + re.sub(_INLINE_LATER, REDACTED, key)
             self._patience = _PATIENCE if plain.rfind("-----END") < plain.rfind("-----BEGIN") else 0
             self._after_body = False
         elif self._patience:

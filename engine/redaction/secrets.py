@@ -5,8 +5,10 @@ redacting twice changes nothing more; and time is linear, since every repeat is 
 bounded, or stops where the next match would have to begin.
 """
 
+import binascii
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from engine.redaction.escapes import strip_escapes
@@ -17,14 +19,23 @@ _SHORTEST_ENVIRONMENT_SECRET = 8
 # A name marks a secret by how it ends: accessToken does, TokenCount does not.
 _NAME = (
     r"(?:(?i:pass(?:word|wd|phrase)|secret|token|credentials?"
-    r"|(?:api|access|account|auth|private|secret|signing)[_-]?key(?:_base)?)|_PASS|_PWD)"
+    r"|(?:api|access|account|auth|encryption|private|secret|signing)[_.-]?key(?:_base)?"
+    r"|db[_.-]?(?:pass|pwd))|_PASS|_PWD|(?<=;)P(?i:wd))"
 )
-_NAME_HINTS = ("pass", "secret", "token", "credential", "key", "_pwd")
+_NAME_HINTS = ("pass", "secret", "token", "credential", "key", "pwd")
 _VALUE = r"""(?:[^\s\0"'&\\]|&(?!\w{1,64}=)|\\(?![nr"']))++"""
 _QUOTE = r"""\\?["']"""
+_BARE_VALUE = rf"(?![bfru]{{1,2}}{_QUOTE})({_VALUE})"  # not the prefix of a quoted string
 _GAP = r"[ \t]{0,64}+"
 # After `password: "`, these show that the quote closed a string rather than opened one.
 _OPENS = r"(?![\s,)}\]])"
+# What source code has where a configuration file would have the secret itself.
+_REFERENCE = r"\$[A-Z_]++$|\$\{|\$\(|\{[\w.]*+\}$|<[\w-]++>$|%\(?\w{0,32}\)?s$|\W{0,3}$|\*++$"
+_EXPRESSION = (
+    r"(?:self|this|cls|args|opts|options|config|settings|os|process)\.[A-Za-z_][\w.]*+[,;:)]*+$"
+    r"|[A-Za-z_][\w.]*+[(\[][\w.,()\[\]*+-]*+(?<=[(\[,)\]])[:;]?$"  # a call or a subscript
+)
+_KEYWORD = r"(?i)str|string|bytes|int|bool|any|none|null|nil|undefined|true|false|await|new"
 
 
 class _Rule(NamedTuple):
@@ -40,13 +51,30 @@ def _is_random(match: re.Match[str]) -> bool:
     return re.search(r"\d|[A-Za-z]{16}", match[1]) is not None
 
 
-def _is_no_code(match: re.Match[str]) -> bool:
-    """Source code and parsers' messages say `token: }` and `password: str` all the time."""
-    name, value = match[1].lower(), match[2].rstrip(",;:)")
-    if re.search(r"^[\w.]++[(\[]|^self\.|^\W*$", value):
+def _is_login(match: re.Match[str]) -> bool:
+    try:
+        return (
+            re.fullmatch(rb"[ -9;-~]*+:[ -~]++", binascii.a2b_base64(match[1] + "==")) is not None
+        )
+    except binascii.Error:
         return False
-    words = ("str", "string", "bytes", "int", "bool", "none", "null", "nil", "true", "false", name)
-    return value.lower() not in words and (name != "token" or len(value) >= 8)
+
+
+def _is_no_code(match: re.Match[str]) -> bool:
+    """Source code says `password=None`, `token=token,` and `secret = load(path)` all the time."""
+    value = match[2]
+    word = value.rstrip(",;:)")
+    passed_on = value[-1] in ",)" and match.string.endswith(word, 0, match.end(1))
+    is_code = re.fullmatch(_KEYWORD, word) or re.match(_EXPRESSION, value)
+    return not (passed_on or is_code or re.match(_REFERENCE, word))
+
+
+def _is_no_prose(match: re.Match[str]) -> bool:
+    """With a space before it, a value may also be a parser's complaint, as in `token: }`."""
+    name, word = match[1].lower(), match[2].rstrip(",;:)")
+    if name == "token" and (len(word) < 8 or re.fullmatch(r"[a-z]++(?:[._][a-z]++)++", word)):
+        return False
+    return word.lower() != name and _is_no_code(match)
 
 
 _RULES = (
@@ -59,6 +87,10 @@ _RULES = (
         r"(gl(?:pat|dt|rt|ptt|cbt)-[\w-]{16,}+(?:\.[\w-]++)*+)",
     ),
     _Rule(("xox", "xapp-"), r"((?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}+)"),
+    _Rule(
+        ("aiza", "npm_", "hf_", "pypi-"),
+        r"(AIza[\w-]{35,}+|(?:npm|hf)_[A-Za-z0-9]{34,}+|pypi-AgE[\w-]{32,}+)",
+    ),
     _Rule(("hooks.slack.com",), r"hooks\.slack\.com/services/([\w/]{16,}+)"),
     _Rule(("akia", "asia"), r"(?<![A-Z0-9])((?:AKIA|ASIA)[A-Z0-9]{16,}+)"),
     _Rule(
@@ -72,30 +104,48 @@ _RULES = (
         rf"(?i)authorization(?:{_QUOTE})?{_GAP}[:=]{_GAP}(?:{_QUOTE})?"
         rf"(?:bearer|basic|token|negotiate) {_GAP}({_VALUE})",
     ),
-    _Rule(("bearer ",), r"\bBearer ([\w.~+/=-]{16,}+)", _is_random),
+    _Rule(("bearer ",), r"\b[Bb]earer ([\w.~+/=-]{16,}+)", _is_random),
+    _Rule(("basic ",), r"\bBasic ([A-Za-z0-9+/]{8,}+=*+)", _is_login),
     _Rule(
         ("://",),
-        r"""://[^\s\0:/"\[]*+:(?!\d{1,5}[/?#])([^\s\0/"]+(?=@)|[^\s\0@"]{1,128}+(?=@))""",
+        r"""://[^\s\0:/"\[]*+:(?!\d{1,5}[/?])([^\s\0/"]+(?=@)|[^\s\0@"]{1,128}+(?=@))""",
     ),
     _Rule(
         _NAME_HINTS,
-        rf"{_NAME}(?:{_QUOTE})?{_GAP}(?:=>|:=|[:=]){_GAP}"
+        rf"{_NAME}(?:{_QUOTE}\]?)?{_GAP}(?:=>|:=|:[\w |]{{1,32}}+(?<= )=|[:=]){_GAP}[bru]{{0,2}}+"
         rf"""(?:"{_OPENS}((?:[^"\\\n\r\0]|\\[^\n\0])++)"""
         rf"""|'{_OPENS}([^'\n\r\0]++)"""
         rf"""|\\"{_OPENS}((?:[^"\\\n\r\0]|\\[^"\n\0])++))""",
     ),
-    _Rule(_NAME_HINTS, rf"{_NAME}=(?![=>])({_VALUE})"),
-    _Rule(_NAME_HINTS, rf"({_NAME})(?::|[ \t]{{1,64}}+=)[ \t]{{1,64}}+({_VALUE})", _is_no_code),
+    _Rule(_NAME_HINTS, rf"({_NAME})=(?![=>]){_BARE_VALUE}", _is_no_code),
+    _Rule(
+        _NAME_HINTS,
+        # Not `/etc/passwd: Permission denied`, nor the second name in `secret: token: ...`.
+        rf"(?<!/)({_NAME})(?::|[ \t]{{1,64}}+=)[ \t]{{1,64}}+{_BARE_VALUE}(?<!:)",
+        _is_no_prose,
+    ),
+    _Rule(_NAME_HINTS, rf"{_NAME}>([^<\s\0]{{1,256}}+)(?=</)"),
     _Rule(_NAME_HINTS, rf"(?<![\w-])--(?:[a-z]{{1,16}}-){{0,3}}{_NAME} (?![-<\[])({_VALUE})"),
 )
 _HINTS = tuple(dict.fromkeys(hint for rule in _RULES for hint in rule.hints))
 
 
 def is_secret_name(name: str) -> bool:
-    lower = name.lower()
+    return _is_secret_ending(strip_escapes(name)[-32:])
+
+
+@lru_cache(maxsize=1024)  # the same few keys come with every item
+def _is_secret_ending(ending: str) -> bool:
+    lower = ending.lower()
     if lower.endswith("authorization"):
         return True
-    return any(hint in lower for hint in _NAME_HINTS) and bool(re.search(_NAME + "$", name[-32:]))
+    hinted = any(hint in lower for hint in _NAME_HINTS)
+    return hinted and re.search(_NAME + "$", ending.replace(" ", "_")) is not None
+
+
+def governing_key(outer: str | None, key: object) -> str | None:
+    """The key that a value stands under. One that marks a secret covers all that is within it."""
+    return outer if (outer and is_secret_name(outer)) or not isinstance(key, str) else key
 
 
 def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]:
@@ -104,7 +154,7 @@ def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]
         line
         for name, value in environment.items()
         if isinstance(value, str) and _is_secret_variable(name)
-        for line in value.splitlines()
+        for line in map(str.strip, value.splitlines())
         if len(line) >= _SHORTEST_ENVIRONMENT_SECRET
     )
 
@@ -113,9 +163,10 @@ def _is_secret_variable(name: str) -> bool:
     words = name.upper().split("_")
     if words[-1] in ("FILE", "PATH", "DIR", "URL", "NAME", "TYPE", "COUNT", "LIMIT"):
         return False
-    endings = ("PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY", "CREDENTIALS")
-    return any(word.endswith(endings) for word in words) or (
-        len(words) > 1 and words[-1] in ("KEY", "PASS", "PWD", "PAT", "AUTH", "CREDENTIAL")
+    # Here the telling word may come anywhere, as in GITHUB_TOKEN_2.
+    stems = ("_".join(words[:count]) for count in range(1, len(words) + 1))
+    return any(map(is_secret_name, stems)) or (
+        len(words) > 1 and words[-1] in ("KEY", "PAT", "AUTH", "SECRETS")
     )
 
 
@@ -138,6 +189,13 @@ class Redactor:
             self.count += text != REDACTED
             return REDACTED
         return self.patterns(self.private_keys(text))
+
+    def clean_name(self, name: str) -> str:
+        """The same for a key or a code, which is never the next line of a private key."""
+        following, self._keys = self._keys, KeyMask()
+        clean = self.clean(name)
+        self._keys = following
+        return clean
 
     def private_keys(self, text: str) -> str:
         masked = self._keys.text(text)
