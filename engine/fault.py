@@ -79,7 +79,9 @@ def _frames(error: BaseException) -> list[Frame]:
     while trace:
         code = trace.tb_frame.f_code
         ours = code.co_filename.startswith(_ENGINE) and not code.co_filename.startswith(_BUILT_INS)
-        if not ours and not code.co_filename.startswith("<frozen"):
+        # Neither the import machinery nor generated code, such as a dataclass's, can be opened.
+        package = str(trace.tb_frame.f_globals.get("__name__")).partition(".")[0]
+        if not ours and package != "importlib" and not code.co_filename.startswith("<"):
             frames.append(Frame(code.co_filename, trace.tb_lineno, code.co_name))
         trace = trace.tb_next
     return frames

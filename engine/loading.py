@@ -8,6 +8,7 @@ import importlib
 import inspect
 import os
 import sys
+import zlib
 from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,7 +27,12 @@ ENTRY_POINT_GROUP = "workbench.companions"
 _BASES = (Companion, Task, Transform)
 _BUILT_INS = "engine.companions"
 _BUILT_IN_FOLDER = os.path.join(os.path.dirname(__file__), "companions")
-_HOOKS = ("argv", "on_record", "on_block", "parse", "summarize", "recognizes", "transform")
+_REQUIRED = {Companion: (), Task: ("body",), Transform: ("recognizes", "transform")}
+_OPTIONAL = {
+    Companion: ("argv", "on_record", "on_block", "parse", "summarize"),
+    Task: ("summarize",),
+    Transform: ("summarize",),
+}
 
 
 class Loaded(NamedTuple):
@@ -36,10 +42,12 @@ class Loaded(NamedTuple):
     @property
     def summary(self) -> str:
         """The first line of the nearest docstring that an author wrote."""
-        written = (cls.__doc__ for cls in self.cls.__mro__[:-1] if cls not in _BASES)
-        return next(
-            (doc.strip().splitlines()[0] for doc in written if doc and doc.strip()), self.name
-        )
+        for cls in self.cls.__mro__:
+            doc = (cls.__doc__ or "").strip()
+            generated = doc.startswith(f"{cls.__name__}(")  # a dataclass's signature
+            if doc and not generated and issubclass(cls, _BASES) and cls not in _BASES:
+                return doc.splitlines()[0]
+        return self.name
 
     @property
     def file(self) -> str | None:
@@ -114,11 +122,11 @@ def _entry_points() -> "EntryPoints":
 def _no_such_name(name: str) -> str:
     from difflib import get_close_matches
 
-    if close := get_close_matches(name.lower(), installed_names(), n=1):
-        return f"No companion is named {name!r}. Did you mean {close[0]}?"
     for path in (f"{name}.py", f"companions/{name}.py"):
         if os.path.isfile(path):
             return f"No companion is named {name!r}. To load that file, give its path: {path}"
+    if close := get_close_matches(name.lower(), installed_names(), n=1):
+        return f"No companion is named {name!r}. Did you mean {close[0]}?"
     return f"No companion is named {name!r}. See `workbench list`, or give the path of a .py file."
 
 
@@ -145,7 +153,8 @@ def _importing(label: str, action: Callable[[], Any]) -> Any:
 def _execute(path: str, source: bytes) -> ModuleType:
     """Run the file afresh. Cached bytecode would miss a same-size edit within one second."""
     path = os.path.abspath(path)
-    module = ModuleType(f"companion_{abs(hash(path)):x}")
+    # The same name in every process: it shows in pickles and in error messages.
+    module = ModuleType(f"companion_{zlib.crc32(os.fsencode(path)):08x}")
     module.__file__ = path
     sys.modules[module.__name__] = module  # dataclasses and pickle look classes up there
     # Last on the path: the file can import its neighbours, and they shadow nothing.
@@ -186,14 +195,11 @@ def _check(cls: Any) -> None:
     if not isinstance(cls, type) or not issubclass(cls, _BASES):
         raise LoadFailed(f"{cls!r} is not a subclass of Companion, Task or Transform.")
     name = cls.__name__
-    if issubclass(cls, Task):
-        required, refused = ["body"], ["body"]
-    else:
-        required, refused = ["recognizes", "transform"] if issubclass(cls, Transform) else [], []
-    for hook in required:
+    base = next(base for base in _BASES if issubclass(cls, base))
+    for hook in _REQUIRED[base]:
         if not overrides(cls, hook):
             raise LoadFailed(f"{name} must define {hook}().")
-    for hook in (*_HOOKS, *refused):
+    for hook in (*_REQUIRED[base], *_OPTIONAL[base]):
         function = getattr(cls, hook, None)
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise LoadFailed(f"{name}.{hook} is a coroutine and would never run. Remove `async`.")

@@ -28,6 +28,7 @@ class Limit(NamedTuple):
 MAX_ITEMS = Limit("max-items", 20, 1, 1000)
 RECORD_LIMIT = Limit("record-limit", 65_536, 1024, 16 * MIB)
 CAPTURE_LIMIT = Limit("capture-limit", 4 * MIB, 1024, 256 * MIB)
+TRANSFORM_CAPTURE_LIMIT = CAPTURE_LIMIT._replace(default=64 * MIB)  # a file cannot be narrowed
 DEFAULT_TIMEOUT = 600
 LONGEST_TIMEOUT = 86_400
 
@@ -79,9 +80,13 @@ class Options(NamedTuple):
         for name in ("env", "params"):
             if not isinstance(getattr(self, name), Mapping):
                 raise InvalidRequest(f"{name} must map names to values.")
+        for variable in self.env:
+            if not is_variable_name(variable):
+                raise InvalidRequest(f"{variable!r} cannot be the name of a variable in env.")
         for name in ("cwd", "stdin", "input"):
-            if not isinstance(getattr(self, name), str | None):
-                raise InvalidRequest(f"{name} must be a path.")
+            path = getattr(self, name)
+            if path is not None and (not isinstance(path, str) or not path or "\0" in path):
+                raise InvalidRequest(f"{name} must be a path, not {path!r}.")
         check_encoding(self.encoding)
         if self.exit_code is not None:
             Limit("exit-code", 0, 0, 255).check(self.exit_code)
@@ -89,6 +94,10 @@ class Options(NamedTuple):
                 raise InvalidRequest("exit-code says how a saved run ended, so it needs --input.")
         if self.input is not None and self.stdin is not None:
             raise InvalidRequest("With --input no command starts, so nothing can read --stdin.")
+
+
+def is_variable_name(name: object) -> bool:
+    return isinstance(name, str) and name != "" and "=" not in name and "\0" not in name
 
 
 def check_encoding(encoding: str) -> None:

@@ -4,7 +4,7 @@ import enum
 import inspect
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from engine.errors import InvalidRequest
@@ -26,7 +26,7 @@ class Parameter(NamedTuple):
 
 
 def parameters_of(cls: type[Any]) -> list[Parameter]:
-    if cls.__init__ is object.__init__:
+    if not inspect.isfunction(cls.__init__):  # nobody wrote one
         return []
     found = []
     for parameter in inspect.signature(cls).parameters.values():
@@ -48,7 +48,7 @@ def keywords_for(cls: type, given: Mapping[str, object]) -> dict[str, object]:
             raise InvalidRequest(f"{cls.__name__} has no parameter {spelling!r}. {known}")
         try:
             converted = _convert(value, parameter.type) if isinstance(value, str) else value
-        except (ValueError, TypeError, LookupError, ArithmeticError):
+        except Exception:  # the type may be the author's own
             raise InvalidRequest(
                 f"The parameter {parameter.name} takes {parameter.expects}, not {value!r}."
             ) from None
@@ -64,8 +64,10 @@ def _type_of(parameter: inspect.Parameter, cls: type[Any]) -> Any:
     if isinstance(kind, str):
         try:
             kind = eval(kind, cls.__init__.__globals__)
-        except NameError:  # imported only for type checkers
+        except Exception:  # it is meant only for type checkers
             kind = parameter.empty
+    if typing.get_origin(kind) is typing.Annotated:
+        kind = typing.get_args(kind)[0]
     if kind is parameter.empty:
         return type(parameter.default) if isinstance(parameter.default, int | float) else str
     return kind
@@ -87,6 +89,8 @@ def _alternatives(kind: Any) -> list[Any]:
 
 def _collection(kind: Any) -> type[Any] | None:
     origin = typing.get_origin(kind) or kind
+    if origin in (Sequence, Collection, Iterable):
+        return tuple
     return origin if origin in (list, tuple, set, frozenset) else None
 
 
@@ -103,7 +107,8 @@ def _convert(text: str, kind: Any) -> object:
         return choices[text] if text in choices else folded[text.strip().lower()]
     if collection := _collection(kind):
         member = next(iter(typing.get_args(kind)), str)
-        return collection(_convert(part.strip(), member) for part in text.split(",") if part)
+        parts = filter(None, map(str.strip, text.split(",")))
+        return collection(_convert(part, member) for part in parts)
     if kind is bool:
         return _TRUTHS[text.strip().lower()]
     if kind is bytes:

@@ -39,6 +39,6 @@ def byte_size(size: int) -> str:
     """Exact throughout the range of budgets, where every byte counts."""
     if size < 100_000:
         return f"{size:,} B"
-    if size < 1_000_000:
+    if size < 999_500:
         return f"{size / 1e3:.0f} KB"
-    return f"{size / 1e6:.1f} MB" if size < 1_000_000_000 else f"{size / 1e9:.1f} GB"
+    return f"{size / 1e6:.1f} MB" if size < 999_950_000 else f"{size / 1e9:.1f} GB"

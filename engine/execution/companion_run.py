@@ -1,8 +1,9 @@
 """Runs one companion: its source's chunks go through the framing to its hooks."""
 
 import os
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 
+from engine import scope
 from engine.companion import Companion
 from engine.errors import InvalidRequest
 from engine.execution.context import Context, instantiate, prepare
@@ -11,7 +12,7 @@ from engine.execution.intake import Intake
 from engine.execution.outcome import Subject, conclude, hook_failure, not_run
 from engine.execution.reducer import Reducer
 from engine.fault import LoadFailed
-from engine.options import RECORD_LIMIT
+from engine.options import RECORD_LIMIT, is_variable_name
 from engine.redaction.secrets import environment_secrets
 from engine.result import Result
 
@@ -19,18 +20,15 @@ from engine.result import Result
 def run_companion(
     cls: type[Companion], args: tuple[str, ...], subject: Subject, context: Context
 ) -> Result:
-    companion: Companion = instantiate(cls, subject)
-    if isinstance(companion.command, str):
-        raise LoadFailed(
-            f"{cls.__name__}.command is a string, but no shell splits it. "
-            f"Write it as {tuple(companion.command.split())!r}."
-        )
-    try:
-        argv = prepare(subject, "argv", lambda: _words(companion.argv(list(args))))
-    except LoadFailed as error:
-        assert error.fault
-        return not_run(subject, hook_failure(error.fault))
-    _check_fields(companion)
+    with _EarlyRemarks() as remarks:
+        companion: Companion = instantiate(cls, subject)
+        _check(companion, subject, _fault_in_command)
+        try:
+            argv = prepare(subject, "argv", lambda: _words(companion.argv(list(args))))
+        except LoadFailed as error:
+            assert error.fault
+            return not_run(subject, hook_failure(error.fault))
+        _check(companion, subject, _fault_in_fields)
 
     options = subject.options
     subject = subject._replace(
@@ -41,6 +39,7 @@ def run_companion(
     env = {**companion.env, **options.env}
     launch = Launch(context.step, args, argv, env, options, subject.deadline)
     reducer = Reducer(companion, options.max_items, subject.deadline)
+    remarks.pass_to(reducer)
     output = context.source(launch)
     take = context.onlooker.begin(launch, subject, reducer) if context.onlooker else reducer.take
     capture_limit = None if reducer.hook else options.capture_limit
@@ -62,25 +61,71 @@ def run_companion(
     return result
 
 
+class _EarlyRemarks:
+    """Keeps what `__init__` and `argv` own up to, before there is a reducer to hear it."""
+
+    def __init__(self) -> None:
+        self._notes: list[str] = []
+        self._unrecognized: list[object] = []
+
+    def __enter__(self) -> "_EarlyRemarks":
+        self._listening = scope.listener.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        scope.listener.reset(self._listening)
+
+    def note(self, reason: str) -> None:
+        self._notes.append(str(reason))
+
+    def unrecognized(self, what: object) -> None:
+        self._unrecognized.append(what if isinstance(what, bytes) else str(what))
+
+    def pass_to(self, reducer: Reducer) -> None:
+        for reason in self._notes:
+            reducer.note(reason)
+        for what in self._unrecognized:
+            reducer.unrecognized(what)
+
+
 def _words(argv: Sequence[str]) -> tuple[str, ...]:
     if isinstance(argv, str) or argv is None:
         raise TypeError("argv must return a list of words")
     return tuple(map(os.fsdecode, argv))
 
 
-def _check_fields(companion: Companion) -> None:
-    name, delimiter = type(companion).__name__, companion.delimiter
+def _check(
+    companion: Companion, subject: Subject, find_fault: Callable[[Companion], str | None]
+) -> None:
+    """A field may be a property, so even reading one runs the author's code."""
+    name = type(companion).__name__
+    if fault := prepare(subject, f"A field of {name}", lambda: find_fault(companion)):
+        raise LoadFailed(f"{name}.{fault}")
+
+
+def _fault_in_command(companion: Companion) -> str | None:
+    if isinstance(companion.command, str):
+        words = tuple(companion.command.split())
+        return f"command is a string, but no shell splits it. Write it as {words!r}."
+    return None
+
+
+def _fault_in_fields(companion: Companion) -> str | None:
+    delimiter, limit = companion.delimiter, companion.record_limit
     if not isinstance(delimiter, str) or len(delimiter) != 1 or not delimiter.isascii():
-        raise LoadFailed(f'{name}.delimiter must be one ASCII character, such as "\\n" or "\\0".')
-    streams, success_codes = companion.streams, companion.success_codes
-    if not isinstance(streams, Collection) or not all(stream in STREAMS for stream in streams):
-        raise LoadFailed(f'{name}.streams must be a tuple of "stdout", "stderr" or both.')
-    if not isinstance(success_codes, Collection) or isinstance(success_codes, str):
-        raise LoadFailed(f"{name}.success_codes must be a tuple of integers, such as (0, 1).")
-    if not isinstance(companion.env, Mapping):
-        raise LoadFailed(f"{name}.env must be a dict of variables.")
-    if companion.record_limit is not None:
-        try:
-            RECORD_LIMIT.check(companion.record_limit)
-        except InvalidRequest as error:
-            raise LoadFailed(f"{name}: {error}") from None
+        return 'delimiter must be one ASCII character, such as "\\n" or "\\0".'
+    if not _all(companion.streams, lambda stream: stream in STREAMS):
+        return 'streams must be a tuple of "stdout", "stderr" or both.'
+    if not _all(companion.success_codes, lambda code: isinstance(code, int)):
+        return "success_codes must be a tuple of integers, such as (0, 1)."
+    if not isinstance(companion.env, Mapping) or not _all(companion.env, is_variable_name):
+        return "env must be a dict of variables."
+    try:
+        RECORD_LIMIT._replace(name="record_limit").check(limit or RECORD_LIMIT.default)
+    except InvalidRequest as error:
+        return str(error)
+    return None
+
+
+def _all(values: object, is_right: Callable[[object], bool]) -> bool:
+    return isinstance(values, Collection) and all(map(is_right, values))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from engine import scope
 from engine.companion import Block
+from engine.errors import InvalidRequest
 from engine.execution import watchdog
 from engine.execution.events import Launch, Output, Source
 from engine.execution.outcome import Subject
@@ -18,7 +19,7 @@ from engine.fault import Fault, LoadFailed
 from engine.options import Options
 from engine.parameters import keywords_for
 from engine.redaction.secrets import environment_secrets
-from engine.result import Result
+from engine.result import Result, Step
 
 
 class Onlooker(Protocol):
@@ -38,6 +39,9 @@ class Context(NamedTuple):
     deadline: float = math.inf
     step: tuple[str, ...] = ()
     onlooker: Onlooker | None = None
+    # Told of the outermost task's steps as they end, and of none when it begins, so that they can
+    # be reported even if this process does not live to.
+    witness: Callable[[list[Step]], None] | None = None
 
     def entering(self, options: Options) -> "Context":
         """This context for a run with `options`, whose clock starts now."""
@@ -59,11 +63,14 @@ def live_context(source: Source = live_source) -> Context:
 
 
 def prepare(subject: Subject, hook: str, function: Callable[[], Any]) -> Any:
-    """Call an author's code ahead of the run proper. Raises LoadFailed if it fails."""
+    """Call an author's code ahead of the run proper.
+
+    Raises LoadFailed if it fails, and InvalidRequest if that is how it turned the request down.
+    """
     limiting = scope.max_items.set(subject.options.max_items)
     try:
         return watchdog.call(watchdog.Watch(subject.deadline, 0), function)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, InvalidRequest):
         raise
     except BaseException as error:
         fault = Fault.of(error, hook)

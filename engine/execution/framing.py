@@ -33,10 +33,11 @@ class Transcoder:
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
         if self._decoder:
+            held = self._decoder.getstate()[0]
             try:
                 data = self._decoder.decode(data, final).encode("utf-8", "surrogateescape")
             except UnicodeError as error:  # such as "utf-16" for a stream with no BOM
-                self._decoder, self.refusal = None, str(error)
+                data, self._decoder, self.refusal = held + data, None, str(error)
         if self._start is None:
             return data
         data = self._start + data

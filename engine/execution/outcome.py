@@ -14,7 +14,7 @@ from engine.data import Data
 from engine.error_report import error_report
 from engine.errors import InvalidRequest
 from engine.execution import watchdog
-from engine.execution.events import STDOUT, Ending, How
+from engine.execution.events import STDERR, STREAMS, Ending, How
 from engine.execution.intake import STDERR_TAIL, Received
 from engine.execution.reducer import PARSE_GRACE, Reducer
 from engine.fault import Fault, LoadFailed
@@ -62,7 +62,8 @@ def conclude(subject: Subject, reducer: Reducer, received: Received, ending: End
     has_data = data.value is not None or not found
     summary = summarize(reducer.companion, data.value, subject) if has_data else None
     reasons = [*reducer.notes, *(failure.reason for failure in found if failure.reason)]
-    if not received.masked_streams.isdisjoint(reducer.streams or [STDOUT]):
+    shown = {*(reducer.streams if reducer.hook else STREAMS), *([STDERR] if found else [])}
+    if shown & received.masked_streams:
         reasons.append(codes.SENSITIVE_DATA)
     execution = _execution(ending, received, reducer.records, reducer.lost_records)
     failure = found[0]._replace(fault=reducer.fault) if found else None
@@ -77,6 +78,13 @@ def not_run(subject: Subject, failure: Failure) -> Result:
     execution = _execution(Ending(How.EXITED), Received(), 0, 0)
     reasons = [failure.reason] if failure.reason else []
     return build_result(subject, failure, Data(None), None, execution, reasons)
+
+
+def lost_run(subject: Subject, failure: Failure) -> Result:
+    """The result of a run whose process died before it could answer: no count is known."""
+    result = not_run(subject, failure)
+    result.execution = dict.fromkeys(result.execution) | {"AnalysisComplete": False}
+    return result
 
 
 def refusal(error: InvalidRequest | LoadFailed) -> Failure:

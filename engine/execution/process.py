@@ -5,6 +5,7 @@ Invariant: both streams are drained together, and however the generator ends, so
 
 import os
 import select
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -39,7 +40,9 @@ def process_events(launch: Launch) -> Iterator[Event]:
     except (OSError, ValueError) as error:
         yield _could_not_start(launch, error)
         return
-    with process:
+    assert process.stdout and process.stderr
+    # Not `with process`, which would wait for ever on one that we may not kill, as under sudo.
+    with process.stdout, process.stderr:
         yield from _Command(process, mark, launch.deadline).events()
 
 
@@ -71,9 +74,13 @@ class _Command:
             at_ms = self._now_ms()
             if self._open or status is None or not self._tree.group_is_empty():
                 self._tree.end(reap=self._process.poll)
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_LOOK_UP_EVERY)
         for _ in range(_LAST_READS if self._open else 0):
             yield from self._read(0)
-        if status is not None and status < 0:
+        if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+            status = None  # the host program has exit codes thrown away, and Popen then says 0
+        elif status is not None and status < 0:
             status = codes.STATUS_SIGNAL_BASE - status
         yield (stop or Ending(How.EXITED))._replace(exit_code=status, at_ms=at_ms)
 

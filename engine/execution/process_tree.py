@@ -47,12 +47,13 @@ class ProcessTree:
         """`reap` collects the root once it is dead: a zombie still counts as one of its group."""
         if _LINUX:
             _end(self._born, self._is_member)
-            return
-        _send(os.killpg, self._root, signal.SIGTERM)
-        give_up = time.monotonic() + _GRACE
-        while not self.group_is_empty() and time.monotonic() < give_up:
-            time.sleep(0.01)
-            reap()
+        else:
+            _send(os.killpg, self._root, signal.SIGTERM)
+            give_up = time.monotonic() + _GRACE
+            while not self.group_is_empty() and time.monotonic() < give_up:
+                time.sleep(0.01)
+                reap()
+        # One signal to the whole group also catches a process that forks faster than it is found.
         _send(os.killpg, self._root, signal.SIGKILL)
 
     def _is_member(self, process: _Process) -> bool:
@@ -125,7 +126,8 @@ def _read(pid: int, zombies: bool = False) -> _Process | None:
             fields = file.read().rpartition(b")")[2].split()  # the name may hold anything
     except OSError:
         return None
-    if not fields or (fields[0] in b"ZX" and not zombies):
+    # A process whose main thread has ended looks like a zombie while its other threads go on.
+    if not fields or (fields[0] in b"ZX" and int(fields[17]) <= 1 and not zombies):
         return None
     return _Process(pid, parent=int(fields[1]), session=int(fields[3]), born=int(fields[19]))
 

@@ -12,7 +12,7 @@ from engine.execution.companion_run import run_companion
 from engine.execution.context import Context, live_context
 from engine.execution.expressions import refinement
 from engine.execution.outcome import Subject, not_run, refusal
-from engine.fault import LoadFailed
+from engine.fault import Fault, Interrupted, LoadFailed
 from engine.loading import Loaded, load, name_of
 from engine.options import Options, Request
 from engine.result import Result
@@ -59,7 +59,7 @@ def answer(
     subject = subject_of(request, context)
     try:
         refine = refinement(request.options)
-        loaded = watchdog.call(watchdog.Watch(context.deadline, 0), load, request.companion)
+        loaded = _load_in_time(request, subject)
         return refine(reduce(loaded, subject._replace(summary=loaded.summary), context))
     except (InvalidRequest, LoadFailed) as error:
         return not_run(subject, refusal(error))
@@ -68,6 +68,14 @@ def answer(
 def subject_of(request: Request, context: Context) -> Subject:
     name = name_of(request.companion)
     return Subject(name, name, request.options, context.secrets, context.deadline)
+
+
+def _load_in_time(request: Request, subject: Subject) -> Loaded:
+    try:
+        return watchdog.call(watchdog.Watch(subject.deadline, 0), load, request.companion)
+    except Interrupted as error:
+        fault = Fault.of(error, f"Loading {subject.name}")
+        raise LoadFailed(fault.sentence, fault) from None
 
 
 def _call(

@@ -3,7 +3,6 @@
 import codecs
 import os
 import select
-import stat
 from collections.abc import Iterator
 
 from engine.errors import InvalidRequest
@@ -32,10 +31,11 @@ def refuse_unannounced_utf16(start: bytes, name: str, encoding: str) -> None:
 
 
 def _read(descriptor: int, path: str, launch: Launch) -> Iterator[Event]:
-    may_block = not stat.S_ISREG(os.fstat(descriptor).st_mode)
+    poll = select.poll()  # unlike `select`, it takes the high descriptors of a busy host program
+    poll.register(descriptor, select.POLLIN)
     first = True
     while not (stop := watchdog.early_ending(launch.deadline)):
-        if may_block and not select.select([descriptor], [], [], watchdog.TICK)[0]:
+        if not poll.poll(watchdog.TICK * 1000):
             continue
         data = os.read(descriptor, READ_SIZE)
         if not data:

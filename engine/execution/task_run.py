@@ -19,7 +19,7 @@ from engine.fault import Fault, Interrupted
 from engine.loading import Loaded, name_of, split_path
 from engine.options import Options
 from engine.preview import Preview
-from engine.result import Result, Step, TaskReport, ordered_reasons
+from engine.result import Result, Step, TaskReport, ordered_reasons, output_bytes
 from engine.task import Task
 
 # (companion, native arguments, the caller's keywords, the options they change, context)
@@ -39,6 +39,7 @@ class TaskRun:
         self._steps: dict[int, tuple[str, list[Result]]] = {}
         self._late_steps = 0
         self._projection: object = None
+        self._witness = None if context.step else context.witness
         self._unreplayable: FixtureError | None = None
 
     def run(self, args: tuple[str, ...]) -> Result:
@@ -46,6 +47,8 @@ class TaskRun:
             raise InvalidRequest("A task runs several commands, so --input cannot stand for them.")
         if len(self._context.step) >= _DEEPEST_NESTING:
             raise InvalidRequest(f"Tasks may nest {_DEEPEST_NESTING} deep. Does one run itself?")
+        if self._witness:
+            self._witness([])
         task: Task = instantiate(self._loaded.cls, self._subject)
         try:
             inspect.signature(task.body).bind(*args)
@@ -53,25 +56,26 @@ class TaskRun:
             raise InvalidRequest(
                 f"Wrong native arguments for {self._loaded.name}: {error}."
             ) from None
-        fault = self._run_body(task, args)
+        _, fault = self._attempt(lambda: self._collect(task.body(*args)))
+        # Copying the projection can call the author's code too, such as a `__str__`.
+        data, copying_fault = self._attempt(self._copy_projection)
         if self._unreplayable:
             raise self._unreplayable
-        return self._conclude(task, fault)
+        return self._conclude(task, data or Data(None), fault or copying_fault)
 
-    def _run_body(self, task: Task, args: tuple[str, ...]) -> Fault | None:
+    def _attempt(self, function: Callable[[], Data | None]) -> tuple[Data | None, Fault | None]:
         watch = watchdog.Watch(self._subject.deadline, PARSE_GRACE, lambda: len(self._steps))
         stepping = scope.step.set(self._step)
         limiting = scope.max_items.set(self._subject.options.max_items)
         try:
-            watchdog.call(watch, lambda: self._collect(task.body(*args)))
+            return watchdog.call(watch, function), None
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            return Fault.of(error, "body")
+            return None, Fault.of(error, "body")
         finally:
             scope.step.reset(stepping)
             scope.max_items.reset(limiting)
-        return None
 
     def _collect(self, returned: object) -> None:
         if isinstance(returned, Generator):
@@ -83,6 +87,14 @@ class TaskRun:
             self._projection = [value for value in returned if self._is_data(value)]
         elif self._is_data(returned):
             self._projection = returned
+
+    def _copy_projection(self) -> Data:
+        """A step's preview that is passed on whole stays a preview."""
+        previews = [extent for result in self._results() for extent in result.provenance.previews]
+        return plain_data(self._projection, previews)
+
+    def _results(self) -> list[Result]:
+        return [result for _, seen in self._steps.values() for result in seen]
 
     def _is_data(self, value: object) -> bool:
         """A Result is not data: it is counted as a step instead."""
@@ -98,6 +110,17 @@ class TaskRun:
     def _step(
         self, name: str | None, companion: Any, args: tuple[Any, ...], keywords: Mapping[str, Any]
     ) -> Result:
+        # The body's watch is lifted, so that no step can be interrupted before it is counted.
+        result = watchdog.call(None, self._run_step, name, companion, args, keywords)
+        if watchdog.is_overdue(self._subject.deadline):
+            self._late_steps += 1
+            if self._late_steps > _MOST_LATE_STEPS:
+                raise Interrupted("went on starting steps after the run was over.")
+        return result
+
+    def _run_step(
+        self, name: str | None, companion: Any, args: tuple[Any, ...], keywords: Mapping[str, Any]
+    ) -> Result:
         if isinstance(companion, os.PathLike):
             companion = os.fspath(companion)
         name = name_of(companion) if name is None else str(name)
@@ -106,17 +129,15 @@ class TaskRun:
         outside = scope.step.set(None)
         try:
             located, keywords = self._beside_task(companion), _nested(keywords, inherited)
-            result = watchdog.call(None, self._call, located, args, keywords, inherited, context)
+            result = self._call(located, args, keywords, inherited, context)
         except FixtureError as error:
             self._unreplayable = error  # even if the body catches it
             raise
         finally:
             scope.step.reset(outside)
         self._count(name, result)
-        if watchdog.is_overdue(self._subject.deadline):
-            self._late_steps += 1
-            if self._late_steps > _MOST_LATE_STEPS:
-                raise Interrupted("went on starting steps after the run was over.")
+        if self._witness:
+            self._witness([_as_step(name, [result])])
         return result
 
     def _beside_task(self, companion: Any) -> Any:
@@ -127,14 +148,12 @@ class TaskRun:
                 return os.path.join(folder, companion)
         return companion
 
-    def _conclude(self, task: Task, fault: Fault | None) -> Result:
-        results = [result for _, seen in self._steps.values() for result in seen]
+    def _conclude(self, task: Task, data: Data, fault: Fault | None) -> Result:
+        results = self._results()
         steps = tuple(_as_step(name, seen) for name, seen in self._steps.values())
         subject = self._subject._replace(
             secrets=self._subject.secrets.union(*(result.provenance.secrets for result in results))
         )
-        previews = [extent for result in results for extent in result.provenance.previews]
-        data = plain_data(self._projection, previews)
         yielded = isinstance(self._projection, Preview)
 
         outcomes = [step.outcome for step in steps] or [codes.SUCCESS]
@@ -159,6 +178,21 @@ class TaskRun:
         return result
 
 
+def lost_task(subject: Subject, failure: Failure, steps: tuple[Step, ...]) -> Result:
+    """The result of a task whose process died after `steps`, which counts as a script error."""
+    timed_out = codes.TIMEOUT in (failure.code, *(step.outcome for step in steps))
+    if failure.code != codes.CANCELLED:
+        status = codes.STATUS_TIMEOUT if timed_out else codes.STATUS_FAILED
+        failure = failure._replace(exit_status=status)
+    failure = failure._replace(code=codes.TASK_FAILED)
+    reasons = [codes.INTERMEDIATE_TRUNCATION] * any(step.reasons for step in steps)
+    execution = {"ExitCode": None, "ElapsedMs": None}
+    result = build_result(subject, failure, Data(None), None, execution, reasons)
+    result.outcome = codes.TIMEOUT if timed_out else codes.FAILED
+    result.provenance = result.provenance._replace(task=TaskReport(steps, script_errors=1))
+    return result
+
+
 def _nested(keywords: Mapping[str, Any], inherited: Options) -> dict[str, Any]:
     """A step's env adds to the task's, and its cwd starts from the task's."""
     nested = dict(keywords)
@@ -175,7 +209,8 @@ def _as_step(name: str, results: list[Result]) -> Step:
     worst = min(family, key=lambda result: codes.WORST_FIRST.index(result.outcome))
     reasons = ordered_reasons(reason for result in family for reason in result.reasons)
     code = worst.error["Code"] if worst.error else None
-    return Step(name, worst.outcome, code, first.exit_code, reasons, _items_offered(first))
+    offered = _items_offered(first)
+    return Step(name, worst.outcome, code, first.exit_code, reasons, offered, output_bytes(first))
 
 
 def _items_offered(result: Result) -> int | None:

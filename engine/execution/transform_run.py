@@ -51,7 +51,7 @@ def _read(subject: Subject, context: Context) -> tuple[Received, Ending]:
     ending = Ending(How.EXITED)
     for event in output.events:
         if isinstance(event, Chunk):
-            intake.feed(event)
+            intake.feed(event)  # a document's records are of no interest
         else:
             ending = event
     list(intake.finish())
@@ -63,6 +63,12 @@ def _apply(transform: Transform, subject: Subject, received: Received) -> Data |
         limit = subject.options.capture_limit
         message = f"The document is over the limit of {limit:,} bytes. Raise --capture-limit."
         return Failure(codes.CAPTURE_LIMIT, message, reason=codes.CAPTURE_LIMIT)
+    if received.undecodable:
+        message = (
+            f"The input is not {subject.options.encoding}: {received.undecodable}. "
+            "Check --encoding."
+        )
+        return Failure(codes.PARSER_FAILED, message, reason=codes.UNRECOGNIZED_FORMAT)
     try:
         value = json.loads(received.stdout)  # orjson would round huge integers
     except (ValueError, RecursionError) as error:

@@ -9,7 +9,8 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from typing import Any, NoReturn, TypeVar
 
 from engine.execution.events import Ending, How
 from engine.fault import Interrupted
@@ -20,7 +21,8 @@ CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 _Value = TypeVar("_Value")
 
-_current: "Watch | None" = None
+# A signal handler runs in the main thread's context, so other threads' runs never disturb it.
+_current: "ContextVar[Watch | None]" = ContextVar("watch", default=None)
 _cancelled_by: int | None = None
 
 
@@ -39,32 +41,39 @@ class Watch:
         self._progress = progress
         self._last_progress = -1
         self._stalled = 0.0
+        self.expired = ""  # why the code was interrupted, once it has been
 
     def tick(self, patience: float) -> None:
         if is_overdue(self._deadline):
             self._grace -= TICK
             if self._grace < 0:
                 when = "the run was cancelled" if _cancelled_by else "the deadline passed"
-                raise Interrupted(f"was still running when {when}.")
+                self._expire(f"was still running when {when}.")
         progress = self._progress()
         self._stalled = self._stalled + TICK if progress == self._last_progress else 0.0
         self._last_progress = progress
         if self._stalled > patience:
-            raise Interrupted(
+            self._expire(
                 f"did not return within {patience:g} s. Look for an endless loop, "
                 "or raise --patience."
             )
 
+    def _expire(self, why: str) -> NoReturn:
+        self.expired = why
+        raise Interrupted(why)
+
 
 def call(watch: Watch | None, function: Callable[..., _Value], *args: Any) -> _Value:
     """Call an author's function under `watch`, or the engine's own from inside it under None."""
-    global _current
-    outer = _current
+    outer = _current.get()
     try:
-        _current = watch
-        return function(*args)
+        _current.set(watch)
+        value = function(*args)
     finally:
-        _current = outer
+        _current.set(outer)
+    if watch and watch.expired:  # a bare `except:` must not pass half-done work off as whole
+        raise Interrupted(watch.expired)
+    return value
 
 
 def cancelled_by() -> int | None:
@@ -91,8 +100,8 @@ def watching(
     def tick(*_: object) -> None:
         if on_tick:
             on_tick()
-        if _current:
-            _current.tick(patience)
+        if watch := _current.get():
+            watch.tick(patience)
 
     previous = signal.signal(signal.SIGALRM, tick)
     signal.setitimer(signal.ITIMER_REAL, TICK, TICK)

@@ -5,15 +5,17 @@ Agents call `workbench run` all day, so only the module of the command in hand i
 
 import importlib
 import os
+import select
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from engine import codes
 from engine.errors import FixtureError, InvalidRequest
 from engine.execution.outcome import Failure
 from engine.version import __version__
-from workbench.cli.parser import Parser
+from workbench.cli.parser import HelpWanted, Parser
 from workbench.cli.reply import Reply, failure_reply
 
 COMMANDS = {
@@ -53,13 +55,21 @@ examples:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["open"]
+    _fill_closed_descriptors()
     try:
-        reply = _dispatch(words[0], words[1:])
+        return _deliver(_dispatch(words[0], words[1:]))
     except KeyboardInterrupt:
         return codes.STATUS_SIGNAL_BASE + signal.SIGINT
-    _write(2, reply.complaint and f"workbench: {reply.complaint}\n")
-    _write(1, reply.text)
-    return reply.status
+
+
+def _fill_closed_descriptors() -> None:
+    """A pipe of ours would otherwise take the number of a standard stream that was closed."""
+    # Stdin and stdout are opened the wrong way round, so that using them still fails.
+    for descriptor, mode in enumerate((os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, mode), True)
 
 
 def _dispatch(name: str, words: list[str]) -> Reply:
@@ -77,6 +87,8 @@ def _dispatch(name: str, words: list[str]) -> Reply:
         parser = Parser(name, COMMANDS[name])
         command.configure(parser)
         reply: Reply = command.execute(parser.parse(own, native))
+    except HelpWanted as help:
+        return Reply(0, str(help))
     except (InvalidRequest, FixtureError) as error:
         failure = Failure(codes.INVALID_REQUEST, str(error), codes.STATUS_WRONG_CALL)
         return failure_reply(name, own, failure)
@@ -91,11 +103,28 @@ def _no_such_command(name: str) -> str:
     return f"There is no command {name!r}. {advice}"
 
 
-def _write(descriptor: int, text: str) -> None:
-    """Unbuffered, so that a reader who has left, as `head` does, causes no traceback at exit."""
-    data = memoryview(text.encode("utf-8", "backslashreplace"))
+def _deliver(reply: Reply) -> int:
+    _complain(reply.complaint)
     try:
-        while data:
-            data = data[os.write(descriptor, data) :]
+        _write(1, reply.text)
     except BrokenPipeError:
-        pass
+        pass  # the reader has all that it wanted, as `head` does
+    except OSError as error:
+        _complain(f"Cannot write to stdout: {error.strerror}.")
+        return reply.status or codes.STATUS_NO_ANSWER
+    return reply.status
+
+
+def _complain(complaint: str) -> None:
+    with suppress(OSError):
+        _write(2, complaint and f"workbench: {complaint}\n")
+
+
+def _write(descriptor: int, text: str) -> None:
+    """Unbuffered, so that a failure shows here and not as a traceback at exit."""
+    data = memoryview(text.encode("utf-8", "backslashreplace"))
+    while data:
+        try:
+            data = data[os.write(descriptor, data) :]
+        except BlockingIOError:  # Node.js, for one, leaves its pipes non-blocking
+            select.select([], [descriptor], [])

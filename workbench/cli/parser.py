@@ -4,6 +4,7 @@ import argparse
 import functools
 import math
 import os
+from collections.abc import Iterable
 from typing import NoReturn
 
 from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
@@ -23,6 +24,16 @@ from engine.options import (
 
 Arguments = argparse.Namespace
 
+_LIMIT_HELP = {
+    MAX_ITEMS.name: ("N", "examples in a preview"),
+    RECORD_LIMIT.name: ("BYTES", "the longest record"),
+    CAPTURE_LIMIT.name: ("BYTES", "the longest document"),
+}
+
+
+class HelpWanted(Exception):
+    """Its message is the help, to be written as any other reply is."""
+
 
 class Parser(argparse.ArgumentParser):
     """Raises InvalidRequest where argparse would exit, so that a wrong call gets its envelope."""
@@ -41,6 +52,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InvalidRequest(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+    def print_help(self, file: object = None) -> NoReturn:
+        raise HelpWanted(self.format_help())
 
     def parse(self, words: list[str], native: list[str]) -> Arguments:
         if not self._takes_native and native:
@@ -77,15 +91,14 @@ class Parser(argparse.ArgumentParser):
         )
         add("--namespace", metavar="WORD", help="the first word of agentout's schema")
 
-    def add_reduction_options(self) -> None:
+    def add_reduction_options(
+        self, limits: Iterable[Limit] = (MAX_ITEMS, RECORD_LIMIT, CAPTURE_LIMIT)
+    ) -> None:
         """Those that a replay can change."""
         add = self.add_argument_group("the reduction").add_argument
         add("--param", action="append", dest="params", metavar="K=V", help="a parameter")
-        for limit, unit, meaning in (
-            (MAX_ITEMS, "N", "examples in a preview"),
-            (RECORD_LIMIT, "BYTES", "the longest record"),
-            (CAPTURE_LIMIT, "BYTES", "the longest document"),
-        ):
+        for limit in limits:
+            unit, meaning = _LIMIT_HELP[limit.name]
             add(
                 f"--{limit.name}",
                 type=whole_number,

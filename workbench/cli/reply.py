@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,14 +18,14 @@ from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
 from engine.errors import FixtureError, InvalidRequest
-from engine.execution.outcome import Failure, Subject, not_run
+from engine.execution.outcome import Failure, Subject, lost_run, not_run
 from engine.loading import name_of
 from engine.options import Options
 from engine.redaction.secrets import Redactor, environment_secrets
-from engine.result import Result
+from engine.result import Result, Step
 from engine.version import __version__
-from workbench.cli.parser import Arguments
-from workbench.supervisor import Lost, supervise
+from workbench.cli.parser import Arguments, whole_number
+from workbench.supervisor import Lost, leave_word, supervise
 from workbench.wording import visible
 
 _ENVELOPE_COMMANDS = ("run", "replay", "transform")
@@ -60,12 +61,11 @@ def json_reply(command: str, data: object, failure: Failure | None = None) -> Re
 
 def failure_reply(command: str, words: list[str], failure: Failure) -> Reply:
     """A failure in the form that the caller asked for, as far as their words can be read."""
-    secrets = environment_secrets(os.environ)
+    named = words[0] if words and not words[0].startswith("-") else command
+    subject = _subject(named, words)
     if command in _ENVELOPE_COMMANDS:
-        name = name_of(words[0]) if words and not words[0].startswith("-") else command
-        subject = Subject(name, name, Options(), secrets, math.inf)
         return envelope_reply(not_run(subject, failure), _best_pin(words))
-    failure = failure._replace(message=Redactor(secrets).clean(failure.message))
+    failure = failure._replace(message=Redactor(subject.secrets).clean(failure.message))
     reply = json_reply(command, None, failure)
     return Reply(reply.status, reply.text if "--json" in words else "", visible(failure.message))
 
@@ -82,9 +82,27 @@ def supervised(arguments: Arguments, job: Callable[[], Reply], timeout: float = 
         return status, text, complaint
 
     answer = supervise(attempt, timeout=timeout, patience=getattr(arguments, "patience", math.inf))
-    if isinstance(answer, Lost):
-        return failure_reply(arguments.command, arguments.words, _failure_of(answer, arguments))
-    return Reply(*answer)
+    return _lost_reply(answer, arguments) if isinstance(answer, Lost) else Reply(*answer)
+
+
+def leave_word_of(steps: list[Step]) -> None:
+    """The witness of a supervised task: its steps are reported even if its process is lost."""
+    leave_word([tuple(step) for step in steps])
+
+
+def _lost_reply(lost: Lost, arguments: Arguments) -> Reply:
+    failure = _failure_of(lost, arguments)
+    if arguments.command not in _ENVELOPE_COMMANDS:
+        return failure_reply(arguments.command, arguments.words, failure)
+    subject = _subject(getattr(arguments, "companion", arguments.command), arguments.words)
+    if lost.words:
+        from engine.execution.task_run import lost_task  # most runs are no task
+
+        steps = tuple(Step(*step) for word in lost.words for step in word)
+        result = lost_task(subject, failure, steps)
+    else:
+        result = lost_run(subject, failure)
+    return envelope_reply(result, _best_pin(arguments.words))
 
 
 def _failure_of(lost: Lost, arguments: Arguments) -> Failure:
@@ -97,12 +115,29 @@ def _failure_of(lost: Lost, arguments: Arguments) -> Failure:
     return Failure(codes.PARSER_FAILED, lost.cause, reason=codes.UNRECOGNIZED_FORMAT)
 
 
+def _subject(companion: str, words: list[str]) -> Subject:
+    given = dict(value.partition("=")[::2] for value in _values_of("--env", words))
+    secrets = environment_secrets(os.environ) | environment_secrets(given)
+    return Subject(name_of(companion), name_of(companion), Options(), secrets, math.inf)
+
+
 def _best_pin(words: list[str]) -> Pin:
-    flat = [part for word in words for part in word.split("=", 1)]
-    given = dict(pairwise(flat))
+    """As much of the envelope that was asked for as is legal."""
+    namespace = [DEFAULT_NAMESPACE, *filter(None, _values_of("--namespace", words))][-1]
     pin = Pin.of(DEFAULT_FORMAT)
-    with suppress(ValueError):
-        namespace = given.get("--namespace", DEFAULT_NAMESPACE)
-        pin = Pin.of(given.get("--format", DEFAULT_FORMAT), None, namespace)
-        pin = Pin.of(pin.format, int(given.get("--budget", "").replace(",", "_")), namespace)
+    for format in _values_of("--format", words):
+        with suppress(InvalidRequest):
+            pin = Pin.of(format, None, namespace)
+    for budget in _values_of("--budget", words):
+        with suppress(InvalidRequest, ArgumentTypeError):
+            pin = Pin.of(pin.format, whole_number(budget), namespace)
     return pin
+
+
+def _values_of(option: str, words: list[str]) -> Iterator[str]:
+    """Read an option from words that the parser may have refused."""
+    for previous, word in pairwise(["", *words]):
+        if previous == option:
+            yield word
+        elif word.startswith(f"{option}="):
+            yield word.partition("=")[2]

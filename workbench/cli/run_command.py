@@ -4,7 +4,7 @@ from engine.execution import watchdog
 from engine.execution.context import live_context
 from engine.execution.runner import execute as execute_request
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
-from workbench.cli.reply import Reply, envelope_reply, supervised
+from workbench.cli.reply import Reply, envelope_reply, leave_word_of, supervised
 
 
 def configure(parser: Parser) -> None:
@@ -24,7 +24,8 @@ def execute(arguments: Arguments) -> Reply:
     request, pin = request_from(arguments), pin_from(arguments)
 
     def job() -> Reply:
+        context = live_context()._replace(witness=leave_word_of)
         with watchdog.cancelling():
-            return envelope_reply(execute_request(request, live_context()), pin)
+            return envelope_reply(execute_request(request, context), pin)
 
     return supervised(arguments, job, request.options.timeout)

@@ -2,18 +2,18 @@
 
 from engine.execution import watchdog
 from engine.execution.transform_run import run_transform
-from engine.options import Options, Request
+from engine.options import MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT, Options, Request
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, seconds
 from workbench.cli.reply import Reply, envelope_reply, supervised
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("name", metavar="NAME", help="a transform's name, or path.py[:Class]")
+    parser.add_argument("companion", metavar="NAME", help="a transform's name, or path.py[:Class]")
     parser.add_argument("input", metavar="FILE", nargs="?", default="-", help="default: stdin")
     parser.add_argument("--encoding", metavar="NAME", help="of the document; default utf-8")
     parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="as for a run")
     parser.add_envelope_options()
-    parser.add_reduction_options()
+    parser.add_reduction_options(limits=(MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT))
     parser.examples(
         "workbench transform sarif results.sarif",
         "ruff check --output-format sarif | workbench transform sarif",
@@ -21,7 +21,8 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
-    request = Request(arguments.name, (), options_from(arguments, Options()))
+    defaults = Options(capture_limit=TRANSFORM_CAPTURE_LIMIT.default)
+    request = Request(arguments.companion, (), options_from(arguments, defaults))
     pin = pin_from(arguments)
 
     def job() -> Reply:
