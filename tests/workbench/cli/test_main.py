@@ -1,0 +1,98 @@
+"""Choosing a command, and writing its reply to whatever stdout turns out to be."""
+
+import json
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from engine.version import __version__
+from tests.runs import FORMATS, only_envelope
+from tests.support import WORKBENCH
+from workbench.cli import COMMANDS, main
+
+RUN = shlex.join([*WORKBENCH, "run", "lines"])
+
+
+def shell(script):
+    finished = subprocess.run(["sh", "-c", script], capture_output=True, timeout=60)
+    return finished.returncode, finished.stdout, finished.stderr.decode()
+
+
+def test_the_help_lists_every_command(capfd):
+    assert main(["--help"]) == main(["--version"]) == 0
+    stdout = capfd.readouterr().out
+    assert all(f"\n  {command} " in stdout for command in COMMANDS)
+    assert stdout.endswith(f"workbench {__version__}\n")
+
+
+@pytest.mark.parametrize("command", ["run", "transform", "schema"])
+def test_a_commands_help_has_examples(capfd, command):
+    assert main([command, "--help"]) == 0
+    assert f"examples:\n  workbench {command} " in capfd.readouterr().out
+
+
+def test_a_mistyped_command_gets_a_suggestion(capfd):
+    assert main(["rnu"]) == 2
+    assert capfd.readouterr() == ("", "workbench: There is no command 'rnu'. Did you mean run?\n")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_schema_prints_a_json_schema(capfd, format):
+    assert main(["schema", format.upper()]) == 0
+    assert "2020-12" in json.loads(capfd.readouterr().out)["$schema"]
+
+
+def test_schema_names_the_formats_when_given_another(capfd):
+    assert main(["schema", "yaml"]) == 2
+    stderr = capfd.readouterr().err
+    assert all(format in stderr for format in FORMATS)
+
+
+@pytest.mark.parametrize("words", [["lines", "--", "echo"], ["--help"]])
+def test_a_reader_that_has_left_causes_no_complaint(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    finished = subprocess.run([*WORKBENCH, "run", *words], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (finished.returncode, finished.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    "redirection",
+    [
+        ">&-",
+        pytest.param(
+            ">/dev/full",
+            marks=pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full"),
+        ),
+    ],
+)
+def test_an_envelope_that_cannot_be_written_is_no_success(redirection):
+    status, _, stderr = shell(f"{RUN} -- true {redirection}")
+    assert status == 125
+    assert stderr.startswith("workbench: Cannot write to stdout") and stderr.count("\n") == 1
+
+
+def test_stdin_and_stderr_may_be_closed():
+    status, stdout, _ = shell(f"{RUN} -- echo a <&- 2>&-")
+    assert (status, only_envelope(stdout)["Data"]["Items"]) == (0, ["a"])
+
+
+def test_a_closed_stdin_is_not_an_empty_input():
+    status, _, stderr = shell(f"{RUN} --input - <&-")
+    assert status == 2 and "Cannot read the input" in stderr
+
+
+def test_a_full_pipe_that_does_not_block_is_waited_for():
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    filler = os.write(writer, bytes(1 << 20))
+    words = [*WORKBENCH, "run", "lines", "--budget", "0"]
+    with subprocess.Popen(words, stdout=writer, stderr=subprocess.PIPE) as process:
+        os.close(writer)
+        process.stderr.readline()  # the complaint comes just before the envelope
+        with open(reader, "rb") as pipe:
+            envelope = only_envelope(pipe.read()[filler:], process.stderr.read())
+    assert (process.returncode, envelope["Error"]["Code"]) == (2, "InvalidRequest")
