@@ -5,7 +5,6 @@ generator, which could not be kept as a companion's state.
 """
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -56,8 +55,9 @@ class Jc(Companion):
 def parsed(parser: str, text: str) -> Iterator[Any]:
     from jc import parse, parser_info
 
-    # A table's parser takes the first line for the header, even a blank one.
-    text = re.sub(r"\A\s*\n", "", text.replace("\r\n", "\n"))
+    # A table's parser takes the first line for the header even if blank, and spaces for a row.
+    lines = io.StringIO(text, newline=None)
+    text = "".join(line if line.strip(" \n") else "\n" for line in lines).lstrip("\n")
     is_streaming = parser_info(parser).get("streaming")
     found = parse(parser, io.StringIO(text) if is_streaming else text, quiet=True)
     if not isinstance(found, dict):

@@ -78,7 +78,7 @@ def rule_name(result: Any, run: Any) -> Any:
 def level(result: Any, rule: Any) -> str:
     is_finding = result.get("kind", "fail") == "fail"
     default = (dig(rule, "defaultConfiguration", "level") or "warning") if is_finding else "none"
-    return str(result.get("level") or default)
+    return str(result.get("level") or default).lower()
 
 
 def place(result: Any, run: Any) -> dict[str, Any]:

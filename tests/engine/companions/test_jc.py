@@ -35,6 +35,7 @@ def test_rows_are_those_of_jc_itself(tmp_path):
     [
         TABLE,
         TABLE.rstrip(),
+        TABLE.replace("\n", "\r  \r"),
         "\ufeff" + TABLE.replace("\n", "\r\n"),
         "\n" + TABLE.replace("\n", "\n\n"),
     ],

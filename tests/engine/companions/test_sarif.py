@@ -57,7 +57,7 @@ def test_a_clean_log_is_a_complete_zero(tmp_path, reduce):
 def test_what_a_result_leaves_out_comes_from_its_run(reduce):
     rule = {
         "id": "R1",
-        "defaultConfiguration": {"level": "note"},
+        "defaultConfiguration": {"level": "Note"},
         "messageStrings": {"m": {"text": "{1} before {0} in {{0}}"}},
     }
     location = {"artifactLocation": {"index": 0}, "region": {"startLine": 7}}
