@@ -53,7 +53,7 @@ class RecordStore:
         self._scratch = scratch
         self._delimiters = {STDOUT: delimiter.encode(), STDERR: b"\n"}
         self._firsts = array("q")
-        self._fields = array("q")  # the rest of each piece, flat: a tuple each would be 10× larger
+        self._fields = array("q")  # the rest of each piece, flat: tuples are ten times the size
         self._count = 0
         self.sizes = {STDOUT: 0, STDERR: 0}
 

@@ -58,7 +58,7 @@ def attributes(companion: object) -> dict[str, Any]:
 
 
 def state_size(companion: object, previews: bool = True) -> int:
-    """In bytes. Previews fill up and then stop, so a test for growth does well to leave them out."""
+    """In bytes. Previews fill up and then stop, so a test for growth leaves them out."""
     pickler = _Freezer if previews else _Scale
     values = attributes(companion).values()
     return sum(len(freeze(value, pickler) or repr(value)) for value in values)

@@ -21,8 +21,8 @@ _brief.maxlevel = 3
 class Attribute(NamedTuple):
     name: str
     value: str
-    old: str | None = None  # set exactly when the record changed it
-    parts: tuple["Attribute", ...] = ()  # the members of a container that changed
+    old: str | None = None  # set exactly when the record changed it; empty for a new member
+    parts: tuple["Attribute", ...] = ()  # the members of a container that are new or changed
 
 
 class Picture(NamedTuple):
@@ -66,9 +66,9 @@ def compare(before: dict[str, Picture], after: dict[str, Picture]) -> list[Attri
             compared.append(Attribute(name, new.text))
             continue
         parts = (
-            Attribute(key, new.parts.get(key, unset.text), old.parts.get(key, unset.text))
-            for key in old.parts | new.parts
-            if old.parts.get(key) != new.parts.get(key)
+            Attribute(key, new.parts[key], old.parts.get(key, ""))
+            for key in new.parts
+            if old.parts.get(key) != new.parts[key]
         )
         compared.append(Attribute(name, new.text, old.text, tuple(islice(parts, _MOST_PARTS))))
     return compared
@@ -82,7 +82,7 @@ def _describe(value: Any) -> str:
         return shown if len(value) <= _brief.maxdict else f"{len(value):,} keys: {shown}"
     if isinstance(value, list | deque | Set) and len(value) > _brief.maxlist:
         return f"{len(value):,} items: {_brief.repr(list(islice(value, _brief.maxlist + 1)))}"
-    if type(value).__repr__ is object.__repr__:
+    if not any("__repr__" in vars(cls) for cls in type(value).__mro__[:-1]):
         return f"{type(value).__name__} {_brief.repr(attributes(value))}"
     return _brief.repr(value)
 
@@ -91,7 +91,9 @@ def _parts(value: Any) -> dict[str, str]:
     if isinstance(value, Mapping):
         members = islice(value.items(), _LARGE)
         return {f"[{_brief.repr(key)}]": _brief.repr(member) for key, member in members}
+    if isinstance(value, Preview) and value.keep == "last":
+        return {f"[{value.total - 1}]": _brief.repr(item) for item in list(value)[-1:]}
     if isinstance(value, Preview | list | deque):
-        last = list(value)[-1:] if isinstance(value, Preview) else list(islice(reversed(value), 1))
-        return {"last": _brief.repr(item) for item in last}
+        items = list(value) if isinstance(value, Preview) else value
+        return {f"[{len(items) - 1}]": _brief.repr(items[-1])} if items else {}
     return {f".{name}": _brief.repr(member) for name, member in attributes(value).items()}

@@ -126,6 +126,7 @@ def test_unless_asked_it_collects_nothing_and_leaves_our_names_to_the_project():
         "def test_own(): assert engine.OWNER == workbench.OWNER == 'the project'"
     )
     assert passed(run_pytest()[1]) == ["test_own.py::test_own"]
+    assert passed(run_pytest(python_flags=())[1]) == ["test_own.py::test_own"]
 
 
 def test_an_engine_ahead_of_ours_matters_only_when_fixtures_are_asked_for():

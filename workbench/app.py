@@ -1,0 +1,109 @@
+"""The Textual app: its screens, themes and command palette."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.markup import escape
+from textual.screen import Screen
+from textual.theme import Theme
+
+from engine.envelope.formats import DEFAULT_FORMAT
+from engine.envelope.pin import Pin
+from engine.errors import FixtureError
+from engine.execution.watchdog import DEFAULT_PATIENCE
+from engine.replay.fixture import load_fixture
+from workbench.screens.browser import Browser
+from workbench.screens.help import explained_bindings
+from workbench.screens.home import Chosen, Home
+from workbench.screens.inspector import Inspector
+from workbench.session.session import Session
+from workbench.session.worker import end_all
+from workbench.widgets.ink import tell
+
+_DARK = Theme(
+    name="workbench-dark",
+    primary="#7fb4f5",
+    accent="#f0b86e",
+    success="#8fd19e",
+    warning="#e8c872",
+    error="#f78c8c",
+    foreground="#d8dee9",
+    background="#14171f",
+    surface="#1c212c",
+    panel="#262d3b",
+)
+_LIGHT = Theme(
+    name="workbench-light",
+    primary="#1f5fae",
+    accent="#a04a00",
+    success="#1c7437",
+    warning="#846000",
+    error="#bc2430",
+    foreground="#1f242e",
+    background="#fbfaf7",
+    surface="#f1efe9",
+    panel="#e4e1d8",
+    dark=False,
+)
+
+
+class Workbench(App[None]):
+    """Opens on `session`, if given, with the home screen behind it."""
+
+    TITLE = "companion workbench"
+    CSS_PATH = "workbench.tcss"
+    ESCAPE_TO_MINIMIZE = False
+    BINDINGS = [
+        Binding("ctrl+p", "command_palette", show=False, priority=True, tooltip="Command palette"),
+        Binding("ctrl+q", "quit", show=False, priority=True, tooltip="Quit, from anywhere"),
+    ]
+
+    def __init__(self, session: Session | None = None, patience: float = DEFAULT_PATIENCE) -> None:
+        super().__init__()
+        self._first_session = session
+        self._patience = patience
+        self.register_theme(_DARK)
+        self.register_theme(_LIGHT)
+        self.theme = _DARK.name
+
+    async def on_mount(self) -> None:
+        if self._first_session:
+            await self.push_screen(
+                Inspector(self._first_session), lambda _: self.push_screen(Home())
+            )
+        else:
+            await self.push_screen(Home())
+
+    def on_unmount(self) -> None:
+        end_all()
+
+    def on_chosen(self, event: Chosen) -> None:
+        subject = event.subject
+        try:
+            if isinstance(subject, Path):
+                fixture = load_fixture(subject)
+                session = Session(fixture, event.pin or fixture.pins[0], self._patience)
+            else:
+                session = Session(subject, Pin.of(DEFAULT_FORMAT), self._patience)
+        except FixtureError as error:
+            tell(self, str(error), good=False)
+            return
+        if not isinstance(self.screen, Inspector):  # a key pressed twice starts one command
+            self.push_screen(Inspector(session))
+
+    def action_browse(self) -> None:
+        self.push_screen(Browser(self._patience))
+
+    def action_toggle_theme(self) -> None:
+        self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for binding in explained_bindings(screen):
+            if binding not in self.BINDINGS:
+                key = self.get_key_display(Binding(binding.key.partition(",")[0], binding.action))
+                act = partial(self.run_action, binding.action, screen)
+                yield SystemCommand(binding.tooltip, f"key: {escape(key)}", act)

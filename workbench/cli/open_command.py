@@ -1,0 +1,69 @@
+"""`workbench open`, and `workbench` alone: the app."""
+
+import os
+
+from engine.errors import InvalidRequest
+from engine.loading import installed_names, load, split_path
+from engine.replay.fixture import MANIFEST, load_fixture
+from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
+from workbench.cli.reply import Reply
+from workbench.session.session import Session
+
+
+def configure(parser: Parser) -> None:
+    parser.add_companion("[COMPANION|FIXTURE]", optional=True)
+    parser.add_patience()
+    parser.add_envelope_options()
+    parser.add_reduction_options()
+    parser.add_command_options()
+    parser.examples(
+        "workbench open demo --param fail=crash",
+        "workbench open companions/warnings.py -- make",
+        "workbench open fixtures/git-status/clean",
+    )
+
+
+def execute(arguments: Arguments) -> Reply:
+    session = _session(arguments)
+    if not (os.isatty(0) and os.isatty(1)):
+        raise InvalidRequest("The app needs a terminal. Without one, see `workbench run --help`.")
+    from workbench.app import Workbench  # only now: a wrong call is answered without the wait
+
+    app = Workbench(session, arguments.patience)
+    app.run()
+    return Reply(app.return_code or 0)
+
+
+def _session(arguments: Arguments) -> Session | None:
+    target = arguments.companion
+    if "-" in (arguments.input, arguments.stdin):
+        raise InvalidRequest("The app reads keys from stdin. Save the input and name the file.")
+    if target is None:
+        if arguments.native:
+            raise InvalidRequest("Name a companion before --, as in: workbench open lines -- make")
+        return None
+    if not _names_a_fixture(target):
+        _check_exists(target)
+        return Session(request_from(arguments), pin_from(arguments), arguments.patience)
+    if arguments.native:
+        raise InvalidRequest("A fixture has its own native arguments. Leave out the -- part.")
+    fixture = load_fixture(target)
+    run = fixture.run.with_options(options_from(arguments, fixture.run.request.options))
+    return Session(
+        fixture._replace(run=run), pin_from(arguments, *fixture.pins), arguments.patience
+    )
+
+
+def _check_exists(companion: str) -> None:
+    """Without running it: whether it loads is for the app to show, where it can be mended."""
+    if located := split_path(companion):
+        if not os.path.isfile(located[0]):
+            raise InvalidRequest(f"There is no file {located[0]}. `workbench new` writes one.")
+    elif companion not in installed_names():
+        load(companion)  # finds nothing to import, and raises with a suggestion
+
+
+def _names_a_fixture(target: str) -> bool:
+    if target in installed_names() or (split_path(target) and not os.path.isdir(target)):
+        return False
+    return os.sep in target or os.path.isdir(target) or target == MANIFEST

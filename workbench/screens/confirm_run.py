@@ -1,0 +1,30 @@
+"""Shows a fixture's stored command, and asks before it is run for the first time."""
+
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+
+from textual.binding import Binding
+from textual.widget import Widget
+
+from workbench.screens.dialog import Dialog
+from workbench.widgets.pane import Entry, Pane
+
+
+class ConfirmRun(Dialog[bool]):
+    BINDINGS = [Binding("y,enter", "run", "run"), Binding("n", "cancel", "cancel")]
+    KEYS = [("y", "run it"), ("n", "don't")]
+
+    def __init__(self, line: str, argv: Sequence[str]) -> None:
+        super().__init__("Run this fixture's command?")
+        self._line = line
+        self._argv = argv
+
+    def body(self) -> Iterable[Widget]:
+        entries = [Entry([(self._line, "strong")]), Entry([("in ", "dim"), os.getcwd()])]
+        if self._argv:
+            entries.append(Entry([("starts ", "dim"), shlex.join(self._argv)]))
+        yield Pane(entries)
+
+    def action_run(self) -> None:
+        self.answer(True)

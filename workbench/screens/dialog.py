@@ -1,0 +1,56 @@
+"""What every dialog shares: a titled box, a line for a complaint, and its keys spelled out."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Static
+
+from workbench.widgets.ink import Ink
+from workbench.widgets.pane import set_titles
+
+_Answer = TypeVar("_Answer")
+
+
+class Dialog(ModalScreen[_Answer | None]):
+    """Escape dismisses it with None."""
+
+    BINDINGS = [Binding("escape", "cancel", "cancel", priority=True)]
+    KEYS: list[tuple[str, str]] = [("esc", "close")]
+
+    def __init__(self, heading: str) -> None:
+        super().__init__()
+        self._heading = heading
+
+    @property
+    def ink(self) -> Ink:
+        return Ink.of(self.app)
+
+    def body(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="box"):
+            yield from self.body()
+            yield Static(id="complaint")
+
+    def on_mount(self) -> None:
+        set_titles(self.query_one("#box"), [self._heading], [self.ink.keys(*self.KEYS)])
+        self.complain("")
+        self.focus_next()  # now, so that keys typed ahead reach it
+
+    def complain(self, message: str) -> None:
+        complaint = self.query_one("#complaint", Static)
+        complaint.update(self.ink.mark(False, message))
+        complaint.display = bool(message)
+
+    def action_cancel(self) -> None:
+        self.answer(None)
+
+    def answer(self, answer: _Answer | None) -> None:
+        if self.is_current:  # a key pressed twice must not close the screen below as well
+            self.dismiss(answer)

@@ -1,0 +1,46 @@
+"""The keys of the screen below, read from its bindings so that the two cannot disagree."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widget import Widget
+
+from workbench.screens.dialog import Dialog
+from workbench.widgets.pane import Entry, Pane
+
+_KEYS_WIDTH = 13
+
+
+class Help(Dialog[None]):
+    BINDINGS = [Binding("question_mark,q,enter", "cancel", "close")]
+    KEYS = [("↑↓", "scroll"), ("esc", "close")]
+
+    def __init__(self, screen: Screen[Any], legend: Sequence[Entry] = ()) -> None:
+        super().__init__("Keys")
+        self._bindings_shown = explained_bindings(screen)
+        self._legend = legend
+
+    def body(self) -> Iterable[Widget]:
+        entries = []
+        for binding in self._bindings_shown:
+            keys = (Binding(key, binding.action) for key in binding.key.split(","))
+            names = " ".join(dict.fromkeys(map(self.app.get_key_display, keys)))
+            entries.append(Entry([(f"{names:>{_KEYS_WIDTH}}  ", "key"), binding.tooltip]))
+        yield Pane([*entries, *self._legend])
+
+
+def explained_bindings(screen: Screen[Any]) -> list[Binding]:
+    """Those of the screen and the app that say what they do."""
+    bindings = (*screen.BINDINGS, *screen.app.BINDINGS)
+    return [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
+
+
+def key(
+    keys: str, action: str, about: str, footer: str = "", display: str | None = None
+) -> Binding:
+    """A binding that works whichever pane has the focus. `footer` is its word in the footer."""
+    return Binding(
+        keys, action, footer, show=bool(footer), key_display=display, priority=True, tooltip=about
+    )

@@ -1,0 +1,142 @@
+"""The inspector's keys that act on the run as a whole, or take something out of the app."""
+
+import subprocess
+from collections.abc import Awaitable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from textual import work
+from textual.app import SuspendNotSupported
+from textual.screen import Screen
+
+from engine.errors import InvalidRequest
+from engine.loading import name_of
+from engine.replay.injection import INJECTIONS
+from workbench.screens.choice import Choice
+from workbench.screens.confirm_run import ConfirmRun
+from workbench.screens.options import OptionsDialog
+from workbench.screens.save import SaveDialog
+from workbench.session.commands import editor_command, run_line
+from workbench.session.naming import report_stem
+from workbench.session.session import Session
+from workbench.session.worker import WorkerFailed
+from workbench.widgets.ink import tell
+from workbench.wording import byte_size
+from workbench.workers import errands
+
+
+class RunActions(Screen[None]):
+    session: Session
+    _saved = False
+
+    async def action_run(self) -> None:
+        session = self.session
+
+        def run(confirmed: bool | None = True) -> None:
+            if confirmed:
+                self._saved = False
+                session.run()
+
+        if session.fixture and not session.has_run:
+            line = run_line(session.request, session.fitting.pin)
+            argv = session.frame.argv if session.frame and session.view.step is None else ()
+            await self.app.push_screen(ConfirmRun(line, argv), run)
+        else:
+            run()
+
+    def action_stop(self) -> None:
+        self.session.deck.stop()
+
+    async def action_save(self) -> None:
+        def saved(answer: tuple[Path, errands.Draft] | None) -> None:
+            if answer:
+                path, draft = answer
+                self._saved = True
+                size = byte_size(sum(draft.sizes.values()))
+                tell(self.app, f"Saved {path} ({size}). {draft.redaction or ''}".rstrip())
+
+        await self.app.push_screen(SaveDialog(self.session), saved)
+
+    async def action_options(self) -> None:
+        await self.app.push_screen(OptionsDialog(self.session))
+
+    def action_edit(self) -> None:
+        if not (place := self.session.place_to_edit):
+            tell(self.app, "There is no companion file to edit.", good=False)
+            return
+        try:
+            command = editor_command(*place)
+            with ExitStack() as terminal:
+                with suppress(SuspendNotSupported):
+                    terminal.enter_context(self.app.suspend())
+                failure = _wait_for(command)
+        except InvalidRequest as error:
+            failure = str(error)
+        if failure:
+            tell(self.app, f"{failure} Set $EDITOR to your editor.", good=False)
+
+    async def action_inject(self) -> None:
+        def chosen(name: str | None) -> None:
+            if name:
+                self._attempt(self.session.alter(errands.inject, name))
+
+        faults = {name: injection.description for name, injection in INJECTIONS.items()}
+        await self.app.push_screen(Choice("Inject a fault into the recording", faults), chosen)
+
+    def action_shrink(self) -> None:
+        tell(self.app, "Shrinking…")
+        self._attempt(self.session.alter(errands.shrink))
+
+    def action_restore(self) -> None:
+        if self.session.deck.alterations:
+            self.session.restore()
+        else:
+            tell(self.app, "The recording is as it was made. Press i to inject a fault.")
+
+    def action_export(self) -> None:
+        self._attempt(self._export())
+
+    def action_copy_envelope(self) -> None:
+        if envelope := self.session.fitting.envelope:
+            self.app.copy_to_clipboard(envelope.text.decode())
+            tell(self.app, f"Copied the envelope ({byte_size(len(envelope.text))}).")
+
+    def action_copy_command(self) -> None:
+        line = run_line(self.session.request, self.session.fitting.pin)
+        self.app.copy_to_clipboard(line.encode("utf-8", "backslashreplace").decode())
+        tell(self.app, f"Copied: {line}")
+
+    def leave(self) -> None:
+        """A recording can be slow to make, and Escape is easy to press once too often."""
+
+        def chosen(answer: str | None) -> None:
+            if answer == "Leave":
+                self.dismiss()
+
+        if self.session.has_run and self.session.deck.tape and not self._saved:
+            choices = {"Leave": "and drop the recording", "Stay": "s saves it as a fixture"}
+            self.app.push_screen(Choice("This run is not saved", choices), chosen)
+        else:
+            self.dismiss()
+
+    async def _export(self) -> None:
+        session = self.session
+        title, stem = name_of(session.request.companion), report_stem(session)
+        written = await session.deck.errand(errands.export, session.fitting.pin, title, stem)
+        tell(self.app, f"Wrote {' and '.join(map(str, written))}.")
+
+    @work(group="errand")
+    async def _attempt(self, errand: Awaitable[None]) -> None:
+        try:
+            await errand
+        except WorkerFailed as failure:
+            tell(self.app, str(failure), good=False)
+
+
+def _wait_for(editor: list[str]) -> str | None:
+    """Why it could not start, if so. An exception would leave the terminal suspended."""
+    try:
+        subprocess.run(editor, check=False)
+    except OSError as error:
+        return f"Cannot start {editor[0]}: {error.strerror}."
+    return None

@@ -1,0 +1,78 @@
+"""Changes how the recording is reduced. Nothing here starts the command."""
+
+from collections.abc import Iterable, Iterator
+
+from textual.binding import Binding
+from textual.containers import Horizontal, VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from engine.envelope.formats import FORMATS, format_named
+from engine.errors import InvalidRequest
+from engine.execution.expressions import refinement
+from engine.options import MAX_ITEMS
+from workbench.screens.dialog import Dialog
+from workbench.session.session import Session
+from workbench.wording import visible
+
+
+class OptionsDialog(Dialog[None]):
+    BINDINGS = [
+        Binding("down", "app.focus_next", "next", priority=True),
+        Binding("up", "app.focus_previous", "previous", priority=True),
+    ]
+    KEYS = [("↑↓", "field"), ("enter", "replay"), ("esc", "cancel")]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("Options")
+        self._session = session
+        self._fields: dict[str, Input] = {}
+        self._params: dict[str, Input] = {}
+
+    def body(self) -> Iterable[Widget]:
+        with VerticalScroll(can_focus=False):
+            yield from self._rows()
+
+    def on_input_submitted(self) -> None:
+        session, values = self._session, {name: f.value.strip() for name, f in self._fields.items()}
+        try:
+            format = format_named(values["format"] or session.fitting.pin.format).name
+            digits = values["max-items"].replace(",", "") or str(MAX_ITEMS.default)
+            options = session.request.options._replace(
+                max_items=MAX_ITEMS.check(int(digits) if digits.isdecimal() else digits),
+                params={name: field.value for name, field in self._params.items() if field.value},
+                filter=values["filter"] or None,
+                map=values["map"] or None,
+            )
+            refinement(options)
+        except InvalidRequest as error:
+            self.complain(str(error))
+            return
+        session.fitting.set_format(format)
+        session.replay(options)
+        self.answer(None)
+
+    def _rows(self) -> Iterator[Widget]:
+        session, options = self._session, self._session.request.options
+        for name, value, hint in (
+            ("max-items", options.max_items, "1 to 1,000"),
+            ("filter", options.filter, "JMESPath, as in: Complete"),
+            ("map", options.map, "JMESPath, as in: Items[].Path"),
+            ("format", session.fitting.pin.format, ", ".join(FORMATS)),
+        ):
+            yield self._row(self._fields, name, value, hint)
+        hints = {
+            each.name: f"{each.default or 'unset'} ({each.expects})" for each in session.parameters
+        }
+        given = {name.replace("-", "_"): value for name, value in options.params.items()}
+        if hints or given:
+            yield Static(self.ink.text(("Parameters", "strong")), classes="heading")
+        for name in hints | given:
+            yield self._row(self._params, name, given.get(name), hints.get(name, ""))
+
+    def _row(self, fields: dict[str, Input], name: str, value: object, hint: str) -> Widget:
+        text = "" if value is None else str(value)
+        fields[name] = Input(text, placeholder=visible(hint), compact=True)
+        return Horizontal(
+            Static(self.ink.text(name), classes="label"), fields[name], classes="field"
+        )

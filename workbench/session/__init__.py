@@ -1,0 +1,1 @@
+"""What the screens show and do, in plain Python with asyncio. Nothing here imports Textual."""

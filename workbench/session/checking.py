@@ -1,0 +1,78 @@
+"""The fixtures under a folder, each with its latest check, kept fresh as companions are saved."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from engine.errors import FixtureError
+from engine.loading import split_path
+from engine.replay.check import Check, accept
+from engine.replay.fixture import find_fixtures, load_fixture
+from workbench.session.watcher import Watcher
+from workbench.session.worker import Worker
+from workbench.workers import errands
+from workbench.workers.messages import Done, Problem
+
+
+class Checking:
+    def __init__(self, folder: str, patience: float, on_change: Callable[[], None]) -> None:
+        self.checks: dict[Path, Check | None] = {}  # None until it has been checked
+        self._folder = folder
+        self._patience = patience
+        self.on_change = [on_change]
+        self._task: asyncio.Task[None] | None = None
+        self._watcher = Watcher(self.recheck)
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks.values() if check and check.mismatches]
+
+    def recheck(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self.checks = dict.fromkeys(find_fixtures([self._folder]))
+        self._watcher.add(filter(None, map(_companion_file, self.checks)))
+        self._task = asyncio.create_task(self._check_all())
+        self._changed()
+
+    def accept(self, check: Check) -> None:
+        """Raises FixtureError."""
+        accept(check)
+        if latest := self.checks.get(check.path):
+            left = tuple(each for each in latest.mismatches if each not in check.mismatches)
+            self.checks[check.path] = latest._replace(mismatches=left)
+        self._changed()
+
+    def close(self) -> None:
+        self._watcher.close()
+        if self._task:
+            self._task.cancel()
+
+    def _changed(self) -> None:
+        for listener in list(self.on_change):
+            listener()
+
+    async def _check_all(self) -> None:
+        """A companion that takes its worker down fails its own fixture, and the rest go on."""
+        while waiting := [path for path, check in self.checks.items() if check is None]:
+            cause = "The worker ended without an answer."
+            with Worker(errands.check, waiting, patience=self._patience) as worker:
+                async for message in worker.messages():
+                    if isinstance(message, Check):
+                        self.checks[waiting.pop(0)] = message
+                        self._changed()
+                    elif isinstance(message, Done):
+                        self._watcher.add(message.value or ())
+                    elif isinstance(message, Problem):
+                        cause = message.message
+            if waiting:
+                self.checks[waiting[0]] = Check(waiting[0], problem=cause)
+                self._changed()
+
+
+def _companion_file(path: Path) -> str | None:
+    try:
+        located = split_path(str(load_fixture(path).run.request.companion))
+    except FixtureError:
+        return None
+    return located[0] if located else None

@@ -1,0 +1,126 @@
+"""The recording that a session is working on, and how it came to be: run, opened, or altered."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+from engine.options import Request
+from engine.redaction.secrets import environment_secrets
+from engine.replay.spool import spool_file
+from workbench.session.worker import Worker, WorkerFailed
+from workbench.workers.errands import Altered
+from workbench.workers.messages import Problem, Tape
+from workbench.workers.recorder import Recorded, record_live
+
+
+class Deck:
+    """Holds a tape. A run that is refused, or an alteration that is undone, gives the last back."""
+
+    def __init__(self, tape: Tape | None, patience: float, spool_limit: int) -> None:
+        self.tape = tape
+        self.alterations: list[str] = []
+        self.incomplete = False  # the run outgrew the spool
+        self.started_at: float | None = None  # set while the command runs
+        self._patience = patience
+        self._spool_limit = spool_limit
+        self._unaltered: Tape | None = None
+        self._spools: list[IO[bytes]] = []
+        self._recorder: Worker | None = None
+        self._recording: asyncio.Task[None] | None = None
+        self._at_rest = asyncio.Event()
+        self._at_rest.set()
+
+    @property
+    def running(self) -> bool:
+        return self.started_at is not None
+
+    def record(self, request: Request, namespace: str, on_end: Callable[[Recorded], None]) -> None:
+        """Start the native command."""
+        self._abandon_recording()
+        self.restore()
+        previous, was_incomplete = self.tape, self.incomplete
+        spool = spool_file()  # first, so that its descriptor is none that a stale tape had
+        for stale in list(self._spools):
+            if previous is None or stale.fileno() != previous.source:
+                self._spools.remove(stale)
+                stale.close()
+        self._spools.append(spool)
+        secrets = environment_secrets({**os.environ, **request.options.env})
+        self.tape, self.incomplete = Tape(request, spool.fileno(), secrets), False
+        self._recorder = recorder = Worker(
+            record_live,
+            *(request, spool.fileno(), self._spool_limit, namespace),
+            patience=self._patience,
+            descriptors=[spool.fileno()],
+        )
+        self.started_at = time.monotonic()
+        self._at_rest.clear()
+
+        async def await_end() -> None:
+            try:
+                recorded: Recorded = await recorder.value()
+            except WorkerFailed as failure:
+                recorded = Recorded(secrets, lost=failure.problem)
+            self._recording = None
+            self._abandon_recording()
+            if recorded.refusal:
+                self.tape, self.incomplete = previous, was_incomplete
+            elif self.tape:
+                self.tape = self.tape._replace(secrets=recorded.secrets)
+                self.incomplete = recorded.beyond_spool is not None
+            self._at_rest.set()
+            on_end(recorded)
+
+        self._recording = asyncio.create_task(await_end())
+
+    def stop(self) -> None:
+        """End the command, keeping what has arrived."""
+        if self._recorder:
+            self._recorder.stop()
+
+    async def errand(
+        self, function: Callable[..., Any], *args: Any, spool: int | None = None
+    ) -> Any:
+        """`function(channel, tape, *args)` in a worker, once the run has ended."""
+        await self._at_rest.wait()
+        if self.tape is None:
+            raise WorkerFailed(Problem("Nothing has been recorded. Press r to run the command."))
+        if self.incomplete:
+            raise WorkerFailed(Problem("The recording is incomplete. Narrow the command."))
+        descriptors = [*self.tape.descriptors, *([] if spool is None else [spool])]
+        worker = Worker(
+            function, self.tape, *args, patience=self._patience, descriptors=descriptors
+        )
+        with worker:
+            return await worker.value()
+
+    async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
+        """Put in a changed copy of the recording, until `restore`."""
+        await self._at_rest.wait()
+        self._spools.append(spool := spool_file())
+        descriptor, source = spool.fileno(), self.tape and self.tape.source
+        altered = await self.errand(function, *args, descriptor, spool=descriptor)
+        if self.tape is None or self.tape.source != source:
+            raise WorkerFailed(Problem("The recording was replaced in the meantime."))
+        self._unaltered = self._unaltered or self.tape
+        self.alterations.append(altered.label)
+        self.tape = self.tape._replace(request=altered.request, source=descriptor)
+
+    def restore(self) -> None:
+        if self._unaltered and self.tape:
+            self.tape = self.tape._replace(source=self._unaltered.source)
+        self._unaltered, self.alterations = None, []
+
+    def close(self) -> None:
+        self._abandon_recording()
+        for spool in self._spools:
+            spool.close()
+
+    def _abandon_recording(self) -> None:
+        if self._recording:
+            self._recording.cancel()
+        if self._recorder:
+            self._recorder.close()
+        self._recorder = self._recording = self.started_at = None

@@ -1,0 +1,72 @@
+"""The envelope on screen: the result in hand, at the format and budget chosen.
+
+Moving the budget redoes only the fitting, in the app's own process, and asks nothing of a worker.
+"""
+
+from bisect import bisect_right
+
+from engine.envelope.formats import FORMATS
+from engine.envelope.ladder import Envelope
+from engine.envelope.pin import Pin
+from engine.options import Limit
+from workbench.workers.messages import Shown
+
+_STEPS_PER_DOUBLING = 8
+
+
+class Fitting:
+    def __init__(self, pin: Pin) -> None:
+        self.shown: Shown | None = None
+        self.envelope: Envelope | None = None
+        self.stages: list[int] = []
+        self._wanted = pin  # its budget may be above the range of a format that is passed through
+
+    @property
+    def limit(self) -> Limit:
+        return FORMATS[self._wanted.format].budget
+
+    @property
+    def pin(self) -> Pin:
+        return self._wanted._replace(budget=min(self._wanted.budget, self.limit.highest))
+
+    def show(self, shown: Shown | None) -> None:
+        self.shown = shown
+        self.stages = shown.ladders[self.pin.format].budgets() if shown else []
+        self._fit()
+
+    def fitted(self, shown: Shown) -> Envelope:
+        return shown.ladders[self.pin.format].fit(self.pin.budget)
+
+    def set_budget(self, budget: int) -> None:
+        """Raises InvalidRequest if it is out of the format's range."""
+        self._wanted = Pin.of(self._wanted.format, budget, self._wanted.namespace)
+        self._fit()
+
+    def set_format(self, format: str) -> None:
+        self._wanted = self._wanted._replace(format=format)
+        self.show(self.shown)
+
+    def next_format(self) -> None:
+        names = list(FORMATS)
+        self.set_format(names[(names.index(self.pin.format) + 1) % len(names)])
+
+    def slide(self, direction: int) -> None:
+        """To the next round number: steps grow with the budget, as the slider's scale does."""
+        budget = self.pin.budget
+        reference = budget if direction > 0 else budget - 1
+        step = 2 ** (reference.bit_length() - 1) // _STEPS_PER_DOUBLING
+        self.set_near((reference // step + (direction > 0)) * step)
+
+    def set_near(self, budget: int) -> None:
+        self.set_budget(min(max(budget, self.limit.lowest), self.limit.highest))
+
+    def jump(self, direction: int) -> bool:
+        """To the nearest budget that gives another envelope. False if there is none that way."""
+        current = bisect_right(self.stages, self.pin.budget) - 1
+        if not self.stages or not 0 <= current + direction < len(self.stages):
+            return False
+        self.set_budget(self.stages[current + direction])
+        return True
+
+    def _fit(self) -> None:
+        self.envelope = self.fitted(self.shown) if self.shown else None

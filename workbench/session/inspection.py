@@ -1,0 +1,75 @@
+"""One inspector worker: one version of the companion, with one set of options, over one tape."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from workbench.session.worker import Worker
+from workbench.workers import inspector
+from workbench.workers.messages import Answer, Ask, Frame, Loaded, Problem, Tape, View
+
+Listener = Callable[["Inspection", Frame | Problem], None]
+
+
+class Inspection:
+    """If the worker ends by itself, `listener` hears a Problem while `alive` is false."""
+
+    def __init__(
+        self,
+        tape: Tape,
+        view: View,
+        namespace: str,
+        live: bool,
+        patience: float,
+        listener: Listener,
+        records_only: bool,
+    ) -> None:
+        self.tape = tape
+        self.records_only = records_only
+        self.alive = True
+        self.loaded: Loaded | None = None
+        function = inspector.browse if records_only else inspector.inspect
+        self.worker = Worker(
+            function, tape, view, namespace, live, patience=patience, descriptors=tape.descriptors
+        )
+        self._answers: deque[asyncio.Future[Any]] = deque()
+        self._task = asyncio.create_task(self._listen(listener))
+
+    async def ask(self, question: Ask) -> Any:
+        """None if the worker ends first."""
+        if not self.alive:
+            return None
+        self._answers.append(answer := asyncio.get_running_loop().create_future())
+        self.worker.send(question)
+        return await answer
+
+    def close(self) -> None:
+        self._task.cancel()
+        self._end()
+        self.worker.close()
+
+    async def _listen(self, listener: Listener) -> None:
+        last = Problem("The companion's process ended without a word.")
+        async for message in self.worker.messages():
+            if not self.alive:  # closed by the listener, with more messages already read
+                return
+            if isinstance(message, Answer):
+                self._resolve(message.value)
+            elif isinstance(message, Loaded):
+                self.loaded = message
+            elif isinstance(message, Frame | Problem):
+                last = message if isinstance(message, Problem) else last
+                listener(self, message)
+        if self.alive:
+            self._end()
+            listener(self, last)
+
+    def _resolve(self, value: object) -> None:
+        if not (answer := self._answers.popleft()).done():
+            answer.set_result(value)
+
+    def _end(self) -> None:
+        self.alive = False
+        while self._answers:
+            self._resolve(None)

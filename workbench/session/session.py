@@ -1,0 +1,274 @@
+"""One run in the debugger: the inspector that replays its recording, and what is on view.
+
+Invariant: only `run` starts the native command. Everything else, from saving the companion's file
+to changing an option, starts a new inspector, and the old one stays until the new one has a frame.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from engine.envelope.pin import Pin
+from engine.execution.watchdog import DEFAULT_PATIENCE
+from engine.loading import split_path
+from engine.options import Options, Request
+from engine.replay.difference import Difference, differences
+from engine.replay.fixture import Fixture
+from engine.replay.search import Query
+from engine.replay.spool import SPOOL_LIMIT
+from workbench.session.deck import Deck
+from workbench.session.fitting import Fitting
+from workbench.session.inspection import Inspection
+from workbench.session.watcher import Watcher
+from workbench.workers.errands import Altered
+from workbench.workers.messages import (
+    Ask,
+    Frame,
+    Loaded,
+    Parameter,
+    Problem,
+    RecorderEnded,
+    Shown,
+    Tape,
+    View,
+)
+from workbench.workers.recorder import Recorded
+
+
+class Session:
+    def __init__(
+        self,
+        subject: Request | Fixture,
+        pin: Pin,
+        patience: float = DEFAULT_PATIENCE,
+        spool_limit: int = SPOOL_LIMIT,
+    ) -> None:
+        self.fixture = subject if isinstance(subject, Fixture) else None
+        self.request = subject.run.request if isinstance(subject, Fixture) else subject
+        tape = Tape(self.request, tuple(self.fixture.run.recordings)) if self.fixture else None
+        self.deck = Deck(tape, patience, spool_limit)
+        self.fitting = Fitting(pin)
+        self.on_change: Callable[[], None] = lambda: None
+        self.view = View()
+        self.loaded: Loaded | None = None
+        self.frame: Frame | None = None
+        self.final: Shown | None = None
+        self.problem: Problem | None = None
+        self.changes: list[Difference] | None = None  # that the last replay made to the envelope
+        self.log = ""
+        self.has_run = False
+        self._patience = patience
+        self._current: Inspection | None = None
+        self._candidate: Inspection | None = None
+        self._before: Shown | None = None  # on screen when the replay in progress began
+        self._beyond_spool: Shown | None = None
+        self._first_argv: tuple[str, ...] = ()
+        self._fresh = True  # the next inspector has another recording than the one on view
+        self._searching = asyncio.Lock()
+        self._watcher = Watcher(self.replay)
+
+    @property
+    def replaying(self) -> bool:
+        unfinished = (
+            self._current and self._current.alive and self.frame and not self.frame.finished
+        )
+        return bool(self._candidate or unfinished)
+
+    @property
+    def cursor(self) -> int:
+        """The selected record's index; -1 if there is none."""
+        last = self.frame.records - 1 if self.frame else -1
+        return last if self.view.cursor is None else min(self.view.cursor, last)
+
+    @property
+    def lists_steps(self) -> bool:
+        is_task = (self.loaded and self.loaded.is_task) or (self.frame and self.frame.steps)
+        return bool(is_task) and self.view.step is None
+
+    @property
+    def command_differs(self) -> bool:
+        """Whether an edit or a parameter has changed the command since it was recorded."""
+        argv = self.frame.argv if self.frame and self.view.step is None else ()
+        return bool(argv and self._first_argv) and argv != self._first_argv
+
+    @property
+    def companion_file(self) -> str | None:
+        companion = self.request.companion
+        located = split_path(companion) if isinstance(companion, str) else None
+        return located[0] if located else self.loaded and self.loaded.file
+
+    @property
+    def place_to_edit(self) -> tuple[str, int | None] | None:
+        """A file, and the failing line if there is one."""
+        raised = self.frame.raised if self.frame else None
+        fault = self.problem.fault if self.problem else raised and raised.fault
+        if fault and fault.place:
+            return fault.place.file, fault.place.line
+        return (self.companion_file, None) if self.companion_file else None
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return self.loaded.parameters if self.loaded else []
+
+    def open(self) -> None:
+        self._watcher.add(filter(None, [self.companion_file]))
+        if self.deck.tape:
+            self._inspect()
+        else:
+            self.run()
+
+    def run(self) -> None:
+        self.has_run = self._fresh = True
+        self._tell(RecorderEnded())
+        self.deck.record(self.request, self.fitting.pin.namespace, self._recorded)
+        self._inspect()
+
+    def replay(self, options: Options | None = None) -> None:
+        """Put the recording through the companion's code as it is now."""
+        if self.deck.tape:
+            self._beyond_spool = None
+            pending = self._candidate.tape.request.options if self._candidate else None
+            self._inspect(options or pending)
+        else:
+            self.request = self.request._replace(options=options or self.request.options)
+            self.problem = Problem("Nothing has been run yet. Press r to run the command.")
+            self.on_change()
+
+    async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
+        await self.deck.alter(function, *args)
+        self.view = self.view._replace(cursor=None)
+        self._inspect()
+
+    def restore(self) -> None:
+        self.deck.restore()
+        self._inspect()
+
+    def look(self, **changes: Any) -> None:
+        """Change some fields of the view."""
+        if (view := self.view._replace(**changes)) != self.view:
+            self.view = view
+            self._tell(view)
+            self.on_change()
+
+    def move_to(self, index: int) -> None:
+        """Reaching the last record follows the stream again."""
+        last = self.frame.records - 1 if self.frame else -1
+        follow = index >= last and self.deck.running and index > self.cursor
+        self.look(cursor=None if follow else max(min(index, last), 0))
+
+    async def find(self, query: Query, backwards: bool) -> bool | None:
+        """Move to the next match. False if there is none; None if the search was overtaken."""
+        async with self._searching:  # each of several presses starts where the last one ended
+            self.look(cursor=max(self.cursor, 0))
+            found = await self.ask(Ask("search", (query, self.cursor, backwards)))
+            if found is not None and found >= 0:
+                self.look(cursor=found)
+            return None if found is None else found >= 0
+
+    async def ask(self, question: Ask) -> Any:
+        return await self._current.ask(question) if self._current else None
+
+    def close(self) -> None:
+        self._watcher.close()
+        self.deck.close()
+        self._dismiss(self._candidate)
+        self._dismiss(self._current)
+
+    def _inspect(self, options: Options | None = None, records_only: bool = False) -> None:
+        self._dismiss(self._candidate)
+        if tape := self.deck.tape:
+            tape = tape._replace(
+                request=tape.request._replace(options=options or tape.request.options)
+            )
+            view = View(height=self.view.height) if self._fresh else self.view
+            self._candidate = Inspection(
+                *(tape, view, self.fitting.pin.namespace, self.deck.running, self._patience),
+                self._heard,
+                records_only,
+            )
+        self.on_change()
+
+    def _dismiss(self, inspection: Inspection | None) -> None:
+        if inspection:
+            inspection.close()
+        self._candidate = None if inspection is self._candidate else self._candidate
+        self._current = None if inspection is self._current else self._current
+
+    def _tell(self, message: object) -> None:
+        for inspection in filter(None, (self._current, self._candidate)):
+            inspection.worker.send(message)
+
+    def _recorded(self, recorded: Recorded) -> None:
+        if recorded.refusal:
+            self._dismiss(self._candidate)
+            self._fresh = False
+            self._fail(recorded.refusal)
+        self.problem = recorded.lost or self.problem
+        self._beyond_spool = recorded.beyond_spool
+        if recorded.beyond_spool:
+            self.final = recorded.beyond_spool
+            self.fitting.show(self.final)
+        self._tell(RecorderEnded())
+        self.on_change()
+
+    def _heard(self, inspection: Inspection, message: Frame | Problem) -> None:
+        if isinstance(message, Frame):
+            if inspection is self._candidate:
+                self._promote(inspection)
+            self._show(inspection, message)
+        else:
+            self.log = inspection.worker.log() or self.log
+            if inspection is self._candidate or not inspection.alive:
+                self._dismiss(inspection)
+            if not inspection.records_only:
+                self._fail(message)
+        self.on_change()
+
+    def _fail(self, problem: Problem) -> None:
+        """Say what is wrong, and keep the records in view, if need be without the companion."""
+        self.problem = problem
+        if problem.fault and problem.fault.place:
+            self._watcher.add([problem.fault.place.file])
+        tape = self.deck.tape
+        if self._current and (tape is None or self._current.tape.source != tape.source):
+            self._dismiss(self._current)
+            self.frame = None
+        if not self._current and not self._candidate:
+            self._inspect(records_only=True)
+
+    def _promote(self, inspection: Inspection) -> None:
+        self._dismiss(self._current)
+        self._current, self._candidate, self.frame = inspection, None, None
+        if self._fresh:
+            self._fresh, self._first_argv, self.final = False, (), None
+            self.view = View(height=self.view.height)
+            self.fitting.show(None)
+        inspection.worker.send(self.view)
+        if inspection.loaded and self.deck.tape:
+            self.loaded, self.problem, self.changes = inspection.loaded, None, None
+            self.request = inspection.tape.request
+            self.deck.tape = self.deck.tape._replace(request=self.request)
+            self._before = self.fitting.shown
+            self._watcher.add(filter(None, [self.companion_file]))
+
+    def _show(self, inspection: Inspection, frame: Frame) -> None:
+        earlier, self.frame = self.frame, frame
+        shown = frame.shown
+        if shown and shown.kind == "final":
+            self.final = shown = self._beyond_spool or shown
+        if shown:
+            self.fitting.show(shown)
+        if inspection.records_only:
+            return
+        self.log = inspection.worker.log()
+        self._watcher.add(frame.files)
+        if frame.view.step is None:
+            self._first_argv = self._first_argv or frame.argv
+        raised = frame.raised
+        if raised and raised.position is not None and not (earlier and earlier.raised):
+            self.look(step=raised.step, cursor=raised.position)
+        if frame.finished and self._before:
+            before, self._before, after = self._before, None, self.fitting.shown
+            if after and after.kind == before.kind:
+                old, new = (self.fitting.fitted(each).document for each in (before, after))
+                self.changes = differences(old, new)

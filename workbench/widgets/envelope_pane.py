@@ -1,0 +1,54 @@
+"""The envelope, with what was cut struck through where it stood."""
+
+import re
+
+from rich.text import Text
+
+from engine import codes
+from engine.envelope.ladder import Envelope
+from workbench.reports.outline import Line, outline
+from workbench.widgets.ink import Ink
+from workbench.widgets.pane import Entry, Pane
+
+_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(:)?|([-\w.+]++)')
+
+
+class EnvelopePane(Pane):
+    def __init__(self) -> None:
+        super().__init__()
+        self._envelope: Envelope | None = None
+
+    def show_envelope(self, envelope: Envelope | None, empty: str) -> None:
+        earlier, self._envelope = self._envelope, envelope
+        if envelope is None:
+            self.show([Entry([(empty, "dim")])])
+        elif envelope is not earlier:
+            lines = outline(envelope)
+            self.show([_entry(line) for line in lines])
+            if earlier and earlier.budget != envelope.budget:
+                self._reveal_cut(lines)
+
+    def _reveal_cut(self, lines: list[Line]) -> None:
+        """Whoever moves the budget wants to see where it bites."""
+        for index, line in enumerate(lines):
+            if line.kind == "note" and line.text.endswith(codes.OUTPUT_BUDGET):
+                self.reveal(index)
+                return
+
+
+def _entry(line: Line) -> Entry:
+    indent = 2 * line.depth
+    if line.kind == "note":
+        return Entry([(f"✂ {line.text}", "warn")], indent)
+    if line.kind == "struck":
+        return Entry([(line.text, "struck")], indent, wraps=False)
+    is_item = bool(line.path) and isinstance(line.path[-1], int)
+    return Entry([line.text], indent, wraps=not is_item, painter=paint_json)
+
+
+def paint_json(ink: Ink, text: Text) -> None:
+    for token in _TOKEN.finditer(text.plain):
+        if token[2]:
+            text.stylize(ink.styles["name"], *token.span(1))
+        elif token[3]:
+            text.stylize(ink.styles["key"], *token.span())

@@ -1,0 +1,76 @@
+"""What the author should know before anything else: a fault, or what a replay changed."""
+
+import linecache
+import os
+
+from engine.fault import Fault
+from workbench.session.session import Session
+from workbench.widgets.differences import difference_entries
+from workbench.widgets.ink import NOTABLE
+from workbench.widgets.pane import Entry, Pane, set_titles
+from workbench.wording import counted
+
+_MOST_FRAMES = 6
+
+
+class NoticePane(Pane):
+    """It takes room only while it has something to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quoted: tuple[Fault | None, list[Entry]] = None, []
+
+    def show_session(self, session: Session) -> None:
+        raised = session.frame.raised if session.frame else None
+        failed = bool(session.problem or raised)
+        entries, title, hint = _caveats(session), "Note", ""
+        if problem := session.problem:
+            stale = session.fitting.envelope is not None
+            title = "Problem" + " · the last good result is shown" * stale
+            entries += [Entry([(problem.message, "bad")]), *self._traceback(problem.fault)]
+            hint = "e edit" + " · saving replays" * bool(session.deck.tape) if problem.fault else ""
+        elif raised:
+            title = "Stuck" if raised.fault.interrupted else "Exception"
+            title += "" if raised.position is None else f" at record {raised.position + 1:,}"
+            entries += [Entry([(raised.fault.sentence, "bad")]), *self._traceback(raised.fault)]
+            hint = "e edit · saving replays"
+        elif session.changes is not None:
+            changes = session.changes
+            title = f"Replayed · {counted(len(changes), 'change') if changes else 'no change'}"
+            entries += difference_entries(changes, wraps=False)
+            entries += [] if changes else [Entry([("The envelope is the same as before.", "dim")])]
+            hint = "esc dismiss"
+        self.display = bool(entries)
+        self.set_class(failed, "-failed")
+        set_titles(self, [title], [hint])
+        self.show(entries)
+
+    def _traceback(self, fault: Fault | None) -> list[Entry]:
+        """The author's frames, innermost first, read once: the file is about to be edited."""
+        if fault and fault != self._quoted[0]:
+            entries = []
+            own = [
+                frame for frame in fault.frames if fault.place and frame.file == fault.place.file
+            ]
+            for frame in list(dict.fromkeys(reversed(own)))[:_MOST_FRAMES]:
+                linecache.checkcache(frame.file)
+                place = f"{os.path.basename(frame.file)}:{frame.line}"
+                function = "" if frame.function == "<module>" else f" in {frame.function}"
+                source = linecache.getline(frame.file, frame.line).strip()
+                entries.append(Entry([(place, "name"), (function, "dim"), "  ", source]))
+            self._quoted = fault, entries
+        return self._quoted[1] if fault else []
+
+
+def _caveats(session: Session) -> list[Entry]:
+    caveats = []
+    if session.deck.incomplete:
+        caveats.append(
+            "The recording is incomplete: the output outgrew the spool. The analysis went on to "
+            "the end, but the list and any replay stop short of it."
+        )
+    if session.deck.alterations:
+        caveats.append(f"Altered: {', '.join(session.deck.alterations)}. s saves it, u undoes it.")
+    if session.command_differs:
+        caveats.append("The command has changed since it was recorded. Press r to run it.")
+    return [Entry([(f"{NOTABLE} {caveat}", "warn")]) for caveat in caveats]

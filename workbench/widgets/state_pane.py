@@ -1,0 +1,74 @@
+"""The reducer's attributes after the selected record, and how its size has moved."""
+
+from engine.replay.growth import Growth
+from engine.replay.state import Attribute
+from workbench.widgets.ink import NOTABLE, Part, Role
+from workbench.widgets.pane import Entry, Pane, set_titles
+from workbench.wording import byte_size, shorten
+from workbench.workers.messages import Frame
+
+_BARS = "▁▂▃▄▅▆▇█"
+_NAME_WIDTH = 18
+
+
+class StatePane(Pane):
+    def show_frame(self, frame: Frame | None, empty: str) -> None:
+        if frame is None or frame.moment is None or frame.growth is None:
+            set_titles(self, ["State"])
+            self.show([Entry([(empty, "dim")])])
+            return
+        moment = frame.moment
+        if moment.before_fault and frame.raised and frame.raised.position is not None:
+            title = f"State just before {frame.raised.position + 1:,}"
+        else:
+            title = (
+                f"State after {moment.position + 1:,}" if frame.records else "State at the start"
+            )
+        set_titles(self, [title], _plot(frame.growth))
+        entries = []
+        if frame.growth.unbounded:
+            warning = f"{NOTABLE} The state grows with the input. Keep counts and a Preview."
+            entries.append(Entry([(warning, "warn")]))
+        if not frame.streaming:
+            entries.append(Entry([("Document mode: parse gets the whole output at once.", "dim")]))
+        elif not moment.attributes:
+            entries.append(Entry([("The companion has no attributes. Press e to edit it.", "dim")]))
+        width = min(max((len(each.name) for each in moment.attributes), default=0), _NAME_WIDTH)
+        first_change = None
+        for attribute in moment.attributes:
+            if first_change is None and attribute.old is not None:
+                first_change = len(entries)
+            entries += _entries(attribute, width)
+        self.show(entries)
+        if first_change is not None and not self.has_focus:
+            self.reveal(first_change)
+
+
+def _entries(attribute: Attribute, width: int) -> list[Entry]:
+    name = f"{shorten(attribute.name, width):<{width}} "
+    if attribute.old is None:
+        return [Entry(["  ", (name, "dim"), attribute.value], wraps=False)]
+    # A container's members say what changed better than two long lists side by side do.
+    in_full = not attribute.parts or len(attribute.old) < 24
+    change = (
+        _change(attribute) if in_full and attribute.old != attribute.value else [attribute.value]
+    )
+    return [
+        Entry([("● ", "name"), (name, "strong"), *change], wraps=in_full),
+        *(
+            Entry([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=False)
+            for part in attribute.parts
+        ),
+    ]
+
+
+def _change(attribute: Attribute) -> list[str | tuple[str, Role]]:
+    if attribute.old == "":
+        return [(attribute.value, "good")]
+    return [(attribute.old or "", "dim"), " → ", (attribute.value, "good")]
+
+
+def _plot(growth: Growth) -> list[Part]:
+    top = max(*growth.sizes, 1)
+    bars = "".join(_BARS[size * (len(_BARS) - 1) // top] for size in growth.sizes)
+    return [byte_size(growth.sizes[-1]), " ", (bars, "warn" if growth.unbounded else "name")]

@@ -1,0 +1,31 @@
+"""A task's steps, each with its outcome."""
+
+from textual.widgets import OptionList
+
+from engine import codes
+from workbench.widgets.ink import Ink
+from workbench.wording import counted
+from workbench.workers.messages import StepSummary
+
+
+class Steps(OptionList):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: object = None
+
+    def show(self, steps: list[StepSummary]) -> None:
+        if self._shown == (steps, self.app.theme):
+            return
+        self._shown = steps, self.app.theme
+        ink, highlighted = Ink.of(self.app), self.highlighted or 0
+        prompts = []
+        for step in steps:
+            if step.outcome is None:
+                title = ink.text(("● ", "name"), step.name)
+            else:
+                title = ink.mark(step.outcome == codes.SUCCESS, step.name)
+            records = "no command" if step.records is None else counted(step.records, "record")
+            facts = dict.fromkeys(filter(None, [step.code or step.outcome, records, *step.reasons]))
+            prompts.append(ink.text(title, "  ", (" · ".join(facts), "dim")))
+        self.set_options(prompts)
+        self.highlighted = min(highlighted, len(steps) - 1) if steps else None

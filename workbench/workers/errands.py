@@ -1,0 +1,81 @@
+"""Short jobs that need an author's code, and so a worker."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.envelope.pin import Pin
+from engine.errors import FixtureError
+from engine.execution.events import Launch
+from engine.options import Request
+from engine.replay.check import check_fixture
+from engine.replay.recording import RecordedRun
+from engine.replay.saving import rehearse_save, replace_file, replayable_result, save_fixture
+from engine.replay.spool import Spool
+from workbench.wording import counted
+from workbench.workers.channel import Channel
+from workbench.workers.messages import Tape
+from workbench.workers.sources import author_files
+
+
+class Draft(NamedTuple):
+    sizes: dict[str, int]
+    redaction: str | None
+
+
+class Altered(NamedTuple):
+    request: Request
+    label: str
+
+
+def rehearse(_: Channel, tape: Tape, path: Path, pins: Sequence[Pin]) -> Draft:
+    saved = rehearse_save(tape.run(), path, pins)
+    return Draft(saved.sizes, saved.redaction)
+
+
+def save(_: Channel, tape: Tape, path: Path, pins: Sequence[Pin], force: bool) -> Draft:
+    saved = save_fixture(tape.run(), path, pins, force)
+    return Draft(saved.sizes, saved.redaction)
+
+
+def inject(_: Channel, tape: Tape, name: str, spool: int) -> Altered:
+    from engine.replay.injection import INJECTIONS
+
+    return Altered(_copy(INJECTIONS[name].apply(tape.run()), spool), name)
+
+
+def shrink(_: Channel, tape: Tape, spool: int) -> Altered:
+    from engine.replay.shrink import shrink
+
+    shrunk = shrink(tape.run())
+    label = f"shrunk from {counted(shrunk.records_before, 'record')}"
+    return Altered(_copy(shrunk.run, spool), label)
+
+
+def export(_: Channel, tape: Tape, pin: Pin, title: str, stem: Path) -> list[Path]:
+    from workbench.reports.html import html_report
+    from workbench.reports.markdown import markdown_report
+
+    result = replayable_result(tape.run())
+    written = []
+    for suffix, report in ((".html", html_report), (".md", markdown_report)):
+        written.append(stem.with_name(stem.name + suffix))
+        replace_file(written[-1], report(result, pin, title).encode())
+    return written
+
+
+def check(channel: Channel, paths: Sequence[Path]) -> frozenset[str]:
+    """Sends each Check as it is made, and returns the files to watch."""
+    for path in paths:
+        channel.send(check_fixture(path))
+    return author_files()
+
+
+def _copy(run: RecordedRun, descriptor: int) -> Request:
+    spool = Spool(descriptor)
+    for recording in run.recordings:
+        launch = Launch(recording.step, recording.args, (), {}, run.request.options, 0)
+        spool.begin(launch, recording.encoding)
+        if not all(map(spool.append, recording.events)):
+            raise FixtureError("The altered recording would be over the recording limit.")
+    return run.request
