@@ -54,8 +54,11 @@ class KeyMask:
     def _line(self, line: str) -> str:
         plain = strip_escapes(line)
         if header := re.search(_BEGIN, plain):
+            # One key may end on the line where the next begins.
+            before = plain[: header.start()]
+            before = self._body(before) if self._patience else before
             key = re.sub(_INLINE, rf"\1{REDACTED}", plain[header.start() :])
-            masked = plain[: header.start()] + re.sub(_INLINE_LATER, REDACTED, key)
+            masked = before + re.sub(_INLINE_LATER, REDACTED, key)
             self._patience = _PATIENCE if plain.rfind("-----END") < plain.rfind("-----BEGIN") else 0
             self._after_body = False
         elif self._patience:

@@ -30,7 +30,7 @@ _GAP = r"[ \t]{0,64}+"
 # After `password: "`, these show that the quote closed a string rather than opened one.
 _OPENS = r"(?![\s,)}\]])"
 # What source code has where a configuration file would have the secret itself.
-_REFERENCE = r"\$[A-Z_]++$|\$\{|\$\(|\{[\w.]*+\}$|<[\w-]++>$|%\(?\w{0,32}\)?s$|\W{0,3}$|\*++$"
+_REFERENCE = r"\$[A-Z_]++$|\$\{|\$\(|\{[\w.]*+\}$|<[\w-]++>\]?$|%\(?\w{0,32}\)?s$|\W{0,3}$|\*++$"
 _EXPRESSION = (
     r"(?:self|this|cls|args|opts|options|config|settings|os|process)\.[A-Za-z_][\w.]*+[,;:)]*+$"
     r"|[A-Za-z_][\w.]*+[(\[][\w.,()\[\]*+-]*+(?<=[(\[,)\]])[:;]?$"  # a call or a subscript
@@ -108,7 +108,9 @@ _RULES = (
     _Rule(("basic ",), r"\bBasic ([A-Za-z0-9+/]{8,}+=*+)", _is_login),
     _Rule(
         ("://",),
-        r"""://[^\s\0:/"\[]*+:(?!\d{1,5}[/?])([^\s\0/"]+(?=@)|[^\s\0@"]{1,128}+(?=@))""",
+        # Up to the last @ before the path or, for a password with a slash in it, a little further.
+        r"""://[^\s\0:/"\[]*+:(?!\d{1,5}[/?])"""
+        r"""([^\s\0/"]+(?=@)|[^\s\0@"]{1,128}+(?:@[^\s\0/"]*)?(?=@))""",
     ),
     _Rule(
         _NAME_HINTS,

@@ -1,0 +1,83 @@
+import base64
+import json
+import random
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine import render, run
+from engine.redaction.private_keys import KeyMask
+
+BODY = base64.b64encode(random.Random(1).randbytes(1204)).decode()
+
+
+def key(kind="RSA ", width=64, headers=()):
+    marker = f"{kind}PRIVATE" + " KEY"
+    body = textwrap.wrap(BODY, width)
+    return [f"-----BEGIN {marker}-----", *headers, *body, f"-----END {marker}-----"]
+
+
+def leaks(text):
+    return any(BODY[start : start + 8] in text for start in range(len(BODY) - 7))
+
+
+ENCRYPTED = ("Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,00", "")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [key(), key(""), key("OPENSSH ", 70), key(headers=ENCRYPTED)],
+    ids=["rsa", "pkcs8", "openssh", "encrypted"],
+)
+@pytest.mark.parametrize("around", ["{}", "{}\r", "+{}", "id.pem:12:{}", '  "{}\\n"', "\x1b[32m{}"])
+def test_only_the_body_goes(lines, around):
+    text = "\n".join([*map(around.format, lines), "after"])
+    masked = KeyMask().text(text).split("\n")
+    assert not leaks("".join(masked))
+    assert len(masked) == len(lines) + 1
+    assert masked[-3] == around.replace("\x1b[32m", "").format("[REDACTED]")
+    assert masked[-1] == "after"
+
+
+@pytest.mark.parametrize("headers", [(), ENCRYPTED], ids=["plain", "encrypted"])
+def test_a_key_in_one_line_of_json_goes_and_the_json_stays_valid(headers):
+    once = json.dumps({"pem": "\n".join(key(headers=headers)), "id": 7})
+    for text, decode in ((once, str), (json.dumps(once), json.loads)):
+        masked = KeyMask().text(text)
+        assert not leaks(masked)
+        assert json.loads(decode(masked))["id"] == 7
+
+
+def test_a_key_that_is_cut_off_by_the_start_of_another_goes_too():
+    assert not leaks(KeyMask().text("\n".join(key()[:3]) + "\n".join(key())))
+
+
+def test_a_header_alone_does_not_swallow_what_follows():
+    lines = [f'HEADER = "{key()[0]}"', "def load(path):", "    return 1", "a" * 40 + " Subject"]
+    text = "\n".join([*lines, "", "", BODY[:64]])
+    assert KeyMask().text(text) == text
+
+
+def test_a_certificate_is_no_secret():
+    text = "\n".join(key()).replace("RSA PRIVATE KEY", "CERTIFICATE")
+    assert KeyMask().text(text) == text
+
+
+@given(st.sets(st.integers(0, 32)))
+def test_batching_changes_nothing(breaks):
+    lines = [f"{line}\n".encode() for line in ["before", *key(headers=ENCRYPTED), "after"]]
+    edges = [0, *sorted(breaks), len(lines)]
+    mask = KeyMask()
+    batches = [b"".join(lines[edges[n] : edges[n + 1]]) for n in range(len(edges) - 1)]
+    assert b"".join(map(mask.data, batches)) == KeyMask().data(b"".join(lines))
+
+
+def test_a_preview_that_starts_in_the_middle_of_a_key_shows_none_of_it():
+    text = render(run("lines", "printf", "%s\\n", *key(), max_items=3)).decode()
+    document = json.loads(text)
+    assert not leaks(text)
+    assert document["Data"]["Tail"][:2] == ["[REDACTED]"] * 2
+    assert document["Data"]["Lines"] == len(key())
+    assert "SensitiveData" in document["Truncation"]["Reasons"]

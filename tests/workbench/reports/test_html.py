@@ -1,0 +1,169 @@
+"""The page, in a real browser."""
+
+import json
+import math
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from engine import Result, render, run
+from engine.envelope.pin import Pin
+from tests.engine.envelope.envelopes import FORMATS, LARGEST, preview
+from workbench.reports.html import html_report
+from workbench.reports.markdown import markdown_report
+
+OFFLINE = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync"),
+]
+RESULT = Result(
+    data={
+        "Complete": True,
+        "Answer": ["a" * 400] * 3,
+        "Items": preview(f"😀, row {number} " + "x" * 200 for number in range(40)),
+    },
+    execution={"StdoutBytes": 5_000_000, "StderrBytes": 100_000},
+)
+in_browser = pytest.mark.needs("chromium")
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        yield browser.new_page()
+        browser.close()
+
+
+@pytest.fixture
+def open_report(tab, tmp_path):
+    """Opens a report, and afterwards checks that it raised no error and asked for nothing."""
+    file = tmp_path / "report.html"
+    seen = []
+
+    def note(event):
+        seen.append(getattr(event, "url", event))
+
+    def opened(result, format="quiet", budget=None, title="title"):
+        file.write_text(html_report(result, Pin.of(format, budget), title), encoding="utf-8")
+        tab.goto(file.as_uri())
+        return tab
+
+    events = ("request", "console", "pageerror")
+    for event in events:
+        tab.on(event, note)
+    yield opened
+    for event in events:
+        tab.remove_listener(event, note)
+    assert seen == [file.as_uri()]
+
+
+def budget_of(page):
+    return int(page.input_value("#budget").replace(",", ""))
+
+
+def assert_shows(page, result, format, budget):
+    expected = render(result, format, budget)
+    assert budget_of(page) == budget
+    assert page.text_content("#exact").encode() == expected
+    assert page.text_content("#size") == f"{len(expected):,} B"
+    assert json.loads("".join(page.locator(".json").all_text_contents())) == json.loads(expected)
+
+
+@in_browser
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_keys_move_the_slider_through_the_engines_envelopes(open_report, format):
+    page = open_report(RESULT, format, 3000)
+    assert_shows(page, RESULT, format, 3000)
+    budgets = Pin.of(format).ladder(RESULT).budgets()
+    for key, budget in [
+        ("PageDown", 1500),
+        ("Home", 1024),
+        ("ArrowRight", budgets[1]),
+        ("ArrowRight", budgets[2]),
+        ("ArrowLeft", budgets[1]),
+        ("End", LARGEST[format]),
+    ]:
+        page.keyboard.press(key)
+        assert_shows(page, RESULT, format, budget)
+
+
+@in_browser
+def test_the_mouse_drags_along_a_logarithmic_scale(open_report):
+    page = open_report(RESULT)
+    box = page.locator("#slider").bounding_box()
+    middle = box["y"] + box["height"] / 2
+    page.mouse.move(box["x"] + 1, middle)
+    page.mouse.down()
+    assert_shows(page, RESULT, "quiet", 1024)
+    page.mouse.move(box["x"] + box["width"] / 2, middle)
+    page.mouse.up()
+    assert budget_of(page) == pytest.approx(math.sqrt(1024 * 65_536), rel=0.02)
+    assert_shows(page, RESULT, "quiet", budget_of(page))
+
+
+@in_browser
+def test_a_typed_budget_is_followed_to_the_byte_and_a_wrong_one_explained(open_report):
+    page = open_report(RESULT)
+    edge = len(render(RESULT, budget=5000))
+    for budget in (edge, edge - 1):
+        page.fill("#budget", f"{budget:,}")
+        assert_shows(page, RESULT, "quiet", budget)
+    for wrong in ("1023", "65537", "lots", ""):
+        page.fill("#budget", wrong)
+        assert "from 1,024 to 65,536" in page.text_content("#range")
+    page.click("#show-exact")
+    assert page.is_visible("#exact")
+    assert_shows(page, RESULT, "quiet", edge - 1)
+
+
+@in_browser
+def test_sizes_verdicts_and_cuts_follow_the_budget(open_report):
+    page = open_report(RESULT, budget=4096)
+    kept = len(json.loads(render(RESULT))["Data"]["Items"])
+    assert page.text_content("#raw-size") == "5.1 MB"
+    assert page.locator("dd").all_text_contents() == [
+        *("✔Analysis complete", "✔Answer complete", f"▲{kept} of 40 examples sent"),
+    ]
+    struck = page.locator("#outline del").first
+    assert f"row {kept} " in struck.text_content()
+    assert struck.evaluate("node => getComputedStyle(node).textDecorationLine") == "line-through"
+    assert page.text_content(".note").startswith(f"{40 - kept} items, ")
+    page.keyboard.press("Home")
+    assert page.text_content("dd.bad") == "✘Data dropped by the budget"
+    assert "did not fit" in page.text_content("#next-step")
+    page.keyboard.press("End")
+    assert page.locator("#outline del").count() == 0
+
+
+@in_browser
+def test_records_full_of_html_stay_text(open_report):
+    markup = "</script></title></h1><!--<script><img src=x onerror=alert(1)>&amp; $data ${script}"
+    result = run("lines", "printf", "%s\\n", *[markup] * 30)
+    page = open_report(result, budget=1024, title=markup)
+    assert page.text_content("h1") == markup
+    assert page.title().startswith(markup)
+    assert markup in page.locator("#outline del").first.text_content()
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert_shows(page, result, "quiet", 1024)
+
+
+@in_browser
+def test_a_thousand_stages_share_their_lines(open_report, tmp_path):
+    rows = [f"{number:04}" + "x" * 20 for number in range(1040)]
+    result = Result(data={"Head": preview(rows[:520]), "Tail": preview(rows[520:], keep="last")})
+    page = open_report(result, budget=20_000)
+    assert len(Pin.of("quiet").ladder(result).budgets()) > 1000
+    assert (tmp_path / "report.html").stat().st_size < 600_000  # the envelopes come to 15 MB
+    assert_shows(page, result, "quiet", 20_000)
+
+
+@pytest.mark.parametrize("report", [html_report, markdown_report])
+def test_no_secret_enters_a_report_not_even_as_a_cut_or_a_title(report, monkeypatch):
+    token = "ghp" + "_" + "a1B2" * 9
+    result = Result(data={token: preview([f"{'x' * 150} {token}"] * 9), "password": "two words"})
+    monkeypatch.setenv("LATE_TOKEN", "plain words")
+    text = report(result, Pin.of("quiet", 1024), f"deploy --password=abc123 {token} plain words")
+    assert "deploy --password=[REDACTED] [REDACTED] [REDACTED]" in text
+    assert not any(secret in text for secret in ("a1B2", "two words", "abc123", "plain words"))

@@ -1,0 +1,48 @@
+"""The Markdown report, as a real parser reads it."""
+
+from markdown_it import MarkdownIt
+
+from engine import Result
+from engine.envelope.pin import Pin
+from tests.engine.envelope.envelopes import preview
+from workbench.reports.markdown import markdown_report
+
+HOSTILE = "`` | <img src=x> **@someone** [a](b)\n```\n# x`"
+
+
+def parsed(result, title="title", budget=1024):
+    report = markdown_report(result, Pin.of("quiet", budget), title)
+    return report, MarkdownIt("commonmark").enable("table").parse(report)
+
+
+def test_it_gives_the_sizes_the_verdicts_each_stage_and_the_cuts():
+    data = {"Complete": True, "Items": preview(["x" * 300] * 4)}
+    sizes = {"StdoutBytes": 5_000_000, "StderrBytes": 100_000}
+    report, tokens = parsed(Result(data=data, execution=sizes))
+    assert "3 quiet envelopes from 5.1 MB of raw output." in report
+    assert "The smallest budget that keeps the answer is 1,024 bytes." in report
+    for verdict in ("✔ Analysis complete", "✔ Answer complete", "▲ 2 of 4 examples sent"):
+        assert verdict in report
+    assert [token.type for token in tokens].count("tr_open") == 1 + 3
+    assert "| kept | `Data.Items`: 2 items, 607 B |" in report
+    [fence] = [token for token in tokens if token.type == "fence"]
+    assert sum(line.startswith("- ") for line in fence.content.split("\n")) == 2
+
+
+def test_outside_text_stands_only_in_code():
+    data = {HOSTILE: preview([HOSTILE] * 30)}
+    _, tokens = parsed(Result(HOSTILE, "Failed", data, error={"Code": HOSTILE}), HOSTILE)
+    flat = [child for token in tokens for child in token.children or [token]]
+    holders = [token.type for token in flat if "someone" in token.content]
+    assert set(holders) == {"code_inline", "fence"}
+    assert holders.count("fence") == 1
+    assert tokens[1].children[0].content == HOSTILE.replace("\n", "\\n")
+
+
+def test_a_thousand_stages_still_fit_in_a_comment_and_it_says_what_it_left_out():
+    report, _ = parsed(Result(data=preview(["x" * 60] * 1000)), budget=60_000)
+    assert len(report) < 65_536
+    assert "`workbench sweep` lists them all" in report
+    assert "too long for a comment" in report
+    assert "| kept | nothing |" in report
+    assert report.count("| **") == 1

@@ -1,0 +1,65 @@
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine import Result
+from engine.envelope.pin import Pin
+from tests.engine.envelope import strategies as any_
+from tests.engine.envelope.envelopes import FORMATS, preview
+from workbench.reports.outline import describe_cut, outline
+
+ROWS = [f"{number:02}" + "x" * 188 for number in range(10)]
+
+
+def lines_at(result, path, format="quiet"):
+    lines = outline(Pin.of(format, 1024).fit(result))
+    return [(line.kind, line.text.replace("x", "")) for line in lines if line.path[:1] == path]
+
+
+def test_cuts_stand_beyond_the_end_that_gave_way():
+    assert lines_at(Result(data=preview(ROWS, 5)), ("Data",)) == [
+        ("json", '"Data": ['),
+        *(("json", '"00",'), ("json", '"01",'), ("json", '"02",'), ("json", '"03"')),
+        ("struck", '"04"'),
+        ("note", "1 item, 194 B, OutputBudget"),
+        ("note", "5 items, ItemLimit"),
+        ("json", "],"),
+    ]
+    assert lines_at(Result(data=preview(ROWS, 6, "last")), ("Data",))[:6] == [
+        ("json", '"Data": ['),
+        ("note", "4 items, ItemLimit"),
+        ("note", "2 items, 387 B, OutputBudget"),
+        *(("struck", '"04"'), ("struck", '"05"'), ("json", '"06",')),
+    ]
+
+
+def test_dropped_data_is_shown_even_where_the_format_leaves_out_its_field():
+    assert lines_at(Result(data={"A": "x" * 1000, "B": 1}), ("data",), "agentout") == [
+        ("struck", '"A": "…'),
+        ("struck", '"B": 1'),
+        ("note", "whole value, 1,014 B, OutputBudget"),
+    ]
+
+
+def test_the_json_lines_are_the_envelope():
+    result = Result(data={"Items": preview({"Row": [row]} for row in ROWS), "Empty": {}})
+    for format in FORMATS:
+        envelope = Pin.of(format, 1024).fit(result)
+        text = "".join(line.text for line in outline(envelope) if line.kind == "json")
+        assert json.loads(text) == json.loads(envelope.text)
+
+
+def test_a_cut_in_a_field_that_agentout_folds_into_its_message_is_shown():
+    result = Result(outcome="Failed", error={"Message": "password=abc"})
+    assert ("note", "1 secret, SensitiveData") in lines_at(result, ("error",), "agentout")
+
+
+@settings(max_examples=30)
+@given(any_.results, any_.formats, st.sampled_from([1024, 8192]))
+def test_every_cut_is_shown_once_and_all_text_is_safe(result, format, budget):
+    envelope = Pin.of(format, budget).fit(result)
+    lines = outline(envelope)
+    notes = [line.text for line in lines if line.kind == "note"]
+    assert sorted(notes) == sorted(map(describe_cut, envelope.cuts))
+    assert all("".join(line.text.split()).isprintable() for line in lines)
