@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import orjson
+
 from engine.envelope.pin import Pin
 from engine.errors import FixtureError
 from engine.replay.difference import Difference, differences
 from engine.replay.fixture import expected_name, indented, load_fixture
-from engine.replay.saving import replace_file, replayable_result
+from engine.replay.saving import replace_file, replayable_result, uninterrupted
 
 
 class Mismatch(NamedTuple):
@@ -41,17 +43,19 @@ def check_fixture(path: Path) -> Check:
 
 def accept(check: Check) -> None:
     """Expect the actual envelopes from now on. Only the files that differ are written."""
-    for mismatch in check.mismatches:
-        replace_file(check.path / expected_name(mismatch.pin), indented(mismatch.actual))
+    with uninterrupted():
+        for mismatch in check.mismatches:
+            replace_file(check.path / expected_name(mismatch.pin), indented(mismatch.actual))
 
 
 def _compare(folder: Path, pin: Pin, actual: Any) -> Mismatch | None:
     name = expected_name(pin)
     try:
         expected = json.loads((folder / name).read_bytes())
+        orjson.dumps(expected)  # refuses what no envelope holds, such as a 100-digit number
     except OSError as error:
         return Mismatch(pin, None, actual, [], f"Cannot read {name}: {error.strerror}.")
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         return Mismatch(pin, None, actual, [], f"{name} is damaged: {error}.")
     found = differences(expected, actual)
     return Mismatch(pin, expected, actual, found) if found else None

@@ -51,6 +51,15 @@ def differences(old: Any, new: Any) -> list[Difference]:
     return sorted(found, key=lambda difference: difference.rank)
 
 
+def reorderings(old: Any, new: Any, path: Path = ()) -> Iterator[Difference]:
+    """Given two values with no difference: the objects whose keys stand in another order."""
+    if isinstance(old, dict) and list(old) != list(new):
+        yield Difference(path, list(old), list(new))
+    elif isinstance(old, dict | list):
+        for key in old if isinstance(old, dict) else range(len(old)):
+            yield from reorderings(old[key], new[key], (*path, key))
+
+
 def _compare(old: Any, new: Any, path: Path) -> Iterator[Difference]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:

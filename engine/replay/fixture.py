@@ -101,7 +101,12 @@ def manifest_text(folder: Path, run: RecordedRun, pins: Sequence[Pin]) -> bytes:
             for pin in pins
         ],
     }
-    return indented(manifest)
+    try:
+        return indented(manifest)
+    except TypeError:
+        raise FixtureError(
+            "A fixture holds no code: give parameters as text, and a filter or map as JMESPath."
+        ) from None
 
 
 def indented(document: object) -> bytes:
@@ -120,7 +125,9 @@ def _relative(companion: str | type, folder: Path) -> str:
     if not (located := split_path(companion)):
         return companion
     file = Path(located[0])
-    relative = os.path.relpath(file.parent.resolve() / file.name, folder.resolve())
+    relative = os.path.relpath(
+        Path(os.path.realpath(file.parent), file.name), os.path.realpath(folder)
+    )
     return relative + companion.removeprefix(located[0])
 
 

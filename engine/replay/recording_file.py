@@ -88,6 +88,8 @@ def _entries(path: Path) -> Iterator[Event | int]:
 
 def _entry(entry: Any) -> Event | int:
     if isinstance(entry, dict) and "end" in entry:
+        if entry["end"] not in list(How):
+            raise ValueError(f'"end" should be one of {", ".join(How)}')
         return Ending(
             How(entry["end"]),
             _number(entry["exit_code"]) if entry.get("exit_code") is not None else None,
@@ -106,7 +108,7 @@ def _entry(entry: Any) -> Event | int:
 
 def _number(value: object, below: int = 2**32) -> int:
     if type(value) is not int or not 0 <= value < below:
-        raise ValueError(f"{value!r} is not a whole number below {below:,}")
+        raise ValueError(f"{value!r:.40} is not a whole number below {below:,}")
     return value
 
 

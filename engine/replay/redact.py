@@ -5,11 +5,13 @@ no secret keeps its bytes, and its place among the reads, exactly.
 """
 
 import codecs
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from engine.execution.events import STREAMS, Chunk, Event
+from engine.execution.events import STREAMS, Ending, Event
+from engine.options import Expression
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.private_keys import REDACTED, KeyMask
 from engine.redaction.secrets import Redactor, is_secret_name
@@ -18,7 +20,7 @@ from engine.replay.recording import Events, RecordedRun, Recording, portable
 
 class Redaction(NamedTuple):
     run: RecordedRun
-    counts: Counter[str]  # of the "output line"s, "argument"s and "parameter"s that changed
+    counts: Counter[str]  # what changed: "output line", "argument", "parameter", "expression"
 
     @property
     def sentence(self) -> str:
@@ -45,12 +47,28 @@ def redacted(run: RecordedRun) -> Redaction:
             params[name] = REDACTED if is_secret_name(name) else _word(value, run.secrets)
             counts["parameter"] += params[name] != value
     options = run.request.options._replace(params=params, env={}, cwd=None, stdin=None)
+    options = options._replace(
+        filter=_expression(options.filter, run.secrets, counts),
+        map=_expression(options.map, run.secrets, counts),
+    )
     request = run.request._replace(args=args, options=options)
     return Redaction(RecordedRun(request, recordings), +counts)
 
 
 def _word(word: str, secrets: frozenset[str]) -> str:
     return _Lines(secrets).redact(word)
+
+
+def _expression(
+    expression: Expression | None, secrets: frozenset[str], counts: Counter[str]
+) -> Expression | None:
+    """Only what is quoted: `{secret: Name}` is syntax, and must still compile."""
+    if not isinstance(expression, str):
+        return expression
+    quoted = r"""(['"`])(.*?)\1"""
+    clean = re.sub(quoted, lambda match: match[1] + _word(match[2], secrets) + match[1], expression)
+    counts["expression"] += clean != expression
+    return clean
 
 
 def _arguments(
@@ -60,7 +78,8 @@ def _arguments(
     clean = []
     for before, word in zip(("", *args), args, strict=False):
         name, equals, value = word.partition("=")
-        if before.startswith("-") and is_secret_name(before) and not word.startswith("-"):
+        awaits_value = before.startswith("-") and "=" not in before
+        if awaits_value and is_secret_name(before) and not word.startswith("-"):
             clean.append(REDACTED)
         elif value and " " not in name and is_secret_name(name):
             clean.append(_word(name, secrets) + equals + REDACTED)
@@ -76,14 +95,33 @@ def _recording(recording: Recording, secrets: frozenset[str], counts: Counter[st
             step=tuple(portable(_word(name, secrets)) for name in recording.step),
             args=tuple(map(portable, _arguments(recording.args, secrets, counts))),
         )
-    events = recording.events
+    # The bytes are searched as they stand first: stderr is rarely in the command's own encoding.
+    recording = _output(recording, secrets, counts) or recording
     if codecs.lookup(recording.encoding).name != "utf-8":
-        events = recording.in_utf8().events
-    edits = _find_edits(events, secrets)
-    if not any(edits.values()):
-        return recording
-    counts["output line"] += sum(map(len, edits.values()))
-    return recording._replace(events=Events(_edited, events, edits), encoding="utf-8")
+        return _output(recording.in_utf8(), secrets, counts) or recording
+    return recording
+
+
+def _output(
+    recording: Recording, secrets: frozenset[str], counts: Counter[str]
+) -> Recording | None:
+    """None if it holds no secret."""
+    streams = {stream: _Lines(secrets) for stream in STREAMS}
+    said = ""  # why the command could not start, which may quote its first word
+    for event in recording.events:
+        if isinstance(event, Ending):
+            said = event.message
+        else:
+            streams[event.stream].feed(event.data)
+    for lines in streams.values():
+        lines.flush()
+    edits = {stream: lines.edits for stream, lines in streams.items()}
+    message = _word(said, secrets)
+    changed = sum(map(len, edits.values())) + (message != said)
+    if not changed:
+        return None
+    counts["output line"] += changed
+    return recording._replace(events=Events(_edited, recording.events, edits, message))
 
 
 class _Lines:
@@ -127,23 +165,15 @@ class _Lines:
         return patterns("\n".join(line if bare == safe else safe for line, bare, safe in lines))
 
 
-def _find_edits(events: Iterable[Event], secrets: frozenset[str]) -> dict[str, list[_Edit]]:
-    streams = {stream: _Lines(secrets) for stream in STREAMS}
-    for event in events:
-        if isinstance(event, Chunk):
-            streams[event.stream].feed(event.data)
-    for lines in streams.values():
-        lines.flush()
-    return {stream: lines.edits for stream, lines in streams.items()}
-
-
-def _edited(events: Iterable[Event], edits: dict[str, list[_Edit]]) -> Iterator[Event]:
+def _edited(
+    events: Iterable[Event], edits: dict[str, list[_Edit]], message: str
+) -> Iterator[Event]:
     """A replacement goes into the read in which its line ended."""
     waiting = {stream: deque(each) for stream, each in edits.items()}
     offsets = dict.fromkeys(STREAMS, 0)
     for event in events:
-        if not isinstance(event, Chunk):
-            yield event
+        if isinstance(event, Ending):
+            yield event._replace(message=message)
             continue
         start, queue = offsets[event.stream], waiting[event.stream]
         end = offsets[event.stream] = start + len(event.data)

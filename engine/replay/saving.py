@@ -44,8 +44,8 @@ class Saved(NamedTuple):
 def save_fixture(run: RecordedRun, path: Path, pins: Sequence[Pin], force: bool = False) -> Saved:
     """Raises FixtureError, having changed nothing."""
     check_destination(path, force)
-    destination = path.resolve()
     try:
+        destination = Path(os.path.realpath(path))
         with _parents_of(destination), _staging(destination) as staging:
             saved = _write(run, staging, path, pins)
             _move_in(staging, destination)
@@ -96,7 +96,19 @@ def replace_file(path: Path, content: bytes) -> None:
             temporary.unlink()
 
 
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A cancelling signal waits until the block is done."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, CANCELLING_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 def _write(run: RecordedRun, folder: Path, path: Path, pins: Sequence[Pin]) -> Saved:
+    if not pins:
+        raise FixtureError("A fixture needs at least one format and budget to expect.")
     redaction = redacted(run)
     written = []
     for index, recording in enumerate(redaction.run.recordings):
@@ -150,8 +162,7 @@ def _move_in(staging: Path, destination: Path) -> None:
     # Whatever else the author keeps there, such as a note or the companion itself, stays.
     shutil.copytree(destination, staging, symlinks=True, ignore=ours, dirs_exist_ok=True)
     replaced = destination.with_name(f".replaced-{os.urandom(4).hex()}")
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, CANCELLING_SIGNALS)
-    try:
+    with uninterrupted():
         os.rename(destination, replaced)
         try:
             os.rename(staging, destination)
@@ -159,5 +170,3 @@ def _move_in(staging: Path, destination: Path) -> None:
             os.rename(replaced, destination)
             raise
         shutil.rmtree(replaced, ignore_errors=True)
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)

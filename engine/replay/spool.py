@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, NamedTuple
 
+from engine.errors import InvalidRequest
 from engine.execution.context import live_context, live_source
 from engine.execution.events import STREAMS, Chunk, Ending, Event, How, Launch, Output
 from engine.execution.runner import execute
@@ -127,10 +128,14 @@ def record(request: Request, spool: Spool) -> Recorded:
         if spool.full:
             return output
         spooled = spool.begin(launch, output.encoding)
-        for event in live:
-            if not spool.append(event):
-                so_far = (each for each in spooled if isinstance(each, Chunk))
-                return output._replace(events=chain(so_far, [event], live))
+        try:
+            for event in live:
+                if not spool.append(event):
+                    so_far = (each for each in spooled if isinstance(each, Chunk))
+                    return output._replace(events=chain(so_far, [event], live))
+        except InvalidRequest as error:  # a task goes on, so this recording must have an end
+            spool.append(Ending(How.IO_ERROR, message=str(error)))
+            raise
         if not launch.step:
             raise _NothingLeftToRecord
         return output._replace(events=spooled)

@@ -41,7 +41,8 @@ def add_destination(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
-    request, pins = request_from(arguments), [pin_from(arguments), *arguments.pin]
+    request, first = request_from(arguments), pin_from(arguments)
+    pins = [first, *(pin._replace(namespace=first.namespace) for pin in arguments.pin)]
     check_destination(arguments.out, arguments.force)
 
     def job() -> Reply:
