@@ -1,0 +1,25 @@
+"""Every built-in has fixtures, and they all pass `check` and `audit`."""
+
+from engine import Transform
+from engine.loading import built_in_names, load
+from engine.replay.audit import audit_fixtures
+from engine.replay.check import check_fixture
+from engine.replay.fixture import find_fixtures, load_fixture
+from tests.support import ROOT
+from workbench.reports.check_report import describe_check
+
+FIXTURES = find_fixtures([ROOT / "fixtures"])
+
+
+def test_every_built_in_companion_and_task_has_fixtures():
+    runnable = {name for name in built_in_names() if not issubclass(load(name).cls, Transform)}
+    assert runnable - {load_fixture(path).run.request.companion for path in FIXTURES} == set()
+
+
+def test_every_fixture_passes_check():
+    failed = [check for check in map(check_fixture, FIXTURES) if not check.passed]
+    assert not failed, "\n\n".join(describe_check(check, "FAILED") for check in failed)
+
+
+def test_every_fixture_passes_audit():
+    assert [audit for audit in audit_fixtures(FIXTURES) if not audit.passed] == []
