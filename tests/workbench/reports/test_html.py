@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from engine import Result, render, run
 from engine.envelope.pin import Pin
-from tests.engine.envelope.envelopes import FORMATS, LARGEST, preview
+from tests.engine.envelope.envelopes import LARGEST, preview
 from workbench.reports.html import html_report
 from workbench.reports.markdown import markdown_report
 
@@ -72,7 +72,7 @@ def assert_shows(page, result, format, budget):
 
 
 @in_browser
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["pump", "agentout"])  # the other tests use quiet
 def test_the_keys_move_the_slider_through_the_engines_envelopes(open_report, format):
     page = open_report(RESULT, format, 3000)
     assert_shows(page, RESULT, format, 3000)

@@ -9,7 +9,6 @@ const lowest = stages[0].budget;
 
 const ANSWERS = new Map([[true, ["good", "✔"]], [false, ["bad", "✘"]], [null, ["notable", "▲"]]]);
 const TOKEN = /("(?:[^"\\]|\\.)*")(: )?|-?\d[\d.e+-]*|true|false|null/g;
-const MOST_COLOURED_LINES = 400; // beyond it, colours would make the slider lag
 
 let budget = sweep.budget;
 let drawn = null;
@@ -45,17 +44,32 @@ function coloured(text) {
   return [...parts, text.slice(position)];
 }
 
+function rowOf(line) {
+  const [depth, text, kind] = line;
+  const parts = kind === "json" ? coloured(text) : [element(kind === "struck" ? "del" : "span", "", text)];
+  const row = element("div", `line ${kind}`, ...parts);
+  row.style.setProperty("--depth", depth);
+  return Object.assign(row, { line });
+}
+
+/** Rows that are already there stay put: laying out a thousand anew would make the slider lag. */
 function drawOutline(lines) {
-  const rows = document.createDocumentFragment();
-  for (const [depth, text, kind] of lines) {
-    const row = element("div", `line ${kind}`);
-    if (kind === "struck") row.append(element("del", "", text));
-    else if (kind === "note") row.append(element("span", "", text));
-    else row.append(...(lines.length <= MOST_COLOURED_LINES ? coloured(text) : [text]));
-    row.style.setProperty("--depth", depth);
-    rows.append(row);
+  const outline = byId("outline");
+  const spare = new Map([...outline.children].map((row) => [row.line, row]));
+  const rows = lines.map((line) => {
+    const row = spare.get(line) ?? rowOf(line);
+    spare.delete(line);
+    return row;
+  });
+  const wanted = new Set(rows);
+  for (const row of [...outline.children]) {
+    if (!wanted.has(row)) row.remove();
   }
-  byId("outline").replaceChildren(rows);
+  let next = outline.firstChild;
+  for (const row of rows) {
+    if (row === next) next = next.nextSibling;
+    else outline.insertBefore(row, next);
+  }
 }
 
 function drawVerdict(words) {
@@ -109,7 +123,9 @@ function drawScale() {
   for (let value = lowest; value <= highest; value *= 2) {
     byId("marks").append(placed(element("span", "", number(value)), value));
   }
-  byId("slider").style.setProperty("--dropped", positionOf(sweep.answerBudget ?? highest));
+  const dropped = positionOf(sweep.answerBudget ?? highest);
+  byId("slider").style.setProperty("--dropped", dropped);
+  if (dropped) byId("slider").title = "In the red part, the answer is dropped.";
 }
 
 function moveTo(value) {
