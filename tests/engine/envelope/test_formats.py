@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from engine import InvalidRequest, Result, render, run
 from engine.version import __version__
 from tests.engine.envelope.envelopes import FORMATS, preview, read, validator
-from tests.support import envelope, python, workbench
+from tests.support import ROOT, envelope, python, workbench
 
 FOUND = Result("Found é.", data={"N": 3, "Items": preview("abc", 2)}, execution={"ExitCode": 0})
 NO_EVIDENCE = Result(
@@ -254,6 +254,14 @@ def test_the_command_prints_a_valid_schema(format):
 )
 def test_a_schema_refuses_a_wrong_envelope(format, change):
     assert not validator(format).is_valid(read(FOUND, format) | change)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_envelopes_of_real_programs_match_their_schema(format):
+    files = list(ROOT.glob(f"fixtures/**/expected.{format}.*.json"))
+    assert files or format != "quiet"
+    for file in files:
+        validator(format).validate(json.loads(file.read_bytes()))
 
 
 def test_the_agentout_schema_covers_our_own_replies(tmp_path):
