@@ -1,130 +1,15 @@
-"""The `workbench` command. Each subcommand is a module with `configure` and `execute`.
+"""The `workbench` command. This module imports next to nothing, so that `main` starts at once."""
 
-Agents call `workbench run` all day, so only the module of the command in hand is imported.
-"""
-
-import importlib
-import os
-import select
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-
-from engine import codes
-from engine.errors import FixtureError, InvalidRequest
-from engine.execution.outcome import Failure
-from engine.version import __version__
-from workbench.cli.parser import HelpWanted, Parser
-from workbench.cli.reply import Reply, failure_reply
-
-COMMANDS = {
-    "open": "Debug a companion on a live command, or open a fixture, in the app.",
-    "run": "Run a command through a companion and print one envelope.",
-    "record": "Run a command and save it as a fixture.",
-    "replay": "Print the envelope of a fixture, starting nothing.",
-    "check": "Replay fixtures and compare them with their expected envelopes.",
-    "audit": "Replay fixtures under faults, to catch a companion that misleads.",
-    "sweep": "List each budget at which a fixture's envelope changes.",
-    "shrink": "Cut a failing fixture to the fewest records that fail the same way.",
-    "transform": "Reduce a JSON document to one envelope.",
-    "new": "Write a small working companion to start from.",
-    "list": "List the companions, tasks and transforms.",
-    "schema": "Print the JSON Schema of a format.",
-}
-
-_HELP = """\
-usage: workbench [COMMAND] [OPTIONS] [-- NATIVE ARGUMENTS]
-
-Reduce a command's output to a small JSON envelope that says what it left out.
-With no command, open the app.
-
-commands:
-{commands}
-
-examples:
-  workbench                                  the app, with a demo
-  workbench run git-status                   one envelope
-  workbench run lines --budget 1024 -- make  any command, in 1,024 bytes
-  workbench open rg-search -- TODO .         watch it, slide the budget, save it
-  workbench check                            replay everything under fixtures/
-
-`workbench COMMAND --help` shows a command's options; `--version` the version.
-"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv) or ["open"]
-    _fill_closed_descriptors()
-    try:
-        return _deliver(_dispatch(words[0], words[1:]))
-    except KeyboardInterrupt:
-        return codes.STATUS_SIGNAL_BASE + signal.SIGINT
+    # Importing is most of a short run. A signal in that time waits, instead of costing the
+    # envelope or printing a traceback.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    from workbench.cli.dispatch import serve
 
-
-def _fill_closed_descriptors() -> None:
-    """A pipe of ours would otherwise take the number of a standard stream that was closed."""
-    # Stdin and stdout are opened the wrong way round, so that using them still fails.
-    for descriptor, mode in enumerate((os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)):
-        try:
-            os.fstat(descriptor)
-        except OSError:
-            os.set_inheritable(os.open(os.devnull, mode), True)
-
-
-def _dispatch(name: str, words: list[str]) -> Reply:
-    if name in ("-h", "--help", "help"):
-        commands = "\n".join(f"  {command:<10} {summary}" for command, summary in COMMANDS.items())
-        return Reply(0, _HELP.format(commands=commands))
-    if name in ("-V", "--version"):
-        return Reply(0, f"workbench {__version__}\n")
-    split = words.index("--") if "--" in words else len(words)
-    own, native = words[:split], words[split + 1 :]
-    try:
-        if name not in COMMANDS:
-            raise InvalidRequest(_no_such_command(name))
-        command = importlib.import_module(f"{__name__}.{name}_command")
-        parser = Parser(name, COMMANDS[name])
-        command.configure(parser)
-        reply: Reply = command.execute(parser.parse(own, native))
-    except HelpWanted as help:
-        return Reply(0, str(help))
-    except (InvalidRequest, FixtureError) as error:
-        failure = Failure(codes.INVALID_REQUEST, str(error), codes.STATUS_WRONG_CALL)
-        return failure_reply(name, own, failure)
-    return reply
-
-
-def _no_such_command(name: str) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(name.lower(), COMMANDS, n=1)
-    advice = f"Did you mean {close[0]}?" if close else "See `workbench --help`."
-    return f"There is no command {name!r}. {advice}"
-
-
-def _deliver(reply: Reply) -> int:
-    _complain(reply.complaint)
-    try:
-        _write(1, reply.text)
-    except BrokenPipeError:
-        pass  # the reader has all that it wanted, as `head` does
-    except OSError as error:
-        _complain(f"Cannot write to stdout: {error.strerror}.")
-        return reply.status or codes.STATUS_NO_ANSWER
-    return reply.status
-
-
-def _complain(complaint: str) -> None:
-    with suppress(OSError):
-        _write(2, complaint and f"workbench: {complaint}\n")
-
-
-def _write(descriptor: int, text: str) -> None:
-    """Unbuffered, so that a failure shows here and not as a traceback at exit."""
-    data = memoryview(text.encode("utf-8", "backslashreplace"))
-    while data:
-        try:
-            data = data[os.write(descriptor, data) :]
-        except BlockingIOError:  # Node.js, for one, leaves its pipes non-blocking
-            select.select([], [descriptor], [])
+    words = list(sys.argv[1:] if argv is None else argv)
+    return serve(words, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask))

@@ -9,8 +9,9 @@ import pytest
 
 from engine.version import __version__
 from tests.runs import FORMATS, only_envelope
-from tests.support import WORKBENCH
-from workbench.cli import COMMANDS, main
+from tests.support import WORKBENCH, python
+from workbench.cli import main
+from workbench.cli.dispatch import COMMANDS
 
 RUN = shlex.join([*WORKBENCH, "run", "lines"])
 
@@ -48,6 +49,24 @@ def test_schema_names_the_formats_when_given_another(capfd):
     assert main(["schema", "yaml"]) == 2
     stderr = capfd.readouterr().err
     assert all(format in stderr for format in FORMATS)
+
+
+@pytest.mark.parametrize(("command", "number"), [("run", 2), ("run", 15), ("schema", 2)])
+def test_a_signal_during_the_imports_is_an_ordinary_cancellation(command, number):
+    code = f"""
+    import os, signal, sys
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    def signal_on_import(event, details):
+        if event == "import" and details[0] == "orjson":
+            os.kill(os.getpid(), {number})
+    sys.addaudithook(signal_on_import)
+    from workbench.cli import main
+    sys.exit(main([{command!r}, "lines", "--", "sleep", "60"]))
+    """
+    finished = subprocess.run(python(code), capture_output=True, timeout=30)
+    assert (finished.returncode, finished.stderr) == (128 + number, b"")
+    if command == "run":
+        assert only_envelope(finished.stdout)["Error"]["Code"] == "Cancelled"
 
 
 @pytest.mark.parametrize("words", [["lines", "--", "echo"], ["--help"]])
