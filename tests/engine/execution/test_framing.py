@@ -162,6 +162,14 @@ def test_a_byte_held_by_a_decoder_that_then_gives_up_is_not_lost():
     assert b"".join(map(transcoder.feed, bytewise(b"plain\n"))) == b"plain\n"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "data"), [("utf-7", b"a\n+2AA\n"), ("iso2022_jp", b"a\n\x1b(" + b"\xff" * 20)]
+)
+def test_a_decoder_that_gives_up_midway_fails_the_run(encoding, data):
+    result = reduce(Texts, *map(out, bytewise(data)), encoding=encoding)
+    assert (result.error["Code"], result.data["Items"][0]) == ("ParserFailed", "a")
+
+
 def test_output_that_is_not_in_the_named_encoding_fails_the_run():
     result = reduce(Texts, out(b"plain text\n"), encoding="utf-16")
     assert (result.error["Code"], result.data["Count"]) == ("ParserFailed", None)

@@ -1,5 +1,6 @@
 """Real commands: their streams, their environment and their end."""
 
+import glob
 import os
 import signal
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from engine import render, run
+from engine.execution import process_tree
 from tests.runs import Document, Texts, having, rendered, sh, valid
 from tests.support import is_running, python, wait_for
 
@@ -92,6 +94,33 @@ def test_no_child_hides_from_the_deadline():
     result = run(Texts, *sh(script), timeout=1)
     assert len(result.data["Items"]) == len(HIDING)
     assert not any(map(is_running, result.data["Items"]))
+
+
+@linux_only
+def test_a_child_whose_main_thread_has_ended_is_not_taken_for_dead():
+    code = """
+    import ctypes, os, threading, time
+    os.setsid()
+    threading.Thread(target=time.sleep, args=[60]).start()
+    print(os.getpid(), flush=True)
+    ctypes.CDLL(None).pthread_exit(None)
+    """
+    companion = having(on_record=stop_once_it_is_a_zombie)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        run(companion, *sh('"$@" & wait'), "sh", *python(code))
+    wait_for(lambda: len(glob.glob(f"/proc/{caught.value}/task/*")) <= 1)
+
+
+def stop_once_it_is_a_zombie(self, record):
+    wait_for(lambda: not is_running(record.text))
+    raise KeyboardInterrupt(record.text)
+
+
+def test_with_only_posix_the_process_group_is_ended(monkeypatch):
+    monkeypatch.setattr(process_tree, "_LINUX", False)
+    result = run(Texts, *sh("trap '' TERM; sleep 60 & echo $!; wait"), timeout=0.4)
+    assert result.outcome == "Timeout"
+    wait_for(lambda: not is_running(result.data["Items"][0]))
 
 
 def test_a_command_is_asked_to_end_before_it_is_killed():
