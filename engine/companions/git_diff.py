@@ -46,6 +46,7 @@ QUOTED = re.compile(r'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})+)"')
 class GitDiff(Companion):
     """Changed files and lines in a git repository."""
 
+    command = ("git", *CONFIG, "diff")
     streams = ("stdout", "stderr")
     env = {"LANGUAGE": "en"}  # `on_complaint` looks for git's words
     record_limit = 16 * 1024 * 1024  # a minified file is one line
@@ -77,7 +78,7 @@ class GitDiff(Companion):
         # beside a commit, and any operand may be one.
         if self.needs_repository and not operands and {"--cached", "--staged"}.isdisjoint(kept):
             kept.insert(0, "-2")
-        return ["git", *CONFIG, "diff", *FORM, *PREFIXES, *kept]
+        return [*self.command, *FORM, *PREFIXES, *kept]
 
     def on_record(self, record: Record) -> None:
         text = record.text

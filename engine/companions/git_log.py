@@ -32,6 +32,7 @@ REFUSED = ("-h", "--help", "--help-all", "--output", "--check")
 class GitLog(Companion):
     """Commits of a git repository."""
 
+    command = ("git", "log")
     record_limit = 1024 * 1024  # a message with no blank line is all subject
 
     def __init__(self) -> None:
@@ -52,7 +53,7 @@ class GitLog(Companion):
                 form += ["--topo-order", "--parents"]  # all that it does besides drawing
             elif not DISPLAY.fullmatch(flag):
                 kept += [flag, *rest]
-        return ["git", "log", *form, *kept]
+        return [*self.command, *form, *kept]
 
     def on_record(self, record: Record) -> None:
         if not (commit := COMMIT.fullmatch(record.text)):

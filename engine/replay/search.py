@@ -43,7 +43,7 @@ def _matches(timeline: Timeline, query: Query, number: int) -> Iterator[int]:
     elif query.kind == "change" and piece.stream in timeline.streams:
         yield from timeline.changes(query.text or None, piece.first, piece.stop)
     elif query.kind == "problem" and number in timeline.troubled_pieces:
-        for row in timeline.rows(piece.first, piece.stop, seconds=1e-9):
+        for row in timeline.rows(piece.first, piece.stop, compare_states=False):
             if row.raised or row.unrecognized or row.record.clipped:
                 yield row.position
     elif query.kind == "text":

@@ -50,6 +50,11 @@ def fingerprints(companion: object) -> dict[str, object]:
     return {name: fingerprint(value) for name, value in attributes(companion).items()}
 
 
+def weight(taken: dict[str, object]) -> int:
+    """How many bytes were copied to take these fingerprints."""
+    return sum(len(each) for each in taken.values() if isinstance(each, bytes))
+
+
 def pictures(companion: object) -> dict[str, Picture]:
     return {
         name: Picture(_describe(value), fingerprint(value), _parts(value))

@@ -20,15 +20,17 @@ from engine.replay.growth import GrowthMeter
 from engine.replay.record_store import RecordStore, Scratch
 from engine.replay.rewinder import Rewinder
 from engine.replay.snapshot import attributes
-from engine.replay.state import Attribute, compare, fingerprint, fingerprints, pictures
+from engine.replay.state import Attribute, compare, fingerprint, fingerprints, pictures, weight
 from engine.result import Result
+
+_HEAVIEST_COMPARED = 32_768  # bytes; keeps a screenful of rows within a frame
 
 
 class Row(NamedTuple):
     position: int
     record: Record
     given: bool  # to a hook
-    changed: bool | None  # None: the state is too large to compare in the time allowed
+    changed: bool | None  # None: the state is too large to compare after every record
     unrecognized: bool
     raised: bool
 
@@ -96,17 +98,15 @@ class Timeline:
     def arrival_ms(self, index: int) -> int:
         return self.store.piece(self.store.piece_number(index)).at_ms
 
-    def rows(self, start: int, stop: int, seconds: float | None = None) -> list[Row]:
-        """The records with what each did. Past `seconds`, states are no longer compared."""
+    def rows(self, start: int, stop: int, compare_states: bool = True) -> list[Row]:
+        """The records, with what each did."""
         start, stop = max(start, 0), min(stop, len(self))
         rows = []
-        before: dict[str, object] | None = None
-        unrecognized, give_up = 0, None
+        before, unrecognized = None, 0
         for index, block, reducer in self._walk(start, stop):
-            if block is None:
-                give_up = seconds and time.perf_counter() + seconds
-            late = bool(give_up and time.perf_counter() > give_up)
-            after = None if late else fingerprints(reducer.companion)
+            after = fingerprints(reducer.companion) if compare_states else None
+            if after and weight(after) > _HEAVIEST_COMPARED:
+                after, compare_states = None, False
             if block:
                 changed = None if after is None else after != before
                 owned_up = reducer.unrecognized_count > unrecognized

@@ -11,13 +11,13 @@ from textual.widgets import Footer, Static
 
 from engine.replay.check import Check
 from engine.replay.fixture import DEFAULT_FOLDER
-from workbench.screens.choice import Menu
 from workbench.screens.help import Help, key
 from workbench.screens.home import Chosen
 from workbench.screens.review import Review
 from workbench.session.checking import Checking
 from workbench.widgets.differences import mismatch_entries
 from workbench.widgets.ink import Ink, tell
+from workbench.widgets.menu import Menu
 from workbench.widgets.pane import Entry, Pane, set_titles
 from workbench.wording import counted
 
@@ -107,7 +107,7 @@ class Browser(Screen[None]):
         tally += [ink.mark(False, f"{len(failed):,} failed")] * bool(failed)
         tally += [ink.text((f"● checking {waiting:,} more", "name"))] * bool(waiting)
         self._tally.update(Text("   ").join(tally))
-        set_titles(self._menu, [f"{counted(len(checks), 'fixture')}, failures first"])
+        set_titles(self._menu, [counted(len(checks), "fixture")])
         self._draw_details()
 
     def _draw_details(self) -> None:

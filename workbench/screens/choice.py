@@ -2,18 +2,10 @@
 
 from collections.abc import Iterable
 
-from textual.binding import Binding
 from textual.widget import Widget
-from textual.widgets import OptionList
 
 from workbench.screens.dialog import Dialog
-
-
-class Menu(OptionList):
-    BINDINGS = [
-        Binding("j", "cursor_down", "down", show=False),
-        Binding("k", "cursor_up", "up", show=False),
-    ]
+from workbench.widgets.menu import Menu
 
 
 class Choice(Dialog[str]):
@@ -39,5 +31,8 @@ class Choice(Dialog[str]):
         )
         yield menu
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.answer(list(self._choices)[event.option_index])
+    def submit(self) -> None:
+        self.answer(list(self._choices)[self.query_one(Menu).highlighted or 0])
+
+    def on_option_list_option_selected(self) -> None:
+        self.submit()

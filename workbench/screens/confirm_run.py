@@ -12,7 +12,7 @@ from workbench.widgets.pane import Entry, Pane
 
 
 class ConfirmRun(Dialog[bool]):
-    BINDINGS = [Binding("y,enter", "run", "run"), Binding("n", "cancel", "cancel")]
+    BINDINGS = [Binding("y", "submit", "run"), Binding("n", "cancel", "cancel")]
     KEYS = [("y", "run it"), ("n", "don't")]
 
     def __init__(self, line: str, argv: Sequence[str]) -> None:
@@ -26,5 +26,5 @@ class ConfirmRun(Dialog[bool]):
             entries.append(Entry([("starts ", "dim"), shlex.join(self._argv)]))
         yield Pane(entries)
 
-    def action_run(self) -> None:
+    def submit(self) -> None:
         self.answer(True)

@@ -1,5 +1,6 @@
 """What every dialog shares: a titled box, a line for a complaint, and its keys spelled out."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -17,9 +18,16 @@ _Answer = TypeVar("_Answer")
 
 
 class Dialog(ModalScreen[_Answer | None]):
-    """Escape dismisses it with None."""
+    """Enter submits it, and Escape dismisses it with None.
 
-    BINDINGS = [Binding("escape", "cancel", "cancel", priority=True)]
+    Both have priority, which makes Textual finish with them before it routes the next key. So
+    keys that are typed ahead go to the screen that they were meant for.
+    """
+
+    BINDINGS = [
+        Binding("enter", "submit", "submit", priority=True),
+        Binding("escape", "cancel", "cancel", priority=True),
+    ]
     KEYS: list[tuple[str, str]] = [("esc", "close")]
 
     def __init__(self, heading: str) -> None:
@@ -41,12 +49,21 @@ class Dialog(ModalScreen[_Answer | None]):
     def on_mount(self) -> None:
         set_titles(self.query_one("#box"), [self._heading], [self.ink.keys(*self.KEYS)])
         self.complain("")
-        self.focus_next()  # now, so that keys typed ahead reach it
+        self.set_focus(next(iter(self.focus_chain), None))  # now, so that keys typed ahead reach it
 
     def complain(self, message: str) -> None:
         complaint = self.query_one("#complaint", Static)
         complaint.update(self.ink.mark(False, message))
         complaint.display = bool(message)
+
+    def submit(self) -> None:
+        self.answer(None)
+
+    async def action_submit(self) -> None:
+        caught_up = asyncio.Event()
+        if self.focused and self.focused.call_later(caught_up.set):
+            await caught_up.wait()  # a field may still have letters in its queue
+        self.submit()
 
     def action_cancel(self) -> None:
         self.answer(None)

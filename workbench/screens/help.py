@@ -14,7 +14,7 @@ _KEYS_WIDTH = 13
 
 
 class Help(Dialog[None]):
-    BINDINGS = [Binding("question_mark,q,enter", "cancel", "close")]
+    BINDINGS = [Binding("question_mark,q", "cancel", "close")]
     KEYS = [("↑↓", "scroll"), ("esc", "close")]
 
     def __init__(self, screen: Screen[Any], legend: Sequence[Entry] = ()) -> None:

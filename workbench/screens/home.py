@@ -22,11 +22,12 @@ from engine.options import Request
 from engine.replay.fixture import DEFAULT_FOLDER, find_fixtures
 from workbench.catalog import Entry, catalog
 from workbench.scaffold import scaffold
-from workbench.screens.choice import Choice, Menu
+from workbench.screens.choice import Choice
 from workbench.screens.help import Help
 from workbench.screens.prompt import Prompt
 from workbench.session.commands import typed_words
 from workbench.widgets.ink import Ink, tell
+from workbench.widgets.menu import Menu
 from workbench.widgets.pane import set_titles
 from workbench.wording import counted, shorten
 

@@ -29,7 +29,7 @@ class Inspector(RecordActions, RunActions):
     BINDINGS = INSPECTOR_KEYS
     AUTO_FOCUS = "Records"
     ALLOW_IN_MAXIMIZED_VIEW = "StatusLine, #controls"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -39,9 +39,8 @@ class Inspector(RecordActions, RunActions):
         self._strips = (
             StatusLine(session),
             BudgetSlider(session.fitting),
-            VerdictStrip(session.fitting),
+            VerdictStrip(session),
         )
-        self._was_running = False
 
     def compose(self) -> ComposeResult:
         yield self._strips[0]
@@ -70,12 +69,6 @@ class Inspector(RecordActions, RunActions):
         self._notice.show_session(session)
         for strip in self._strips:
             strip.refresh()
-        if self._was_running != session.deck.running:
-            self._was_running = session.deck.running
-            self.refresh_bindings()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "stop" or self.session.deck.running
 
     def on_budget_slider_moved(self, event: BudgetSlider.Moved) -> None:
         self.session.fitting.set_near(event.budget)

@@ -6,7 +6,7 @@ from workbench.screens.help import key
 
 INSPECTOR_KEYS: list[BindingType] = [
     key("r", "run", "Run the command again", "run"),
-    key("x", "stop", "Stop the command and keep what has arrived", "stop"),
+    key("x", "stop", "Stop the command and keep what has arrived"),
     key("s", "save", "Save the run as a fixture", "save"),
     key("left", "slide(-1)", "Lower the budget", "budget", "←→"),
     key("right", "slide(1)", "Raise the budget"),

@@ -33,7 +33,7 @@ class OptionsDialog(Dialog[None]):
         with VerticalScroll(can_focus=False):
             yield from self._rows()
 
-    def on_input_submitted(self) -> None:
+    def submit(self) -> None:
         session, values = self._session, {name: f.value.strip() for name, f in self._fields.items()}
         try:
             format = format_named(values["format"] or session.fitting.pin.format).name

@@ -24,11 +24,11 @@ class Prompt(Dialog[str]):
     def body(self) -> Iterable[Widget]:
         yield self._input
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
+    def submit(self) -> None:
         try:
-            self._accept(event.value)
+            self._accept(self._input.value)
         except InvalidRequest as error:
             self.complain(str(error))
             self._input.select_all()
         else:
-            self.answer(event.value)
+            self.answer(self._input.value)

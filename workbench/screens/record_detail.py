@@ -17,7 +17,7 @@ _ROW_BYTES = 12
 
 
 class RecordDetail(Dialog[None]):
-    BINDINGS = [Binding("enter,q", "cancel", "close")]
+    BINDINGS = [Binding("q", "cancel", "close")]
     KEYS = [("↑↓", "scroll"), ("esc", "close")]
 
     def __init__(self, detail: Detail) -> None:
@@ -47,4 +47,4 @@ def _spelled_out(text: str) -> list[str | tuple[str, Role]]:
     """Spaces that could not be told from nothing, or from an ordinary space, are named too."""
     body = text.rstrip(" ")
     named = re.sub(r"[^\S \t\n\r\x0b\x0c\x1c-\x1f]", lambda space: f"\\u{ord(space[0]):04x}", body)
-    return [named, ("␠" * (len(text) - len(body)), "warn")] if text else [("(empty)", "dim")]
+    return [named, ("·" * (len(text) - len(body)), "warn")] if text else [("(empty)", "dim")]

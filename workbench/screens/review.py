@@ -50,10 +50,8 @@ class Review(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        for leader, follower in ((self._expected, self._actual), (self._actual, self._expected)):
-            self.watch(
-                leader, "scroll_y", lambda y, pane=follower: pane.scroll_to(y=y, animate=False)
-            )
+        for pane in (self._expected, self._actual):
+            self.watch(pane, "scroll_y", self._keep_level)
         self._checking.on_change.append(self._draw)
         self._draw()
 
@@ -83,6 +81,10 @@ class Review(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self._draw()
+
+    def _keep_level(self, y: float) -> None:
+        for pane in (self._expected, self._actual):
+            pane.scroll_to(y=y, animate=False, immediate=True)
 
     def _draw(self) -> None:
         """What has come to pass, by being accepted or mended, leaves the queue."""

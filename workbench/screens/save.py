@@ -31,6 +31,7 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
         self._contents = Pane()
         self._contents.can_focus = False
         self._replacing: Path | None = None
+        self._submitted = self._name_field.value
         self._saving = False
 
     def body(self) -> Iterable[Widget]:
@@ -42,15 +43,17 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
     def on_mount(self) -> None:
         running = self._session.deck.running
         self._say("Waiting for the command to end…" if running else "Looking for secrets…")
-        self._rehearse()
+        self._rehearse(fixture_path(self._name_field.value))
 
     def on_input_changed(self) -> None:
-        self._replacing = None
-        self.complain("")
+        if self._name_field.value != self._submitted:
+            self._replacing = None
+            self.complain("")
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
+    def submit(self) -> None:
+        self._submitted = self._name_field.value
         try:
-            path = fixture_path(event.value)
+            path = fixture_path(self._name_field.value)
         except InvalidRequest as error:
             self.complain(str(error))
             return
@@ -62,8 +65,7 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
             self._save(path)
 
     @work(exclusive=True)
-    async def _rehearse(self) -> None:
-        path = fixture_path(self._name_field.value)
+    async def _rehearse(self, path: Path) -> None:
         try:
             draft = await self._session.deck.errand(
                 errands.rehearse, path, [self._session.fitting.pin]

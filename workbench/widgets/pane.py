@@ -17,6 +17,7 @@ from workbench.wording import visible
 
 _HANGING = 2
 _NARROWEST = 12
+_CONTEXT = 3
 
 
 class Entry(NamedTuple):
@@ -48,13 +49,10 @@ class Pane(ScrollView, can_focus=True):
             self._lay_out()
 
     def reveal(self, entry: int) -> None:
-        """Scroll, if need be, so that an entry is in view with some of what leads to it."""
-        row = bisect_left(self._rows, (entry,))
-        height, top = self.size.height, self.scroll_offset.y
-        if not top + min(4, row) <= row < top + height - 1:
-            self.scroll_to(
-                y=max(row - height * 2 // 3, 0), animate=False, immediate=True, force=True
-            )
+        """Scroll as little as will put an entry in view, with a few rows on either side."""
+        row, height = bisect_left(self._rows, (entry,)), self.size.height
+        top = min(max(self.scroll_offset.y, row + _CONTEXT + 1 - height), row - _CONTEXT - 2)
+        self.scroll_to(y=max(top, 0), animate=False, immediate=True, force=True)
 
     def on_mount(self) -> None:
         self._lay_out()

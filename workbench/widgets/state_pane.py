@@ -7,7 +7,7 @@ from workbench.widgets.pane import Entry, Pane, set_titles
 from workbench.wording import byte_size, shorten
 from workbench.workers.messages import Frame
 
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆"
 _NAME_WIDTH = 18
 
 
@@ -34,27 +34,25 @@ class StatePane(Pane):
         elif not moment.attributes:
             entries.append(Entry([("The companion has no attributes. Press e to edit it.", "dim")]))
         width = min(max((len(each.name) for each in moment.attributes), default=0), _NAME_WIDTH)
-        first_change = None
-        for attribute in moment.attributes:
-            if first_change is None and attribute.old is not None:
-                first_change = len(entries)
-            entries += _entries(attribute, width)
-        self.show(entries)
-        if first_change is not None and not self.has_focus:
-            self.reveal(first_change)
+        groups = [_entries(attribute, width) for attribute in moment.attributes]
+        if len(entries) + sum(map(len, groups)) > self.size.height:
+            # Without room for all, what the record changed comes first.
+            ranked = sorted(
+                zip(moment.attributes, groups, strict=True), key=lambda pair: pair[0].old is None
+            )
+            groups = [group for _, group in ranked]
+        self.show([*entries, *(entry for group in groups for entry in group)])
 
 
 def _entries(attribute: Attribute, width: int) -> list[Entry]:
-    name = f"{shorten(attribute.name, width):<{width}} "
+    name = f"{shorten(attribute.name, width):<{width}}  "
     if attribute.old is None:
         return [Entry(["  ", (name, "dim"), attribute.value], wraps=False)]
-    # A container's members say what changed better than two long lists side by side do.
-    in_full = not attribute.parts or len(attribute.old) < 24
-    change = (
-        _change(attribute) if in_full and attribute.old != attribute.value else [attribute.value]
-    )
+    # A container's members say what changed better than its two contents side by side do.
+    by_parts = bool(attribute.parts) and attribute.value.endswith(("}", "]"))
+    change = [attribute.value] if by_parts else _change(attribute)
     return [
-        Entry([("● ", "name"), (name, "strong"), *change], wraps=in_full),
+        Entry([("● ", "name"), (name, "strong"), *change], wraps=not by_parts),
         *(
             Entry([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=False)
             for part in attribute.parts

@@ -3,35 +3,40 @@
 from rich.text import Text
 from textual.widget import Widget
 
-from engine.envelope.verdict import verdict_of
-from workbench.session.fitting import Fitting
+from engine.envelope.verdict import Answer, verdict_of
+from workbench.session.session import Session
 from workbench.widgets.ink import Ink
 
 
 class VerdictStrip(Widget):
-    def __init__(self, fitting: Fitting) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._fitting = fitting
+        self._session = session
 
     def render(self) -> Text:
-        ink, envelope, shown = Ink.of(self.app), self._fitting.envelope, self._fitting.shown
+        ink, session = Ink.of(self.app), self._session
+        envelope, shown = session.fitting.envelope, session.fitting.shown
         if envelope is None or shown is None:
             return ink.text()
         verdict = verdict_of(envelope)
-        analysis, advice = verdict.analysis, verdict.next_step
+        analysis, answer, advice = verdict.analysis, verdict.answer, verdict.next_step
         if shown.kind == "provisional":
-            analysis = analysis._replace(good=None, words="Analysis still running")
+            analysis, answer = Answer(None, "Analysis under way"), Answer(None, "Answer pending")
             advice = "This is the envelope if the run stopped now. Press x to stop it."
         elif shown.kind == "cut off":
             advice = "This is the envelope had the run stopped here. Press c for the real one."
-        answers = [ink.mark(*answer) for answer in (analysis, verdict.answer, verdict.budget)]
-        if sum(answer.cell_len + 2 for answer in answers) > self.size.width:
+        elif session.frame and session.frame.raised:
+            advice = "Press e to mend the companion. Saving it replays: no rerun needed."
+        answers = [ink.mark(*each) for each in (analysis, answer, verdict.budget)]
+        if sum(each.cell_len + 2 for each in answers) > self.size.width:
             answers[0] = ink.mark(analysis.good, analysis.words.partition(":")[0])
         reasons = ", ".join(envelope.view.reasons) or "none"
-        lines = [Text("  ").join(answers), ink.text(("Truncation: ", "dim"), reasons)]
+        first, second = Text("  ").join(answers), ink.text(("Truncation: ", "dim"), reasons)
+        last = ink.text(("→ ", "key"), advice)
         if self.size.height < 3:
-            lines = [Text("    ").join(lines)]
-        lines.append(ink.text(("→ ", "key"), advice))
-        for line in lines:
-            line.truncate(self.size.width, overflow="ellipsis")
-        return Text("\n").join(lines)
+            first = ink.text(first, "    ", second)
+            first.truncate(self.size.width, overflow="ellipsis")
+            return ink.text(first, Text("\n"), last)
+        # Advice too long for its own line starts on the one before.
+        gap = Text("\n" if last.cell_len <= self.size.width else "  ")
+        return ink.text(first, Text("\n"), second, gap, last)

@@ -39,7 +39,6 @@ from workbench.workers.messages import (
 from workbench.workers.sources import author_files
 
 _FRAME_SECONDS = 0.07
-_MARKING_SECONDS = 0.015
 _ROW_CHARACTERS = 500
 _PLOT_POINTS = 10
 
@@ -171,9 +170,7 @@ class _Inspector:
         cursor = records - 1 if view.cursor is None else min(view.cursor, records - 1)
         rows = []
         if timeline is not None:
-            rows = timeline.rows(
-                cursor - view.height - 4, cursor + view.height + 4, _MARKING_SECONDS
-            )
+            rows = timeline.rows(cursor - view.height - 4, cursor + view.height + 4)
         for row in rows:
             row.record.text = row.record.text[:_ROW_CHARACTERS]
         debugged = timeline if self._has_companion else None

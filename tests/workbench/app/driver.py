@@ -1,0 +1,100 @@
+"""Drives the real app, with its real workers, through Textual's Pilot."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from engine.envelope.pin import Pin
+from engine.options import Options, Request
+from engine.replay.fixture import load_fixture
+from tests.support import write_companion
+from workbench.app import Workbench
+from workbench.screens.inspector import Inspector
+from workbench.session.session import Session
+
+WARNINGS = '''
+class Warnings(Companion):
+    """Warning lines."""
+
+    def __init__(self, word: str = "warning"):
+        self.word = word
+        self.count = 0
+        self.examples = Preview()
+
+    def on_record(self, record):
+        if self.word in record.text:
+            self.count += 1
+            self.examples.add(record.text)
+
+    def parse(self, capture):
+        count = capture.exact(self.count)
+        return {"Count": count, "Complete": capture.complete, "Items": self.examples}
+'''
+
+
+def warnings(old="", new=""):
+    """Write companions/warnings.py, with one piece of it changed."""
+    assert old in WARNINGS
+    return write_companion(Path("companions/warnings.py"), WARNINGS.replace(old, new, 1))
+
+
+def shell(script):
+    """A command that counts its runs."""
+    return "sh", "-c", f"echo >> runs; {script}"
+
+
+def runs():
+    return len(Path("runs").read_text()) if Path("runs").exists() else 0
+
+
+def live(companion, *args, patience=5, spool_limit=2**30, **options):
+    request = Request(str(companion), args, Options(**options))
+    return Session(request, Pin.of("quiet"), patience, spool_limit)
+
+
+def stored(path):
+    fixture = load_fixture(path)
+    return Session(fixture, fixture.pins[0])
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app = app
+        self.pilot = pilot
+        self.press = pilot.press
+
+    @property
+    def session(self):
+        return next(s for s in reversed(self.app.screen_stack) if isinstance(s, Inspector)).session
+
+    @property
+    def data(self):
+        envelope = self.session.fitting.envelope
+        return envelope and envelope.document["Data"]
+
+    def text(self):
+        """What is on the screen."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        give_up = time.monotonic() + 20
+        while not condition():
+            assert time.monotonic() < give_up and self.app.is_running, self.text()
+            await asyncio.sleep(0.02)
+
+    async def sees(self, *phrases):
+        await self.until(lambda: all(phrase in self.text() for phrase in phrases))
+
+    async def settles(self):
+        await self.until(lambda: not self.session.deck.running and not self.session.replaying)
+
+    async def types(self, text):
+        await self.press(*text, "enter")
+
+
+@asynccontextmanager
+async def opened(session=None, size=(140, 44)):
+    app = Workbench(session)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        yield Driver(app, pilot)
