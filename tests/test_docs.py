@@ -3,7 +3,7 @@
 Each page runs top to bottom in a scratch repository of its own.
 
 - A `python` block is executed, in one namespace for the page. If its first line is
-  `# companions/NAME.py`, it is written to that file instead.
+  a path, as in `# companions/NAME.py`, it is written to that file instead.
 - In a `console` block, sh runs each `$ ` line (a final backslash continues it), and the lines
   after it are what it prints. There `…` stands for any text, and whitespace is ignored.
 - Other blocks are not run.
@@ -44,8 +44,8 @@ def run_examples(page, monkeypatch):
         first_line = example.map[0] + 2
         if example.info.strip() == "console":
             run_console(example.content, page, first_line)
-        elif named := re.match(r"# (companions/[\w-]+\.py)\n", example.content):
-            Path("companions").mkdir(exist_ok=True)
+        elif named := re.match(r"# ([\w/-]+\.py)\n", example.content):
+            Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(named[1]).write_text(example.content, encoding="utf-8")
         else:
             in_place = "\n" * (first_line - 1) + example.content  # a traceback shows the page
