@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from engine import InvalidRequest, Result, render, run
+from engine import Companion, InvalidRequest, Result, render, run
 from engine.version import __version__
 from tests.engine.envelope.envelopes import FORMATS, preview, read, validator
 from tests.support import ROOT, envelope, python, workbench
@@ -118,6 +118,7 @@ def test_a_real_run_in_each_format():
     assert (document["schema"], document["command"]) == ("acme.lines/v1", "lines")
     assert document["exit_code"] == 1
     assert "bad" in document["error"]["message"]
+    assert document["error"]["hint"] == "Fix what the command reported, then rerun."
 
 
 @pytest.mark.parametrize(
@@ -195,8 +196,23 @@ def test_pump_does_not_pass_off_a_mapped_preview_as_the_total():
     assert read(passed_on, "pump")["Truncation"]["TotalCount"] == 3
 
 
-def test_no_total_is_given_for_an_incomplete_run():
-    result = Result(outcome="Timeout", data={"Items": preview("abc", 2)})
+def test_pump_holds_a_runs_plain_list_to_max_items():
+    class Numbers(Companion):
+        def parse(self, capture):
+            return list(range(30))
+
+    result = run(Numbers, "true", max_items=4)
+    document = read(result, "pump")
+    assert document["Data"]["Items"] == [0, 1, 2, 3]
+    assert document["Truncation"]["Reasons"] == ["ItemLimit"]
+    assert document["Truncation"]["TotalCount"] == len(read(result)["Data"]) == 30
+
+
+@pytest.mark.parametrize(
+    "fields", [{"outcome": "Timeout"}, {"execution": {"AnalysisComplete": False}}]
+)
+def test_no_total_is_given_for_an_incomplete_run(fields):
+    result = Result(data={"Items": preview("abc", 2)}, **fields)
     assert read(result)["Truncation"]["Omitted"] == [
         {"Path": "Data.Items", "Kept": 2, "Total": None}
     ]

@@ -133,6 +133,16 @@ def test_budgets_lists_exactly_where_the_bytes_change(format):
     assert len(changes) > 10
 
 
+def test_rungs_that_change_nothing_add_no_budget():
+    result = Result(data={"Plain": "p" * 1000, "Items": preview(["x" * 200])})
+    assert len(Pin.of("quiet").ladder(result).budgets()) == 3  # no data, no item, everything
+
+
+def test_a_cut_within_dropped_data_is_not_reported_as_well():
+    envelope = Pin.of("quiet", 1024).fit(Result(data=["password=abc", "x" * 3000]))
+    assert [(cut.path, cut.reason) for cut in envelope.cuts] == [(("Data",), "OutputBudget")]
+
+
 def test_fitting_reports_what_it_cut():
     rows = ["password=abc", *ROWS]
     envelope = Pin.of("quiet", 1024).fit(Result(data={"Items": preview(rows, 50)}))

@@ -57,6 +57,11 @@ def test_depth_is_limited(format, most):
     assert shown(nested(0, inside + 1), format) == (nested("[too deep]", inside), ["FieldLimit"])
 
 
+def test_a_preview_over_the_list_limit_still_keeps_its_own_end():
+    examples = preview(range(1200), 1200, "last")
+    assert shown(examples) == (list(range(200, 1200)), ["FieldLimit"])
+
+
 def test_the_keys_that_readers_rely_on_outlast_the_key_limit():
     crowd = {str(number): 0 for number in range(200)}
     result = Result(data={**crowd, "Items": [1]}, execution={**crowd, "ExitCode": 7})

@@ -106,6 +106,23 @@ def test_the_projection_goes_before_the_issues_and_the_counters_never(format):
     assert {projection, "TaskIssueLimit", "OutputBudget"} <= set(reasons(document))
 
 
+def test_in_pump_the_worst_step_gives_the_advice():
+    def advice(*steps, raises=False):
+        return read(task_result(steps, raises=raises), "pump")["RetryAdvice"]
+
+    assert (
+        advice(step("a", "Unsupported"), step("b", "Failed", code="RecordLimit")) == "NarrowRequest"
+    )
+    assert advice(step("a", "Failed"), step("b", "Timeout")) == "Unknown"
+    assert advice(step("a", reasons=["ItemLimit"]), raises=True) == "CorrectRequest"
+
+
+def test_in_pump_a_body_that_runs_out_of_time_is_not_called_a_wrong_request():
+    result = task_result(raises=True)
+    result.outcome = "Timeout"
+    assert read(result, "pump")["RetryAdvice"] == "Unknown"
+
+
 def test_yielded_values_are_a_preview():
     result = task_result(values=range(30), max_items=4)
     assert read(result)["Truncation"] == {
