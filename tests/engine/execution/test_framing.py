@@ -144,6 +144,10 @@ def test_a_record_exactly_at_the_limit_is_whole_even_with_its_cr():
     assert framed(bytewise(b"abcd\r\nabcde\n"), limit=4) == [(b"abcd", False), (b"abcd", True)]
 
 
+def test_a_cr_just_past_the_limit_is_not_taken_for_the_end_of_the_record():
+    assert framed(bytewise(b"abcd\rmore\n"), limit=4) == [(b"abcd", True)]
+
+
 def test_a_record_is_not_cut_inside_a_character():
     assert framed(["ab日本\n".encode()], limit=7) == [("ab日".encode(), True)]
 

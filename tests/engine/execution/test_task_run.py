@@ -166,7 +166,7 @@ def test_parameters_arguments_filter_and_map_are_the_tasks_own():
 
 def test_steps_share_the_deadline_and_none_starts_after_it(tmp_path):
     def body(self):
-        self.step("slow", Texts, "sleep", "600", timeout=600)
+        self.step("slow", Texts, "sleep", "10", timeout=600)
         self.step("late", Texts, "touch", tmp_path / "started")
 
     result = run(task(body), timeout=0.1)

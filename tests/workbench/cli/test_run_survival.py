@@ -100,7 +100,7 @@ def test_what_a_companion_prints_goes_to_stderr(companion):
     [
         "sys.stdout.close()",
         "sys.stderr = None",
-        "os.fork() and os.wait()",
+        "self.count = 1 if os.fork() and os.wait() else 99",
         "__import__('threading').Thread(target=time.sleep, args=[600]).start()",
     ],
 )
