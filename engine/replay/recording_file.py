@@ -11,6 +11,9 @@ Times stand on lines of their own, so that recording the same output again leave
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,9 @@ from engine.execution.events import READ_SIZE, STDERR, STDOUT, Chunk, Ending, Ev
 
 _KEYS = {STDOUT: "out", STDERR: "err"}
 _STREAMS = {key: stream for stream, key in _KEYS.items()}
+_PLAIN_OPENINGS = {b'{"out":"': "out", b'{"err":"': "err"}
+_OPENING = itemgetter(slice(8))
+_BATCH_BYTES = READ_SIZE // 4
 
 
 def recording_lines(events: Iterable[Event]) -> Iterator[bytes]:
@@ -63,15 +69,23 @@ def _entries(path: Path) -> Iterator[Event | int]:
     number, ending = 0, None
     try:
         with path.open("rb") as file:
-            for number, line in enumerate(file, 1):  # noqa: B007 - the error below names it
-                if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
-                    continue
-                if ending:
-                    raise ValueError("it comes after the end")
-                if isinstance(entry := _entry(orjson.loads(line)), Ending):
-                    ending = entry
-                else:
-                    yield entry
+            while lines := file.readlines(_BATCH_BYTES):
+                for opening, group in groupby(lines, _OPENING):
+                    run = list(group)
+                    if not ending and (chunk := _plain_run(opening, run)):
+                        number += len(run)
+                        yield chunk
+                        continue
+                    for line in run:
+                        number += 1
+                        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+                            continue
+                        if ending:
+                            raise ValueError("it comes after the end")
+                        if isinstance(entry := _entry(orjson.loads(line)), Ending):
+                            ending = entry
+                        else:
+                            yield entry
     except OSError as error:
         raise FixtureError(f"Cannot read {path.name}: {error.strerror}.") from None
     except (ValueError, TypeError) as error:
@@ -84,6 +98,19 @@ def _entries(path: Path) -> Iterator[Event | int]:
             f"{path.name} stops before its end line. Restore it, or record it again."
         )
     yield ending
+
+
+def _plain_run(opening: bytes, lines: list[bytes]) -> Chunk | None:
+    """Lines of ordinary text from one stream, parsed in one call: nearly all of a long recording.
+
+    None sends them the slow way, which also says what is wrong with them.
+    """
+    if key := _PLAIN_OPENINGS.get(opening):
+        with suppress(ValueError, TypeError, KeyError):
+            entries = orjson.loads(b"[" + b",".join(lines) + b"]")
+            if len(entries) == len(lines) == sum(map(len, entries)):
+                return Chunk(_STREAMS[key], "".join(map(itemgetter(key), entries)).encode())
+    return None
 
 
 def _entry(entry: Any) -> Event | int:

@@ -13,7 +13,7 @@ from engine.execution.reducer import Reducer
 from engine.replay.record_store import RecordStore, Scratch
 from engine.replay.snapshot import freeze, thaw
 
-_LONGEST_REPLAY = 0.004  # seconds of reducing between checkpoints
+_LONGEST_REPLAY = 0.002  # seconds of reducing between checkpoints
 _COST_RATIO = 5  # or this many times what the last one cost, when the state is large
 
 

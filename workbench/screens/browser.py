@@ -18,7 +18,8 @@ from workbench.session.checking import Checking
 from workbench.widgets.differences import mismatch_entries
 from workbench.widgets.ink import Ink, tell
 from workbench.widgets.menu import Menu
-from workbench.widgets.pane import Entry, Pane, set_titles
+from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
 _REDRAW_SECONDS = 0.05

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from workbench.widgets.ink import Ink
-from workbench.widgets.pane import set_titles
+from workbench.widgets.viewport import set_titles
 
 _Answer = TypeVar("_Answer")
 

@@ -28,7 +28,7 @@ from workbench.screens.prompt import Prompt
 from workbench.session.commands import typed_words
 from workbench.widgets.ink import Ink, tell
 from workbench.widgets.menu import Menu
-from workbench.widgets.pane import set_titles
+from workbench.widgets.viewport import set_titles
 from workbench.wording import counted, shorten
 
 _DEMO, _ANY_COMMAND = "demo", "lines"

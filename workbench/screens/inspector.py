@@ -15,13 +15,14 @@ from workbench.widgets.envelope_pane import EnvelopePane
 from workbench.widgets.ink import Part, tell
 from workbench.widgets.log_pane import LogPane
 from workbench.widgets.notice_pane import NoticePane
-from workbench.widgets.pane import Entry, set_titles
+from workbench.widgets.pane import Entry
 from workbench.widgets.records import Mark, Records
 from workbench.widgets.slider import BudgetSlider
 from workbench.widgets.state_pane import StatePane
 from workbench.widgets.status import StatusLine
 from workbench.widgets.steps import Steps
 from workbench.widgets.verdict_strip import VerdictStrip
+from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
 
@@ -38,7 +39,7 @@ class Inspector(RecordActions, RunActions):
         self._envelope, self._log, self._notice = EnvelopePane(), LogPane(), NoticePane()
         self._strips = (
             StatusLine(session),
-            BudgetSlider(session.fitting),
+            BudgetSlider(session),
             VerdictStrip(session),
         )
 
@@ -68,7 +69,7 @@ class Inspector(RecordActions, RunActions):
         self._log.show_log(session.log)
         self._notice.show_session(session)
         for strip in self._strips:
-            strip.refresh()
+            strip.redraw()
 
     def on_budget_slider_moved(self, event: BudgetSlider.Moved) -> None:
         self.session.fitting.set_near(event.budget)

@@ -52,7 +52,7 @@ class RecordActions(Screen[None]):
 
     def action_arrow(self, rows: int) -> None:
         if isinstance(self.focused, Pane):
-            self.focused.scroll_relative(y=rows, animate=False)
+            self.focused.scroll_rows(rows)
         else:
             self.action_move(rows)
 

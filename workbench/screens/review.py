@@ -15,7 +15,8 @@ from workbench.screens.home import Chosen
 from workbench.session.checking import Checking
 from workbench.widgets.differences import mismatch_entries, side_by_side
 from workbench.widgets.ink import Ink, tell
-from workbench.widgets.pane import Pane, set_titles
+from workbench.widgets.pane import Pane
+from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
 
@@ -50,8 +51,6 @@ class Review(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        for pane in (self._expected, self._actual):
-            self.watch(pane, "scroll_y", self._keep_level)
         self._checking.on_change.append(self._draw)
         self._draw()
 
@@ -74,7 +73,7 @@ class Review(Screen[None]):
             self.post_message(Chosen(*self._queue[0]))
 
     def action_move(self, rows: int) -> None:
-        self._actual.scroll_relative(y=rows, animate=False)
+        self._actual.scroll_rows(rows)
 
     def action_help(self) -> None:
         self.app.push_screen(Help(self))
@@ -82,9 +81,11 @@ class Review(Screen[None]):
     def on_screen_resume(self) -> None:
         self._draw()
 
-    def _keep_level(self, y: float) -> None:
-        for pane in (self._expected, self._actual):
-            pane.scroll_to(y=y, animate=False, immediate=True)
+    def on_pane_scrolled(self, event: Pane.Scrolled) -> None:
+        if event.pane is not self._summary:
+            for pane in (self._expected, self._actual):
+                pane.top = event.pane.top
+                pane.repaint()
 
     def _draw(self) -> None:
         """What has come to pass, by being accepted or mended, leaves the queue."""

@@ -34,6 +34,8 @@ from workbench.workers.messages import (
 )
 from workbench.workers.recorder import Recorded
 
+_FRAME_WAIT = 0.025  # seconds
+
 
 class Session:
     def __init__(
@@ -64,6 +66,7 @@ class Session:
         self._beyond_spool: Shown | None = None
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
+        self._redraw: asyncio.TimerHandle | None = None
         self._searching = asyncio.Lock()
         self._watcher = Watcher(self.replay)
 
@@ -132,7 +135,7 @@ class Session:
         else:
             self.request = self.request._replace(options=options or self.request.options)
             self.problem = Problem("Nothing has been run yet. Press r to run the command.")
-            self.on_change()
+            self._changed()
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
         await self.deck.alter(function, *args)
@@ -148,7 +151,10 @@ class Session:
         if (view := self.view._replace(**changes)) != self.view:
             self.view = view
             self._tell(view)
-            self.on_change()
+            # The frame is usually quicker than this, and then one redraw serves for both.
+            self._redraw = self._redraw or asyncio.get_running_loop().call_later(
+                _FRAME_WAIT, self._changed
+            )
 
     def move_to(self, index: int) -> None:
         """Reaching the last record follows the stream again."""
@@ -174,6 +180,12 @@ class Session:
         self._dismiss(self._candidate)
         self._dismiss(self._current)
 
+    def _changed(self) -> None:
+        if self._redraw:
+            self._redraw.cancel()
+        self._redraw = None
+        self.on_change()
+
     def _inspect(self, options: Options | None = None, records_only: bool = False) -> None:
         self._dismiss(self._candidate)
         if tape := self.deck.tape:
@@ -186,7 +198,7 @@ class Session:
                 self._heard,
                 records_only,
             )
-        self.on_change()
+        self._changed()
 
     def _dismiss(self, inspection: Inspection | None) -> None:
         if inspection:
@@ -209,7 +221,7 @@ class Session:
             self.final = recorded.beyond_spool
             self.fitting.show(self.final)
         self._tell(RecorderEnded())
-        self.on_change()
+        self._changed()
 
     def _heard(self, inspection: Inspection, message: Frame | Problem) -> None:
         if isinstance(message, Frame):
@@ -222,7 +234,7 @@ class Session:
                 self._dismiss(inspection)
             if not inspection.records_only:
                 self._fail(message)
-        self.on_change()
+        self._changed()
 
     def _fail(self, problem: Problem) -> None:
         """Say what is wrong, and keep the records in view, if need be without the companion."""

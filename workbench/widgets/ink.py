@@ -49,6 +49,7 @@ class Ink:
             return Style(color=background.blend(foreground, share).rich_color, **attributes)
 
         cursor = background.blend(Color.parse(colors["primary"]), 0.25).rich_color
+        self.paper = Style(color=foreground.rich_color, bgcolor=background.rich_color)
         self.styles: dict[Role, Style] = {
             "plain": Style(),
             "strong": Style(bold=True),

@@ -1,6 +1,9 @@
 """What the companion has printed."""
 
-from workbench.widgets.pane import Entry, Pane, set_titles
+import sys
+
+from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.viewport import set_titles
 
 _MOST_LINES = 500
 
@@ -23,4 +26,7 @@ class LogPane(Pane):
                 Entry([("What the companion prints appears here. Press e to edit it.", "dim")])
             ]
             self.show([Entry([line[:2000]]) for line in lines] if log else empty)
-            self.scroll_end(animate=False)
+
+    def resized(self) -> None:
+        self.top = sys.maxsize  # the newest line stays in view
+        super().resized()

@@ -7,7 +7,8 @@ from engine.fault import Fault
 from workbench.session.session import Session
 from workbench.widgets.differences import difference_entries
 from workbench.widgets.ink import NOTABLE
-from workbench.widgets.pane import Entry, Pane, set_titles
+from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
 _MOST_FRAMES = 6

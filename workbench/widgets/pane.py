@@ -1,18 +1,18 @@
-"""A scrolling pane of lines that paints only those in view."""
+"""A scrolling pane of lines, wrapped to its width."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 from textual.binding import Binding
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
-from textual.widget import Widget
+from textual.message import Message
 
-from workbench.widgets.ink import Ink, Part, Role
+from workbench.widgets.ink import Ink, Role
+from workbench.widgets.viewport import Viewport
 from workbench.wording import visible
 
 _HANGING = 2
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
     parts: Sequence[str | tuple[str, Role]]
     indent: int = 0
-    wraps: bool = True
+    wraps: bool = True  # otherwise it wraps only in a zoomed pane
     painter: Callable[[Ink, Text], None] | None = None
 
     @property
@@ -33,74 +33,91 @@ class Entry(NamedTuple):
         return "".join(visible(part if isinstance(part, str) else part[0]) for part in self.parts)
 
 
-class Pane(ScrollView, can_focus=True):
-    ALLOW_SELECT = False
-    ALLOW_MAXIMIZE = True
-    BINDINGS = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
+class _Span(NamedTuple):
+    """As much of an entry as stands on one row."""
+
+    entry: Entry
+    start: int = 0
+    stop: int | None = None
+
+
+class Pane(Viewport[_Span]):
+    BINDINGS = [
+        Binding("j,down", "scroll_rows(1)", show=False),
+        Binding("k,up", "scroll_rows(-1)", show=False),
+        Binding("pagedown,space", "scroll_pages(1)", show=False),
+        Binding("pageup", "scroll_pages(-1)", show=False),
+    ]
+
+    @dataclass
+    class Scrolled(Message):
+        pane: "Pane"
 
     def __init__(self, entries: Sequence[Entry] = (), id: str | None = None) -> None:
         super().__init__(id=id)
         self.entries = entries
-        self._rows: list[tuple[int, int, int]] = []  # an entry, and the span of it on this row
+        self._rows: list[tuple[int, int, int | None]] = []  # an entry's index, and a span of it
 
     def show(self, entries: Sequence[Entry]) -> None:
         if entries != self.entries:
             self.entries = entries
-            self._lay_out()
+            self.resized()
+            if self.styles.is_auto_height:
+                self.clear_cached_dimensions()
+                self.refresh(layout=True)
 
     def reveal(self, entry: int) -> None:
         """Scroll as little as will put an entry in view, with a few rows on either side."""
-        row, height = bisect_left(self._rows, (entry,)), self.size.height
-        top = min(max(self.scroll_offset.y, row + _CONTEXT + 1 - height), row - _CONTEXT - 2)
-        self.scroll_to(y=max(top, 0), animate=False, immediate=True, force=True)
+        row = bisect_left(self._rows, (entry,))
+        top = min(max(self.top, row + _CONTEXT + 1 - self.rows_in_view), row - _CONTEXT - 2)
+        self.scroll_rows(top - self.top)
 
-    def on_mount(self) -> None:
-        self._lay_out()
+    def scroll_rows(self, rows: int) -> None:
+        super().scroll_rows(rows)
+        self.post_message(self.Scrolled(self))
 
-    def on_resize(self) -> None:
-        self._lay_out()
+    def action_scroll_rows(self, rows: int) -> None:
+        self.scroll_rows(rows)
 
-    def render_line(self, y: int) -> Strip:
-        width, row = self._width(), y + self.scroll_offset.y
-        if row >= len(self._rows):
-            return Strip.blank(self.size.width, self.rich_style)
-        index, start, stop = self._rows[row]
-        entry, ink = self.entries[index], Ink.of(self.app)
-        text = ink.text(*entry.parts)
-        if entry.painter:
-            entry.painter(ink, text)
-        text = ink.text(" " * (entry.indent + _HANGING * bool(start)), text[start:stop])
-        return strip_of(self, text, width, self.size.width)
+    def action_scroll_pages(self, pages: int) -> None:
+        self.scroll_rows(pages * max(self.rows_in_view - 1, 1))
 
-    def _width(self) -> int:
-        return max(self.size.width - 1, _NARROWEST)  # the scrollbar's column is always set aside
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._wrapped(width - 1))
 
-    def _lay_out(self) -> None:
-        self._rows = []
+    def resized(self) -> None:
+        self._rows = self._wrapped(self.room) if self.rows_in_view else []
+        self.length = len(self._rows)
+        self.repaint()
+
+    def row(self, index: int) -> _Span | None:
+        if index >= self.length:
+            return None
+        number, start, stop = self._rows[index]
+        entry = self.entries[number]
+        return _Span(entry._replace(parts=tuple(entry.parts)), start, stop)
+
+    def paint(self, ink: Ink, row: _Span) -> Text:
+        text = ink.text(*row.entry.parts)
+        if row.entry.painter:
+            row.entry.painter(ink, text)
+        if row.start or row.stop is not None:
+            text = text[row.start : row.stop]
+        text.pad_left(row.entry.indent + _HANGING * bool(row.start))
+        return text
+
+    def _wrapped(self, width: int) -> list[tuple[int, int, int | None]]:
+        rows: list[tuple[int, int, int | None]] = []
+        zoomed = self.is_maximized
         for index, entry in enumerate(self.entries):
-            plain, room = entry.plain, max(self._width() - entry.indent, _NARROWEST)
-            wraps = entry.wraps or self.is_maximized
-            breaks = _breaks(plain, room) if wraps else [min(len(plain), room + 1)]
-            self._rows += ((index, a, b) for a, b in zip([0, *breaks], breaks, strict=False))
-        self.virtual_size = Size(self._width(), len(self._rows))
-        self.refresh()
-
-
-def strip_of(widget: Widget, text: Text, room: int, width: int) -> Strip:
-    """`text` cut to `room` cells, with an ellipsis if it was longer, on a row of `width`."""
-    text.truncate(room, overflow="ellipsis")
-    strip = Strip(text.render(widget.app.console)).apply_style(widget.rich_style)
-    return strip.adjust_cell_length(width, widget.rich_style)
-
-
-def set_titles(widget: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
-    ink = Ink.of(widget.app)
-    widget.border_title = ink.text(*title)
-    widget.border_subtitle = ink.text(*subtitle) or None
+            room = max(width - entry.indent, _NARROWEST)
+            breaks = _breaks(entry.plain, room) if entry.wraps or zoomed else []
+            rows += ((index, a, b) for a, b in zip([0, *breaks], [*breaks, None], strict=True))
+        return rows
 
 
 def _breaks(text: str, room: int) -> list[int]:
-    """Where each row ends: after a space where there is one near the edge."""
+    """Where each row but the last ends: after a space where there is one near the edge."""
     ends: list[int] = []
     start = 0
     while cell_len(text[start : start + room + 1]) > room:
@@ -109,4 +126,4 @@ def _breaks(text: str, room: int) -> list[int]:
         start += space if space > len(row) // 2 else len(row)
         ends.append(start)
         room -= _HANGING * (len(ends) == 1)
-    return [*ends, len(text)]
+    return ends

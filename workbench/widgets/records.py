@@ -1,18 +1,20 @@
 """The list of records. It holds only those near the cursor, however long the run is."""
 
 import enum
+import textwrap
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import events
 from textual.message import Message
-from textual.strip import Strip
-from textual.widget import Widget
 
 from engine.execution.events import STDERR
 from engine.replay.timeline import Row
 from workbench.widgets.ink import BAD, Ink, Role
-from workbench.widgets.pane import strip_of
+from workbench.widgets.viewport import Viewport
+
+_MARGIN = 2  # rows kept in view beyond the cursor
 
 
 class Mark(enum.Enum):
@@ -41,13 +43,16 @@ class Mark(enum.Enum):
         return next((mark for mark in applies if applies[mark]), cls.UNCHANGED)
 
 
-_MARGIN = 2  # rows kept in view beyond the cursor
-_WHEEL_ROWS = 3
+class _Line(NamedTuple):
+    number: str
+    selected: bool
+    mark: Mark | None = None  # None until the inspector has sent the record
+    stream: str = ""
+    text: str = ""
+    highlight: str = ""
 
 
-class Records(Widget, can_focus=True):
-    ALLOW_SELECT = False
-
+class Records(Viewport[_Line | str]):
     @dataclass
     class Picked(Message):
         position: int
@@ -60,99 +65,73 @@ class Records(Widget, can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self._rows: dict[int, Row] = {}
-        self._count = 0
         self._cursor = -1
-        self._top = 0
         self._highlight = ""
         self._empty = ""
-        self._dragging = False
 
     def show(self, rows: list[Row], count: int, cursor: int, highlight: str, empty: str) -> None:
         self._rows = {row.position: row for row in rows}
-        self._count, self._cursor, self._highlight, self._empty = count, cursor, highlight, empty
+        self.length, self._cursor, self._highlight, self._empty = count, cursor, highlight, empty
         self._follow_cursor()
-        self.refresh()
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         self._follow_cursor()
-        self.post_message(self.Resized(self.size.height))
+        self.post_message(self.Resized(self.rows_in_view))
 
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        offset = event.get_content_offset(self)
-        if offset and offset.x == self.size.width - 1 and self._count > self.size.height:
-            self._dragging = True
-            self.capture_mouse()
-            self.on_mouse_move(event)
+    def scroll_rows(self, rows: int) -> None:
+        """The cursor goes along: the rows in hand are those around it."""
+        self.top += rows
+        self._cursor += rows
+        self.post_message(self.Picked(self._cursor))
 
-    def on_mouse_move(self, event: events.MouseEvent) -> None:
-        if self._dragging:
-            share = event.get_content_offset_capture(self).y / max(self.size.height - 1, 1)
-            self.post_message(self.Picked(round(share * (self._count - 1))))
-
-    def on_mouse_up(self) -> None:
-        self._dragging = False
-        self.release_mouse()
+    def drag_to(self, share: float) -> None:
+        self.post_message(self.Picked(round(share * (self.length - 1))))
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and offset.x < self.size.width - 1 and self._top + offset.y < self._count:
+        if offset and offset.x < self.room and self.top + offset.y < self.length:
             # The first click may have scrolled the list under the pointer.
-            position = self._cursor if event.chain > 1 else self._top + offset.y
+            position = self._cursor if event.chain > 1 else self.top + offset.y
             self.post_message(self.Picked(position, opened=event.chain > 1))
 
-    def on_mouse_scroll_down(self) -> None:
-        self._wheel(_WHEEL_ROWS)
+    def row(self, index: int) -> _Line | str | None:
+        if not self.length:
+            lines = textwrap.wrap(self._empty, max(self.room - 1, 1))
+            return lines[index] if index < len(lines) else None
+        if index >= self.length:
+            return None
+        number, selected = f"{index + 1:>{len(str(self.length))}}", index == self._cursor
+        if (row := self._rows.get(index)) is None:
+            return _Line(number, selected)
+        text = row.record.text[: self.room]
+        return _Line(number, selected, Mark.of(row), row.record.stream, text, self._highlight)
 
-    def on_mouse_scroll_up(self) -> None:
-        self._wheel(-_WHEEL_ROWS)
-
-    def render_line(self, y: int) -> Strip:
-        ink, width = Ink.of(self.app), self.size.width
-        if not self._count:
-            lines = ink.text((self._empty, "dim")).wrap(self.app.console, max(width - 2, 1))
-            text = ink.text(" ", lines[y - 1]) if 0 < y <= len(lines) else ink.text()
-            return strip_of(self, text, width, width)
-        position = self._top + y
-        text = self._row_text(ink, position) if position < self._count else ink.text()
-        text.truncate(width - 1, overflow="ellipsis", pad=True)
-        if position == self._cursor:
+    def paint(self, ink: Ink, row: _Line | str) -> Text:
+        if isinstance(row, str):
+            return ink.text((f" {row}", "dim"))
+        text = (
+            ink.text(("▶", "key"), (row.number, "strong"))
+            if row.selected
+            else ink.text((f" {row.number}", "dim"))
+        )
+        if row.mark:
+            content = ink.text((row.text, "dim" if row.mark is Mark.NOT_GIVEN else "plain"))
+            if row.highlight:
+                exact = row.highlight != row.highlight.lower()
+                content.highlight_words([row.highlight], ink.styles["match"], case_sensitive=exact)
+            stream: tuple[str, Role] = (
+                (" err ", "warn") if row.stream == STDERR else (" out ", "dim")
+            )
+            text.append_text(ink.text(" ", row.mark.sign, stream, content))
+        if row.selected:
+            text.truncate(self.room, overflow="ellipsis", pad=True)
             text.stylize_before(ink.styles["cursor"])
-        return strip_of(self, ink.text(text, self._scrollbar(ink, y)), width, width)
-
-    def _row_text(self, ink: Ink, position: int) -> Text:
-        number = f"{position + 1:>{len(str(self._count))}}"
-        selected = position == self._cursor
-        text = ink.text(
-            ("▶" if selected else " ", "key"), (number, "strong" if selected else "dim")
-        )
-        if (row := self._rows.get(position)) is None:
-            return text
-        stream: tuple[str, Role] = (
-            ("err", "warn") if row.record.stream == STDERR else ("out", "dim")
-        )
-        content = ink.text((row.record.text[: self.size.width], "plain" if row.given else "dim"))
-        if self._highlight:
-            exact = self._highlight != self._highlight.lower()
-            content.highlight_words([self._highlight], ink.styles["match"], case_sensitive=exact)
-        return ink.text(text, " ", Mark.of(row).sign, " ", stream, " ", content)
-
-    def _scrollbar(self, ink: Ink, y: int) -> Text:
-        height = self.size.height
-        if self._count <= height:
-            return ink.text(" ")
-        length = max(height * height // self._count, 1)
-        start = round(self._top / (self._count - height) * (height - length))
-        return ink.text(("▐", "dim") if start <= y < start + length else " ")
+        return text
 
     def _follow_cursor(self) -> None:
-        height = self.size.height
+        height = self.rows_in_view
         margin = min(_MARGIN, max(height - 1, 0) // 2)
-        if not self._top - height < self._cursor < self._top + 2 * height:
-            self._top = self._cursor - height // 2  # after a jump, show what is on both sides
-        self._top = min(max(self._top, self._cursor + margin + 1 - height), self._cursor - margin)
-        self._top = max(min(self._top, self._count - height), 0)
-
-    def _wheel(self, rows: int) -> None:
-        self._top += rows
-        self._cursor += rows
-        self.post_message(self.Picked(self._cursor))
+        if not self.top - height < self._cursor < self.top + 2 * height:
+            self.top = self._cursor - height // 2  # after a jump, show what is on both sides
+        self.top = min(max(self.top, self._cursor + margin + 1 - height), self._cursor - margin)
+        self.repaint()

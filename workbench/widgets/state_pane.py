@@ -3,7 +3,8 @@
 from engine.replay.growth import Growth
 from engine.replay.state import Attribute
 from workbench.widgets.ink import NOTABLE, Part, Role
-from workbench.widgets.pane import Entry, Pane, set_titles
+from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.viewport import set_titles
 from workbench.wording import byte_size, shorten
 from workbench.workers.messages import Frame
 
@@ -35,7 +36,7 @@ class StatePane(Pane):
             entries.append(Entry([("The companion has no attributes. Press e to edit it.", "dim")]))
         width = min(max((len(each.name) for each in moment.attributes), default=0), _NAME_WIDTH)
         groups = [_entries(attribute, width) for attribute in moment.attributes]
-        if len(entries) + sum(map(len, groups)) > self.size.height:
+        if len(entries) + sum(map(len, groups)) > self.rows_in_view:
             # Without room for all, what the record changed comes first.
             ranked = sorted(
                 zip(moment.attributes, groups, strict=True), key=lambda pair: pair[0].old is None

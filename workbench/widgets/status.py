@@ -5,36 +5,27 @@ import shlex
 import time
 
 from rich.text import Text
-from textual.widget import Widget
 
 from engine import codes
 from engine.loading import name_of
-from workbench.session.session import Session
+from workbench.widgets.banner import Banner
 from workbench.widgets.ink import Ink
 from workbench.wording import byte_size, counted
 
 
-class StatusLine(Widget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-
+class StatusLine(Banner):
     def on_mount(self) -> None:
-        self.set_interval(0.2, self._tick)
+        self.set_interval(0.5, self.redraw)
 
-    def render(self) -> Text:
-        ink, session = Ink.of(self.app), self._session
+    def write(self, ink: Ink) -> Text:
+        session = self.session
         right = ink.text(self._state(ink), (self._figures(), "dim"), " ")
         left = ink.text(" ", (name_of(session.request.companion), "key"), "  ", self._subject())
         left.truncate(max(self.size.width - right.cell_len - 2, 12), overflow="ellipsis", pad=True)
         return ink.text(left, "  ", right)
 
-    def _tick(self) -> None:
-        if self._session.deck.running:
-            self.refresh()
-
     def _subject(self) -> str:
-        session = self._session
+        session = self.session
         if session.fixture and not session.has_run:
             return os.path.relpath(session.fixture.path)
         if saved := session.request.options.input:
@@ -42,7 +33,7 @@ class StatusLine(Widget):
         return shlex.join(session.request.args)[:400]
 
     def _state(self, ink: Ink) -> Text:
-        session = self._session
+        session = self.session
         if session.deck.started_at is not None:
             seconds = time.monotonic() - session.deck.started_at
             return ink.text((f"● running {seconds:.0f} s", "name"))
@@ -59,7 +50,7 @@ class StatusLine(Widget):
         return ink.text(state, (elapsed, "dim"))
 
     def _figures(self) -> str:
-        session = self._session
+        session = self.session
         if (frame := session.frame) is None:
             return ""
         count = (

@@ -1,20 +1,15 @@
 """The three questions about the envelope on view, its truncation reasons, and what to do next."""
 
 from rich.text import Text
-from textual.widget import Widget
 
 from engine.envelope.verdict import Answer, verdict_of
-from workbench.session.session import Session
+from workbench.widgets.banner import Banner
 from workbench.widgets.ink import Ink
 
 
-class VerdictStrip(Widget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-
-    def render(self) -> Text:
-        ink, session = Ink.of(self.app), self._session
+class VerdictStrip(Banner):
+    def write(self, ink: Ink) -> Text:
+        session = self.session
         envelope, shown = session.fitting.envelope, session.fitting.shown
         if envelope is None or shown is None:
             return ink.text()

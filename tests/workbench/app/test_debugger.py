@@ -225,7 +225,7 @@ async def test_help_palette_zoom_and_theme():
     async with opened(live(warnings(), *shell(TENTHS))) as app:
         await app.settles()
         await app.press("?")
-        shown = "\n".join(entry.plain for entry in app.app.screen.query_one("Pane").entries)
+        shown = "\n".join(entry.plain for entry in app.app.screen.query_one("#box Pane").entries)
         assert all(binding.tooltip in shown for binding in INSPECTOR_KEYS)
         await app.press("escape", "z")
         await app.until(lambda: "Envelope" not in app.text() and "Budget" in app.text())
