@@ -7,7 +7,7 @@ from engine import scope
 from engine.companion import Companion
 from engine.errors import InvalidRequest
 from engine.execution.context import Context, instantiate, prepare
-from engine.execution.events import STREAMS, Chunk, Launch
+from engine.execution.events import STREAMS, Chunk, How, Launch
 from engine.execution.intake import Intake
 from engine.execution.outcome import Subject, conclude, hook_failure, not_run
 from engine.execution.reducer import Reducer
@@ -53,6 +53,8 @@ def run_companion(
     finally:
         if isinstance(events, Generator):
             events.close()  # ends the command now, even while a traceback holds this frame
+    if event.how is How.REFUSED:
+        raise InvalidRequest(event.message)
     for block in intake.finish():
         take(block)
     result = conclude(subject, reducer, intake.received(), event)

@@ -27,6 +27,7 @@ class How(enum.StrEnum):
     CANCELLED = "cancelled"
     NO_PROGRAM = "no-program"
     IO_ERROR = "io-error"
+    REFUSED = "refused"  # only in a recording: live, the source raised InvalidRequest
 
 
 class Ending(NamedTuple):

@@ -134,7 +134,7 @@ def record(request: Request, spool: Spool) -> Recorded:
                     so_far = (each for each in spooled if isinstance(each, Chunk))
                     return output._replace(events=chain(so_far, [event], live))
         except InvalidRequest as error:  # a task goes on, so this recording must have an end
-            spool.append(Ending(How.IO_ERROR, message=str(error)))
+            spool.append(Ending(How.REFUSED, message=str(error)))
             raise
         if not launch.step:
             raise _NothingLeftToRecord

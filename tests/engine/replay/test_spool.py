@@ -121,12 +121,13 @@ def test_a_step_with_no_command_does_not_spoil_the_next(tmp_path):
     source = """
         class Two(Task):
             def body(self):
-                yield self.step("a", "lines").error["Message"]
+                yield self.step("a", "lines").error
                 yield self.step("b", "lines", "seq", 2).data
     """
     with recorded(write_companion(tmp_path / "two.py", source)) as made:
-        message, data = load_fixture(saved(made, tmp_path / "case")).run.replay().data
-    assert message.startswith("There is no command to run.")
+        error, data = load_fixture(saved(made, tmp_path / "case")).run.replay().data
+    assert error["Code"] == "InvalidRequest"
+    assert error["Message"].startswith("There is no command to run.")
     assert data["Lines"] == 2
 
 
