@@ -26,7 +26,7 @@ class BudgetSlider(Banner):
         track = "".join("┿" if cell in ticks else "━" for cell in range(self._cells()))
         text = ink.text(
             *((" Budget", "strong"), (_LEFT.removeprefix(" Budget"), "dim")),
-            *((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "faint")),
+            *((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "dim")),
         )
         used = f" · {len(fitting.envelope.text):,} used" if fitting.envelope else ""
         budget = f"  {fitting.pin.budget:,} B"

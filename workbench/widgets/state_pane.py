@@ -69,5 +69,5 @@ def _change(attribute: Attribute) -> list[str | tuple[str, Role]]:
 
 def _plot(growth: Growth) -> list[Part]:
     top = max(*growth.sizes, 1)
-    bars = "".join(_BARS[size * (len(_BARS) - 1) // top] for size in growth.sizes)
+    bars = "".join(_BARS[round(size / top * (len(_BARS) - 1))] for size in growth.sizes)
     return [byte_size(growth.sizes[-1]), " ", (bars, "warn" if growth.unbounded else "name")]

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 from textual import events
+from textual.binding import Binding
 
-from tests.support import write_companion
+from tests.support import ROOT, write_companion
 from tests.workbench.app.driver import WARNINGS, live, opened, runs, shell, warnings
+from workbench.app import Workbench
 from workbench.screens.inspector_keys import INSPECTOR_KEYS
 from workbench.widgets.records import Records
 
@@ -25,6 +27,7 @@ async def test_step_through_the_run():
         await app.press("pagedown", "pagedown", "pageup")
         assert app.session.cursor == 7 + records.size.height - 1
         await app.press("g")
+        await app.sees("State after 1 ")
         await app.pilot.click(records, offset=(10, 5))
         await app.sees("State after 5")
         records.post_message(events.MouseScrollDown(records, 5, 5, 0, 0, 0, False, False, False))
@@ -236,3 +239,11 @@ async def test_help_palette_zoom_and_theme():
         await app.sees("key: f")
         await app.press("enter")
         await app.sees("Envelope · pump")
+
+
+def test_the_manual_names_every_key():
+    manual, app = (ROOT / "docs/app.md").read_text(encoding="utf-8"), Workbench()
+    for binding in INSPECTOR_KEYS:
+        if binding.tooltip:
+            first = Binding(binding.key.partition(",")[0], binding.action)
+            assert f"`{app.get_key_display(first)}`" in manual

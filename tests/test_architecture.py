@@ -1,0 +1,68 @@
+import ast
+from graphlib import TopologicalSorter
+
+import engine
+from tests.support import ROOT
+
+
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+FILES = {
+    module_name(path): path
+    for top in ("engine", "workbench")
+    for path in (ROOT / top).rglob("*.py")
+}
+
+
+def imported_by(path):
+    """Imports inside functions count too."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            members = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (member if member in FILES else node.module for member in members)
+
+
+IMPORTS = {name: set(imported_by(path)) for name, path in FILES.items()}
+
+
+def packages_used_by(*prefixes):
+    return {
+        used.partition(".")[0]
+        for name, imports in IMPORTS.items()
+        if name.startswith(prefixes)
+        for used in imports
+    }
+
+
+def test_no_imports_form_a_cycle():
+    order = list(TopologicalSorter(IMPORTS).static_order())
+    assert order.index("engine.result") < order.index("workbench.app")
+
+
+def test_the_engine_knows_no_user_interface():
+    assert "orjson" in packages_used_by("engine")
+    assert not packages_used_by("engine") & {
+        "workbench",
+        "textual",
+        "rich",
+        "watchfiles",
+        "asyncio",
+    }
+
+
+def test_only_screens_and_widgets_know_textual():
+    headless = ("workbench.session", "workbench.workers", "workbench.reports", "workbench.cli")
+    assert not packages_used_by(*headless) & {"textual", "rich"}
+
+
+def test_built_ins_use_only_the_public_api():
+    for name, path in FILES.items():
+        if name.startswith("engine.companions."):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.ImportFrom) and node.module.startswith("engine"):
+                    assert node.module == "engine"
+                    assert {alias.name for alias in node.names} <= set(engine.__all__)
