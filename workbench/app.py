@@ -1,5 +1,7 @@
 """The Textual app: its screens, themes and command palette."""
 
+import asyncio
+import signal
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -71,6 +73,8 @@ class Workbench(App[None]):
         self.theme = _DARK.name
 
     async def on_mount(self) -> None:
+        if not self.is_headless:  # leave the terminal as it was found
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         if self._first_session:
             await self.push_screen(
                 Inspector(self._first_session), lambda _: self.push_screen(Home())

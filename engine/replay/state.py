@@ -12,7 +12,16 @@ from engine.replay.snapshot import attributes, freeze
 _LARGE = 500  # members; past this a container is told apart by its size and its end
 _MOST_PARTS = 6
 
-_brief = reprlib.Repr()
+
+class _Brief(reprlib.Repr):
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        """In the author's order, where reprlib would sort the keys."""
+        shown = islice(x.items(), self.maxdict if level > 0 else 0)
+        pairs = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for k, v in shown]
+        return "{" + ", ".join(pairs + ["..."] * (len(x) > len(pairs))) + "}"
+
+
+_brief = _Brief()
 _brief.maxstring = _brief.maxother = 120
 _brief.maxlist = _brief.maxtuple = _brief.maxset = _brief.maxdict = _brief.maxdeque = 8
 _brief.maxlevel = 3

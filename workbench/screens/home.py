@@ -136,7 +136,11 @@ class Home(Screen[None]):
         welcome = ink.text(("companion workbench", "key"))
         welcome += "\nRun a command once. Then see what an agent is told of it, and why."
         welcome += "\n\n"
-        welcome += ink.text("Press ", (" d ", "match"), " for a demo. It needs nothing installed.")
+        welcome += ink.text(
+            "Press ",
+            (" d ", "match"),
+            " for a demo, then ← to squeeze its budget and k to step back in time.",
+        )
         self.query_one("#welcome", Static).update(welcome)
         self.query_one("#through", Static).update(
             ink.text((self._companion, "key"), (" -- ", "dim"))

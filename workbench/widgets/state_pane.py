@@ -5,11 +5,10 @@ from engine.replay.state import Attribute
 from workbench.widgets.ink import NOTABLE, Part, Role
 from workbench.widgets.pane import Entry, Pane
 from workbench.widgets.viewport import set_titles
-from workbench.wording import byte_size, shorten
+from workbench.wording import byte_size
 from workbench.workers.messages import Frame
 
 _BARS = "▁▂▃▄▅▆"
-_NAME_WIDTH = 18
 
 
 class StatePane(Pane):
@@ -34,7 +33,7 @@ class StatePane(Pane):
             entries.append(Entry([("Document mode: parse gets the whole output at once.", "dim")]))
         elif not moment.attributes:
             entries.append(Entry([("The companion has no attributes. Press e to edit it.", "dim")]))
-        width = min(max((len(each.name) for each in moment.attributes), default=0), _NAME_WIDTH)
+        width = min(max((len(each.name) for each in moment.attributes), default=0), self.room // 3)
         groups = [_entries(attribute, width) for attribute in moment.attributes]
         if len(entries) + sum(map(len, groups)) > self.rows_in_view:
             # Without room for all, what the record changed comes first.
@@ -46,7 +45,7 @@ class StatePane(Pane):
 
 
 def _entries(attribute: Attribute, width: int) -> list[Entry]:
-    name = f"{shorten(attribute.name, width):<{width}}  "
+    name = f"{attribute.name:<{width}}  "
     if attribute.old is None:
         return [Entry(["  ", (name, "dim"), attribute.value], wraps=False)]
     # A container's members say what changed better than its two contents side by side do.
@@ -55,7 +54,7 @@ def _entries(attribute: Attribute, width: int) -> list[Entry]:
     return [
         Entry([("● ", "name"), (name, "strong"), *change], wraps=not by_parts),
         *(
-            Entry([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=False)
+            Entry([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=bool(part.old))
             for part in attribute.parts
         ),
     ]
