@@ -1,5 +1,6 @@
 """The `workbench` command. This module imports next to nothing, so that `main` starts at once."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,7 +10,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Importing is most of a short run. A signal in that time waits, instead of costing the
     # envelope or printing a traceback.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    # What is imported lives to the end, so collecting it, now or at exit, would be time wasted.
+    gc.disable()
     from workbench.cli.dispatch import serve
 
+    gc.freeze()
+    gc.enable()
     words = list(sys.argv[1:] if argv is None else argv)
     return serve(words, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask))
