@@ -45,7 +45,8 @@ class Block:
     @property
     def count(self) -> int:
         if not self._count:
-            self._count = self.data.count(self.delimiter)
+            # `replace` jumps between delimiters, where the slower `count` looks at every byte.
+            self._count = len(self.data) - len(self.data.replace(self.delimiter, b""))
         return self._count
 
     def texts(self) -> list[str]:

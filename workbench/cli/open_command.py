@@ -1,5 +1,6 @@
 """`workbench open`, and `workbench` alone: the app."""
 
+import gc
 import os
 
 from engine.errors import InvalidRequest
@@ -30,6 +31,7 @@ def execute(arguments: Arguments) -> Reply:
     from workbench.app import Workbench  # only now: a wrong call is answered without the wait
 
     app = Workbench(session, arguments.patience)
+    gc.freeze()  # or each full collection walks all of Textual's classes, while a key waits
     app.run()
     return Reply(app.return_code or 0)
 
