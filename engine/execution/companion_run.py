@@ -9,7 +9,7 @@ from engine.errors import InvalidRequest
 from engine.execution.context import Context, instantiate, prepare
 from engine.execution.events import STREAMS, Chunk, How, Launch
 from engine.execution.intake import Intake
-from engine.execution.outcome import Subject, conclude, hook_failure, not_run
+from engine.execution.outcome import Subject, conclude, hook_failure, not_run, refusal
 from engine.execution.reducer import Reducer
 from engine.fault import LoadFailed
 from engine.options import RECORD_LIMIT, is_variable_name
@@ -54,10 +54,11 @@ def run_companion(
         if isinstance(events, Generator):
             events.close()  # ends the command now, even while a traceback holds this frame
     if event.how is How.REFUSED:
-        raise InvalidRequest(event.message)
-    for block in intake.finish():
-        take(block)
-    result = conclude(subject, reducer, intake.received(), event)
+        result = not_run(subject, refusal(InvalidRequest(event.message)))
+    else:
+        for block in intake.finish():
+            take(block)
+        result = conclude(subject, reducer, intake.received(), event)
     if context.onlooker:
         context.onlooker.end(result)
     return result

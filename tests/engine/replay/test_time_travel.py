@@ -222,3 +222,17 @@ def test_a_task_has_a_timeline_for_each_step_and_can_be_browsed_without_its_code
             (("a",), "1"),
             (("b",), "5"),
         ]
+
+
+def test_a_step_that_was_refused_has_its_result():
+    class Wrong(Task):
+        def body(self):
+            self.step("a", Sum)
+
+    refused = Recording([Ending(How.REFUSED, message="No command.")], step=("a",))
+    with TimeTravel(RecordedRun(Request(Wrong), [refused])) as travel:
+        travel.replay()
+        assert travel.timelines[0].result.error == {
+            "Code": "InvalidRequest",
+            "Message": "No command.",
+        }
