@@ -90,7 +90,8 @@ class Terminal:
 
 
 def report(label, times):
-    print(f"{label:<38} median {statistics.median(times):3.0f} ms, worst {max(times):3.0f} ms")
+    median, high = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    print(f"{label:<38} median {median:.0f} ms, 95% {high:.0f} ms, worst {max(times):.0f} ms")
 
 
 def main(folder):
@@ -104,12 +105,12 @@ def main(folder):
         opened = app.until("Analysis complete") - app.started
         print(f"{'run and open 1,000,000 records':<38} {opened:.1f} s")
         steps = []
-        for number in random.Random(0).sample(range(2, RECORDS), 15):
+        for number in random.Random(0).sample(range(2, RECORDS), 30):
             app.press("#", "Go to record")
             app.press(f"{number}\r", f"State after {number:,}")
             steps += [app.press("k", f"after {number - 1:,}"), app.press("j", f"after {number:,}")]
         report("a step, anywhere", steps)
-        report("a slider move", app.slides(30))
+        report("a slider move", app.slides(60))
         print(f"{'peak memory, 1,000,000 records':<38} {app.peak_mib():.0f} MiB")
 
     workbench("record", companion, "--out", folder / "million", *options, *command(RECORDS))
@@ -119,7 +120,7 @@ def main(folder):
 
     with Terminal(companion, *options, *command(100 * RECORDS)) as app:
         app.until("provisional")
-        report("a slider move while a command floods", app.slides(30))
+        report("a slider move while a command floods", app.slides(60))
     for records in (1000, 5 * RECORDS):
         with Terminal(companion, *options, *command(records)) as app:
             app.until("Analysis complete")

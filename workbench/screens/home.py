@@ -139,7 +139,7 @@ class Home(Screen[None]):
         welcome += ink.text(
             "Press ",
             (" d ", "match"),
-            " for a demo, then ← to squeeze its budget and k to step back in time.",
+            " for a demo, then ← to squeeze its budget and k to rewind it.",
         )
         self.query_one("#welcome", Static).update(welcome)
         self.query_one("#through", Static).update(
