@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding
 from textual.markup import escape
 from textual.screen import Screen
@@ -18,6 +18,7 @@ from engine.envelope.pin import Pin
 from engine.errors import FixtureError
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.replay.fixture import load_fixture
+from workbench.keys_in_order import KeysInOrder
 from workbench.screens.browser import Browser
 from workbench.screens.help import explained_bindings
 from workbench.screens.home import Chosen, Home
@@ -53,7 +54,7 @@ _LIGHT = Theme(
 )
 
 
-class Workbench(App[None]):
+class Workbench(KeysInOrder):
     """Opens on `session`, if given, with the home screen behind it."""
 
     TITLE = "companion workbench"
@@ -98,6 +99,10 @@ class Workbench(App[None]):
             return
         if not isinstance(self.screen, Inspector):  # a key pressed twice starts one command
             self.push_screen(Inspector(session))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A dialog spells out its few keys, and has none for the palette."""
+        return not (action == "command_palette" and self.screen.is_modal)
 
     def action_browse(self) -> None:
         self.push_screen(Browser(self._patience))

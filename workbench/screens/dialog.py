@@ -1,6 +1,5 @@
 """What every dialog shares: a titled box, a line for a complaint, and its keys spelled out."""
 
-import asyncio
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -18,11 +17,7 @@ _Answer = TypeVar("_Answer")
 
 
 class Dialog(ModalScreen[_Answer | None]):
-    """Enter submits it, and Escape dismisses it with None.
-
-    Both have priority, which makes Textual finish with them before it routes the next key. So
-    keys that are typed ahead go to the screen that they were meant for.
-    """
+    """Enter submits it, and Escape dismisses it with None, whatever has the focus."""
 
     BINDINGS = [
         Binding("enter", "submit", "submit", priority=True),
@@ -59,10 +54,7 @@ class Dialog(ModalScreen[_Answer | None]):
     def submit(self) -> None:
         self.answer(None)
 
-    async def action_submit(self) -> None:
-        caught_up = asyncio.Event()
-        if self.focused and self.focused.call_later(caught_up.set):
-            await caught_up.wait()  # a field may still have letters in its queue
+    def action_submit(self) -> None:
         self.submit()
 
     def action_cancel(self) -> None:

@@ -6,6 +6,6 @@ from textual.widgets import OptionList
 
 class Menu(OptionList):
     BINDINGS = [
-        Binding("j,down", "cursor_down", "down", show=False, priority=True),
-        Binding("k,up", "cursor_up", "up", show=False, priority=True),
+        Binding("j,down", "cursor_down", "down", show=False),
+        Binding("k,up", "cursor_up", "up", show=False),
     ]

@@ -5,6 +5,8 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from textual.events import Key
+
 from engine.envelope.pin import Pin
 from engine.options import Options, Request
 from engine.replay.fixture import load_fixture
@@ -88,6 +90,14 @@ class Driver:
 
     async def settles(self):
         await self.until(lambda: not self.session.deck.running and not self.session.replaying)
+
+    def bursts(self, *keys):
+        """All at once, as a terminal delivers them. Pilot would wait after each."""
+        for key in keys:
+            name, character = (
+                ("space", key) if key == " " else (key, key if len(key) == 1 else None)
+            )
+            self.app.post_message(Key(name, character))
 
     async def types(self, text):
         await self.press(*text, "enter")
