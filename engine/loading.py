@@ -9,7 +9,7 @@ import inspect
 import os
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -127,6 +127,8 @@ def _no_such_name(name: str) -> str:
             return f"No companion is named {name!r}. To load that file, give its path: {path}"
     if close := get_close_matches(name.lower(), installed_names(), n=1):
         return f"No companion is named {name!r}. Did you mean {close[0]}?"
+    if os.path.isdir(name):
+        return f"{name} is a directory, not a companion. For a fixture, use `workbench replay`."
     return f"No companion is named {name!r}. See `workbench list`, or give the path of a .py file."
 
 
@@ -210,3 +212,29 @@ def _check(cls: Any) -> None:
             )
     if overrides(cls, "on_record") and overrides(cls, "on_block"):
         raise LoadFailed(f"{name} defines both on_record and on_block. Keep one.")
+    if base is Companion and (stray := _misnamed_hook(cls)):
+        raise LoadFailed(
+            f"{name}.{stray} would never be called, and would seem to find nothing. "
+            "Name it on_record, or on_block."
+        )
+
+
+def _misnamed_hook(cls: type) -> str | None:
+    """A method that is named nearly like a streaming hook, where there is none, and is not used."""
+    if overrides(cls, "on_record") or overrides(cls, "on_block"):
+        return None
+    from difflib import get_close_matches
+
+    methods = dict(inspect.getmembers_static(cls, inspect.isfunction))
+    used = {name for method in methods.values() for name in _names_in(method.__code__)}
+    for name in sorted(methods.keys() - used - vars(Companion).keys()):
+        if get_close_matches(name.lower(), ("on_record", "on_block", "on_line"), cutoff=0.85):
+            return name
+    return None
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)

@@ -45,7 +45,7 @@ def load_fixture(path: str | os.PathLike[str]) -> Fixture:
     except (FileNotFoundError, NotADirectoryError):
         cause = f"it holds no {MANIFEST}" if folder.is_dir() else "there is no such directory"
         raise FixtureError(
-            f"{folder} is not a fixture: {cause}. Make one with `workbench record`."
+            f"{folder} is not a fixture: {cause}. {advice_for_missing(folder)}"
         ) from None
     except OSError as error:
         raise FixtureError(f"Cannot read {MANIFEST}: {error.strerror}.") from None
@@ -71,6 +71,16 @@ def find_fixtures(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
             if MANIFEST in files or any(re.fullmatch(EXPECTED_NAME, name) for name in files):
                 found.setdefault(os.path.realpath(folder), Path(folder))
     return list(found.values())
+
+
+def advice_for_missing(path: str | os.PathLike[str]) -> str:
+    """Screens and reports name a fixture without the folder that it is in."""
+    if find_fixtures([within := Path(DEFAULT_FOLDER, path)]) and not os.path.exists(path):
+        return f"Did you mean {within}?"
+    for found in find_fixtures([path])[:1]:
+        if is_fixture(found):
+            return f"Name one fixture in it, such as {found}."
+    return "Make one with `workbench record`."
 
 
 def recording_name(index: int, is_step: bool) -> str:

@@ -84,6 +84,9 @@ def test_state_pickled_in_one_process_loads_in_another(tmp_path):
         ("class A(Companion):\n async def parse(self, c): yield", "parse is a coroutine"),
         ("class A(Companion):\n on_record = on_block = print", "both on_record and on_block"),
         ("class A(Companion):\n def __init__(self): 1 / 0", "A() raised ZeroDivisionError"),
+        ("class A(Companion):\n def on_line(self, r): pass", "on_line would never be called"),
+        ("class A(Companion):\n def onRecord(self, r): pass", "onRecord would never be called"),
+        ("class A(Companion):\n def on_blocks(self, b): pass", "on_blocks would never be called"),
         ("class A(Task): pass", "must define body()"),
         ("class A(Task):\n async def body(self): pass", "body is a coroutine"),
         ("class A(Transform):\n def transform(self, v): pass", "must define recognizes()"),
@@ -98,6 +101,17 @@ def test_what_cannot_work_is_refused(tmp_path, source, cause):
 def test_a_helper_may_have_the_name_of_another_kinds_hook(tmp_path):
     source = answering("A", 1) + "    def transform(self): yield"
     assert run(write_companion(tmp_path / "a.py", source)).data == 1
+
+
+def test_a_helper_may_be_named_like_a_hook_if_it_is_used():
+    class Document(Companion):
+        def on_line(self, line):
+            return line.upper()
+
+        def parse(self, capture):
+            return [self.on_line(line) for line in capture.stdout.split()]
+
+    assert run(Document, "echo", "a b").data == ["A", "B"]
 
 
 def test_a_syntax_error_has_its_file_and_line(tmp_path):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from engine.errors import InvalidRequest
-from engine.replay.fixture import DEFAULT_FOLDER, find_fixtures
+from engine.replay.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
 from workbench.cli.parser import Arguments, Parser
 from workbench.wording import shorten, visible
 
@@ -30,9 +30,7 @@ def fixtures_from(arguments: Arguments) -> list[Path]:
     for path in paths:
         if not find_fixtures([path]):
             cause = f"under {path}" if os.path.exists(path) else f"as there is no {path}"
-            raise InvalidRequest(
-                f"No fixture was found, {cause}. Make one with `workbench record`."
-            )
+            raise InvalidRequest(f"No fixture was found, {cause}. {advice_for_missing(path)}")
     return find_fixtures(paths)
 
 

@@ -28,7 +28,7 @@ _REDRAW_SECONDS = 0.05
 class Browser(Screen[None]):
     BINDINGS = [
         key("enter", "review", "Review what differs, or open a fixture that passes", "review"),
-        key("o", "open", "Open the fixture in the debugger", "open"),
+        key("o", "open", "Open the fixture in the inspector", "open"),
         key("r", "recheck", "Check them all again", "recheck"),
         key("escape", "dismiss", "Back", "back"),
         key("question_mark", "help", "Show the keys", "help"),

@@ -1,6 +1,7 @@
 """The keys of the screen below, read from its bindings so that the two cannot disagree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from textual.binding import Binding
@@ -17,18 +18,33 @@ class Help(Dialog[None]):
     BINDINGS = [Binding("question_mark,q", "cancel", "close")]
     KEYS = [("↑↓", "scroll"), ("esc", "close")]
 
-    def __init__(self, screen: Screen[Any], legend: Sequence[Entry] = ()) -> None:
+    def __init__(
+        self,
+        screen: Screen[Any],
+        groups: Mapping[str, Sequence[Binding]] = {},
+        legend: Mapping[str, Sequence[Entry]] = {},
+    ) -> None:
+        """`groups` gives headings to the screen's bindings, and `legend` more sections."""
         super().__init__("Keys")
         self._bindings_shown = explained_bindings(screen)
+        self._headings = {group[0].key: heading for heading, group in groups.items()}
         self._legend = legend
 
     def body(self) -> Iterable[Widget]:
         entries = []
         for binding in self._bindings_shown:
+            if heading := self._headings.get(binding.key):
+                entries += _heading(heading)
             keys = (Binding(key, binding.action) for key in binding.key.split(","))
             names = " ".join(dict.fromkeys(map(self.app.get_key_display, keys)))
             entries.append(Entry([(f"{names:>{_KEYS_WIDTH}}  ", "key"), binding.tooltip]))
-        yield Pane([*entries, *self._legend])
+        for heading, section in self._legend.items():
+            entries += [*_heading(heading), *section]
+        yield Pane(list(dropwhile(lambda entry: not entry.parts, entries)))
+
+
+def _heading(words: str) -> list[Entry]:
+    return [Entry([]), Entry([(words, "strong")])]
 
 
 def explained_bindings(screen: Screen[Any]) -> list[Binding]:

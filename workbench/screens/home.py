@@ -139,7 +139,11 @@ class Home(Screen[None]):
         welcome += ink.text(
             "Press ",
             (" d ", "match"),
-            " for a demo, then ← to squeeze its budget and k to rewind it.",
+            " for a demo. Then ",
+            (" [ ", "match"),
+            " squeezes its budget, and ",
+            (" k ", "match"),
+            " rewinds it.",
         )
         self.query_one("#welcome", Static).update(welcome)
         self.query_one("#through", Static).update(

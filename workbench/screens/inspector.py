@@ -6,7 +6,7 @@ from textual.widgets import Footer, OptionList
 
 from engine.errors import InvalidRequest
 from workbench.screens.help import Help
-from workbench.screens.inspector_keys import INSPECTOR_KEYS
+from workbench.screens.inspector_keys import INSPECTOR_KEYS, KEY_GROUPS
 from workbench.screens.inspector_records import RecordActions
 from workbench.screens.inspector_run import RunActions
 from workbench.screens.prompt import Prompt
@@ -118,6 +118,8 @@ class Inspector(RecordActions, RunActions):
         session = self.session
         if self.maximized:
             self.minimize()
+        elif session.problem and session.problem.refused and session.fitting.envelope:
+            session.problem = None
         elif session.changes is not None and self._notice.display:
             session.changes = None
         elif session.view.cut_here:
@@ -130,8 +132,7 @@ class Inspector(RecordActions, RunActions):
 
     async def action_help(self) -> None:
         legend = [Entry([mark.sign, "  ", mark.meaning], indent=12) for mark in Mark]
-        heading = [Entry([]), Entry([("Marks in the list of records", "strong")], indent=15)]
-        await self.app.push_screen(Help(self, [*heading, *legend]))
+        await self.app.push_screen(Help(self, KEY_GROUPS, {"Marks on records": legend}))
 
     def _draw_records(self) -> None:
         session, frame = self.session, self.session.frame
@@ -172,11 +173,14 @@ class Inspector(RecordActions, RunActions):
             caveat = "last good" if session.problem else caveat
             title += [(f" · {caveat}", "warn")] if caveat else []
         set_titles(self._envelope, title)
-        working = session.replaying or session.deck.running
-        empty = (
-            "The envelope is on its way." if working else "No envelope. Press e to edit, r to run."
-        )
-        self._envelope.show_envelope(fitting.envelope, empty)
+        self._envelope.show_envelope(fitting.envelope, self._why_no_envelope())
+
+    def _why_no_envelope(self) -> str:
+        session = self.session
+        if session.replaying or session.deck.running:
+            return "The envelope is on its way."
+        mend = "o for options" if session.problem and session.problem.refused else "e to edit"
+        return f"No envelope. Press {mend}, r to run."
 
     def _why_no_records(self) -> str:
         session = self.session
@@ -193,6 +197,7 @@ class Inspector(RecordActions, RunActions):
     def _why_no_state(self) -> str:
         if self.session.lists_steps:
             return "Press Enter on a step to see its records and state."
-        return "No state while the companion cannot run. Press e to edit it." * bool(
-            self.session.problem
-        )
+        problem = self.session.problem
+        if problem and not problem.refused:
+            return "No state while the companion cannot run. Press e to edit it."
+        return ""

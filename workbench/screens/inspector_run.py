@@ -64,6 +64,10 @@ class RunActions(Screen[None]):
         if not (place := self.session.place_to_edit):
             tell(self.app, "There is no companion file to edit.", good=False)
             return
+        if "site-packages" in Path(place[0]).parts:
+            advice = "To change a built-in, copy it: press Escape, then n."
+            tell(self.app, f"That file belongs to an installed package. {advice}", good=False)
+            return
         try:
             command = editor_command(*place)
             with ExitStack() as terminal:
@@ -84,8 +88,7 @@ class RunActions(Screen[None]):
         await self.app.push_screen(Choice("Inject a fault into the recording", faults), chosen)
 
     def action_shrink(self) -> None:
-        tell(self.app, "Shrinking…")
-        self._attempt(self.session.alter(errands.shrink))
+        self._attempt(self._shrink())
 
     def action_restore(self) -> None:
         if self.session.deck.alterations:
@@ -118,6 +121,11 @@ class RunActions(Screen[None]):
             self.app.push_screen(Choice("This run is not saved", choices), chosen)
         else:
             self.dismiss()
+
+    async def _shrink(self) -> None:
+        tell(self.app, "Shrinking…")
+        await self.session.alter(errands.shrink)
+        self.app.clear_notifications()
 
     async def _export(self) -> None:
         session = self.session

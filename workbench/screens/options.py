@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
+from textual.events import DescendantFocus
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
@@ -28,10 +29,17 @@ class OptionsDialog(Dialog[None]):
         self._session = session
         self._fields: dict[str, Input] = {}
         self._params: dict[str, Input] = {}
+        self._hint = Static(id="hint")
 
     def body(self) -> Iterable[Widget]:
         with VerticalScroll(can_focus=False):
             yield from self._rows()
+        yield self._hint
+
+    def on_descendant_focus(self, event: DescendantFocus) -> None:
+        """A field shows its hint only while it is empty, and only as much as fits."""
+        if isinstance(event.widget, Input):
+            self._hint.update(self.ink.text((event.widget.placeholder, "dim")))
 
     def submit(self) -> None:
         session, values = self._session, {name: f.value.strip() for name, f in self._fields.items()}
@@ -53,7 +61,7 @@ class OptionsDialog(Dialog[None]):
         self.answer(None)
 
     def _rows(self) -> Iterator[Widget]:
-        session, options = self._session, self._session.request.options
+        session, options = self._session, self._session.wanted_options
         for name, value, hint in (
             ("max-items", options.max_items, "1 to 1,000"),
             ("filter", options.filter, "JMESPath, as in: Complete"),

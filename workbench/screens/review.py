@@ -24,7 +24,7 @@ class Review(Screen[None]):
     BINDINGS = [
         key("a", "accept", "Expect the actual envelope from now on", "accept"),
         key("s", "skip", "Leave it failing, and go to the next", "skip"),
-        key("o", "open", "Open the fixture in the debugger", "open in the debugger"),
+        key("o", "open", "Open the fixture in the inspector", "open in the inspector"),
         key("j,down", "move(1)", "Scroll down"),
         key("k,up", "move(-1)", "Scroll up"),
         key("escape", "dismiss", "Back", "back"),

@@ -113,6 +113,11 @@ class Session:
     def parameters(self) -> list[Parameter]:
         return self.loaded.parameters if self.loaded else []
 
+    @property
+    def wanted_options(self) -> Options:
+        """Those in force, unless others were just asked for and refused."""
+        return (self.problem and self.problem.refused) or self.request.options
+
     def open(self) -> None:
         self._watcher.add(filter(None, [self.companion_file]))
         if self.deck.tape:
@@ -213,7 +218,7 @@ class Session:
     def _recorded(self, recorded: Recorded) -> None:
         if recorded.refusal:
             self._dismiss(self._candidate)
-            self._fresh = False
+            self._fresh, self.loaded = False, recorded.loaded or self.loaded
             self._fail(recorded.refusal)
         self.problem = recorded.lost or self.problem
         self._beyond_spool = recorded.beyond_spool

@@ -27,6 +27,8 @@ class EnvelopePane(Pane):
             self.show([_entry(line) for line in lines])
             if earlier and earlier.budget != envelope.budget:
                 self._reveal_cut(lines)
+            elif earlier and earlier.view.outcome != envelope.view.outcome:
+                self.reveal(0)
 
     def _reveal_cut(self, lines: list[Line]) -> None:
         """Whoever moves the budget wants to see where it bites."""
@@ -42,8 +44,9 @@ def _entry(line: Line) -> Entry:
         return Entry([(f"✂ {line.text}", "warn")], indent)
     if line.kind == "struck":
         return Entry([(line.text, "struck")], indent, wraps=False)
-    is_item = bool(line.path) and isinstance(line.path[-1], int)
-    return Entry([line.text], indent, wraps=not is_item, painter=paint_json)
+    # The first item of a list is shown whole, and the rest take a row each.
+    is_later_item = bool(line.path) and isinstance(line.path[-1], int) and line.path[-1] > 0
+    return Entry([line.text], indent, wraps=not is_later_item, painter=paint_json)
 
 
 def paint_json(ink: Ink, text: Text) -> None:

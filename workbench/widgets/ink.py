@@ -95,4 +95,5 @@ class Ink:
 
 def tell(app: App[Any], message: str, good: bool = True) -> None:
     severity: Literal["information", "warning"] = "information" if good else "warning"
+    app.clear_notifications()  # a stack of them would cover a small screen
     app.notify(visible(message), severity=severity, markup=False)

@@ -30,6 +30,7 @@ class NoticePane(Pane):
             title = "Problem" + " · the last good result is shown" * stale
             entries += [Entry([(problem.message, "bad")]), *self._traceback(problem.fault)]
             hint = "e edit" + " · saving replays" * bool(session.deck.tape) if problem.fault else ""
+            hint = "o options" + " · esc dismiss" * stale if problem.refused else hint
         elif raised:
             title = "Stuck" if raised.fault.interrupted else "Exception"
             title += "" if raised.position is None else f" at record {raised.position + 1:,}"

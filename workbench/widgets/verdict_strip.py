@@ -22,6 +22,8 @@ class VerdictStrip(Banner):
             advice = "This is the envelope had the run stopped here. Press c for the real one."
         elif session.frame and session.frame.raised:
             advice = "Press e to mend the companion. Saving it replays: no rerun needed."
+        elif session.deck.alterations:
+            advice = "This is the envelope of an altered recording. Press u for the real one."
         answers = [ink.mark(*each) for each in (analysis, answer, verdict.budget)]
         if sum(each.cell_len + 2 for each in answers) > self.size.width:
             answers[0] = ink.mark(analysis.good, analysis.words.partition(":")[0])

@@ -10,16 +10,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
-from engine.errors import FixtureError
+from engine.errors import FixtureError, InvalidRequest
 from engine.execution import watchdog
 from engine.execution.expressions import refinement
 from engine.loading import load
-from engine.parameters import keywords_for, parameters_of
+from engine.parameters import keywords_for
 from engine.replay.search import Query, search
 from engine.replay.time_travel import TimeTravel
 from engine.replay.timeline import Timeline
 from engine.result import Result
-from engine.task import Task
 from workbench.workers.channel import Channel
 from workbench.workers.messages import (
     Answer,
@@ -27,7 +26,6 @@ from workbench.workers.messages import (
     Detail,
     Frame,
     Loaded,
-    Parameter,
     Problem,
     Raised,
     RecorderEnded,
@@ -48,15 +46,14 @@ def inspect(channel: Channel, tape: Tape, view: View, namespace: str, live: bool
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up
     # Loaded here, under a watch, so that the app hears of a syntax error before any frame.
     loaded = watchdog.call(watchdog.Watch(float("inf"), 0), load, tape.request.companion)
-    keywords_for(loaded.cls, tape.request.options.params)
-    refinement(tape.request.options)
-    parameters = [
-        Parameter(each.name, each.expects, "" if each.default is None else str(each.default))
-        for each in parameters_of(loaded.cls)
-    ]
-    is_task = issubclass(loaded.cls, Task)
-    channel.send(Loaded(is_task, loaded.file, parameters))
-    _Inspector(channel, tape, view, namespace, live, is_task).replay()
+    channel.send(described := Loaded.of(loaded))
+    try:
+        keywords_for(loaded.cls, tape.request.options.params)
+        refinement(tape.request.options)
+    except InvalidRequest as error:
+        channel.send(Problem(str(error), refused=tape.request.options))
+    else:
+        _Inspector(channel, tape, view, namespace, live, described.is_task).replay()
 
 
 def browse(channel: Channel, tape: Tape, view: View, namespace: str, live: bool) -> None:

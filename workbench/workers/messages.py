@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from engine import loading
 from engine.companion import Record
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
 from engine.fault import Fault
-from engine.options import Request
+from engine.options import Options, Request
+from engine.parameters import parameters_of
 from engine.replay.growth import Growth
 from engine.replay.recording import RecordedRun, Recording
 from engine.replay.spool import Spool
 from engine.replay.timeline import Moment, Row
 from engine.result import Result
+from engine.task import Task
 
 
 class Job(NamedTuple):
@@ -33,6 +36,7 @@ class Problem(NamedTuple):
 
     message: str
     fault: Fault | None = None
+    refused: Options | None = None  # those of a wrong call, to be corrected
 
 
 class Tape(NamedTuple):
@@ -123,6 +127,14 @@ class Loaded(NamedTuple):
     is_task: bool
     file: str | None
     parameters: list[Parameter]
+
+    @classmethod
+    def of(cls, loaded: loading.Loaded) -> "Loaded":
+        parameters = [
+            Parameter(each.name, each.expects, "" if each.default is None else str(each.default))
+            for each in parameters_of(loaded.cls)
+        ]
+        return cls(issubclass(loaded.cls, Task), loaded.file, parameters)
 
 
 class Frame(NamedTuple):

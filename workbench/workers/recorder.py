@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from engine import codes
+from engine.errors import InvalidRequest
 from engine.execution import watchdog
+from engine.loading import load
 from engine.options import Request
 from engine.replay.spool import Spool, record
 from workbench.workers.channel import Channel
-from workbench.workers.messages import Problem, Shown
+from workbench.workers.messages import Loaded, Problem, Shown
 
 
 class Recorded(NamedTuple):
@@ -14,6 +17,7 @@ class Recorded(NamedTuple):
     refusal: Problem | None = None  # nothing was run
     beyond_spool: Shown | None = None  # the whole run's result, if the spool could not hold it
     lost: Problem | None = None  # the recorder died, and the recording stops there
+    loaded: Loaded | None = None  # after a wrong call, so that its parameters can be filled in
 
 
 def record_live(
@@ -22,8 +26,18 @@ def record_live(
     spool = Spool(spool_descriptor, limit=limit)
     with watchdog.cancelling():
         run, result = record(request, spool)
-    if result and result.refusal:
-        return Recorded(run.secrets, Problem(result.refusal, result.provenance.fault))
+    if result and result.error and result.refusal:
+        if result.error["Code"] == codes.LOAD_FAILED:
+            return Recorded(run.secrets, Problem(result.refusal, result.provenance.fault))
+        refusal = Problem(result.refusal, refused=request.options)
+        return Recorded(run.secrets, refusal, loaded=_described(request))
     if result and spool.full:
         return Recorded(run.secrets, beyond_spool=Shown.of(result, "final", namespace))
     return Recorded(run.secrets)
+
+
+def _described(request: Request) -> Loaded | None:
+    try:
+        return Loaded.of(load(request.companion))
+    except InvalidRequest:  # the wrong part of the call was the companion's name
+        return None

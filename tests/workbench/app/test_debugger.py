@@ -192,6 +192,22 @@ async def test_options_replay_and_a_wrong_one_changes_nothing():
     assert runs() == 1
 
 
+async def test_a_missing_or_wrong_parameter_is_corrected_in_the_options():
+    path = warnings('word: str = "warning"', 'least: int, word: str = "warning"')
+    async with opened(live(path, *shell(TENTHS)), (80, 24)) as app:
+        await app.sees("needs a parameter", "o options")
+        await app.press("o", *["down"] * 4, "3", "enter", "r")
+        await app.sees("Analysis complete")
+        await app.press("o", *["down"] * 4, *"abc", "enter")
+        await app.sees("takes a whole number, not 'abc'")
+        await app.press("o")
+        await app.sees("least         abc")
+        await app.press("escape", "escape")
+        await app.until(lambda: "abc" not in app.text())
+        assert app.session.request.options.params == {"least": "3"}
+    assert runs() == 1
+
+
 async def test_a_state_that_grows_with_the_input_is_flagged():
     path = warnings(
         "if self.word",

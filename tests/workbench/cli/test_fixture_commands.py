@@ -168,3 +168,18 @@ def test_shrink_refuses_a_fixture_that_does_not_fail(tmp_path, case):
     finished = workbench("shrink", case, "--out", "small")
     assert (finished.returncode, b"does not fail" in finished.stderr) == (2, True)
     assert not (tmp_path / "small").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (("check", "my case"), "Did you mean fixtures/my case?"),
+        (("replay", "my case"), "Did you mean fixtures/my case?"),
+        (("sweep", "fixtures"), "Name one fixture in it, such as fixtures/my case."),
+        (("run", "fixtures/my case"), "For a fixture, use `workbench replay`."),
+    ],
+)
+def test_a_near_miss_of_a_fixture_names_the_next_step(case, words, advice):
+    finished = workbench(*words)
+    assert finished.returncode == 2
+    assert advice in finished.stderr.decode()
