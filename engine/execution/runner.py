@@ -30,6 +30,8 @@ def run(
     stdin, input, exit_code, filter and map. A wrong call gives a failed Result, not an exception.
     Inside a task's body, this is a step.
     """
+    if watchdog.in_stray_thread():  # it would be no step, and a replay would start its command
+        raise RuntimeError("run() works only in the thread of the task's body")
     if run_step := scope.step.get():
         result: Result = run_step(None, companion, native_args, options)
         return result

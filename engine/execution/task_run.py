@@ -82,11 +82,16 @@ class TaskRun:
             self._projection = yielded = Preview()
             for value in returned:
                 if self._is_data(value):
-                    yielded.add(value)
-        elif isinstance(returned, list | tuple) and any(isinstance(v, Result) for v in returned):
-            self._projection = [value for value in returned if self._is_data(value)]
+                    yielded.add(self._without_steps(value))
         elif self._is_data(returned):
-            self._projection = returned
+            self._projection = self._without_steps(returned)
+
+    def _without_steps(self, value: object) -> object:
+        if isinstance(value, list | tuple) and any(isinstance(each, Result) for each in value):
+            return [each for each in value if self._is_data(each)]
+        if isinstance(value, dict) and any(isinstance(each, Result) for each in value.values()):
+            return {key: each for key, each in value.items() if self._is_data(each)}
+        return value
 
     def _copy_projection(self) -> Data:
         """A step's preview that is passed on whole stays a preview."""
@@ -157,8 +162,8 @@ class TaskRun:
         yielded = isinstance(self._projection, Preview)
 
         outcomes = [step.outcome for step in steps] or [codes.SUCCESS]
+        timed_out = bool(fault and fault.interrupted and not watchdog.cancelled_by())
         if fault:
-            timed_out = fault.interrupted and not watchdog.cancelled_by()
             outcomes.append(codes.TIMEOUT if timed_out else codes.FAILED)
         outcome = min(outcomes, key=codes.WORST_FIRST.index)
         failure = None
@@ -167,6 +172,7 @@ class TaskRun:
             failure = Failure(codes.TASK_FAILED, message, _status(outcome, results), fault=fault)
 
         reasons = [codes.INTERMEDIATE_TRUNCATION] * any(step.reasons for step in steps)
+        reasons += [codes.TIMEOUT] * timed_out
         elapsed = sum(_elapsed_ms(seen[0]) for _, seen in self._steps.values())
         execution = {"ExitCode": None, "ElapsedMs": elapsed}
         summary = summarize(task, data.value, subject)
@@ -184,8 +190,9 @@ def lost_task(subject: Subject, failure: Failure, steps: tuple[Step, ...]) -> Re
     if failure.code != codes.CANCELLED:
         status = codes.STATUS_TIMEOUT if timed_out else codes.STATUS_FAILED
         failure = failure._replace(exit_status=status)
-    failure = failure._replace(code=codes.TASK_FAILED)
     reasons = [codes.INTERMEDIATE_TRUNCATION] * any(step.reasons for step in steps)
+    reasons += [codes.TIMEOUT] * (failure.code == codes.TIMEOUT)
+    failure = failure._replace(code=codes.TASK_FAILED)
     execution = {"ExitCode": None, "ElapsedMs": None}
     result = build_result(subject, failure, Data(None), None, execution, reasons)
     result.outcome = codes.TIMEOUT if timed_out else codes.FAILED

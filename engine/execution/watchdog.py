@@ -6,6 +6,7 @@ app's workers install them; under a plain `run()` nothing is installed and a Wat
 
 import math
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ _Value = TypeVar("_Value")
 # A signal handler runs in the main thread's context, so other threads' runs never disturb it.
 _current: "ContextVar[Watch | None]" = ContextVar("watch", default=None)
 _cancelled_by: int | None = None
+_watched_thread: int | None = None
 
 
 class Watch:
@@ -80,6 +82,11 @@ def cancelled_by() -> int | None:
     return _cancelled_by
 
 
+def in_stray_thread() -> bool:
+    """Whether the process is ours, and the caller in a thread that an author's code started."""
+    return _watched_thread not in (None, threading.get_ident())
+
+
 def is_overdue(deadline: float) -> bool:
     return _cancelled_by is not None or time.monotonic() > deadline
 
@@ -96,6 +103,7 @@ def watching(
     patience: float = math.inf, on_tick: Callable[[], None] | None = None
 ) -> Iterator[None]:
     """Enforce every Watch. A replay has no deadline, so it limits each hook call to `patience`."""
+    global _watched_thread
 
     def tick(*_: object) -> None:
         if on_tick:
@@ -105,9 +113,11 @@ def watching(
 
     previous = signal.signal(signal.SIGALRM, tick)
     signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
+    _watched_thread = threading.get_ident()
     try:
         yield
     finally:
+        _watched_thread = None
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
 

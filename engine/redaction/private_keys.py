@@ -32,7 +32,7 @@ class KeyMask:
     def __init__(self) -> None:
         self.masked = False
         self._patience = 0
-        self._after_body = False
+        self._body_column: int | None = None  # where the body began, if the last line was of it
 
     def text(self, text: str, delimiter: str = "\n") -> str:
         if not self._patience and _MARKER not in text:
@@ -60,7 +60,7 @@ class KeyMask:
             key = re.sub(_INLINE, rf"\1{REDACTED}", plain[header.start() :])
             masked = before + re.sub(_INLINE_LATER, REDACTED, key)
             self._patience = _PATIENCE if plain.rfind("-----END") < plain.rfind("-----BEGIN") else 0
-            self._after_body = False
+            self._body_column = None
         elif self._patience:
             masked = self._body(plain)
         else:
@@ -75,18 +75,23 @@ class KeyMask:
         runs = list(re.finditer(_BASE64, content))
         body = [run for run in runs if len(run[0]) >= _BODY_WIDTH]
         full_width = bool(body)
-        if not body and (last := _last_run(content)):
+        if not body and (last := self._aligned(runs) or _last_run(content)):
             alone = not content[: last.start()].strip(" \t+-\"'")
             full_width = alone and len(last[0]) >= _BARE_WIDTH
-            if full_width or self._after_body:  # a key's last line may be as short as it likes
+            # A key's last line may be as short as it likes.
+            if full_width or self._body_column is not None:
                 body = [last]
-        self._after_body = full_width
+        self._body_column = body[0].start() if full_width else None
         self._patience = 0 if end else _PATIENCE if body else self._patience - 1
         pieces, position = [], 0
         for run in body:
             pieces += [content[position : run.start()], REDACTED]
             position = run.end()
         return "".join([*pieces, content[position:], end, rest])
+
+    def _aligned(self, runs: list[re.Match[str]]) -> re.Match[str] | None:
+        """The run that stands under the line before, as it does in a log that wraps each line."""
+        return next((run for run in runs if run.start() == self._body_column), None)
 
 
 def _last_run(line: str) -> re.Match[str] | None:

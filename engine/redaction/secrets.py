@@ -37,6 +37,12 @@ _EXPRESSION = (
 )
 _KEYWORD = r"(?i)str|string|bytes|int|bool|any|none|null|nil|undefined|true|false|await|new"
 
+# What a message has after `password:` or `--token`, and what may be all that it has to say.
+_PROSE = (
+    r"(?i)(?:ok|pass(?:ed)?|fail(?:ed)?|skipped|error|(?:un)?expected|expired|incorrect|invalid"
+    r"|missing|required|unknown|reset|cannot|must|not?|is|and|or|option|flag|argument)[.!]?"
+)
+
 
 class _Rule(NamedTuple):
     """The secret is the last group that matched."""
@@ -74,7 +80,18 @@ def _is_no_prose(match: re.Match[str]) -> bool:
     name, word = match[1].lower(), match[2].rstrip(",;:)")
     if name == "token" and (len(word) < 8 or re.fullmatch(r"[a-z]++(?:[._][a-z]++)++", word)):
         return False
-    return word.lower() != name and _is_no_code(match)
+    return word.lower() != name and not re.fullmatch(_PROSE, word) and _is_no_code(match)
+
+
+def _is_no_punctuation(match: re.Match[str]) -> bool:
+    """As in `Unexpected token: ';'`."""
+    is_token = match[0].lower().startswith("token")
+    return not (is_token and re.fullmatch(r"\W{1,3}", match[match.lastindex or 0]))
+
+
+def _sets_a_secret_variable(match: re.Match[str]) -> bool:
+    is_long = len(match[2]) >= _SHORTEST_ENVIRONMENT_SECRET and not match[2].isdigit()
+    return is_long and _is_secret_variable(match[1]) and _is_no_code(match)
 
 
 _RULES = (
@@ -101,7 +118,7 @@ _RULES = (
     _Rule(("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{5,}+\.[\w-]{2,}+\.[\w-]*+)"),
     _Rule(
         ("authorization",),
-        rf"(?i)authorization(?:{_QUOTE})?{_GAP}[:=]{_GAP}(?:{_QUOTE})?"
+        rf"""(?i)authorization(?:{_QUOTE}\]?)?{_GAP}(?:=>|[:=]|(?<=["']),){_GAP}\[?(?:{_QUOTE})?"""
         rf"(?:bearer|basic|token|negotiate) {_GAP}({_VALUE})",
     ),
     _Rule(("bearer ",), r"\b[Bb]earer ([\w.~+/=-]{16,}+)", _is_random),
@@ -118,6 +135,12 @@ _RULES = (
         rf"""(?:"{_OPENS}((?:[^"\\\n\r\0]|\\[^\n\0])++)"""
         rf"""|'{_OPENS}([^'\n\r\0]++)"""
         rf"""|\\"{_OPENS}((?:[^"\\\n\r\0]|\\[^"\n\0])++))""",
+        _is_no_punctuation,
+    ),
+    _Rule(
+        _NAME_HINTS,
+        rf"((?:PASSWORD|PASSWD|SECRET|TOKEN|API_KEY)[0-9_][A-Z0-9_]{{0,32}}+)=(?!=){_BARE_VALUE}",
+        _sets_a_secret_variable,
     ),
     _Rule(_NAME_HINTS, rf"({_NAME})=(?![=>]){_BARE_VALUE}", _is_no_code),
     _Rule(
@@ -127,7 +150,11 @@ _RULES = (
         _is_no_prose,
     ),
     _Rule(_NAME_HINTS, rf"{_NAME}>([^<\s\0]{{1,256}}+)(?=</)"),
-    _Rule(_NAME_HINTS, rf"(?<![\w-])--(?:[a-z]{{1,16}}-){{0,3}}{_NAME} (?![-<\[])({_VALUE})"),
+    _Rule(
+        _NAME_HINTS,
+        rf"(?<![\w-])--(?:[a-z]{{1,16}}-){{0,3}}{_NAME} (?![-<\[])({_VALUE})",
+        lambda match: not re.fullmatch(_PROSE, match[1].rstrip(",;:)")),
+    ),
 )
 _HINTS = tuple(dict.fromkeys(hint for rule in _RULES for hint in rule.hints))
 
@@ -162,7 +189,7 @@ def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]
 
 
 def _is_secret_variable(name: str) -> bool:
-    words = name.upper().split("_")
+    words = [word.rstrip("0123456789") for word in name.upper().split("_")]
     if words[-1] in ("FILE", "PATH", "DIR", "URL", "NAME", "TYPE", "COUNT", "LIMIT"):
         return False
     # Here the telling word may come anywhere, as in GITHUB_TOKEN_2.
@@ -204,11 +231,15 @@ class Redactor:
         self.count += masked != text
         return masked
 
-    def patterns(self, text: str) -> str:
+    def known(self, text: str) -> str:
         for secret in self._known:
             if secret in text and secret not in REDACTED:
                 self.count += text.count(secret)
                 text = text.replace(secret, REDACTED)
+        return text
+
+    def patterns(self, text: str) -> str:
+        text = self.known(text)
         lower = text.lower()
         if present := {hint for hint in _HINTS if hint in lower}:
             for rule in _RULES:

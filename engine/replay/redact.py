@@ -5,6 +5,7 @@ no secret keeps its bytes, and its place among the reads, exactly.
 """
 
 import codecs
+import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from engine.execution.events import STREAMS, Ending, Event
 from engine.options import Expression
 from engine.redaction.escapes import strip_escapes
+from engine.redaction.json_line import MAY_HIDE_A_SECRET, redacted_json
 from engine.redaction.private_keys import REDACTED, KeyMask
 from engine.redaction.secrets import Redactor, is_secret_name
 from engine.replay.recording import Events, RecordedRun, Recording, portable
@@ -129,7 +131,8 @@ class _Lines:
 
     def __init__(self, secrets: frozenset[str]) -> None:
         self.edits: list[_Edit] = []
-        self._redactor = Redactor(secrets)
+        self._secrets = secrets
+        self._redactor = Redactor({*secrets, *(json.dumps(each)[1:-1] for each in secrets)})
         self._keys_between_nuls = KeyMask()
         self._pending = bytearray()
         self._offset = 0
@@ -154,8 +157,18 @@ class _Lines:
         self._pending.clear()
 
     def redact(self, text: str) -> str:
-        patterns = self._redactor.patterns
         text = self._keys_between_nuls.text(self._redactor.private_keys(text), "\0")
+        clean = self._as_text(text)
+        if '"' not in text:
+            return clean
+        return "\n".join(map(self._as_json, text.split("\n"), clean.split("\n")))
+
+    def _as_json(self, line: str, as_text: str) -> str:
+        is_suspect = as_text != line or re.search(MAY_HIDE_A_SECRET, line)
+        return (is_suspect and redacted_json(line, self._secrets)) or as_text
+
+    def _as_text(self, text: str) -> str:
+        patterns = self._redactor.patterns
         plain = strip_escapes(text)
         clean = patterns(plain)
         if plain is text:

@@ -14,9 +14,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.data import Data, redacted_data
 from engine.envelope.pin import Pin
 from engine.errors import FixtureError
 from engine.execution.watchdog import CANCELLING_SIGNALS
+from engine.redaction.secrets import Redactor
 from engine.replay.fixture import (
     EXPECTED_NAME,
     MANIFEST,
@@ -28,7 +30,7 @@ from engine.replay.fixture import (
 )
 from engine.replay.recording import Events, RecordedRun
 from engine.replay.recording_file import read_recording, recording_lines
-from engine.replay.redact import redacted
+from engine.replay.redact import Redaction, redacted
 from engine.result import Result
 
 _OUR_FILES = f"{re.escape(MANIFEST)}|{RECORDING_NAME}|{EXPECTED_NAME}"
@@ -37,7 +39,7 @@ _OUR_FILES = f"{re.escape(MANIFEST)}|{RECORDING_NAME}|{EXPECTED_NAME}"
 class Saved(NamedTuple):
     path: Path
     sizes: dict[str, int]  # bytes, by file name
-    redaction: str | None  # a sentence, if anything was redacted
+    redaction: str | None  # what to tell the author, if a secret was met
     result: Result
 
 
@@ -124,7 +126,23 @@ def _write(run: RecordedRun, folder: Path, path: Path, pins: Sequence[Pin]) -> S
         (folder / expected_name(pin)).write_bytes(indented(pin.fit(result).document))
     (folder / MANIFEST).write_bytes(manifest_text(path, stored, pins))
     sizes = {file.name: file.stat().st_size for file in sorted(folder.iterdir())}
-    return Saved(path, sizes, redaction.sentence if redaction.counts else None, result)
+    return Saved(path, sizes, " ".join(_remarks(run, redaction, result)) or None, result)
+
+
+def _remarks(run: RecordedRun, redaction: Redaction, result: Result) -> Iterator[str]:
+    """What the author should know of the redaction. `result` is that of the redacted run."""
+    if redaction.counts:
+        yield f"{redaction.sentence} The expected envelopes reflect that."
+        if (before := _verdict(run.replay())) != (after := _verdict(result)):
+            yield f"That changed the run from {before} to {after}."
+    redactor = Redactor(run.secrets)
+    redacted_data(Data(result.data), redactor)
+    if redactor.count:
+        yield "The envelope hides a secret that the recording may still hold: read it first."
+
+
+def _verdict(result: Result) -> str:
+    return result.error["Code"] if result.error else result.outcome
 
 
 @contextmanager

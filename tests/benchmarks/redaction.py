@@ -18,6 +18,7 @@ REPEATED = [
     *("sk-a ", "eyJaaaaa.", "\\neyJaaaaaa", "eyJ-", "hf_a", "hooks.slack.com/services/"),
     *("authorization: ", "Bearer a-", "Basic AAAAAAAA", "://a:b", "password", "password: "),
     *('password="', 'password=\\"', "password>", "token=a(", "token: a:", "--a-token"),
+    *("TOKEN_", "TOKEN_A=", "authorization', "),
     *(HEADER, HEADER + "\n", HEADER + "A" * 15, HEADER + "\n" + "A" * 64 + "\n"),
 ]
 # One start, then a middle that never ends.

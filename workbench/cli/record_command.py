@@ -69,8 +69,7 @@ def saved_reply(saved: Saved) -> Reply:
     size = byte_size(sum(saved.sizes.values()))
     summary = Pin.of("quiet").fit(saved.result).view.summary
     text = f"Saved {visible(str(saved.path))} ({size}). {visible(summary)}\n"
-    warning = saved.redaction and f"{saved.redaction} The expected envelopes reflect that."
-    return Reply(0, text, warning or "")
+    return Reply(0, text, saved.redaction or "")
 
 
 def _pin(text: str) -> Pin:

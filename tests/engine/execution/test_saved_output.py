@@ -34,8 +34,13 @@ def test_a_file_gives_the_same_records_however_it_was_saved(saved, data, encodin
     assert result.data == {"Count": 3, "Complete": True, "Items": ["café", "", "naïve"]}
 
 
-def test_utf16_without_its_name_is_refused_with_the_cure(saved):
-    assert "Add --encoding utf-16" in run(Texts, input=saved(TEXT.encode("utf-16"))).refusal
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf16_without_its_name_is_refused_with_the_cure(saved, encoding):
+    assert f"Add --encoding {encoding}." in run(Texts, input=saved(TEXT.encode(encoding))).refusal
+
+
+def test_a_list_of_short_names_is_not_taken_for_utf16(saved):
+    assert run("rg-files", input=saved(b"a\0b\0c\0d\0")).data["FileCount"] == 4
 
 
 def test_nothing_is_started(saved, tmp_path):

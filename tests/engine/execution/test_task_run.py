@@ -254,3 +254,12 @@ def test_a_timeout_after_three_failures_is_the_outcome_and_is_listed():
 def test_long_step_names_fit(format):
     result = run(task(lambda self: three_failures(self, "n" * 900)))
     assert "n" * 65 not in str(rendered(result, format, 1024))
+
+
+def test_a_result_among_an_objects_values_is_a_step_too():
+    class Local(Task):
+        def body(self):
+            return {"Kept": 1, "Audit": Result(outcome="Failed")}
+
+    result = run(Local)
+    assert (result.outcome, result.data) == ("Failed", {"Kept": 1})

@@ -31,7 +31,19 @@ ENCRYPTED = ("Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,00", "")
     [key(), key(""), key("OPENSSH ", 70), key(headers=ENCRYPTED)],
     ids=["rsa", "pkcs8", "openssh", "encrypted"],
 )
-@pytest.mark.parametrize("around", ["{}", "{}\r", "+{}", "id.pem:12:{}", '  "{}\\n"', "\x1b[32m{}"])
+@pytest.mark.parametrize(
+    "around",
+    [
+        "{}",
+        "{}\r",
+        "+{}",
+        "id.pem:12:{}",
+        '  "{}\\n"',
+        "\x1b[32m{}",
+        '"{}\\n" +',
+        '{{"log":"{}\\n","n":1}}',
+    ],
+)
 def test_only_the_body_goes(lines, around):
     text = "\n".join([*map(around.format, lines), "after"])
     masked = KeyMask().text(text).split("\n")

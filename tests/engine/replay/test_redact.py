@@ -1,5 +1,6 @@
 import base64
 import hashlib
+import json
 from itertools import pairwise
 
 import pytest
@@ -32,6 +33,16 @@ LEAKS = {
     f"Authorization: Bearer {WORD}\r": "Authorization: Bearer [REDACTED]\r",
     f"a\0{TOKEN}\0b": "a\0[REDACTED]\0b",
     f"{TOKEN[:9]}\x1b[1m{TOKEN[9:]}": "[REDACTED]",
+    f'{{"db_password": ["{WORD}", {{"v": "x"}}], "n": ["stays"]}}': (
+        '{"db_password": ["[REDACTED]", {"v": "[REDACTED]"}], "n": ["stays"]}'
+    ),
+    f'{{"Authorization":["Bearer {WORD}"]}}': '{"Authorization":["[REDACTED]"]}',
+    f'["pg:\\/\\/u:{WORD}@h", "caf\\u00e9"]': '["pg://u:[REDACTED]@h", "caf\\u00e9"]',
+    f'["\\u001b[1mpassword\\u001b[0m={WORD}"]': '["password=[REDACTED]"]',
+    '["from-the-\\u0065nvironment"]': '["[REDACTED]"]',
+    f'{{"m":"token={WORD}\\\\","n":2}}': '{"m":"token=[REDACTED]","n":2}',
+    f"""{{"m":"password='{WORD}","n":"it's"}}""": """{"m":"password='[REDACTED]","n":"it's"}""",
+    f'["Authorization", "Bearer {WORD}"]': '["Authorization", "Bearer [REDACTED]"]',
     "it is from-the-environment": "it is [REDACTED]",
     f"-----BEGIN {KIND}-----\n{BODY}\n{BODY[:8]}\n-----END {KIND}-----": (
         f"-----BEGIN {KIND}-----\n[REDACTED]\n[REDACTED]\n-----END {KIND}-----"
@@ -111,3 +122,26 @@ def test_a_real_task_leaves_no_secret_in_any_file_and_still_replays(tmp_path, mo
     assert [secret for secret in (TOKEN, WORD, "inner-value") if secret in written] == []
     assert saved.result.data["Items"] == ["[REDACTED]"] * 3
     assert check_fixture(saved.path).passed
+
+
+@pytest.mark.parametrize("secret", ["pässwörd123", 'a "quoted\\ one'])
+def test_a_known_secret_goes_however_json_spells_it(secret):
+    run = run_of("jsonl", f"{json.dumps({'m': secret})}\n".encode())
+    clean = redacted(run._replace(secrets=frozenset({secret}))).run
+    assert clean.replay().data["Items"] == [{"m": "[REDACTED]"}]
+
+
+def test_the_author_is_told_when_redaction_changes_the_outcome(tmp_path):
+    run = run_of("lines", b"password=" + b"x" * 1600, record_limit=1024)
+    told = save_fixture(run, tmp_path / "case", [QUIET]).redaction
+    assert "That changed the run from RecordLimit to Success." in told
+
+
+def test_the_author_is_told_of_a_secret_that_only_the_companion_can_see(tmp_path):
+    source = """
+        class Login(Companion):
+            def parse(self, capture):
+                return dict(zip(("user", "password"), capture.stdout.split(",")))
+    """
+    run = run_of(str(write_companion(tmp_path / "login.py", source)), f"me,{WORD}".encode())
+    assert "the recording may still hold" in save_fixture(run, tmp_path / "case", [QUIET]).redaction

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.runs import cli, only_envelope, sh
-from tests.support import WORKBENCH, is_running, wait_for, workbench, write_companion
+from tests.support import WORKBENCH, envelope, is_running, wait_for, workbench, write_companion
 
 PRELUDE = """
 import os, signal, subprocess, sys, time
@@ -241,3 +241,23 @@ def test_a_signal_cancels_a_tasks_step_and_starts_no_other(task):
     codes = [issue["Code"] for issue in envelope["Execution"]["Issues"]]
     assert (status, codes) == (130, ["NativeFailed", "Cancelled", "Cancelled"])
     assert not is_running(pid) and not os.path.exists("late")
+
+
+def test_a_run_in_another_thread_of_a_task_fails_it_and_starts_nothing(tmp_path):
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+        from engine import run
+
+        class Threaded(Task):
+            def body(self):
+                ThreadPoolExecutor().submit(run, "lines", "touch", "ran").result()
+    """
+    document = envelope("run", write_companion(tmp_path / "a.py", source), cwd=tmp_path)
+    assert "only in the thread of the task's body" in document["Error"]["Message"]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_body_that_outlasts_the_deadline_has_that_reason(tmp_path):
+    source = "class Slow(Task):\n def body(self):\n  while True: pass"
+    document = envelope("run", write_companion(tmp_path / "a.py", source), "--timeout", 0.5)
+    assert (document["Outcome"], document["Truncation"]["Reasons"]) == ("Timeout", ["Timeout"])
