@@ -10,14 +10,21 @@ from collections.abc import Iterable
 import orjson
 
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.secrets import Redactor, governing_key
+from engine.redaction.secrets import Redactor, governing_key, is_secret_name
 
-# Where a line that shows the patterns nothing may hold a secret all the same.
-MAY_HIDE_A_SECRET = (
-    r'\\[u/]|(?i:(?:pass\w{0,6}|secret|token|credentials?|key|pwd|authorization)"\s{0,8}:)'
-)
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = rf"({_STRING})(\s*+:)?|[{{\[\]}}]"
+
+_KEY_OF_TEXT = r'"([^"\\]*+)"\s*+:\s*+["\[{]'
+
+
+def may_hide_a_secret(text: str, redactor: Redactor) -> bool:
+    """A quick look at one line or many, since `redacted_json` is slow."""
+    if any(map(is_secret_name, set(re.findall(_KEY_OF_TEXT, text)))):
+        return True
+    unescaped = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
+    plain = strip_escapes(unescaped.replace("\\/", "/"))
+    return plain != text and redactor.patterns(plain) != plain
 
 
 def redacted_json(line: str, known: Iterable[str]) -> str | None:

@@ -18,7 +18,7 @@ _SHORTEST_ENVIRONMENT_SECRET = 8
 
 # A name marks a secret by how it ends: accessToken does, TokenCount does not.
 _NAME = (
-    r"(?:(?i:pass(?:word|wd|phrase)|secret|token|credentials?"
+    r"(?=[ACDEPSTacdepst_])(?:(?i:pass(?:word|wd|phrase)|secret|token|credentials?"
     r"|(?:api|access|account|auth|encryption|private|secret|signing)[_.-]?key(?:_base)?"
     r"|db[_.-]?(?:pass|pwd))|_PASS|_PWD|(?<=;)P(?i:wd))"
 )
@@ -241,7 +241,11 @@ class Redactor:
     def patterns(self, text: str) -> str:
         text = self.known(text)
         lower = text.lower()
-        if present := {hint for hint in _HINTS if hint in lower}:
+        present = {hint for hint in _HINTS if hint in lower}
+        # "passed" and "keys" are everywhere, and one search spares them six.
+        if not present.isdisjoint(_NAME_HINTS) and not re.search(_NAME, text):
+            present.difference_update(_NAME_HINTS)
+        if present:
             for rule in _RULES:
                 if not present.isdisjoint(rule.hints):
                     text = self._apply(rule, text)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from engine.execution.events import STREAMS, Ending, Event
 from engine.options import Expression
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.json_line import MAY_HIDE_A_SECRET, redacted_json
+from engine.redaction.json_line import may_hide_a_secret, redacted_json
 from engine.redaction.private_keys import REDACTED, KeyMask
 from engine.redaction.secrets import Redactor, is_secret_name
 from engine.replay.recording import Events, RecordedRun, Recording, portable
@@ -159,12 +159,12 @@ class _Lines:
     def redact(self, text: str) -> str:
         text = self._keys_between_nuls.text(self._redactor.private_keys(text), "\0")
         clean = self._as_text(text)
-        if '"' not in text:
+        if clean == text and not may_hide_a_secret(text, self._redactor):
             return clean
         return "\n".join(map(self._as_json, text.split("\n"), clean.split("\n")))
 
     def _as_json(self, line: str, as_text: str) -> str:
-        is_suspect = as_text != line or re.search(MAY_HIDE_A_SECRET, line)
+        is_suspect = as_text != line or may_hide_a_secret(line, self._redactor)
         return (is_suspect and redacted_json(line, self._secrets)) or as_text
 
     def _as_text(self, text: str) -> str:

@@ -132,7 +132,7 @@ def _write(run: RecordedRun, folder: Path, path: Path, pins: Sequence[Pin]) -> S
 def _remarks(run: RecordedRun, redaction: Redaction, result: Result) -> Iterator[str]:
     """What the author should know of the redaction. `result` is that of the redacted run."""
     if redaction.counts:
-        yield f"{redaction.sentence} The expected envelopes reflect that."
+        yield redaction.sentence
         if (before := _verdict(run.replay())) != (after := _verdict(result)):
             yield f"That changed the run from {before} to {after}."
     redactor = Redactor(run.secrets)
