@@ -31,6 +31,7 @@ def main(channel: Channel) -> None:
 
     answer = supervise(attempt, patience=job.patience, ends_with_parent=True)
     channel.send(Problem(answer.cause) if isinstance(answer, Lost) else pickle.loads(answer))
+    channel.hang_up()
 
 
 with suppress(EOFError):

@@ -4,6 +4,7 @@ import pickle
 import select
 import socket
 import struct
+from contextlib import suppress
 from typing import Any
 
 LENGTH = struct.Struct("<Q")
@@ -33,6 +34,14 @@ class Channel:
     def receive(self) -> Any:
         (length,) = LENGTH.unpack(self._read(LENGTH.size))
         return pickle.loads(self._read(length))
+
+    def hang_up(self) -> None:
+        """Say no more, but listen until the app leaves: a write that failed there would close its
+        end, with our last message unread."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+            while self._socket.recv(65_536):
+                pass
 
     def _read(self, length: int) -> bytearray:
         data = bytearray()
