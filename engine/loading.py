@@ -223,11 +223,11 @@ def _misnamed_hook(cls: type) -> str | None:
     """A method that is named nearly like a streaming hook, where there is none, and is not used."""
     if overrides(cls, "on_record") or overrides(cls, "on_block"):
         return None
-    from difflib import get_close_matches
-
     methods = dict(inspect.getmembers_static(cls, inspect.isfunction))
     used = {name for method in methods.values() for name in _names_in(method.__code__)}
     for name in sorted(methods.keys() - used - vars(Companion).keys()):
+        from difflib import get_close_matches  # most classes have no unused method
+
         if get_close_matches(name.lower(), ("on_record", "on_block", "on_line"), cutoff=0.85):
             return name
     return None

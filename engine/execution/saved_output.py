@@ -26,16 +26,17 @@ def saved_events(path: str, launch: Launch) -> Iterator[Event]:
 
 def refuse_unannounced_utf16(start: bytes, name: str, encoding: str) -> None:
     """PowerShell's `>` writes UTF-16. Read as UTF-8, it would match nothing and look clean."""
-    has_bom = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    likely = {
-        "utf-16": has_bom and b"\0" in start[:256],
-        # Every other byte is a NUL. So it is in a `-z` list of one-letter names, but for these.
-        "utf-16-le": re.match(rb"(?:[^\0]\0){3}", start) and re.search(rb'[\n "]\0', start),
-        "utf-16-be": re.match(rb"(?:\0[^\0]){3}", start),
-    }
-    for guess in filter(likely.get, likely):
-        if codecs.lookup(encoding).name == "utf-8":
-            raise InvalidRequest(f"{name} looks like UTF-16, not UTF-8. Add --encoding {guess}.")
+    if codecs.lookup(encoding).name == "utf-8" and (likely := _utf16_variant(start)):
+        raise InvalidRequest(f"{name} looks like UTF-16, not UTF-8. Add --encoding {likely}.")
+
+
+def _utf16_variant(start: bytes) -> str | None:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in start[:256]:
+        return "utf-16"
+    # A `-z` list of one-letter names also alternates with NULs, but has no spaces or line breaks.
+    if re.match(rb"(?:[^\0]\0){3}", start) and re.search(rb'[\n "]\0', start):
+        return "utf-16-le"
+    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", start) else None
 
 
 def _read(descriptor: int, path: str, launch: Launch) -> Iterator[Event]:

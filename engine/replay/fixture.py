@@ -75,11 +75,10 @@ def find_fixtures(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 def advice_for_missing(path: str | os.PathLike[str]) -> str:
     """Screens and reports name a fixture without the folder that it is in."""
-    if find_fixtures([within := Path(DEFAULT_FOLDER, path)]) and not os.path.exists(path):
+    if not os.path.exists(path) and find_fixtures([within := Path(DEFAULT_FOLDER, path)]):
         return f"Did you mean {within}?"
-    for found in find_fixtures([path])[:1]:
-        if is_fixture(found):
-            return f"Name one fixture in it, such as {found}."
+    if (found := find_fixtures([path])) and is_fixture(found[0]):
+        return f"Name one fixture in it, such as {found[0]}."
     return "Make one with `workbench record`."
 
 
