@@ -23,6 +23,7 @@ _BASE64 = r"(?!^\+)[A-Za-z0-9+/]++={0,4}"
 
 _BODY_WIDTH = 60  # PEM wraps at 64 and OpenSSH at 70; a git hash has 40
 _BARE_WIDTH = 16  # enough, on a line that holds nothing else
+_SHORTEST_LINE = 4  # one group of base64
 _PATIENCE = 5  # lines that may stand between the header and the body, such as DEK-Info
 
 
@@ -81,6 +82,10 @@ class KeyMask:
             # A key's last line may be as short as it likes.
             if full_width or self._body_column is not None:
                 body = [last]
+                # A longer prefix may stand in the body's column, and have pushed it to the end.
+                pushed = _last_run(content)
+                if pushed and pushed.start() > last.start() and len(pushed[0]) >= _SHORTEST_LINE:
+                    body.append(pushed)
         self._body_column = body[0].start() if full_width else None
         self._patience = 0 if end else _PATIENCE if body else self._patience - 1
         pieces, position = [], 0

@@ -93,3 +93,9 @@ def test_a_preview_that_starts_in_the_middle_of_a_key_shows_none_of_it():
     assert document["Data"]["Tail"][:2] == ["[REDACTED]"] * 2
     assert document["Data"]["Lines"] == len(key())
     assert "SensitiveData" in document["Truncation"]["Reasons"]
+
+
+def test_the_last_line_goes_when_a_longer_prefix_pushes_it_aside():
+    *lines, last, end = key()
+    text = "\n".join([*(f"web: {line}" for line in lines), f"web: 12: {last}", end])
+    assert last not in KeyMask().text(text)
