@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from engine.envelope.pin import Pin
-from engine.options import Options, Request
+from engine.execution.request import Options, Request
 from workbench.app import Workbench
 from workbench.session.session import Session
 

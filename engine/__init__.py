@@ -1,28 +1,49 @@
 """Run a native command and reduce its output to an envelope that says what it left out.
 
-This list is the whole public API. The modules below it may change between releases.
+These names are the whole public API. The modules below this one may change between releases.
+A name's module is imported when the name is first used, so each command loads only what it needs.
 """
 
-from engine.companion import Block, Capture, Companion, Record
-from engine.envelope.formats import render
-from engine.errors import InvalidRequest, Unsupported
-from engine.execution.runner import run
-from engine.preview import Preview
-from engine.result import Result
-from engine.task import Task
-from engine.transform import Transform
+import importlib
 
-__all__ = [
-    "Block",
-    "Capture",
-    "Companion",
-    "InvalidRequest",
-    "Preview",
-    "Record",
-    "Result",
-    "Task",
-    "Transform",
-    "Unsupported",
-    "render",
-    "run",
-]
+TYPE_CHECKING = False  # `typing` takes longer to import than all that `workbench hook` needs
+
+_MODULES = {
+    "Block": "authoring.companion",
+    "Capture": "authoring.companion",
+    "Companion": "authoring.companion",
+    "InvalidRequest": "result.errors",
+    "Preview": "result.preview",
+    "Record": "authoring.companion",
+    "Result": "result.result",
+    "Task": "authoring.task",
+    "Transform": "authoring.transform",
+    "Unsupported": "result.errors",
+    "render": "envelope.formats",
+    "run": "execution.runner",
+}
+
+if TYPE_CHECKING:
+    from engine.authoring.companion import Block as Block
+    from engine.authoring.companion import Capture as Capture
+    from engine.authoring.companion import Companion as Companion
+    from engine.authoring.companion import Record as Record
+    from engine.authoring.task import Task as Task
+    from engine.authoring.transform import Transform as Transform
+    from engine.envelope.formats import render as render
+    from engine.execution.runner import run as run
+    from engine.result.errors import InvalidRequest as InvalidRequest
+    from engine.result.errors import Unsupported as Unsupported
+    from engine.result.preview import Preview as Preview
+    from engine.result.result import Result as Result
+else:
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'engine' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"engine.{_MODULES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})

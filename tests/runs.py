@@ -8,8 +8,8 @@ import jsonschema
 from engine import Companion, Preview, render
 from engine.execution.context import Context
 from engine.execution.events import Chunk, Ending, How, Output
+from engine.execution.request import Options, Request
 from engine.execution.runner import execute
-from engine.options import Options, Request
 from tests.support import ROOT, workbench
 
 FORMATS = ("quiet", "pump", "agentout")

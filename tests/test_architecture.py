@@ -40,7 +40,29 @@ def packages_used_by(*prefixes):
 
 def test_no_imports_form_a_cycle():
     order = list(TopologicalSorter(IMPORTS).static_order())
-    assert order.index("engine.result") < order.index("workbench.app")
+    assert order.index("engine.result.result") < order.index("workbench.app")
+
+
+# Each folder of the engine imports only those before it.
+FOLDERS = (
+    *("redaction", "result", "causes", "authoring", "execution", "envelope", "isolation"),
+    *("routing", "recording", "debugger", "fixtures", "audit", "companions"),
+)
+
+
+def test_a_folder_imports_only_those_before_it():
+    def place(module):
+        parts = module.split(".")
+        below_engine = parts[0] == "engine" and parts[1:] not in ([], ["version"])
+        return FOLDERS.index(parts[1]) if below_engine else None
+
+    backwards = [
+        (name, used)
+        for name, imports in IMPORTS.items()
+        for used in imports
+        if None not in (place(name), place(used)) and place(used) > place(name)
+    ]
+    assert backwards == []
 
 
 def test_the_engine_knows_no_user_interface():

@@ -1,10 +1,10 @@
 """Every built-in has fixtures, and they all pass `check` and `audit`."""
 
 from engine import Transform
-from engine.loading import built_in_names, load
-from engine.replay.audit import audit_fixtures
-from engine.replay.check import check_fixture
-from engine.replay.fixture import find_fixtures, load_fixture
+from engine.audit.audit import audit_fixtures
+from engine.authoring.loading import built_in_names, load
+from engine.fixtures.check import check_fixture
+from engine.fixtures.fixture import find_fixtures, load_fixture
 from tests.support import ROOT
 from workbench.reports.check_report import describe_check
 

@@ -15,9 +15,9 @@ from textual.theme import Theme
 
 from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.pin import Pin
-from engine.errors import FixtureError
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.replay.fixture import load_fixture
+from engine.fixtures.fixture import load_fixture
+from engine.result.errors import FixtureError
 from workbench.keys_in_order import KeysInOrder
 from workbench.screens.browser import Browser
 from workbench.screens.help import explained_bindings

@@ -50,8 +50,8 @@ class FixtureCollector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         try:
-            from engine.errors import InvalidRequest
             from engine.execution.watchdog import DEFAULT_PATIENCE
+            from engine.result.errors import InvalidRequest
             from workbench.cli.parser import seconds
         except ImportError as error:
             raise pytest.UsageError(
@@ -102,7 +102,7 @@ class FixtureItem(pytest.Item):
 
     def runtest(self) -> None:
         from engine.execution import watchdog
-        from engine.replay.check import check_fixture
+        from engine.fixtures.check import check_fixture
         from workbench.reports.check_report import accept_advice, describe_check
 
         can_signal = threading.current_thread() is threading.main_thread()

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 
-from engine.errors import InvalidRequest
-from engine.loading import built_in_names
+from engine.authoring.loading import built_in_names
+from engine.result.errors import InvalidRequest
 
 _PLAIN = '''\
 """A companion to make your own. In `workbench open`, saving this file replays the run."""

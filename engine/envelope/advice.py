@@ -1,7 +1,7 @@
 """What a reader should do next, in one sentence. Each has to fit the smallest budget."""
 
-from engine import codes
 from engine.envelope.format import View
+from engine.result import codes
 
 CURES = {
     codes.INVALID_REQUEST: "Correct the call.",

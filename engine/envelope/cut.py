@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from engine.clipping import NAME_BYTES, clip
+from engine.result.clipping import NAME_BYTES, clip
 
 Path = tuple[str | int, ...]
 

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from engine import codes
-from engine.data import Data
 from engine.envelope.cut import Path
-from engine.options import Limit
-from engine.result import Result, Step
+from engine.result import codes
+from engine.result.data import Data
+from engine.result.limits import Limit
+from engine.result.result import Result, Step
 
 SMALLEST_BUDGET = 1024
 

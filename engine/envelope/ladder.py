@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from engine import codes
-from engine.clipping import clip, json_bytes
 from engine.envelope.cut import Cut, Path
 from engine.envelope.format import SMALLEST_BUDGET, Extract, Format, TaskView, View
 from engine.envelope.sanitized import SanitizedResult
 from engine.envelope.trimming import Kept, Trimming
-from engine.errors import InvalidRequest
-from engine.result import Result, ordered_reasons
+from engine.result import codes
+from engine.result.clipping import clip, json_bytes
+from engine.result.errors import InvalidRequest
+from engine.result.result import Result, ordered_reasons
 
 DEFAULT_NAMESPACE = "workbench"
 

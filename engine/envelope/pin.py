@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from engine.envelope.formats import FORMATS, format_named
 from engine.envelope.ladder import DEFAULT_NAMESPACE, Envelope, Ladder, check_budget
-from engine.result import Result
+from engine.result.result import Result
 
 
 class Pin(NamedTuple):

@@ -8,11 +8,11 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from engine import codes
-from engine.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
-from engine.data import Extent, distinct_key, plain_data
 from engine.envelope.cut import Cut, Path
 from engine.redaction.secrets import Redactor, governing_key
+from engine.result import codes
+from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
+from engine.result.data import Extent, distinct_key, plain_data
 
 LIST_LENGTH = 1000
 OBJECT_KEYS = 128

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from engine import codes
 from engine.envelope.format import Format, declared_complete, task_counters
 from engine.envelope.sanitize import LIST_LENGTH, OBJECT_KEYS, Sanitizer
-from engine.result import Result, Step, ordered_reasons
+from engine.result import codes
+from engine.result.result import Result, Step, ordered_reasons
 
 MOST_ISSUES = 3
 _TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata

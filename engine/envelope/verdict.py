@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from engine import codes
 from engine.envelope.advice import next_step
 from engine.envelope.ladder import Envelope
+from engine.result import codes
 
 
 class Answer(NamedTuple):

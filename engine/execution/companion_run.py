@@ -3,47 +3,48 @@
 import os
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 
-from engine import scope
-from engine.companion import Companion
-from engine.errors import InvalidRequest
+from engine.authoring.companion import Companion
 from engine.execution.context import Context, instantiate, prepare
 from engine.execution.events import STREAMS, Chunk, How, Launch
 from engine.execution.intake import Intake
-from engine.execution.outcome import Subject, conclude, hook_failure, not_run, refusal
+from engine.execution.outcome import Invocation, conclude, hook_failure, not_run, refusal
 from engine.execution.reducer import Reducer
-from engine.fault import LoadFailed
-from engine.options import RECORD_LIMIT, is_variable_name
+from engine.execution.request import is_variable_name
 from engine.redaction.secrets import environment_secrets
-from engine.result import Result
+from engine.result import scope
+from engine.result.errors import InvalidRequest
+from engine.result.fault import LoadFailed
+from engine.result.limits import RECORD_LIMIT
+from engine.result.result import Result
 
 
 def run_companion(
-    cls: type[Companion], args: tuple[str, ...], subject: Subject, context: Context
+    cls: type[Companion], args: tuple[str, ...], invocation: Invocation, context: Context
 ) -> Result:
     with _EarlyRemarks() as remarks:
-        companion: Companion = instantiate(cls, subject)
-        _check(companion, subject, _fault_in_command)
+        companion: Companion = instantiate(cls, invocation)
+        _check(companion, invocation, _fault_in_command)
         try:
-            argv = prepare(subject, "argv", lambda: _words(companion.argv(list(args))))
+            argv = prepare(invocation, "argv", lambda: _words(companion.argv(list(args))))
         except LoadFailed as error:
             assert error.fault
-            return not_run(subject, hook_failure(error.fault))
-        _check(companion, subject, _fault_in_fields)
+            return not_run(invocation, hook_failure(error.fault))
+        _check(companion, invocation, _fault_in_fields)
 
-    options = subject.options
-    subject = subject._replace(
+    options = invocation.options
+    invocation = invocation._replace(
         argv=argv,
         record_limit=options.record_limit or companion.record_limit or RECORD_LIMIT.default,
-        secrets=subject.secrets | environment_secrets(companion.env),
+        secrets=invocation.secrets | environment_secrets(companion.env),
     )
     env = {**companion.env, **options.env}
-    launch = Launch(context.step, args, argv, env, options, subject.deadline)
-    reducer = Reducer(companion, options.max_items, subject.deadline)
+    launch = Launch(context.step, args, argv, env, options, invocation.deadline)
+    reducer = Reducer(companion, options.max_items, invocation.deadline)
     remarks.pass_to(reducer)
     output = context.source(launch)
-    take = context.onlooker.begin(launch, subject, reducer) if context.onlooker else reducer.take
+    take = context.observer.begin(launch, invocation, reducer) if context.observer else reducer.take
     capture_limit = None if reducer.hook else options.capture_limit
-    intake = Intake(output.encoding, companion.delimiter, subject.record_limit, capture_limit)
+    intake = Intake(output.encoding, companion.delimiter, invocation.record_limit, capture_limit)
 
     events = iter(output.events)
     try:
@@ -54,13 +55,13 @@ def run_companion(
         if isinstance(events, Generator):
             events.close()  # ends the command now, even while a traceback holds this frame
     if event.how is How.REFUSED:
-        result = not_run(subject, refusal(InvalidRequest(event.message)))
+        result = not_run(invocation, refusal(InvalidRequest(event.message)))
     else:
         for block in intake.finish():
             take(block)
-        result = conclude(subject, reducer, intake.received(), event)
-    if context.onlooker:
-        context.onlooker.end(result)
+        result = conclude(invocation, reducer, intake.received(), event)
+    if context.observer:
+        context.observer.end(result)
     return result
 
 
@@ -98,11 +99,11 @@ def _words(argv: Sequence[str]) -> tuple[str, ...]:
 
 
 def _check(
-    companion: Companion, subject: Subject, find_fault: Callable[[Companion], str | None]
+    companion: Companion, invocation: Invocation, find_fault: Callable[[Companion], str | None]
 ) -> None:
     """A field may be a property, so even reading one runs the author's code."""
     name = type(companion).__name__
-    if fault := prepare(subject, f"A field of {name}", lambda: find_fault(companion)):
+    if fault := prepare(invocation, f"A field of {name}", lambda: find_fault(companion)):
         raise LoadFailed(f"{name}.{fault}")
 
 

@@ -6,26 +6,28 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from engine import scope
-from engine.companion import Block
-from engine.errors import InvalidRequest
+from engine.authoring.companion import Block
+from engine.authoring.parameters import keywords_for
 from engine.execution import watchdog
 from engine.execution.events import Launch, Output, Source
-from engine.execution.outcome import Subject
+from engine.execution.outcome import Invocation
 from engine.execution.process import process_events
 from engine.execution.reducer import Reducer
+from engine.execution.request import Options
 from engine.execution.saved_output import saved_events
-from engine.fault import Fault, LoadFailed
-from engine.options import Options
-from engine.parameters import keywords_for
 from engine.redaction.secrets import environment_secrets
-from engine.result import Result, Step
+from engine.result import scope
+from engine.result.errors import InvalidRequest
+from engine.result.fault import Fault, LoadFailed
+from engine.result.result import Result, Step
 
 
-class Onlooker(Protocol):
+class Observer(Protocol):
     """Stands between the framing and the reducer, as a debugger does."""
 
-    def begin(self, launch: Launch, subject: Subject, reducer: Reducer) -> Callable[[Block], None]:
+    def begin(
+        self, launch: Launch, invocation: Invocation, reducer: Reducer
+    ) -> Callable[[Block], None]:
         """Return the function that gives each block to `reducer`."""
 
     def end(self, result: Result) -> None:
@@ -38,7 +40,7 @@ class Context(NamedTuple):
     timed: bool = False  # a replay has no deadline: the recording says how the run ended
     deadline: float = math.inf
     step: tuple[str, ...] = ()
-    onlooker: Onlooker | None = None
+    observer: Observer | None = None
     # Told of the outermost task's steps as they end, and of none when it begins, so that they can
     # be reported even if this process does not live to.
     witness: Callable[[list[Step]], None] | None = None
@@ -62,14 +64,14 @@ def live_context(source: Source = live_source) -> Context:
     return Context(source, environment_secrets(os.environ), timed=True)
 
 
-def prepare(subject: Subject, hook: str, function: Callable[[], Any]) -> Any:
+def prepare(invocation: Invocation, hook: str, function: Callable[[], Any]) -> Any:
     """Call an author's code ahead of the run proper.
 
     Raises LoadFailed if it fails, and InvalidRequest if that is how it turned the request down.
     """
-    limiting = scope.max_items.set(subject.options.max_items)
+    limiting = scope.max_items.set(invocation.options.max_items)
     try:
-        return watchdog.call(watchdog.Watch(subject.deadline, 0), function)
+        return watchdog.call(watchdog.Watch(invocation.deadline, 0), function)
     except (KeyboardInterrupt, InvalidRequest):
         raise
     except BaseException as error:
@@ -79,6 +81,6 @@ def prepare(subject: Subject, hook: str, function: Callable[[], Any]) -> Any:
         scope.max_items.reset(limiting)
 
 
-def instantiate(cls: type, subject: Subject) -> Any:
-    keywords = keywords_for(cls, subject.options.params)
-    return prepare(subject, f"{cls.__name__}()", lambda: cls(**keywords))
+def instantiate(cls: type, invocation: Invocation) -> Any:
+    keywords = keywords_for(cls, invocation.options.params)
+    return prepare(invocation, f"{cls.__name__}()", lambda: cls(**keywords))

@@ -7,7 +7,7 @@ import enum
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from engine.options import Options
+from engine.execution.request import Options
 
 STDOUT, STDERR = STREAMS = "stdout", "stderr"
 READ_SIZE = 65_536

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from engine.errors import InvalidRequest
-from engine.options import Expression, Options
-from engine.result import Result
+from engine.execution.request import Expression, Options
+from engine.result.errors import InvalidRequest
+from engine.result.result import Result
 
 
 def refinement(options: Options) -> Callable[[Result], Result]:

@@ -7,7 +7,7 @@ of bytes is held between calls.
 import codecs
 from collections.abc import Iterator
 
-from engine.companion import Block
+from engine.authoring.companion import Block
 from engine.redaction.private_keys import KeyMask
 
 _KEEP_BYTES = "workbench.keep-bytes"

@@ -6,7 +6,7 @@ Invariant: memory is bounded by the record and capture limits, whatever the comm
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.companion import Block
+from engine.authoring.companion import Block
 from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk
 from engine.execution.framing import Framer, Transcoder
 from engine.redaction.private_keys import KeyMask

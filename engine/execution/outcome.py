@@ -8,21 +8,21 @@ import signal
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from engine import codes
-from engine.companion import Capture
-from engine.data import Data
-from engine.error_report import error_report
-from engine.errors import InvalidRequest
+from engine.authoring.companion import Capture
 from engine.execution import watchdog
 from engine.execution.events import STDERR, STREAMS, Ending, How
 from engine.execution.intake import STDERR_TAIL, Received
 from engine.execution.reducer import PARSE_GRACE, Reducer
-from engine.fault import Fault, LoadFailed
-from engine.options import Options
-from engine.result import Result
+from engine.execution.request import Options
+from engine.result import codes
+from engine.result.data import Data
+from engine.result.error_report import error_report
+from engine.result.errors import InvalidRequest
+from engine.result.fault import Fault, LoadFailed
+from engine.result.result import Result
 
 
-class Subject(NamedTuple):
+class Invocation(NamedTuple):
     """What was run."""
 
     name: str
@@ -42,9 +42,11 @@ class Failure(NamedTuple):
     fault: Fault | None = None
 
 
-def conclude(subject: Subject, reducer: Reducer, received: Received, ending: Ending) -> Result:
+def conclude(
+    invocation: Invocation, reducer: Reducer, received: Received, ending: Ending
+) -> Result:
     def failures() -> list[Failure]:
-        return list(_failures(subject, reducer, received, ending))
+        return list(_failures(invocation, reducer, received, ending))
 
     data = Data(None)
     if ending.how not in (How.NO_PROGRAM, How.IO_ERROR) and not received.over_capture_limit:
@@ -60,29 +62,29 @@ def conclude(subject: Subject, reducer: Reducer, received: Received, ending: End
         data = reducer.parse(capture)
     found = failures()
     has_data = data.value is not None or not found
-    summary = summarize(reducer.companion, data.value, subject) if has_data else None
+    summary = summarize(reducer.companion, data.value, invocation) if has_data else None
     reasons = [*reducer.notes, *(failure.reason for failure in found if failure.reason)]
     shown = {*(reducer.streams if reducer.hook else STREAMS), *([STDERR] if found else [])}
     if shown & received.masked_streams:
         reasons.append(codes.SENSITIVE_DATA)
     execution = _execution(ending, received, reducer.records, reducer.lost_records)
     failure = found[0]._replace(fault=reducer.fault) if found else None
-    result = build_result(subject, failure, data, summary, execution, reasons, received.stderr)
+    result = build_result(invocation, failure, data, summary, execution, reasons, received.stderr)
     if ending.how is How.EXITED and ending.exit_code is None:
         result.summary += codes.EXIT_CODE_UNKNOWN
     return result
 
 
-def not_run(subject: Subject, failure: Failure) -> Result:
+def not_run(invocation: Invocation, failure: Failure) -> Result:
     """The result of a request that started nothing."""
     execution = _execution(Ending(How.EXITED), Received(), 0, 0)
     reasons = [failure.reason] if failure.reason else []
-    return build_result(subject, failure, Data(None), None, execution, reasons)
+    return build_result(invocation, failure, Data(None), None, execution, reasons)
 
 
-def lost_run(subject: Subject, failure: Failure) -> Result:
+def lost_run(invocation: Invocation, failure: Failure) -> Result:
     """The result of a run whose process died before it could answer: no count is known."""
-    result = not_run(subject, failure)
+    result = not_run(invocation, failure)
     result.execution = dict.fromkeys(result.execution) | {"AnalysisComplete": False}
     return result
 
@@ -117,19 +119,19 @@ def interruption(ending: Ending) -> Failure | None:
     return None
 
 
-def summarize(author: Any, data: object, subject: Subject) -> str:
+def summarize(author: Any, data: object, invocation: Invocation) -> str:
     try:
-        watch = watchdog.Watch(subject.deadline, PARSE_GRACE / 4)
+        watch = watchdog.Watch(invocation.deadline, PARSE_GRACE / 4)
         summary = watchdog.call(watch, author.summarize, data)
     except KeyboardInterrupt:
         raise
     except BaseException:
-        return subject.summary
-    return summary if isinstance(summary, str) and summary else subject.summary
+        return invocation.summary
+    return summary if isinstance(summary, str) and summary else invocation.summary
 
 
 def build_result(
-    subject: Subject,
+    invocation: Invocation,
     failure: Failure | None,
     data: Data,
     summary: str | None,
@@ -143,16 +145,16 @@ def build_result(
         code = failure.code
         outcome = code if code in (codes.TIMEOUT, codes.UNSUPPORTED) else codes.FAILED
         tail = stderr[-STDERR_TAIL:]
-        error, cuts = error_report(code, failure.message, subject.secrets, tail, failure.fault)
+        error, cuts = error_report(code, failure.message, invocation.secrets, tail, failure.fault)
         reasons = [*reasons, *cuts]
         summary = f"{code}: {summary or _first_sentence(error['Message'])}"
         status = failure.exit_status or status or codes.STATUS_NO_ANSWER
     execution = {**execution, "AnalysisComplete": failure is None}
-    result = Result(summary or "", outcome, data, subject.name, execution, error, reasons)
+    result = Result(summary or "", outcome, data, invocation.name, execution, error, reasons)
     result.provenance = result.provenance._replace(
-        secrets=subject.secrets,
+        secrets=invocation.secrets,
         exit_status=status,
-        max_items=subject.options.max_items,
+        max_items=invocation.options.max_items,
         fault=failure.fault if failure else None,
     )
     return result
@@ -177,10 +179,10 @@ def _execution(ending: Ending, received: Received, records: int, lost: int) -> d
 
 
 def _failures(
-    subject: Subject, reducer: Reducer, received: Received, ending: Ending
+    invocation: Invocation, reducer: Reducer, received: Received, ending: Ending
 ) -> Iterator[Failure]:
     """Every way in which the run fell short. The first gives the code."""
-    fault, options = reducer.fault, subject.options
+    fault, options = reducer.fault, invocation.options
     if fault and fault.unsupported:
         yield hook_failure(fault)
     if ending.how is How.NO_PROGRAM:
@@ -200,11 +202,11 @@ def _failures(
     if lost := reducer.lost_records:
         message = (
             f"{lost:,} {'record was' if lost == 1 else 'records were'} over the record limit of "
-            f"{subject.record_limit:,} bytes. Narrow the request, or raise --record-limit."
+            f"{invocation.record_limit:,} bytes. Narrow the request, or raise --record-limit."
         )
         yield Failure(codes.RECORD_LIMIT, message, reason=codes.RECORD_LIMIT)
     if ending.exit_code is not None and ending.exit_code not in reducer.companion.success_codes:
-        yield Failure(codes.NATIVE_FAILED, _native_failure(subject, reducer, ending.exit_code))
+        yield Failure(codes.NATIVE_FAILED, _native_failure(invocation, reducer, ending.exit_code))
     if fault and not fault.interrupted and not fault.unsupported:
         yield hook_failure(fault)
     if received.undecodable:
@@ -214,10 +216,10 @@ def _failures(
         yield Failure(codes.PARSER_FAILED, _unrecognized(reducer), reason=codes.UNRECOGNIZED_FORMAT)
 
 
-def _native_failure(subject: Subject, reducer: Reducer, exit_code: int) -> str:
+def _native_failure(invocation: Invocation, reducer: Reducer, exit_code: int) -> str:
     # An absolute path may be this machine's Python, which a fixture must not depend on.
-    named = subject.argv and not os.path.isabs(subject.argv[0])
-    message = f"{subject.argv[0] if named else 'The command'} exited with code {exit_code}."
+    named = invocation.argv and not os.path.isabs(invocation.argv[0])
+    message = f"{invocation.argv[0] if named else 'The command'} exited with code {exit_code}."
     if reducer.fault:
         return f"{message} {reducer.fault.sentence}"
     return f"{message} {_unrecognized(reducer)}" if reducer.unrecognized_count else message

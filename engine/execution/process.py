@@ -11,11 +11,11 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
-from engine import codes
-from engine.errors import InvalidRequest
 from engine.execution import watchdog
 from engine.execution.events import READ_SIZE, STDERR, STDOUT, Chunk, Ending, Event, How, Launch
 from engine.execution.process_tree import MARK_VARIABLE, ProcessTree
+from engine.result import codes
+from engine.result.errors import InvalidRequest
 
 _NO_TERMINAL = {
     "NO_COLOR": "1",

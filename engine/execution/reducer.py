@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from operator import length_hint
 from typing import Any
 
-from engine import codes, scope
-from engine.companion import Block, Capture, Companion, Record
-from engine.data import Data, plain_data
+from engine.authoring.companion import Block, Capture, Companion, Record
+from engine.authoring.loading import overrides
 from engine.execution import watchdog
 from engine.execution.watchdog import Watch
-from engine.fault import Fault
-from engine.loading import overrides
+from engine.result import codes, scope
+from engine.result.data import Data, plain_data
+from engine.result.fault import Fault
 
 PARSE_GRACE = 1.0
 _RECORD_GRACE = 0.3  # time to finish the records in hand when the deadline passes

@@ -4,19 +4,19 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from engine import scope
-from engine.companion import Companion
-from engine.errors import InvalidRequest
+from engine.authoring.companion import Companion
+from engine.authoring.loading import Loaded, load, name_of
+from engine.authoring.task import Task
 from engine.execution import watchdog
 from engine.execution.companion_run import run_companion
 from engine.execution.context import Context, live_context
 from engine.execution.expressions import refinement
-from engine.execution.outcome import Subject, not_run, refusal
-from engine.fault import Fault, Interrupted, LoadFailed
-from engine.loading import Loaded, load, name_of
-from engine.options import Options, Request
-from engine.result import Result
-from engine.task import Task
+from engine.execution.outcome import Invocation, not_run, refusal
+from engine.execution.request import Options, Request
+from engine.result import scope
+from engine.result.errors import InvalidRequest
+from engine.result.fault import Fault, Interrupted, LoadFailed
+from engine.result.result import Result
 
 
 def run(
@@ -39,13 +39,13 @@ def run(
 
 
 def execute(request: Request, context: Context) -> Result:
-    def reduce(loaded: Loaded, subject: Subject, context: Context) -> Result:
+    def reduce(loaded: Loaded, invocation: Invocation, context: Context) -> Result:
         if issubclass(loaded.cls, Companion):
-            return run_companion(loaded.cls, request.args, subject, context)
+            return run_companion(loaded.cls, request.args, invocation, context)
         if issubclass(loaded.cls, Task):
             from engine.execution.task_run import TaskRun  # most runs are no task
 
-            return TaskRun(loaded, subject, context, _call).run(request.args)
+            return TaskRun(loaded, invocation, context, _call).run(request.args)
         raise InvalidRequest(
             f"{loaded.name} is a transform. Use: workbench transform {loaded.name} FILE"
         )
@@ -54,29 +54,29 @@ def execute(request: Request, context: Context) -> Result:
 
 
 def answer(
-    request: Request, context: Context, reduce: Callable[[Loaded, Subject, Context], Result]
+    request: Request, context: Context, reduce: Callable[[Loaded, Invocation, Context], Result]
 ) -> Result:
     """Load what the request names, have `reduce` run it, then filter and map."""
     context = context.entering(request.options)
-    subject = subject_of(request, context)
+    invocation = invocation_of(request, context)
     try:
         refine = refinement(request.options)
-        loaded = _load_in_time(request, subject)
-        return refine(reduce(loaded, subject._replace(summary=loaded.summary), context))
+        loaded = _load_in_time(request, invocation)
+        return refine(reduce(loaded, invocation._replace(summary=loaded.summary), context))
     except (InvalidRequest, LoadFailed) as error:
-        return not_run(subject, refusal(error))
+        return not_run(invocation, refusal(error))
 
 
-def subject_of(request: Request, context: Context) -> Subject:
+def invocation_of(request: Request, context: Context) -> Invocation:
     name = name_of(request.companion)
-    return Subject(name, name, request.options, context.secrets, context.deadline)
+    return Invocation(name, name, request.options, context.secrets, context.deadline)
 
 
-def _load_in_time(request: Request, subject: Subject) -> Loaded:
+def _load_in_time(request: Request, invocation: Invocation) -> Loaded:
     try:
-        return watchdog.call(watchdog.Watch(subject.deadline, 0), load, request.companion)
+        return watchdog.call(watchdog.Watch(invocation.deadline, 0), load, request.companion)
     except Interrupted as error:
-        fault = Fault.of(error, f"Loading {subject.name}")
+        fault = Fault.of(error, f"Loading {invocation.name}")
         raise LoadFailed(fault.sentence, fault) from None
 
 
@@ -94,7 +94,7 @@ def _call(
             args=tuple(map(_word, args)), options=inherited.updated(keywords)
         )
     except InvalidRequest as error:
-        return not_run(subject_of(request, context), refusal(error))
+        return not_run(invocation_of(request, context), refusal(error))
     return execute(request, context)
 
 

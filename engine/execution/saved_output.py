@@ -6,9 +6,9 @@ import re
 import select
 from collections.abc import Iterator
 
-from engine.errors import InvalidRequest
 from engine.execution import watchdog
 from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How, Launch
+from engine.result.errors import InvalidRequest
 
 
 def saved_events(path: str, launch: Launch) -> Iterator[Event]:

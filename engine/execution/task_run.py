@@ -8,19 +8,19 @@ import os
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
-from engine import codes, scope
-from engine.data import Data, plain_data
-from engine.errors import FixtureError, InvalidRequest
+from engine.authoring.loading import Loaded, name_of, split_path
+from engine.authoring.task import Task
 from engine.execution import watchdog
 from engine.execution.context import Context, instantiate
-from engine.execution.outcome import Failure, Subject, build_result, summarize
+from engine.execution.outcome import Failure, Invocation, build_result, summarize
 from engine.execution.reducer import PARSE_GRACE
-from engine.fault import Fault, Interrupted
-from engine.loading import Loaded, name_of, split_path
-from engine.options import Options
-from engine.preview import Preview
-from engine.result import Result, Step, TaskReport, ordered_reasons, output_bytes
-from engine.task import Task
+from engine.execution.request import Options
+from engine.result import codes, scope
+from engine.result.data import Data, plain_data
+from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.fault import Fault, Interrupted
+from engine.result.preview import Preview
+from engine.result.result import Result, Step, TaskReport, ordered_reasons, output_bytes
 
 # (companion, native arguments, the caller's keywords, the options they change, context)
 Call = Callable[[Any, tuple[Any, ...], Mapping[str, Any], Options, Context], Result]
@@ -30,9 +30,11 @@ _DEEPEST_NESTING = 32
 
 
 class TaskRun:
-    def __init__(self, loaded: Loaded, subject: Subject, context: Context, call: Call) -> None:
+    def __init__(
+        self, loaded: Loaded, invocation: Invocation, context: Context, call: Call
+    ) -> None:
         self._loaded = loaded
-        self._subject = subject
+        self._invocation = invocation
         self._context = context
         self._call = call
         # By family: a step's name, then its result and whatever the body gave back of it.
@@ -43,13 +45,13 @@ class TaskRun:
         self._unreplayable: FixtureError | None = None
 
     def run(self, args: tuple[str, ...]) -> Result:
-        if self._subject.options.input is not None:
+        if self._invocation.options.input is not None:
             raise InvalidRequest("A task runs several commands, so --input cannot stand for them.")
         if len(self._context.step) >= _DEEPEST_NESTING:
             raise InvalidRequest(f"Tasks may nest {_DEEPEST_NESTING} deep. Does one run itself?")
         if self._witness:
             self._witness([])
-        task: Task = instantiate(self._loaded.cls, self._subject)
+        task: Task = instantiate(self._loaded.cls, self._invocation)
         try:
             inspect.signature(task.body).bind(*args)
         except TypeError as error:
@@ -64,9 +66,9 @@ class TaskRun:
         return self._conclude(task, data or Data(None), fault or copying_fault)
 
     def _attempt(self, function: Callable[[], Data | None]) -> tuple[Data | None, Fault | None]:
-        watch = watchdog.Watch(self._subject.deadline, PARSE_GRACE, lambda: len(self._steps))
+        watch = watchdog.Watch(self._invocation.deadline, PARSE_GRACE, lambda: len(self._steps))
         stepping = scope.step.set(self._step)
-        limiting = scope.max_items.set(self._subject.options.max_items)
+        limiting = scope.max_items.set(self._invocation.options.max_items)
         try:
             return watchdog.call(watch, function), None
         except KeyboardInterrupt:
@@ -117,7 +119,7 @@ class TaskRun:
     ) -> Result:
         # The body's watch is lifted, so that no step can be interrupted before it is counted.
         result = watchdog.call(None, self._run_step, name, companion, args, keywords)
-        if watchdog.is_overdue(self._subject.deadline):
+        if watchdog.is_overdue(self._invocation.deadline):
             self._late_steps += 1
             if self._late_steps > _MOST_LATE_STEPS:
                 raise Interrupted("went on starting steps after the run was over.")
@@ -130,7 +132,7 @@ class TaskRun:
             companion = os.fspath(companion)
         name = name_of(companion) if name is None else str(name)
         context = self._context._replace(step=(*self._context.step, name))
-        inherited = self._subject.options._replace(params={}, filter=None, map=None)
+        inherited = self._invocation.options._replace(params={}, filter=None, map=None)
         outside = scope.step.set(None)
         try:
             located, keywords = self._beside_task(companion), _nested(keywords, inherited)
@@ -156,8 +158,10 @@ class TaskRun:
     def _conclude(self, task: Task, data: Data, fault: Fault | None) -> Result:
         results = self._results()
         steps = tuple(_as_step(name, seen) for name, seen in self._steps.values())
-        subject = self._subject._replace(
-            secrets=self._subject.secrets.union(*(result.provenance.secrets for result in results))
+        invocation = self._invocation._replace(
+            secrets=self._invocation.secrets.union(
+                *(result.provenance.secrets for result in results)
+            )
         )
         yielded = isinstance(self._projection, Preview)
 
@@ -175,8 +179,8 @@ class TaskRun:
         reasons += [codes.TIMEOUT] * timed_out
         elapsed = sum(_elapsed_ms(seen[0]) for _, seen in self._steps.values())
         execution = {"ExitCode": None, "ElapsedMs": elapsed}
-        summary = summarize(task, data.value, subject)
-        result = build_result(subject, failure, Data(data.value), summary, execution, reasons)
+        summary = summarize(task, data.value, invocation)
+        result = build_result(invocation, failure, Data(data.value), summary, execution, reasons)
         result.outcome = outcome
         result.reasons = ordered_reasons([*result.reasons, *_losses(data, yielded)])
         report = TaskReport(steps, script_errors=int(fault is not None))
@@ -184,7 +188,7 @@ class TaskRun:
         return result
 
 
-def lost_task(subject: Subject, failure: Failure, steps: tuple[Step, ...]) -> Result:
+def lost_task(invocation: Invocation, failure: Failure, steps: tuple[Step, ...]) -> Result:
     """The result of a task whose process died after `steps`, which counts as a script error."""
     timed_out = codes.TIMEOUT in (failure.code, *(step.outcome for step in steps))
     if failure.code != codes.CANCELLED:
@@ -194,7 +198,7 @@ def lost_task(subject: Subject, failure: Failure, steps: tuple[Step, ...]) -> Re
     reasons += [codes.TIMEOUT] * (failure.code == codes.TIMEOUT)
     failure = failure._replace(code=codes.TASK_FAILED)
     execution = {"ExitCode": None, "ElapsedMs": None}
-    result = build_result(subject, failure, Data(None), None, execution, reasons)
+    result = build_result(invocation, failure, Data(None), None, execution, reasons)
     result.outcome = codes.TIMEOUT if timed_out else codes.FAILED
     result.provenance = result.provenance._replace(task=TaskReport(steps, script_errors=1))
     return result

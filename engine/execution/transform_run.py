@@ -2,26 +2,27 @@
 
 import json
 
-from engine import codes
-from engine.data import Data, plain_data
-from engine.errors import InvalidRequest
+from engine.authoring.loading import Loaded
+from engine.authoring.transform import Transform
 from engine.execution.context import Context, instantiate, live_context, prepare
 from engine.execution.events import Chunk, Ending, How, Launch
 from engine.execution.intake import Intake, Received
 from engine.execution.outcome import (
     Failure,
-    Subject,
+    Invocation,
     build_result,
     hook_failure,
     interruption,
     summarize,
 )
+from engine.execution.request import Request
 from engine.execution.runner import answer
-from engine.fault import LoadFailed
-from engine.loading import Loaded
-from engine.options import RECORD_LIMIT, Request
-from engine.result import Result
-from engine.transform import Transform
+from engine.result import codes
+from engine.result.data import Data, plain_data
+from engine.result.errors import InvalidRequest
+from engine.result.fault import LoadFailed
+from engine.result.limits import RECORD_LIMIT
+from engine.result.result import Result
 
 
 def run_transform(request: Request) -> Result:
@@ -29,24 +30,24 @@ def run_transform(request: Request) -> Result:
     return answer(request, live_context(), _reduce)
 
 
-def _reduce(loaded: Loaded, subject: Subject, context: Context) -> Result:
+def _reduce(loaded: Loaded, invocation: Invocation, context: Context) -> Result:
     if not issubclass(loaded.cls, Transform):
         raise InvalidRequest(f"{loaded.name} is no transform. Use: workbench run {loaded.name}")
-    transform: Transform = instantiate(loaded.cls, subject)
-    received, ending = _read(subject, context)
-    outcome = interruption(ending) or _apply(transform, subject, received)
+    transform: Transform = instantiate(loaded.cls, invocation)
+    received, ending = _read(invocation, context)
+    outcome = interruption(ending) or _apply(transform, invocation, received)
     execution = {"ExitCode": None, "AnalysisComplete": False, "InputBytes": received.stdout_bytes}
     if isinstance(outcome, Failure):
         reasons = [outcome.reason] if outcome.reason else []
-        return build_result(subject, outcome, Data(None), None, execution, reasons)
-    summary = summarize(transform, outcome.value, subject)
+        return build_result(invocation, outcome, Data(None), None, execution, reasons)
+    summary = summarize(transform, outcome.value, invocation)
     reasons = [codes.SENSITIVE_DATA] if received.masked_streams else []
-    return build_result(subject, None, outcome, summary, execution, reasons)
+    return build_result(invocation, None, outcome, summary, execution, reasons)
 
 
-def _read(subject: Subject, context: Context) -> tuple[Received, Ending]:
-    options = subject.options
-    output = context.source(Launch((), (), (), {}, options, subject.deadline))
+def _read(invocation: Invocation, context: Context) -> tuple[Received, Ending]:
+    options = invocation.options
+    output = context.source(Launch((), (), (), {}, options, invocation.deadline))
     intake = Intake(output.encoding, "\n", RECORD_LIMIT.default, options.capture_limit)
     ending = Ending(How.EXITED)
     for event in output.events:
@@ -58,14 +59,14 @@ def _read(subject: Subject, context: Context) -> tuple[Received, Ending]:
     return intake.received(), ending
 
 
-def _apply(transform: Transform, subject: Subject, received: Received) -> Data | Failure:
+def _apply(transform: Transform, invocation: Invocation, received: Received) -> Data | Failure:
     if received.over_capture_limit:
-        limit = subject.options.capture_limit
+        limit = invocation.options.capture_limit
         message = f"The document is over the limit of {limit:,} bytes. Raise --capture-limit."
         return Failure(codes.CAPTURE_LIMIT, message, reason=codes.CAPTURE_LIMIT)
     if received.undecodable:
         message = (
-            f"The input is not {subject.options.encoding}: {received.undecodable}. "
+            f"The input is not {invocation.options.encoding}: {received.undecodable}. "
             "Check --encoding."
         )
         return Failure(codes.PARSER_FAILED, message, reason=codes.UNRECOGNIZED_FORMAT)
@@ -76,10 +77,12 @@ def _apply(transform: Transform, subject: Subject, received: Received) -> Data |
         message = f"The input is not one JSON document: {cause}."
         return Failure(codes.PARSER_FAILED, message, reason=codes.UNRECOGNIZED_FORMAT)
     try:
-        if not prepare(subject, "recognizes", lambda: transform.recognizes(value)):
-            message = f"{subject.name} does not recognize this document. Check the file."
+        if not prepare(invocation, "recognizes", lambda: transform.recognizes(value)):
+            message = f"{invocation.name} does not recognize this document. Check the file."
             return Failure(codes.UNSUPPORTED, message, codes.STATUS_NO_ANSWER)
-        data: Data = prepare(subject, "transform", lambda: plain_data(transform.transform(value)))
+        data: Data = prepare(
+            invocation, "transform", lambda: plain_data(transform.transform(value))
+        )
     except LoadFailed as error:
         assert error.fault
         return hook_failure(error.fault)

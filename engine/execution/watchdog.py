@@ -14,7 +14,7 @@ from contextvars import ContextVar
 from typing import Any, NoReturn, TypeVar
 
 from engine.execution.events import Ending, How
-from engine.fault import Interrupted
+from engine.result.fault import Interrupted
 
 DEFAULT_PATIENCE = 5.0
 TICK = 0.1

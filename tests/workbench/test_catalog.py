@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from engine import Task, Transform
-from engine.loading import built_in_names, load
+from engine.authoring.loading import built_in_names, load
 from tests.support import envelope, python, workbench, write_companion
 from workbench.catalog import Entry, catalog
 

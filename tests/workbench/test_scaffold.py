@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from engine import InvalidRequest, run
-from engine.loading import built_in_names, load
+from engine.authoring.loading import built_in_names, load
 from tests.support import envelope, python, workbench
 from workbench.scaffold import next_command, scaffold
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from engine.audit.audit import Audit, Finding, audit_fixtures
 from engine.execution.outcome import Failure
-from engine.replay.audit import Audit, Finding, audit_fixtures
 from workbench.cli.fixture_paths import add_paths, fixtures_from, with_progress
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply, supervised

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from engine.errors import FixtureError
 from engine.execution.outcome import Failure
-from engine.replay.check import Check, accept, check_fixture
-from engine.replay.difference import ABSENT
+from engine.fixtures.check import Check, accept, check_fixture
+from engine.fixtures.difference import ABSENT
+from engine.result.errors import FixtureError
 from workbench.cli.fixture_paths import add_paths, fixtures_from, with_progress
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply, supervised

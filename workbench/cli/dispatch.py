@@ -10,9 +10,9 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 
-from engine import codes
-from engine.errors import FixtureError, InvalidRequest
 from engine.execution.outcome import Failure
+from engine.result import codes
+from engine.result.errors import FixtureError, InvalidRequest
 from engine.version import __version__
 from workbench.cli.parser import HelpWanted, Parser
 from workbench.cli.reply import Reply, failure_reply

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from engine.errors import InvalidRequest
-from engine.replay.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
+from engine.fixtures.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
+from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.wording import shorten, visible
 

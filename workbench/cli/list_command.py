@@ -7,10 +7,10 @@ import ast
 import shutil
 from typing import Any
 
-from engine.errors import InvalidRequest
-from engine.fault import LoadFailed
-from engine.loading import built_in_names, load
-from engine.parameters import parameters_of
+from engine.authoring.loading import built_in_names, load
+from engine.authoring.parameters import parameters_of
+from engine.result.errors import InvalidRequest
+from engine.result.fault import LoadFailed
 from workbench.catalog import Definition, installed_definitions, local_definitions
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply

@@ -3,9 +3,9 @@
 import gc
 import os
 
-from engine.errors import InvalidRequest
-from engine.loading import installed_names, load, split_path
-from engine.replay.fixture import MANIFEST, load_fixture
+from engine.authoring.loading import installed_names, load, split_path
+from engine.fixtures.fixture import MANIFEST, load_fixture
+from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
 from workbench.cli.reply import Reply
 from workbench.session.session import Session

@@ -10,17 +10,10 @@ from typing import NoReturn
 from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
-from engine.errors import InvalidRequest
+from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.options import (
-    CAPTURE_LIMIT,
-    DEFAULT_TIMEOUT,
-    MAX_ITEMS,
-    RECORD_LIMIT,
-    Limit,
-    Options,
-    Request,
-)
+from engine.result.errors import InvalidRequest
+from engine.result.limits import CAPTURE_LIMIT, DEFAULT_TIMEOUT, MAX_ITEMS, RECORD_LIMIT, Limit
 
 Arguments = argparse.Namespace
 

@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from engine import codes
 from engine.envelope.pin import Pin
-from engine.errors import FixtureError, InvalidRequest
 from engine.execution import watchdog
-from engine.replay.saving import Saved, check_destination, save_fixture
-from engine.replay.spool import SPOOL_LIMIT, Spool, record, spool_file
+from engine.fixtures.saving import Saved, check_destination, save_fixture
+from engine.recording.spool import SPOOL_LIMIT, Spool, record, spool_file
+from engine.result import codes
+from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from, whole_number
 from workbench.cli.reply import Reply, supervised
 from workbench.wording import byte_size, visible

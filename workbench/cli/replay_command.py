@@ -1,6 +1,6 @@
 """`workbench replay`: a fixture's envelope, and the exit status that `run` gave."""
 
-from engine.replay.fixture import load_fixture
+from engine.fixtures.fixture import load_fixture
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from
 from workbench.cli.reply import Reply, envelope_reply, supervised
 

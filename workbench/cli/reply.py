@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from engine import codes
-from engine.clipping import escape_undecodable
-from engine.data import plain_data
-from engine.envelope.agentout import snake_case
+from engine.authoring.loading import name_of
 from engine.envelope.formats import DEFAULT_FORMAT
+from engine.envelope.formats.agentout import snake_case
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
-from engine.errors import FixtureError, InvalidRequest
-from engine.execution.outcome import Failure, Subject, lost_run, not_run
-from engine.loading import name_of
-from engine.options import Options
+from engine.execution.outcome import Failure, Invocation, lost_run, not_run
+from engine.execution.request import Options
 from engine.redaction.secrets import Redactor, environment_secrets
-from engine.result import Result, Step
+from engine.result import codes
+from engine.result.clipping import escape_undecodable
+from engine.result.data import plain_data
+from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.result import Result, Step
 from engine.version import __version__
 from workbench.cli.parser import Arguments, whole_number
 from workbench.supervisor import Lost, leave_word, supervise
@@ -62,10 +62,10 @@ def json_reply(command: str, data: object, failure: Failure | None = None) -> Re
 def failure_reply(command: str, words: list[str], failure: Failure) -> Reply:
     """A failure in the form that the caller asked for, as far as their words can be read."""
     named = words[0] if words and not words[0].startswith("-") else command
-    subject = _subject(named, words)
+    invocation = _invocation(named, words)
     if command in _ENVELOPE_COMMANDS:
-        return envelope_reply(not_run(subject, failure), _best_pin(words))
-    failure = failure._replace(message=Redactor(subject.secrets).clean(failure.message))
+        return envelope_reply(not_run(invocation, failure), _best_pin(words))
+    failure = failure._replace(message=Redactor(invocation.secrets).clean(failure.message))
     reply = json_reply(command, None, failure)
     return Reply(reply.status, reply.text if "--json" in words else "", visible(failure.message))
 
@@ -94,14 +94,14 @@ def _lost_reply(lost: Lost, arguments: Arguments) -> Reply:
     failure = _failure_of(lost, arguments)
     if arguments.command not in _ENVELOPE_COMMANDS:
         return failure_reply(arguments.command, arguments.words, failure)
-    subject = _subject(getattr(arguments, "companion", arguments.command), arguments.words)
+    invocation = _invocation(getattr(arguments, "companion", arguments.command), arguments.words)
     if lost.words:
         from engine.execution.task_run import lost_task  # most runs are no task
 
         steps = tuple(Step(*step) for word in lost.words for step in word)
-        result = lost_task(subject, failure, steps)
+        result = lost_task(invocation, failure, steps)
     else:
-        result = lost_run(subject, failure)
+        result = lost_run(invocation, failure)
     return envelope_reply(result, _best_pin(arguments.words))
 
 
@@ -115,10 +115,10 @@ def _failure_of(lost: Lost, arguments: Arguments) -> Failure:
     return Failure(codes.PARSER_FAILED, lost.cause, reason=codes.UNRECOGNIZED_FORMAT)
 
 
-def _subject(companion: str, words: list[str]) -> Subject:
+def _invocation(companion: str, words: list[str]) -> Invocation:
     given = dict(value.partition("=")[::2] for value in _values_of("--env", words))
     secrets = environment_secrets(os.environ) | environment_secrets(given)
-    return Subject(name_of(companion), name_of(companion), Options(), secrets, math.inf)
+    return Invocation(name_of(companion), name_of(companion), Options(), secrets, math.inf)
 
 
 def _best_pin(words: list[str]) -> Pin:

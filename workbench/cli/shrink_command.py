@@ -2,9 +2,9 @@
 
 import time
 
-from engine.replay.fixture import load_fixture
-from engine.replay.saving import check_destination, save_fixture
-from engine.replay.shrink import SEARCH_SECONDS, shrink
+from engine.fixtures.fixture import load_fixture
+from engine.fixtures.saving import check_destination, save_fixture
+from engine.fixtures.shrink import SEARCH_SECONDS, shrink
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.record_command import add_destination, saved_reply
 from workbench.cli.reply import Reply, supervised

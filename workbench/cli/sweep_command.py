@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.envelope.cut import dotted
-from engine.errors import InvalidRequest
-from engine.replay.fixture import load_fixture
-from engine.replay.saving import replace_file, replayable_result
-from engine.replay.sweep import Stage, Sweep
-from engine.result import Result, output_bytes
+from engine.envelope.sweep import Stage, Sweep
+from engine.fixtures.fixture import load_fixture
+from engine.fixtures.saving import replace_file, replayable_result
+from engine.result.errors import InvalidRequest
+from engine.result.result import Result, output_bytes
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from
 from workbench.cli.reply import Reply, json_reply, supervised
 from workbench.reports.html import html_report

@@ -1,8 +1,9 @@
 """`workbench transform`: one envelope from a JSON document."""
 
 from engine.execution import watchdog
+from engine.execution.request import Options, Request
 from engine.execution.transform_run import run_transform
-from engine.options import MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT, Options, Request
+from engine.result.limits import MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, seconds
 from workbench.cli.reply import Reply, envelope_reply, supervised
 

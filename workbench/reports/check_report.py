@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterable
 
-from engine.replay.check import Check
-from engine.replay.difference import ABSENT, Difference
+from engine.fixtures.check import Check
+from engine.fixtures.difference import ABSENT, Difference
 from workbench.wording import counted, json_text, shorten, visible
 
 _MOST_DIFFERENCES = 25

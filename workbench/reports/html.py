@@ -14,8 +14,8 @@ from typing import Any
 import orjson
 
 from engine.envelope.pin import Pin
-from engine.replay.sweep import Sweep
-from engine.result import Result, output_bytes
+from engine.envelope.sweep import Sweep
+from engine.result.result import Result, output_bytes
 from workbench.reports import sweep_report
 from workbench.reports.outline import Outliner
 from workbench.reports.shared_pieces import SharedPieces

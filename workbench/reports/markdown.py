@@ -7,9 +7,9 @@ mention anyone; and the whole stays within the length of a GitHub comment.
 import re
 
 from engine.envelope.pin import Pin
+from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Answer
-from engine.replay.sweep import Stage, Sweep
-from engine.result import Result
+from engine.result.result import Result
 from workbench.reports import sweep_report
 from workbench.reports.outline import outline
 from workbench.wording import byte_size, shorten, visible

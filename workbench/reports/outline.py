@@ -6,9 +6,9 @@ It draws every cut that the engine reported and works none out itself. All text 
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from engine import codes
 from engine.envelope.cut import Cut, Path
 from engine.envelope.ladder import Envelope
+from engine.result import codes
 from workbench.wording import byte_size, counted, json_text, shorten
 
 _STRUCK_LINES = 3

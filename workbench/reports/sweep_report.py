@@ -3,10 +3,10 @@
 import os
 
 from engine.envelope.cut import omitted_path
+from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Answer
 from engine.redaction.secrets import Redactor, environment_secrets
-from engine.replay.sweep import Stage, Sweep
-from engine.result import Result, output_bytes
+from engine.result.result import Result, output_bytes
 from workbench.reports.outline import describe_loss
 from workbench.wording import byte_size, counted, visible
 

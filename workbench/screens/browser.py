@@ -9,8 +9,8 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from engine.replay.check import Check
-from engine.replay.fixture import DEFAULT_FOLDER
+from engine.fixtures.check import Check
+from engine.fixtures.fixture import DEFAULT_FOLDER
 from workbench.screens.help import Help, key
 from workbench.screens.home import Chosen
 from workbench.screens.review import Review

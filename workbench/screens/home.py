@@ -15,11 +15,11 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, OptionList, Static
 from textual.widgets.option_list import Option
 
+from engine.authoring.loading import built_in_names
 from engine.envelope.pin import Pin
-from engine.errors import InvalidRequest
-from engine.loading import built_in_names
-from engine.options import Request
-from engine.replay.fixture import DEFAULT_FOLDER, find_fixtures
+from engine.execution.request import Request
+from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
+from engine.result.errors import InvalidRequest
 from workbench.catalog import Entry, catalog
 from workbench.scaffold import scaffold
 from workbench.screens.choice import Choice

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Footer, OptionList
 
-from engine.errors import InvalidRequest
+from engine.result.errors import InvalidRequest
 from workbench.screens.help import Help
 from workbench.screens.inspector_keys import INSPECTOR_KEYS, KEY_GROUPS
 from workbench.screens.inspector_records import RecordActions

@@ -4,8 +4,8 @@ from textual import work
 from textual.screen import Screen
 from textual.widgets import OptionList
 
-from engine.errors import InvalidRequest
-from engine.replay.search import Query
+from engine.debugger.search import Query
+from engine.result.errors import InvalidRequest
 from workbench.screens.choice import Choice
 from workbench.screens.prompt import Prompt
 from workbench.screens.record_detail import RecordDetail

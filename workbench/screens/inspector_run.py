@@ -9,9 +9,9 @@ from textual import work
 from textual.app import SuspendNotSupported
 from textual.screen import Screen
 
-from engine.errors import InvalidRequest
-from engine.loading import name_of
-from engine.replay.injection import INJECTIONS
+from engine.audit.injection import INJECTIONS
+from engine.authoring.loading import name_of
+from engine.result.errors import InvalidRequest
 from workbench.screens.choice import Choice
 from workbench.screens.confirm_run import ConfirmRun
 from workbench.screens.options import OptionsDialog

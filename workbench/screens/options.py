@@ -9,9 +9,9 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from engine.envelope.formats import FORMATS, format_named
-from engine.errors import InvalidRequest
 from engine.execution.expressions import refinement
-from engine.options import MAX_ITEMS
+from engine.result.errors import InvalidRequest
+from engine.result.limits import MAX_ITEMS
 from workbench.screens.dialog import Dialog
 from workbench.session.session import Session
 from workbench.wording import visible

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from textual.widget import Widget
 from textual.widgets import Input
 
-from engine.errors import InvalidRequest
+from engine.result.errors import InvalidRequest
 from workbench.screens.dialog import Dialog
 
 

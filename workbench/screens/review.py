@@ -8,8 +8,8 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from engine.envelope.pin import Pin
-from engine.errors import FixtureError
-from engine.replay.check import Check, Mismatch
+from engine.fixtures.check import Check, Mismatch
+from engine.result.errors import FixtureError
 from workbench.screens.help import Help, key
 from workbench.screens.home import Chosen
 from workbench.session.checking import Checking

@@ -8,8 +8,8 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from engine.errors import InvalidRequest
-from engine.replay.fixture import DEFAULT_FOLDER, expected_name, is_fixture
+from engine.fixtures.fixture import DEFAULT_FOLDER, expected_name, is_fixture
+from engine.result.errors import InvalidRequest
 from workbench.screens.dialog import Dialog
 from workbench.session.naming import fixture_path, suggested_name
 from workbench.session.session import Session

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from engine.errors import FixtureError
-from engine.loading import split_path
-from engine.replay.check import Check, accept
-from engine.replay.fixture import find_fixtures, load_fixture
+from engine.authoring.loading import split_path
+from engine.fixtures.check import Check, accept
+from engine.fixtures.fixture import find_fixtures, load_fixture
+from engine.result.errors import FixtureError
 from workbench.session.watcher import Watcher
 from workbench.session.worker import Worker
 from workbench.workers import errands

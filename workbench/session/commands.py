@@ -4,11 +4,11 @@ import os
 import shlex
 from pathlib import Path
 
+from engine.authoring.loading import name_of, split_path
 from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.pin import Pin
-from engine.errors import InvalidRequest
-from engine.loading import name_of, split_path
-from engine.options import Options, Request
+from engine.execution.request import Options, Request
+from engine.result.errors import InvalidRequest
 
 _SHELL_OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
 _EDITORS_WITH_COLON = {"code": ["--goto"], "codium": ["--goto"], "subl": [], "zed": [], "hx": []}

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from typing import IO, Any
 
-from engine.options import Request
+from engine.execution.request import Request
+from engine.recording.spool import spool_file
 from engine.redaction.secrets import environment_secrets
-from engine.replay.spool import spool_file
 from workbench.session.worker import Worker, WorkerFailed
 from workbench.workers.errands import Altered
 from workbench.workers.messages import Problem, Tape

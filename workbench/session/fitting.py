@@ -8,7 +8,7 @@ from bisect import bisect_right
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Envelope
 from engine.envelope.pin import Pin
-from engine.options import Limit
+from engine.result.limits import Limit
 from workbench.workers.messages import Shown
 
 _STEPS_PER_DOUBLING = 8

@@ -4,12 +4,12 @@ import re
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from engine.errors import InvalidRequest
-from engine.loading import name_of
+from engine.authoring.loading import name_of
+from engine.fixtures.fixture import DEFAULT_FOLDER
+from engine.recording.recording import RecordedRun
+from engine.recording.redact import redacted
 from engine.redaction.private_keys import REDACTED
-from engine.replay.fixture import DEFAULT_FOLDER
-from engine.replay.recording import RecordedRun
-from engine.replay.redact import redacted
+from engine.result.errors import InvalidRequest
 from workbench.session.session import Session
 
 _SLUG_LENGTH = 32

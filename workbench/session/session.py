@@ -8,14 +8,14 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from engine.authoring.loading import split_path
+from engine.debugger.search import Query
 from engine.envelope.pin import Pin
+from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.loading import split_path
-from engine.options import Options, Request
-from engine.replay.difference import Difference, differences
-from engine.replay.fixture import Fixture
-from engine.replay.search import Query
-from engine.replay.spool import SPOOL_LIMIT
+from engine.fixtures.difference import Difference, differences
+from engine.fixtures.fixture import Fixture
+from engine.recording.spool import SPOOL_LIMIT
 from workbench.session.deck import Deck
 from workbench.session.fitting import Fitting
 from workbench.session.inspection import Inspection

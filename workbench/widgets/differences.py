@@ -4,8 +4,8 @@ import json
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from engine.replay.check import Mismatch
-from engine.replay.difference import Difference
+from engine.fixtures.check import Mismatch
+from engine.fixtures.difference import Difference
 from workbench.reports.check_report import sides
 from workbench.widgets.envelope_pane import paint_json
 from workbench.widgets.pane import Entry

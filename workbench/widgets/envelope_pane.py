@@ -4,8 +4,8 @@ import re
 
 from rich.text import Text
 
-from engine import codes
 from engine.envelope.ladder import Envelope
+from engine.result import codes
 from workbench.reports.outline import Line, outline
 from workbench.widgets.ink import Ink
 from workbench.widgets.pane import Entry, Pane

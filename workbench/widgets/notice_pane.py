@@ -3,7 +3,7 @@
 import linecache
 import os
 
-from engine.fault import Fault
+from engine.result.fault import Fault
 from workbench.session.session import Session
 from workbench.widgets.differences import difference_entries
 from workbench.widgets.ink import NOTABLE

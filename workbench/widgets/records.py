@@ -9,8 +9,8 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 
+from engine.debugger.timeline import Row
 from engine.execution.events import STDERR
-from engine.replay.timeline import Row
 from workbench.widgets.ink import BAD, Ink, Role
 from workbench.widgets.viewport import Viewport
 

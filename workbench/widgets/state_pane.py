@@ -1,7 +1,7 @@
 """The reducer's attributes after the selected record, and how its size has moved."""
 
-from engine.replay.growth import Growth
-from engine.replay.state import Attribute
+from engine.debugger.growth import Growth
+from engine.debugger.state import Attribute
 from workbench.widgets.ink import NOTABLE, Part, Role
 from workbench.widgets.pane import Entry, Pane
 from workbench.widgets.viewport import set_titles

@@ -6,8 +6,8 @@ import time
 
 from rich.text import Text
 
-from engine import codes
-from engine.loading import name_of
+from engine.authoring.loading import name_of
+from engine.result import codes
 from workbench.widgets.banner import Banner
 from workbench.widgets.ink import Ink
 from workbench.wording import byte_size, counted

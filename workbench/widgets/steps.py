@@ -2,7 +2,7 @@
 
 from textual.widgets import OptionList
 
-from engine import codes
+from engine.result import codes
 from workbench.widgets.ink import Ink
 from workbench.wording import counted
 from workbench.workers.messages import StepSummary

@@ -5,8 +5,8 @@ import pickle
 import sys
 from contextlib import suppress
 
-from engine.errors import FixtureError, InvalidRequest
-from engine.fault import LoadFailed
+from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.fault import LoadFailed
 from workbench.supervisor import Lost, supervise
 from workbench.workers.channel import Channel
 from workbench.workers.messages import Done, Job, Problem

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.envelope.pin import Pin
-from engine.errors import FixtureError
 from engine.execution.events import Launch
-from engine.options import Request
-from engine.replay.check import check_fixture
-from engine.replay.recording import RecordedRun
-from engine.replay.saving import rehearse_save, replace_file, replayable_result, save_fixture
-from engine.replay.spool import Spool
+from engine.execution.request import Request
+from engine.fixtures.check import check_fixture
+from engine.fixtures.saving import rehearse_save, replace_file, replayable_result, save_fixture
+from engine.recording.recording import RecordedRun
+from engine.recording.spool import Spool
+from engine.result.errors import FixtureError
 from workbench.wording import counted
 from workbench.workers.channel import Channel
 from workbench.workers.messages import Tape
@@ -39,13 +39,13 @@ def save(_: Channel, tape: Tape, path: Path, pins: Sequence[Pin], force: bool) -
 
 
 def inject(_: Channel, tape: Tape, name: str, spool: int) -> Altered:
-    from engine.replay.injection import INJECTIONS
+    from engine.audit.injection import INJECTIONS
 
     return Altered(_copy(INJECTIONS[name].apply(tape.run()), spool), name)
 
 
 def shrink(_: Channel, tape: Tape, spool: int) -> Altered:
-    from engine.replay.shrink import shrink
+    from engine.fixtures.shrink import shrink
 
     shrunk = shrink(tape.run())
     label = f"shrunk from {counted(shrunk.records_before, 'record')}"

@@ -10,15 +10,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
-from engine.errors import FixtureError, InvalidRequest
+from engine.authoring.loading import load
+from engine.authoring.parameters import keywords_for
+from engine.debugger.search import Query, search
+from engine.debugger.time_travel import TimeTravel
+from engine.debugger.timeline import Timeline
 from engine.execution import watchdog
 from engine.execution.expressions import refinement
-from engine.loading import load
-from engine.parameters import keywords_for
-from engine.replay.search import Query, search
-from engine.replay.time_travel import TimeTravel
-from engine.replay.timeline import Timeline
-from engine.result import Result
+from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.result import Result
 from workbench.workers.channel import Channel
 from workbench.workers.messages import (
     Answer,

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from engine import loading
-from engine.companion import Record
+from engine.authoring import loading
+from engine.authoring.companion import Record
+from engine.authoring.parameters import parameters_of
+from engine.authoring.task import Task
+from engine.debugger.growth import Growth
+from engine.debugger.timeline import Moment, Row
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
-from engine.fault import Fault
-from engine.options import Options, Request
-from engine.parameters import parameters_of
-from engine.replay.growth import Growth
-from engine.replay.recording import RecordedRun, Recording
-from engine.replay.spool import Spool
-from engine.replay.timeline import Moment, Row
-from engine.result import Result
-from engine.task import Task
+from engine.execution.request import Options, Request
+from engine.recording.recording import RecordedRun, Recording
+from engine.recording.spool import Spool
+from engine.result.fault import Fault
+from engine.result.result import Result
 
 
 class Job(NamedTuple):

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from engine import codes
-from engine.errors import InvalidRequest
+from engine.authoring.loading import load
 from engine.execution import watchdog
-from engine.loading import load
-from engine.options import Request
-from engine.replay.spool import Spool, record
+from engine.execution.request import Request
+from engine.recording.spool import Spool, record
+from engine.result import codes
+from engine.result.errors import InvalidRequest
 from workbench.workers.channel import Channel
 from workbench.workers.messages import Loaded, Problem, Shown
 

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from engine.execution.request import Options, Request
 from engine.execution.transform_run import run_transform
-from engine.options import Options, Request
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@
 
 from hypothesis import strategies as st
 
-from engine import Result, codes
+from engine import Result
+from engine.result import codes
 from tests.engine.envelope.envelopes import FORMATS, LARGEST, preview, step, task_result
 
 # Each costs a different number of bytes in an envelope, or is changed by sanitizing.

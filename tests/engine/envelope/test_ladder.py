@@ -4,8 +4,9 @@ from itertools import groupby
 
 import pytest
 
-from engine import Result, codes, render
+from engine import Result, render
 from engine.envelope.pin import Pin
+from engine.result import codes
 from tests.engine.envelope.envelopes import (
     FORMATS,
     parse,

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from engine import run
-from engine.options import Options
+from engine.execution.request import Options
 from tests.runs import Texts, having, rendered, sh
 
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from engine import Preview, Result, Task, Unsupported, run
-from engine.result import output_bytes
+from engine.result.result import output_bytes
 from tests.runs import FORMATS, Document, Texts, having, rendered, sh
 from tests.support import write_companion
 

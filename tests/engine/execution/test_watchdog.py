@@ -5,7 +5,7 @@ import pytest
 
 from engine.execution import watchdog
 from engine.execution.watchdog import Watch
-from engine.fault import Interrupted
+from engine.result.fault import Interrupted
 from tests.runs import having, out, reduce
 from tests.support import wait_for
 

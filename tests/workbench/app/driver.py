@@ -8,8 +8,8 @@ from pathlib import Path
 from textual.events import Key
 
 from engine.envelope.pin import Pin
-from engine.options import Options, Request
-from engine.replay.fixture import load_fixture
+from engine.execution.request import Options, Request
+from engine.fixtures.fixture import load_fixture
 from tests.support import write_companion
 from workbench.app import Workbench
 from workbench.screens.inspector import Inspector

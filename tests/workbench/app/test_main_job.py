@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from engine import render
-from engine.replay.fixture import load_fixture
+from engine.fixtures.fixture import load_fixture
 from tests.support import envelope, is_running, workbench
 from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
 from workbench.widgets.slider import BudgetSlider

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 from engine.execution.events import Ending, How
-from engine.replay.fixture import load_fixture
-from tests.engine.replay.made_runs import COUNTER, TOKEN, bytes_of, edit_json, run_of, saved
+from engine.fixtures.fixture import load_fixture
+from tests.engine.made_runs import COUNTER, TOKEN, bytes_of, edit_json, run_of, saved
 from tests.support import WORKBENCH, envelope, wait_for, workbench, write_companion
 
 

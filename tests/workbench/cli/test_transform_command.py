@@ -1,8 +1,8 @@
 import pytest
 
 from engine import Transform, run
+from engine.execution.request import Options, Request
 from engine.execution.transform_run import run_transform
-from engine.options import Options, Request
 from tests.runs import Texts, cli, having, rendered
 from tests.support import write_companion
 

@@ -2,8 +2,8 @@ import shlex
 from pathlib import Path
 
 from engine.envelope.pin import Pin
-from engine.replay.check import Check, Mismatch
-from engine.replay.difference import differences
+from engine.fixtures.check import Check, Mismatch
+from engine.fixtures.difference import differences
 from workbench.reports.check_report import accept_advice, describe_check
 
 

@@ -1,0 +1,189 @@
+"""Derives from a recording the runs that authors never record.
+
+Invariant: a derived recording is computed as it is read, so memory does not follow its size.
+"""
+
+import re
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How
+from engine.recording.recording import Events, RecordedRun, Recording
+from engine.recording.survey import Reading, survey
+from engine.result import codes
+from engine.result.errors import FixtureError
+
+# The faults that stop a run early, and how it then ends.
+STOPS = {
+    "cut-short": Ending(How.CANCELLED, signal=int(signal.SIGINT)),
+    "killed": Ending(How.EXITED, codes.STATUS_SIGNAL_BASE + signal.SIGKILL),
+    "timed-out": Ending(How.TIMED_OUT),
+}
+
+_COPIES = 10
+_MOST_SPLITS = 20_000  # a read for each of a million records would take minutes to replay
+# Short words, since many an honest pattern takes quadratic time on one long word.
+_PADDING = b" padding" * (READ_SIZE // 8)
+
+
+class Injection(NamedTuple):
+    """`apply` replays the run once, to learn its companion's delimiter and limits.
+
+    It raises FixtureError if the run cannot be replayed or started no command. In a task it
+    changes the last step, on which no other step can depend.
+    """
+
+    name: str
+    description: str
+    apply: Callable[[RecordedRun], RecordedRun]
+
+
+def stopped(reading: Reading, ending: Ending, share: float = 0.5, whole: bool = True) -> Recording:
+    """The first `share` of the output, then `ending`. With `whole`, no record is cut in two."""
+    return _derived(reading, _stopped, ending, share, whole)
+
+
+def oversized(reading: Reading, stream: str, hidden: bytes | None = None) -> Recording:
+    """The stream's first record, padded past the limit.
+
+    With `hidden`, a new record comes first instead, which holds those bytes past the limit.
+    """
+    return _derived(reading, _oversized, stream, hidden)
+
+
+def repeated(reading: Reading, copies: int = _COPIES) -> Recording:
+    return _derived(reading, _repeated, copies)
+
+
+def split(reading: Reading) -> Recording:
+    """A read ends just before each delimiter, so every block holds one record."""
+    return reading.recording._replace(events=Events(_split, reading.recording.events, reading))
+
+
+def joined(reading: Reading) -> Recording:
+    """Reads are as large as they can be while the streams keep their order."""
+    return reading.recording._replace(events=Events(_joined, reading.recording.events))
+
+
+def _derived(reading: Reading, edit: Callable[..., Iterator[Event]], *args: object) -> Recording:
+    recording = reading.recording.in_utf8()
+    return recording._replace(events=Events(edit, recording.events, reading, *args))
+
+
+def _stopped(
+    events: Iterable[Event], reading: Reading, ending: Ending, share: float, whole: bool
+) -> Iterator[Event]:
+    size = sum(len(e.data) for e in events if isinstance(e, Chunk) and e.stream in reading.streams)
+    room, now = int(size * share), 0
+    for event in events:
+        if isinstance(event, Ending):
+            break
+        now, counted = event.at_ms, event.stream in reading.streams
+        if counted and len(event.data) > room:
+            end = event.data.rfind(reading.delimiter(event.stream), 0, room) + 1 if whole else room
+            yield event._replace(data=event.data[:end])
+            break
+        room -= len(event.data) * counted
+        yield event
+    yield ending._replace(at_ms=now)
+
+
+def _oversized(
+    events: Iterable[Event], reading: Reading, stream: str, hidden: bytes | None
+) -> Iterator[Event]:
+    delimiter = reading.delimiter(stream)
+    filler = _PADDING.replace(delimiter, b"_")
+
+    def padding(at_ms: int, last: bytes) -> Iterator[Chunk]:
+        for start in range(0, reading.limit + 1, len(filler)):
+            yield Chunk(stream, filler[: reading.limit + 1 - start], at_ms)
+        yield Chunk(stream, last, at_ms)
+
+    rest = iter(events)
+    if hidden is not None:
+        yield from padding(0, b" " + hidden.replace(delimiter, b" ") + delimiter)
+        yield from rest
+    for event in rest:
+        if isinstance(event, Ending):
+            yield from padding(event.at_ms, delimiter)
+            yield event
+        elif event.stream == stream and (end := event.data.find(delimiter)) >= 0:
+            yield event._replace(data=event.data[:end])
+            yield from padding(event.at_ms, event.data[end:])
+            yield from rest
+        else:
+            yield event
+
+
+def _repeated(events: Iterable[Event], reading: Reading, copies: int) -> Iterator[Event]:
+    start = 0
+    for remaining in reversed(range(copies)):
+        unterminated: dict[str, bool] = {}
+        for event in events:
+            now = start + event.at_ms
+            if isinstance(event, Chunk) and event.data:
+                unterminated[event.stream] = not event.data.endswith(
+                    reading.delimiter(event.stream)
+                )
+            if isinstance(event, Chunk) or not remaining:
+                yield event._replace(at_ms=now)
+        for stream in unterminated:
+            if unterminated[stream] and remaining:  # or it would run into the next copy's first
+                yield Chunk(stream, reading.delimiter(stream), now)
+        start = now
+
+
+def _split(events: Iterable[Event], reading: Reading) -> Iterator[Event]:
+    left, now = _MOST_SPLITS, -1
+    for event in events:
+        if isinstance(event, Ending):
+            yield event
+            return
+        before_delimiter = b"(?=" + re.escape(reading.delimiter(event.stream)) + b")"
+        pieces = re.split(before_delimiter, event.data, maxsplit=left) if left else [event.data]
+        left -= len(pieces) - 1
+        for piece in filter(None, pieces):
+            now = max(now + 1, event.at_ms)  # a fixture joins the reads of one millisecond
+            yield Chunk(event.stream, piece, now)
+
+
+def _joined(events: Iterable[Event]) -> Iterator[Event]:
+    held = Chunk(STDOUT, b"")
+    for event in events:
+        if isinstance(event, Ending):
+            yield from (held, event)
+        elif event.stream == held.stream and len(held.data) < READ_SIZE:
+            held = event._replace(data=held.data + event.data)
+        else:
+            yield held
+            held = event
+
+
+def _oversized_anywhere(reading: Reading) -> Recording:
+    if not reading.streams:
+        raise FixtureError("This companion reads no stream, so no record can be too long for it.")
+    return oversized(reading, reading.streams[0])
+
+
+def _apply(change: Callable[[Reading], Recording], run: RecordedRun) -> RecordedRun:
+    surveyed = survey(run)
+    if not surveyed.readings:
+        raise FixtureError("This run started no command, so there is no output to change.")
+    last = surveyed.readings[-1]
+    return surveyed.replacing({last.place: change(last)})
+
+
+_CHANGES: list[tuple[str, str, Callable[[Reading], Recording]]] = [
+    ("cut-short", "cut short halfway", partial(stopped, ending=STOPS["cut-short"])),
+    ("killed", "killed halfway", partial(stopped, ending=STOPS["killed"])),
+    ("timed-out", "timed out halfway", partial(stopped, ending=STOPS["timed-out"])),
+    ("oversized-record", "an oversized record", _oversized_anywhere),
+    ("read-boundaries", "other read boundaries", split),
+    ("repeated", f"the recording repeated {_COPIES} times", repeated),
+]
+INJECTIONS = {
+    name: Injection(name, description, partial(_apply, change))
+    for name, description, change in _CHANGES
+}

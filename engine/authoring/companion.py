@@ -1,0 +1,139 @@
+"""The class that an author extends, and the values that its hooks are given."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+from engine.redaction.escapes import strip_escapes
+from engine.result import scope
+
+_Count = TypeVar("_Count")
+
+
+class Record:
+    """One line of output, without its delimiter. The engine never changes or reuses it."""
+
+    __slots__ = ("clipped", "stream", "text")
+
+    def __init__(self, stream: str, text: str, clipped: bool = False) -> None:
+        self.stream = stream
+        self.text = text
+        self.clipped = clipped
+
+    @property
+    def plain(self) -> str:
+        """The text without terminal escape sequences."""
+        return strip_escapes(self.text)
+
+    def __repr__(self) -> str:
+        return f"Record({self.stream!r}, {self.text!r}{', clipped=True' * self.clipped})"
+
+
+class Block:
+    """The bytes of one or more whole records, each ending in its delimiter."""
+
+    __slots__ = ("_count", "clipped", "data", "delimiter", "stream")
+
+    def __init__(
+        self, stream: str, data: bytes, clipped: bool = False, delimiter: bytes = b"\n"
+    ) -> None:
+        self.stream = stream
+        self.data = data
+        self.clipped = clipped
+        self.delimiter = delimiter
+        self._count = 0
+
+    @property
+    def count(self) -> int:
+        if not self._count:
+            # `replace` jumps between delimiters, where the slower `count` looks at every byte.
+            self._count = len(self.data) - len(self.data.replace(self.delimiter, b""))
+        return self._count
+
+    def texts(self) -> list[str]:
+        """The text of each record, as `on_record` would see it."""
+        texts = self.data.decode("utf-8", "surrogateescape").split(self.delimiter.decode())
+        texts.pop()
+        return texts
+
+    def __repr__(self) -> str:
+        return f"Block({self.stream!r}, {self.data!r}{', clipped=True' * self.clipped})"
+
+
+class Capture:
+    """How the run went, as `parse` is told it.
+
+    `stdout` holds the text only in document mode. `stderr` holds that stream's tail.
+    """
+
+    def __init__(
+        self,
+        *,
+        exit_code: int | None = 0,
+        timed_out: bool = False,
+        lost_records: int = 0,
+        stdout: str = "",
+        stderr: str = "",
+        is_complete: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.exit_code = exit_code
+        self.timed_out = timed_out
+        self.lost_records = lost_records
+        self.stdout = stdout
+        self.stderr = stderr
+        self._is_complete = is_complete
+
+    @property
+    def complete(self) -> bool:
+        """Ran to its end with a success code, and no record was lost or unrecognized.
+
+        It turns false as soon as `parse` itself calls `unrecognized`.
+        """
+        return self._is_complete()
+
+    def exact(self, n: _Count) -> _Count | None:
+        """`n` if the run was complete, else None: an unknown count is never a number."""
+        return n if self.complete else None
+
+
+class Companion:
+    """Runs a native command and reduces its records to data. The instance is the state.
+
+    Define `on_record` or `on_block` to stream, or neither to get the whole output in `parse`.
+    The first line of the docstring is the default Summary, and the annotated keywords of
+    `__init__` are the parameters.
+    """
+
+    command: Sequence[str] = ()
+    success_codes: Collection[int] = (0,)
+    env: Mapping[str, str | None] = {}
+    streams: Collection[str] = ("stdout",)
+    delimiter: str = "\n"
+    record_limit: int | None = None
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        """The command to run. It is called first, in replays too, and may set the fields above."""
+        return [*self.command, *args]
+
+    def on_record(self, record: Record) -> None:
+        """Update the state from one record."""
+
+    def on_block(self, block: Block) -> None:
+        """Update the state from many records at once, wherever the block happens to end."""
+
+    def parse(self, capture: Capture) -> object:
+        """Return the data."""
+        return None
+
+    def summarize(self, data: Any) -> str | None:
+        """Say the answer in words. None, or an exception, leaves the default Summary."""
+        return None
+
+    def unrecognized(self, what: object) -> None:
+        """Own up to a record or text that was not understood. The run fails; its data is kept."""
+        if listener := scope.listener.get():
+            listener.unrecognized(what.text if isinstance(what, Record) else what)
+
+    def note(self, reason: str) -> None:
+        """Add a truncation reason for a cut that this companion made itself."""
+        if listener := scope.listener.get():
+            listener.note(reason)

@@ -1,0 +1,240 @@
+"""Finds a companion, task or transform by name or by path, and refuses one that cannot work.
+
+A bare name is a built-in or an entry point, never a file in the working directory.
+"""
+
+import functools
+import importlib
+import inspect
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from types import CodeType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from engine.authoring.companion import Companion
+from engine.authoring.task import Task
+from engine.authoring.transform import Transform
+from engine.result.errors import InvalidRequest
+from engine.result.fault import Fault, LoadFailed
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
+ENTRY_POINT_GROUP = "workbench.companions"
+
+_BASES = (Companion, Task, Transform)
+_BUILT_INS = "engine.companions"
+_BUILT_IN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "companions")
+_REQUIRED = {Companion: (), Task: ("body",), Transform: ("recognizes", "transform")}
+_OPTIONAL = {
+    Companion: ("argv", "on_record", "on_block", "parse", "summarize"),
+    Task: ("summarize",),
+    Transform: ("summarize",),
+}
+
+
+class Loaded(NamedTuple):
+    name: str
+    cls: type[Any]
+
+    @property
+    def summary(self) -> str:
+        """The first line of the nearest docstring that an author wrote."""
+        for cls in self.cls.__mro__:
+            doc = (cls.__doc__ or "").strip()
+            generated = doc.startswith(f"{cls.__name__}(")  # a dataclass's signature
+            if doc and not generated and issubclass(cls, _BASES) and cls not in _BASES:
+                return doc.splitlines()[0]
+        return self.name
+
+    @property
+    def file(self) -> str | None:
+        return getattr(sys.modules.get(self.cls.__module__), "__file__", None)
+
+
+def split_path(companion: str) -> tuple[str, str] | None:
+    """The file and the class (or "") of `path.py[:Class]`. None for a bare name."""
+    path, _, class_name = companion.rpartition(":")
+    if path.lower().endswith(".py") and class_name.isidentifier():
+        return path, class_name
+    return (companion, "") if companion.lower().endswith(".py") else None
+
+
+def name_of(companion: object) -> str:
+    """The companion's name or its file's stem, without loading it."""
+    if isinstance(companion, type):
+        if companion.__module__.startswith(_BUILT_INS):
+            return companion.__module__.rpartition(".")[2].replace("_", "-")
+        file = getattr(sys.modules.get(companion.__module__), "__file__", None)
+        return name_of(file) if file else companion.__name__
+    if isinstance(companion, str) and (located := split_path(companion)):
+        return os.path.basename(located[0])[: -len(".py")]
+    return companion if isinstance(companion, str) else type(companion).__name__
+
+
+def built_in_names() -> list[str]:
+    files = sorted(os.listdir(_BUILT_IN_FOLDER))
+    return [file[:-3].replace("_", "-") for file in files if file[0] != "_" and file[-3:] == ".py"]
+
+
+def installed_names() -> list[str]:
+    """Every bare name that can be loaded. No companion is imported to find them."""
+    return list(dict.fromkeys([*built_in_names(), *sorted(_entry_points().names)]))
+
+
+def load(companion: str | type) -> Loaded:
+    """Raises InvalidRequest if there is no such thing, and LoadFailed if its code is at fault."""
+    if isinstance(companion, type):
+        cls = companion
+    elif not isinstance(companion, str):
+        raise InvalidRequest(
+            f"Give a companion's name, path or class, not a {type(companion).__name__} object: "
+            "each run makes its own instance. Pass its arguments as params."
+        )
+    elif located := split_path(companion):
+        path, class_name = located
+        source = _read(path)
+        cls = _choose(_importing(path, lambda: _execute(path, source)), class_name, path)
+    elif companion in built_in_names():
+        module = f"{_BUILT_INS}.{companion.replace('-', '_')}"
+        cls = _choose(_importing(companion, lambda: importlib.import_module(module)), "", companion)
+    elif companion in (entry_points := _entry_points()).names:
+        found = _importing(companion, entry_points[companion].load)
+        cls = _choose(found, "", companion) if isinstance(found, ModuleType) else found
+    else:
+        raise InvalidRequest(_no_such_name(companion))
+    _check(cls)
+    return Loaded(name_of(companion), cls)
+
+
+def overrides(cls: type, hook: str) -> bool:
+    return any(hook in vars(parent) for parent in cls.__mro__ if parent not in _BASES)
+
+
+def _entry_points() -> "EntryPoints":
+    from importlib.metadata import entry_points  # slow to import, and built-ins do without
+
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
+def _no_such_name(name: str) -> str:
+    from difflib import get_close_matches
+
+    for path in (f"{name}.py", f"companions/{name}.py"):
+        if os.path.isfile(path):
+            return f"No companion is named {name!r}. To load that file, give its path: {path}"
+    if close := get_close_matches(name.lower(), installed_names(), n=1):
+        return f"No companion is named {name!r}. Did you mean {close[0]}?"
+    if os.path.isdir(name):
+        return f"{name} is a directory, not a companion. For a fixture, use `workbench replay`."
+    return f"No companion is named {name!r}. See `workbench list`, or give the path of a .py file."
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise LoadFailed(f"Cannot read the companion {path}: {cause}. Check the path.") from None
+
+
+def _importing(label: str, action: Callable[[], Any]) -> Any:
+    try:
+        return action()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        fault = Fault.of(error, f"Loading {os.path.basename(label)}")
+        line = f" (line {fault.place.line})" if fault.place and not fault.interrupted else ""
+        raise LoadFailed(fault.sentence + line, fault) from None
+
+
+def _execute(path: str, source: bytes) -> ModuleType:
+    """Run the file afresh. Cached bytecode would miss a same-size edit within one second."""
+    path = os.path.abspath(path)
+    # The same name in every process: it shows in pickles and in error messages.
+    module = ModuleType(f"companion_{zlib.crc32(os.fsencode(path)):08x}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module  # dataclasses and pickle look classes up there
+    # Last on the path: the file can import its neighbours, and they shadow nothing.
+    if (folder := os.path.dirname(path)) not in sys.path:
+        sys.path.append(folder)
+    exec(_compile(path, source), vars(module))
+    return module
+
+
+@functools.lru_cache(maxsize=64)
+def _compile(path: str, source: bytes) -> CodeType:
+    return compile(source, path, "exec", dont_inherit=True)
+
+
+def _choose(module: ModuleType, class_name: str, label: str) -> type:
+    found = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, _BASES) and value not in _BASES
+    }
+    if class_name in found:
+        return found[class_name]
+    own = {cls for cls in found.values() if cls.__module__ == module.__name__}
+    leaves = [cls for cls in own if own.isdisjoint(cls.__subclasses__())]
+    if len(leaves) == 1 and not class_name:
+        return leaves[0]
+    if not own:
+        raise LoadFailed(f"{label} defines no subclass of Companion, Task or Transform.")
+    names = sorted(cls.__name__ for cls in own)
+    problem = f"has no class {class_name}" if class_name else "defines several classes"
+    raise LoadFailed(
+        f"{label} {problem}. Choose one of {', '.join(names)}, as in "
+        f"{os.path.basename(label)}:{names[0]}"
+    )
+
+
+def _check(cls: Any) -> None:
+    if not isinstance(cls, type) or not issubclass(cls, _BASES):
+        raise LoadFailed(f"{cls!r} is not a subclass of Companion, Task or Transform.")
+    name = cls.__name__
+    base = next(base for base in _BASES if issubclass(cls, base))
+    for hook in _REQUIRED[base]:
+        if not overrides(cls, hook):
+            raise LoadFailed(f"{name} must define {hook}().")
+    for hook in (*_REQUIRED[base], *_OPTIONAL[base]):
+        function = getattr(cls, hook, None)
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise LoadFailed(f"{name}.{hook} is a coroutine and would never run. Remove `async`.")
+        if hook != "body" and inspect.isgeneratorfunction(function):
+            raise LoadFailed(
+                f"{name}.{hook} is a generator and would never run. Update self or return a "
+                "value instead of yielding."
+            )
+    if overrides(cls, "on_record") and overrides(cls, "on_block"):
+        raise LoadFailed(f"{name} defines both on_record and on_block. Keep one.")
+    if base is Companion and (stray := _misnamed_hook(cls)):
+        raise LoadFailed(
+            f"{name}.{stray} would never be called, and would seem to find nothing. "
+            "Name it on_record, or on_block."
+        )
+
+
+def _misnamed_hook(cls: type) -> str | None:
+    """A method that is named nearly like a streaming hook, where there is none, and is not used."""
+    if overrides(cls, "on_record") or overrides(cls, "on_block"):
+        return None
+    methods = dict(inspect.getmembers_static(cls, inspect.isfunction))
+    used = {name for method in methods.values() for name in _names_in(method.__code__)}
+    for name in sorted(methods.keys() - used - vars(Companion).keys()):
+        from difflib import get_close_matches  # most classes have no unused method
+
+        if get_close_matches(name.lower(), ("on_record", "on_block", "on_line"), cutoff=0.85):
+            return name
+    return None
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)

@@ -1,0 +1,115 @@
+"""The records of a run, on disk, any of which can be fetched by its index.
+
+Memory holds a few numbers for each piece of up to a few hundred records, never the records.
+"""
+
+import os
+import tempfile
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine.authoring.companion import Block
+from engine.execution.events import STDERR, STDOUT
+
+_PIECE_RECORDS = 256
+
+
+class Scratch:
+    """A nameless file that hands back what was put in it."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(prefix="workbench-")  # noqa: SIM115 - see close
+        self._size = 0
+
+    def put(self, data: bytes) -> tuple[int, int]:
+        self._file.write(data)
+        self._size += len(data)
+        return self._size - len(data), len(data)
+
+    def get(self, offset: int, length: int) -> bytes:
+        self._file.flush()
+        return os.pread(self._file.fileno(), length, offset)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Piece(NamedTuple):
+    first: int  # the index of its first record
+    stop: int
+    stream: str
+    clipped: bool
+    at_ms: int
+    stdout_bytes: int  # before it
+    stderr_bytes: int
+    offset: int
+    length: int
+
+
+class RecordStore:
+    def __init__(self, scratch: Scratch, delimiter: str) -> None:
+        self._scratch = scratch
+        self._delimiters = {STDOUT: delimiter.encode(), STDERR: b"\n"}
+        self._firsts = array("q")
+        self._fields = array("q")  # the rest of each piece, flat: tuples are ten times the size
+        self._count = 0
+        self.sizes = {STDOUT: 0, STDERR: 0}
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def piece_count(self) -> int:
+        return len(self._firsts)
+
+    def add(self, block: Block, at_ms: int) -> Iterator[Block]:
+        """Store `block` a piece at a time, yielding each."""
+        data, start = block.data, 0
+        average = len(data) / block.count
+        while start < len(data):
+            # Pieces start small, so that a short run has as many points on its plot as a long one.
+            records = min(_PIECE_RECORDS, self._count // 16 + 1)
+            reach = min(start + int(average * (records - 0.5)), len(data) - 1)
+            end = data.index(block.delimiter, reach) + 1
+            piece = Block(block.stream, data[start:end], block.clipped, block.delimiter)
+            self._firsts.append(self._count)
+            self._count += piece.count
+            self._fields.extend((self._count, block.stream == STDERR, block.clipped, at_ms))
+            self._fields.extend((*self.sizes.values(), *self._scratch.put(piece.data)))
+            self.sizes[block.stream] += end - start
+            start = end
+            yield piece
+
+    def piece(self, number: int) -> Piece:
+        width = len(Piece._fields) - 1
+        stop, is_stderr, clipped, *rest = self._fields[number * width : (number + 1) * width]
+        stream = STDERR if is_stderr else STDOUT
+        return Piece(self._firsts[number], stop, stream, bool(clipped), *rest)
+
+    def piece_number(self, index: int) -> int:
+        return bisect_right(self._firsts, index) - 1
+
+    def blocks(self, start: int, stop: int) -> Iterator[Block]:
+        """The records from `start` up to `stop`, in as few blocks as they are stored in."""
+        if start >= stop:
+            return
+        for number in range(self.piece_number(start), self.piece_number(stop - 1) + 1):
+            piece = self.piece(number)
+            data, delimiter = (
+                self._scratch.get(piece.offset, piece.length),
+                self._delimiters[piece.stream],
+            )
+            if start > piece.first or stop < piece.stop:
+                records = data.split(delimiter)[:-1][
+                    max(start - piece.first, 0) : stop - piece.first
+                ]
+                data = delimiter.join([*records, b""])
+            yield Block(piece.stream, data, piece.clipped, delimiter)
+
+    def singles(self, start: int, stop: int) -> Iterator[Block]:
+        """The same, one record a block."""
+        for block in self.blocks(start, stop):
+            for record in block.data.split(block.delimiter)[:-1]:
+                yield Block(block.stream, record + block.delimiter, block.clipped, block.delimiter)

@@ -1,0 +1,207 @@
+"""One companion's run, open to questions about any record in it.
+
+Records are indexed from 0 across both streams, in arrival order, whether or not the hooks get them.
+Invariant: questions are answered on copies, so they never disturb the run in progress, and a record
+on which a hook failed is never given to it again.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from engine.authoring.companion import Block, Record
+from engine.debugger.growth import GrowthMeter
+from engine.debugger.record_store import RecordStore, Scratch
+from engine.debugger.rewinder import Rewinder
+from engine.debugger.snapshot import attributes
+from engine.debugger.state import Attribute, compare, fingerprint, fingerprints, pictures, weight
+from engine.execution.context import instantiate, prepare
+from engine.execution.events import STDERR, STDOUT, Ending, How, Launch
+from engine.execution.intake import STDERR_TAIL, Received
+from engine.execution.outcome import Invocation, conclude
+from engine.execution.reducer import Reducer
+from engine.result.fault import Fault
+from engine.result.result import Result
+
+_HEAVIEST_COMPARED = 32_768  # bytes; keeps a screenful of rows within a frame
+
+
+class Row(NamedTuple):
+    position: int
+    record: Record
+    given: bool  # to a hook
+    changed: bool | None  # None: the state is too large to compare after every record
+    unrecognized: bool
+    raised: bool
+
+
+class Moment(NamedTuple):
+    """The state after one record or, from the record that raised onwards, just before that one."""
+
+    position: int
+    attributes: list[Attribute]
+    before_fault: bool
+
+
+class Timeline:
+    def __init__(
+        self, launch: Launch, invocation: Invocation, reducer: Reducer, scratch: Scratch
+    ) -> None:
+        self.step = launch.step
+        self.argv = launch.argv
+        self.streams = reducer.streams
+        self.store = RecordStore(scratch, reducer.companion.delimiter)
+        self.meter = GrowthMeter(reducer.companion)
+        self.fault_at: int | None = None
+        self.troubled_pieces: set[int] = set()
+        self.result: Result | None = None
+        self._launch = launch
+        self._invocation = invocation
+        self._reducer = reducer
+        self._rewinder = Rewinder(self.store, scratch, self._fresh_reducer)
+
+    def __len__(self) -> int:
+        return len(self.store)
+
+    @property
+    def fault(self) -> Fault | None:
+        return self._reducer.fault
+
+    def take(self, block: Block, at_ms: int, pause: Callable[[], None]) -> None:
+        """Carry the run forward, calling `pause` whenever it is safe to ask questions."""
+        reducer = self._reducer
+        for piece in self.store.add(block, at_ms):
+            given, unrecognized, healthy = (
+                reducer.records,
+                reducer.unrecognized_count,
+                not self.fault,
+            )
+            started = time.perf_counter()
+            reducer.take(piece)
+            if not self.fault:
+                self._rewinder.offer(len(self), reducer, time.perf_counter() - started)
+                self.meter.offer(len(self))
+            elif healthy:
+                self.fault_at = self._locate(len(self) - piece.count, reducer.records - given)
+            raised = healthy and self.fault
+            if raised or piece.clipped or reducer.unrecognized_count > unrecognized:
+                self.troubled_pieces.add(self.store.piece_count - 1)
+            pause()
+
+    def finish(self, result: Result) -> None:
+        self.result = result
+        self.meter.sample(len(self))
+
+    def record(self, index: int) -> Record:
+        return _as_record(next(self.store.blocks(index, index + 1)))
+
+    def arrival_ms(self, index: int) -> int:
+        return self.store.piece(self.store.piece_number(index)).at_ms
+
+    def rows(self, start: int, stop: int, compare_states: bool = True) -> list[Row]:
+        """The records, with what each did."""
+        start, stop = max(start, 0), min(stop, len(self))
+        rows = []
+        before, unrecognized = None, 0
+        for index, block, reducer in self._walk(start, stop):
+            after = fingerprints(reducer.companion) if compare_states else None
+            if after and weight(after) > _HEAVIEST_COMPARED:
+                after, compare_states = None, False
+            if block:
+                changed = None if after is None else after != before
+                owned_up = reducer.unrecognized_count > unrecognized
+                given = block.stream in self.streams
+                rows.append(Row(index, _as_record(block), given, changed, owned_up, False))
+            before, unrecognized = after, reducer.unrecognized_count
+        unreduced = max(start, self._healthy(stop))
+        for index, block in enumerate(self.store.singles(unreduced, stop), unreduced):
+            raised = index == self.fault_at
+            rows.append(Row(index, _as_record(block), raised, False, False, raised))
+        return rows
+
+    def moment(self, index: int) -> Moment:
+        """Index -1 is the state before any record."""
+        start = self._healthy(max(index, 0))
+        walk = self._walk(start, min(index, start) + 1, even_if_empty=True)
+        seen = [pictures(reducer.companion) for _, _, reducer in walk]
+        before_fault = self.fault_at is not None and index >= self.fault_at
+        return Moment(index, compare(seen[0], seen[-1]), before_fault)
+
+    def changes(self, attribute: str | None, start: int, stop: int) -> list[int]:
+        """The records in a range that changed `attribute`, or with None, anything."""
+        found = []
+        before: object = None
+        for index, block, reducer in self._walk(start, stop):
+            if attribute is None:
+                after: object = fingerprints(reducer.companion)
+            else:
+                after = fingerprint(attributes(reducer.companion).get(attribute))
+            if block and after != before:
+                found.append(index)
+            before = after
+        return found
+
+    def result_at(self, index: int) -> Result:
+        """The result, had the run been stopped right after this record."""
+        reducer = self._rewinder.seek(self._healthy(index + 1))
+        if self.fault_at is not None and index >= self.fault_at:
+            reducer.fault, reducer.records = self.fault, reducer.records + 1
+        ending = Ending(How.CANCELLED, at_ms=self.arrival_ms(index) if index >= 0 else 0)
+        return conclude(self._invocation, reducer, self._received(index + 1), ending)
+
+    def _walk(
+        self, start: int, stop: int, even_if_empty: bool = False
+    ) -> Iterator[tuple[int, Block | None, Reducer]]:
+        """The reducer before `start`, with no block, then after each record, one a block."""
+        stop = self._healthy(stop)
+        if start >= stop and not even_if_empty:
+            return
+        reducer = self._rewinder.seek(start)
+        yield start - 1, None, reducer
+        for index, block in enumerate(self.store.singles(start, stop), start):
+            reducer.take(block)
+            yield index, block, reducer
+        self._rewinder.give_back(max(start, stop), reducer)
+
+    def _healthy(self, count: int) -> int:
+        """As many of `count` records as were reduced without a fault."""
+        return count if self.fault_at is None else min(count, self.fault_at)
+
+    def _locate(self, first: int, given: int) -> int:
+        """The record that raised, in the piece that starts at `first`."""
+        if self._reducer.hook == "on_record" or given == 1:
+            return first + given - 1
+        reducer = self._rewinder.seek(first)
+        for index, block in enumerate(self.store.singles(first, len(self)), first):
+            reducer.take(block)
+            if reducer.fault:
+                return index
+        return first  # it fails only on a block of several records
+
+    def _received(self, count: int) -> Received:
+        if not count:
+            return Received()
+        number = self.store.piece_number(count - 1)
+        piece = self.store.piece(number)
+        sizes = {STDOUT: piece.stdout_bytes, STDERR: piece.stderr_bytes}
+        sizes[piece.stream] += sum(len(b.data) for b in self.store.blocks(piece.first, count))
+        is_document = not self._reducer.hook
+        too_long = is_document and sizes[STDOUT] > self._invocation.options.capture_limit
+        # A streaming run needs only the end of stderr, and looks no further back than is quick.
+        first = 0 if is_document and not too_long else self.store.piece(max(number - 16, 0)).first
+        texts = {STDOUT: bytearray(), STDERR: bytearray()}
+        for block in self.store.blocks(first, count):
+            if block.stream == STDERR or (is_document and not too_long):
+                texts[block.stream] += block.data
+        stdout, stderr = texts[STDOUT], texts[STDERR][-STDERR_TAIL:]
+        decoded = (data.decode("utf-8", "surrogateescape") for data in (stdout, stderr))
+        return Received(sizes[STDOUT], sizes[STDERR], next(decoded), next(decoded), too_long)
+
+    def _fresh_reducer(self) -> Reducer:
+        companion = instantiate(type(self._reducer.companion), self._invocation)
+        prepare(self._invocation, "argv", lambda: companion.argv(list(self._launch.args)))
+        return Reducer(companion, self._invocation.options.max_items)
+
+
+def _as_record(block: Block) -> Record:
+    return Record(block.stream, block.texts()[0], block.clipped)

@@ -1,0 +1,131 @@
+"""The OutputPumps format: Data is always an object with Items, and each envelope gives advice."""
+
+from typing import Any
+
+from engine.envelope.advice import next_step
+from engine.envelope.format import SMALLEST_BUDGET, Format, TaskView, View
+from engine.envelope.formats.quiet import omitted_fields
+from engine.result import codes
+from engine.result.data import Data, Extent
+from engine.result.limits import Limit
+from engine.result.result import Result, Step
+
+_CODES = {
+    codes.UNSUPPORTED: "UnsupportedNativeArguments",
+    codes.START_FAILED: "StartFailed",
+    codes.NATIVE_FAILED: "CommandFailed",
+    codes.PARSER_FAILED: "UnrecognizedFormat",
+}
+_ADVICE = {  # by this format's spelling of a code
+    **dict.fromkeys((codes.CAPTURE_LIMIT, codes.RECORD_LIMIT), "NarrowRequest"),
+    **dict.fromkeys(
+        (*_CODES.values(), codes.INVALID_REQUEST, codes.LOAD_FAILED, codes.TRANSFORMATION_FAILED),
+        "CorrectRequest",
+    ),
+}
+
+
+class Pump(Format):
+    name = "pump"
+    budget = Limit("budget", 8192, SMALLEST_BUDGET, 8192)
+    string_characters = 512
+    summary_characters = 512
+    depth = 12
+    no_data = {"Items": []}
+    issues_path = ("Data", "Issues")
+    items_path = ("Data", "Items")
+
+    def code(self, code: str) -> str:
+        return _CODES.get(code, code)
+
+    def arrange(self, result: Result) -> tuple[Data, list[str]]:
+        data, provenance = result.data, result.provenance
+        if provenance.task and not isinstance(data, list):
+            # One value is the task's whole answer, not an example: the previews in it go first.
+            return Data({"Items": [] if data is None else [data]}, provenance.previews), []
+        if data is None:
+            return Data(None), []
+        if not isinstance(data, dict):
+            data = {"Items": data} if isinstance(data, list) else {"Value": data}
+        items = data.get("Items")
+        if not isinstance(items, list):
+            # An Items of another type cannot stay where readers expect a list.
+            shaped = data if items is None else {"Value": data}
+            return Data({**shaped, "Items": []}, provenance.previews), []
+        if any(extent.items is items for extent in provenance.previews):
+            return Data(data, provenance.previews), []
+        kept = items[: provenance.max_items]
+        lost = len(items) - len(kept)
+        reason = codes.TASK_ITEM_LIMIT if provenance.task else codes.ITEM_LIMIT
+        # A map's list is only as long as the preview that it was made from.
+        counted = bool(provenance.task) or codes.INTERMEDIATE_TRUNCATION not in result.reasons
+        previews = (*provenance.previews, Extent(kept, lost, counted=counted))
+        return Data({**data, "Items": kept}, previews), [reason] if lost else []
+
+    def document(self, view: View) -> dict[str, Any]:
+        data = {"Items": []} if view.data is None else view.data
+        returned, total = _counts(view, data["Items"])
+        if view.task:
+            data = {**self._task_fields(view.task), **data}
+        return {
+            "Summary": view.summary,
+            "Outcome": view.outcome,
+            "Data": data,
+            "ExitCode": view.execution.get("ExitCode"),
+            "Error": view.error,
+            "RetryAdvice": _retry_advice(view),
+            "Truncation": {
+                "Applied": bool(view.reasons),
+                "Reasons": _reasons(view.reasons),
+                "ReturnedCount": returned,
+                "TotalCount": total,
+                "NextRequest": next_step(view) if view.reasons else None,
+                **omitted_fields(view),
+            },
+        }
+
+    def _task_fields(self, task: TaskView) -> dict[str, Any]:
+        status = {"Timeout" if name == "Timeouts" else name: n for name, n in task.counters.items()}
+        issues = [
+            {
+                "Step": step.name,
+                "Outcome": step.outcome,
+                "ExitCode": step.exit_code,
+                "ErrorCode": step.code,
+                "RetryAdvice": _step_advice(step),
+                "Truncated": bool(step.reasons),
+                "TotalCount": step.total,
+                "Reasons": _reasons(step.reasons),
+            }
+            for step in task.issues
+        ]
+        return {"Status": status, "Issues": issues}
+
+
+def _counts(view: View, items: list[Any]) -> tuple[int, int | None]:
+    """`items` is read only where it is no preview: the ladder sizes a preview while it is empty."""
+    if view.items:
+        return view.items.kept, view.items.total
+    counted = view.task and view.outcome == codes.SUCCESS and codes.FILTERED not in view.reasons
+    return len(items), (1 if view.data_dropped else len(items)) if counted else None
+
+
+def _reasons(reasons: tuple[str, ...]) -> list[str]:
+    spelled = ("TaskProjectionLimit" if each == codes.TASK_ITEM_LIMIT else each for each in reasons)
+    return list(dict.fromkeys(spelled))
+
+
+def _retry_advice(view: View) -> str:
+    if view.outcome == codes.SUCCESS:
+        return "NarrowRequest" if view.data_dropped else "SafeToRetry"
+    if view.task and view.code == codes.TASK_FAILED and view.outcome != codes.TIMEOUT:
+        worst = view.task.worst
+        failed = worst and worst.outcome != codes.SUCCESS
+        return _step_advice(worst) if worst and failed else "CorrectRequest"
+    return _ADVICE.get(view.error["Code"] if view.error else "", "Unknown")
+
+
+def _step_advice(step: Step) -> str:
+    return (
+        "SafeToRetry" if step.outcome == codes.SUCCESS else _ADVICE.get(step.code or "", "Unknown")
+    )

@@ -1,0 +1,201 @@
+"""Takes the secrets out of a recorded run before it is written anywhere that others may read.
+
+Each stream is searched as whole lines, so a secret split between two reads is found. A line with
+no secret keeps its bytes, and its place among the reads, exactly.
+"""
+
+import codecs
+import json
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from engine.execution.events import STREAMS, Ending, Event
+from engine.execution.request import Expression
+from engine.recording.recording import Events, RecordedRun, Recording, portable
+from engine.redaction.escapes import strip_escapes
+from engine.redaction.json_line import may_hide_a_secret, redacted_json
+from engine.redaction.private_keys import REDACTED, KeyMask
+from engine.redaction.secrets import Redactor, is_secret_name
+
+
+class Redaction(NamedTuple):
+    run: RecordedRun
+    counts: Counter[str]  # what changed: "output line", "argument", "parameter", "expression"
+
+    @property
+    def sentence(self) -> str:
+        places = [f"{n:,} {place}{'s' * (n != 1)}" for place, n in self.counts.items() if n]
+        return f"Redacted secrets in {', '.join(places)}." if places else "Nothing was redacted."
+
+
+class _Edit(NamedTuple):
+    """One line of a stream, by its offsets, and what is written in its place."""
+
+    start: int
+    end: int
+    replacement: bytes
+
+
+def redacted(run: RecordedRun) -> Redaction:
+    """The run with no secret in its output, arguments or parameters, and no environment."""
+    counts: Counter[str] = Counter()
+    recordings = [_recording(recording, run.secrets, counts) for recording in run.recordings]
+    args = _arguments(run.request.args, run.secrets, counts)
+    params = dict(run.request.options.params)
+    for name, value in params.items():
+        if isinstance(value, str) and value:
+            params[name] = REDACTED if is_secret_name(name) else _word(value, run.secrets)
+            counts["parameter"] += params[name] != value
+    options = run.request.options._replace(params=params, env={}, cwd=None, stdin=None)
+    options = options._replace(
+        filter=_expression(options.filter, run.secrets, counts),
+        map=_expression(options.map, run.secrets, counts),
+    )
+    request = run.request._replace(args=args, options=options)
+    return Redaction(RecordedRun(request, recordings), +counts)
+
+
+def _word(word: str, secrets: frozenset[str]) -> str:
+    return _Lines(secrets).redact(word)
+
+
+def _expression(
+    expression: Expression | None, secrets: frozenset[str], counts: Counter[str]
+) -> Expression | None:
+    """Only what is quoted: `{secret: Name}` is syntax, and must still compile."""
+    if not isinstance(expression, str):
+        return expression
+    quoted = r"""(['"`])(.*?)\1"""
+    clean = re.sub(quoted, lambda match: match[1] + _word(match[2], secrets) + match[1], expression)
+    counts["expression"] += clean != expression
+    return clean
+
+
+def _arguments(
+    args: Sequence[str], secrets: frozenset[str], counts: Counter[str]
+) -> tuple[str, ...]:
+    """An argument has no quotes to show where a secret ends: it runs to the end of the word."""
+    clean = []
+    for before, word in zip(("", *args), args, strict=False):
+        name, equals, value = word.partition("=")
+        awaits_value = before.startswith("-") and "=" not in before
+        if awaits_value and is_secret_name(before) and not word.startswith("-"):
+            clean.append(REDACTED)
+        elif value and " " not in name and is_secret_name(name):
+            clean.append(_word(name, secrets) + equals + REDACTED)
+        else:
+            clean.append(_word(word, secrets))
+        counts["argument"] += clean[-1] != word
+    return tuple(clean)
+
+
+def _recording(recording: Recording, secrets: frozenset[str], counts: Counter[str]) -> Recording:
+    if recording.step:
+        recording = recording._replace(
+            step=tuple(portable(_word(name, secrets)) for name in recording.step),
+            args=tuple(map(portable, _arguments(recording.args, secrets, counts))),
+        )
+    # The bytes are searched as they stand first: stderr is rarely in the command's own encoding.
+    recording = _output(recording, secrets, counts) or recording
+    if codecs.lookup(recording.encoding).name != "utf-8":
+        return _output(recording.in_utf8(), secrets, counts) or recording
+    return recording
+
+
+def _output(
+    recording: Recording, secrets: frozenset[str], counts: Counter[str]
+) -> Recording | None:
+    """None if it holds no secret."""
+    streams = {stream: _Lines(secrets) for stream in STREAMS}
+    said = ""  # why the command could not start, which may quote its first word
+    for event in recording.events:
+        if isinstance(event, Ending):
+            said = event.message
+        else:
+            streams[event.stream].feed(event.data)
+    for lines in streams.values():
+        lines.flush()
+    edits = {stream: lines.edits for stream, lines in streams.items()}
+    message = _word(said, secrets)
+    changed = sum(map(len, edits.values())) + (message != said)
+    if not changed:
+        return None
+    counts["output line"] += changed
+    return recording._replace(events=Events(_edited, recording.events, edits, message))
+
+
+class _Lines:
+    """Redacts one stream, given as runs of whole lines, and notes each line that it changes."""
+
+    def __init__(self, secrets: frozenset[str]) -> None:
+        self.edits: list[_Edit] = []
+        self._secrets = secrets
+        self._redactor = Redactor({*secrets, *(json.dumps(each)[1:-1] for each in secrets)})
+        self._keys_between_nuls = KeyMask()
+        self._pending = bytearray()
+        self._offset = 0
+
+    def feed(self, data: bytes) -> None:
+        end = data.rfind(b"\n") + 1
+        if end:
+            self._pending += data[:end]
+            self.flush()
+        self._pending += data[end:]
+
+    def flush(self) -> None:
+        text = self._pending.decode("utf-8", "surrogateescape")
+        if (clean := self.redact(text)) != text:
+            start = self._offset
+            replacements = clean.encode("utf-8", "surrogateescape").split(b"\n")
+            for line, replacement in zip(self._pending.split(b"\n"), replacements, strict=True):
+                if line != replacement:
+                    self.edits.append(_Edit(start, start + len(line), replacement))
+                start += len(line) + 1
+        self._offset += len(self._pending)
+        self._pending.clear()
+
+    def redact(self, text: str) -> str:
+        text = self._keys_between_nuls.text(self._redactor.private_keys(text), "\0")
+        clean = self._as_text(text)
+        if clean == text and not may_hide_a_secret(text, self._redactor):
+            return clean
+        return "\n".join(map(self._as_json, text.split("\n"), clean.split("\n")))
+
+    def _as_json(self, line: str, as_text: str) -> str:
+        is_suspect = as_text != line or may_hide_a_secret(line, self._redactor)
+        return (is_suspect and redacted_json(line, self._secrets)) or as_text
+
+    def _as_text(self, text: str) -> str:
+        patterns = self._redactor.patterns
+        plain = strip_escapes(text)
+        clean = patterns(plain)
+        if plain is text:
+            return clean
+        # Colour codes can split a secret, so a line that holds one is written without them.
+        lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
+        return patterns("\n".join(line if bare == safe else safe for line, bare, safe in lines))
+
+
+def _edited(
+    events: Iterable[Event], edits: dict[str, list[_Edit]], message: str
+) -> Iterator[Event]:
+    """A replacement goes into the read in which its line ended."""
+    waiting = {stream: deque(each) for stream, each in edits.items()}
+    offsets = dict.fromkeys(STREAMS, 0)
+    for event in events:
+        if isinstance(event, Ending):
+            yield event._replace(message=message)
+            continue
+        start, queue = offsets[event.stream], waiting[event.stream]
+        end = offsets[event.stream] = start + len(event.data)
+        pieces, position = [], 0
+        while queue and queue[0].start < end:
+            edit = queue[0]
+            pieces.append(event.data[position : max(edit.start - start, 0)])
+            position = edit.end - start
+            if edit.end > end:
+                break
+            pieces.append(queue.popleft().replacement)
+        yield event._replace(data=b"".join([*pieces, event.data[position:]]))

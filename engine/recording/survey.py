@@ -1,0 +1,78 @@
+"""Replays a run to learn how each recording is read, which only its companion knows."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from engine.authoring.companion import Block
+from engine.execution.events import STDOUT, Event, Launch
+from engine.execution.outcome import Invocation
+from engine.execution.reducer import Reducer
+from engine.recording.recording import Events, RecordedRun, Recording
+from engine.result.errors import FixtureError
+from engine.result.result import Result
+
+
+class Reading(NamedTuple):
+    """One recording, and what read it."""
+
+    place: int  # among the run's recordings
+    recording: Recording
+    invocation: Invocation
+    reducer: Reducer
+    result: Result
+
+    @property
+    def streams(self) -> tuple[str, ...]:
+        """Those on which a record can be too long."""
+        return self.reducer.streams if self.reducer.hook else (STDOUT,)
+
+    @property
+    def limit(self) -> int:
+        """The most bytes that a record can have without failing the run."""
+        invocation = self.invocation
+        return invocation.record_limit if self.reducer.hook else invocation.options.capture_limit
+
+    def delimiter(self, stream: str) -> bytes:
+        return self.reducer.companion.delimiter.encode() if stream == STDOUT else b"\n"
+
+
+class Survey(NamedTuple):
+    run: RecordedRun
+    result: Result
+    readings: list[Reading]  # in the order that they were read
+
+    def replacing(self, recordings: dict[int, Recording]) -> RecordedRun:
+        """The run with other recordings in these places."""
+        places = enumerate(self.run.recordings)
+        return self.run._replace(recordings=[recordings.get(place, old) for place, old in places])
+
+
+def survey(run: RecordedRun) -> Survey:
+    """Raises FixtureError if the run cannot be replayed, or its companion will not load."""
+    surveyor = _Surveyor()
+    watched = (
+        recording._replace(events=Events(surveyor.open, place, recording))
+        for place, recording in enumerate(run.recordings)
+    )
+    result = run._replace(recordings=watched).replay(surveyor)
+    if result.refusal:
+        raise FixtureError(result.refusal)
+    return Survey(run, result, surveyor.readings)
+
+
+class _Surveyor:
+    def __init__(self) -> None:
+        self.readings: list[Reading] = []
+
+    def begin(
+        self, launch: Launch, invocation: Invocation, reducer: Reducer
+    ) -> Callable[[Block], None]:
+        self._reader = invocation, reducer
+        return reducer.take
+
+    def open(self, place: int, recording: Recording) -> Iterator[Event]:
+        self._opened = place, recording
+        return iter(recording.events)
+
+    def end(self, result: Result) -> None:
+        self.readings.append(Reading(*self._opened, *self._reader, result))

@@ -1,1 +1,0 @@
-"""Everything derived from a recording, without starting the native command again."""

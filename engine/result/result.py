@@ -1,0 +1,193 @@
+"""Data plus how the run went: what every format is written from."""
+
+import copy
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from engine.redaction.secrets import Redactor, environment_secrets
+from engine.result import codes
+from engine.result.data import Data, Extent, plain_data, redacted_data
+from engine.result.error_report import error_report
+from engine.result.errors import InvalidRequest
+from engine.result.fault import Fault
+
+
+class Step(NamedTuple):
+    """What a task remembers of one step."""
+
+    name: str
+    outcome: str
+    code: str | None
+    exit_code: int | None
+    reasons: tuple[str, ...]
+    total: int | None  # the items that the step was offered, if that is known
+    output_bytes: int | None = None
+
+
+class TaskReport(NamedTuple):
+    steps: tuple[Step, ...]
+    script_errors: int
+
+    @property
+    def issues(self) -> list[Step]:
+        """The steps that did not succeed or were truncated, worst first."""
+        issues = (step for step in self.steps if step.outcome != codes.SUCCESS or step.reasons)
+        return sorted(issues, key=lambda step: codes.WORST_FIRST.index(step.outcome))
+
+
+class Provenance(NamedTuple):
+    """What the engine knows of a result beyond its public fields."""
+
+    previews: tuple[Extent, ...]
+    secrets: frozenset[str]
+    # One list for a result and all that is filtered or mapped from it. It is their common
+    # identity, and it holds those whose filter or map failed, so that a task cannot miss one.
+    family: list["Result"]
+    exit_status: int
+    max_items: int | None = None
+    fault: Fault | None = None
+    task: TaskReport | None = None
+
+
+class Result:
+    """What `run` returns. Build one by hand to put a local answer in an envelope."""
+
+    def __init__(
+        self,
+        summary: str = "",
+        outcome: str = codes.SUCCESS,
+        data: object = None,
+        command: str = "local",
+        execution: Mapping[str, object] | None = None,
+        error: Mapping[str, object] | None = None,
+        reasons: Iterable[str] = (),
+    ) -> None:
+        if outcome not in codes.OUTCOMES:
+            raise InvalidRequest(f"outcome is one of {', '.join(codes.OUTCOMES)}, not {outcome!r}.")
+        succeeded = outcome == codes.SUCCESS
+        retained = data if isinstance(data, Data) else plain_data(data)
+        metadata, details = _fields("execution", execution), _fields("error", error)
+        self.summary = "" if summary is None else str(summary)
+        self.outcome = outcome
+        self.data: Any = retained.value
+        self.command = str(command)
+        self.execution: dict[str, Any] = metadata.value
+        self.execution.setdefault("AnalysisComplete", succeeded)
+        if not isinstance(self.execution["AnalysisComplete"], bool):
+            raise InvalidRequest("execution's AnalysisComplete must be True or False.")
+        if self.exit_code is not None and not _is_exit_code(self.exit_code):
+            raise InvalidRequest("execution's ExitCode must be a 32-bit integer or None.")
+        self.error: dict[str, Any] | None = None
+        if error or not succeeded:
+            self.error = {"Code": str(details.value.pop("Code", None) or outcome), **details.value}
+        lost = [codes.ITEM_LIMIT for part in (retained, metadata, details) if part.lost_items]
+        given = [reasons] if isinstance(reasons, str) else map(str, reasons)
+        self.reasons = ordered_reasons([*lost, *given])
+        self.provenance = Provenance(
+            retained.previews,
+            environment_secrets(os.environ),
+            family=[],
+            exit_status=0 if succeeded else codes.STATUS_FAILED,
+        )
+
+    @property
+    def exit_code(self) -> int | None:
+        """The native command's, or None where it was killed or never started."""
+        return self.execution.get("ExitCode")
+
+    @property
+    def refusal(self) -> str | None:
+        """Why nothing was run, if the call was wrong or the companion would not load."""
+        refused = self.error and self.error["Code"] in (codes.INVALID_REQUEST, codes.LOAD_FAILED)
+        return self.error.get("Message") if self.error and refused else None
+
+    def filter(self, predicate: Callable[[Any], object]) -> "Result":
+        """This result if `predicate(data)` is True. If False, the same with no data."""
+        if self._has_nothing_to_read():
+            return self
+        try:
+            # A copy, so that the predicate cannot change this result.
+            verdict = predicate(plain_data(self.data).value)
+            if not isinstance(verdict, bool):
+                raise TypeError(f"a filter must return a bool, not {type(verdict).__name__}")
+        except (Exception, SystemExit) as error:
+            return self._transformation_failed(Fault.of(error, "The filter"))
+        return self if verdict else self._with(Data(None), [codes.FILTERED])
+
+    def map(self, function: Callable[[Any], object]) -> "Result":
+        """This result with `function(data)` as its data. The function is given redacted data."""
+        if self._has_nothing_to_read():
+            return self
+        redactor = Redactor(self.provenance.secrets)
+        given = redacted_data(Data(self.data, self.provenance.previews), redactor)
+        try:
+            mapped = plain_data(function(given.value), given.previews)
+        except (Exception, SystemExit) as error:
+            return self._transformation_failed(Fault.of(error, "The map"))
+        reasons = {
+            codes.SENSITIVE_DATA: redactor.count,
+            codes.INTERMEDIATE_TRUNCATION: given.lost_items,
+            codes.ITEM_LIMIT: mapped.lost_items and not self.provenance.task,
+        }
+        return self._with(mapped, [reason for reason, applies in reasons.items() if applies])
+
+    def _has_nothing_to_read(self) -> bool:
+        failed = self.outcome != codes.SUCCESS
+        return self.data is None and (failed or codes.FILTERED in self.reasons)
+
+    def _with(self, data: Data, reasons: Iterable[str]) -> "Result":
+        result = copy.copy(self)
+        result.data = data.value
+        result.reasons = ordered_reasons([*self.reasons, *reasons])
+        result.provenance = self.provenance._replace(previews=data.previews)
+        return result
+
+    def _transformation_failed(self, fault: Fault) -> "Result":
+        code = codes.TRANSFORMATION_FAILED
+        if self.outcome != codes.SUCCESS:
+            return self._with(Data(None), [code])  # the earlier failure keeps the Error
+        # An expression has no file or line: its frames are the JMESPath library's.
+        located = fault if fault.place and "jmespath" not in fault.place.file else None
+        error, reasons = error_report(code, fault.sentence, self.provenance.secrets, fault=located)
+        result = self._with(Data(None), reasons)
+        result.outcome, result.error = codes.FAILED, error
+        result.summary = f"{code}: {fault.hook} failed."
+        result.execution = {**self.execution, "AnalysisComplete": False}
+        otherwise = codes.STATUS_FAILED if self.provenance.task else codes.STATUS_NO_ANSWER
+        result.provenance = result.provenance._replace(exit_status=self.exit_code or otherwise)
+        self.provenance.family.append(result)
+        return result
+
+    def __repr__(self) -> str:
+        return f"Result(summary={self.summary!r}, outcome={self.outcome!r}, data={self.data!r})"
+
+
+def output_bytes(result: Result) -> int | None:
+    """The size of the raw output that a result stands for. None if any part of it is unknown."""
+    if task := result.provenance.task:
+        sizes = [step.output_bytes for step in task.steps]
+    elif "InputBytes" in result.execution:
+        sizes = [result.execution["InputBytes"]]
+    else:
+        sizes = [result.execution.get(key) for key in ("StdoutBytes", "StderrBytes")]
+    known = [size for size in sizes if type(size) is int and 0 <= size < 2**56]
+    return sum(known) if len(known) == len(sizes) else None
+
+
+def ordered_reasons(reasons: Iterable[str]) -> tuple[str, ...]:
+    """Each reason once: the engine's in their fixed order, then an author's as they came."""
+    given = dict.fromkeys(reasons)
+    known = [reason for reason in codes.ENGINE_REASONS if reason in given]
+    return tuple(dict.fromkeys([*known, *given]))
+
+
+def _fields(name: str, fields: object) -> Data:
+    plain = plain_data({} if fields is None else fields)
+    if not isinstance(plain.value, dict):
+        raise InvalidRequest(f"{name} must map names to values, not be a {type(fields).__name__}.")
+    return plain
+
+
+def _is_exit_code(value: object) -> bool:
+    return type(value) is int and abs(value) <= 2**32
