@@ -20,7 +20,7 @@ async def main():
         while not session.final:
             await pilot.pause(0.05)
         await pilot.press("g", *"j" * 15)
-        while not session.frame.moment or session.frame.moment.position != 15:
+        while not session.readout.moment or session.readout.moment.position != 15:
             await pilot.pause(0.05)
         await pilot.pause(0.1)
         svg = app.export_screenshot()

@@ -25,7 +25,7 @@ from workbench.screens.home import Chosen, Home
 from workbench.screens.inspector import Inspector
 from workbench.session.session import Session
 from workbench.session.worker import end_all
-from workbench.widgets.ink import tell
+from workbench.widgets.styler import tell
 
 _DARK = Theme(
     name="workbench-dark",

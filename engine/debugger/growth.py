@@ -16,7 +16,7 @@ class _Sample(NamedTuple):
     size_without_previews: int
 
 
-class Growth(NamedTuple):
+class SizeHistory(NamedTuple):
     sizes: tuple[int, ...]  # bytes, at even steps through the run
     unbounded: bool  # it grows in step with the input
 
@@ -35,13 +35,13 @@ class GrowthMeter:
         sizes = state_size(self._companion), state_size(self._companion, previews=False)
         self._samples.append(_Sample(records, *sizes))
 
-    def growth(self, points: int) -> Growth:
+    def growth(self, points: int) -> SizeHistory:
         last = self._samples[-1]
         sizes = tuple(self._at(last.records * step // (points - 1)).size for step in range(points))
         # Two stretches must both rise: a table of keys that fills up early levels off.
         quarter, half = self._at(last.records // 4), self._at(last.records // 2)
         rising = _rises(quarter, half) and _rises(half, last)
-        return Growth(sizes, last.records >= _FEWEST_RECORDS and rising)
+        return SizeHistory(sizes, last.records >= _FEWEST_RECORDS and rising)
 
     def _at(self, records: int) -> _Sample:
         return self._samples[bisect_right(self._samples, records, key=lambda s: s.records) - 1]

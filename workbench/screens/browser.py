@@ -16,9 +16,9 @@ from workbench.screens.home import Chosen
 from workbench.screens.review import Review
 from workbench.session.checking import Checking
 from workbench.widgets.differences import mismatch_entries
-from workbench.widgets.ink import Ink, tell
 from workbench.widgets.menu import Menu
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.styler import Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
@@ -90,23 +90,23 @@ class Browser(Screen[None]):
             self.set_timer(_REDRAW_SECONDS, self._draw)
 
     def _draw(self) -> None:
-        ink, checks = Ink.of(self.app), self.checking.checks
+        styler, checks = Styler.of(self.app), self.checking.checks
         self._stale, selected = False, self._selected()
         failed = [path for path, check in checks.items() if check and not check.passed]
         moved = self._listed and selected != self._listed[0]
         self._listed = list(dict.fromkeys([*failed, *checks]))
-        self._menu.set_options(_label(ink, path, checks[path]) for path in self._listed)
+        self._menu.set_options(_label(styler, path, checks[path]) for path in self._listed)
         if self._listed:
             self._menu.highlighted = (
                 self._listed.index(selected) if moved and selected in checks else 0
             )
         waiting = sum(check is None for check in checks.values())
         tally = [
-            ink.text(("Fixtures", "key")),
-            ink.mark(True, f"{len(checks) - waiting - len(failed):,} passed"),
+            styler.text(("Fixtures", "key")),
+            styler.mark(True, f"{len(checks) - waiting - len(failed):,} passed"),
         ]
-        tally += [ink.mark(False, f"{len(failed):,} failed")] * bool(failed)
-        tally += [ink.text((f"● checking {waiting:,} more", "name"))] * bool(waiting)
+        tally += [styler.mark(False, f"{len(failed):,} failed")] * bool(failed)
+        tally += [styler.text((f"● checking {waiting:,} more", "name"))] * bool(waiting)
         self._tally.update(Text("   ").join(tally))
         set_titles(self._menu, [counted(len(checks), "fixture")])
         self._draw_details()
@@ -116,25 +116,25 @@ class Browser(Screen[None]):
         check = self.checking.checks.get(path) if path else None
         if path is None:
             entries = [
-                Entry([("No fixtures yet. Press esc, run something, and s saves it.", "dim")])
+                PaneLine([("No fixtures yet. Press esc, run something, and s saves it.", "dim")])
             ]
         elif check is None:
-            entries = [Entry([("Not checked yet.", "dim")])]
+            entries = [PaneLine([("Not checked yet.", "dim")])]
         elif check.problem:
-            entries = [Entry([(check.problem, "bad")])]
+            entries = [PaneLine([(check.problem, "bad")])]
         elif check.passed:
-            entries = [Entry([("Every envelope is as expected. Press o to open it.", "dim")])]
+            entries = [PaneLine([("Every envelope is as expected. Press o to open it.", "dim")])]
         else:
             entries = []
             for mismatch in check.mismatches:
                 pin = f"{mismatch.pin.format} at {mismatch.pin.budget:,} B"
-                entries += [Entry([(pin, "strong")]), *mismatch_entries(mismatch), Entry([])]
+                entries += [PaneLine([(pin, "strong")]), *mismatch_entries(mismatch), PaneLine([])]
         set_titles(self._details, ["Expected → actual"])
         self._details.show(entries)
 
 
-def _label(ink: Ink, path: Path, check: Check | None) -> Text:
+def _label(styler: Styler, path: Path, check: Check | None) -> Text:
     name = os.path.relpath(path, DEFAULT_FOLDER)
     if check is None:
-        return ink.text((f"… {name}", "dim"))
-    return ink.text(ink.mark(True, ""), name) if check.passed else ink.mark(False, name)
+        return styler.text((f"… {name}", "dim"))
+    return styler.text(styler.mark(True, ""), name) if check.passed else styler.mark(False, name)

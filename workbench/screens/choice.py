@@ -22,7 +22,7 @@ class Choice(Dialog[str]):
         width = max(map(len, self._choices)) + 2
         menu = Menu(
             *(
-                self.ink.text(f"{name:<{width}}", (about, "dim"))
+                self.styler.text(f"{name:<{width}}", (about, "dim"))
                 for name, about in self._choices.items()
             )
         )

@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from workbench.screens.dialog import Dialog
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
 
 
 class ConfirmRun(Dialog[bool]):
@@ -21,9 +21,9 @@ class ConfirmRun(Dialog[bool]):
         self._argv = argv
 
     def body(self) -> Iterable[Widget]:
-        entries = [Entry([(self._line, "strong")]), Entry([("in ", "dim"), os.getcwd()])]
+        entries = [PaneLine([(self._line, "strong")]), PaneLine([("in ", "dim"), os.getcwd()])]
         if self._argv:
-            entries.append(Entry([("starts ", "dim"), shlex.join(self._argv)]))
+            entries.append(PaneLine([("starts ", "dim"), shlex.join(self._argv)]))
         yield Pane(entries)
 
     def submit(self) -> None:

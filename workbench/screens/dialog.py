@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from workbench.widgets.ink import Ink
+from workbench.widgets.styler import Styler
 from workbench.widgets.viewport import set_titles
 
 _Answer = TypeVar("_Answer")
@@ -30,8 +30,8 @@ class Dialog(ModalScreen[_Answer | None]):
         self._heading = heading
 
     @property
-    def ink(self) -> Ink:
-        return Ink.of(self.app)
+    def styler(self) -> Styler:
+        return Styler.of(self.app)
 
     def body(self) -> Iterable[Widget]:
         raise NotImplementedError
@@ -42,13 +42,13 @@ class Dialog(ModalScreen[_Answer | None]):
             yield Static(id="complaint")
 
     def on_mount(self) -> None:
-        set_titles(self.query_one("#box"), [self._heading], [self.ink.keys(*self.KEYS)])
+        set_titles(self.query_one("#box"), [self._heading], [self.styler.keys(*self.KEYS)])
         self.complain("")
         self.set_focus(next(iter(self.focus_chain), None))  # now, so that keys typed ahead reach it
 
     def complain(self, message: str) -> None:
         complaint = self.query_one("#complaint", Static)
-        complaint.update(self.ink.mark(False, message))
+        complaint.update(self.styler.mark(False, message))
         complaint.display = bool(message)
 
     def submit(self) -> None:

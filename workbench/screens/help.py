@@ -9,7 +9,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from workbench.screens.dialog import Dialog
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
 
 _KEYS_WIDTH = 13
 
@@ -22,7 +22,7 @@ class Help(Dialog[None]):
         self,
         screen: Screen[Any],
         groups: Mapping[str, Sequence[Binding]] = {},
-        legend: Mapping[str, Sequence[Entry]] = {},
+        legend: Mapping[str, Sequence[PaneLine]] = {},
     ) -> None:
         """`groups` gives headings to the screen's bindings, and `legend` more sections."""
         super().__init__("Keys")
@@ -37,14 +37,14 @@ class Help(Dialog[None]):
                 entries += _heading(heading)
             keys = (Binding(key, binding.action) for key in binding.key.split(","))
             names = " ".join(dict.fromkeys(map(self.app.get_key_display, keys)))
-            entries.append(Entry([(f"{names:>{_KEYS_WIDTH}}  ", "key"), binding.tooltip]))
+            entries.append(PaneLine([(f"{names:>{_KEYS_WIDTH}}  ", "key"), binding.tooltip]))
         for heading, section in self._legend.items():
             entries += [*_heading(heading), *section]
         yield Pane(list(dropwhile(lambda entry: not entry.parts, entries)))
 
 
-def _heading(words: str) -> list[Entry]:
-    return [Entry([]), Entry([(words, "strong")])]
+def _heading(words: str) -> list[PaneLine]:
+    return [PaneLine([]), PaneLine([(words, "strong")])]
 
 
 def explained_bindings(screen: Screen[Any]) -> list[Binding]:

@@ -26,8 +26,8 @@ from workbench.screens.choice import Choice
 from workbench.screens.help import Help
 from workbench.screens.prompt import Prompt
 from workbench.session.commands import typed_words
-from workbench.widgets.ink import Ink, tell
 from workbench.widgets.menu import Menu
+from workbench.widgets.styler import Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted, shorten
 
@@ -132,11 +132,11 @@ class Home(Screen[None]):
         self.action_command()
 
     def _draw(self) -> None:
-        ink = Ink.of(self.app)
-        welcome = ink.text(("companion workbench", "key"))
+        styler = Styler.of(self.app)
+        welcome = styler.text(("companion workbench", "key"))
         welcome += "\nRun a command once. Then see what an agent is told of it, and why."
         welcome += "\n\n"
-        welcome += ink.text(
+        welcome += styler.text(
             "Press ",
             (" d ", "match"),
             " for a demo. Then ",
@@ -147,25 +147,27 @@ class Home(Screen[None]):
         )
         self.query_one("#welcome", Static).update(welcome)
         self.query_one("#through", Static).update(
-            ink.text((self._companion, "key"), (" -- ", "dim"))
+            styler.text((self._companion, "key"), (" -- ", "dim"))
         )
         set_titles(
-            self.query_one("#command"), ["Command"], [ink.keys(("c", "type"), ("enter", "run"))]
+            self.query_one("#command"), ["Command"], [styler.keys(("c", "type"), ("enter", "run"))]
         )
 
         width = min(max(len(entry.name) for entry in self._entries), _NAME_WIDTH)
         companions = [
-            ink.text(f"{shorten(entry.name, width):<{width}}  ", (entry.summary, "dim"))
+            styler.text(f"{shorten(entry.name, width):<{width}}  ", (entry.summary, "dim"))
             for entry in self._entries
         ]
-        fixtures = [ink.text(os.path.relpath(path, DEFAULT_FOLDER)) for path in self._paths]
-        none = Option(ink.text(("None yet. In a run, s saves one.", "dim")), disabled=True)
+        fixtures = [styler.text(os.path.relpath(path, DEFAULT_FOLDER)) for path in self._paths]
+        none = Option(styler.text(("None yet. In a run, s saves one.", "dim")), disabled=True)
         for menu, options in ((self._companions, companions), (self._fixtures, fixtures)):
             highlighted = menu.highlighted or 0
             menu.set_options(options or [none])
             menu.highlighted = highlighted if options else None
         self._fixtures.can_focus = bool(fixtures)
-        set_titles(self._companions, ["Companions"], [ink.keys(("enter", "choose"), ("n", "new"))])
-        keys = ink.keys(("enter", "open"), ("f", "check"))
+        set_titles(
+            self._companions, ["Companions"], [styler.keys(("enter", "choose"), ("n", "new"))]
+        )
+        keys = styler.keys(("enter", "open"), ("f", "check"))
         title = counted(len(fixtures), "fixture") if fixtures else "Fixtures"
         set_titles(self._fixtures, [title], [keys] if fixtures else [])

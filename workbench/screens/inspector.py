@@ -12,15 +12,15 @@ from workbench.screens.inspector_run import RunActions
 from workbench.screens.prompt import Prompt
 from workbench.session.session import Session
 from workbench.widgets.envelope_pane import EnvelopePane
-from workbench.widgets.ink import Part, tell
 from workbench.widgets.log_pane import LogPane
 from workbench.widgets.notice_pane import NoticePane
-from workbench.widgets.pane import Entry
+from workbench.widgets.pane import PaneLine
 from workbench.widgets.records import Mark, Records
 from workbench.widgets.slider import BudgetSlider
 from workbench.widgets.state_pane import StatePane
 from workbench.widgets.status import StatusLine
 from workbench.widgets.steps import Steps
+from workbench.widgets.styler import Part, tell
 from workbench.widgets.verdict_strip import VerdictStrip
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
@@ -64,7 +64,7 @@ class Inspector(RecordActions, RunActions):
     def draw(self) -> None:
         session = self.session
         self._draw_records()
-        self._state.show_frame(session.frame, self._why_no_state())
+        self._state.show_readout(session.readout, self._why_no_state())
         self._draw_envelope()
         self._log.show_log(session.log)
         self._notice.show_session(session)
@@ -131,11 +131,11 @@ class Inspector(RecordActions, RunActions):
         self.draw()
 
     async def action_help(self) -> None:
-        legend = [Entry([mark.sign, "  ", mark.meaning], indent=12) for mark in Mark]
+        legend = [PaneLine([mark.sign, "  ", mark.meaning], indent=12) for mark in Mark]
         await self.app.push_screen(Help(self, KEY_GROUPS, {"Marks on records": legend}))
 
     def _draw_records(self) -> None:
-        session, frame = self.session, self.session.frame
+        session, readout = self.session, self.session.readout
         shown, hidden = (
             (self._steps, self._records) if session.lists_steps else (self._records, self._steps)
         )
@@ -143,20 +143,20 @@ class Inspector(RecordActions, RunActions):
         if refocus and hidden.display:
             self.set_focus(shown)
         hidden.display = False
-        steps = frame.steps if frame else []
+        steps = readout.steps if readout else []
         if session.lists_steps:
             self._steps.show(steps)
             set_titles(self._steps, [counted(len(steps), "step")], ["enter open"])
             return
-        # Until the inspector answers, the frame in hand may be of another step.
-        frame = frame if frame and frame.view.step == session.view.step else None
-        rows, count = (frame.rows, frame.records) if frame else ([], 0)
+        # Until the inspector answers, the readout in hand may be of another step.
+        readout = readout if readout and readout.view.step == session.view.step else None
+        rows, count = (readout.rows, readout.records) if readout else ([], 0)
         self._records.show(rows, count, session.cursor, self.highlight, self._why_no_records())
         step = session.view.step
         title = (
             "Records" if step is None or step >= len(steps) else f"Records of {steps[step].name}"
         )
-        following = session.view.cursor is None and session.deck.running
+        following = session.view.cursor is None and session.recording.running
         place = f"{session.cursor + 1:,} / {count:,}" + " · following" * following
         set_titles(self._records, [title], [self.activity or place] if count else [])
 
@@ -177,20 +177,20 @@ class Inspector(RecordActions, RunActions):
 
     def _why_no_envelope(self) -> str:
         session = self.session
-        if session.replaying or session.deck.running:
+        if session.replaying or session.recording.running:
             return "The envelope is on its way."
         mend = "o for options" if session.problem and session.problem.refused else "e to edit"
         return f"No envelope. Press {mend}, r to run."
 
     def _why_no_records(self) -> str:
         session = self.session
-        if session.deck.running:
+        if session.recording.running:
             return "Waiting for the command to print. Press x to stop it."
         if session.replaying:
             return "Reading the recording…"
         if session.final and session.final.error and session.view.step is None:
             return f"{session.final.error} Press r to try again."
-        if session.deck.tape is None or session.problem:
+        if session.recording.handle is None or session.problem:
             return "Nothing was recorded. Press r to run."
         return "The command printed nothing. Press r to run it again."
 

@@ -10,10 +10,10 @@ from workbench.screens.choice import Choice
 from workbench.screens.prompt import Prompt
 from workbench.screens.record_detail import RecordDetail
 from workbench.session.session import Session
-from workbench.widgets.ink import tell
 from workbench.widgets.pane import Pane
 from workbench.widgets.records import Records
 from workbench.widgets.steps import Steps
+from workbench.widgets.styler import tell
 from workbench.workers.messages import Ask
 
 _ANYTHING = "(any attribute)"
@@ -37,8 +37,8 @@ class RecordActions(Screen[None]):
         self.session.look(height=max(event.height, 1))
 
     def open_step(self, number: int) -> None:
-        frame = self.session.frame
-        if frame and frame.steps[number].records is None:
+        readout = self.session.readout
+        if readout and readout.steps[number].records is None:
             tell(self.app, "That step has no command of its own, so it has no records.")
         else:
             self.session.look(step=number, cursor=0)
@@ -108,7 +108,7 @@ class RecordActions(Screen[None]):
                 self._search(backwards=False)
 
         if self._has_records():
-            moment = self.session.frame and self.session.frame.moment
+            moment = self.session.readout and self.session.readout.moment
             values = {each.name: each.value for each in (moment.attributes if moment else [])}
             last = self._query.text if self._query else None
             choice = Choice("Next record that changed…", {**values, _ANYTHING: ""}, last)

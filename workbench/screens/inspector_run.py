@@ -20,9 +20,9 @@ from workbench.session.commands import editor_command, run_line
 from workbench.session.naming import report_stem
 from workbench.session.session import Session
 from workbench.session.worker import WorkerFailed
-from workbench.widgets.ink import tell
+from workbench.widgets.styler import tell
 from workbench.wording import byte_size
-from workbench.workers import errands
+from workbench.workers import jobs
 
 
 class RunActions(Screen[None]):
@@ -39,16 +39,16 @@ class RunActions(Screen[None]):
 
         if session.fixture and not session.has_run:
             line = run_line(session.request, session.fitting.pin)
-            argv = session.frame.argv if session.frame and session.view.step is None else ()
+            argv = session.readout.argv if session.readout and session.view.step is None else ()
             await self.app.push_screen(ConfirmRun(line, argv), run)
         else:
             run()
 
     def action_stop(self) -> None:
-        self.session.deck.stop()
+        self.session.recording.stop()
 
     async def action_save(self) -> None:
-        def saved(answer: tuple[Path, errands.Draft] | None) -> None:
+        def saved(answer: tuple[Path, jobs.Draft] | None) -> None:
             if answer:
                 path, draft = answer
                 self._saved = True
@@ -82,7 +82,7 @@ class RunActions(Screen[None]):
     async def action_inject(self) -> None:
         def chosen(name: str | None) -> None:
             if name:
-                self._attempt(self.session.alter(errands.inject, name))
+                self._attempt(self.session.alter(jobs.inject, name))
 
         faults = {name: injection.description for name, injection in INJECTIONS.items()}
         await self.app.push_screen(Choice("Inject a fault into the recording", faults), chosen)
@@ -91,7 +91,7 @@ class RunActions(Screen[None]):
         self._attempt(self._shrink())
 
     def action_restore(self) -> None:
-        if self.session.deck.alterations:
+        if self.session.recording.alterations:
             self.session.restore()
         else:
             tell(self.app, "The recording is as it was made. Press i to inject a fault.")
@@ -116,7 +116,7 @@ class RunActions(Screen[None]):
             if answer == "Leave":
                 self.dismiss()
 
-        if self.session.has_run and self.session.deck.tape and not self._saved:
+        if self.session.has_run and self.session.recording.handle and not self._saved:
             choices = {"Leave": "and drop the recording", "Stay": "s saves it as a fixture"}
             self.app.push_screen(Choice("This run is not saved", choices), chosen)
         else:
@@ -124,19 +124,19 @@ class RunActions(Screen[None]):
 
     async def _shrink(self) -> None:
         tell(self.app, "Shrinking…")
-        await self.session.alter(errands.shrink)
+        await self.session.alter(jobs.shrink)
         self.app.clear_notifications()
 
     async def _export(self) -> None:
         session = self.session
         title, stem = name_of(session.request.companion), report_stem(session)
-        written = await session.deck.errand(errands.export, session.fitting.pin, title, stem)
+        written = await session.recording.run_job(jobs.export, session.fitting.pin, title, stem)
         tell(self.app, f"Wrote {' and '.join(map(str, written))}.")
 
-    @work(group="errand")
-    async def _attempt(self, errand: Awaitable[None]) -> None:
+    @work(group="job")
+    async def _attempt(self, job: Awaitable[None]) -> None:
         try:
-            await errand
+            await job
         except WorkerFailed as failure:
             tell(self.app, str(failure), good=False)
 

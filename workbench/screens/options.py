@@ -39,7 +39,7 @@ class OptionsDialog(Dialog[None]):
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         """A field shows its hint only while it is empty, and only as much as fits."""
         if isinstance(event.widget, Input):
-            self._hint.update(self.ink.text((event.widget.placeholder, "dim")))
+            self._hint.update(self.styler.text((event.widget.placeholder, "dim")))
 
     def submit(self) -> None:
         session, values = self._session, {name: f.value.strip() for name, f in self._fields.items()}
@@ -74,7 +74,7 @@ class OptionsDialog(Dialog[None]):
         }
         given = {name.replace("-", "_"): value for name, value in options.params.items()}
         if hints or given:
-            yield Static(self.ink.text(("Parameters", "strong")), classes="heading")
+            yield Static(self.styler.text(("Parameters", "strong")), classes="heading")
         for name in hints | given:
             yield self._row(self._params, name, given.get(name), hints.get(name, ""))
 
@@ -82,5 +82,5 @@ class OptionsDialog(Dialog[None]):
         text = "" if value is None else str(value)
         fields[name] = Input(text, placeholder=visible(hint), compact=True)
         return Horizontal(
-            Static(self.ink.text(name), classes="label"), fields[name], classes="field"
+            Static(self.styler.text(name), classes="label"), fields[name], classes="field"
         )

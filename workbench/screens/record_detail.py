@@ -7,8 +7,8 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from workbench.screens.dialog import Dialog
-from workbench.widgets.ink import Role
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.styler import Role
 from workbench.wording import counted
 from workbench.workers.messages import Detail
 
@@ -29,17 +29,23 @@ class RecordDetail(Dialog[None]):
         data = record.text.encode("utf-8", "surrogateescape")
         facts = [record.stream, counted(len(data), "byte"), f"at {self._detail.at_ms / 1000:.3f} s"]
         facts += ["clipped at the record limit"] * record.clipped
-        entries = [Entry([(" · ".join(facts), "dim")]), Entry([]), Entry(_spelled_out(record.text))]
+        entries = [
+            PaneLine([(" · ".join(facts), "dim")]),
+            PaneLine([]),
+            PaneLine(_spelled_out(record.text)),
+        ]
         if record.plain != record.text:
-            entries += [Entry([]), Entry([("record.plain: ", "dim"), record.plain])]
-        entries.append(Entry([]))
+            entries += [PaneLine([]), PaneLine([("record.plain: ", "dim"), record.plain])]
+        entries.append(PaneLine([]))
         for offset in range(0, min(len(data), _DUMPED_BYTES), _ROW_BYTES):
             row = data[offset : offset + _ROW_BYTES]
             letters = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
             hexes = f"  {row.hex(' '):<{3 * _ROW_BYTES}} "
-            entries.append(Entry([(f"{offset:04x}", "dim"), hexes, (letters, "name")], wraps=False))
+            entries.append(
+                PaneLine([(f"{offset:04x}", "dim"), hexes, (letters, "name")], wraps=False)
+            )
         if len(data) > _DUMPED_BYTES:
-            entries.append(Entry([(f"The bytes are listed up to {_DUMPED_BYTES:,}.", "dim")]))
+            entries.append(PaneLine([(f"The bytes are listed up to {_DUMPED_BYTES:,}.", "dim")]))
         yield Pane(entries)
 
 

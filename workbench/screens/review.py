@@ -14,8 +14,8 @@ from workbench.screens.help import Help, key
 from workbench.screens.home import Chosen
 from workbench.session.checking import Checking
 from workbench.widgets.differences import mismatch_entries, side_by_side
-from workbench.widgets.ink import Ink, tell
 from workbench.widgets.pane import Pane
+from workbench.widgets.styler import Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
@@ -106,7 +106,7 @@ class Review(Screen[None]):
     def _draw_mismatch(self, path: Path, mismatch: Mismatch) -> None:
         place = f"Review {self._total - len(self._queue) + 1} of {self._total}"
         pin = f"{mismatch.pin.format} at {mismatch.pin.budget:,} B"
-        self._topline.update(Ink.of(self.app).text((place, "key"), f"  {path}  ", (pin, "dim")))
+        self._topline.update(Styler.of(self.app).text((place, "key"), f"  {path}  ", (pin, "dim")))
         set_titles(self._summary, [counted(len(mismatch.differences), "difference")])
         self._summary.show(mismatch_entries(mismatch))
         left, right, first = side_by_side(mismatch)

@@ -14,13 +14,13 @@ from workbench.screens.dialog import Dialog
 from workbench.session.naming import fixture_path, suggested_name
 from workbench.session.session import Session
 from workbench.session.worker import WorkerFailed
-from workbench.widgets.ink import GOOD, NOTABLE
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.styler import GOOD, NOTABLE
 from workbench.wording import byte_size
-from workbench.workers import errands
+from workbench.workers import jobs
 
 
-class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
+class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
     KEYS = [("enter", "save"), ("esc", "cancel")]
 
     def __init__(self, session: Session) -> None:
@@ -41,7 +41,7 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
         yield self._contents
 
     def on_mount(self) -> None:
-        running = self._session.deck.running
+        running = self._session.recording.running
         self._say("Waiting for the command to end…" if running else "Looking for secrets…")
         self._rehearse(fixture_path(self._name_field.value))
 
@@ -67,8 +67,8 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
     @work(exclusive=True)
     async def _rehearse(self, path: Path) -> None:
         try:
-            draft = await self._session.deck.errand(
-                errands.rehearse, path, [self._session.fitting.pin]
+            draft = await self._session.recording.run_job(
+                jobs.rehearse, path, [self._session.fitting.pin]
             )
         except WorkerFailed as failure:
             self._say("")
@@ -77,28 +77,28 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
         sizes = {**draft.sizes, "in all": sum(draft.sizes.values())}
         width = max(map(len, sizes)) + 2
         files = [
-            Entry([f"{name:<{width}}", (f"{byte_size(size):>9}", "dim")])
+            PaneLine([f"{name:<{width}}", (f"{byte_size(size):>9}", "dim")])
             for name, size in sizes.items()
         ]
         if draft.redaction:
-            secrets = Entry([(f"{NOTABLE} {draft.redaction}", "warn")])
+            secrets = PaneLine([(f"{NOTABLE} {draft.redaction}", "warn")])
         else:
-            secrets = Entry(
+            secrets = PaneLine(
                 [(f"{GOOD} Nothing to redact: no known kind of secret was found.", "good")]
             )
         self._contents.show([secrets, *files])
 
     @work(exclusive=True)
     async def _save(self, path: Path) -> None:
-        if not self._session.deck.running:
+        if not self._session.recording.running:
             self._say("Saving…")
         pin, fixture = self._session.fitting.pin, self._session.fixture
         pins = [pin]
         if fixture and fixture.path.resolve() == path.resolve():  # it keeps what else it pinned
             pins += (each for each in fixture.pins if expected_name(each) != expected_name(pin))
         try:
-            draft = await self._session.deck.errand(
-                errands.save, path, pins, path == self._replacing
+            draft = await self._session.recording.run_job(
+                jobs.save, path, pins, path == self._replacing
             )
         except WorkerFailed as failure:
             self._saving = False
@@ -108,4 +108,4 @@ class SaveDialog(Dialog[tuple[Path, errands.Draft]]):
             self.answer((path, draft))
 
     def _say(self, words: str) -> None:
-        self._contents.show([Entry([(words, "dim")])])
+        self._contents.show([PaneLine([(words, "dim")])])

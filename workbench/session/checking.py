@@ -10,7 +10,7 @@ from engine.fixtures.fixture import find_fixtures, load_fixture
 from engine.result.errors import FixtureError
 from workbench.session.watcher import Watcher
 from workbench.session.worker import Worker
-from workbench.workers import errands
+from workbench.workers import jobs
 from workbench.workers.messages import Done, Problem
 
 
@@ -56,7 +56,7 @@ class Checking:
         """A companion that takes its worker down fails its own fixture, and the rest go on."""
         while waiting := [path for path, check in self.checks.items() if check is None]:
             cause = "The worker ended without an answer."
-            with Worker(errands.check, waiting, patience=self._patience) as worker:
+            with Worker(jobs.check, waiting, patience=self._patience) as worker:
                 async for message in worker.messages():
                     if isinstance(message, Check):
                         self.checks[waiting.pop(0)] = message

@@ -1,4 +1,4 @@
-"""One inspector worker: one version of the companion, with one set of options, over one tape."""
+"""One inspector worker: one version of the companion, with one set of options, over one handle."""
 
 import asyncio
 from collections import deque
@@ -7,9 +7,17 @@ from typing import Any
 
 from workbench.session.worker import Worker
 from workbench.workers import inspector
-from workbench.workers.messages import Answer, Ask, Frame, Loaded, Problem, Tape, View
+from workbench.workers.messages import (
+    Ask,
+    CompanionInfo,
+    Problem,
+    Readout,
+    RecordingHandle,
+    Response,
+    Viewpoint,
+)
 
-Listener = Callable[["Inspection", Frame | Problem], None]
+Listener = Callable[["Inspection", Readout | Problem], None]
 
 
 class Inspection:
@@ -17,21 +25,27 @@ class Inspection:
 
     def __init__(
         self,
-        tape: Tape,
-        view: View,
+        handle: RecordingHandle,
+        view: Viewpoint,
         namespace: str,
         live: bool,
         patience: float,
         listener: Listener,
         records_only: bool,
     ) -> None:
-        self.tape = tape
+        self.handle = handle
         self.records_only = records_only
         self.alive = True
-        self.loaded: Loaded | None = None
+        self.loaded: CompanionInfo | None = None
         function = inspector.browse if records_only else inspector.inspect
         self.worker = Worker(
-            function, tape, view, namespace, live, patience=patience, descriptors=tape.descriptors
+            function,
+            handle,
+            view,
+            namespace,
+            live,
+            patience=patience,
+            descriptors=handle.descriptors,
         )
         self._answers: deque[asyncio.Future[Any]] = deque()
         self._task = asyncio.create_task(self._listen(listener))
@@ -54,11 +68,11 @@ class Inspection:
         async for message in self.worker.messages():
             if not self.alive:  # closed by the listener, with more messages already read
                 return
-            if isinstance(message, Answer):
+            if isinstance(message, Response):
                 self._resolve(message.value)
-            elif isinstance(message, Loaded):
+            elif isinstance(message, CompanionInfo):
                 self.loaded = message
-            elif isinstance(message, Frame | Problem):
+            elif isinstance(message, Readout | Problem):
                 last = message if isinstance(message, Problem) else last
                 listener(self, message)
         if self.alive:

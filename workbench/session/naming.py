@@ -44,7 +44,7 @@ def fixture_path(name: str) -> Path:
 
 
 def _names(session: Session) -> tuple[str, str]:
-    secrets = session.deck.tape.secrets if session.deck.tape else frozenset()
+    secrets = session.recording.handle.secrets if session.recording.handle else frozenset()
     request = redacted(RecordedRun(session.request, [], secrets)).run.request
     if session.fixture and not session.has_run:
         words = [session.fixture.path.resolve().name]
@@ -52,7 +52,7 @@ def _names(session: Session) -> tuple[str, str]:
         params = [f"{name} {value}" for name, value in request.options.params.items()]
         words = [*(word.rpartition("/")[2] for word in request.args[:4]), *params]
     case = _slug(" ".join(words).replace(REDACTED, "")) or "default"
-    alterations = [_slug(label.partition(" ")[0]) for label in session.deck.alterations]
+    alterations = [_slug(label.partition(" ")[0]) for label in session.recording.alterations]
     return _slug(name_of(request.companion)) or "companion", "-".join([case, *alterations])
 
 

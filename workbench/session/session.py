@@ -1,7 +1,7 @@
 """One run in the debugger: the inspector that replays its recording, and what is on view.
 
 Invariant: only `run` starts the native command. Everything else, from saving the companion's file
-to changing an option, starts a new inspector, and the old one stays until the new one has a frame.
+to changing an option, starts a new inspector, and the old one stays until the new one has answered.
 """
 
 import asyncio
@@ -16,25 +16,25 @@ from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.difference import Difference, differences
 from engine.fixtures.fixture import Fixture
 from engine.recording.spool import SPOOL_LIMIT
-from workbench.session.deck import Deck
+from workbench.session.current_recording import CurrentRecording
 from workbench.session.fitting import Fitting
 from workbench.session.inspection import Inspection
 from workbench.session.watcher import Watcher
-from workbench.workers.errands import Altered
+from workbench.workers.jobs import Altered
 from workbench.workers.messages import (
     Ask,
-    Frame,
-    Loaded,
-    Parameter,
+    CompanionInfo,
+    ParameterHint,
     Problem,
+    Readout,
     RecorderEnded,
+    RecordingHandle,
     Shown,
-    Tape,
-    View,
+    Viewpoint,
 )
-from workbench.workers.recorder import Recorded
+from workbench.workers.recorder import RecordingEnd
 
-_FRAME_WAIT = 0.025  # seconds
+_READOUT_WAIT = 0.025  # seconds
 
 
 class Session:
@@ -47,13 +47,17 @@ class Session:
     ) -> None:
         self.fixture = subject if isinstance(subject, Fixture) else None
         self.request = subject.run.request if isinstance(subject, Fixture) else subject
-        tape = Tape(self.request, tuple(self.fixture.run.recordings)) if self.fixture else None
-        self.deck = Deck(tape, patience, spool_limit)
+        handle = (
+            RecordingHandle(self.request, tuple(self.fixture.run.recordings))
+            if self.fixture
+            else None
+        )
+        self.recording = CurrentRecording(handle, patience, spool_limit)
         self.fitting = Fitting(pin)
         self.on_change: Callable[[], None] = lambda: None
-        self.view = View()
-        self.loaded: Loaded | None = None
-        self.frame: Frame | None = None
+        self.view = Viewpoint()
+        self.loaded: CompanionInfo | None = None
+        self.readout: Readout | None = None
         self.final: Shown | None = None
         self.problem: Problem | None = None
         self.changes: list[Difference] | None = None  # that the last replay made to the envelope
@@ -73,25 +77,25 @@ class Session:
     @property
     def replaying(self) -> bool:
         unfinished = (
-            self._current and self._current.alive and self.frame and not self.frame.finished
+            self._current and self._current.alive and self.readout and not self.readout.finished
         )
         return bool(self._candidate or unfinished)
 
     @property
     def cursor(self) -> int:
         """The selected record's index; -1 if there is none."""
-        last = self.frame.records - 1 if self.frame else -1
+        last = self.readout.records - 1 if self.readout else -1
         return last if self.view.cursor is None else min(self.view.cursor, last)
 
     @property
     def lists_steps(self) -> bool:
-        is_task = (self.loaded and self.loaded.is_task) or (self.frame and self.frame.steps)
+        is_task = (self.loaded and self.loaded.is_task) or (self.readout and self.readout.steps)
         return bool(is_task) and self.view.step is None
 
     @property
     def command_differs(self) -> bool:
         """Whether an edit or a parameter has changed the command since it was recorded."""
-        argv = self.frame.argv if self.frame and self.view.step is None else ()
+        argv = self.readout.argv if self.readout and self.view.step is None else ()
         return bool(argv and self._first_argv) and argv != self._first_argv
 
     @property
@@ -103,14 +107,14 @@ class Session:
     @property
     def place_to_edit(self) -> tuple[str, int | None] | None:
         """A file, and the failing line if there is one."""
-        raised = self.frame.raised if self.frame else None
+        raised = self.readout.raised if self.readout else None
         fault = self.problem.fault if self.problem else raised and raised.fault
         if fault and fault.place:
             return fault.place.file, fault.place.line
         return (self.companion_file, None) if self.companion_file else None
 
     @property
-    def parameters(self) -> list[Parameter]:
+    def parameters(self) -> list[ParameterHint]:
         return self.loaded.parameters if self.loaded else []
 
     @property
@@ -120,7 +124,7 @@ class Session:
 
     def open(self) -> None:
         self._watcher.add(filter(None, [self.companion_file]))
-        if self.deck.tape:
+        if self.recording.handle:
             self._inspect()
         else:
             self.run()
@@ -128,14 +132,14 @@ class Session:
     def run(self) -> None:
         self.has_run = self._fresh = True
         self._tell(RecorderEnded())
-        self.deck.record(self.request, self.fitting.pin.namespace, self._recorded)
+        self.recording.record(self.request, self.fitting.pin.namespace, self._recorded)
         self._inspect()
 
     def replay(self, options: Options | None = None) -> None:
         """Put the recording through the companion's code as it is now."""
-        if self.deck.tape:
+        if self.recording.handle:
             self._beyond_spool = None
-            pending = self._candidate.tape.request.options if self._candidate else None
+            pending = self._candidate.handle.request.options if self._candidate else None
             self._inspect(options or pending)
         else:
             self.request = self.request._replace(options=options or self.request.options)
@@ -143,12 +147,12 @@ class Session:
             self._changed()
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
-        await self.deck.alter(function, *args)
+        await self.recording.alter(function, *args)
         self.view = self.view._replace(cursor=None)
         self._inspect()
 
     def restore(self) -> None:
-        self.deck.restore()
+        self.recording.restore()
         self._inspect()
 
     def look(self, **changes: Any) -> None:
@@ -156,15 +160,15 @@ class Session:
         if (view := self.view._replace(**changes)) != self.view:
             self.view = view
             self._tell(view)
-            # The frame is usually quicker than this, and then one redraw serves for both.
+            # The readout is usually quicker than this, and then one redraw serves for both.
             self._redraw = self._redraw or asyncio.get_running_loop().call_later(
-                _FRAME_WAIT, self._changed
+                _READOUT_WAIT, self._changed
             )
 
     def move_to(self, index: int) -> None:
         """Reaching the last record follows the stream again."""
-        last = self.frame.records - 1 if self.frame else -1
-        follow = index >= last and self.deck.running and index > self.cursor
+        last = self.readout.records - 1 if self.readout else -1
+        follow = index >= last and self.recording.running and index > self.cursor
         self.look(cursor=None if follow else max(min(index, last), 0))
 
     async def find(self, query: Query, backwards: bool) -> bool | None:
@@ -181,7 +185,7 @@ class Session:
 
     def close(self) -> None:
         self._watcher.close()
-        self.deck.close()
+        self.recording.close()
         self._dismiss(self._candidate)
         self._dismiss(self._current)
 
@@ -193,13 +197,13 @@ class Session:
 
     def _inspect(self, options: Options | None = None, records_only: bool = False) -> None:
         self._dismiss(self._candidate)
-        if tape := self.deck.tape:
-            tape = tape._replace(
-                request=tape.request._replace(options=options or tape.request.options)
+        if handle := self.recording.handle:
+            handle = handle._replace(
+                request=handle.request._replace(options=options or handle.request.options)
             )
-            view = View(height=self.view.height) if self._fresh else self.view
+            view = Viewpoint(height=self.view.height) if self._fresh else self.view
             self._candidate = Inspection(
-                *(tape, view, self.fitting.pin.namespace, self.deck.running, self._patience),
+                *(handle, view, self.fitting.pin.namespace, self.recording.running, self._patience),
                 self._heard,
                 records_only,
             )
@@ -215,7 +219,7 @@ class Session:
         for inspection in filter(None, (self._current, self._candidate)):
             inspection.worker.send(message)
 
-    def _recorded(self, recorded: Recorded) -> None:
+    def _recorded(self, recorded: RecordingEnd) -> None:
         if recorded.refusal:
             self._dismiss(self._candidate)
             self._fresh, self.loaded = False, recorded.loaded or self.loaded
@@ -228,8 +232,8 @@ class Session:
         self._tell(RecorderEnded())
         self._changed()
 
-    def _heard(self, inspection: Inspection, message: Frame | Problem) -> None:
-        if isinstance(message, Frame):
+    def _heard(self, inspection: Inspection, message: Readout | Problem) -> None:
+        if isinstance(message, Readout):
             if inspection is self._candidate:
                 self._promote(inspection)
             self._show(inspection, message)
@@ -246,31 +250,31 @@ class Session:
         self.problem = problem
         if problem.fault and problem.fault.place:
             self._watcher.add([problem.fault.place.file])
-        tape = self.deck.tape
-        if self._current and (tape is None or self._current.tape.source != tape.source):
+        handle = self.recording.handle
+        if self._current and (handle is None or self._current.handle.source != handle.source):
             self._dismiss(self._current)
-            self.frame = None
+            self.readout = None
         if not self._current and not self._candidate:
             self._inspect(records_only=True)
 
     def _promote(self, inspection: Inspection) -> None:
         self._dismiss(self._current)
-        self._current, self._candidate, self.frame = inspection, None, None
+        self._current, self._candidate, self.readout = inspection, None, None
         if self._fresh:
             self._fresh, self._first_argv, self.final = False, (), None
-            self.view = View(height=self.view.height)
+            self.view = Viewpoint(height=self.view.height)
             self.fitting.show(None)
         inspection.worker.send(self.view)
-        if inspection.loaded and self.deck.tape:
+        if inspection.loaded and self.recording.handle:
             self.loaded, self.problem, self.changes = inspection.loaded, None, None
-            self.request = inspection.tape.request
-            self.deck.tape = self.deck.tape._replace(request=self.request)
+            self.request = inspection.handle.request
+            self.recording.handle = self.recording.handle._replace(request=self.request)
             self._before = self.fitting.shown
             self._watcher.add(filter(None, [self.companion_file]))
 
-    def _show(self, inspection: Inspection, frame: Frame) -> None:
-        earlier, self.frame = self.frame, frame
-        shown = frame.shown
+    def _show(self, inspection: Inspection, readout: Readout) -> None:
+        earlier, self.readout = self.readout, readout
+        shown = readout.shown
         if shown and shown.kind == "final":
             self.final = shown = self._beyond_spool or shown
         if shown:
@@ -278,13 +282,13 @@ class Session:
         if inspection.records_only:
             return
         self.log = inspection.worker.log()
-        self._watcher.add(frame.files)
-        if frame.view.step is None:
-            self._first_argv = self._first_argv or frame.argv
-        raised = frame.raised
+        self._watcher.add(readout.files)
+        if readout.view.step is None:
+            self._first_argv = self._first_argv or readout.argv
+        raised = readout.raised
         if raised and raised.position is not None and not (earlier and earlier.raised):
             self.look(step=raised.step, cursor=raised.position)
-        if frame.finished and self._before:
+        if readout.finished and self._before:
             before, self._before, after = self._before, None, self.fitting.shown
             if after and after.kind == before.kind:
                 old, new = (self.fitting.fitted(each).document for each in (before, after))

@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from workbench.session.session import Session
-from workbench.widgets.ink import Ink
+from workbench.widgets.styler import Styler
 
 
 class Banner(Widget):
@@ -15,11 +15,11 @@ class Banner(Widget):
         self.session = session
         self._text = Text()
 
-    def write(self, ink: Ink) -> Text:
+    def write(self, styler: Styler) -> Text:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        if (text := self.write(Ink.of(self.app))) != self._text:
+        if (text := self.write(Styler.of(self.app))) != self._text:
             self._text = text
             self.refresh()
 

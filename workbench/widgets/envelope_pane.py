@@ -7,8 +7,8 @@ from rich.text import Text
 from engine.envelope.ladder import Envelope
 from engine.result import codes
 from workbench.reports.outline import Line, outline
-from workbench.widgets.ink import Ink
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.styler import Styler
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(:)?|([-\w.+]++)')
 
@@ -21,7 +21,7 @@ class EnvelopePane(Pane):
     def show_envelope(self, envelope: Envelope | None, empty: str) -> None:
         earlier, self._envelope = self._envelope, envelope
         if envelope is None:
-            self.show([Entry([(empty, "dim")])])
+            self.show([PaneLine([(empty, "dim")])])
         elif envelope is not earlier:
             lines = outline(envelope)
             self.show([_entry(line) for line in lines])
@@ -38,20 +38,20 @@ class EnvelopePane(Pane):
                 return
 
 
-def _entry(line: Line) -> Entry:
+def _entry(line: Line) -> PaneLine:
     indent = 2 * line.depth
     if line.kind == "note":
-        return Entry([(f"✂ {line.text}", "warn")], indent)
+        return PaneLine([(f"✂ {line.text}", "warn")], indent)
     if line.kind == "struck":
-        return Entry([(line.text, "struck")], indent, wraps=False)
+        return PaneLine([(line.text, "struck")], indent, wraps=False)
     # The first item of a list is shown whole, and the rest take a row each.
     is_later_item = bool(line.path) and isinstance(line.path[-1], int) and line.path[-1] > 0
-    return Entry([line.text], indent, wraps=not is_later_item, painter=paint_json)
+    return PaneLine([line.text], indent, wraps=not is_later_item, painter=paint_json)
 
 
-def paint_json(ink: Ink, text: Text) -> None:
+def paint_json(styler: Styler, text: Text) -> None:
     for token in _TOKEN.finditer(text.plain):
         if token[2]:
-            text.stylize(ink.styles["name"], *token.span(1))
+            text.stylize(styler.styles["name"], *token.span(1))
         elif token[3]:
-            text.stylize(ink.styles["key"], *token.span())
+            text.stylize(styler.styles["key"], *token.span())

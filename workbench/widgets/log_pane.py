@@ -2,7 +2,7 @@
 
 import sys
 
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.viewport import set_titles
 
 _MOST_LINES = 500
@@ -23,9 +23,9 @@ class LogPane(Pane):
             self._log = log
             lines = log.removesuffix("\n").split("\n")[-_MOST_LINES:]
             empty = [
-                Entry([("What the companion prints appears here. Press e to edit it.", "dim")])
+                PaneLine([("What the companion prints appears here. Press e to edit it.", "dim")])
             ]
-            self.show([Entry([line[:2000]]) for line in lines] if log else empty)
+            self.show([PaneLine([line[:2000]]) for line in lines] if log else empty)
 
     def resized(self) -> None:
         self.top = sys.maxsize  # the newest line stays in view

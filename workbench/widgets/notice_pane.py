@@ -6,8 +6,8 @@ import os
 from engine.result.fault import Fault
 from workbench.session.session import Session
 from workbench.widgets.differences import difference_entries
-from workbench.widgets.ink import NOTABLE
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.styler import NOTABLE
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
@@ -19,35 +19,41 @@ class NoticePane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._quoted: tuple[Fault | None, list[Entry]] = None, []
+        self._quoted: tuple[Fault | None, list[PaneLine]] = None, []
 
     def show_session(self, session: Session) -> None:
-        raised = session.frame.raised if session.frame else None
+        raised = session.readout.raised if session.readout else None
         failed = bool(session.problem or raised)
         entries, title, hint = _caveats(session), "Note", ""
         if problem := session.problem:
             stale = session.fitting.envelope is not None
             title = "Problem" + " · the last good result is shown" * stale
-            entries += [Entry([(problem.message, "bad")]), *self._traceback(problem.fault)]
-            hint = "e edit" + " · saving replays" * bool(session.deck.tape) if problem.fault else ""
+            entries += [PaneLine([(problem.message, "bad")]), *self._traceback(problem.fault)]
+            hint = (
+                "e edit" + " · saving replays" * bool(session.recording.handle)
+                if problem.fault
+                else ""
+            )
             hint = "o options" + " · esc dismiss" * stale if problem.refused else hint
         elif raised:
             title = "Stuck" if raised.fault.interrupted else "Exception"
             title += "" if raised.position is None else f" at record {raised.position + 1:,}"
-            entries += [Entry([(raised.fault.sentence, "bad")]), *self._traceback(raised.fault)]
+            entries += [PaneLine([(raised.fault.sentence, "bad")]), *self._traceback(raised.fault)]
             hint = "e edit · saving replays"
         elif session.changes is not None:
             changes = session.changes
             title = f"Replayed · {counted(len(changes), 'change') if changes else 'no change'}"
             entries += difference_entries(changes, wraps=False)
-            entries += [] if changes else [Entry([("The envelope is the same as before.", "dim")])]
+            entries += (
+                [] if changes else [PaneLine([("The envelope is the same as before.", "dim")])]
+            )
             hint = "esc dismiss"
         self.display = bool(entries)
         self.set_class(failed, "-failed")
         set_titles(self, [title], [hint])
         self.show(entries)
 
-    def _traceback(self, fault: Fault | None) -> list[Entry]:
+    def _traceback(self, fault: Fault | None) -> list[PaneLine]:
         """The author's frames, innermost first, read once: the file is about to be edited."""
         if fault and fault != self._quoted[0]:
             entries = []
@@ -59,20 +65,22 @@ class NoticePane(Pane):
                 place = f"{os.path.basename(frame.file)}:{frame.line}"
                 function = "" if frame.function == "<module>" else f" in {frame.function}"
                 source = linecache.getline(frame.file, frame.line).strip()
-                entries.append(Entry([(place, "name"), (function, "dim"), "  ", source]))
+                entries.append(PaneLine([(place, "name"), (function, "dim"), "  ", source]))
             self._quoted = fault, entries
         return self._quoted[1] if fault else []
 
 
-def _caveats(session: Session) -> list[Entry]:
+def _caveats(session: Session) -> list[PaneLine]:
     caveats = []
-    if session.deck.incomplete:
+    if session.recording.incomplete:
         caveats.append(
             "The recording is incomplete: the output outgrew the spool. The analysis went on to "
             "the end, but the list and any replay stop short of it."
         )
-    if session.deck.alterations:
-        caveats.append(f"Altered: {', '.join(session.deck.alterations)}. s saves it, u undoes it.")
+    if session.recording.alterations:
+        caveats.append(
+            f"Altered: {', '.join(session.recording.alterations)}. s saves it, u undoes it."
+        )
     if session.command_differs:
         caveats.append("The command has changed since it was recorded. Press r to run it.")
-    return [Entry([(f"{NOTABLE} {caveat}", "warn")]) for caveat in caveats]
+    return [PaneLine([(f"{NOTABLE} {caveat}", "warn")]) for caveat in caveats]

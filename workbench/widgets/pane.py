@@ -11,7 +11,7 @@ from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
 
-from workbench.widgets.ink import Ink, Role
+from workbench.widgets.styler import Role, Styler
 from workbench.widgets.viewport import Viewport
 from workbench.wording import visible
 
@@ -20,13 +20,13 @@ _NARROWEST = 12
 _CONTEXT = 3
 
 
-class Entry(NamedTuple):
+class PaneLine(NamedTuple):
     """One line. It is given its colours only when it is painted."""
 
     parts: Sequence[str | tuple[str, Role]]
     indent: int = 0
     wraps: bool = True  # otherwise it wraps only in a zoomed pane
-    painter: Callable[[Ink, Text], None] | None = None
+    painter: Callable[[Styler, Text], None] | None = None
 
     @property
     def plain(self) -> str:
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 class _Span(NamedTuple):
     """As much of an entry as stands on one row."""
 
-    entry: Entry
+    entry: PaneLine
     start: int = 0
     stop: int | None = None
 
@@ -53,12 +53,12 @@ class Pane(Viewport[_Span]):
     class Scrolled(Message):
         pane: "Pane"
 
-    def __init__(self, entries: Sequence[Entry] = (), id: str | None = None) -> None:
+    def __init__(self, entries: Sequence[PaneLine] = (), id: str | None = None) -> None:
         super().__init__(id=id)
         self.entries = entries
         self._rows: list[tuple[int, int, int | None]] = []  # an entry's index, and a span of it
 
-    def show(self, entries: Sequence[Entry]) -> None:
+    def show(self, entries: Sequence[PaneLine]) -> None:
         if entries != self.entries:
             self.entries = entries
             self.resized()
@@ -97,10 +97,10 @@ class Pane(Viewport[_Span]):
         entry = self.entries[number]
         return _Span(entry._replace(parts=tuple(entry.parts)), start, stop)
 
-    def paint(self, ink: Ink, row: _Span) -> Text:
-        text = ink.text(*row.entry.parts)
+    def paint(self, styler: Styler, row: _Span) -> Text:
+        text = styler.text(*row.entry.parts)
         if row.entry.painter:
-            row.entry.painter(ink, text)
+            row.entry.painter(styler, text)
         if row.start or row.stop is not None:
             text = text[row.start : row.stop]
         text.pad_left(row.entry.indent + _HANGING * bool(row.start))

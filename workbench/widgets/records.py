@@ -11,7 +11,7 @@ from textual.message import Message
 
 from engine.debugger.timeline import Row
 from engine.execution.events import STDERR
-from workbench.widgets.ink import BAD, Ink, Role
+from workbench.widgets.styler import BAD, Role, Styler
 from workbench.widgets.viewport import Viewport
 
 _MARGIN = 2  # rows kept in view beyond the cursor
@@ -106,26 +106,28 @@ class Records(Viewport[_Line | str]):
         text = row.record.text[: self.room]
         return _Line(number, selected, Mark.of(row), row.record.stream, text, self._highlight)
 
-    def paint(self, ink: Ink, row: _Line | str) -> Text:
+    def paint(self, styler: Styler, row: _Line | str) -> Text:
         if isinstance(row, str):
-            return ink.text((f" {row}", "dim"))
+            return styler.text((f" {row}", "dim"))
         text = (
-            ink.text(("▶", "key"), (row.number, "strong"))
+            styler.text(("▶", "key"), (row.number, "strong"))
             if row.selected
-            else ink.text((f" {row.number}", "dim"))
+            else styler.text((f" {row.number}", "dim"))
         )
         if row.mark:
-            content = ink.text((row.text, "dim" if row.mark is Mark.NOT_GIVEN else "plain"))
+            content = styler.text((row.text, "dim" if row.mark is Mark.NOT_GIVEN else "plain"))
             if row.highlight:
                 exact = row.highlight != row.highlight.lower()
-                content.highlight_words([row.highlight], ink.styles["match"], case_sensitive=exact)
+                content.highlight_words(
+                    [row.highlight], styler.styles["match"], case_sensitive=exact
+                )
             stream: tuple[str, Role] = (
                 (" err ", "warn") if row.stream == STDERR else (" out ", "dim")
             )
-            text.append_text(ink.text(" ", row.mark.sign, stream, content))
+            text.append_text(styler.text(" ", row.mark.sign, stream, content))
         if row.selected:
             text.truncate(self.room, overflow="ellipsis", pad=True)
-            text.stylize_before(ink.styles["cursor"])
+            text.stylize_before(styler.styles["cursor"])
         return text
 
     def _follow_cursor(self) -> None:

@@ -8,7 +8,7 @@ from textual import events
 from textual.message import Message
 
 from workbench.widgets.banner import Banner
-from workbench.widgets.ink import Ink
+from workbench.widgets.styler import Styler
 
 _LEFT = " Budget 1,024 "
 _READOUT_WIDTH = len("  65,536 B · 65,536 used ")
@@ -20,17 +20,17 @@ class BudgetSlider(Banner):
     class Moved(Message):
         budget: int
 
-    def write(self, ink: Ink) -> Text:
+    def write(self, styler: Styler) -> Text:
         fitting = self.session.fitting
         knob, *ticks = self._cells_of([fitting.pin.budget, *fitting.stages[1:]])
         track = "".join("┿" if cell in ticks else "━" for cell in range(self._cells()))
-        text = ink.text(
+        text = styler.text(
             *((" Budget", "strong"), (_LEFT.removeprefix(" Budget"), "dim")),
             *((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "dim")),
         )
         used = f" · {len(fitting.envelope.text):,} used" if fitting.envelope else ""
         budget = f"  {fitting.pin.budget:,} B"
-        return ink.text(text, (self._right(), "dim"), (budget, "key"), used)
+        return styler.text(text, (self._right(), "dim"), (budget, "key"), used)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if -1 <= event.x - len(_LEFT) <= self._cells():

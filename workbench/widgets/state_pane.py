@@ -1,38 +1,42 @@
 """The reducer's attributes after the selected record, and how its size has moved."""
 
-from engine.debugger.growth import Growth
+from engine.debugger.growth import SizeHistory
 from engine.debugger.state import Attribute
-from workbench.widgets.ink import NOTABLE, Part, Role
-from workbench.widgets.pane import Entry, Pane
+from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.styler import NOTABLE, Part, Role
 from workbench.widgets.viewport import set_titles
 from workbench.wording import byte_size
-from workbench.workers.messages import Frame
+from workbench.workers.messages import Readout
 
 _BARS = "▁▂▃▄▅▆"
 
 
 class StatePane(Pane):
-    def show_frame(self, frame: Frame | None, empty: str) -> None:
-        if frame is None or frame.moment is None or frame.growth is None:
+    def show_readout(self, readout: Readout | None, empty: str) -> None:
+        if readout is None or readout.moment is None or readout.growth is None:
             set_titles(self, ["State"])
-            self.show([Entry([(empty, "dim")])])
+            self.show([PaneLine([(empty, "dim")])])
             return
-        moment = frame.moment
-        if moment.before_fault and frame.raised and frame.raised.position is not None:
-            title = f"State just before {frame.raised.position + 1:,}"
+        moment = readout.moment
+        if moment.before_fault and readout.raised and readout.raised.position is not None:
+            title = f"State just before {readout.raised.position + 1:,}"
         else:
             title = (
-                f"State after {moment.position + 1:,}" if frame.records else "State at the start"
+                f"State after {moment.position + 1:,}" if readout.records else "State at the start"
             )
-        set_titles(self, [title], _plot(frame.growth))
+        set_titles(self, [title], _plot(readout.growth))
         entries = []
-        if frame.growth.unbounded:
+        if readout.growth.unbounded:
             warning = f"{NOTABLE} The state grows with the input. Keep counts and a Preview."
-            entries.append(Entry([(warning, "warn")]))
-        if not frame.streaming:
-            entries.append(Entry([("Document mode: parse gets the whole output at once.", "dim")]))
+            entries.append(PaneLine([(warning, "warn")]))
+        if not readout.streaming:
+            entries.append(
+                PaneLine([("Document mode: parse gets the whole output at once.", "dim")])
+            )
         elif not moment.attributes:
-            entries.append(Entry([("The companion has no attributes. Press e to edit it.", "dim")]))
+            entries.append(
+                PaneLine([("The companion has no attributes. Press e to edit it.", "dim")])
+            )
         width = min(max((len(each.name) for each in moment.attributes), default=0), self.room // 3)
         groups = [_entries(attribute, width) for attribute in moment.attributes]
         if len(entries) + sum(map(len, groups)) > self.rows_in_view:
@@ -44,17 +48,17 @@ class StatePane(Pane):
         self.show([*entries, *(entry for group in groups for entry in group)])
 
 
-def _entries(attribute: Attribute, width: int) -> list[Entry]:
+def _entries(attribute: Attribute, width: int) -> list[PaneLine]:
     name = f"{attribute.name:<{width}}  "
     if attribute.old is None:
-        return [Entry(["  ", (name, "dim"), attribute.value], wraps=False)]
+        return [PaneLine(["  ", (name, "dim"), attribute.value], wraps=False)]
     # A container's members say what changed better than its two contents side by side do.
     by_parts = bool(attribute.parts) and attribute.value.endswith(("}", "]"))
     change = [attribute.value] if by_parts else _change(attribute)
     return [
-        Entry([("● ", "name"), (name, "strong"), *change], wraps=not by_parts),
+        PaneLine([("● ", "name"), (name, "strong"), *change], wraps=not by_parts),
         *(
-            Entry([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=bool(part.old))
+            PaneLine([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=bool(part.old))
             for part in attribute.parts
         ),
     ]
@@ -66,7 +70,7 @@ def _change(attribute: Attribute) -> list[str | tuple[str, Role]]:
     return [(attribute.old or "", "dim"), " → ", (attribute.value, "good")]
 
 
-def _plot(growth: Growth) -> list[Part]:
+def _plot(growth: SizeHistory) -> list[Part]:
     top = max(*growth.sizes, 1)
     bars = "".join(_BARS[round(size / top * (len(_BARS) - 1))] for size in growth.sizes)
     return [byte_size(growth.sizes[-1]), " ", (bars, "warn" if growth.unbounded else "name")]

@@ -9,7 +9,7 @@ from rich.text import Text
 from engine.authoring.loading import name_of
 from engine.result import codes
 from workbench.widgets.banner import Banner
-from workbench.widgets.ink import Ink
+from workbench.widgets.styler import Styler
 from workbench.wording import byte_size, counted
 
 
@@ -17,12 +17,12 @@ class StatusLine(Banner):
     def on_mount(self) -> None:
         self.set_interval(0.5, self.redraw)
 
-    def write(self, ink: Ink) -> Text:
+    def write(self, styler: Styler) -> Text:
         session = self.session
-        right = ink.text(self._state(ink), (self._figures(), "dim"), " ")
-        left = ink.text(" ", (name_of(session.request.companion), "key"), "  ", self._subject())
+        right = styler.text(self._state(styler), (self._figures(), "dim"), " ")
+        left = styler.text(" ", (name_of(session.request.companion), "key"), "  ", self._subject())
         left.truncate(max(self.size.width - right.cell_len - 2, 12), overflow="ellipsis", pad=True)
-        return ink.text(left, "  ", right)
+        return styler.text(left, "  ", right)
 
     def _subject(self) -> str:
         session = self.session
@@ -32,33 +32,37 @@ class StatusLine(Banner):
             return f"< {saved}"
         return shlex.join(session.request.args)[:400]
 
-    def _state(self, ink: Ink) -> Text:
+    def _state(self, styler: Styler) -> Text:
         session = self.session
-        if session.deck.started_at is not None:
-            seconds = time.monotonic() - session.deck.started_at
-            return ink.text((f"● running {seconds:.0f} s", "name"))
+        if session.recording.started_at is not None:
+            seconds = time.monotonic() - session.recording.started_at
+            return styler.text((f"● running {seconds:.0f} s", "name"))
         if session.replaying:
-            return ink.text(("● replaying", "name"))
+            return styler.text(("● replaying", "name"))
         if (final := session.final) is None:
-            return ink.mark(False, "no result" if session.deck.tape else "not run")
+            return styler.mark(False, "no result" if session.recording.handle else "not run")
         code = final.execution.get("ExitCode")
         elapsed = f" · {final.execution.get('ElapsedMs', 0) / 1000:.1f} s"
         if final.outcome == codes.SUCCESS:
-            state = ink.mark(True, "done" if code is None else f"exit {code}")
+            state = styler.mark(True, "done" if code is None else f"exit {code}")
         else:
-            state = ink.mark(False, final.outcome.lower() + f", exit {code}" * (code is not None))
-        return ink.text(state, (elapsed, "dim"))
+            state = styler.mark(
+                False, final.outcome.lower() + f", exit {code}" * (code is not None)
+            )
+        return styler.text(state, (elapsed, "dim"))
 
     def _figures(self) -> str:
         session = self.session
-        if (frame := session.frame) is None:
+        if (readout := session.readout) is None:
             return ""
         count = (
-            counted(len(frame.steps), "step") if frame.steps else counted(frame.records, "record")
+            counted(len(readout.steps), "step")
+            if readout.steps
+            else counted(readout.records, "record")
         )
         execution = session.final.execution if session.final else {}
         total = execution.get("StdoutBytes", 0) + execution.get("StderrBytes", 0)
         envelope = session.fitting.envelope
-        sizes = byte_size(total or frame.output_bytes)
+        sizes = byte_size(total or readout.output_bytes)
         sizes += f" → {byte_size(len(envelope.text))}" if envelope else ""
         return f" · {count} · {sizes}" if self.size.width >= 100 else f" · {sizes}"

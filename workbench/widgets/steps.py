@@ -3,7 +3,7 @@
 from textual.widgets import OptionList
 
 from engine.result import codes
-from workbench.widgets.ink import Ink
+from workbench.widgets.styler import Styler
 from workbench.wording import counted
 from workbench.workers.messages import StepSummary
 
@@ -17,15 +17,15 @@ class Steps(OptionList):
         if self._shown == (steps, self.app.theme):
             return
         self._shown = steps, self.app.theme
-        ink, highlighted = Ink.of(self.app), self.highlighted or 0
+        styler, highlighted = Styler.of(self.app), self.highlighted or 0
         prompts = []
         for step in steps:
             if step.outcome is None:
-                title = ink.text(("● ", "name"), step.name)
+                title = styler.text(("● ", "name"), step.name)
             else:
-                title = ink.mark(step.outcome == codes.SUCCESS, step.name)
+                title = styler.mark(step.outcome == codes.SUCCESS, step.name)
             records = "no command" if step.records is None else counted(step.records, "record")
             facts = dict.fromkeys(filter(None, [step.code or step.outcome, records, *step.reasons]))
-            prompts.append(ink.text(title, "  ", (" · ".join(facts), "dim")))
+            prompts.append(styler.text(title, "  ", (" · ".join(facts), "dim")))
         self.set_options(prompts)
         self.highlighted = min(highlighted, len(steps) - 1) if steps else None

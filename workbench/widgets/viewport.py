@@ -16,7 +16,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.widgets.ink import Ink, Part
+from workbench.widgets.styler import Part, Styler
 
 _WHEEL_ROWS = 3
 _REMEMBERED_ROWS = 512
@@ -41,7 +41,7 @@ class Viewport(Widget, Generic[_Row], can_focus=True):
         """All that decides how a row looks."""
         raise NotImplementedError
 
-    def paint(self, ink: Ink, row: _Row) -> Text:
+    def paint(self, styler: Styler, row: _Row) -> Text:
         raise NotImplementedError
 
     def resized(self) -> None:
@@ -98,17 +98,17 @@ class Viewport(Widget, Generic[_Row], can_focus=True):
         self.release_mouse()
 
     def _strip(self, row: _Row | None, thumb: bool, room: int, _theme: str) -> Strip:
-        ink = Ink.of(self.app)
-        text = ink.text() if row is None else self.paint(ink, row)
+        styler = Styler.of(self.app)
+        text = styler.text() if row is None else self.paint(styler, row)
         text.truncate(room, overflow="ellipsis", pad=True)
-        text.append("▐" if thumb else " ", ink.styles["dim"])
-        return Strip(text.render(self.app.console), room + 1).apply_style(ink.paper)
+        text.append("▐" if thumb else " ", styler.styles["dim"])
+        return Strip(text.render(self.app.console), room + 1).apply_style(styler.paper)
 
 
 def set_titles(widget: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
     """Setting a title repaints the whole widget, so it is done only for a new one."""
     if _titles.get(widget) != (titles := (title, subtitle, widget.app.theme)):
         _titles[widget] = titles
-        ink = Ink.of(widget.app)
-        widget.border_title = ink.text(*title)
-        widget.border_subtitle = ink.text(*subtitle) or None
+        styler = Styler.of(widget.app)
+        widget.border_title = styler.text(*title)
+        widget.border_subtitle = styler.text(*subtitle) or None

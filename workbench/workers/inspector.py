@@ -1,7 +1,7 @@
 """The worker that replays a recording through the companion and answers the app's questions.
 
 It has one thread: the replay pauses between pieces, and there it serves whatever the app last
-asked for. Frames go out at frame rate, never a message a record.
+asked for. Readouts go out at frame rate, never a message a record.
 """
 
 import io
@@ -21,50 +21,60 @@ from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.result import Result
 from workbench.workers.channel import Channel
 from workbench.workers.messages import (
-    Answer,
     Ask,
+    CompanionInfo,
     Detail,
-    Frame,
-    Loaded,
     Problem,
     Raised,
+    Readout,
     RecorderEnded,
+    RecordingHandle,
+    Response,
     Shown,
     StepSummary,
-    Tape,
-    View,
+    Viewpoint,
 )
 from workbench.workers.sources import author_files
 
-_FRAME_SECONDS = 0.07
+_READOUT_SECONDS = 0.07
 _ROW_CHARACTERS = 500
 _PLOT_POINTS = 10
 
 
-def inspect(channel: Channel, tape: Tape, view: View, namespace: str, live: bool) -> None:
+def inspect(
+    channel: Channel, handle: RecordingHandle, view: Viewpoint, namespace: str, live: bool
+) -> None:
     """Serves until the app ends it. `live`: the recording is still being written."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up
-    # Loaded here, under a watch, so that the app hears of a syntax error before any frame.
-    loaded = watchdog.call(watchdog.Watch(float("inf"), 0), load, tape.request.companion)
-    channel.send(described := Loaded.of(loaded))
+    # Loaded here, under a watch, so that the app hears of a syntax error before any readout.
+    loaded = watchdog.call(watchdog.Watch(float("inf"), 0), load, handle.request.companion)
+    channel.send(described := CompanionInfo.of(loaded))
     try:
-        keywords_for(loaded.cls, tape.request.options.params)
-        refinement(tape.request.options)
+        keywords_for(loaded.cls, handle.request.options.params)
+        refinement(handle.request.options)
     except InvalidRequest as error:
-        channel.send(Problem(str(error), refused=tape.request.options))
+        channel.send(Problem(str(error), refused=handle.request.options))
     else:
-        _Inspector(channel, tape, view, namespace, live, described.is_task).replay()
+        _Inspector(channel, handle, view, namespace, live, described.is_task).replay()
 
 
-def browse(channel: Channel, tape: Tape, view: View, namespace: str, live: bool) -> None:
+def browse(
+    channel: Channel, handle: RecordingHandle, view: Viewpoint, namespace: str, live: bool
+) -> None:
     """Like `inspect`, with the records alone: for a companion that cannot be run."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _Inspector(channel, tape, view, namespace, live, is_task=False).browse()
+    _Inspector(channel, handle, view, namespace, live, is_task=False).browse()
 
 
 class _Inspector:
     def __init__(
-        self, channel: Channel, tape: Tape, view: View, namespace: str, live: bool, is_task: bool
+        self,
+        channel: Channel,
+        handle: RecordingHandle,
+        view: Viewpoint,
+        namespace: str,
+        live: bool,
+        is_task: bool,
     ) -> None:
         self._channel = channel
         self._view = view
@@ -73,13 +83,13 @@ class _Inspector:
         self._watched_live = live
         self._is_task = is_task
         self._has_companion = True
-        self._refine = refinement(tape.request.options)
-        self._travel = TimeTravel(tape.run(self._wait_for_output), self._pause)
+        self._refine = refinement(handle.request.options)
+        self._travel = TimeTravel(handle.run(self._wait_for_output), self._pause)
         self._result: Result | None = None
         self._finished = False
         self._files: frozenset[str] = frozenset()
-        self._next_frame = time.monotonic() + _FRAME_SECONDS
-        self._framed: object = None  # what the last frame stood for
+        self._next_readout = time.monotonic() + _READOUT_SECONDS
+        self._last_sent: object = None  # what the last readout stood for
         self._shown: object = None  # and the last envelope
 
     def replay(self) -> None:
@@ -114,11 +124,11 @@ class _Inspector:
     def _serve_forever(self) -> None:
         self._finished = True
         while True:
-            self._serve(frame_due=True)
+            self._serve(readout_due=True)
             self._channel.ready(None)
 
     def _pause(self) -> None:
-        self._serve(frame_due=time.monotonic() > self._next_frame)
+        self._serve(readout_due=time.monotonic() > self._next_readout)
 
     def _wait_for_output(self) -> bool:
         """The spool is read once more after the recorder has ended, for what it wrote last."""
@@ -128,29 +138,29 @@ class _Inspector:
             self._pause()
         return was_live
 
-    def _serve(self, frame_due: bool) -> None:
+    def _serve(self, readout_due: bool) -> None:
         while self._channel.ready():
             message = self._channel.receive()
-            if isinstance(message, View):
-                self._view, frame_due = message, True
+            if isinstance(message, Viewpoint):
+                self._view, readout_due = message, True
             elif isinstance(message, RecorderEnded):
                 self._live = False
             elif isinstance(message, Ask):
                 with _unheard():
-                    self._channel.send(Answer(getattr(self, message.method)(*message.args)))
-        if not frame_due:
+                    self._channel.send(Response(getattr(self, message.method)(*message.args)))
+        if not readout_due:
             return
         timelines = self._travel.timelines
         state = self._view, self._finished, len(timelines), timelines and len(timelines[-1])
-        if state != self._framed:
+        if state != self._last_sent:
             started = time.monotonic()
             with _unheard():
-                self._channel.send(self._frame())
-            # A large state makes frames dear. The replay keeps most of the time for itself.
-            self._next_frame = time.monotonic() + max(
-                _FRAME_SECONDS, 4 * (time.monotonic() - started)
+                self._channel.send(self._readout())
+            # A large state makes readouts slow. The replay keeps most of the time for itself.
+            self._next_readout = time.monotonic() + max(
+                _READOUT_SECONDS, 4 * (time.monotonic() - started)
             )
-            self._framed = state
+            self._last_sent = state
 
     def _timeline(self) -> Timeline | None:
         timelines, step = self._travel.timelines, self._view.step
@@ -161,7 +171,7 @@ class _Inspector:
     def _has_steps(self) -> bool:
         return self._is_task or any(timeline.step for timeline in self._travel.timelines[:1])
 
-    def _frame(self) -> Frame:
+    def _readout(self) -> Readout:
         view, timeline = self._view, self._timeline()
         records = len(timeline) if timeline else 0
         cursor = records - 1 if view.cursor is None else min(view.cursor, records - 1)
@@ -171,7 +181,7 @@ class _Inspector:
         for row in rows:
             row.record.text = row.record.text[:_ROW_CHARACTERS]
         debugged = timeline if self._has_companion else None
-        return Frame(
+        return Readout(
             view=view,
             finished=self._finished,
             argv=() if timeline is None else timeline.argv,

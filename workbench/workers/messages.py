@@ -7,7 +7,7 @@ from engine.authoring import loading
 from engine.authoring.companion import Record
 from engine.authoring.parameters import parameters_of
 from engine.authoring.task import Task
-from engine.debugger.growth import Growth
+from engine.debugger.growth import SizeHistory
 from engine.debugger.timeline import Moment, Row
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
@@ -39,7 +39,7 @@ class Problem(NamedTuple):
     refused: Options | None = None  # those of a wrong call, to be corrected
 
 
-class Tape(NamedTuple):
+class RecordingHandle(NamedTuple):
     """A recorded run, in a form that can be handed to a worker."""
 
     request: Request
@@ -71,8 +71,8 @@ class Shown(NamedTuple):
         return cls(kind, ladders, result.outcome, result.execution, error)
 
 
-class View(NamedTuple):
-    """What the app is looking at. The inspector answers the latest with a Frame."""
+class Viewpoint(NamedTuple):
+    """What the app is looking at. The inspector answers the latest with a Readout."""
 
     step: int | None = None  # in a task, the open step
     cursor: int | None = None  # None follows the newest record
@@ -81,13 +81,13 @@ class View(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """A question for one of the inspector's methods. It replies with Answer."""
+    """A question for one of the inspector's methods. It replies with Response."""
 
     method: Literal["search", "detail"]
     args: tuple[Any, ...]
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     value: Any
 
 
@@ -115,30 +115,32 @@ class Raised(NamedTuple):
     position: int | None
 
 
-class Parameter(NamedTuple):
+class ParameterHint(NamedTuple):
     name: str
     expects: str
     default: str
 
 
-class Loaded(NamedTuple):
+class CompanionInfo(NamedTuple):
     """The inspector's first message, unless the companion will not load."""
 
     is_task: bool
     file: str | None
-    parameters: list[Parameter]
+    parameters: list[ParameterHint]
 
     @classmethod
-    def of(cls, loaded: loading.Loaded) -> "Loaded":
+    def of(cls, loaded: loading.Loaded) -> "CompanionInfo":
         parameters = [
-            Parameter(each.name, each.expects, "" if each.default is None else str(each.default))
+            ParameterHint(
+                each.name, each.expects, "" if each.default is None else str(each.default)
+            )
             for each in parameters_of(loaded.cls)
         ]
         return cls(issubclass(loaded.cls, Task), loaded.file, parameters)
 
 
-class Frame(NamedTuple):
-    view: View
+class Readout(NamedTuple):
+    view: Viewpoint
     finished: bool
     argv: tuple[str, ...]
     output_bytes: int
@@ -146,7 +148,7 @@ class Frame(NamedTuple):
     records: int
     rows: list[Row]
     moment: Moment | None
-    growth: Growth | None
+    growth: SizeHistory | None
     streaming: bool
     raised: Raised | None
     shown: Shown | None  # None: as before

@@ -89,7 +89,7 @@ class Driver:
         await self.until(lambda: all(phrase in self.text() for phrase in phrases))
 
     async def settles(self):
-        await self.until(lambda: not self.session.deck.running and not self.session.replaying)
+        await self.until(lambda: not self.session.recording.running and not self.session.replaying)
 
     def bursts(self, *keys):
         """All at once, as a terminal delivers them. Pilot would wait after each."""

@@ -46,7 +46,9 @@ async def test_the_budget_follows_keys_the_mouse_and_a_typed_number():
         assert fitting.pin.budget == 3840
         await app.types("1100")
         assert fitting.pin.budget == 1100
-        assert fitting.envelope.text == render(app.session.deck.tape.run().replay(), budget=1100)
+        assert fitting.envelope.text == render(
+            app.session.recording.handle.run().replay(), budget=1100
+        )
         kept = len(app.data["Items"])
         await app.sees(f"✂ {20 - kept} items", "✂ 10 items, ItemLimit")
         await app.press("]")
@@ -75,13 +77,13 @@ async def test_neither_command_nor_companion_runs_in_the_app():
     path = warnings('"Count": count', '"Pid": __import__("os").getpid()')
     async with opened(live(path, "sh", "-c", "echo $PPID")) as app:
         await app.settles()
-        assert os.getpid() not in (app.data["Pid"], int(app.session.frame.rows[0].record.text))
+        assert os.getpid() not in (app.data["Pid"], int(app.session.readout.rows[0].record.text))
 
 
 async def test_stop_keeps_what_arrived_and_r_reruns():
     async with opened(live(warnings(), *shell(f"echo warning $$; {GATE}"))) as app:
         await app.sees("out warning")
-        pid = app.session.frame.rows[0].record.text.split()[1]
+        pid = app.session.readout.rows[0].record.text.split()[1]
         await app.press("x")
         await app.settles()
         assert app.data == {"Count": None, "Complete": False, "Items": [f"warning {pid}"]}
@@ -98,8 +100,10 @@ async def test_quitting_mid_run_leaves_no_process_and_no_file(monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", None)
     path = warnings("self.count = 0", 'self.count = 0; print(__import__("os").getpid())')
     async with opened(live(path, *shell("trap '' TERM; sleep 600 & echo $!; wait"))) as app:
-        await app.until(lambda: app.session.frame and app.session.frame.rows and app.session.log)
-        pids = [app.session.frame.rows[0].record.text, app.session.log.split()[0]]
+        await app.until(
+            lambda: app.session.readout and app.session.readout.rows and app.session.log
+        )
+        pids = [app.session.readout.rows[0].record.text, app.session.log.split()[0]]
         await app.press("s", "ctrl+q")
     assert not any(map(is_running, pids))
     assert not list(Path("temporary").iterdir())
@@ -140,7 +144,7 @@ async def test_past_the_spool_limit_the_analysis_goes_on():
         await app.settles()
         await app.sees("The recording is incomplete")
         assert app.data["Lines"] == 200_000
-        assert 0 < app.session.frame.records < 40_000
+        assert 0 < app.session.readout.records < 40_000
         await app.press("s")
         await app.sees("Narrow the command")
 

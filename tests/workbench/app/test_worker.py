@@ -2,11 +2,11 @@ import asyncio
 import select
 
 from workbench.session.worker import Worker
-from workbench.workers import errands
+from workbench.workers import jobs
 
 
 async def test_a_message_sent_after_the_last_answer_does_not_cost_that_answer():
-    with Worker(errands.check, [], patience=5) as worker:
+    with Worker(jobs.check, [], patience=5) as worker:
         answer = asyncio.create_task(worker.value())
         while worker._writer is None:
             await asyncio.sleep(0)

@@ -14,7 +14,7 @@ from engine.recording.spool import Spool
 from engine.result.errors import FixtureError
 from workbench.wording import counted
 from workbench.workers.channel import Channel
-from workbench.workers.messages import Tape
+from workbench.workers.messages import RecordingHandle
 from workbench.workers.sources import author_files
 
 
@@ -28,35 +28,37 @@ class Altered(NamedTuple):
     label: str
 
 
-def rehearse(_: Channel, tape: Tape, path: Path, pins: Sequence[Pin]) -> Draft:
-    saved = rehearse_save(tape.run(), path, pins)
+def rehearse(_: Channel, handle: RecordingHandle, path: Path, pins: Sequence[Pin]) -> Draft:
+    saved = rehearse_save(handle.run(), path, pins)
     return Draft(saved.sizes, saved.redaction)
 
 
-def save(_: Channel, tape: Tape, path: Path, pins: Sequence[Pin], force: bool) -> Draft:
-    saved = save_fixture(tape.run(), path, pins, force)
+def save(
+    _: Channel, handle: RecordingHandle, path: Path, pins: Sequence[Pin], force: bool
+) -> Draft:
+    saved = save_fixture(handle.run(), path, pins, force)
     return Draft(saved.sizes, saved.redaction)
 
 
-def inject(_: Channel, tape: Tape, name: str, spool: int) -> Altered:
+def inject(_: Channel, handle: RecordingHandle, name: str, spool: int) -> Altered:
     from engine.audit.injection import INJECTIONS
 
-    return Altered(_copy(INJECTIONS[name].apply(tape.run()), spool), name)
+    return Altered(_copy(INJECTIONS[name].apply(handle.run()), spool), name)
 
 
-def shrink(_: Channel, tape: Tape, spool: int) -> Altered:
+def shrink(_: Channel, handle: RecordingHandle, spool: int) -> Altered:
     from engine.fixtures.shrink import shrink
 
-    shrunk = shrink(tape.run())
+    shrunk = shrink(handle.run())
     label = f"shrunk from {counted(shrunk.records_before, 'record')}"
     return Altered(_copy(shrunk.run, spool), label)
 
 
-def export(_: Channel, tape: Tape, pin: Pin, title: str, stem: Path) -> list[Path]:
+def export(_: Channel, handle: RecordingHandle, pin: Pin, title: str, stem: Path) -> list[Path]:
     from workbench.reports.html import html_report
     from workbench.reports.markdown import markdown_report
 
-    result = replayable_result(tape.run())
+    result = replayable_result(handle.run())
     written = []
     for suffix, report in ((".html", html_report), (".md", markdown_report)):
         written.append(stem.with_name(stem.name + suffix))

@@ -1,7 +1,7 @@
 """The one way that text gets to the screen, and the colours that it can have.
 
 Textual reads a plain `str` as markup, and passes escape sequences in a `Text` to the terminal.
-`Ink.text` does neither.
+`Styler.text` does neither.
 """
 
 from typing import Any, Literal
@@ -32,8 +32,8 @@ Part = str | tuple[str, Role] | Text
 GOOD, BAD, NOTABLE = "✔", "✖", "▲"
 
 
-class Ink:
-    _by_theme: dict[str, "Ink"] = {}
+class Styler:
+    _by_theme: dict[str, "Styler"] = {}
 
     def __init__(self, app: App[Any]) -> None:
         colors = app.get_css_variables()
@@ -66,7 +66,7 @@ class Ink:
         }
 
     @classmethod
-    def of(cls, app: App[Any]) -> "Ink":
+    def of(cls, app: App[Any]) -> "Styler":
         if app.theme not in cls._by_theme:
             cls._by_theme[app.theme] = cls(app)
         return cls._by_theme[app.theme]

@@ -10,25 +10,25 @@ from engine.execution.request import Request
 from engine.recording.spool import spool_file
 from engine.redaction.secrets import environment_secrets
 from workbench.session.worker import Worker, WorkerFailed
-from workbench.workers.errands import Altered
-from workbench.workers.messages import Problem, Tape
-from workbench.workers.recorder import Recorded, record_live
+from workbench.workers.jobs import Altered
+from workbench.workers.messages import Problem, RecordingHandle
+from workbench.workers.recorder import RecordingEnd, record_live
 
 
-class Deck:
-    """Holds a tape. A run that is refused, or an alteration that is undone, gives the last back."""
+class CurrentRecording:
+    """A run that is refused, or an alteration that is undone, gives the last recording back."""
 
-    def __init__(self, tape: Tape | None, patience: float, spool_limit: int) -> None:
-        self.tape = tape
+    def __init__(self, handle: RecordingHandle | None, patience: float, spool_limit: int) -> None:
+        self.handle = handle
         self.alterations: list[str] = []
         self.incomplete = False  # the run outgrew the spool
         self.started_at: float | None = None  # set while the command runs
         self._patience = patience
         self._spool_limit = spool_limit
-        self._unaltered: Tape | None = None
+        self._unaltered: RecordingHandle | None = None
         self._spools: list[IO[bytes]] = []
         self._recorder: Worker | None = None
-        self._recording: asyncio.Task[None] | None = None
+        self._waiting: asyncio.Task[None] | None = None
         self._at_rest = asyncio.Event()
         self._at_rest.set()
 
@@ -36,19 +36,21 @@ class Deck:
     def running(self) -> bool:
         return self.started_at is not None
 
-    def record(self, request: Request, namespace: str, on_end: Callable[[Recorded], None]) -> None:
+    def record(
+        self, request: Request, namespace: str, on_end: Callable[[RecordingEnd], None]
+    ) -> None:
         """Start the native command."""
         self._abandon_recording()
         self.restore()
-        previous, was_incomplete = self.tape, self.incomplete
-        spool = spool_file()  # first, so that its descriptor is none that a stale tape had
+        previous, was_incomplete = self.handle, self.incomplete
+        spool = spool_file()  # first, so that its descriptor is none that a stale handle had
         for stale in list(self._spools):
             if previous is None or stale.fileno() != previous.source:
                 self._spools.remove(stale)
                 stale.close()
         self._spools.append(spool)
         secrets = environment_secrets({**os.environ, **request.options.env})
-        self.tape, self.incomplete = Tape(request, spool.fileno(), secrets), False
+        self.handle, self.incomplete = RecordingHandle(request, spool.fileno(), secrets), False
         self._recorder = recorder = Worker(
             record_live,
             *(request, spool.fileno(), self._spool_limit, namespace),
@@ -60,38 +62,38 @@ class Deck:
 
         async def await_end() -> None:
             try:
-                recorded: Recorded = await recorder.value()
+                recorded: RecordingEnd = await recorder.value()
             except WorkerFailed as failure:
-                recorded = Recorded(secrets, lost=failure.problem)
-            self._recording = None
+                recorded = RecordingEnd(secrets, lost=failure.problem)
+            self._waiting = None
             self._abandon_recording()
             if recorded.refusal:
-                self.tape, self.incomplete = previous, was_incomplete
-            elif self.tape:
-                self.tape = self.tape._replace(secrets=recorded.secrets)
+                self.handle, self.incomplete = previous, was_incomplete
+            elif self.handle:
+                self.handle = self.handle._replace(secrets=recorded.secrets)
                 self.incomplete = recorded.beyond_spool is not None
             self._at_rest.set()
             on_end(recorded)
 
-        self._recording = asyncio.create_task(await_end())
+        self._waiting = asyncio.create_task(await_end())
 
     def stop(self) -> None:
         """End the command, keeping what has arrived."""
         if self._recorder:
             self._recorder.stop()
 
-    async def errand(
+    async def run_job(
         self, function: Callable[..., Any], *args: Any, spool: int | None = None
     ) -> Any:
-        """`function(channel, tape, *args)` in a worker, once the run has ended."""
+        """`function(channel, handle, *args)` in a worker, once the run has ended."""
         await self._at_rest.wait()
-        if self.tape is None:
+        if self.handle is None:
             raise WorkerFailed(Problem("Nothing has been recorded. Press r to run the command."))
         if self.incomplete:
             raise WorkerFailed(Problem("The recording is incomplete. Narrow the command."))
-        descriptors = [*self.tape.descriptors, *([] if spool is None else [spool])]
+        descriptors = [*self.handle.descriptors, *([] if spool is None else [spool])]
         worker = Worker(
-            function, self.tape, *args, patience=self._patience, descriptors=descriptors
+            function, self.handle, *args, patience=self._patience, descriptors=descriptors
         )
         with worker:
             return await worker.value()
@@ -100,17 +102,17 @@ class Deck:
         """Put in a changed copy of the recording, until `restore`."""
         await self._at_rest.wait()
         self._spools.append(spool := spool_file())
-        descriptor, source = spool.fileno(), self.tape and self.tape.source
-        altered = await self.errand(function, *args, descriptor, spool=descriptor)
-        if self.tape is None or self.tape.source != source:
+        descriptor, source = spool.fileno(), self.handle and self.handle.source
+        altered = await self.run_job(function, *args, descriptor, spool=descriptor)
+        if self.handle is None or self.handle.source != source:
             raise WorkerFailed(Problem("The recording was replaced in the meantime."))
-        self._unaltered = self._unaltered or self.tape
+        self._unaltered = self._unaltered or self.handle
         self.alterations.append(altered.label)
-        self.tape = self.tape._replace(request=altered.request, source=descriptor)
+        self.handle = self.handle._replace(request=altered.request, source=descriptor)
 
     def restore(self) -> None:
-        if self._unaltered and self.tape:
-            self.tape = self.tape._replace(source=self._unaltered.source)
+        if self._unaltered and self.handle:
+            self.handle = self.handle._replace(source=self._unaltered.source)
         self._unaltered, self.alterations = None, []
 
     def close(self) -> None:
@@ -119,8 +121,8 @@ class Deck:
             spool.close()
 
     def _abandon_recording(self) -> None:
-        if self._recording:
-            self._recording.cancel()
+        if self._waiting:
+            self._waiting.cancel()
         if self._recorder:
             self._recorder.close()
-        self._recorder = self._recording = self.started_at = None
+        self._recorder = self._waiting = self.started_at = None
