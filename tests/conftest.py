@@ -28,3 +28,24 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         if not shutil.which(program := marker.args[0]):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_state_for_wider_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        _use_private_state(patch, tmp_path_factory.getbasetemp() / "session-state")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _private_state(tmp_path_factory):
+    """No test keeps a run or grants trust in the checkout or in the user's own state folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        _use_private_state(patch, tmp_path_factory.getbasetemp() / f"state-{os.urandom(6).hex()}")
+        yield
+
+
+def _use_private_state(patch, folder):
+    patch.setenv("WORKBENCH_HOME", str(folder / "home"))
+    patch.setenv("XDG_STATE_HOME", str(folder / "state"))
+    patch.delenv("WORKBENCH_TRUST", raising=False)
