@@ -5,7 +5,6 @@ no secret keeps its bytes, and its place among the reads, exactly.
 """
 
 import codecs
-import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +13,10 @@ from typing import NamedTuple
 from engine.execution.events import STREAMS, Ending, Event
 from engine.execution.request import Expression
 from engine.recording.recording import Events, RecordedRun, Recording, portable
-from engine.redaction.escapes import strip_escapes
-from engine.redaction.json_line import may_hide_a_secret, redacted_json
-from engine.redaction.private_keys import REDACTED, KeyMask
-from engine.redaction.secrets import Redactor, is_secret_name
+from engine.redaction.arguments import redacted_arguments
+from engine.redaction.private_keys import REDACTED
+from engine.redaction.secrets import is_secret_name
+from engine.redaction.stream import StreamRedactor, redacted_word
 
 
 class Redaction(NamedTuple):
@@ -46,7 +45,7 @@ def redacted(run: RecordedRun) -> Redaction:
     params = dict(run.request.options.params)
     for name, value in params.items():
         if isinstance(value, str) and value:
-            params[name] = REDACTED if is_secret_name(name) else _word(value, run.secrets)
+            params[name] = REDACTED if is_secret_name(name) else redacted_word(value, run.secrets)
             counts["parameter"] += params[name] != value
     options = run.request.options._replace(params=params, env={}, cwd=None, stdin=None)
     options = options._replace(
@@ -57,10 +56,6 @@ def redacted(run: RecordedRun) -> Redaction:
     return Redaction(RecordedRun(request, recordings), +counts)
 
 
-def _word(word: str, secrets: frozenset[str]) -> str:
-    return _Lines(secrets).redact(word)
-
-
 def _expression(
     expression: Expression | None, secrets: frozenset[str], counts: Counter[str]
 ) -> Expression | None:
@@ -68,7 +63,9 @@ def _expression(
     if not isinstance(expression, str):
         return expression
     quoted = r"""(['"`])(.*?)\1"""
-    clean = re.sub(quoted, lambda match: match[1] + _word(match[2], secrets) + match[1], expression)
+    clean = re.sub(
+        quoted, lambda match: match[1] + redacted_word(match[2], secrets) + match[1], expression
+    )
     counts["expression"] += clean != expression
     return clean
 
@@ -76,25 +73,15 @@ def _expression(
 def _arguments(
     args: Sequence[str], secrets: frozenset[str], counts: Counter[str]
 ) -> tuple[str, ...]:
-    """An argument has no quotes to show where a secret ends: it runs to the end of the word."""
-    clean = []
-    for before, word in zip(("", *args), args, strict=False):
-        name, equals, value = word.partition("=")
-        awaits_value = before.startswith("-") and "=" not in before
-        if awaits_value and is_secret_name(before) and not word.startswith("-"):
-            clean.append(REDACTED)
-        elif value and " " not in name and is_secret_name(name):
-            clean.append(_word(name, secrets) + equals + REDACTED)
-        else:
-            clean.append(_word(word, secrets))
-        counts["argument"] += clean[-1] != word
-    return tuple(clean)
+    clean = redacted_arguments(args, secrets)
+    counts["argument"] += sum(map(str.__ne__, args, clean))
+    return clean
 
 
 def _recording(recording: Recording, secrets: frozenset[str], counts: Counter[str]) -> Recording:
     if recording.step:
         recording = recording._replace(
-            step=tuple(portable(_word(name, secrets)) for name in recording.step),
+            step=tuple(portable(redacted_word(name, secrets)) for name in recording.step),
             args=tuple(map(portable, _arguments(recording.args, secrets, counts))),
         )
     # The bytes are searched as they stand first: stderr is rarely in the command's own encoding.
@@ -118,7 +105,7 @@ def _output(
     for lines in streams.values():
         lines.flush()
     edits = {stream: lines.edits for stream, lines in streams.items()}
-    message = _word(said, secrets)
+    message = redacted_word(said, secrets)
     changed = sum(map(len, edits.values())) + (message != said)
     if not changed:
         return None
@@ -131,9 +118,7 @@ class _Lines:
 
     def __init__(self, secrets: frozenset[str]) -> None:
         self.edits: list[_Edit] = []
-        self._secrets = secrets
-        self._redactor = Redactor({*secrets, *(json.dumps(each)[1:-1] for each in secrets)})
-        self._keys_between_nuls = KeyMask()
+        self._redactor = StreamRedactor(secrets)
         self._pending = bytearray()
         self._offset = 0
 
@@ -146,7 +131,7 @@ class _Lines:
 
     def flush(self) -> None:
         text = self._pending.decode("utf-8", "surrogateescape")
-        if (clean := self.redact(text)) != text:
+        if (clean := self._redactor.lines(text)) != text:
             start = self._offset
             replacements = clean.encode("utf-8", "surrogateescape").split(b"\n")
             for line, replacement in zip(self._pending.split(b"\n"), replacements, strict=True):
@@ -155,27 +140,6 @@ class _Lines:
                 start += len(line) + 1
         self._offset += len(self._pending)
         self._pending.clear()
-
-    def redact(self, text: str) -> str:
-        text = self._keys_between_nuls.text(self._redactor.private_keys(text), "\0")
-        clean = self._as_text(text)
-        if clean == text and not may_hide_a_secret(text, self._redactor):
-            return clean
-        return "\n".join(map(self._as_json, text.split("\n"), clean.split("\n")))
-
-    def _as_json(self, line: str, as_text: str) -> str:
-        is_suspect = as_text != line or may_hide_a_secret(line, self._redactor)
-        return (is_suspect and redacted_json(line, self._secrets)) or as_text
-
-    def _as_text(self, text: str) -> str:
-        patterns = self._redactor.patterns
-        plain = strip_escapes(text)
-        clean = patterns(plain)
-        if plain is text:
-            return clean
-        # Colour codes can split a secret, so a line that holds one is written without them.
-        lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
-        return patterns("\n".join(line if bare == safe else safe for line, bare, safe in lines))
 
 
 def _edited(
