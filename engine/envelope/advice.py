@@ -1,6 +1,6 @@
 """What a reader should do next, in one sentence. Each has to fit the smallest budget."""
 
-from engine.envelope.format import View
+from engine.envelope.format import Contents
 from engine.result import codes
 
 CURES = {
@@ -19,21 +19,25 @@ CURES = {
 }
 
 
-def next_step(view: View) -> str:
-    reasons = set(view.reasons)
-    if view.outcome != codes.SUCCESS:
-        return "The analysis is incomplete. " + CURES.get(view.code or "", "Read the error.")
-    if view.data_dropped:
+def next_step(contents: Contents) -> str:
+    reasons = set(contents.reasons)
+    if contents.outcome != codes.SUCCESS:
+        return "The analysis is incomplete. " + CURES.get(contents.code or "", "Read the error.")
+    if contents.data_dropped:
         return "The data did not fit. Raise the budget, map it smaller, or narrow the request."
     if codes.FILTERED in reasons:
         return "The filter said no. Change or remove it to see the data."
-    if view.declared_complete is False or not view.execution["AnalysisComplete"]:
+    if contents.declared_complete is False or not contents.execution["AnalysisComplete"]:
         return "The data does not fully answer the request. Narrow or correct it."
     if codes.INTERMEDIATE_TRUNCATION in reasons:
         return "A step or map saw only some examples. Trust exact counts, not lengths of lists."
     if not reasons.issubset(codes.ENGINE_REASONS):
         return "The companion cut something itself. Narrow the request to see it."
-    if view.omitted or view.more_omitted or reasons & {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}:
+    if (
+        contents.omitted
+        or contents.more_omitted
+        or reasons & {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}
+    ):
         more = "the budget" if codes.OUTPUT_BUDGET in reasons else "max-items"
         return f"The count is exact: no rerun needed. For more examples, raise {more}."
     if codes.OUTPUT_BUDGET in reasons:

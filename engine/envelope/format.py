@@ -11,7 +11,7 @@ from engine.result.result import Result, Step
 SMALLEST_BUDGET = 1024
 
 
-class Extract(NamedTuple):
+class ListCount(NamedTuple):
     """How much of one preview an envelope shows."""
 
     path: Path
@@ -19,13 +19,13 @@ class Extract(NamedTuple):
     total: int | None  # None unless the run was complete, and so counted them all
 
 
-class TaskView(NamedTuple):
+class TaskContents(NamedTuple):
     counters: dict[str, int]  # in the quiet format's names and order
     issues: list[Step]  # their codes in the format's own spelling
     worst: Step | None  # even if it is no longer listed
 
 
-class View(NamedTuple):
+class Contents(NamedTuple):
     """A sanitized result, as one stage of the ladder leaves it. A format only lays it out."""
 
     command: str
@@ -39,14 +39,15 @@ class View(NamedTuple):
     execution: dict[str, Any]
     error: dict[str, Any] | None
     reasons: tuple[str, ...]
-    items: Extract | None  # the format's own list, if it has one
-    omitted: list[Extract]
+    items: ListCount | None  # the format's own list, if it has one
+    omitted: list[ListCount]
     more_omitted: int
-    task: TaskView | None
+    task: TaskContents | None
 
 
 class Format:
     name: str
+    suffix: str  # of a file that holds one envelope
     budget = Limit("budget", 4096, SMALLEST_BUDGET, 65_536)
     string_characters = 2048
     summary_characters = 160
@@ -70,7 +71,19 @@ class Format:
         """The data in this format's shape, and the reasons for anything that this lost."""
         return Data(result.data, result.provenance.previews), []
 
-    def document(self, view: View) -> dict[str, Any]:
+    def document(self, contents: Contents) -> Any:
+        raise NotImplementedError
+
+    def encode(self, document: Any) -> bytes:
+        """The envelope as it is sent, with no final newline."""
+        raise NotImplementedError
+
+    def stored(self, document: Any) -> bytes:
+        """The envelope as a fixture keeps it: laid out for review, with a final newline."""
+        raise NotImplementedError
+
+    def read_back(self, stored: bytes) -> Any:
+        """The document in a file that `stored` wrote. Raises ValueError if it is damaged."""
         raise NotImplementedError
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from engine.envelope.cut import Cut, Path
-from engine.envelope.format import SMALLEST_BUDGET, Extract, Format, TaskView, View
+from engine.envelope.format import SMALLEST_BUDGET, Contents, Format, ListCount, TaskContents
 from engine.envelope.sanitized import SanitizedResult
 from engine.envelope.trimming import Kept, Trimming
 from engine.result import codes
@@ -30,12 +30,12 @@ class Envelope(NamedTuple):
     text: bytes
     format: str
     budget: int
-    document: dict[str, Any]
+    document: Any  # a JSON value, or the list of lines of a text envelope
     cuts: list[Cut]
-    view: View
+    contents: Contents
 
 
-class _Stage(NamedTuple):
+class _Rung(NamedTuple):
     kept: Kept
     issues: int
     stderr_bytes: int | None = None
@@ -53,17 +53,21 @@ class Ladder:
         self.format = format
         self._result = SanitizedResult(result, format, namespace)
         self._trimming = Trimming(self._result.data, self._result.previews)
-        self._top = _Stage(self._trimming.untrimmed, len(self._result.issues))
+        self._top = _Rung(self._trimming.untrimmed, len(self._result.issues))
         self._hollow = self._trimming.data(self._trimming.emptied)
         self._hollow_bytes = len(orjson.dumps(self._hollow))
 
     def fit(self, budget: int | None = None) -> Envelope:
         budget = self.format.budget.default if budget is None else check_budget(self.format, budget)
         stage = next(stage for size, stage in self._stages(budget) if size <= budget)
-        view = self._view(stage, None if stage.data_dropped else self._trimming.data(stage.kept))
-        document = self.format.document(view)
-        cuts = list(self._cuts(stage, view))
-        return Envelope(orjson.dumps(document), self.format.name, budget, document, cuts, view)
+        contents = self._contents(
+            stage, None if stage.data_dropped else self._trimming.data(stage.kept)
+        )
+        document = self.format.document(contents)
+        cuts = list(self._cuts(stage, contents))
+        return Envelope(
+            self.format.encode(document), self.format.name, budget, document, cuts, contents
+        )
 
     def budgets(self) -> list[int]:
         """The smallest legal budget, then each one at which the envelope changes, rising."""
@@ -77,7 +81,7 @@ class Ladder:
                 ceiling = size - 1
         return [SMALLEST_BUDGET, *reversed(found)]
 
-    def _stages(self, budget: int) -> Iterator[tuple[int, _Stage]]:
+    def _stages(self, budget: int) -> Iterator[tuple[int, _Rung]]:
         """Each stage with its size, passing over those whose data alone is over `budget`."""
         for kept, item_bytes in self._trimming.steps(budget - self._hollow_bytes):
             stage = self._top._replace(kept=kept)
@@ -85,7 +89,7 @@ class Ladder:
         for stage in self._lower_rungs():
             yield self._size(stage), stage
 
-    def _lower_rungs(self) -> Iterator[_Stage]:
+    def _lower_rungs(self) -> Iterator[_Rung]:
         result = self._result
         stage = self._top._replace(kept=self._trimming.emptied)
         for size in _STDERR_BYTES:
@@ -101,12 +105,12 @@ class Ladder:
             yield (stage := stage._replace(summary_bytes=size))
         yield stage._replace(bare_truncation=True, bare_error=bool(result.error))
 
-    def _size(self, stage: _Stage) -> int:
+    def _size(self, stage: _Rung) -> int:
         """Without the items of previews."""
-        view = self._view(stage, None if stage.data_dropped else self._hollow)
-        return len(orjson.dumps(self.format.document(view)))
+        contents = self._contents(stage, None if stage.data_dropped else self._hollow)
+        return len(orjson.dumps(self.format.document(contents)))
 
-    def _view(self, stage: _Stage, data: Any) -> View:
+    def _contents(self, stage: _Rung, data: Any) -> Contents:
         result = self._result
         extracts = list(self._extracts(stage))
         items = next((each for each, _ in extracts if each.path == self.format.items_path), None)
@@ -115,10 +119,10 @@ class Ladder:
         task = None
         if result.counters is not None:
             counters = {**result.counters, "OmittedIssues": result.issue_count - stage.issues}
-            task = TaskView(
+            task = TaskContents(
                 counters, result.issues[: stage.issues], next(iter(result.issues), None)
             )
-        return View(
+        return Contents(
             command=result.command,
             namespace=result.namespace,
             summary=clip(result.summary, stage.summary_bytes)
@@ -138,7 +142,7 @@ class Ladder:
             task=task,
         )
 
-    def _extracts(self, stage: _Stage) -> Iterator[tuple[Extract, bool]]:
+    def _extracts(self, stage: _Rung) -> Iterator[tuple[ListCount, bool]]:
         """Each preview that still has a place, and whether it has lost items."""
         for index, preview in enumerate(self._result.previews):
             path: Path | None = preview.path
@@ -147,9 +151,9 @@ class Ladder:
                 path = self._trimming.relocate(preview.path, preview.outer, stage.kept)
             if path:
                 total = preview.total if self._result.complete and preview.counted else None
-                yield Extract(path, kept, total), kept < preview.total
+                yield ListCount(path, kept, total), kept < preview.total
 
-    def _error(self, stage: _Stage) -> dict[str, Any] | None:
+    def _error(self, stage: _Rung) -> dict[str, Any] | None:
         error = self._result.error
         if error and stage.bare_error:
             return {"Code": error["Code"], "DetailsOmitted": True}
@@ -157,7 +161,7 @@ class Ladder:
             return {**error, "Stderr": clip(error["Stderr"], stage.stderr_bytes, keep="last")}
         return error
 
-    def _reasons(self, stage: _Stage) -> tuple[str, ...]:
+    def _reasons(self, stage: _Rung) -> tuple[str, ...]:
         result = self._result
         reasons = list(result.reasons)
         if stage.bare_truncation:
@@ -171,7 +175,7 @@ class Ladder:
                 reasons.append(codes.TASK_ITEM_LIMIT)
         return ordered_reasons(reasons)
 
-    def _cuts(self, stage: _Stage, view: View) -> Iterator[Cut]:
+    def _cuts(self, stage: _Rung, contents: Contents) -> Iterator[Cut]:
         result, format = self._result, self.format
 
         def taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = False) -> Cut:
@@ -191,22 +195,27 @@ class Ladder:
         if unlisted := result.issue_count - len(result.issues):
             yield Cut(format.issues_path, codes.TASK_ISSUE_LIMIT, "item", unlisted)
         for path, whole, shown in (
-            (format.error_path, result.error, view.error),
-            (format.execution_path, result.execution, view.execution),
+            (format.error_path, result.error, contents.error),
+            (format.execution_path, result.execution, contents.execution),
         ):
             gone_keys = {
                 key: value for key, value in (whole or {}).items() if key not in (shown or {})
             }
             if path and gone_keys:
                 yield taken(path, "key", len(gone_keys), gone_keys)
-        if result.error and view.error and not stage.bare_error and view.error != result.error:
-            start = result.error["Stderr"][: 1 - len(view.error["Stderr"]) or None]
+        if (
+            result.error
+            and contents.error
+            and not stage.bare_error
+            and contents.error != result.error
+        ):
+            start = result.error["Stderr"][: 1 - len(contents.error["Stderr"]) or None]
             yield taken(format.stderr_path, "character", len(start), start, at_start=True)
-        if format.summary_path and view.summary != result.summary:
-            rest = result.summary[len(view.summary) - 1 :]
+        if format.summary_path and contents.summary != result.summary:
+            rest = result.summary[len(contents.summary) - 1 :]
             yield taken(format.summary_path, "character", len(rest), rest)
 
-    def _surviving_field_cuts(self, stage: _Stage) -> Iterator[Cut]:
+    def _surviving_field_cuts(self, stage: _Rung) -> Iterator[Cut]:
         """The sanitizer's cuts, less those in parts that the budget then took whole."""
         outermost = {self._result.previews[index].path: index for index in stage.kept}
         taken = {

@@ -1,6 +1,6 @@
 """A choice of format and budget, such as a fixture pins or a caller asks for."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engine.envelope.formats import FORMATS, format_named
 from engine.envelope.ladder import DEFAULT_NAMESPACE, Envelope, Ladder, check_budget
@@ -20,6 +20,18 @@ class Pin(NamedTuple):
         chosen = format_named(format)
         checked = chosen.budget.default if budget is None else check_budget(chosen, budget)
         return cls(chosen.name, checked, namespace)
+
+    @property
+    def suffix(self) -> str:
+        return FORMATS[self.format].suffix
+
+    def stored(self, document: Any) -> bytes:
+        """An envelope's document as the bytes of its expected file."""
+        return FORMATS[self.format].stored(document)
+
+    def read_back(self, stored: bytes) -> Any:
+        """The document in an expected file. Raises ValueError if the file is damaged."""
+        return FORMATS[self.format].read_back(stored)
 
     def ladder(self, result: Result) -> Ladder:
         return Ladder(result, FORMATS[self.format], self.namespace)

@@ -67,7 +67,7 @@ def execute(arguments: Arguments) -> Reply:
 
 def saved_reply(saved: Saved) -> Reply:
     size = byte_size(sum(saved.sizes.values()))
-    summary = Pin.of("quiet").fit(saved.result).view.summary
+    summary = Pin.of("quiet").fit(saved.result).contents.summary
     text = f"Saved {visible(str(saved.path))} ({size}). {visible(summary)}\n"
     return Reply(0, text, saved.redaction or "")
 

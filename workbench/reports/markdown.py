@@ -8,7 +8,7 @@ import re
 
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Stage, Sweep
-from engine.envelope.verdict import Answer
+from engine.envelope.verdict import Judgement
 from engine.result.result import Result
 from workbench.reports import sweep_report
 from workbench.reports.outline import outline
@@ -38,7 +38,7 @@ def markdown_report(result: Result, pin: Pin, title: str) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _answer(answer: Answer) -> str:
+def _answer(answer: Judgement) -> str:
     words, _, error_code = visible(answer.words).partition(": ")
     return f"{sweep_report.mark(answer)} {words}" + (f": {_code(error_code)}" if error_code else "")
 

@@ -4,7 +4,7 @@ import os
 
 from engine.envelope.cut import omitted_path
 from engine.envelope.sweep import Stage, Sweep
-from engine.envelope.verdict import Answer
+from engine.envelope.verdict import Judgement
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result.result import Result, output_bytes
 from workbench.reports.outline import describe_loss
@@ -62,11 +62,11 @@ def conclusion(sweep: Sweep) -> str:
     return f"{kept} From {whole:,}, the budget cuts nothing."
 
 
-def mark(answer: Answer) -> str:
+def mark(answer: Judgement) -> str:
     return {True: "✔", False: "✘", None: "▲"}[answer.good]
 
 
-def marked(answer: Answer) -> str:
+def marked(answer: Judgement) -> str:
     return f"{mark(answer)} {visible(answer.words)}"
 
 

@@ -1,6 +1,5 @@
 """Differences between two envelopes, as lines for a pane."""
 
-import json
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
@@ -35,7 +34,7 @@ def mismatch_entries(mismatch: Mismatch) -> list[PaneLine]:
 def side_by_side(mismatch: Mismatch) -> tuple[list[PaneLine], list[PaneLine], int]:
     """Both envelopes, padded so that their lines stay level, and the first line that differs."""
     old, new = (
-        json.dumps(document, indent=1, ensure_ascii=False).split("\n")
+        mismatch.pin.stored(document).decode().removesuffix("\n").split("\n")
         for document in (mismatch.expected, mismatch.actual)
     )
     left: list[PaneLine] = []

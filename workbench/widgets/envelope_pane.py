@@ -27,7 +27,7 @@ class EnvelopePane(Pane):
             self.show([_entry(line) for line in lines])
             if earlier and earlier.budget != envelope.budget:
                 self._reveal_cut(lines)
-            elif earlier and earlier.view.outcome != envelope.view.outcome:
+            elif earlier and earlier.contents.outcome != envelope.contents.outcome:
                 self.reveal(0)
 
     def _reveal_cut(self, lines: list[Line]) -> None:

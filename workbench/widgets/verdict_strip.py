@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from engine.envelope.verdict import Answer, verdict_of
+from engine.envelope.verdict import Judgement, verdict_of
 from workbench.widgets.banner import Banner
 from workbench.widgets.styler import Styler
 
@@ -16,7 +16,10 @@ class VerdictStrip(Banner):
         verdict = verdict_of(envelope)
         analysis, answer, advice = verdict.analysis, verdict.answer, verdict.next_step
         if shown.kind == "provisional":
-            analysis, answer = Answer(None, "Analysis under way"), Answer(None, "Answer pending")
+            analysis, answer = (
+                Judgement(None, "Analysis under way"),
+                Judgement(None, "Answer pending"),
+            )
             advice = "This is the envelope if the run stopped now. Press x to stop it."
         elif shown.kind == "cut off":
             advice = "This is the envelope had the run stopped here. Press c for the real one."
@@ -27,7 +30,7 @@ class VerdictStrip(Banner):
         answers = [styler.mark(*each) for each in (analysis, answer, verdict.budget)]
         if sum(each.cell_len + 2 for each in answers) > self.size.width:
             answers[0] = styler.mark(analysis.good, analysis.words.partition(":")[0])
-        reasons = ", ".join(envelope.view.reasons) or "none"
+        reasons = ", ".join(envelope.contents.reasons) or "none"
         first, second = Text("  ").join(answers), styler.text(("Truncation: ", "dim"), reasons)
         last = styler.text(("→ ", "key"), advice)
         if self.size.height < 3:

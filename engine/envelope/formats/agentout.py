@@ -7,14 +7,15 @@ import orjson
 
 from engine.envelope.advice import CURES
 from engine.envelope.cut import omitted_path
-from engine.envelope.format import Format, TaskView, View
+from engine.envelope.format import Contents, TaskContents
+from engine.envelope.formats.json_format import JsonFormat
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS
 from engine.result.result import ordered_reasons
 from engine.version import __version__
 
 
-class Agentout(Format):
+class Agentout(JsonFormat):
     name = "agentout"
     summary_path = None
     data_path = ("data",)
@@ -25,22 +26,24 @@ class Agentout(Format):
     def code(self, code: str) -> str:
         return snake_case(code)
 
-    def document(self, view: View) -> dict[str, Any]:
-        ok = view.outcome == codes.SUCCESS
-        whole = {} if ok else self._error(view)
+    def document(self, contents: Contents) -> dict[str, Any]:
+        ok = contents.outcome == codes.SUCCESS
+        whole = {} if ok else self._error(contents)
         error = {name: self._shortened(text) for name, text in whole.items()}
         if error != whole:  # a message joins fields that were each within the limit
-            view = view._replace(reasons=ordered_reasons([*view.reasons, codes.FIELD_LIMIT]))
+            contents = contents._replace(
+                reasons=ordered_reasons([*contents.reasons, codes.FIELD_LIMIT])
+            )
         optional = {
-            "data": view.data,
+            "data": contents.data,
             "error": error or None,
-            "exit_code": view.execution.get("ExitCode"),
-            "task": view.task and self._task(view.task),
-            "truncation": _truncation(view) if view.reasons else None,
+            "exit_code": contents.execution.get("ExitCode"),
+            "task": contents.task and self._task(contents.task),
+            "truncation": _truncation(contents) if contents.reasons else None,
         }
         return {
-            "schema": f"{view.namespace}.{view.command}/v1",
-            "command": view.command,
+            "schema": f"{contents.namespace}.{contents.command}/v1",
+            "command": contents.command,
             "cli_version": __version__,
             "ok": ok,
             **{name: value for name, value in optional.items() if value is not None},
@@ -50,19 +53,19 @@ class Agentout(Format):
         most = self.string_characters
         return text if len(text) <= most else text[: most - 1] + ELLIPSIS
 
-    def _error(self, view: View) -> dict[str, str]:
-        details = dict(view.error or {})
+    def _error(self, contents: Contents) -> dict[str, str]:
+        details = dict(contents.error or {})
         error = {"code": details.pop("Code")}
         if details == {"DetailsOmitted": True}:
             return {**error, "message": "Details omitted."}
-        hint = details.pop("Hint", None) or CURES.get(view.code or "")
-        message = _text(details.pop("Message", None) or view.summary or view.code)
+        hint = details.pop("Hint", None) or CURES.get(contents.code or "")
+        message = _text(details.pop("Message", None) or contents.summary or contents.code)
         # This format's error has no other field for them, and they name the cause.
         extras = "; ".join(f"{name}: {_text(value)}" for name, value in details.items())
         error["message"] = f"{message} ({extras})" if extras else message
         return {**error, "hint": _text(hint)} if hint else error
 
-    def _task(self, task: TaskView) -> dict[str, Any]:
+    def _task(self, task: TaskContents) -> dict[str, Any]:
         issues = [
             {
                 "step": step.name,
@@ -83,13 +86,13 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
-def _truncation(view: View) -> dict[str, Any]:
-    truncation: dict[str, Any] = {"reasons": list(view.reasons)}
-    if view.omitted:
+def _truncation(contents: Contents) -> dict[str, Any]:
+    truncation: dict[str, Any] = {"reasons": list(contents.reasons)}
+    if contents.omitted:
         truncation["omitted"] = [
             {"path": omitted_path(each.path), "kept": each.kept, "total": each.total}
-            for each in view.omitted
+            for each in contents.omitted
         ]
-    if view.more_omitted:
-        truncation["more_omitted"] = view.more_omitted
+    if contents.more_omitted:
+        truncation["more_omitted"] = contents.more_omitted
     return truncation

@@ -3,7 +3,8 @@
 from typing import Any
 
 from engine.envelope.advice import next_step
-from engine.envelope.format import SMALLEST_BUDGET, Format, TaskView, View
+from engine.envelope.format import SMALLEST_BUDGET, Contents, TaskContents
+from engine.envelope.formats.json_format import JsonFormat
 from engine.envelope.formats.quiet import omitted_fields
 from engine.result import codes
 from engine.result.data import Data, Extent
@@ -25,7 +26,7 @@ _ADVICE = {  # by this format's spelling of a code
 }
 
 
-class Pump(Format):
+class Pump(JsonFormat):
     name = "pump"
     budget = Limit("budget", 8192, SMALLEST_BUDGET, 8192)
     string_characters = 512
@@ -62,29 +63,29 @@ class Pump(Format):
         previews = (*provenance.previews, Extent(kept, lost, counted=counted))
         return Data({**data, "Items": kept}, previews), [reason] if lost else []
 
-    def document(self, view: View) -> dict[str, Any]:
-        data = {"Items": []} if view.data is None else view.data
-        returned, total = _counts(view, data["Items"])
-        if view.task:
-            data = {**self._task_fields(view.task), **data}
+    def document(self, contents: Contents) -> dict[str, Any]:
+        data = {"Items": []} if contents.data is None else contents.data
+        returned, total = _counts(contents, data["Items"])
+        if contents.task:
+            data = {**self._task_fields(contents.task), **data}
         return {
-            "Summary": view.summary,
-            "Outcome": view.outcome,
+            "Summary": contents.summary,
+            "Outcome": contents.outcome,
             "Data": data,
-            "ExitCode": view.execution.get("ExitCode"),
-            "Error": view.error,
-            "RetryAdvice": _retry_advice(view),
+            "ExitCode": contents.execution.get("ExitCode"),
+            "Error": contents.error,
+            "RetryAdvice": _retry_advice(contents),
             "Truncation": {
-                "Applied": bool(view.reasons),
-                "Reasons": _reasons(view.reasons),
+                "Applied": bool(contents.reasons),
+                "Reasons": _reasons(contents.reasons),
                 "ReturnedCount": returned,
                 "TotalCount": total,
-                "NextRequest": next_step(view) if view.reasons else None,
-                **omitted_fields(view),
+                "NextRequest": next_step(contents) if contents.reasons else None,
+                **omitted_fields(contents),
             },
         }
 
-    def _task_fields(self, task: TaskView) -> dict[str, Any]:
+    def _task_fields(self, task: TaskContents) -> dict[str, Any]:
         status = {"Timeout" if name == "Timeouts" else name: n for name, n in task.counters.items()}
         issues = [
             {
@@ -102,12 +103,16 @@ class Pump(Format):
         return {"Status": status, "Issues": issues}
 
 
-def _counts(view: View, items: list[Any]) -> tuple[int, int | None]:
+def _counts(contents: Contents, items: list[Any]) -> tuple[int, int | None]:
     """`items` is read only where it is no preview: the ladder sizes a preview while it is empty."""
-    if view.items:
-        return view.items.kept, view.items.total
-    counted = view.task and view.outcome == codes.SUCCESS and codes.FILTERED not in view.reasons
-    return len(items), (1 if view.data_dropped else len(items)) if counted else None
+    if contents.items:
+        return contents.items.kept, contents.items.total
+    counted = (
+        contents.task
+        and contents.outcome == codes.SUCCESS
+        and codes.FILTERED not in contents.reasons
+    )
+    return len(items), (1 if contents.data_dropped else len(items)) if counted else None
 
 
 def _reasons(reasons: tuple[str, ...]) -> list[str]:
@@ -115,14 +120,14 @@ def _reasons(reasons: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(spelled))
 
 
-def _retry_advice(view: View) -> str:
-    if view.outcome == codes.SUCCESS:
-        return "NarrowRequest" if view.data_dropped else "SafeToRetry"
-    if view.task and view.code == codes.TASK_FAILED and view.outcome != codes.TIMEOUT:
-        worst = view.task.worst
+def _retry_advice(contents: Contents) -> str:
+    if contents.outcome == codes.SUCCESS:
+        return "NarrowRequest" if contents.data_dropped else "SafeToRetry"
+    if contents.task and contents.code == codes.TASK_FAILED and contents.outcome != codes.TIMEOUT:
+        worst = contents.task.worst
         failed = worst and worst.outcome != codes.SUCCESS
         return _step_advice(worst) if worst and failed else "CorrectRequest"
-    return _ADVICE.get(view.error["Code"] if view.error else "", "Unknown")
+    return _ADVICE.get(contents.error["Code"] if contents.error else "", "Unknown")
 
 
 def _step_advice(step: Step) -> str:

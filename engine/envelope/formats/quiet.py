@@ -3,17 +3,18 @@
 from typing import Any
 
 from engine.envelope.cut import omitted_path
-from engine.envelope.format import Format, View
+from engine.envelope.format import Contents
+from engine.envelope.formats.json_format import JsonFormat
 
 
-class Quiet(Format):
+class Quiet(JsonFormat):
     name = "quiet"
     execution_path = ("Execution",)
     issues_path = ("Execution", "Issues")
 
-    def document(self, view: View) -> dict[str, Any]:
-        execution = view.execution
-        if task := view.task:
+    def document(self, contents: Contents) -> dict[str, Any]:
+        execution = contents.execution
+        if task := contents.task:
             issues = [
                 {"Step": s.name, "Outcome": s.outcome, "Code": s.code, "Reasons": list(s.reasons)}
                 for s in task.issues
@@ -21,26 +22,26 @@ class Quiet(Format):
             execution = {**execution, **task.counters, "Issues": issues}
         return {
             "SchemaVersion": 1,
-            "Summary": view.summary,
-            "Outcome": view.outcome,
-            "Data": view.data,
+            "Summary": contents.summary,
+            "Outcome": contents.outcome,
+            "Data": contents.data,
             "Execution": execution,
-            "Error": view.error,
+            "Error": contents.error,
             "Truncation": {
-                "Applied": bool(view.reasons),
-                "Reasons": list(view.reasons),
-                **omitted_fields(view),
+                "Applied": bool(contents.reasons),
+                "Reasons": list(contents.reasons),
+                **omitted_fields(contents),
             },
         }
 
 
-def omitted_fields(view: View) -> dict[str, Any]:
+def omitted_fields(contents: Contents) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    if view.omitted:
+    if contents.omitted:
         fields["Omitted"] = [
             {"Path": omitted_path(each.path), "Kept": each.kept, "Total": each.total}
-            for each in view.omitted
+            for each in contents.omitted
         ]
-    if view.more_omitted:
-        fields["MoreOmitted"] = view.more_omitted
+    if contents.more_omitted:
+        fields["MoreOmitted"] = contents.more_omitted
     return fields

@@ -75,7 +75,7 @@ def test_each_listed_budget_changes_the_bytes_and_never_shows_less(result, forma
         before, at = ladder.fit(budgets[index] - 1), ladder.fit(budgets[index])
         assert before.text == ladder.fit(budgets[index - 1]).text != at.text
         assert len(at.text) == budgets[index]  # so it was sent as soon as it could be
-        assert before.view.data is None or is_part_of(before.view.data, at.view.data)
+        assert before.contents.data is None or is_part_of(before.contents.data, at.contents.data)
 
 
 @some

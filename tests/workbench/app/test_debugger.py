@@ -36,7 +36,7 @@ async def test_step_through_the_run():
         await app.types("250")
         await app.press("c")
         await app.sees("cut off at 250", "Answer incomplete")
-        assert (app.data["Count"], app.session.fitting.envelope.view.execution["Records"]) == (
+        assert (app.data["Count"], app.session.fitting.envelope.contents.execution["Records"]) == (
             None,
             250,
         )

@@ -26,7 +26,7 @@ async def test_watch_a_slow_command_slide_the_budget_save_and_check(size):
         await app.settles()
         await app.sees("exit 0", "Analysis complete", "Answer complete", "20 of 30 examples")
         assert "provisional" not in app.text()
-        while "OutputBudget" not in app.session.fitting.envelope.view.reasons:
+        while "OutputBudget" not in app.session.fitting.envelope.contents.reasons:
             await app.press("left")
         shown = app.session.fitting.envelope
         await app.sees("OutputBudget", f"{shown.budget:,} B · {len(shown.text):,} used")
