@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.execution.events import STREAMS, Ending, Event
-from engine.execution.request import Expression
+from engine.execution.request import Expression, Request
 from engine.recording.recording import Events, RecordedRun, Recording, portable
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.private_keys import REDACTED
@@ -41,19 +41,25 @@ def redacted(run: RecordedRun) -> Redaction:
     """The run with no secret in its output, arguments or parameters, and no environment."""
     counts: Counter[str] = Counter()
     recordings = [_recording(recording, run.secrets, counts) for recording in run.recordings]
-    args = _arguments(run.request.args, run.secrets, counts)
-    params = dict(run.request.options.params)
+    return Redaction(
+        RecordedRun(redacted_request(run.request, run.secrets, counts), recordings), +counts
+    )
+
+
+def redacted_request(request: Request, secrets: frozenset[str], counts: Counter[str]) -> Request:
+    """The request with no secret and no environment. `counts` is told what changed."""
+    args = _arguments(request.args, secrets, counts)
+    params = dict(request.options.params)
     for name, value in params.items():
         if isinstance(value, str) and value:
-            params[name] = REDACTED if is_secret_name(name) else redacted_word(value, run.secrets)
+            params[name] = REDACTED if is_secret_name(name) else redacted_word(value, secrets)
             counts["parameter"] += params[name] != value
-    options = run.request.options._replace(params=params, env={}, cwd=None, stdin=None)
+    options = request.options._replace(params=params, env={}, cwd=None, stdin=None)
     options = options._replace(
-        filter=_expression(options.filter, run.secrets, counts),
-        map=_expression(options.map, run.secrets, counts),
+        filter=_expression(options.filter, secrets, counts),
+        map=_expression(options.map, secrets, counts),
     )
-    request = run.request._replace(args=args, options=options)
-    return Redaction(RecordedRun(request, recordings), +counts)
+    return request._replace(args=args, options=options)
 
 
 def _expression(
