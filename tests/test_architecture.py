@@ -45,8 +45,8 @@ def test_no_imports_form_a_cycle():
 
 # Each folder of the engine imports only those before it.
 FOLDERS = (
-    *("redaction", "result", "causes", "authoring", "execution", "envelope", "isolation"),
-    *("routing", "recording", "runs", "debugger", "fixtures", "audit", "companions"),
+    *("redaction", "result", "causes", "project", "authoring", "execution", "envelope"),
+    *("isolation", "routing", "recording", "runs", "debugger", "fixtures", "audit", "companions"),
 )
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from engine.authoring.loading import built_in_names
+from engine.authoring.names import built_in_names
 from tests.support import ROOT, envelope
 
 COMPLETENESS = {"Complete", "AnswerComplete"}  # stated once, above the table

@@ -2,7 +2,8 @@
 
 from engine import Transform
 from engine.audit.audit import audit_fixtures
-from engine.authoring.loading import built_in_names, load
+from engine.authoring.loading import load
+from engine.authoring.names import built_in_names
 from engine.fixtures.check import check_fixture
 from engine.fixtures.fixture import find_fixtures, load_fixture
 from tests.support import ROOT

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine import companions
-from engine.authoring.loading import ENTRY_POINT_GROUP, built_in_names
+from engine.authoring.names import ENTRY_POINT_GROUP, built_in_names
 
 _KINDS = {"Companion": "companion", "Task": "task", "Transform": "transform"}
 

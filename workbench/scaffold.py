@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 
-from engine.authoring.loading import built_in_names
+from engine.authoring.names import built_in_names
 from engine.result.errors import InvalidRequest
 
 _PLAIN = '''\

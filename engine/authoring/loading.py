@@ -1,6 +1,6 @@
 """Finds a companion, task or transform by name or by path, and refuses one that cannot work.
 
-A bare name is a built-in or an entry point, never a file in the working directory.
+A bare name is a built-in, an entry point, or a file in the companions/ of a trusted project.
 """
 
 import functools
@@ -11,22 +11,23 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from engine.authoring.companion import Companion
+from engine.authoring.names import (
+    built_in_names,
+    entry_points,
+    is_taken_over,
+    no_such_name,
+    resolve,
+)
 from engine.authoring.task import Task
 from engine.authoring.transform import Transform
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
-
-ENTRY_POINT_GROUP = "workbench.companions"
-
 _BASES = (Companion, Task, Transform)
 _BUILT_INS = "engine.companions"
-_BUILT_IN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "companions")
 _REQUIRED = {Companion: (), Task: ("body",), Transform: ("recognizes", "transform")}
 _OPTIONAL = {
     Companion: ("argv", "on_record", "on_block", "parse", "summarize"),
@@ -74,16 +75,6 @@ def name_of(companion: object) -> str:
     return companion if isinstance(companion, str) else type(companion).__name__
 
 
-def built_in_names() -> list[str]:
-    files = sorted(os.listdir(_BUILT_IN_FOLDER))
-    return [file[:-3].replace("_", "-") for file in files if file[0] != "_" and file[-3:] == ".py"]
-
-
-def installed_names() -> list[str]:
-    """Every bare name that can be loaded. No companion is imported to find them."""
-    return list(dict.fromkeys([*built_in_names(), *sorted(_entry_points().names)]))
-
-
 def load(companion: str | type) -> Loaded:
     """Raises InvalidRequest if there is no such thing, and LoadFailed if its code is at fault."""
     if isinstance(companion, type):
@@ -93,43 +84,24 @@ def load(companion: str | type) -> Loaded:
             f"Give a companion's name, path or class, not a {type(companion).__name__} object: "
             "each run makes its own instance. Pass its arguments as params."
         )
-    elif located := split_path(companion):
+    elif located := split_path(resolve(companion)):
         path, class_name = located
         source = _read(path)
         cls = _choose(_importing(path, lambda: _execute(path, source)), class_name, path)
-    elif companion in built_in_names():
+    elif companion in built_in_names() and not is_taken_over(companion):
         module = f"{_BUILT_INS}.{companion.replace('-', '_')}"
         cls = _choose(_importing(companion, lambda: importlib.import_module(module)), "", companion)
-    elif companion in (entry_points := _entry_points()).names:
-        found = _importing(companion, entry_points[companion].load)
+    elif companion in (installed := entry_points()).names:
+        found = _importing(companion, installed[companion].load)
         cls = _choose(found, "", companion) if isinstance(found, ModuleType) else found
     else:
-        raise InvalidRequest(_no_such_name(companion))
+        raise InvalidRequest(no_such_name(companion))
     _check(cls)
     return Loaded(name_of(companion), cls)
 
 
 def overrides(cls: type, hook: str) -> bool:
     return any(hook in vars(parent) for parent in cls.__mro__ if parent not in _BASES)
-
-
-def _entry_points() -> "EntryPoints":
-    from importlib.metadata import entry_points  # slow to import, and built-ins do without
-
-    return entry_points(group=ENTRY_POINT_GROUP)
-
-
-def _no_such_name(name: str) -> str:
-    from difflib import get_close_matches
-
-    for path in (f"{name}.py", f"companions/{name}.py"):
-        if os.path.isfile(path):
-            return f"No companion is named {name!r}. To load that file, give its path: {path}"
-    if close := get_close_matches(name.lower(), installed_names(), n=1):
-        return f"No companion is named {name!r}. Did you mean {close[0]}?"
-    if os.path.isdir(name):
-        return f"{name} is a directory, not a companion. For a fixture, use `workbench replay`."
-    return f"No companion is named {name!r}. See `workbench list`, or give the path of a .py file."
 
 
 def _read(path: str) -> bytes:

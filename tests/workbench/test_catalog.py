@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from engine import Task, Transform
-from engine.authoring.loading import built_in_names, load
+from engine.authoring.loading import load
+from engine.authoring.names import built_in_names
 from tests.support import envelope, python, workbench, write_companion
 from workbench.catalog import Entry, catalog
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from engine import InvalidRequest, run
-from engine.authoring.loading import built_in_names, load
+from engine.authoring.loading import load
+from engine.authoring.names import built_in_names
 from tests.support import envelope, python, workbench
 from workbench.scaffold import next_command, scaffold
 

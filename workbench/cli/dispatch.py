@@ -29,6 +29,7 @@ COMMANDS = {
     "transform": "Reduce a JSON document to one envelope.",
     "new": "Write a small working companion to start from.",
     "list": "List the companions, tasks and transforms.",
+    "trust": "Let this project's companions be loaded by name and by route.",
     "schema": "Print the JSON Schema of a format.",
 }
 

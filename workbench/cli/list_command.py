@@ -7,7 +7,8 @@ import ast
 import shutil
 from typing import Any
 
-from engine.authoring.loading import built_in_names, load
+from engine.authoring.loading import load
+from engine.authoring.names import built_in_names
 from engine.authoring.parameters import parameters_of
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed

@@ -3,7 +3,8 @@
 import gc
 import os
 
-from engine.authoring.loading import installed_names, load, split_path
+from engine.authoring.loading import split_path
+from engine.authoring.names import is_installed, no_such_name, resolve
 from engine.fixtures.fixture import MANIFEST, load_fixture
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
@@ -58,14 +59,14 @@ def _session(arguments: Arguments) -> Session | None:
 
 def _check_exists(companion: str) -> None:
     """Without running it: whether it loads is for the app to show, where it can be mended."""
-    if located := split_path(companion):
+    if located := split_path(resolve(companion)):
         if not os.path.isfile(located[0]):
             raise InvalidRequest(f"There is no file {located[0]}. `workbench new` writes one.")
-    elif companion not in installed_names():
-        load(companion)  # finds nothing to import, and raises with a suggestion
+    elif not is_installed(companion):
+        raise InvalidRequest(no_such_name(companion))
 
 
 def _names_a_fixture(target: str) -> bool:
-    if target in installed_names() or (split_path(target) and not os.path.isdir(target)):
+    if is_installed(target) or (split_path(resolve(target)) and not os.path.isdir(target)):
         return False
     return os.sep in target or os.path.isdir(target) or target == MANIFEST

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import NoReturn
 
+from engine.authoring.names import resolve
 from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
@@ -126,7 +127,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def request_from(arguments: Arguments) -> Request:
-    return Request(arguments.companion, arguments.native, options_from(arguments, Options()))
+    # As its path, a project's companion is watched by the app and found again by a fixture.
+    companion = resolve(arguments.companion)
+    return Request(companion, arguments.native, options_from(arguments, Options()))
 
 
 def options_from(arguments: Arguments, base: Options) -> Options:

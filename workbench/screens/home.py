@@ -15,7 +15,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from engine.authoring.loading import built_in_names
+from engine.authoring.names import built_in_names
 from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from engine import Companion, run
-from engine.authoring.loading import installed_names, load
+from engine.authoring.loading import load
+from engine.authoring.names import installed_names
 from tests.support import python, write_companion
 
 

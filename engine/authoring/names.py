@@ -1,0 +1,98 @@
+"""What a bare name stands for: a built-in, an entry point, or a file of a trusted project.
+
+They are tried in that order, except that an entry point keeps a name that became a built-in's
+after the first release. Nothing here imports a companion.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from engine.project.places import companion_file, find_root
+from engine.project.trust import HOW_TO_TRUST, is_trusted
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
+ENTRY_POINT_GROUP = "workbench.companions"
+
+_BUILT_IN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "companions")
+_ADDED_LATER = (
+    *("log", "cc", "cargo-build", "cargo-test", "go-build", "go-test"),
+    *("tsc", "eslint", "jest", "vitest"),
+)
+
+
+def built_in_names() -> list[str]:
+    files = sorted(os.listdir(_BUILT_IN_FOLDER))
+    return [file[:-3].replace("_", "-") for file in files if file[0] != "_" and file[-3:] == ".py"]
+
+
+def installed_names() -> list[str]:
+    """The built-ins, then the entry points."""
+    return list(dict.fromkeys([*built_in_names(), *sorted(entry_points().names)]))
+
+
+def is_taken_over(built_in: str) -> bool:
+    """Whether an entry point has this name, and may have had it before the built-in existed."""
+    return built_in in _ADDED_LATER and _is_entry_point(built_in)
+
+
+def is_installed(name: str) -> bool:
+    return name in built_in_names() or _is_entry_point(name)
+
+
+def resolve(companion: str) -> str:
+    """The absolute path, if this names a companion of a trusted project. Anything else as it is."""
+    if companion in built_in_names() or not (root := find_root()):
+        return companion
+    path = companion_file(root, companion)
+    return path if path and is_trusted(root) and not _is_entry_point(companion) else companion
+
+
+def no_such_name(name: str) -> str:
+    from difflib import get_close_matches
+
+    missing = f"No companion is named {name!r}."
+    root = find_root()
+    if root and (own := companion_file(root, name)):
+        return (
+            f"{os.path.relpath(own)} is not loaded by its name: {HOW_TO_TRUST}. Or give its path."
+        )
+    for path in (f"{name}.py", f"companions/{name}.py"):
+        if os.path.isfile(path):
+            return f"{missing} To load that file, give its path: {path}"
+    if close := get_close_matches(name.lower(), installed_names(), n=1):
+        return f"{missing} Did you mean {close[0]}?"
+    if os.path.isdir(name):
+        return f"{name} is a directory, not a companion. For a fixture, use `workbench replay`."
+    return f"{missing} See `workbench list`, or give the path of a .py file."
+
+
+def entry_points() -> "EntryPoints":
+    from importlib import metadata  # slow to import, and built-ins do without
+
+    return metadata.entry_points(group=ENTRY_POINT_GROUP)
+
+
+def _is_entry_point(name: str) -> bool:
+    """Asks importlib.metadata only if some package's file mentions both the group and the name."""
+    marks = (ENTRY_POINT_GROUP.encode(), os.fsencode(name))
+    mentioned = any(all(mark in text for mark in marks) for text in _entry_point_files())
+    return mentioned and name in entry_points().names
+
+
+def _entry_point_files() -> Iterator[bytes]:
+    for folder in sys.path:
+        try:
+            entries = os.listdir(folder or os.curdir)
+        except OSError:
+            continue
+        for entry in entries:
+            if entry.endswith((".dist-info", ".egg-info")):
+                try:
+                    with open(os.path.join(folder, entry, "entry_points.txt"), "rb", 0) as file:
+                        yield file.readall()
+                except OSError:
+                    continue

@@ -1,0 +1,132 @@
+"""Reads workbench.toml.
+
+Invariant: nothing in the file is fatal. What is wrong is left out and named, with its line.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from engine.project.places import SETTINGS_FILE, find_root
+
+# Leading words → a companion's name or path, or False to leave the command alone.
+Routes = Mapping[tuple[str, ...], str | Literal[False]]
+
+LARGEST_FILE = 1024 * 1024
+_BUDGETS = range(1024, 65_536 + 1)
+_KEY = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|[\w. \t-])++"""
+
+
+class Project(NamedTuple):
+    root: str | None = None  # None outside any project
+    budget: int | None = None  # None where the file does not say
+    keep: bool | None = None
+    routes: Routes = {}
+    route_lines: Mapping[tuple[str, ...], int] = {}
+    warnings: tuple[str, ...] = ()  # one line each, starting with the file's name
+
+
+def load_project(folder: str = os.curdir) -> Project:
+    root = find_root(folder)
+    if root is None or not os.path.isfile(path := os.path.join(root, SETTINGS_FILE)):
+        return Project(root)
+    import tomllib  # slow to import, and most projects have no such file
+
+    try:
+        if os.path.getsize(path) > LARGEST_FILE:
+            return _ignored(root, f"it is larger than {LARGEST_FILE:,} bytes")
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read()
+        return _checked(root, tomllib.loads(text), _key_lines(text))
+    except OSError as error:
+        return _ignored(root, str(error.strerror))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return _ignored(root, f"line {line} is not UTF-8. Save the file as UTF-8")
+    except (ValueError, RecursionError) as error:
+        last_line = f"line {len(text.splitlines())}"
+        return _ignored(root, str(error).replace("end of document", last_line))
+
+
+def warning(line: int, problem: str) -> str:
+    return f"{SETTINGS_FILE}, line {line}: {problem}"
+
+
+def _ignored(root: str, cause: str) -> Project:
+    return Project(root, warnings=(f"{SETTINGS_FILE} is ignored: {cause}.",))
+
+
+def _checked(root: str, document: dict[str, Any], lines: dict[tuple[str, ...], int]) -> Project:
+    warnings, settings, routes, route_lines = [], {}, {}, {}
+    for key, value in document.items():
+        if problem := _setting_problem(key, value):
+            warnings.append(warning(lines.get((key,), 1), problem))
+        else:
+            settings[key] = value
+    for key, value in settings.pop("routes", {}).items():
+        # The keys of an inline table share the table's line.
+        line = lines.get(("routes", key)) or lines.get(("routes",), 1)
+        if problem := _route_problem(key, value):
+            warnings.append(warning(line, problem))
+        else:
+            words = tuple(key.split())
+            routes[words], route_lines[words] = value, line
+    return Project(
+        root, **settings, routes=routes, route_lines=route_lines, warnings=tuple(warnings)
+    )
+
+
+def _setting_problem(key: str, value: object) -> str | None:
+    if key == "budget":
+        right = type(value) is int and value in _BUDGETS
+        expected = f"a whole number from {_BUDGETS[0]:,} to {_BUDGETS[-1]:,}"
+    elif key == "keep":
+        right, expected = isinstance(value, bool), "true or false"
+    elif key == "routes":
+        right, expected = isinstance(value, dict), "a table, under the heading [routes]"
+    else:
+        return f"there is no setting {key!r:.60}. There are budget, keep and [routes]."
+    return None if right else f"{key} must be {expected}, not {value!r:.60}."
+
+
+def _route_problem(key: str, value: object) -> str | None:
+    if key in ("budget", "keep") and not isinstance(value, str):
+        return f"{key} is read as a route here. Move it above [routes]."
+    if not key.split():
+        return "a route needs the leading words of a command."
+    if isinstance(value, dict):
+        return f"put quotes around all the words of the route {key!r:.60}, and name one companion."
+    if value is False or (isinstance(value, str) and value.strip() and value.isprintable()):
+        return None
+    return f"the route {key!r:.60} must be a companion's name or path, or false, not {value!r:.60}."
+
+
+def _key_lines(text: str) -> dict[tuple[str, ...], int]:
+    """The line on which each key first appears, which tomllib does not tell."""
+    lines: dict[tuple[str, ...], int] = {}
+    table: tuple[str, ...] = ()
+    pattern = re.compile(rf"[ \t]*+(?:\[\[?({_KEY})\]|({_KEY})=)")
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := pattern.match(line):
+            if found[1]:
+                key = table = _key_parts(found[1])
+            else:
+                key = (*table, *_key_parts(found[2]))
+            lines.setdefault(key[:1], number)
+            lines.setdefault(key[:2], number)
+    return lines
+
+
+def _key_parts(written: str) -> tuple[str, ...]:
+    import tomllib
+
+    try:
+        nested = tomllib.loads(f"{written} = 0")
+    except ValueError:  # a line inside a long string, which only looks like a key
+        return ()
+    parts = []
+    while isinstance(nested, dict):
+        [(part, nested)] = nested.items()
+        parts.append(part)
+    return tuple(parts)
