@@ -73,11 +73,11 @@ def two_step_run(folder, a=b"1\n2\n", b=b"1\n2\n3\n", source=TWO_STEPS):
     return RecordedRun(Request(str(task)), steps)
 
 
-def companion_with(folder, members, name="invocation"):
+def companion_with(folder, members, name="subject"):
     """A companion's file, from the members of its class."""
     body = textwrap.indent(textwrap.dedent(members), "    ")
     imports = "import collections, json, os, random, time\n"
-    return write_companion(folder / f"{name}.py", f"{imports}class Invocation(Companion):\n{body}")
+    return write_companion(folder / f"{name}.py", f"{imports}class Subject(Companion):\n{body}")
 
 
 @contextmanager

@@ -1,15 +1,13 @@
 """`workbench record`: run a command and save it as a fixture, whatever its outcome."""
 
-import argparse
 from pathlib import Path
 
 from engine.envelope.pin import Pin
-from engine.execution import watchdog
+from engine.fixtures.fixture import parse_pin
+from engine.fixtures.live import RecordingStopped, recorded_live
 from engine.fixtures.saving import Saved, check_destination, save_fixture
-from engine.recording.spool import SPOOL_LIMIT, Spool, record, spool_file
 from engine.result import codes
-from engine.result.errors import FixtureError, InvalidRequest
-from workbench.cli.parser import Arguments, Parser, pin_from, request_from, whole_number
+from workbench.cli.parser import Arguments, Parser, pin_from, request_from
 from workbench.cli.reply import Reply, supervised
 from workbench.wording import byte_size, visible
 
@@ -21,7 +19,6 @@ def configure(parser: Parser) -> None:
         "--pin",
         action="append",
         default=[],
-        type=_pin,
         metavar="FORMAT[:BUDGET]",
         help="expect this envelope too; may be repeated",
     )
@@ -38,31 +35,29 @@ def configure(parser: Parser) -> None:
 def add_destination(parser: Parser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the new fixture")
     parser.add_argument("--force", action="store_true", help="replace a fixture that is there")
+    parser.add_argument("--note", metavar="TEXT", help="why the fixture is kept")
 
 
 def execute(arguments: Arguments) -> Reply:
-    request, first = request_from(arguments), pin_from(arguments)
-    pins = [first, *(pin._replace(namespace=first.namespace) for pin in arguments.pin)]
-    check_destination(arguments.out, arguments.force)
+    request = request_from(arguments)
+    pins = pins_to_save(arguments, check_destination(arguments.out, arguments.force).pins)
 
     def job() -> Reply:
-        with spool_file() as file:
-            spool = Spool(file.fileno())
-            with watchdog.cancelling():
-                run, result = record(request, spool)
-                if number := watchdog.cancelled_by():
-                    status = codes.STATUS_SIGNAL_BASE + number
-                    return Reply(status, complaint="Stopped. No fixture was written.")
-            if result and result.refusal:
-                raise InvalidRequest(result.refusal)
-            if spool.full:
-                raise FixtureError(
-                    f"The output is over the recording limit of {SPOOL_LIMIT >> 30} GiB, or the "
-                    "disk is full. No fixture was written. Narrow the command."
-                )
-            return saved_reply(save_fixture(run, arguments.out, pins, arguments.force))
+        try:
+            with recorded_live(request) as run:
+                saved = save_fixture(run, arguments.out, pins, arguments.force, arguments.note)
+        except RecordingStopped as stopped:
+            status = codes.STATUS_SIGNAL_BASE + stopped.signal
+            return Reply(status, complaint="Stopped. No fixture was written.")
+        return saved_reply(saved)
 
     return supervised(arguments, job)
+
+
+def pins_to_save(arguments: Arguments, inherited: tuple[Pin, ...]) -> list[Pin]:
+    """With no --format or --budget, a fixture that is replaced keeps its first pin first."""
+    first = pin_from(arguments, *inherited)
+    return [first, *(parse_pin(text, first.namespace) for text in arguments.pin)]
 
 
 def saved_reply(saved: Saved) -> Reply:
@@ -70,11 +65,3 @@ def saved_reply(saved: Saved) -> Reply:
     summary = Pin.of("quiet").fit(saved.result).contents.summary
     text = f"Saved {visible(str(saved.path))} ({size}). {visible(summary)}\n"
     return Reply(0, text, saved.redaction or "")
-
-
-def _pin(text: str) -> Pin:
-    format, _, budget = text.partition(":")
-    try:
-        return Pin.of(format, whole_number(budget) if budget else None)
-    except InvalidRequest as error:
-        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None

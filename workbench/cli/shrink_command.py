@@ -28,7 +28,12 @@ def execute(arguments: Arguments) -> Reply:
         text = f"Cut {counted(shrunk.records_before, 'record')} to {shrunk.records_after:,}.\n"
         if time.monotonic() - started > SEARCH_SECONDS:
             text += f"The search stopped after {SEARCH_SECONDS} s. Shrink the result to go on.\n"
-        reply = saved_reply(save_fixture(shrunk.run, arguments.out, fixture.pins, arguments.force))
+        note = (fixture.note or None) if arguments.note is None else arguments.note
+        reply = saved_reply(
+            save_fixture(
+                shrunk.run, arguments.out, fixture.pins, arguments.force, note, fixture.origin
+            )
+        )
         return reply._replace(text=text + reply.text)
 
     return supervised(arguments, job)

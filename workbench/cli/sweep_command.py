@@ -6,7 +6,8 @@ from typing import Any
 from engine.envelope.cut import dotted
 from engine.envelope.sweep import Stage, Sweep
 from engine.fixtures.fixture import load_fixture
-from engine.fixtures.saving import replace_file, replayable_result
+from engine.fixtures.saving import replayable_result
+from engine.fixtures.storage import replace_file
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, output_bytes
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from

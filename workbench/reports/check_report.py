@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 
+from engine.envelope.pin import Pin
 from engine.fixtures.check import Check
 from engine.fixtures.difference import ABSENT, Difference
 from workbench.wording import counted, json_text, shorten, visible
@@ -20,7 +21,7 @@ def describe_check(check: Check, status: str, color: bool = False) -> str:
     if check.problem:
         lines.append(f"  {visible(check.problem)}")
     for mismatch in check.mismatches:
-        lines.append(f"  {mismatch.pin.format} at {mismatch.pin.budget:,} bytes")
+        lines.append(f"  {pin_label(mismatch.pin)}")
         if mismatch.unreadable:
             lines.append(f"    {visible(mismatch.unreadable)}")
         for difference in mismatch.differences[:_MOST_DIFFERENCES]:
@@ -33,6 +34,10 @@ def describe_check(check: Check, status: str, color: bool = False) -> str:
         if (more := len(mismatch.differences) - _MOST_DIFFERENCES) > 0:
             lines.append(f"    and {counted(more, 'more difference')}; --json lists them all")
     return "\n".join(lines)
+
+
+def pin_label(pin: Pin) -> str:
+    return f"{pin.format} at {pin.budget:,} bytes"
 
 
 def sides(difference: Difference, width: int = _VALUE_WIDTH) -> tuple[str, str]:

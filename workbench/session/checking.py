@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from engine.authoring.loading import split_path
-from engine.fixtures.check import Check, accept
+from engine.fixtures.check import Check, StaleCheck, accept
 from engine.fixtures.fixture import find_fixtures, load_fixture
 from engine.result.errors import FixtureError
 from workbench.session.watcher import Watcher
@@ -37,10 +37,13 @@ class Checking:
 
     def accept(self, check: Check) -> None:
         """Raises FixtureError."""
-        accept(check)
         if latest := self.checks.get(check.path):
-            left = tuple(each for each in latest.mismatches if each not in check.mismatches)
-            self.checks[check.path] = latest._replace(mismatches=left)
+            try:
+                only = {each.pin: each.actual for each in check.mismatches}
+                self.checks[check.path] = accept(latest, only)
+            except StaleCheck:
+                self.recheck()
+                raise
         self._changed()
 
     def close(self) -> None:

@@ -8,7 +8,8 @@ from engine.envelope.pin import Pin
 from engine.execution.events import Launch
 from engine.execution.request import Request
 from engine.fixtures.check import check_fixture
-from engine.fixtures.saving import rehearse_save, replace_file, replayable_result, save_fixture
+from engine.fixtures.saving import rehearse_save, replayable_result, save_fixture
+from engine.fixtures.storage import replace_file
 from engine.recording.recording import RecordedRun
 from engine.recording.spool import Spool
 from engine.result.errors import FixtureError

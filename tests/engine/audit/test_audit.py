@@ -186,7 +186,7 @@ def test_a_count_that_misses_what_lies_past_the_limit(tmp_path):
         ("self.all = []", "if self.n % 100 == 0: self.all.append(text * 99)", "self.all"),
         ("self.all = {}", "self.all[self.n] = text", "self.all"),
         ("self.all = set()", "self.all.add(text)", "self.all"),
-        ("type(self).all = []", "self.all.append(text)", "Invocation.all"),
+        ("type(self).all = []", "self.all.append(text)", "Subject.all"),
         ("globals()['ALL'] = []", "ALL.append(text)", "ALL"),
     ],
 )
@@ -223,7 +223,7 @@ def test_a_result_that_depends_on_where_blocks_end(tmp_path, output):
 
 def task(returned):
     return f"""
-        class Invocation(Task):
+        class Subject(Task):
             def body(self):
                 a = self.step("a", "counter.py", "seq", "2").data or {{}}
                 b = self.step("b", "counter.py", "seq", "3").data or {{}}
