@@ -1,10 +1,13 @@
 """The class that an author extends, and the values that its hooks are given."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, Self, TypeVar
+
+import orjson
 
 from engine.redaction.escapes import strip_escapes
-from engine.result import scope
+from engine.result.remarks import Remarks
+from engine.result.scope import current_scope
 
 _Count = TypeVar("_Count")
 
@@ -23,6 +26,22 @@ class Record:
     def plain(self) -> str:
         """The text without terminal escape sequences."""
         return strip_escapes(self.text)
+
+    @property
+    def json(self) -> Any:
+        """The JSON value that the record holds, or None if it holds none."""
+        try:
+            return orjson.loads(self.text)
+        except orjson.JSONDecodeError:
+            pass
+        if not self.text.lstrip().startswith(("{", "[")):
+            return None
+        import json  # slower, but it takes NaN and bytes that are not UTF-8
+
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return None
 
     def __repr__(self) -> str:
         return f"Record({self.stream!r}, {self.text!r}{', clipped=True' * self.clipped})"
@@ -95,7 +114,26 @@ class Capture:
         return n if self.complete else None
 
 
-class Companion:
+class _InRun:
+    """Remembers the run in which the object was made, for calls from threads that have no scope.
+
+    It is in a slot, so that `vars()` holds only the author's own state.
+    """
+
+    __slots__ = ("__remarks",)
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        instance = super().__new__(cls)
+        object.__setattr__(instance, "_InRun__remarks", current_scope().remarks)
+        return instance
+
+
+def _remarks(companion: _InRun) -> Remarks:
+    """Outside any run, as in a unit test of a hook, what is said goes nowhere."""
+    return current_scope().remarks or getattr(companion, "_InRun__remarks", None) or Remarks()
+
+
+class Companion(_InRun):
     """Runs a native command and reduces its records to data. The instance is the state.
 
     Define `on_record` or `on_block` to stream, or neither to get the whole output in `parse`.
@@ -109,6 +147,9 @@ class Companion:
     streams: Collection[str] = ("stdout",)
     delimiter: str = "\n"
     record_limit: int | None = None
+    long_records: Literal["fail", "shorten"] = "fail"
+    default_max_items: int | None = None
+    changes_form: bool = False
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         """The command to run. It is called first, in replays too, and may set the fields above."""
@@ -129,11 +170,20 @@ class Companion:
         return None
 
     def unrecognized(self, what: object) -> None:
-        """Own up to a record or text that was not understood. The run fails; its data is kept."""
-        if listener := scope.listener.get():
-            listener.unrecognized(what.text if isinstance(what, Record) else what)
+        """Report a record or text that was not understood. The run fails; its data is kept."""
+        if isinstance(what, Record) and what.stream == "stdout":
+            Companion.for_people(self, what.text)
+        _remarks(self).unrecognized(what.text if isinstance(what, Record) else what)
 
     def note(self, reason: str) -> None:
         """Add a truncation reason for a cut that this companion made itself."""
-        if listener := scope.listener.get():
-            listener.note(reason)
+        _remarks(self).note(reason)
+
+    def command_failed(self, why: str) -> None:
+        """Report that the command did not do its job, whatever its exit code says."""
+        _remarks(self).command_failed(why)
+
+    def for_people(self, text: str) -> None:
+        """With `changes_form`, give one or more lines that people read in place of stdout."""
+        if (waiting := _remarks(self).for_people) is not None:
+            waiting.append(str(text))

@@ -25,6 +25,7 @@ from engine.authoring.task import Task
 from engine.authoring.transform import Transform
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
+from engine.result.limits import MAX_ITEMS
 
 _BASES = (Companion, Task, Transform)
 _BUILT_INS = "engine.companions"
@@ -49,6 +50,15 @@ class Loaded(NamedTuple):
             if doc and not generated and issubclass(cls, _BASES) and cls not in _BASES:
                 return doc.splitlines()[0]
         return self.name
+
+    @property
+    def default_max_items(self) -> int:
+        wanted = getattr(self.cls, "default_max_items", None)
+        try:
+            limit = MAX_ITEMS._replace(name=f"{self.cls.__name__}.default_max_items")
+            return MAX_ITEMS.default if wanted is None else limit.check(wanted)
+        except InvalidRequest as error:
+            raise LoadFailed(str(error)) from None
 
     @property
     def file(self) -> str | None:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from engine.result import scope
 from engine.result.result import Result
+from engine.result.scope import current_scope
 
 
 class Task:
@@ -25,7 +25,7 @@ class Task:
         **options: Any,
     ) -> Result:
         """Run a companion or another task under this task's options and deadline."""
-        run_step = scope.step.get()
+        run_step = current_scope().step
         if run_step is None:
             raise RuntimeError("step() works only in the thread of a running task's body")
         result: Result = run_step(name, companion, native_args, options)

@@ -198,9 +198,10 @@ class Timeline:
         return Received(sizes[STDOUT], sizes[STDERR], next(decoded), next(decoded), too_long)
 
     def _fresh_reducer(self) -> Reducer:
-        companion = instantiate(type(self._reducer.companion), self._invocation)
-        prepare(self._invocation, "argv", lambda: companion.argv(list(self._launch.args)))
-        return Reducer(companion, self._invocation.options.max_items)
+        scope = self._invocation.scope()
+        companion = instantiate(type(self._reducer.companion), self._invocation, scope)
+        prepare(self._invocation, scope, "argv", lambda: companion.argv(list(self._launch.args)))
+        return Reducer(companion, scope)
 
 
 def _as_record(block: Block) -> Record:

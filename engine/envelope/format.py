@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from engine.envelope.cut import Path
 from engine.result import codes
-from engine.result.data import Data
 from engine.result.limits import Limit
 from engine.result.result import Result, Step
 
@@ -67,9 +66,9 @@ class Format:
         """This format's spelling of one of the quiet format's error codes."""
         return code
 
-    def arrange(self, result: Result) -> tuple[Data, list[str]]:
+    def arrange(self, result: Result) -> tuple[Any, list[str]]:
         """The data in this format's shape, and the reasons for anything that this lost."""
-        return Data(result.data, result.provenance.previews), []
+        return result.data, []
 
     def document(self, contents: Contents) -> Any:
         raise NotImplementedError

@@ -12,7 +12,8 @@ from engine.envelope.cut import Cut, Path
 from engine.redaction.secrets import Redactor, governing_key
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
-from engine.result.data import Extent, distinct_key, plain_data
+from engine.result.data import distinct_key, plain_data
+from engine.result.preview import PreviewList
 
 LIST_LENGTH = 1000
 OBJECT_KEYS = 128
@@ -34,18 +35,21 @@ class Listed(NamedTuple):
 
 
 class Sanitizer:
-    def __init__(
-        self, characters: int, depth: int, secrets: Iterable[str], previews: Iterable[Extent]
-    ) -> None:
+    def __init__(self, characters: int, depth: int, secrets: Iterable[str]) -> None:
         self.reasons: set[str] = set()
         self.cuts: list[Cut] = []
         self.previews: list[Listed] = []
         self._characters = characters
         self._depth = depth
         self._redactor = Redactor(secrets)
-        self._extents = {id(extent.items): extent for extent in previews}
         self._outer: int | None = None
         self._values = 0
+        self._in_data = False
+
+    def data(self, value: Any, path: Path) -> Any:
+        """Only the data's previews are trimmed, so only they are listed. Call it last."""
+        self._in_data = True
+        return self.value(value, path)
 
     def value(self, value: Any, path: Path, key: str | None = None) -> Any:
         """`path` starts at the envelope's root, so its length is the depth within the field."""
@@ -65,7 +69,7 @@ class Sanitizer:
             return self._huge_integer(value, path)
         if value is None or type(value) in (bool, int, float):
             return value
-        return self.value(plain_data(value).value, path, key)  # put into a result after it was made
+        return self.value(plain_data(value), path, key)  # put into a result after it was made
 
     def text(self, text: str, path: Path, characters: int, key: str | None = None) -> str:
         clean = self._written(self._redactor.clean(text, key), path)
@@ -116,17 +120,17 @@ class Sanitizer:
         return written
 
     def _list(self, value: list[Any], path: Path, key: str | None) -> list[Any]:
-        extent = self._extents.get(id(value))
-        from_start = extent is not None and extent.keep == "last"
+        preview = value if isinstance(value, PreviewList) and self._in_data else None
+        from_start = preview is not None and preview.keep == "last"
         items: list[Any] = []
         outer = self._outer
-        if extent:
-            total = len(value) + extent.lost
-            self.previews.append(Listed(path, items, total, extent.keep, extent.counted, outer))
+        if preview is not None:
+            total = len(value) + preview.lost
+            self.previews.append(Listed(path, items, total, preview.keep, preview.counted, outer))
             self._outer = len(self.previews) - 1 if outer is None else outer
-            if extent.lost:
+            if preview.lost:
                 self.cuts.append(
-                    Cut(path, codes.ITEM_LIMIT, "item", extent.lost, at_start=from_start)
+                    Cut(path, codes.ITEM_LIMIT, "item", preview.lost, at_start=from_start)
                 )
         if (extra := len(value) - LIST_LENGTH) > 0:
             self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))

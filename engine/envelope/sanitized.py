@@ -16,9 +16,7 @@ _TASK_KEYS = 8  # the counters and the issues, which join a task's execution met
 class SanitizedResult:
     def __init__(self, result: Result, format: Format, namespace: str) -> None:
         data, reasons = format.arrange(result)
-        sanitizer = Sanitizer(
-            format.string_characters, format.depth, result.provenance.secrets, data.previews
-        )
+        sanitizer = Sanitizer(format.string_characters, format.depth, result.provenance.secrets)
         self.outcome = result.outcome
         self.complete = result.outcome == codes.SUCCESS and result.execution["AnalysisComplete"]
         self.declared_complete = declared_complete(result.data)
@@ -53,7 +51,7 @@ class SanitizedResult:
             self.issues = [_issue(step, format, sanitizer) for step in report.issues[:MOST_ISSUES]]
             self.issue_count = len(report.issues)
 
-        self.data = sanitizer.value(data.value, format.data_path)
+        self.data = sanitizer.data(data, format.data_path)
         self.previews = sanitizer.previews
         self.cuts = sanitizer.cuts
         given = _reasons([*result.reasons, *reasons], sanitizer)

@@ -1,4 +1,4 @@
-"""What a run takes from its surroundings: where output comes from, and who is looking on."""
+"""What a run takes from its surroundings: where output comes from, and who is told of it."""
 
 import math
 import os
@@ -16,10 +16,10 @@ from engine.execution.reducer import Reducer
 from engine.execution.request import Options
 from engine.execution.saved_output import saved_events
 from engine.redaction.secrets import environment_secrets
-from engine.result import scope
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
 from engine.result.result import Result, Step
+from engine.result.scope import Scope
 
 
 class Observer(Protocol):
@@ -37,17 +37,18 @@ class Observer(Protocol):
 class Context(NamedTuple):
     source: Source
     secrets: frozenset[str] = frozenset()
-    timed: bool = False  # a replay has no deadline: the recording says how the run ended
+    live: bool = False  # a replay has no deadline: the recording says how the run ended
     deadline: float = math.inf
     step: tuple[str, ...] = ()
     observer: Observer | None = None
-    # Told of the outermost task's steps as they end, and of none when it begins, so that they can
-    # be reported even if this process does not live to.
-    witness: Callable[[list[Step]], None] | None = None
+    # Called with [] when the outermost task begins, then with each of its steps as that ends, so
+    # that the steps can be reported even if this process dies.
+    on_steps: Callable[[list[Step]], None] | None = None
+    on_output: Callable[[Block], None] | None = None  # given the output for people
 
     def entering(self, options: Options) -> "Context":
         """This context for a run with `options`, whose clock starts now."""
-        own_deadline = time.monotonic() + options.timeout if self.timed else math.inf
+        own_deadline = time.monotonic() + options.timeout if self.live else math.inf
         return self._replace(
             deadline=min(self.deadline, own_deadline),
             secrets=self.secrets | environment_secrets(options.env),
@@ -61,26 +62,24 @@ def live_source(launch: Launch) -> Output:
 
 
 def live_context(source: Source = live_source) -> Context:
-    return Context(source, environment_secrets(os.environ), timed=True)
+    return Context(source, environment_secrets(os.environ), live=True)
 
 
-def prepare(invocation: Invocation, hook: str, function: Callable[[], Any]) -> Any:
-    """Call an author's code ahead of the run proper.
+def prepare(invocation: Invocation, scope: Scope, hook: str, function: Callable[[], Any]) -> Any:
+    """Call an author's code that is no streaming hook, such as `__init__` or `argv`.
 
     Raises LoadFailed if it fails, and InvalidRequest if that is how it turned the request down.
     """
-    limiting = scope.max_items.set(invocation.options.max_items)
     try:
-        return watchdog.call(watchdog.Watch(invocation.deadline, 0), function)
+        with scope.entered():
+            return watchdog.call(watchdog.Watch(invocation.deadline, 0), function)
     except (KeyboardInterrupt, InvalidRequest):
         raise
     except BaseException as error:
         fault = Fault.of(error, hook)
         raise LoadFailed(fault.sentence, fault) from None
-    finally:
-        scope.max_items.reset(limiting)
 
 
-def instantiate(cls: type, invocation: Invocation) -> Any:
+def instantiate(cls: type, invocation: Invocation, scope: Scope) -> Any:
     keywords = keywords_for(cls, invocation.options.params)
-    return prepare(invocation, f"{cls.__name__}()", lambda: cls(**keywords))
+    return prepare(invocation, scope, f"{cls.__name__}()", lambda: cls(**keywords))

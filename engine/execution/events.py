@@ -36,6 +36,7 @@ class Ending(NamedTuple):
     at_ms: int = 0
     signal: int | None = None  # the one that cancelled the run
     message: str = ""  # why it could not start
+    left_children: bool = False  # it exited while processes that it had started were running
 
 
 Event = Chunk | Ending
@@ -50,6 +51,8 @@ class Launch(NamedTuple):
     env: Mapping[str, str | None]
     options: Options
     deadline: float  # on the monotonic clock
+    input_stream: str = STDOUT  # the one that saved output stands for
+    changes_form: bool = False  # so the output for people is not the raw output
 
 
 class Output(NamedTuple):

@@ -1,7 +1,7 @@
 """Bytes in, blocks of whole records out. No I/O.
 
-Invariants: any split of the same bytes gives the same records, and no more than one record limit
-of bytes is held between calls.
+Invariants: any split of the same bytes gives the same records, and no more than two record limits
+of bytes are held between calls.
 """
 
 import codecs
@@ -11,6 +11,8 @@ from engine.authoring.companion import Block
 from engine.redaction.private_keys import KeyMask
 
 _KEEP_BYTES = "workbench.keep-bytes"
+_GAP = " … ".encode()  # stands for the middle of a shortened record
+_LONGEST_WORD = 256
 
 
 def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -51,11 +53,12 @@ class Transcoder:
 class Framer:
     """Splits one stream of UTF-8 into records. A record is given out when it ends, even if cut."""
 
-    def __init__(self, stream: str, delimiter: str, limit: int) -> None:
+    def __init__(self, stream: str, delimiter: str, limit: int, shorten: bool = False) -> None:
         self.keys = KeyMask()
         self._stream = stream
         self._delimiter = delimiter.encode()
         self._limit = limit
+        self._shorten = shorten
         # The unfinished record. Two bytes past the limit tell "too long" from "ends in CR".
         self._pending = bytearray()
 
@@ -67,7 +70,11 @@ class Framer:
             if self._delimiter == b"\n" and b"\r" in whole:
                 whole = whole.replace(b"\r\n", b"\n")
             yield from self._blocks(whole)
-        self._pending += data[end : end + self._limit + 2 - len(self._pending)]
+        if self._shorten:
+            self._pending += data[end:]
+            del self._pending[self._limit : -self._limit]
+        else:
+            self._pending += data[end : end + self._limit + 2 - len(self._pending)]
 
     def finish(self) -> Iterator[Block]:
         if self._pending:
@@ -84,11 +91,22 @@ class Framer:
                 continue
             if start < position:
                 yield self._block(whole[start:position])
-            cut = _character_start(whole, position + self._limit)
-            yield self._block(whole[position:cut] + self._delimiter, clipped=True)
-            start = position = whole.index(self._delimiter, cut) + 1
+            end = whole.index(self._delimiter, position + self._limit)
+            yield self._block(self._cut(whole, position, end) + self._delimiter, clipped=True)
+            start = position = end + 1
         if start < len(whole):
             yield self._block(whole[start:])
+
+    def _cut(self, whole: bytes, start: int, end: int) -> bytes:
+        if not self._shorten:
+            return whole[start : _character_start(whole, start + self._limit)]
+        half = (self._limit - len(_GAP)) // 2 - 4
+        head = whole[start : _character_start(whole, start + half)]
+        tail = whole[_character_start(whole, end - half) : end]
+        # Redaction could not recognize part of a secret, so a word that was cut goes whole.
+        if (space := head.rfind(b" ", -_LONGEST_WORD)) >= 0:
+            head = head[:space]
+        return head + _GAP + tail[tail.find(b" ", 0, _LONGEST_WORD) + 1 :]
 
     def _block(self, data: bytes, clipped: bool = False) -> Block:
         return Block(self._stream, self.keys.data(data, self._delimiter), clipped, self._delimiter)

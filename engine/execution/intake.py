@@ -29,13 +29,18 @@ class Intake:
     """`capture_limit` is None unless the run is in document mode."""
 
     def __init__(
-        self, encoding: str, delimiter: str, record_limit: int, capture_limit: int | None
+        self,
+        encoding: str,
+        delimiter: str,
+        record_limit: int,
+        capture_limit: int | None,
+        shorten: bool = False,
     ) -> None:
         self._capture_limit = capture_limit
         self._transcoders = {stream: Transcoder(encoding) for stream in STREAMS}
         self._framers = {
-            STDOUT: Framer(STDOUT, delimiter, record_limit),
-            STDERR: Framer(STDERR, "\n", record_limit),
+            STDOUT: Framer(STDOUT, delimiter, record_limit, shorten),
+            STDERR: Framer(STDERR, "\n", record_limit, shorten),
         }
         self._sizes = dict.fromkeys(STREAMS, 0)
         self._stdout = bytearray()
@@ -51,6 +56,10 @@ class Intake:
             yield from self._frame(stream, b"", final=True)
             yield from framer.finish()
 
+    @property
+    def over_capture_limit(self) -> bool:
+        return self._capture_limit is not None and self._sizes[STDOUT] > self._capture_limit
+
     def received(self) -> Received:
         masked = {stream for stream, framer in self._framers.items() if framer.keys.masked}
         texts = {}
@@ -64,7 +73,7 @@ class Intake:
             self._sizes[STDERR],
             texts[STDOUT],
             texts[STDERR],
-            self._over_capture_limit(),
+            self.over_capture_limit,
             frozenset(masked),
             # A shell's own complaints on stderr are rarely in the command's encoding.
             self._transcoders[STDOUT].refusal,
@@ -77,11 +86,8 @@ class Intake:
             if len(self._stderr) > 2 * self._tail:
                 del self._stderr[: -self._tail]
         elif self._capture_limit is not None:
-            if self._over_capture_limit():
+            if self.over_capture_limit:
                 self._stdout.clear()
             else:
                 self._stdout += data
         return self._framers[stream].feed(data)
-
-    def _over_capture_limit(self) -> bool:
-        return self._capture_limit is not None and self._sizes[STDOUT] > self._capture_limit

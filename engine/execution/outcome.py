@@ -5,7 +5,7 @@ Invariant: `parse` is told that the run was complete exactly when no row of `_fa
 
 import os
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from engine.authoring.companion import Capture
@@ -15,11 +15,14 @@ from engine.execution.intake import STDERR_TAIL, Received
 from engine.execution.reducer import PARSE_GRACE, Reducer
 from engine.execution.request import Options
 from engine.result import codes
-from engine.result.data import Data
 from engine.result.error_report import error_report
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
-from engine.result.result import Result
+from engine.result.limits import MAX_ITEMS
+from engine.result.lists import has_lost_items
+from engine.result.remarks import Remarks
+from engine.result.result import Lineage, Provenance, Result, TaskReport, assembled, ordered_reasons
+from engine.result.scope import Scope
 
 
 class Invocation(NamedTuple):
@@ -32,6 +35,12 @@ class Invocation(NamedTuple):
     deadline: float
     argv: tuple[str, ...] = ()
     record_limit: int = 0
+    max_items: int = MAX_ITEMS.default
+    live: bool = True
+
+    def scope(self, step: Callable[..., Any] | None = None) -> Scope:
+        """A new one, for one instance of the author's class."""
+        return Scope(self.max_items, self.options.skip, self.live, self.secrets, Remarks(), step)
 
 
 class Failure(NamedTuple):
@@ -40,6 +49,7 @@ class Failure(NamedTuple):
     exit_status: int | None = None  # None: the native command's if not 0, else 125
     reason: str | None = None
     fault: Fault | None = None
+    outcome: str | None = None  # None: it follows from the code
 
 
 def conclude(
@@ -48,7 +58,7 @@ def conclude(
     def failures() -> list[Failure]:
         return list(_failures(invocation, reducer, received, ending))
 
-    data = Data(None)
+    data = None
     if ending.how not in (How.NO_PROGRAM, How.IO_ERROR) and not received.over_capture_limit:
         interrupted = bool(reducer.fault and reducer.fault.interrupted)
         capture = Capture(
@@ -60,33 +70,39 @@ def conclude(
             is_complete=lambda: not failures(),
         )
         data = reducer.parse(capture)
-    found = failures()
-    has_data = data.value is not None or not found
-    summary = summarize(reducer.companion, data.value, invocation) if has_data else None
-    reasons = [*reducer.notes, *(failure.reason for failure in found if failure.reason)]
+    summary = None
+    if data is not None or not failures():
+        summary = summarize(reducer.companion, data, invocation, reducer.scope)
+    found = failures()  # only now, since `summarize` can make remarks too
     shown = {*(reducer.streams if reducer.hook else STREAMS), *([STDERR] if found else [])}
-    if shown & received.masked_streams:
-        reasons.append(codes.SENSITIVE_DATA)
-    execution = _execution(ending, received, reducer.records, reducer.lost_records)
-    failure = found[0]._replace(fault=reducer.fault) if found else None
-    result = build_result(invocation, failure, data, summary, execution, reasons, received.stderr)
-    if ending.how is How.EXITED and ending.exit_code is None:
-        result.summary += codes.EXIT_CODE_UNKNOWN
-    return result
+    applying = {
+        codes.ITEM_LIMIT: has_lost_items(data),
+        codes.FIELD_LIMIT: reducer.shortened_records,
+        codes.SENSITIVE_DATA: shown & received.masked_streams,
+        codes.CHILDREN_ENDED: ending.left_children,
+    }
+    reasons = [*reducer.remarks.notes, *(failure.reason for failure in found if failure.reason)]
+    return build_result(
+        invocation,
+        found[0]._replace(fault=reducer.fault) if found else None,
+        _execution(ending, received, reducer.records, reducer.lost_records),
+        data=data,
+        summary=summary,
+        reasons=[*reasons, *(reason for reason, applies in applying.items() if applies)],
+        stderr=received.stderr,
+        exit_code_unknown=ending.how is How.EXITED and ending.exit_code is None,
+    )
 
 
 def not_run(invocation: Invocation, failure: Failure) -> Result:
     """The result of a request that started nothing."""
-    execution = _execution(Ending(How.EXITED), Received(), 0, 0)
-    reasons = [failure.reason] if failure.reason else []
-    return build_result(invocation, failure, Data(None), None, execution, reasons)
+    return build_result(invocation, failure, _execution(Ending(How.EXITED), Received(), 0, 0))
 
 
 def lost_run(invocation: Invocation, failure: Failure) -> Result:
     """The result of a run whose process died before it could answer: no count is known."""
-    result = not_run(invocation, failure)
-    result.execution = dict.fromkeys(result.execution) | {"AnalysisComplete": False}
-    return result
+    unknown = dict.fromkeys(_execution(Ending(How.EXITED), Received(), 0, 0))
+    return build_result(invocation, failure, unknown)
 
 
 def refusal(error: InvalidRequest | LoadFailed) -> Failure:
@@ -115,14 +131,21 @@ def interruption(ending: Ending) -> Failure | None:
         return Failure(codes.CANCELLED, "The run was stopped before its end.", status)
     if ending.how is How.TIMED_OUT:
         message = "The deadline passed before the run ended. Narrow it, or raise --timeout."
+        if ending.exit_code is not None:
+            message = (
+                f"The command exited with code {ending.exit_code}, but a child of it held its "
+                "output open until the deadline. Redirect the child's output, or use "
+                "`workbench exec`."
+            )
         return Failure(codes.TIMEOUT, message, codes.STATUS_TIMEOUT, codes.TIMEOUT)
     return None
 
 
-def summarize(author: Any, data: object, invocation: Invocation) -> str:
+def summarize(author: Any, data: object, invocation: Invocation, scope: Scope) -> str:
     try:
         watch = watchdog.Watch(invocation.deadline, PARSE_GRACE / 4)
-        summary = watchdog.call(watch, author.summarize, data)
+        with scope.entered():
+            summary = watchdog.call(watch, author.summarize, data)
     except KeyboardInterrupt:
         raise
     except BaseException:
@@ -133,31 +156,39 @@ def summarize(author: Any, data: object, invocation: Invocation) -> str:
 def build_result(
     invocation: Invocation,
     failure: Failure | None,
-    data: Data,
-    summary: str | None,
     execution: dict[str, Any],
-    reasons: Iterable[str],
+    *,
+    data: object = None,
+    summary: str | None = None,
+    reasons: Iterable[str] = (),
     stderr: str = "",
+    exit_code_unknown: bool = False,
+    task: TaskReport | None = None,
 ) -> Result:
-    """With no `summary`, the failure's message stands in."""
+    """The one place where the engine makes a Result. With no `summary`, the failure's is used."""
     outcome, error, status = codes.SUCCESS, None, execution["ExitCode"] or 0
     if failure:
         code = failure.code
-        outcome = code if code in (codes.TIMEOUT, codes.UNSUPPORTED) else codes.FAILED
+        is_outcome = code in (codes.TIMEOUT, codes.UNSUPPORTED)
+        outcome = failure.outcome or (code if is_outcome else codes.FAILED)
         tail = stderr[-STDERR_TAIL:]
         error, cuts = error_report(code, failure.message, invocation.secrets, tail, failure.fault)
-        reasons = [*reasons, *cuts]
+        reasons = [*reasons, *cuts, *filter(None, [failure.reason])]
         summary = f"{code}: {summary or _first_sentence(error['Message'])}"
         status = failure.exit_status or status or codes.STATUS_NO_ANSWER
-    execution = {**execution, "AnalysisComplete": failure is None}
-    result = Result(summary or "", outcome, data, invocation.name, execution, error, reasons)
-    result.provenance = result.provenance._replace(
-        secrets=invocation.secrets,
-        exit_status=status,
-        max_items=invocation.options.max_items,
-        fault=failure.fault if failure else None,
+    fault = failure.fault if failure else None
+    return assembled(
+        summary=(summary or "") + codes.EXIT_CODE_UNKNOWN * exit_code_unknown,
+        outcome=outcome,
+        data=data,
+        command=invocation.name,
+        execution={**execution, "AnalysisComplete": failure is None},
+        error=error,
+        reasons=ordered_reasons(reasons),
+        provenance=Provenance(
+            invocation.secrets, Lineage(), status, invocation.max_items, fault, task
+        ),
     )
-    return result
 
 
 def _first_sentence(message: str) -> str:
@@ -205,7 +236,10 @@ def _failures(
             f"{invocation.record_limit:,} bytes. Narrow the request, or raise --record-limit."
         )
         yield Failure(codes.RECORD_LIMIT, message, reason=codes.RECORD_LIMIT)
-    if ending.exit_code is not None and ending.exit_code not in reducer.companion.success_codes:
+    is_known = ending.exit_code is not None
+    if reducer.remarks.command_failure is not None or (
+        is_known and ending.exit_code not in reducer.companion.success_codes
+    ):
         yield Failure(codes.NATIVE_FAILED, _native_failure(invocation, reducer, ending.exit_code))
     if fault and not fault.interrupted and not fault.unsupported:
         yield hook_failure(fault)
@@ -216,10 +250,13 @@ def _failures(
         yield Failure(codes.PARSER_FAILED, _unrecognized(reducer), reason=codes.UNRECOGNIZED_FORMAT)
 
 
-def _native_failure(invocation: Invocation, reducer: Reducer, exit_code: int) -> str:
+def _native_failure(invocation: Invocation, reducer: Reducer, exit_code: int | None) -> str:
     # An absolute path may be this machine's Python, which a fixture must not depend on.
     named = invocation.argv and not os.path.isabs(invocation.argv[0])
-    message = f"{invocation.argv[0] if named else 'The command'} exited with code {exit_code}."
+    how = "failed" if exit_code is None else f"exited with code {exit_code}"
+    message = f"{invocation.argv[0] if named else 'The command'} {how}."
+    if why := reducer.remarks.command_failure:
+        return f"{why} {message}" if why.endswith(".") else f"{why}\n{message}"
     if reducer.fault:
         return f"{message} {reducer.fault.sentence}"
     return f"{message} {_unrecognized(reducer)}" if reducer.unrecognized_count else message
@@ -227,4 +264,6 @@ def _native_failure(invocation: Invocation, reducer: Reducer, exit_code: int) ->
 
 def _unrecognized(reducer: Reducer) -> str:
     count = reducer.unrecognized_count
-    return f"{count:,} unrecognized{', the first' * (count > 1)}: {reducer.first_unrecognized}"
+    return (
+        f"{count:,} unrecognized{', the first' * (count > 1)}: {reducer.remarks.first_unrecognized}"
+    )

@@ -1,4 +1,4 @@
-"""Calls a companion's hooks and keeps the score: what it was given, and what went wrong.
+"""Calls a companion's hooks, and notes what they were given and what went wrong.
 
 Invariant: nothing that a hook does escapes as an exception, and a Reducer is its whole state, so
 a copy of one is a checkpoint.
@@ -13,13 +13,12 @@ from engine.authoring.companion import Block, Capture, Companion, Record
 from engine.authoring.loading import overrides
 from engine.execution import watchdog
 from engine.execution.watchdog import Watch
-from engine.result import codes, scope
-from engine.result.data import Data, plain_data
+from engine.result.data import plain_data
 from engine.result.fault import Fault
+from engine.result.scope import Scope
 
 PARSE_GRACE = 1.0
 _RECORD_GRACE = 0.3  # time to finish the records in hand when the deadline passes
-_MOST_NOTES = 16
 
 
 class _FreshRecord(Record):
@@ -30,7 +29,7 @@ class _FreshRecord(Record):
 
 
 class Reducer:
-    def __init__(self, companion: Companion, max_items: int, deadline: float = math.inf) -> None:
+    def __init__(self, companion: Companion, scope: Scope, deadline: float = math.inf) -> None:
         self.companion = companion
         self.hook = next(
             (h for h in ("on_record", "on_block") if overrides(type(companion), h)), ""
@@ -38,19 +37,26 @@ class Reducer:
         self.streams = tuple(companion.streams) if self.hook else ()
         self.records = 0
         self.lost_records = 0
-        self.unrecognized_count = 0
-        self.first_unrecognized = ""
-        self.notes: dict[str, None] = {}
+        self.shortened_records = 0
+        assert scope.remarks
+        self.remarks = scope.remarks
         self.fault: Fault | None = None
-        self._max_items = max_items
+        self.shortens = companion.long_records == "shorten"
+        self.scope = scope
         self._deadline = deadline
         self._watch = Watch(deadline, _RECORD_GRACE, self._position)
         self._waiting: Iterator[str] = iter(())  # the current block's records not yet given
 
+    @property
+    def unrecognized_count(self) -> int:
+        return self.remarks.unrecognized_count
+
     def take(self, block: Block) -> None:
         if block.stream not in self.streams:
             return
-        self.lost_records += block.clipped
+        if block.clipped:
+            self.shortened_records += self.shortens
+            self.lost_records += not self.shortens
         if self.fault:
             return
         try:
@@ -64,31 +70,18 @@ class Reducer:
             self.fault = Fault.of(error, self.hook, self.records if known else None)
         self._waiting = iter(())
 
-    def parse(self, capture: Capture) -> Data:
-        """The data, or none if a hook has raised. One that ran out of time still gets its say."""
+    def parse(self, capture: Capture) -> Any:
+        """The data, or None if a hook has raised. It is called even after one ran out of time."""
         if self.fault and not self.fault.interrupted:
-            return Data(None)
+            return None
         try:
-            data: Data = self._call(
-                Watch(self._deadline, PARSE_GRACE),
-                lambda: plain_data(self.companion.parse(capture)),
-            )
+            watch = Watch(self._deadline, PARSE_GRACE)
+            return self._call(watch, lambda: plain_data(self.companion.parse(capture)))
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             self.fault = self.fault or Fault.of(error, "parse")
-            return Data(None)
-        return data
-
-    def unrecognized(self, what: object) -> None:
-        if not self.unrecognized_count:
-            is_bytes = isinstance(what, bytes)
-            self.first_unrecognized = plain_data(what).value if is_bytes else str(what)
-        self.unrecognized_count += 1
-
-    def note(self, reason: str) -> None:
-        fits = len(self.notes) < _MOST_NOTES or reason in self.notes
-        self.notes[str(reason) if fits else codes.FIELD_LIMIT] = None
+            return None
 
     def _give_records(self, block: Block) -> None:
         """The hot loop. Even the count of records is kept out of it: see `_position`."""
@@ -111,9 +104,5 @@ class Reducer:
         return self.records - length_hint(self._waiting)
 
     def _call(self, watch: Watch, function: Any, *args: object) -> Any:
-        listening, limiting = scope.listener.set(self), scope.max_items.set(self._max_items)
-        try:
+        with self.scope.entered():
             return watchdog.call(watch, function, *args)
-        finally:
-            scope.listener.reset(listening)
-            scope.max_items.reset(limiting)

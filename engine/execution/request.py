@@ -12,6 +12,7 @@ from engine.result.limits import (
     LONGEST_TIMEOUT,
     MAX_ITEMS,
     RECORD_LIMIT,
+    SKIP,
     Limit,
 )
 
@@ -24,8 +25,8 @@ class Options(NamedTuple):
     env: Mapping[str, str | None] = {}
     params: Mapping[str, object] = {}
     timeout: float = DEFAULT_TIMEOUT
-    max_items: int = MAX_ITEMS.default
-    record_limit: int | None = None  # None leaves it to the companion
+    max_items: int | None = None  # None leaves it to the companion
+    record_limit: int | None = None  # the same
     capture_limit: int = CAPTURE_LIMIT.default
     encoding: str = "utf-8"
     stdin: str | None = None
@@ -33,6 +34,8 @@ class Options(NamedTuple):
     exit_code: int | None = None
     filter: Expression | None = None
     map: Expression | None = None
+    program: tuple[str, ...] | None = None
+    skip: int = SKIP.default
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         """These options with a caller's keywords applied and checked. None changes nothing."""
@@ -47,11 +50,15 @@ class Options(NamedTuple):
                 if value is not None
             }
         )
+        if options.program is not None:
+            options = options._replace(program=_program(options.program))
         options._check()
         return options
 
     def _check(self) -> None:
-        MAX_ITEMS.check(self.max_items)
+        if self.max_items is not None:
+            MAX_ITEMS.check(self.max_items)
+        SKIP.check(self.skip)
         CAPTURE_LIMIT.check(self.capture_limit)
         if self.record_limit is not None:
             RECORD_LIMIT.check(self.record_limit)
@@ -77,6 +84,21 @@ class Options(NamedTuple):
                 raise InvalidRequest("exit-code says how a saved run ended, so it needs --input.")
         if self.input is not None and self.stdin is not None:
             raise InvalidRequest("With --input no command starts, so nothing can read --stdin.")
+
+
+def _program(given: object) -> tuple[str, ...]:
+    """A string is split into words as a shell would split it."""
+    try:
+        if isinstance(given, str):
+            import shlex
+
+            given = shlex.split(given)
+        words = tuple(map(os.fsdecode, given))  # type: ignore[call-overload]
+    except (TypeError, ValueError):
+        words = ()
+    if not words:
+        raise InvalidRequest(f"program must be the words of a command, not {given!r}.")
+    return words
 
 
 def is_variable_name(name: object) -> bool:

@@ -9,14 +9,16 @@ from engine.authoring.loading import Loaded, load, name_of
 from engine.authoring.task import Task
 from engine.execution import watchdog
 from engine.execution.companion_run import run_companion
-from engine.execution.context import Context, live_context
+from engine.execution.context import Context, live_context, live_source
+from engine.execution.events import Launch, Output
 from engine.execution.expressions import refinement
 from engine.execution.outcome import Invocation, not_run, refusal
 from engine.execution.request import Options, Request
-from engine.result import scope
-from engine.result.errors import InvalidRequest
+from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import Fault, Interrupted, LoadFailed
-from engine.result.result import Result
+from engine.result.limits import MAX_ITEMS
+from engine.result.result import Result, skipped
+from engine.result.scope import Scope, current_scope
 
 
 def run(
@@ -27,15 +29,26 @@ def run(
     """Run a companion or a task, given by name, by path or as a class.
 
     The options are cwd, env, params, timeout, max_items, record_limit, capture_limit, encoding,
-    stdin, input, exit_code, filter and map. A wrong call gives a failed Result, not an exception.
-    Inside a task's body, this is a step.
+    stdin, input, exit_code, program, skip, filter and map. A wrong call gives a failed Result, not
+    an exception. Inside a task's body, this is a step.
     """
     if watchdog.in_stray_thread():  # it would be no step, and a replay would start its command
         raise RuntimeError("run() works only in the thread of the task's body")
-    if run_step := scope.step.get():
-        result: Result = run_step(None, companion, native_args, options)
+    scope = current_scope()
+    if scope.step:
+        result: Result = scope.step(None, companion, native_args, options)
         return result
-    return _call(companion, native_args, options, Options(), live_context())
+    context = live_context(live_source if scope.live else _saved_output_only)
+    return _call(companion, native_args, options, Options(), context)
+
+
+def _saved_output_only(launch: Launch) -> Output:
+    if launch.options.input is None:
+        raise FixtureError(
+            "A replay starts nothing, and only the steps of a task are recorded. "
+            "Move this run() to the body of a Task."
+        )
+    return live_source(launch)
 
 
 def execute(request: Request, context: Context) -> Result:
@@ -62,19 +75,33 @@ def answer(
     try:
         refine = refinement(request.options)
         loaded = _load_in_time(request, invocation)
-        return refine(reduce(loaded, invocation._replace(summary=loaded.summary), context))
+        max_items = request.options.max_items or loaded.default_max_items
+        invocation = invocation._replace(summary=loaded.summary, max_items=max_items)
+        result = reduce(loaded, invocation, context)
+        # A step's lists stay whole for the task's body, and the task's own are skipped.
+        skip = 0 if context.step else request.options.skip
+        return refine(skipped(result, skip) if skip else result)
     except (InvalidRequest, LoadFailed) as error:
         return not_run(invocation, refusal(error))
 
 
 def invocation_of(request: Request, context: Context) -> Invocation:
     name = name_of(request.companion)
-    return Invocation(name, name, request.options, context.secrets, context.deadline)
+    return Invocation(
+        name,
+        name,
+        request.options,
+        context.secrets,
+        context.deadline,
+        max_items=request.options.max_items or MAX_ITEMS.default,
+        live=context.live,
+    )
 
 
 def _load_in_time(request: Request, invocation: Invocation) -> Loaded:
     try:
-        return watchdog.call(watchdog.Watch(invocation.deadline, 0), load, request.companion)
+        with Scope(live=invocation.live).entered():
+            return watchdog.call(watchdog.Watch(invocation.deadline, 0), load, request.companion)
     except Interrupted as error:
         fault = Fault.of(error, f"Loading {invocation.name}")
         raise LoadFailed(fault.sentence, fault) from None

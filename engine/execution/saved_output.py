@@ -7,7 +7,7 @@ import select
 from collections.abc import Iterator
 
 from engine.execution import watchdog
-from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How, Launch
+from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
 from engine.result.errors import InvalidRequest
 
 
@@ -54,5 +54,5 @@ def _read(descriptor: int, path: str, launch: Launch) -> Iterator[Event]:
             name = "The input" if path == "-" else path
             refuse_unannounced_utf16(data, name, launch.options.encoding)
             first = False
-        yield Chunk(STDOUT, data)
+        yield Chunk(launch.input_stream, data)
     yield stop

@@ -15,12 +15,13 @@ from engine.execution.context import Context, instantiate
 from engine.execution.outcome import Failure, Invocation, build_result, summarize
 from engine.execution.reducer import PARSE_GRACE
 from engine.execution.request import Options
-from engine.result import codes, scope
-from engine.result.data import Data, plain_data
+from engine.result import codes
+from engine.result.data import plain_data
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import Fault, Interrupted
-from engine.result.preview import Preview
-from engine.result.result import Result, Step, TaskReport, ordered_reasons, output_bytes
+from engine.result.lists import previews_in
+from engine.result.preview import Preview, PreviewList
+from engine.result.result import Lineage, Result, Step, TaskReport, ordered_reasons, output_bytes
 
 # (companion, native arguments, the caller's keywords, the options they change, context)
 Call = Callable[[Any, tuple[Any, ...], Mapping[str, Any], Options, Context], Result]
@@ -37,21 +38,23 @@ class TaskRun:
         self._invocation = invocation
         self._context = context
         self._call = call
-        # By family: a step's name, then its result and whatever the body gave back of it.
-        self._steps: dict[int, tuple[str, list[Result]]] = {}
+        # For each step: its name, then its result and whatever the body gave back of it.
+        self._steps: dict[Lineage, tuple[str, list[Result]]] = {}
         self._late_steps = 0
         self._projection: object = None
-        self._witness = None if context.step else context.witness
+        self._on_steps = None if context.step else context.on_steps
         self._unreplayable: FixtureError | None = None
 
     def run(self, args: tuple[str, ...]) -> Result:
         if self._invocation.options.input is not None:
             raise InvalidRequest("A task runs several commands, so --input cannot stand for them.")
+        if self._invocation.options.program:
+            raise InvalidRequest("A task runs several commands, so --program cannot replace one.")
         if len(self._context.step) >= _DEEPEST_NESTING:
             raise InvalidRequest(f"Tasks may nest {_DEEPEST_NESTING} deep. Does one run itself?")
-        if self._witness:
-            self._witness([])
-        task: Task = instantiate(self._loaded.cls, self._invocation)
+        if self._on_steps:
+            self._on_steps([])
+        task: Task = instantiate(self._loaded.cls, self._invocation, self._invocation.scope())
         try:
             inspect.signature(task.body).bind(*args)
         except TypeError as error:
@@ -60,24 +63,20 @@ class TaskRun:
             ) from None
         _, fault = self._attempt(lambda: self._collect(task.body(*args)))
         # Copying the projection can call the author's code too, such as a `__str__`.
-        data, copying_fault = self._attempt(self._copy_projection)
+        data, copying_fault = self._attempt(lambda: plain_data(self._projection))
         if self._unreplayable:
             raise self._unreplayable
-        return self._conclude(task, data or Data(None), fault or copying_fault)
+        return self._conclude(task, data, fault or copying_fault)
 
-    def _attempt(self, function: Callable[[], Data | None]) -> tuple[Data | None, Fault | None]:
+    def _attempt(self, function: Callable[[], object]) -> tuple[Any, Fault | None]:
         watch = watchdog.Watch(self._invocation.deadline, PARSE_GRACE, lambda: len(self._steps))
-        stepping = scope.step.set(self._step)
-        limiting = scope.max_items.set(self._invocation.options.max_items)
         try:
-            return watchdog.call(watch, function), None
+            with self._invocation.scope(self._step).entered():
+                return watchdog.call(watch, function), None
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             return None, Fault.of(error, "body")
-        finally:
-            scope.step.reset(stepping)
-            scope.max_items.reset(limiting)
 
     def _collect(self, returned: object) -> None:
         if isinstance(returned, Generator):
@@ -95,11 +94,6 @@ class TaskRun:
             return {key: each for key, each in value.items() if self._is_data(each)}
         return value
 
-    def _copy_projection(self) -> Data:
-        """A step's preview that is passed on whole stays a preview."""
-        previews = [extent for result in self._results() for extent in result.provenance.previews]
-        return plain_data(self._projection, previews)
-
     def _results(self) -> list[Result]:
         return [result for _, seen in self._steps.values() for result in seen]
 
@@ -110,7 +104,7 @@ class TaskRun:
         return not isinstance(value, Result)
 
     def _count(self, name: str, result: Result) -> None:
-        _, results = self._steps.setdefault(id(result.provenance.family), (name, []))
+        _, results = self._steps.setdefault(result.provenance.lineage, (name, []))
         if not any(result is seen for seen in results[-2:]):
             results.append(result)
 
@@ -133,18 +127,15 @@ class TaskRun:
         name = name_of(companion) if name is None else str(name)
         context = self._context._replace(step=(*self._context.step, name))
         inherited = self._invocation.options._replace(params={}, filter=None, map=None)
-        outside = scope.step.set(None)
         try:
             located, keywords = self._beside_task(companion), _nested(keywords, inherited)
             result = self._call(located, args, keywords, inherited, context)
         except FixtureError as error:
             self._unreplayable = error  # even if the body catches it
             raise
-        finally:
-            scope.step.reset(outside)
         self._count(name, result)
-        if self._witness:
-            self._witness([_as_step(name, [result])])
+        if self._on_steps:
+            self._on_steps([_as_step(name, [result])])
         return result
 
     def _beside_task(self, companion: Any) -> Any:
@@ -155,7 +146,7 @@ class TaskRun:
                 return os.path.join(folder, companion)
         return companion
 
-    def _conclude(self, task: Task, data: Data, fault: Fault | None) -> Result:
+    def _conclude(self, task: Task, data: Any, fault: Fault | None) -> Result:
         results = self._results()
         steps = tuple(_as_step(name, seen) for name, seen in self._steps.values())
         invocation = self._invocation._replace(
@@ -173,19 +164,21 @@ class TaskRun:
         failure = None
         if outcome != codes.SUCCESS:
             message = fault.sentence if fault else _blame(steps, results, outcome)
-            failure = Failure(codes.TASK_FAILED, message, _status(outcome, results), fault=fault)
+            status = _status(outcome, results)
+            failure = Failure(codes.TASK_FAILED, message, status, fault=fault, outcome=outcome)
 
         reasons = [codes.INTERMEDIATE_TRUNCATION] * any(step.reasons for step in steps)
         reasons += [codes.TIMEOUT] * timed_out
         elapsed = sum(_elapsed_ms(seen[0]) for _, seen in self._steps.values())
-        execution = {"ExitCode": None, "ElapsedMs": elapsed}
-        summary = summarize(task, data.value, invocation)
-        result = build_result(invocation, failure, Data(data.value), summary, execution, reasons)
-        result.outcome = outcome
-        result.reasons = ordered_reasons([*result.reasons, *_losses(data, yielded)])
-        report = TaskReport(steps, script_errors=int(fault is not None))
-        result.provenance = result.provenance._replace(previews=data.previews, task=report)
-        return result
+        return build_result(
+            invocation,
+            failure,
+            {"ExitCode": None, "ElapsedMs": elapsed},
+            data=data,
+            summary=summarize(task, data, invocation, invocation.scope()),
+            reasons=[*reasons, *_losses(data, yielded)],
+            task=TaskReport(steps, script_errors=int(fault is not None)),
+        )
 
 
 def lost_task(invocation: Invocation, failure: Failure, steps: tuple[Step, ...]) -> Result:
@@ -196,12 +189,14 @@ def lost_task(invocation: Invocation, failure: Failure, steps: tuple[Step, ...])
         failure = failure._replace(exit_status=status)
     reasons = [codes.INTERMEDIATE_TRUNCATION] * any(step.reasons for step in steps)
     reasons += [codes.TIMEOUT] * (failure.code == codes.TIMEOUT)
-    failure = failure._replace(code=codes.TASK_FAILED)
-    execution = {"ExitCode": None, "ElapsedMs": None}
-    result = build_result(invocation, failure, Data(None), None, execution, reasons)
-    result.outcome = codes.TIMEOUT if timed_out else codes.FAILED
-    result.provenance = result.provenance._replace(task=TaskReport(steps, script_errors=1))
-    return result
+    outcome = codes.TIMEOUT if timed_out else codes.FAILED
+    return build_result(
+        invocation,
+        failure._replace(code=codes.TASK_FAILED, reason=None, outcome=outcome),
+        {"ExitCode": None, "ElapsedMs": None},
+        reasons=reasons,
+        task=TaskReport(steps, script_errors=1),
+    )
 
 
 def _nested(keywords: Mapping[str, Any], inherited: Options) -> dict[str, Any]:
@@ -216,7 +211,7 @@ def _nested(keywords: Mapping[str, Any], inherited: Options) -> dict[str, Any]:
 
 def _as_step(name: str, results: list[Result]) -> Step:
     first = results[0]
-    family = [*results, *first.provenance.family]
+    family = [*results, *first.provenance.lineage.failures]
     worst = min(family, key=lambda result: codes.WORST_FIRST.index(result.outcome))
     reasons = ordered_reasons(reason for result in family for reason in result.reasons)
     code = worst.error["Code"] if worst.error else None
@@ -228,14 +223,16 @@ def _items_offered(result: Result) -> int | None:
     items = result.data.get("Items") if isinstance(result.data, dict) else result.data
     if not isinstance(items, list) or result.outcome != codes.SUCCESS:
         return None
-    return len(items) + sum(each.lost for each in result.provenance.previews if each.items is items)
+    if not isinstance(items, PreviewList):
+        return len(items)
+    return len(items) + items.lost if items.counted else None
 
 
-def _losses(data: Data, yielded: bool) -> list[str]:
+def _losses(data: Any, yielded: bool) -> list[str]:
     return [
-        codes.TASK_ITEM_LIMIT if yielded and extent.items is data.value else codes.ITEM_LIMIT
-        for extent in data.previews
-        if extent.lost
+        codes.TASK_ITEM_LIMIT if yielded and preview is data else codes.ITEM_LIMIT
+        for preview in previews_in(data)
+        if preview.lost
     ]
 
 

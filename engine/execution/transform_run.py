@@ -1,6 +1,7 @@
 """Runs a transform on a JSON document."""
 
 import json
+from typing import Any
 
 from engine.authoring.loading import Loaded
 from engine.authoring.transform import Transform
@@ -18,11 +19,13 @@ from engine.execution.outcome import (
 from engine.execution.request import Request
 from engine.execution.runner import answer
 from engine.result import codes
-from engine.result.data import Data, plain_data
+from engine.result.data import plain_data
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.result.limits import RECORD_LIMIT
+from engine.result.lists import has_lost_items
 from engine.result.result import Result
+from engine.result.scope import Scope
 
 
 def run_transform(request: Request) -> Result:
@@ -33,16 +36,17 @@ def run_transform(request: Request) -> Result:
 def _reduce(loaded: Loaded, invocation: Invocation, context: Context) -> Result:
     if not issubclass(loaded.cls, Transform):
         raise InvalidRequest(f"{loaded.name} is no transform. Use: workbench run {loaded.name}")
-    transform: Transform = instantiate(loaded.cls, invocation)
+    scope = invocation.scope()
+    transform: Transform = instantiate(loaded.cls, invocation, scope)
     received, ending = _read(invocation, context)
-    outcome = interruption(ending) or _apply(transform, invocation, received)
+    outcome = interruption(ending) or _apply(transform, invocation, scope, received)
     execution = {"ExitCode": None, "AnalysisComplete": False, "InputBytes": received.stdout_bytes}
     if isinstance(outcome, Failure):
-        reasons = [outcome.reason] if outcome.reason else []
-        return build_result(invocation, outcome, Data(None), None, execution, reasons)
-    summary = summarize(transform, outcome.value, invocation)
-    reasons = [codes.SENSITIVE_DATA] if received.masked_streams else []
-    return build_result(invocation, None, outcome, summary, execution, reasons)
+        return build_result(invocation, outcome, execution)
+    summary = summarize(transform, outcome, invocation, scope)
+    reasons = [codes.SENSITIVE_DATA] * bool(received.masked_streams)
+    reasons += [codes.ITEM_LIMIT] * has_lost_items(outcome)
+    return build_result(invocation, None, execution, data=outcome, summary=summary, reasons=reasons)
 
 
 def _read(invocation: Invocation, context: Context) -> tuple[Received, Ending]:
@@ -53,13 +57,16 @@ def _read(invocation: Invocation, context: Context) -> tuple[Received, Ending]:
     for event in output.events:
         if isinstance(event, Chunk):
             intake.feed(event)  # a document's records are of no interest
+            if intake.over_capture_limit:  # the rest may be endless
+                break
         else:
             ending = event
     list(intake.finish())
     return intake.received(), ending
 
 
-def _apply(transform: Transform, invocation: Invocation, received: Received) -> Data | Failure:
+def _apply(transform: Transform, invocation: Invocation, scope: Scope, received: Received) -> Any:
+    """The data, or a Failure."""
     if received.over_capture_limit:
         limit = invocation.options.capture_limit
         message = f"The document is over the limit of {limit:,} bytes. Raise --capture-limit."
@@ -77,13 +84,12 @@ def _apply(transform: Transform, invocation: Invocation, received: Received) -> 
         message = f"The input is not one JSON document: {cause}."
         return Failure(codes.PARSER_FAILED, message, reason=codes.UNRECOGNIZED_FORMAT)
     try:
-        if not prepare(invocation, "recognizes", lambda: transform.recognizes(value)):
+        if not prepare(invocation, scope, "recognizes", lambda: transform.recognizes(value)):
             message = f"{invocation.name} does not recognize this document. Check the file."
             return Failure(codes.UNSUPPORTED, message, codes.STATUS_NO_ANSWER)
-        data: Data = prepare(
-            invocation, "transform", lambda: plain_data(transform.transform(value))
+        return prepare(
+            invocation, scope, "transform", lambda: plain_data(transform.transform(value))
         )
     except LoadFailed as error:
         assert error.fault
         return hook_failure(error.fault)
-    return data

@@ -26,6 +26,7 @@ FILTERED = "Filtered"
 INTERMEDIATE_TRUNCATION = "IntermediateTruncation"
 TASK_ITEM_LIMIT = "TaskItemLimit"
 TASK_ISSUE_LIMIT = "TaskIssueLimit"
+CHILDREN_ENDED = "ChildrenEnded"
 
 # In the order that an envelope lists them. A companion's own notes follow.
 ENGINE_REASONS = (
@@ -43,7 +44,9 @@ ENGINE_REASONS = (
     TASK_ITEM_LIMIT,
     TASK_ISSUE_LIMIT,
     TRANSFORMATION_FAILED,
+    CHILDREN_ENDED,
 )
+ARGUMENT_IGNORED = "ArgumentIgnored"  # a companion's own note, to which `exec` pays heed
 
 # Exit statuses of `workbench run`, where it has none of the native command's to pass on.
 STATUS_FAILED = 1

@@ -1,60 +1,56 @@
-"""Turns whatever an author returns into plain Python values, remembering which lists are previews.
+"""Turns whatever an author returns into plain Python values.
 
-Invariant: `Data.value` holds only dicts, lists, strings, numbers, booleans and None, and no cycle.
+Invariant: plain data holds only dicts, lists, strings, numbers, booleans and None, and no cycle.
+A list that came from a preview is a PreviewList.
 """
 
-import dataclasses
 import enum
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping, MappingView, Set
+from collections.abc import (
+    AsyncIterable,
+    Awaitable,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    MappingView,
+    Set,
+)
 from itertools import chain, count
-from typing import Any, NamedTuple
+from typing import Any
 
 from engine.redaction.secrets import Redactor, governing_key
-from engine.result.preview import Preview
+from engine.result.preview import Preview, PreviewList
 
 # Far past any format's depth limit, which is the one that readers meet, and safe to recurse to.
 _DEEPEST = 100
 
 
-class Extent(NamedTuple):
-    """Marks one list of the data as a preview."""
+class UnreadValue(TypeError):
+    """The data holds a generator or the like, whose items nobody has read."""
 
-    items: list[Any]
-    lost: int = 0
-    keep: str = "first"
-    counted: bool = True  # False where its items were made from only some of another list's
+    def __init__(self, value: object) -> None:
+        self.kind = type(value).__name__
+        self.path = ""
 
-
-class Data(NamedTuple):
-    value: Any
-    previews: tuple[Extent, ...] = ()
-
-    @property
-    def lost_items(self) -> bool:
-        return any(extent.lost for extent in self.previews)
+    def __str__(self) -> str:
+        return f"Data{self.path} is a {self.kind} object. Give a list or a Preview of its items."
 
 
-def plain_data(
-    value: object,
-    previews: Iterable[Extent] = (),
-    text: Callable[[str, str | None], str] | None = None,
-) -> Data:
-    """A plain copy of `value`.
+def plain_data(value: object, text: Callable[[str, str | None], str] | None = None) -> Any:
+    """A plain copy of `value`. Raises UnreadValue.
 
-    A list marked in `previews` stays a preview, so one that is passed on whole keeps its total.
     `text`, if given, rewrites each string; it is told the key that the string stands under.
     """
-    copier = _Copier(previews, text, lambda key: text(key, None) if text else key)
-    return Data(copier.copy(value, None, 0), tuple(copier.previews))
+    return _Copier(text, lambda key: text(key, None) if text else key).copy(value, None, 0)
 
 
-def redacted_data(data: Data, redactor: Redactor) -> Data:
-    """A copy with no secret in any string or key."""
-    copier = _Copier(data.previews, redactor.clean, redactor.clean_name)
-    return Data(copier.copy(data.value, None, 0), tuple(copier.previews))
+def redacted_data(data: object, redactor: Redactor) -> Any:
+    """A plain copy with no secret in any string or key."""
+    return _Copier(redactor.clean, redactor.clean_name).copy(data, None, 0)
 
 
 def distinct_key(key: str, taken: Collection[Any]) -> str:
@@ -65,20 +61,16 @@ def distinct_key(key: str, taken: Collection[Any]) -> str:
 
 class _Copier:
     def __init__(
-        self,
-        previews: Iterable[Extent],
-        text: Callable[[str, str | None], str] | None,
-        key_text: Callable[[str], str],
+        self, text: Callable[[str, str | None], str] | None, key_text: Callable[[str], str]
     ) -> None:
-        self.known = {id(extent.items): extent for extent in previews}
         self.text = text
         self.key_text = key_text
-        self.previews: list[Extent] = []
         self.open: set[int] = set()
         # Copying a shared part once keeps the work linear. Holding the original pins its id.
         self.done: dict[tuple[int, str | None], tuple[object, Any]] = {}
 
-    def copy(self, value: Any, key: str | None, depth: int) -> Any:
+    def copy(self, value: Any, key: str | None, depth: int, place: object = None) -> Any:
+        """`place` is the value's key or index in what holds it."""
         kind = type(value)
         if kind is str:
             return self.text(value, key) if self.text else value
@@ -93,6 +85,10 @@ class _Copier:
             self.open.add(id(value))
             try:
                 self.done[memo] = value, self._convert(value, key, depth + 1)
+            except UnreadValue as error:
+                if place is not None:
+                    error.path = (f"[{place}]" if type(place) is int else f".{place}") + error.path
+                raise
             except Exception:  # reading a foreign object runs its author's code
                 self.done[memo] = value, _marker(value)
             self.open.remove(id(value))
@@ -104,16 +100,15 @@ class _Copier:
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return self._object(zip(value._fields, value, strict=True), key, depth)
         if isinstance(value, list | tuple | deque | MappingView | Preview):
-            items = [self.copy(item, key, depth) for item in value]  # type: ignore[union-attr]
-            if isinstance(value, Preview):
-                self.previews.append(Extent(items, value.total - len(items), value.keep))
-            elif id(value) in self.known:
-                self.previews.append(self.known[id(value)]._replace(items=items))
-            return items
+            items = [self.copy(item, key, depth, at) for at, item in enumerate(value)]  # type: ignore[arg-type]
+            is_preview = isinstance(value, Preview | PreviewList)
+            return PreviewList.of(value, items) if is_preview else items  # type: ignore[arg-type]
         if isinstance(value, Set):
             return _in_order([self.copy(item, key, depth) for item in value])
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            names = (field.name for field in dataclasses.fields(value))
+        if hasattr(type(value), "__dataclass_fields__"):
+            from dataclasses import fields  # slow to import, and loaded by now if it is needed
+
+            names = (field.name for field in fields(value))
             return self._object(((name, getattr(value, name)) for name in names), key, depth)
         return self.copy(_scalar(value), key, depth)
 
@@ -125,7 +120,8 @@ class _Copier:
             name = self.key_text(key) if type(key) is str else self.copy(key, None, depth)
             if isinstance(name, list | dict) or name in copied:
                 name = distinct_key(str(name), copied)
-            copied[name] = self.copy(value, governing_key(outer, key) if self.text else None, depth)
+            governing = governing_key(outer, key) if self.text else None
+            copied[name] = self.copy(value, governing, depth, name)
         return copied
 
 
@@ -148,9 +144,14 @@ def _scalar(value: Any) -> object:
         return value.decode("utf-8", "surrogateescape")
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
+    if isinstance(value, Iterator | AsyncIterable | Awaitable):
+        raise UnreadValue(value)
     text = value.isoformat() if hasattr(value, "isoformat") else str(value)
-    # An address would make two replays differ.
-    return _marker(value) if re.search(" at 0x[0-9a-f]+", text) else text
+    if not re.search(" at 0x[0-9a-f]+", text):
+        return text
+    if isinstance(value, Iterable):
+        raise UnreadValue(value)
+    return _marker(value)  # an address would make two replays differ
 
 
 def _marker(value: object) -> str:

@@ -23,6 +23,7 @@ class Limit(NamedTuple):
 
 
 MAX_ITEMS = Limit("max-items", 20, 1, 1000)
+SKIP = Limit("skip", 0, 0, 100_000)
 RECORD_LIMIT = Limit("record-limit", 65_536, 1024, 16 * MIB)
 CAPTURE_LIMIT = Limit("capture-limit", 4 * MIB, 1024, 256 * MIB)
 TRANSFORM_CAPTURE_LIMIT = CAPTURE_LIMIT._replace(default=64 * MIB)  # a file cannot be narrowed

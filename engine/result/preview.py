@@ -1,40 +1,65 @@
 """A bounded list of examples that knows how many it was offered."""
 
+import copy
+import heapq
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, Literal
 
-from engine.result import scope
 from engine.result.limits import MAX_ITEMS
+from engine.result.scope import current_scope
 
 
 class Preview:
     """Examples, written as a JSON array. Under a tight budget they are the first thing trimmed.
 
     It holds the run's max-items, or `limit` if that is lower. `total` counts every item offered.
+    It is emptied before a preview of higher `priority` loses an item.
     """
 
-    __slots__ = ("_items", "keep", "limit", "total")
+    __slots__ = ("_items", "_ranked", "keep", "limit", "priority", "total")
 
-    def __init__(self, limit: int | None = None, keep: Literal["first", "last"] = "first") -> None:
+    def __init__(
+        self,
+        limit: int | None = None,
+        keep: Literal["first", "last"] = "first",
+        priority: float = 0,
+    ) -> None:
         if keep not in ("first", "last"):
             raise ValueError(f'keep must be "first" or "last", not {keep!r}')
         if limit is not None and limit < 0:
             raise ValueError(f"limit cannot be negative, and is {limit}")
-        limits = [value for value in (limit, scope.max_items.get()) if value is not None]
-        self.limit = min(limits, default=MAX_ITEMS.default)
+        scope = current_scope()
+        limits = [value for value in (limit, scope.max_items) if value is not None]
+        # Items that the run will skip are held too: which they are is known only at the end.
+        self.limit = min(limits, default=MAX_ITEMS.default) + scope.skip
         self.keep = keep
+        self.priority = _number("priority", priority)
         self.total = 0
         self._items: deque[Any] = deque(maxlen=self.limit)
+        # From the first rank on, the items are here instead: a heap of (rank, tie-break, item)
+        # whose root is the next to go.
+        self._ranked: list[tuple[float, int, Any]] | None = None
 
     @property
     def full(self) -> bool:
-        """Whether `add` would only count. Never so when keeping the last: each item gets in."""
-        return self.keep == "first" and len(self._items) == self.limit
+        """Whether `add` would only count. Never so with ranks, or when keeping the last."""
+        return self.keep == "first" and self._ranked is None and len(self._items) == self.limit
 
-    def add(self, item: object) -> None:
+    def wants(self, rank: float = 0) -> bool:
+        """Whether an item of this rank would get in now. If not, `skip` it and save building it."""
+        if len(self) < self.limit:
+            return True
+        lowest = self._ranked[0][0] if self._ranked else 0
+        return self.limit > 0 and (rank > lowest or (rank == lowest and self.keep == "last"))
+
+    def add(self, item: object, rank: float = 0) -> None:
+        """Offer an item. The highest ranks are kept, and `keep` decides between equal ones."""
         self.total += 1
-        if len(self._items) < self.limit or self.keep == "last":
+        if rank != 0 or self._ranked is not None:
+            self._add_ranked(item, _number("rank", rank))
+        elif len(self._items) < self.limit or self.keep == "last":
             self._items.append(item)
 
     def skip(self, n: int = 1) -> None:
@@ -44,10 +69,100 @@ class Preview:
         self.total += n
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
+        """In the order offered."""
+        if self._ranked is None:
+            return iter(self._items)
+        return map(itemgetter(2), self._ranked_in_order())
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self._items if self._ranked is None else self._ranked)
 
     def __repr__(self) -> str:
         return f"<Preview: {len(self):,} of {self.total:,}>"
+
+    def _add_ranked(self, item: object, rank: float) -> None:
+        sign = -1 if self.keep == "first" else 1
+        if self._ranked is None:
+            self._ranked = [(0, sign * place, old) for place, old in enumerate(self._items)]
+            heapq.heapify(self._ranked)
+            self._items.clear()
+        push = heapq.heappush if len(self._ranked) < self.limit else heapq.heappushpop
+        push(self._ranked, (rank, sign * self.total, item))
+
+    def _ranked_in_order(self) -> list[tuple[float, int, Any]]:
+        return sorted(self._ranked or (), key=itemgetter(1), reverse=self.keep == "first")
+
+
+class PreviewList(list[Any]):
+    """A preview as it stands in plain data: an ordinary list that knows what it left out."""
+
+    def __init__(
+        self,
+        items: Iterable[Any] = (),
+        lost: int = 0,
+        keep: str = "first",
+        priority: float = 0,
+        ranks: tuple[float, ...] = (),
+        counted: bool = True,
+        mapped: bool = False,
+    ) -> None:
+        super().__init__(items)
+        self.lost = lost  # items that were offered and are not here, the skipped ones included
+        self.keep = keep
+        self.priority = priority
+        self.mapped = mapped  # a map made it from the items of previews
+        self.skipped = 0
+        self._ranks = ranks
+        self._counted = counted
+        self._length = len(self)
+
+    @classmethod
+    def of(cls, preview: "Preview | PreviewList", items: Iterable[Any]) -> "PreviewList":
+        """`preview` with `items` in the places of its own."""
+        if isinstance(preview, Preview):
+            ranks = tuple(rank for rank, _, _ in preview._ranked_in_order())
+            return cls(items, preview.total - len(preview), preview.keep, preview.priority, ranks)
+        same = copy.copy(preview)
+        same[:] = items
+        return same
+
+    @property
+    def counted(self) -> bool:
+        """Whether its length and `lost` add up to a true total.
+
+        Not so once a task or a map has added or removed items: nobody knows what it would have
+        done with the lost ones.
+        """
+        return self._counted and not (self.lost and len(self) != self._length)
+
+    @property
+    def ranks(self) -> tuple[float, ...]:
+        """One for each item, or none."""
+        return self._ranks if len(self._ranks) == len(self) else ()
+
+    def best_first(self) -> list[int]:
+        """The places of the items, from the last that a budget takes to the first."""
+        places = range(len(self))[:: 1 if self.keep == "first" else -1]
+        ranks = self.ranks
+        return sorted(places, key=ranks.__getitem__, reverse=True) if ranks else list(places)
+
+    def skipping(self, count: int) -> "PreviewList":
+        """Without the `count` items that an envelope shows soonest."""
+        places, ranks = sorted(self.best_first()[count:]), self.ranks
+        skipped = len(self) - len(places)
+        rest = PreviewList(
+            (self[place] for place in places),
+            self.lost + skipped,
+            self.keep,
+            self.priority,
+            tuple(ranks[place] for place in places) if ranks else (),
+            self.counted,
+        )
+        rest.skipped = skipped
+        return rest
+
+
+def _number(name: str, value: float) -> float:
+    if not isinstance(value, int | float) or value != value:
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return value

@@ -1,16 +1,16 @@
 """Data plus how the run went: what every format is written from."""
 
-import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
-from engine.result.data import Data, Extent, plain_data, redacted_data
+from engine.result.data import UnreadValue, plain_data, redacted_data
 from engine.result.error_report import error_report
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault
+from engine.result.lists import has_lost_items, skipping, with_mapped_previews
 
 
 class Step(NamedTuple):
@@ -36,14 +36,21 @@ class TaskReport(NamedTuple):
         return sorted(issues, key=lambda step: codes.WORST_FIRST.index(step.outcome))
 
 
+class Lineage:
+    """Shared by a result and all that is filtered or mapped from it, which a task counts as one.
+
+    It holds those whose filter or map failed, so that a task cannot miss one.
+    """
+
+    def __init__(self) -> None:
+        self.failures: list[Result] = []
+
+
 class Provenance(NamedTuple):
     """What the engine knows of a result beyond its public fields."""
 
-    previews: tuple[Extent, ...]
     secrets: frozenset[str]
-    # One list for a result and all that is filtered or mapped from it. It is their common
-    # identity, and it holds those whose filter or map failed, so that a task cannot miss one.
-    family: list["Result"]
+    lineage: Lineage
     exit_status: int
     max_items: int | None = None
     fault: Fault | None = None
@@ -66,13 +73,13 @@ class Result:
         if outcome not in codes.OUTCOMES:
             raise InvalidRequest(f"outcome is one of {', '.join(codes.OUTCOMES)}, not {outcome!r}.")
         succeeded = outcome == codes.SUCCESS
-        retained = data if isinstance(data, Data) else plain_data(data)
+        retained = _plain(data)
         metadata, details = _fields("execution", execution), _fields("error", error)
         self.summary = "" if summary is None else str(summary)
         self.outcome = outcome
-        self.data: Any = retained.value
+        self.data: Any = retained
         self.command = str(command)
-        self.execution: dict[str, Any] = metadata.value
+        self.execution: dict[str, Any] = metadata
         self.execution.setdefault("AnalysisComplete", succeeded)
         if not isinstance(self.execution["AnalysisComplete"], bool):
             raise InvalidRequest("execution's AnalysisComplete must be True or False.")
@@ -80,16 +87,12 @@ class Result:
             raise InvalidRequest("execution's ExitCode must be a 32-bit integer or None.")
         self.error: dict[str, Any] | None = None
         if error or not succeeded:
-            self.error = {"Code": str(details.value.pop("Code", None) or outcome), **details.value}
-        lost = [codes.ITEM_LIMIT for part in (retained, metadata, details) if part.lost_items]
+            self.error = {"Code": str(details.pop("Code", None) or outcome), **details}
+        lost = [codes.ITEM_LIMIT] * has_lost_items([retained, metadata, details])
         given = [reasons] if isinstance(reasons, str) else map(str, reasons)
         self.reasons = ordered_reasons([*lost, *given])
-        self.provenance = Provenance(
-            retained.previews,
-            environment_secrets(os.environ),
-            family=[],
-            exit_status=0 if succeeded else codes.STATUS_FAILED,
-        )
+        status = 0 if succeeded else codes.STATUS_FAILED
+        self.provenance = Provenance(environment_secrets(os.environ), Lineage(), status)
 
     @property
     def exit_code(self) -> int | None:
@@ -108,27 +111,28 @@ class Result:
             return self
         try:
             # A copy, so that the predicate cannot change this result.
-            verdict = predicate(plain_data(self.data).value)
+            verdict = predicate(plain_data(self.data))
             if not isinstance(verdict, bool):
                 raise TypeError(f"a filter must return a bool, not {type(verdict).__name__}")
         except (Exception, SystemExit) as error:
             return self._transformation_failed(Fault.of(error, "The filter"))
-        return self if verdict else self._with(Data(None), [codes.FILTERED])
+        return self if verdict else self._with(None, [codes.FILTERED])
 
     def map(self, function: Callable[[Any], object]) -> "Result":
         """This result with `function(data)` as its data. The function is given redacted data."""
         if self._has_nothing_to_read():
             return self
         redactor = Redactor(self.provenance.secrets)
-        given = redacted_data(Data(self.data, self.provenance.previews), redactor)
+        given = redacted_data(self.data, redactor)
+        source = plain_data(given)  # the function may change what it is given
         try:
-            mapped = plain_data(function(given.value), given.previews)
+            mapped = with_mapped_previews(plain_data(function(given)), source)
         except (Exception, SystemExit) as error:
             return self._transformation_failed(Fault.of(error, "The map"))
         reasons = {
             codes.SENSITIVE_DATA: redactor.count,
-            codes.INTERMEDIATE_TRUNCATION: given.lost_items,
-            codes.ITEM_LIMIT: mapped.lost_items and not self.provenance.task,
+            codes.INTERMEDIATE_TRUNCATION: has_lost_items(source),
+            codes.ITEM_LIMIT: has_lost_items(mapped) and not self.provenance.task,
         }
         return self._with(mapped, [reason for reason, applies in reasons.items() if applies])
 
@@ -136,31 +140,50 @@ class Result:
         failed = self.outcome != codes.SUCCESS
         return self.data is None and (failed or codes.FILTERED in self.reasons)
 
-    def _with(self, data: Data, reasons: Iterable[str]) -> "Result":
-        result = copy.copy(self)
-        result.data = data.value
-        result.reasons = ordered_reasons([*self.reasons, *reasons])
-        result.provenance = self.provenance._replace(previews=data.previews)
-        return result
+    def _with(self, data: object, reasons: Iterable[str]) -> "Result":
+        return derived(self, data=data, reasons=ordered_reasons([*self.reasons, *reasons]))
 
     def _transformation_failed(self, fault: Fault) -> "Result":
         code = codes.TRANSFORMATION_FAILED
         if self.outcome != codes.SUCCESS:
-            return self._with(Data(None), [code])  # the earlier failure keeps the Error
+            return self._with(None, [code])  # the earlier failure keeps the Error
         # An expression has no file or line: its frames are the JMESPath library's.
         located = fault if fault.place and "jmespath" not in fault.place.file else None
         error, reasons = error_report(code, fault.sentence, self.provenance.secrets, fault=located)
-        result = self._with(Data(None), reasons)
-        result.outcome, result.error = codes.FAILED, error
-        result.summary = f"{code}: {fault.hook} failed."
-        result.execution = {**self.execution, "AnalysisComplete": False}
         otherwise = codes.STATUS_FAILED if self.provenance.task else codes.STATUS_NO_ANSWER
-        result.provenance = result.provenance._replace(exit_status=self.exit_code or otherwise)
-        self.provenance.family.append(result)
+        result = derived(
+            self,
+            summary=f"{code}: {fault.hook} failed.",
+            outcome=codes.FAILED,
+            data=None,
+            execution={**self.execution, "AnalysisComplete": False},
+            error=error,
+            reasons=ordered_reasons([*self.reasons, *reasons]),
+            provenance=self.provenance._replace(exit_status=self.exit_code or otherwise),
+        )
+        self.provenance.lineage.failures.append(result)
         return result
 
     def __repr__(self) -> str:
         return f"Result(summary={self.summary!r}, outcome={self.outcome!r}, data={self.data!r})"
+
+
+def assembled(kind: type[Result] = Result, **attributes: Any) -> Result:
+    """A Result from all of its attributes, which the engine has already made plain and whole."""
+    result = kind.__new__(kind)
+    vars(result).update(attributes)
+    return result
+
+
+def derived(result: Result, **changes: Any) -> Result:
+    """A new Result that differs from `result` in these attributes."""
+    return assembled(type(result), **vars(result) | changes)
+
+
+def skipped(result: Result, count: int) -> Result:
+    """The result with each of its lists started `count` items later."""
+    data = skipping(result.data, count)
+    return result._with(data, [codes.ITEM_LIMIT] * has_lost_items(data))
 
 
 def output_bytes(result: Result) -> int | None:
@@ -182,9 +205,16 @@ def ordered_reasons(reasons: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*known, *given]))
 
 
-def _fields(name: str, fields: object) -> Data:
-    plain = plain_data({} if fields is None else fields)
-    if not isinstance(plain.value, dict):
+def _plain(value: object) -> Any:
+    try:
+        return plain_data(value)
+    except UnreadValue as error:
+        raise InvalidRequest(str(error)) from None
+
+
+def _fields(name: str, fields: object) -> dict[str, Any]:
+    plain = _plain({} if fields is None else fields)
+    if not isinstance(plain, dict):
         raise InvalidRequest(f"{name} must map names to values, not be a {type(fields).__name__}.")
     return plain
 

@@ -1,21 +1,46 @@
-"""How an author's object reaches the run that it is part of.
+"""How an author's code reaches the run that it is part of.
 
-Companions and tasks need no `super().__init__()`, and the instance holds only the author's own
-state. So the engine keeps its side of the conversation here, for the length of each call.
+`Preview()` and `run()` take no argument that names a run, and a companion needs no
+`super().__init__()`. So the engine sets one context variable for the length of each call of an
+author's code. It is the engine's only one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any
+
+from engine.result.remarks import Remarks
 
 
-class Listener(Protocol):
-    def unrecognized(self, what: object) -> None: ...
+class Scope:
+    """`step` runs one step of a task's body: (name, companion, args, options) -> Result."""
 
-    def note(self, reason: str) -> None: ...
+    def __init__(
+        self,
+        max_items: int | None = None,
+        skip: int = 0,
+        live: bool = True,
+        secrets: frozenset[str] = frozenset(),
+        remarks: Remarks | None = None,
+        step: Callable[..., Any] | None = None,
+    ) -> None:
+        self.max_items = max_items
+        self.skip = skip
+        self.live = live  # False in a replay, where nothing may start a command
+        self.secrets = secrets  # from the environment
+        self.remarks = remarks
+        self.step = step
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        outer = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(outer)
 
 
-max_items: ContextVar[int | None] = ContextVar("max_items", default=None)
-listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
-# Runs one step of the task whose body is running: (name, companion, args, options) -> Result.
-step: ContextVar[Callable[..., Any] | None] = ContextVar("step", default=None)
+_OUTSIDE_ANY_RUN = Scope()
+_current: ContextVar[Scope] = ContextVar("scope", default=_OUTSIDE_ANY_RUN)
+current_scope = _current.get

@@ -106,6 +106,7 @@ class Parser(argparse.ArgumentParser):
         """Those that only a live run has."""
         add = self.add_argument_group("the native command").add_argument
         add("--timeout", type=seconds, metavar="SECONDS", help=f"default {DEFAULT_TIMEOUT}")
+        add("--program", metavar="WORDS", help="start this instead, as in 'uv run pytest'")
         add("--cwd", metavar="DIR", help="run it there")
         add("--env", action="append", metavar="K=V", help="set a variable for it")
         add("--stdin", metavar="FILE|-", help="give it this input; by default it has none")

@@ -54,7 +54,7 @@ def json_reply(command: str, data: object, failure: Failure | None = None) -> Re
         envelope["data"] = data
     if failure:
         envelope["error"] = {"code": snake_case(failure.code), "message": failure.message}
-    writable = plain_data(envelope, text=lambda text, _: escape_undecodable(text)).value
+    writable = plain_data(envelope, text=lambda text, _: escape_undecodable(text))
     status = (failure.exit_status or codes.STATUS_FAILED) if failure else 0
     return Reply(status, orjson.dumps(writable).decode() + "\n")
 

@@ -24,7 +24,7 @@ def execute(arguments: Arguments) -> Reply:
     request, pin = request_from(arguments), pin_from(arguments)
 
     def job() -> Reply:
-        context = live_context()._replace(witness=leave_word_of)
+        context = live_context()._replace(on_steps=leave_word_of)
         with watchdog.cancelling():
             return envelope_reply(execute_request(request, context), pin)
 

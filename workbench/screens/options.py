@@ -47,7 +47,9 @@ class OptionsDialog(Dialog[None]):
             format = format_named(values["format"] or session.fitting.pin.format).name
             digits = values["max-items"].replace(",", "") or str(MAX_ITEMS.default)
             options = session.request.options._replace(
-                max_items=MAX_ITEMS.check(int(digits) if digits.isdecimal() else digits),
+                max_items=MAX_ITEMS.check(int(digits) if digits.isdecimal() else digits)
+                if digits
+                else None,
                 params={name: field.value for name, field in self._params.items() if field.value},
                 filter=values["filter"] or None,
                 map=values["map"] or None,
@@ -63,7 +65,7 @@ class OptionsDialog(Dialog[None]):
     def _rows(self) -> Iterator[Widget]:
         session, options = self._session, self._session.wanted_options
         for name, value, hint in (
-            ("max-items", options.max_items, "1 to 1,000"),
+            ("max-items", options.max_items, "1 to 1,000; empty for the companion's default"),
             ("filter", options.filter, "JMESPath, as in: Complete"),
             ("map", options.map, "JMESPath, as in: Items[].Path"),
             ("format", session.fitting.pin.format, ", ".join(FORMATS)),

@@ -7,8 +7,8 @@ from engine.envelope.format import SMALLEST_BUDGET, Contents, TaskContents
 from engine.envelope.formats.json_format import JsonFormat
 from engine.envelope.formats.quiet import omitted_fields
 from engine.result import codes
-from engine.result.data import Data, Extent
 from engine.result.limits import Limit
+from engine.result.preview import PreviewList
 from engine.result.result import Result, Step
 
 _CODES = {
@@ -39,29 +39,28 @@ class Pump(JsonFormat):
     def code(self, code: str) -> str:
         return _CODES.get(code, code)
 
-    def arrange(self, result: Result) -> tuple[Data, list[str]]:
+    def arrange(self, result: Result) -> tuple[Any, list[str]]:
         data, provenance = result.data, result.provenance
         if provenance.task and not isinstance(data, list):
             # One value is the task's whole answer, not an example: the previews in it go first.
-            return Data({"Items": [] if data is None else [data]}, provenance.previews), []
+            return {"Items": [] if data is None else [data]}, []
         if data is None:
-            return Data(None), []
+            return None, []
         if not isinstance(data, dict):
             data = {"Items": data} if isinstance(data, list) else {"Value": data}
         items = data.get("Items")
         if not isinstance(items, list):
             # An Items of another type cannot stay where readers expect a list.
             shaped = data if items is None else {"Value": data}
-            return Data({**shaped, "Items": []}, provenance.previews), []
-        if any(extent.items is items for extent in provenance.previews):
-            return Data(data, provenance.previews), []
+            return {**shaped, "Items": []}, []
+        if isinstance(items, PreviewList) and not items.mapped:
+            return data, []
         kept = items[: provenance.max_items]
         lost = len(items) - len(kept)
         reason = codes.TASK_ITEM_LIMIT if provenance.task else codes.ITEM_LIMIT
         # A map's list is only as long as the preview that it was made from.
         counted = bool(provenance.task) or codes.INTERMEDIATE_TRUNCATION not in result.reasons
-        previews = (*provenance.previews, Extent(kept, lost, counted=counted))
-        return Data({**data, "Items": kept}, previews), [reason] if lost else []
+        return {**data, "Items": PreviewList(kept, lost, counted=counted)}, [reason] if lost else []
 
     def document(self, contents: Contents) -> dict[str, Any]:
         data = {"Items": []} if contents.data is None else contents.data

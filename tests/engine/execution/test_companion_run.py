@@ -11,6 +11,8 @@ import pytest
 from engine import Block, Capture, Companion, InvalidRequest, Preview, Record, Unsupported, run
 from engine.execution.events import Ending, How
 from engine.execution.reducer import Reducer
+from engine.result.remarks import Remarks
+from engine.result.scope import Scope
 from tests.runs import Document, Texts, err, having, out, reduce, rendered, sh
 
 
@@ -243,7 +245,7 @@ def test_a_field_that_cannot_work_is_named(field, value, advice):
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_a_copy_of_a_reducer_is_a_checkpoint(clone):
-    reducer = Reducer(Texts(), 20)
+    reducer = Reducer(Texts(), Scope(20, remarks=Remarks()))
     reducer.take(Block("stdout", b"a\n"))
     checkpoint = clone(reducer)
     reducer.take(Block("stdout", b"b\n"))

@@ -50,7 +50,7 @@ Point = collections.namedtuple("Point", "X Y")
         (pathlib.PurePosixPath("a/b"), "a/b"),
         (datetime.date(2020, 1, 2), "2020-01-02"),
         (decimal.Decimal("0.10"), "0.10"),
-        ((each for each in "ab"), "[generator object]"),
+        (object(), "[object object]"),
         ([Unspeakable(), 1], ["[Unspeakable object]", 1]),
         ([Unreadable(), 1], ["[Unreadable object]", 1]),
         ([Unfinished(), 1], ["[Unfinished object]", 1]),
@@ -58,14 +58,14 @@ Point = collections.namedtuple("Point", "X Y")
     ids=lambda value: type(value).__name__,
 )
 def test_what_an_author_returns_becomes_plain(value, plain):
-    assert repr(plain_data(value).value) == repr(plain)
+    assert repr(plain_data(value)) == repr(plain)
 
 
 def test_a_cycle_is_marked_and_a_shared_part_is_not():
     shared = [1]
     value = {"A": shared, "B": shared}
     value["Self"] = value
-    assert plain_data(value).value == {"A": [1], "B": [1], "Self": "[cycle]"}
+    assert plain_data(value) == {"A": [1], "B": [1], "Self": "[cycle]"}
 
 
 def test_nesting_past_pythons_own_limit_is_no_crash():
