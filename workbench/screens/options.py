@@ -45,7 +45,7 @@ class OptionsDialog(Dialog[None]):
         session, values = self._session, {name: f.value.strip() for name, f in self._fields.items()}
         try:
             format = format_named(values["format"] or session.fitting.pin.format).name
-            digits = values["max-items"].replace(",", "") or str(MAX_ITEMS.default)
+            digits = values["max-items"].replace(",", "")
             options = session.request.options._replace(
                 max_items=MAX_ITEMS.check(int(digits) if digits.isdecimal() else digits)
                 if digits
