@@ -33,7 +33,11 @@ def recording_lines(events: Iterable[Event]) -> Iterator[bytes]:
     now = 0
     for event in events:
         if isinstance(event, Ending):
-            extras = {"signal": event.signal, "message": event.message and _text(event.message)}
+            extras = {
+                "signal": event.signal,
+                "message": event.message and _text(event.message),
+                "left_children": event.left_children,
+            }
             known = {name: value for name, value in extras.items() if value}
             yield _line(
                 {"end": event.how, "exit_code": event.exit_code, "ms": event.at_ms, **known}
@@ -123,6 +127,7 @@ def _entry(entry: Any) -> Event | int:
             _number(entry.get("ms", 0)),
             _number(entry["signal"], below=128) if "signal" in entry else None,
             _bytes(entry.get("message", "")).decode("utf-8", "surrogateescape"),
+            entry.get("left_children") is True,
         )
     if isinstance(entry, dict) and len(entry) == 1:
         ((key, value),) = entry.items()

@@ -250,9 +250,9 @@ def test_a_copy_of_a_reducer_is_a_checkpoint(clone):
     checkpoint = clone(reducer)
     reducer.take(Block("stdout", b"b\n"))
     checkpoint.take(Block("stdout", b"c\nd\n"))
-    assert (reducer.records, reducer.parse(Capture()).value["Items"]) == (2, ["a", "b"])
+    assert (reducer.records, reducer.parse(Capture())["Items"]) == (2, ["a", "b"])
     assert checkpoint.records == 3
-    assert checkpoint.parse(Capture()).value["Items"] == ["a", "c", "d"]
+    assert checkpoint.parse(Capture())["Items"] == ["a", "c", "d"]
 
 
 def test_a_private_key_in_the_quoted_stderr_is_a_reason():

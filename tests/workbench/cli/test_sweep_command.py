@@ -31,11 +31,12 @@ def test_json_gives_each_budget_at_which_replay_changes(fixture):
 
 
 def test_the_table_says_what_went_and_where_the_answer_survives(fixture):
-    text = workbench("sweep", fixture, "--map", "Items[*]").stdout.decode()
+    untrimmable = "{A: join('', Items[:4]), B: join('', Items[4:])}"
+    text = workbench("sweep", fixture, "--map", untrimmable).stdout.decode()
     title, _, _, _, dropped, whole, _, conclusion = text.splitlines()
     assert title == "lines/wide: 2 quiet envelopes from 2,400 B of raw output."
     assert dropped.startswith(" 1,024")
-    assert dropped.endswith("dropped  Data: whole value, 2,417 B")
+    assert dropped.endswith("dropped  Data: whole value, 2,407 B")
     budget, used, answer, went = whole.split()
     assert (used, answer, went) == (budget, "kept", "nothing")
     assert conclusion.startswith(f"The smallest budget that keeps the answer is {budget} bytes.")
