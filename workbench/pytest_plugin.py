@@ -103,7 +103,7 @@ class FixtureItem(pytest.Item):
     def runtest(self) -> None:
         from engine.execution import watchdog
         from engine.fixtures.check import check_fixture
-        from workbench.reports.check_report import accept_advice, describe_check
+        from workbench.reports.check_report import accept_advice, as_text, sections_of
 
         can_signal = threading.current_thread() is threading.main_thread()
         with watchdog.watching(self.patience) if can_signal else nullcontext():
@@ -112,7 +112,7 @@ class FixtureItem(pytest.Item):
             return
         path = os.path.relpath(self.path, self.config.invocation_params.dir)
         status = "UNREADABLE" if check.problem else "FAILED"
-        report = describe_check(check._replace(path=Path(path)), status)
+        report = as_text(sections_of([(check._replace(path=Path(path)), status)]))
         if check.mismatches:
             report += "\n\n" + accept_advice([path])
         pytest.fail(report, pytrace=False)

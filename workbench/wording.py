@@ -1,6 +1,7 @@
 """Small phrases that the command line, the app and the reports all use."""
 
 import json
+import re
 import unicodedata
 
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\0"}
@@ -25,6 +26,12 @@ def _visible_character(character: str) -> str:
 def json_text(value: object) -> str:
     """One line of JSON that is safe to show."""
     return visible(json.dumps(value, ensure_ascii=False))
+
+
+def code_span(text: str) -> str:
+    """One line of outside text in Markdown, where it can neither format nor mention anyone."""
+    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{ticks} {text} {ticks}" if len(ticks) > 1 or not text else f"`{text}`"
 
 
 def shorten(text: str, width: int) -> str:

@@ -3,56 +3,61 @@
 from typing import Any
 
 from engine.execution.outcome import Failure
+from engine.fixtures.changes import changes_in, fixtures_of
 from engine.fixtures.check import Check, accept, check_fixture
 from engine.fixtures.difference import ABSENT
-from engine.result.errors import FixtureError
-from workbench.cli.fixture_paths import add_paths, fixtures_from, with_progress
+from engine.result.errors import FixtureError, InvalidRequest
+from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply, supervised
-from workbench.reports.check_report import accept_advice, describe_check
-from workbench.wording import counted
+from workbench.reports.check_report import accept_advice, as_markdown, as_text, sections_of
+
+_STATUSES = ("passed", "failed", "updated", "unreadable")
 
 
 def configure(parser: Parser) -> None:
     add_paths(parser)
     parser.add_argument("--update", action="store_true", help="accept every difference")
+    parser.add_argument("--markdown", action="store_true", help="write for a pull request")
     parser.add_patience()
     parser.add_json()
     parser.examples("workbench check", "workbench check fixtures/git-status --update")
 
 
 def execute(arguments: Arguments) -> Reply:
+    if arguments.json and arguments.markdown:
+        raise InvalidRequest("Give --json or --markdown, not both.")
     fixtures = fixtures_from(arguments)
 
     def job() -> Reply:
         checks = [check_fixture(path) for path in with_progress(fixtures, "Checking")]
         if arguments.update:
-            checks = [_accepted(check) for check in checks]
-        statuses = [_status(check, arguments.update) for check in checks]
-        tally = {status: statuses.count(status) for status in _STATUSES}
-        words = ", ".join(f"{n:,} {status}" for status, n in tally.items() if n)
-        summary = f"{counted(len(checks), 'fixture')}: {words}."
-        failed = tally["failed"] or tally["unreadable"]
-        if arguments.json:
-            entries = [
-                _entry(check, status) for check, status in zip(checks, statuses, strict=True)
-            ]
-            failure = Failure("CheckFailed", summary) if failed else None
-            return json_reply("check", {**tally, "fixtures": entries}, failure)
-        parts = [
-            describe_check(check, status.upper(), arguments.color)
-            for check, status in zip(checks, statuses, strict=True)
-            if status != "passed"
-        ]
-        if tally["failed"]:
-            changed = [str(check.path) for check in checks if check.mismatches]
-            summary += "\n" + accept_advice(changed if len(changed) <= 3 else arguments.paths)
-        return Reply(int(bool(failed)), "\n\n".join([*parts, summary]) + "\n")
+            checks = list(map(_accepted, checks))
+        return _reply(checks, arguments)
 
     return supervised(arguments, job)
 
 
-_STATUSES = ("passed", "failed", "updated", "unreadable")
+def _reply(checks: list[Check], arguments: Arguments) -> Reply:
+    statuses = [_status(check, arguments.update) for check in checks]
+    counts, summary = tally(statuses, _STATUSES)
+    failed = bool(counts["failed"] or counts["unreadable"])
+    if arguments.json:
+        changes = [
+            {"change": str(change), "fixtures": list(map(str, fixtures_of(occurrences)))}
+            for change, occurrences in changes_in(checks).items()
+        ]
+        data = {**counts, "fixtures": list(map(_entry, checks, statuses)), "changes": changes}
+        return json_reply("check", data, Failure("CheckFailed", summary) if failed else None)
+    pairs = zip(checks, statuses, strict=True)
+    sections = sections_of([(check, word.upper()) for check, word in pairs if not check.passed])
+    if arguments.markdown:
+        return Reply(int(failed), as_markdown(sections, summary))
+    if counts["failed"]:
+        changed = [str(check.path) for check in checks if check.mismatches]
+        summary += "\n" + accept_advice(changed if len(changed) <= 3 else arguments.paths)
+    report = as_text(sections, arguments.color)
+    return Reply(int(failed), f"{report}\n\n{summary}\n".lstrip("\n"))
 
 
 def _accepted(check: Check) -> Check:
@@ -84,6 +89,7 @@ def _entry(check: Check, status: str) -> dict[str, Any]:
     return {
         "path": str(check.path),
         "status": status,
+        "note": check.note or None,
         "problem": " ".join(filter(None, problems)) or None,
         "differences": differences,
     }

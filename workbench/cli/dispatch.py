@@ -23,6 +23,7 @@ COMMANDS = {
     "record": "Run a command and save it as a fixture.",
     "replay": "Print the envelope of a fixture, starting nothing.",
     "check": "Replay fixtures and compare them with their expected envelopes.",
+    "rerecord": "Run fixtures' commands again, and show how their envelopes differ.",
     "pin": "Add an expected envelope to a fixture, or remove one.",
     "relink": "Point fixtures at a companion that has moved.",
     "audit": "Replay fixtures under bad conditions, to catch a companion that misleads.",

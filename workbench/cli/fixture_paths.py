@@ -9,18 +9,19 @@ from pathlib import Path
 from engine.fixtures.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
-from workbench.wording import shorten, visible
+from workbench.wording import counted, shorten, visible
 
 _QUIET_AT_FIRST = 0.3  # seconds; a short run needs no progress
 _ERASE_LINE = "\r\x1b[K"
 
 
-def add_paths(parser: Parser) -> None:
+def add_paths(parser: Parser, required: bool = False) -> None:
     parser.add_argument(
         "paths",
-        nargs="*",
+        nargs="+" if required else "*",
         metavar="PATH",
-        help=f"fixtures, or directories that hold them; default {DEFAULT_FOLDER}",
+        help="fixtures, or directories that hold them"
+        + f"; default {DEFAULT_FOLDER}" * (not required),
     )
 
 
@@ -32,6 +33,13 @@ def fixtures_from(arguments: Arguments) -> list[Path]:
             cause = f"under {path}" if os.path.exists(path) else f"as there is no {path}"
             raise InvalidRequest(f"No fixture was found, {cause}. {advice_for_missing(path)}")
     return find_fixtures(paths)
+
+
+def tally(statuses: Sequence[str], order: Sequence[str]) -> tuple[dict[str, int], str]:
+    """How many fixtures have each status, and that as a sentence."""
+    counts = {status: statuses.count(status) for status in order}
+    words = ", ".join(f"{n:,} {status}" for status, n in counts.items() if n)
+    return counts, f"{counted(len(statuses), 'fixture')}: {words}."
 
 
 def with_progress(fixtures: Sequence[Path], verb: str) -> Iterator[Path]:

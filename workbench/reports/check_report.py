@@ -1,39 +1,134 @@
-"""A failed check as text. The command line and pytest show the same."""
+"""Failed checks as text for a terminal, or as Markdown for a pull request.
 
+A change that several fixtures share is told once, above them. Invariants of the Markdown: outside
+text stands only in code spans and fences, and the whole fits in a GitHub comment.
+"""
+
+import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from engine.envelope.pin import Pin
-from engine.fixtures.check import Check
+from engine.fixtures.changes import Change, Occurrence, change_of, changes_in, fixtures_of
+from engine.fixtures.check import Check, Mismatch
 from engine.fixtures.difference import ABSENT, Difference
-from workbench.wording import counted, json_text, shorten, visible
+from workbench.wording import code_span, counted, json_text, shorten, visible
 
-_MOST_DIFFERENCES = 25
+_MOST_ROWS = 25  # for one envelope
+_MOST_EXAMPLES = 5  # of one change
+_MOST_NAMES = 5
 _VALUE_WIDTH = 160
+_MARKDOWN_CHARACTERS = 60_000
 _BOLD, _RED, _GREEN = "1", "31", "32"
 
 
-def describe_check(check: Check, status: str, color: bool = False) -> str:
+class Row(NamedTuple):
+    """A line of a report: words, or a difference and the words that lead to it."""
+
+    depth: int
+    words: str
+    difference: Difference | None = None
+
+
+class Section(NamedTuple):
+    before: str  # the heading is these three parts
+    name: str  # outside text
+    after: str
+    rows: list[Row]
+
+
+def sections_of(checks: Sequence[tuple[Check, str]]) -> list[Section]:
+    """For checks that did not pass, each with the word for its status."""
+    changes = changes_in(check for check, _ in checks)
+    shared = {change: each for change, each in changes.items() if len(fixtures_of(each)) > 1}
+    differing = sum(bool(check.mismatches) for check, _ in checks)
+    return [
+        *(_shared_section(change, each, differing) for change, each in shared.items()),
+        *(
+            Section(f"{status} ", str(check.path), "", list(rows_of(check, shared)))
+            for check, status in checks
+        ),
+    ]
+
+
+def rows_of(check: Check, told: Collection[Change] = ()) -> Iterator[Row]:
+    """What is wrong with one fixture, apart from the changes that have been `told`."""
+    if check.note:
+        yield Row(1, f"Note: {check.note}")
+    if check.problem:
+        yield Row(1, check.problem)
+    for mismatch in check.mismatches:
+        if rows := mismatch_rows(mismatch, told):
+            yield Row(1, pin_label(mismatch.pin))
+            yield from rows[:_MOST_ROWS]
+            if more := sum(row.difference is not None for row in rows[_MOST_ROWS:]):
+                yield Row(2, f"and {counted(more, 'more difference')}")
+
+
+def mismatch_rows(mismatch: Mismatch, told: Collection[Change] = ()) -> list[Row]:
+    """A change to many items is one heading with a few examples. Lines of text stay in order."""
+    if mismatch.unreadable:
+        return [Row(2, mismatch.unreadable)]
+    groups: dict[object, list[Difference]] = {}
+    for number, difference in enumerate(mismatch.differences):
+        if (change := change_of(difference)) not in told:
+            groups.setdefault(number if difference.is_line else change, []).append(difference)
+    rows = []
+    for key, group in groups.items():
+        if len(group) == 1:
+            rows.append(Row(2, "", group[0]))
+        else:
+            rows.append(Row(2, f"{key}, in {counted(len(group), 'item')}"))
+            rows += _examples([Row(3, "", each) for each in group])
+    return rows
+
+
+def occurrence_rows(occurrences: Sequence[Occurrence]) -> list[Row]:
+    """Examples of a change, from as many fixtures as there is room for."""
+    firsts = {each.fixture: each for each in reversed(occurrences)}
+    spread = sorted(occurrences, key=lambda each: firsts[each.fixture] is not each)
+    return _examples([Row(2, f"{each.fixture}: ", each.difference) for each in spread])
+
+
+def as_text(sections: Iterable[Section], color: bool = False) -> str:
     def paint(text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if color else text
 
-    lines = [paint(f"{status} {visible(str(check.path))}", _BOLD)]
-    if check.problem:
-        lines.append(f"  {visible(check.problem)}")
-    for mismatch in check.mismatches:
-        lines.append(f"  {pin_label(mismatch.pin)}")
-        if mismatch.unreadable:
-            lines.append(f"    {visible(mismatch.unreadable)}")
-        for difference in mismatch.differences[:_MOST_DIFFERENCES]:
-            old, new = sides(difference)
-            label = f"  {'!' if difference.changes_verdict else ' '} {visible(difference.where)}:"
-            if len(label + old + new) < 76:
-                lines.append(f"{label} {paint(old, _RED)} → {paint(new, _GREEN)}")
-            else:
-                lines += [label, paint(f"      - {old}", _RED), paint(f"      + {new}", _GREEN)]
-        if (more := len(mismatch.differences) - _MOST_DIFFERENCES) > 0:
-            lines.append(f"    and {counted(more, 'more difference')}; --json lists them all")
-    return "\n".join(lines)
+    def lines_of(row: Row) -> list[str]:
+        indent = "  " * row.depth
+        if not (difference := row.difference):
+            return [indent + visible(row.words)]
+        old, new = sides(difference)
+        mark = "! " if difference.changes_verdict else "  "
+        label = indent[2:] + mark + visible(f"{row.words}{difference.where}:")
+        if len(label + old + new) < 76:
+            return [f"{label} {paint(old, _RED)} → {paint(new, _GREEN)}"]
+        return [label, paint(f"{indent}  - {old}", _RED), paint(f"{indent}  + {new}", _GREEN)]
+
+    text, spaced = "", False
+    for before, name, after, rows in sections:
+        text += "\n" * bool(text and (rows or spaced))  # bare headings stand together
+        heading = paint(visible(before + name + after), _BOLD)
+        text += "\n".join([heading, *(line for row in rows for line in lines_of(row))]) + "\n"
+        spaced = bool(rows)
+    return text.rstrip("\n")
+
+
+def as_markdown(sections: Sequence[Section], summary: str) -> str:
+    text, in_list = f"### Fixtures\n\n{summary}\n", False
+    for number, (before, name, after, rows) in enumerate(sections):
+        heading = f"{before.capitalize()}{code_span(visible(name))}{after}"
+        if rows:  # each of their lines starts with a sign, so none can close the fence
+            body = "".join(f"{line}\n" for row in rows for line in _diff_lines(row))
+            block = f"\n#### {heading}\n\n```diff\n{body}```\n"
+        else:
+            block = "\n" * (not in_list) + f"- {heading}\n"
+        if len(text) + len(block) > _MARKDOWN_CHARACTERS:
+            left = len(sections) - number
+            return f"{text}\n{left:,} more do not fit in a comment: see `workbench check`.\n"
+        text, in_list = text + block, not rows
+    return text
 
 
 def pin_label(pin: Pin) -> str:
@@ -42,13 +137,14 @@ def pin_label(pin: Pin) -> str:
 
 def sides(difference: Difference, width: int = _VALUE_WIDTH) -> tuple[str, str]:
     """The old and new values, cut if long so that the place where they part is in view."""
-    old, new = (
-        "(absent)" if v is ABSENT else json_text(v) for v in (difference.old, difference.new)
-    )
-    shared = next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
-        min(len(old), len(new)),
-    )
+
+    def written(value: object) -> str:
+        if value is ABSENT:
+            return "(absent)"
+        return visible(str(value)) if difference.is_line else json_text(value)
+
+    old, new = written(difference.old), written(difference.new)
+    shared = len(os.path.commonprefix([old, new]))  # noqa: RUF071
     if max(len(old), len(new)) > width and shared > width // 2:
         old, new = ("…" + text[shared - width // 4 :] for text in (old, new))
     return shorten(old, width), shorten(new, width)
@@ -58,3 +154,37 @@ def accept_advice(paths: Iterable[str]) -> str:
     words = [f"./{path}" if path.startswith("-") else path for path in paths]
     command = shlex.join(["workbench", "check", *words, "--update"])
     return f"If the changes are right, accept them with:\n  {visible(command)}"
+
+
+def _shared_section(change: Change, occurrences: list[Occurrence], differing: int) -> Section:
+    fixtures, rows = fixtures_of(occurrences), occurrence_rows(occurrences)
+    if len(fixtures) < differing:  # otherwise they are all those that are listed below
+        names = ", ".join(map(str, fixtures[:_MOST_NAMES]))
+        more = len(fixtures) - _MOST_NAMES
+        rows.insert(0, Row(1, f"in {names}" + f" and {more:,} more" * (more > 0)))
+    after = f" {change.verb}".rstrip() + f", in {len(fixtures):,} fixtures"
+    return Section("", change.subject, after, rows)
+
+
+def _examples(rows: list[Row]) -> list[Row]:
+    """One example shows a new or lost field. Otherwise it takes a few, each with other values."""
+    first = rows[0].difference
+    assert first
+    if first.changes_verdict or (first.is_field and ABSENT in (first.old, first.new)):
+        return rows[:1]
+    distinct: dict[tuple[str, str], Row] = {}
+    for number, row in enumerate(rows):
+        assert row.difference
+        distinct.setdefault(sides(row.difference), row)
+        if len(distinct) > _MOST_EXAMPLES:
+            more = Row(row.depth, f"and {len(rows) - number:,} more")
+            return [*list(distinct.values())[:-1], more]
+    return list(distinct.values())
+
+
+def _diff_lines(row: Row) -> list[str]:
+    if not (difference := row.difference):
+        return [f"# {shorten(visible(row.words), 4 * _VALUE_WIDTH)}"]
+    label = shorten(visible(row.words + difference.where), _VALUE_WIDTH)
+    values = zip("-+", (difference.old, difference.new), sides(difference), strict=True)
+    return [f"{sign} {label}: {text}" for sign, value, text in values if value is not ABSENT]

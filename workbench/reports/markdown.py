@@ -4,15 +4,13 @@ Invariants: outside text stands only in code spans and fences, where it can neit
 mention anyone; and the whole stays within the length of a GitHub comment.
 """
 
-import re
-
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Judgement
 from engine.result.result import Result
 from workbench.reports import sweep_report
 from workbench.reports.outline import outline
-from workbench.wording import byte_size, shorten, visible
+from workbench.wording import byte_size, code_span, shorten, visible
 
 _MOST_ROWS = 50
 _ENVELOPE_CHARACTERS = 20_000
@@ -25,7 +23,7 @@ def markdown_report(result: Result, pin: Pin, title: str) -> str:
     verdict = stage.verdict
     answers = zip(sweep_report.QUESTIONS, verdict[:3], strict=True)
     blocks = [
-        f"### {_code(shorten(sweep_report.safe_title(result, title), _TITLE_CHARACTERS))}",
+        f"### {code_span(shorten(sweep_report.safe_title(result, title), _TITLE_CHARACTERS))}",
         f"{sweep_report.overview(result, sweep)} **{sweep_report.conclusion(sweep)}**",
         f"At a budget of {pin.budget:,} bytes, {byte_size(len(stage.envelope.text))} are sent:",
         "\n".join(f"- {question} {_answer(answer)}" for question, answer in answers),
@@ -40,7 +38,9 @@ def markdown_report(result: Result, pin: Pin, title: str) -> str:
 
 def _answer(answer: Judgement) -> str:
     words, _, error_code = visible(answer.words).partition(": ")
-    return f"{sweep_report.mark(answer)} {words}" + (f": {_code(error_code)}" if error_code else "")
+    return f"{sweep_report.mark(answer)} {words}" + (
+        f": {code_span(error_code)}" if error_code else ""
+    )
 
 
 def _table(sweep: Sweep, chosen: Stage) -> list[str]:
@@ -61,7 +61,7 @@ def _row(sweep: Sweep, stage: Stage, chosen: bool) -> tuple[str, str, str, str]:
     budget, used, answer = sweep_report.cells(sweep, stage)
     listed, more = sweep_report.losses(stage)
     # A bar ends a cell even inside a code span, and parsers differ on how to escape it there.
-    went = "; ".join(f"{_code(where.replace('|', '¦'))}: {amount}" for where, amount in listed)
+    went = "; ".join(f"{code_span(where.replace('|', '¦'))}: {amount}" for where, amount in listed)
     return f"**{budget}**" if chosen else budget, used, answer, went + more or "nothing"
 
 
@@ -78,8 +78,3 @@ def _envelope(stage: Stage) -> str:
         text += f"\n# The last {left:,} lines are too long for a comment: see the HTML report."
     # No line starts with a backtick, since strings are quoted: so none can close the fence.
     return f"```diff\n{text}\n```"
-
-
-def _code(text: str) -> str:
-    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{ticks} {text} {ticks}" if len(ticks) > 1 or not text else f"`{text}`"

@@ -8,6 +8,7 @@ from engine.authoring.loading import name_of, split_path
 from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
+from engine.fixtures.fixture import Fixture
 from engine.result.errors import InvalidRequest
 
 _SHELL_OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
@@ -35,6 +36,17 @@ def run_line(request: Request, pin: Pin) -> str:
         for text in map(str, values):
             words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return shlex.join([*words, *(["--", *request.args] if request.args else [])])
+
+
+def rerun_lines(fixture: Fixture, request: Request) -> list[str]:
+    """What the user is asked to agree to before a fixture's command runs again."""
+    bare = request._replace(options=request.options._replace(cwd=None))
+    folder = request.options.cwd or os.getcwd()
+    guess = " (the fixture does not say where it ran)" * (fixture.origin.folder is None)
+    lines = [run_line(bare, Pin.of(DEFAULT_FORMAT)), f"in {folder}{guess}"]
+    if "env" in fixture.origin.unstored:
+        lines.append("It was recorded with --env, which is not stored: export those variables.")
+    return lines
 
 
 def companion_word(request: Request) -> str:

@@ -1,15 +1,25 @@
 import shlex
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
 from engine.envelope.pin import Pin
 from engine.fixtures.check import Check, Mismatch
 from engine.fixtures.difference import differences
-from workbench.reports.check_report import accept_advice, describe_check
+from workbench.reports.check_report import accept_advice, as_markdown, as_text, sections_of
+
+
+def failed(name, old, new):
+    mismatch = Mismatch(Pin.of("quiet"), old, new, differences(old, new))
+    return Check(Path(name), (mismatch,)), "FAILED"
+
+
+def items(count, total=1, **fields):
+    return {"Data": {"Total": total, "Items": [{"Line": n, **fields} for n in range(count)]}}
 
 
 def report(old, new, color=False):
-    mismatch = Mismatch(Pin.of("quiet"), old, new, differences(old, new))
-    return describe_check(Check(Path("case"), (mismatch,)), "FAILED", color)
+    return as_text(sections_of([failed("case", old, new)]), color)
 
 
 def test_each_difference_is_a_line_and_a_changed_verdict_is_marked():
@@ -33,7 +43,7 @@ def test_long_values_are_cut_around_the_place_where_they_part():
 
 def test_many_differences_are_counted():
     lines = report(list(range(30)), []).splitlines()
-    assert (len(lines), lines[-1]) == (28, "    and 5 more differences; --json lists them all")
+    assert (len(lines), lines[-1]) == (28, "    and 5 more differences")
 
 
 def test_only_our_own_colour_reaches_the_terminal():
@@ -46,3 +56,41 @@ def test_only_our_own_colour_reaches_the_terminal():
 def test_the_advice_can_be_pasted_into_a_shell():
     command = accept_advice(["my case", "-x", "$(y)"]).splitlines()[-1]
     assert shlex.split(command) == ["workbench", "check", "my case", "./-x", "$(y)", "--update"]
+
+
+def test_one_change_to_many_items_is_told_once():
+    assert report(items(20), items(20, Column=7)).splitlines()[2:] == [
+        "    Data.Items[*].Column added, in 20 items",
+        "      Data.Items[0].Column: (absent) → 7",
+    ]
+
+
+def test_one_change_to_many_fixtures_is_told_once_and_hides_no_other():
+    checks = [failed(name, items(3), items(3, 1 + (name == "c"), Column=7)) for name in "abc"]
+    assert as_text(sections_of(checks)).splitlines() == [
+        "Data.Items[*].Column added, in 3 fixtures",
+        "    a: Data.Items[0].Column: (absent) → 7",
+        "",
+        "FAILED a",
+        "FAILED b",
+        "",
+        "FAILED c",
+        "  quiet at 4,096 bytes",
+        "    Data.Total: 1 → 2",
+    ]
+
+
+def test_markdown_keeps_outside_text_in_code():
+    nasty = "\n```\n@team <img src=x> `"
+    checks = [failed(name + nasty, {nasty: 1}, {nasty: nasty, name: nasty}) for name in "ab"]
+    tokens = MarkdownIt().parse(as_markdown(sections_of(checks), "2 fixtures: 2 failed."))
+    inline = [child for token in tokens for child in token.children or []]
+    assert {child.type for child in inline} == {"text", "code_inline"}
+    assert not [child for child in inline if child.type == "text" and "@" in child.content]
+    assert [token.info for token in tokens if token.type == "fence"] == ["diff"] * 3
+
+
+def test_markdown_fits_in_a_comment():
+    checks = [failed(f"case-{n}", {f"a{n}": "x" * 200}, {}) for n in range(1000)]
+    text = as_markdown(sections_of(checks), "1,000 fixtures: 1,000 failed.")
+    assert len(text) < 65_536 and "more do not fit" in text
