@@ -18,8 +18,8 @@ from engine.execution.events import Chunk
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.difference import ABSENT, differences, reorderings
 from engine.fixtures.fixture import load_fixture
+from engine.recording.observed_run import ObservedRun, Reading, observe
 from engine.recording.recording import RecordedRun, Recording
-from engine.recording.survey import Reading, Survey, survey
 from engine.result import codes
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB, RECORD_LIMIT
@@ -68,18 +68,20 @@ def audit_fixtures(paths: Iterable[Path], patience: float = DEFAULT_PATIENCE) ->
     with elsewhere(patience) as others:
         for path in paths:
             try:
-                surveyed = survey(_held(unrefined(load_fixture(path).run)))
-                yield Audit(path, findings_in(surveyed, others.envelopes_of(path)))
+                observed = observe(_held(unrefined(load_fixture(path).run)))
+                yield Audit(path, findings_in(observed, others.envelopes_of(path)))
             except FixtureError as error:
                 yield Audit(path, problem=str(error))
 
 
-def findings_in(surveyed: Survey, envelopes_elsewhere: Iterable[Any] = ()) -> tuple[Finding, ...]:
+def findings_in(
+    observed: ObservedRun, envelopes_elsewhere: Iterable[Any] = ()
+) -> tuple[Finding, ...]:
     """One for each kind, field and step."""
-    found = list(_unsteadiness(surveyed, envelopes_elsewhere))
+    found = list(_unsteadiness(observed, envelopes_elsewhere))
     steady = not found  # if not, any two replays may differ, whatever was done to the recording
-    for reading in surveyed.readings[:MOST_STEPS]:
-        found += _Examination(surveyed, reading, steady).findings()
+    for reading in observed.readings[:MOST_STEPS]:
+        found += _Examination(observed, reading, steady).findings()
     merged: dict[object, Finding] = {}
     for finding in found:
         first = merged.setdefault(key := (finding.kind, finding.field, finding.step), finding)
@@ -101,16 +103,16 @@ def _held(run: RecordedRun) -> RecordedRun:
     return run._replace(recordings=recordings)
 
 
-def _unsteadiness(surveyed: Survey, envelopes_elsewhere: Iterable[Any]) -> list[Finding]:
+def _unsteadiness(observed: ObservedRun, envelopes_elsewhere: Iterable[Any]) -> list[Finding]:
     # A file is run afresh for each replay, which would hide state that is kept on its class.
-    request = surveyed.run.request
-    loaded = surveyed.run._replace(request=request._replace(companion=load(request.companion).cls))
+    request = observed.run.request
+    loaded = observed.run._replace(request=request._replace(companion=load(request.companion).cls))
     first = comparable(loaded.replay())
     for _ in range(2):
         again = comparable(loaded.replay())
         if found := _changes(first, again, "replayed", "replayed again", _CURES["again"]):
             return found
-    here = comparable(surveyed.result)
+    here = comparable(observed.result)
     for there in envelopes_elsewhere:
         when = "replayed in another process, at another time"
         if found := _changes(here, there, "another-process", when, _CURES["elsewhere"]):
@@ -140,13 +142,13 @@ def _shown(value: object) -> str:
 class _Examination:
     """Every fault, applied to one recording."""
 
-    def __init__(self, surveyed: Survey, reading: Reading, steady: bool) -> None:
-        self._surveyed = surveyed
+    def __init__(self, observed: ObservedRun, reading: Reading, steady: bool) -> None:
+        self._surveyed = observed
         self._reading = reading
         self._steady = steady
         self._twice = reading._replace(recording=repeated(reading, 2))
         self._result_twice = self._replay(self._twice.recording)
-        self._once = _numbers(surveyed.result)
+        self._once = _numbers(observed.result)
         self._doubled = _numbers(self._result_twice)
 
     def findings(self) -> Iterator[Finding]:

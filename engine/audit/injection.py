@@ -10,8 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How
+from engine.recording.observed_run import Reading, observe
 from engine.recording.recording import Events, RecordedRun, Recording
-from engine.recording.survey import Reading, survey
 from engine.result import codes
 from engine.result.errors import FixtureError
 
@@ -168,11 +168,11 @@ def _oversized_anywhere(reading: Reading) -> Recording:
 
 
 def _apply(change: Callable[[Reading], Recording], run: RecordedRun) -> RecordedRun:
-    surveyed = survey(run)
-    if not surveyed.readings:
+    observed = observe(run)
+    if not observed.readings:
         raise FixtureError("This run started no command, so there is no output to change.")
-    last = surveyed.readings[-1]
-    return surveyed.replacing({last.place: change(last)})
+    last = observed.readings[-1]
+    return observed.replacing({last.place: change(last)})
 
 
 _CHANGES: list[tuple[str, str, Callable[[Reading], Recording]]] = [

@@ -16,8 +16,8 @@ from engine.debugger.snapshot import attributes, state_size
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
 from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer
+from engine.recording.observed_run import ObservedRun, Reading
 from engine.recording.recording import Events
-from engine.recording.survey import Reading, Survey
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB
 from engine.result.result import Result
@@ -35,14 +35,14 @@ class Growth(NamedTuple):
     needs_distinct: bool  # the same records again would not have shown it
 
 
-def growth_in(surveyed: Survey, reading: Reading) -> list[Growth]:
+def growth_in(observed: ObservedRun, reading: Reading) -> list[Growth]:
     sample = _sample(reading)
     if not sample:
         return []
-    found = _Trial(reading, sample, numbered=False).run(surveyed)
+    found = _Trial(reading, sample, numbered=False).run(observed)
     # A set of records looks bounded when it is given the same ones again.
     if hoards := _hoards(reading, sample) - {growth.name for growth in found}:
-        numbered = _Trial(reading, sample, numbered=True).run(surveyed)
+        numbered = _Trial(reading, sample, numbered=True).run(observed)
         found += [growth for growth in numbered if growth.name in hoards]
     return found
 
@@ -57,10 +57,10 @@ class _Trial:
         self._copies = count()
         self._found: list[Growth] = []
 
-    def run(self, surveyed: Survey) -> list[Growth]:
+    def run(self, observed: ObservedRun) -> list[Growth]:
         endless = self._reading.recording._replace(events=Events(self._events), encoding="utf-8")
         with suppress(FixtureError):  # a task may go on to a step that was never recorded
-            surveyed.replacing({self._reading.place: endless}).replay(self)
+            observed.replacing({self._reading.place: endless}).replay(self)
         return self._found
 
     def begin(

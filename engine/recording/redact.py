@@ -56,6 +56,7 @@ def redacted_request(request: Request, secrets: frozenset[str], counts: Counter[
             counts["parameter"] += params[name] != value
     options = request.options._replace(params=params, env={}, cwd=None, stdin=None)
     options = options._replace(
+        program=options.program and _arguments(options.program, secrets, counts),
         filter=_expression(options.filter, secrets, counts),
         map=_expression(options.map, secrets, counts),
     )

@@ -2,7 +2,7 @@ import pytest
 
 from engine.audit.audit import audit_fixtures, findings_in
 from engine.execution.events import Ending, How
-from engine.recording.survey import survey
+from engine.recording.observed_run import observe
 from tests.engine.made_runs import companion_with, err, run_of, saved, two_step_run
 
 LOG = b"".join(
@@ -36,7 +36,7 @@ def reducing(data="None", start="pass", each="pass"):
 
 
 def findings(folder, members, *events):
-    return findings_in(survey(run_of(companion_with(folder, members), *events)))
+    return findings_in(observe(run_of(companion_with(folder, members), *events)))
 
 
 def named(found):
@@ -101,7 +101,7 @@ def test_an_honest_companion_gets_no_finding(tmp_path, members):
 def test_a_preview_of_1000_items_is_bounded(tmp_path):
     members = reducing("self.items", "self.items = Preview()", "self.items.add(text * 200)")
     run = run_of(companion_with(tmp_path, members), LOG, max_items=1000)
-    assert findings_in(survey(run)) == ()
+    assert findings_in(observe(run)) == ()
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
@@ -241,13 +241,13 @@ def task(returned):
     ],
 )
 def test_each_step_of_a_task_is_made_to_fail(tmp_path, returned, expected):
-    found = findings_in(survey(two_step_run(tmp_path, source=task(returned))))
+    found = findings_in(observe(two_step_run(tmp_path, source=task(returned))))
     assert {(finding.field, finding.step) for finding in found} == expected
 
 
 def test_a_task_that_turns_to_an_unrecorded_step_says_nothing_false(tmp_path):
     source = task('a.get("Numbers") == 2 or self.step("c", "lines", "true").data')
-    assert findings_in(survey(two_step_run(tmp_path, source=source))) == ()
+    assert findings_in(observe(two_step_run(tmp_path, source=source))) == ()
 
 
 def test_fixtures_are_audited_without_their_map_and_in_other_processes(tmp_path):

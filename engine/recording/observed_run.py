@@ -1,4 +1,4 @@
-"""Replays a run to learn how each recording is read, which only its companion knows."""
+"""Replays a run to learn what only its companion knows: the delimiter, streams and limits."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from engine.result.result import Result
 
 
 class Reading(NamedTuple):
-    """One recording, and what read it."""
+    """One recording, the companion that read it, and the result."""
 
     place: int  # among the run's recordings
     recording: Recording
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
         return self.reducer.companion.delimiter.encode() if stream == STDOUT else b"\n"
 
 
-class Survey(NamedTuple):
+class ObservedRun(NamedTuple):
     run: RecordedRun
     result: Result
     readings: list[Reading]  # in the order that they were read
@@ -47,20 +47,20 @@ class Survey(NamedTuple):
         return self.run._replace(recordings=[recordings.get(place, old) for place, old in places])
 
 
-def survey(run: RecordedRun) -> Survey:
+def observe(run: RecordedRun) -> ObservedRun:
     """Raises FixtureError if the run cannot be replayed, or its companion will not load."""
-    surveyor = _Surveyor()
+    collector = _ReadingCollector()
     watched = (
-        recording._replace(events=Events(surveyor.open, place, recording))
+        recording._replace(events=Events(collector.open, place, recording))
         for place, recording in enumerate(run.recordings)
     )
-    result = run._replace(recordings=watched).replay(surveyor)
+    result = run._replace(recordings=watched).replay(collector)
     if result.refusal:
         raise FixtureError(result.refusal)
-    return Survey(run, result, surveyor.readings)
+    return ObservedRun(run, result, collector.readings)
 
 
-class _Surveyor:
+class _ReadingCollector:
     def __init__(self) -> None:
         self.readings: list[Reading] = []
 
