@@ -1,0 +1,190 @@
+import errno
+import os
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.execution.context import Context
+from engine.execution.events import Chunk, Ending, How, Output
+from engine.execution.request import Request
+from engine.execution.runner import execute
+from engine.result.result import Result
+from engine.runs import files, segments
+from engine.runs.keeper import Keeper
+from engine.runs.kept_run import FINISHED, RUNNING, find_run, list_runs
+from engine.runs.location import current_store
+from tests.kept_runs import PIN, files_under, keep, lines_of, numbered, unpacked
+from tests.runs import EXITED, err, out
+from tests.support import write_companion
+
+TOKEN = "ghp_" + "a1B2c3D4e5" * 4
+PASSWORD = "correct" + "-horse-battery"
+
+
+def live(events):
+    """Keep a run whose events come from a generator that is given the keeper."""
+    request = Request("lines", ("make",))
+    keeper = Keeper(current_store(), request, PIN)
+    result = execute(request, keeper.attach(Context(lambda _: Output(events(keeper), "utf-8"))))
+    run_id = keeper.conclude(result)
+    keeper.finish("answer\n", 0)
+    return result, run_id
+
+
+def test_a_run_says_what_was_run_and_told():
+    run = keep(out(b"a\n"), err(b"b\n"), args=("make", "a b"), ending=Ending(How.EXITED, 2))
+    assert (run.state, run.command, run.companion) == (FINISHED, "make 'a b'", "lines")
+    assert (run.exit_code, run.bytes_in, run.bytes_out) == (2, 4, len(run.answer()))
+    assert '"ExitCode":2' in run.answer()
+    assert (run.failure, run.asked) == ("", ())
+
+
+def test_lines_are_numbered_as_they_are_completed():
+    run = keep(out(b"\xef\xbb\xbfone, "), err(b"two\nfive"), out(b"slowly\nthree\nfour"))
+    assert list(lines_of(run).values()) == [b"two", b"one, slowly", b"three", b"four", b"five"]
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(st.sampled_from(["stdout", "stderr"]), st.text("ab\n", max_size=6))))
+def test_the_lines_are_those_that_the_engine_numbers(pieces):
+    chunks = [Chunk(stream, text.encode()) for stream, text in pieces if text]
+    blocks = []
+    source = lambda _: Output([*chunks, EXITED], "utf-8")  # noqa: E731
+    execute(Request("lines", ("make",)), Context(source, on_output=blocks.append))
+    expected = b"".join(block.data for block in blocks).split(b"\n")[:-1]
+    assert lines_of(keep(*chunks)) == dict(enumerate(expected, 1))
+
+
+def test_another_encoding_is_kept_as_text():
+    run = keep(out("é\nè\n".encode("utf-16")), encoding="utf-16")
+    assert list(lines_of(run).values()) == ["é".encode(), "è".encode()]
+
+
+def test_where_the_form_is_changed_the_output_is_what_people_read(tmp_path):
+    source = """
+        class Machine(Companion):
+            changes_form = True
+            def on_record(self, record):
+                self.for_people(record.json["text"])
+    """
+    companion = write_companion(tmp_path / "machine.py", source)
+    run = keep(out(b'{"text": "a\\nb"}\n'), err(b"warning\n"), companion=companion)
+    assert list(lines_of(run).values()) == [b"a", b"b", b"warning"]
+
+
+def test_a_companion_that_fails_is_marked(tmp_path):
+    source = "class Broken(Companion):\n    def on_record(self, record): 1 / 0"
+    run = keep(numbered(3), companion=write_companion(tmp_path / "broken.py", source))
+    assert "ZeroDivisionError" in run.failure
+    assert len(lines_of(run)) == 3
+
+
+def test_what_has_arrived_can_be_read_while_the_command_is_silent():
+    seen = []
+
+    def events(keeper):
+        yield out(b"first\n")
+        run = find_run(current_store(), keeper.id)
+        seen.append((run.state, run.bytes_in, run.answer(), lines_of(run)))
+        yield EXITED
+
+    live(events)
+    assert seen == [(RUNNING, 6, None, {1: b"first"})]
+
+
+def test_the_first_process_can_conclude_a_run_whose_fork_was_lost():
+    request = Request("lines", ("make",))
+    keeper = Keeper(current_store(), request, PIN)
+
+    def events():
+        yield numbered(2)
+        os._exit(0)
+
+    if (pid := os.fork()) == 0:
+        try:
+            execute(request, keeper.attach(Context(lambda _: Output(events(), "utf-8"))))
+        finally:
+            os._exit(1)
+    assert os.waitpid(pid, 0)[1] == 0
+    run_id = keeper.conclude(Result("", "Failed", error={"Code": "ParserFailed"}))
+    keeper.finish("lost\n", 125)
+    run = find_run(current_store(), run_id)
+    assert (run.answer(), run.exit_code, run.failure) == ("lost\n", 125, "ParserFailed")
+    assert lines_of(run) == {1: b"line 1", 2: b"line 2"}
+
+
+def test_no_secret_reaches_the_disk(project, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", PASSWORD)
+    source = f"""
+        class Own(Companion):
+            changes_form = True
+            env = {{"OWN_TOKEN": "only-the-companion" + "-knows"}}
+            def __init__(self, password: str = ""): pass
+            def on_record(self, record):
+                self.for_people(bytes.fromhex("{TOKEN.encode().hex()}").decode())
+                raise ValueError(record.text)
+    """
+    keep(
+        *(out(f"a {TOKEN[:9]}".encode()), out(f"{TOKEN[9:]}\n".encode()), err(PASSWORD.encode())),
+        companion=write_companion(project / "own.py", source),
+        args=("curl", "--token", "plainword", "only-the-companion-knows"),
+        params={"password": "parameter"},
+        program=("env", f"X={TOKEN}"),
+        env={"PLAIN": "environment"},
+        filter=f"A == '{TOKEN}'",
+    )
+    keep(out(f"{TOKEN}\n".encode("utf-16")), err(f"{TOKEN}\n".encode()), encoding="utf-16")
+    keep(ending=Ending(How.NO_PROGRAM, message=f"No such program: {TOKEN}"))
+    keeper = Keeper(current_store(), Request("lines"), PIN, typed=("echo", TOKEN))
+    keeper.finish(f"{TOKEN}\n", 0)
+    find_run(current_store(), "last").note_asked(f"show --grep {TOKEN}")
+
+    runs = (path for path in files_under(project / ".workbench") if path.parent.name != "runs")
+    stored = b"".join(map(unpacked, runs))
+    assert b"curl" in stored and b"[REDACTED]" in stored
+    for secret in (TOKEN[4:], PASSWORD, "plainword", "-knows", '"parameter"', "environment"):
+        assert secret.encode() not in stored
+    assert TOKEN.encode().decode("utf-16").encode() not in stored
+
+
+def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project):
+    noise = bytes(range(11, 256))
+    keep(out(b"needle" + noise + b"\n"), args=("needle", "\udcff"))
+    assert not any(b"needle" in path.read_bytes() for path in files_under(project))
+
+
+@pytest.mark.parametrize("room", range(6))
+def test_a_full_disk_changes_no_result_and_leaves_no_half_run(room, monkeypatch):
+    keep()
+    write, left = files._write, iter(range(room))
+
+    def write_until_full(descriptor, data):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(descriptor, data)
+
+    monkeypatch.setattr(files, "_write", write_until_full)
+    result, run_id = live(lambda _: iter([numbered(2), numbered(1), EXITED]))
+    assert (result.outcome, result.data["Lines"], run_id) == ("Success", 3, None)
+    assert len(os.listdir(current_store().path)) == 3  # the first run, .gitignore and format
+
+
+def test_a_run_whose_command_deletes_the_store_has_no_id():
+    def events(_):
+        yield numbered(1)
+        shutil.rmtree(current_store().home)
+        yield EXITED
+
+    result, run_id = live(events)
+    assert (result.outcome, run_id, list_runs(current_store())) == ("Success", None, [])
+
+
+def test_past_the_limit_the_start_and_the_end_keep_their_numbers(monkeypatch):
+    monkeypatch.setattr(segments, "RUN_LIMIT", 16_000)
+    run = keep(*(numbered(10, start) for start in range(1, 5000, 10)))
+    lines = lines_of(run)
+    assert run.lacks_middle and {1, 700, 4400, 5000} <= lines.keys() and 2500 not in lines
+    assert all(text == b"line %d" % number for number, text in lines.items())
+    assert not keep(*(numbered(10, start) for start in range(1, 1500, 10))).lacks_middle

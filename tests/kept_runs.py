@@ -1,0 +1,55 @@
+"""Helpers for the tests of kept runs: scripted output, kept in this process."""
+
+import zlib
+
+from engine.envelope.pin import Pin
+from engine.execution.context import Context
+from engine.execution.events import Output
+from engine.execution.request import Options, Request
+from engine.execution.runner import execute
+from engine.runs.keeper import Keeper
+from engine.runs.kept_run import find_run
+from engine.runs.location import current_store
+from engine.runs.output import line_batches
+from tests.runs import EXITED, out
+
+PIN = Pin.of("quiet")
+
+
+def keep(*chunks, companion="lines", args=("make",), ending=EXITED, store=None, **options):
+    """The kept run of a command that printed these chunks, or None if it could not be kept."""
+    store = store or current_store()
+    request = Request(str(companion), args, Options().updated(options))
+    keeper = Keeper(store, request, PIN)
+    context = Context(lambda _: Output([*chunks, ending], request.options.encoding))
+    result = execute(request, keeper.attach(context))
+    run_id = keeper.conclude(result)
+    keeper.finish(PIN.fit(result).text.decode() + "\n", result.provenance.exit_status)
+    return run_id and find_run(store, run_id)
+
+
+def numbered(count, start=1):
+    return out(b"".join(b"line %d\n" % number for number in range(start, start + count)))
+
+
+def lines_of(run):
+    """The output, by line number."""
+    return {
+        number: line
+        for batch in line_batches(run.frames())
+        for number, line in enumerate(batch.data.split(b"\n")[:-1], batch.first)
+    }
+
+
+def files_under(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def unpacked(path):
+    """What a file of a run holds, read without the store's own code."""
+    packed, data = bytes(255 - byte for byte in path.read_bytes()), b""
+    while packed:
+        decompressor = zlib.decompressobj()
+        data += decompressor.decompress(packed)
+        packed = decompressor.unused_data
+    return data
