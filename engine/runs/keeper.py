@@ -48,10 +48,14 @@ _COMPANION_FAULTS = (
 
 
 class Keeper:
-    """`typed` is the command as the user gave it to `exec`."""
+    """`typed` is the command as the user gave it to `exec`. With no store, nothing is kept."""
 
     def __init__(
-        self, run_store: store.RunStore, request: Request, pin: Pin, typed: Sequence[str] = ()
+        self,
+        run_store: store.RunStore | None,
+        request: Request,
+        pin: Pin,
+        typed: Sequence[str] = (),
     ) -> None:
         self._request, self._pin, self._typed = request, pin, tuple(typed)
         self._secrets = environment_secrets(os.environ) | environment_secrets(request.options.env)
@@ -59,7 +63,12 @@ class Keeper:
         self._name = self._path = ""
         self._writer: segments.SegmentWriter | None = None
         self._for_people: dict[str, StreamRedactor] = {}  # while a companion changes the form
-        self._attempt(self._start, run_store)
+        self._streams: dict[str, _KeptStream] = {}
+        try:
+            if run_store:
+                self._start(run_store)
+        except (OSError, InvalidRequest):
+            self._give_up()
 
     @property
     def id(self) -> str | None:
@@ -100,13 +109,16 @@ class Keeper:
         self._close()
 
     def _attempt(self, action: Callable[..., None], *args: Any) -> None:
-        if self._name or action == self._start:
+        if self._name:
             try:
                 action(*args)
             except Exception:  # a full disk, as a rule; whatever it is, the command must go on
-                if self._name:
-                    store.remove_run(self._folder, self._name)
-                self._close()
+                self._give_up()
+
+    def _give_up(self) -> None:
+        if self._name:
+            store.remove_run(self._folder, self._name)
+        self._close()
 
     def _close(self) -> None:
         if self._writer:
@@ -119,7 +131,7 @@ class Keeper:
     def _start(self, run_store: store.RunStore) -> None:
         self._folder = run_store.create()
         names = store.run_names(self._folder)
-        if names and not store.is_sealed(names[0]):  # it may have been killed before it could
+        if names and not store.is_sealed(names[0]):  # if it was killed, it removed none
             store.enforce_limits(self._folder)
         name = store.new_name(names)
         os.mkdir(name, 0o700, dir_fd=self._folder)
