@@ -8,7 +8,7 @@ import codecs
 from collections.abc import Iterator
 
 from engine.authoring.companion import Block
-from engine.redaction.private_keys import KeyMask
+from engine.redaction.multiline import MultilineMask
 
 _KEEP_BYTES = "workbench.keep-bytes"
 _GAP = " … ".encode()  # stands for the middle of a shortened record
@@ -54,7 +54,7 @@ class Framer:
     """Splits one stream of UTF-8 into records. A record is given out when it ends, even if cut."""
 
     def __init__(self, stream: str, delimiter: str, limit: int, shorten: bool = False) -> None:
-        self.keys = KeyMask()
+        self.keys = MultilineMask()
         self._stream = stream
         self._delimiter = delimiter.encode()
         self._limit = limit

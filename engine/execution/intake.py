@@ -9,7 +9,7 @@ from typing import NamedTuple
 from engine.authoring.companion import Block
 from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk
 from engine.execution.framing import Framer, Transcoder
-from engine.redaction.private_keys import KeyMask
+from engine.redaction.multiline import MultilineMask
 
 # Far more than an Error shows, so that any secret in the part shown is seen whole.
 STDERR_TAIL = 65_536
@@ -64,7 +64,7 @@ class Intake:
         masked = {stream for stream, framer in self._framers.items() if framer.keys.masked}
         texts = {}
         for stream, data in ((STDOUT, self._stdout), (STDERR, self._stderr[-self._tail :])):
-            keys = KeyMask()
+            keys = MultilineMask()
             texts[stream] = keys.text(data.decode("utf-8", "surrogateescape"))
             if keys.masked:
                 masked.add(stream)

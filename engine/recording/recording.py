@@ -9,7 +9,7 @@ from engine.execution.events import STREAMS, Chunk, Event, Launch, Output
 from engine.execution.framing import Transcoder
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
-from engine.redaction.private_keys import REDACTED
+from engine.redaction.spans import REDACTED
 from engine.result.errors import FixtureError
 from engine.result.result import Result
 

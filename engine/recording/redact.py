@@ -14,8 +14,8 @@ from engine.execution.events import STREAMS, Ending, Event
 from engine.execution.request import Expression, Request
 from engine.recording.recording import Events, RecordedRun, Recording, portable
 from engine.redaction.arguments import redacted_arguments
-from engine.redaction.private_keys import REDACTED
-from engine.redaction.secrets import is_secret_name
+from engine.redaction.names import is_secret_name
+from engine.redaction.spans import REDACTED
 from engine.redaction.stream import StreamRedactor, redacted_word
 
 

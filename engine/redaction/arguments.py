@@ -2,21 +2,39 @@
 
 from collections.abc import Collection, Sequence
 
-from engine.redaction.private_keys import REDACTED
-from engine.redaction.secrets import is_secret_name
+from engine.redaction.names import is_secret_name
+from engine.redaction.patterns import patterned_secrets
+from engine.redaction.spans import REDACTED, merged
 from engine.redaction.stream import redacted_word
 
 
 def redacted_arguments(args: Sequence[str], known: Collection[str]) -> tuple[str, ...]:
     """An argument has no quotes to show where a secret ends: it runs to the end of the word."""
     clean = []
-    for before, word in zip(("", *args), args, strict=False):
+    flagged = _flagged_secrets(args)
+    for index, (before, word) in enumerate(zip(("", *args), args, strict=False)):
         name, equals, value = word.partition("=")
         awaits_value = before.startswith("-") and "=" not in before
         if awaits_value and is_secret_name(before) and not word.startswith("-"):
             clean.append(REDACTED)
         elif value and " " not in name and is_secret_name(name):
             clean.append(redacted_word(name, known) + equals + REDACTED)
+        elif index in flagged:
+            clean.append(redacted_word(word[: flagged[index]], known) + REDACTED)
         else:
             clean.append(redacted_word(word, known))
     return tuple(clean)
+
+
+def _flagged_secrets(args: Sequence[str]) -> dict[int, int]:
+    """Where a secret starts in each word that takes the words before it to see: `curl -u a:…`."""
+    in_line = merged(patterned_secrets(" ".join(args)))[::-1]
+    starts: dict[int, int] = {}
+    offset = 0
+    for index, word in enumerate(args):
+        alone = {start for start, _ in patterned_secrets(word)} if in_line else set()
+        while in_line and in_line[-1][0] < offset + len(word):
+            if (start := in_line.pop()[0] - offset) not in alone:
+                starts.setdefault(index, max(start, 0))
+        offset += len(word) + 1
+    return starts

@@ -1,13 +1,22 @@
-"""Redacts a stream of bytes as it arrives, for fixtures and kept runs."""
+"""Redacts a stream of bytes as it arrives, for fixtures and kept runs.
+
+Invariants: the number of lines never changes; a line with no secret keeps its bytes; and memory is
+bounded by one read and `LONGEST_LINE`, whatever arrives.
+"""
 
 from collections.abc import Iterable
 
+import orjson
+
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.json_line import may_hide_a_secret, redacted_json
-from engine.redaction.private_keys import KeyMask
+from engine.redaction.json_line import redacted_json, suspect_lines
+from engine.redaction.multiline import MultilineMask
+from engine.redaction.search import find_secrets
 from engine.redaction.secrets import Redactor
 
-LONGEST_LINE = 2**20
+LONGEST_LINE = 2**20  # a longer one is redacted in pieces
+_HELD_BACK = 16_384  # of such a line, so that a secret which has only begun is seen whole
+_LEAD = 512  # what a rule may need in front of a secret to know it
 
 
 class StreamRedactor:
@@ -15,55 +24,96 @@ class StreamRedactor:
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.count = 0
-        self._known = frozenset(known)
-        if self._known:
-            import json
-
-            self._known |= {json.dumps(each)[1:-1] for each in self._known}
+        self._known = {spelling for secret in known for spelling in _spellings(secret)}
         self._redactor = Redactor(self._known)
-        self._keys_between_nuls = KeyMask()
+        self._between_lines = MultilineMask(self._known)
+        self._between_nuls = MultilineMask(self._known)
         self._pending = bytearray()
+        self._counted = False  # whether an earlier piece of the unfinished line was changed
 
     def feed(self, data: bytes) -> bytes:
-        """The lines that `data` completes, redacted. A very long line comes in pieces."""
+        """The lines that `data` completes, redacted."""
         self._pending += data
-        end = self._pending.rfind(b"\n", -len(data)) + 1
+        end = self._pending.rfind(b"\n", len(self._pending) - len(data)) + 1
         if not end and len(self._pending) > LONGEST_LINE:
-            end = self._pending.rfind(b" ") + 1 or len(self._pending)
+            end = self._end_of_piece()
         return self._take(end)
 
     def finish(self) -> bytes:
         """The last line, if it had no end."""
         return self._take(len(self._pending))
 
-    def _take(self, end: int) -> bytes:
-        text = self._pending[:end].decode("utf-8", "surrogateescape")
-        del self._pending[:end]
-        return self.lines(text).encode("utf-8", "surrogateescape")
-
-    def lines(self, original: str) -> str:
-        text = self._keys_between_nuls.text(self._redactor.private_keys(original), "\0")
-        clean = self._as_text(text)
-        if clean != text or may_hide_a_secret(text, self._redactor):
-            clean = "\n".join(map(self._as_json, text.split("\n"), clean.split("\n")))
-        if clean != original:
-            self.count += sum(map(str.__ne__, original.split("\n"), clean.split("\n")))
-        return clean
-
-    def _as_json(self, line: str, as_text: str) -> str:
-        is_suspect = as_text != line or may_hide_a_secret(line, self._redactor)
-        return (is_suspect and redacted_json(line, self._known)) or as_text
+    def lines(self, text: str) -> str:
+        """For a caller that has whole lines already."""
+        masked = self._between_nuls.text(self._between_lines.text(text), "\0")
+        clean = self._as_text(masked)
+        suspects = suspect_lines(masked, self._known)
+        if clean == text and not suspects:
+            self._counted &= "\n" not in text
+            return text
+        lines = clean.split("\n")
+        for index, line in enumerate(masked.split("\n")):
+            if index in suspects or line != lines[index]:
+                lines[index] = redacted_json(line, self._known) or lines[index]
+        changed = list(map(str.__ne__, text.split("\n"), lines))
+        changed[0] |= self._counted
+        self.count += sum(changed) - self._counted
+        self._counted = changed[-1]
+        return "\n".join(lines)
 
     def _as_text(self, text: str) -> str:
-        patterns = self._redactor.patterns
+        redact = self._redactor.within_lines
         plain = strip_escapes(text)
-        clean = patterns(plain)
+        clean = redact(plain)
         if plain is text:
             return clean
-        # Colour codes can split a secret, so a line that holds one is written without them.
-        lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
-        return patterns("\n".join(line if bare == safe else safe for line, bare, safe in lines))
+        if clean != plain:
+            # Colour codes can split a secret, so a line that holds one is written without them.
+            lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
+            text = "\n".join(line if bare == safe else safe for line, bare, safe in lines)
+        return redact(text)  # a link or a title holds text of its own
+
+    def _take(self, end: int) -> bytes:
+        data = bytes(self._pending[:end])
+        del self._pending[:end]
+        text = data.decode("utf-8", "surrogateescape")
+        clean = self.lines(text)
+        return data if clean is text else clean.encode("utf-8", "surrogateescape")
+
+    def _end_of_piece(self) -> int:
+        """Where to part a line that is too long to hold, so that no secret is parted."""
+        end = len(self._pending) - _HELD_BACK
+        record = max(self._pending.rfind(each, end // 2) for each in (b"\0", b"\r"))
+        if record >= 0:
+            return record + 1
+        # In Latin-1, offsets in the text are offsets in the bytes.
+        known = [each.encode("utf-8", "surrogateescape").decode("latin-1") for each in self._known]
+        free_from = 0
+        for start, stop in find_secrets(self._pending.decode("latin-1"), known):
+            if stop <= end:
+                free_from = stop
+            elif start < end // 2:  # the middle of so long a secret need not be held
+                del self._pending[start + _LEAD : end]
+                return 0
+            else:
+                return min(end, max(free_from, start - _LEAD))
+        return end
 
 
 def redacted_word(word: str, known: Iterable[str]) -> str:
     return StreamRedactor(known).lines(word)
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, and as it stands in a string of JSON."""
+    try:
+        quoted = orjson.dumps(secret).decode()[1:-1]
+    except orjson.JSONEncodeError:  # it is not UTF-8
+        return {secret}
+    return {secret, quoted, "".join(map(_in_ascii, quoted))}
+
+
+def _in_ascii(character: str) -> str:
+    if character.isascii():
+        return character
+    return "".join(f"\\u{unit}" for unit in character.encode("utf-16-be").hex(" ", 2).split())

@@ -8,7 +8,7 @@ from engine.authoring.loading import name_of
 from engine.fixtures.fixture import DEFAULT_FOLDER
 from engine.recording.recording import RecordedRun
 from engine.recording.redact import redacted
-from engine.redaction.private_keys import REDACTED
+from engine.redaction.spans import REDACTED
 from engine.result.errors import InvalidRequest
 from workbench.session.session import Session
 

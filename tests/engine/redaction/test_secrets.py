@@ -1,9 +1,10 @@
 """What must go and what must stay. Each secret is put together here, so none stands whole."""
 
 import json
+import re
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from engine import Result, render, run
@@ -12,6 +13,7 @@ from tests.support import python
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 WORD = "hunter" + "2hunter"
+LOGIN = "dXNlcjpw" + "YXNz"
 
 TOKENS = [
     *(f"gh{kind}_{RANDOM}" for kind in "pousr"),
@@ -74,6 +76,62 @@ SETTINGS = [
     ('password: str = "{}"', WORD),
     ('config["password"] = "{}"', WORD),
     ("<password>{}</password>", WORD),
+    ("https://{}@example.invalid/a.git (fetch)", RANDOM + "s9T0"),
+    ("https://{}@example.invalid/a.git", "qzjxkvbwpfmgtdhcrnslqzjxkvbwpfmgtdhcrnsl"),
+    ("https://[REDACTED]:{}@example.invalid", WORD),
+    *((f"{name}={{}}", RANDOM) for name in ("STRIPE_KEY", "RAILS_MASTER_KEY", "GITHUB_PAT")),
+    ("export SENDGRID_KEY='{}'", "letmeinnow"),
+    ("  AZURE_DEVOPS_PAT: {}", RANDOM),
+    ('const mapsKey = "{}";', RANDOM),
+    ("GET /maps?key={}&zoom=2", RANDOM),
+    ("_auth={}", LOGIN),
+    ("//registry.example.invalid/:_auth = {}", LOGIN),
+    ('      "auth": "{}",', LOGIN),
+    ("  tls.key: {}", "LS0tLS1CRUdJTi" + RANDOM),
+    ("    client-key-data: {}", "LS0tLS1CRUdJTi" + RANDOM + "=="),
+    ("machine example.invalid login me password {}", "letmein"),
+    ("  password {}", "letmein"),
+    ("-password {}", WORD),
+    (".netrc:3:password {}", WORD),
+    ("curl -u admin:{} https://example.invalid", WORD),
+    ("curl -fsSu admin:{} host", "1234"),
+    ("curl -X POST --user 'admin:{}' host", "two words"),
+    ("curl --proxy-user=me:{}", WORD),
+    ("  -u admin:{} \\", WORD),
+    ("curl -u {}: host", RANDOM),
+    ("mysql -u root -p{} db", WORD),
+    ("sshpass -p {} ssh -p 22 host", WORD),
+    ("docker login -u me -p {} host", WORD),
+    ("Authorization: {}", RANDOM),
+    ("password: {}", "Sunshine"),
+    ("    password: {}", "correct_horse"),
+    ("password = {}", "letmein"),
+    ("+password = {}", "my_secret_password"),
+    ("    password = {}", "letmein"),
+    ("spring.datasource.password = {}", "john.doe"),
+    ("user = bob, password = {}", "letmein"),
+    ("User(name=bob, password={} id=1)", "letmein,"),
+    ("{{User:bob Password:{} Port:5432}}", "letmein"),
+    ('{{"password": "{}"}}', "HUNTER"),
+    ("PASSWORD := {}", "letmein"),
+    ("java -Ddb.password={} -jar a.jar", "letmein"),
+    ("smtp_pass = {}", "letmein"),
+    ("token: {}", "mysecretvalue"),
+    ("token = {}", RANDOM),
+    ("invalid token: {}", RANDOM),
+    ("{{'token': '{}'}}", "QZJXKVBWPFMGTDHC"),
+    ("NPM_TOKEN={}", "ABCDEF"),
+    ('self.password = "{}"', "hashed"),
+    ('password := "{}"', "letmein"),
+    ('var password string = "{}"', "letmein"),
+    ('const API_KEY: &str = "{}";', "letmein"),
+    ('char password[] = "{}";', "letmein"),
+    ('#define WIFI_PASSWORD "{}"', "letmein"),
+    ("ENV API_KEY {}", "letmein"),
+    ("const secret = `{}`;", "two words"),
+    ('source.setPassword("{}");', "letmein"),
+    ('<property name="password" value="{}"/>', "letmein"),
+    ('{{"name": "DB_PASSWORD", "value": "{}"}}', "letmein"),
 ]
 ORDINARY = [
     "Add basic tests",
@@ -111,6 +169,52 @@ ORDINARY = [
     "PASSWORD=$DB_PASSWORD token: ${{ secrets.TOKEN }}",
     'log("token=%s password=******")',
     'f"password={password}"',
+    "-            token = TOKEN_BLOCK_END",
+    "+token = TOKEN_BLOCK_BEGIN",
+    "self.password = hashed",
+    "token = line[start:pos]",
+    "user, password = creds",
+    "    password = new_password",
+    "password = DEFAULT_PASSWORD",
+    "password = given or fallback",
+    "api_key = user.api_key",
+    "secret = derive(salt + pepper)",
+    "    :param password: The password to log in with.",
+    "error: unexpected token: Semicolon",
+    "SyntaxError: Unexpected token: 'export'",
+    "{'token': 'NAME'} != {'token': 'NUMBER'}",
+    "  left: Spanned { token: LeftParen, line: 3 }",
+    'eos_token = "<eos>"',
+    "this.password = password;",
+    "const token = await fetchToken();",
+    "const { password } = req.body;",
+    "    password: req.body.password,",
+    "  { user: name, password: hashedPassword }",
+    'console.log("password="+password);',
+    "  apiKey: process.env.API_KEY,",
+    "password := r.FormValue(name)",
+    "secret := seed",
+    "\t\tPassword: pw,",
+    "let token = Token::Semicolon;",
+    "    pub password: Option<String>,",
+    "fn login(user: &str, password: &str) -> Result<Token> {",
+    "    token: CancellationToken,",
+    "String password = scanner.nextLine();",
+    "conn->password = copy;",
+    "   88 |     password = argv[1];",
+    "PASS: test_first_pass",
+    "--- FAIL: TestPassword (0.00s)",
+    "SONAR_PROJECT_KEY=acme_shop2024 CACHE_KEY=linux-3f786850e387550f SSH_KEY=/home/me/.ssh/id_rsa",
+    'SESSION_KEY = "_auth_user_id"',
+    "sort_key = itemgetter",
+    '{"key": "3f786850e387550fdab836ed7e6dc881", "auth": "required"}',
+    "tls.key: No such file or directory",
+    "  tls.key: /etc/ssl/server2024.key",
+    "docker run -u 1000:1000 -p 8080:80 image; date -u +%H:%M; mysql -p db",
+    "docker://alpine:3.19@sha256:3f786850e387550f",
+    "https://firstname.lastname@example.invalid/a.git",
+    'curl -u "$USER:$TOKEN" host',
+    "Author: A <a@example.invalid>",
 ]
 
 
@@ -177,6 +281,71 @@ def test_a_secret_split_between_two_reads_is_redacted():
     document = json.loads(render(run("lines", *python(script))))
     assert document["Data"]["Items"] == ["[REDACTED]"] * 2
     assert document["Error"]["Stderr"] == "[REDACTED]"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SONAR_PROJECT_KEY", "shop2024web"),
+        ("JIRA_KEY", "my-project"),
+        ("DEPLOY_KEY", "/home/me/.ssh/deploy"),
+        ("STRIPE_PUBLIC_KEY", RANDOM),
+    ],
+)
+def test_a_key_that_names_something_is_no_secret(name, value):
+    assert environment_secrets({name: value}) == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "known", "expected"),
+    [
+        (f"postgres://postgres:{WORD}@host/app", ["postgres"], "#://#:#@host/app"),
+        (f"smtp://AKIA{RANDOM[:16].upper()}:{WORD}@host", [], "smtp://#:#@host"),
+        (f"https://{RANDOM}:x-oauth-basic@host/repo", [], "https://#:#@host/repo"),
+        (f"db_password={WORD}", ["password"], "db_#=#"),
+        (f"Authorization: Bearer {WORD}", ["Authorization"], "#: Bearer #"),
+        (f"{TOKENS[0]}password: {WORD}", [], "#: #"),
+        (f"token=abc,password: {WORD}", [], "token=# #"),
+        ("abcdefgh-ijklmnop", ["abcdefgh-ij", "gh-ijklmnop"], "#"),
+    ],
+)
+def test_no_rule_blinds_another(text, known, expected):
+    assert clean(text, known) == expected.replace("#", "[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    ("data", "is_secret"),
+    [
+        ({"token": "NAME"}, False),
+        ({"token": {"password": "NAME"}}, True),
+        ({"token": RANDOM}, True),
+        ({"auth": LOGIN}, True),
+        ({"auth": {"mode": "oauth2client"}}, False),
+        ({"STRIPE_KEY": "letmeinnow"}, True),
+        ({"tls.key": RANDOM}, True),
+        ({"cache_key": RANDOM, "Key": RANDOM}, False),
+    ],
+)
+def test_a_field_is_judged_as_text_would_be(data, is_secret):
+    assert (json.loads(render(Result(data=data)))["Data"] != data) == is_secret
+
+
+hidden = st.sampled_from(
+    [(setting.format(secret), secret) for setting, secret in SETTINGS if secret in (WORD, RANDOM)]
+    + [(token, token[-12:]) for token in TOKENS]
+)
+neighbours = st.sampled_from([*TOKENS, *(setting.format(secret) for setting, secret in SETTINGS)])
+
+
+@given(hidden, neighbours, st.sampled_from([" ", "\t", "; ", "\n", "\0"]), st.data())
+def test_a_second_secret_or_a_secret_variable_never_uncovers_a_secret(first, second, gap, data):
+    text, secret = first
+    assume(not re.match(r"[\s.-]", text))  # these are known by standing first on their line
+    start = data.draw(st.integers(0, len(text)))
+    variables = {"OTHER_PASSWORD": text[start : start + data.draw(st.integers(8, 20))]}
+    for beside in (text, text + gap + second, second + gap + text):
+        for known in ((), environment_secrets(variables)):
+            assert secret not in clean(beside, known)
 
 
 pieces = st.sampled_from(

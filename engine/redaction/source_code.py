@@ -1,0 +1,142 @@
+"""Tells the source code and the messages that mention a secret from the secret itself.
+
+`password = letmein` in a settings file and `password = hashed` in a program have one form. A value
+is taken for code only on evidence, in the value or on its line; in doubt it is a secret.
+"""
+
+import re
+from typing import NamedTuple
+
+from engine.redaction.names import HINTS
+from engine.redaction.values import is_generated, is_placeholder, is_words, words_of
+
+# What a diff, a search, a numbered listing or a compiler puts in front of a line of a file.
+_MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|))?[E>+-]?"
+
+_KEYWORD = (
+    r"(?i:str|string|bytes?|char|u?int\d*|[iu]\d+|usize|float|bool(?:ean)?|any|object|number"
+    r"|dict|list|tuple|none|null|nullptr|nil|undefined|true|false|await|new|yield|lambda|typeof"
+    r"|function|async|match|if|mut|self|this)"
+)
+_PATH = r"[&*!(\[{$@]*+[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+"
+_OWNER = r"(?:self|this|cls|args|opts|options|config|cfg|settings|os|process|env|req|request)\."
+_DECLARATION = r"(?:\b(?:const|let|var|val|mut|final|auto|[Ss]tring|def|for|if)|\w \*|\w[*&]) ?$"
+_OPERATOR_AFTER = r" (?:or|if|and|as|\+|\|\|?|&&|\?\??|%|=) "
+# Words that programmers give to a variable that holds a secret, and nobody to the secret.
+_VARIABLE_WORDS = frozenset(
+    {"arg", "args", "creds", "data", "decoded", "default", "digest", "encoded", "encrypted"}
+    | {"hash", "hashed", "input", "plain", "plaintext", "pw", "raw", "result", "val", "value"}
+)
+_PROSE = (
+    r"(?i)(?:ok|pass(?:ed)?|fail(?:ed)?|skipped|error|(?:un)?expected|expired|incorrect|invalid"
+    r"|missing|required|optional|unknown|reset|cannot|must|not?|is|and|or|option|flag|argument"
+    r"|permission|changed|updated|undeclared|unused)[.!]?"
+)
+_SENTENCE = r"(?i)(?:an?|the|if|to|for|in|of|use|used|when|your|this) \S"
+
+
+class Assignment(NamedTuple):
+    """A name and the unquoted value that a line gives it."""
+
+    before: str  # the line up to the name
+    name: str
+    operator: str  # with its spaces
+    value: str  # up to the next space or quote
+    after: str  # the start of the rest of the line
+
+    @property
+    def word(self) -> str:
+        """The value without the punctuation that ends a statement or an argument."""
+        return self.value.rstrip(",;:)}")
+
+    @property
+    def indent(self) -> int | None:
+        """None unless the name is the first thing on its line."""
+        margin = re.fullmatch(rf"{_MARGIN}([ \t]*+)", self.before)
+        return len(margin[1].expandtabs(2)) if margin else None
+
+
+def is_prose(found: Assignment) -> bool:
+    """As in `test_password: failed`, and `password: the one to log in with`."""
+    return bool(
+        re.fullmatch(_PROSE, found.word)
+        or re.match(_SENTENCE, found.value + found.after)
+        or re.search(r"[:@](?:param|type|arg|ivar) (?:\w+ )?$", found.before)
+    )
+
+
+def is_code(found: Assignment) -> bool:
+    value, word = found.value, found.word
+    if value.startswith(("${", "$(", "{{")) or re.fullmatch(r"\W{0,3}", word):
+        return True
+    if is_placeholder(word) or is_placeholder(value.rstrip(",;)")) or _is_call(found):
+        return True
+    if re.fullmatch(rf"(?:[&*(]|\[\])*+{_KEYWORD}(?:\[\]|\?)?", word):
+        return True
+    if found.name.isupper() and re.fullmatch(r"(?:\d{1,3}|0x\w{1,8}),", value):  # in an enum
+        return True
+    if not re.fullmatch(_PATH, word):
+        return False
+    if re.match(rf"[&*!(]*+{_OWNER}", word) or _is_member(word):
+        return True
+    return not is_generated(word) and _is_variable(found)
+
+
+def _is_call(found: Assignment) -> bool:
+    """A call, a subscript or a generic type. `Xk(9f2` is none: it never closes."""
+    call = re.fullmatch(rf"{_PATH}!?(?:::)?[(\[<{{]([\w.,:;()\[\]<>{{}}&*+=?$/-]*+)", found.value)
+    if not call or re.search(r"\b(?!0x)\d++[A-Za-z]", call[1]):
+        return False
+    rest = call[1] + found.after
+    return bool(re.search(r"(?:^|[(\[,]|[)\]>}][:;?]*+)$|[)\]>}][ .,;]|[(\[,=][\"']|^[\"']", rest))
+
+
+def _is_member(word: str) -> bool:
+    """`user.password` and `Kind::Name`, but not `john.doe`."""
+    owner, _, member = word.rpartition(".")
+    if owner and is_words(word) and not re.search(r"\d", member) and _mentions_a_secret(member):
+        return True
+    return ("::" in word or "->" in word) and not is_generated(word)
+
+
+def _is_variable(found: Assignment) -> bool:
+    """Whether the line shows that a bare word is the name of a variable, a constant or a type."""
+    word, words = found.word, words_of(found.word)
+    is_passed_on = found.value[len(word) :].startswith((",", ")")) or found.after.startswith(" }")
+    if found.operator == "=":  # an argument, unless it is the shell's or a log's `name=value`
+        same = words[-1:] == words_of(found.name)[-1:] or words in (["pw"], ["pwd"], ["passwd"])
+        return _is_statement(found) or (is_passed_on and same)
+    if word.lower() == found.name.lower() or _is_statement(found):
+        return True
+    if not is_words(word) or re.search(r"\d", word):
+        return False
+    is_indented = (found.indent or 0) >= 2
+    is_terminated = found.value != word
+    is_typical = _mentions_a_secret(word) or not _VARIABLE_WORDS.isdisjoint(words)
+    if "=" not in found.operator:  # a field of an object or a struct, or a parameter's type
+        is_chosen = len(words) == 1 and word[0].isupper()
+        return (is_passed_on and is_typical) or (is_indented and is_terminated and not is_chosen)
+    if re.match(_OPERATOR_AFTER, found.after) or (is_indented and is_terminated):
+        return True
+    is_constant = word.isupper() and len(words) > 1
+    return is_typical and (is_indented or is_constant or is_terminated)
+
+
+def _is_statement(found: Assignment) -> bool:
+    """Whether what stands left of the operator could only be code."""
+    if "=" not in found.operator:
+        return bool(re.search(rf"{_DECLARATION}|\b(?:fn|def|function) \w+\(", found.before))
+    if found.name.startswith(("self.", "this.", "cls.")) or found.before.endswith(("->", "$")):
+        return True
+    if found.operator == "=":
+        return False
+    return bool(
+        (":=" in found.operator and not found.name.isupper())  # Go's, and not make's
+        or re.search(_DECLARATION, found.before)
+        or re.fullmatch(rf"{_MARGIN}[ \t(]*+(?:[a-z_.]++, )++", found.before)  # unpacking
+    )
+
+
+def _mentions_a_secret(identifier: str) -> bool:
+    endings = (*HINTS, "password", "passwd", "passphrase", "credentials")
+    return any(word.endswith(endings) for word in words_of(identifier))

@@ -1,0 +1,45 @@
+"""Where secrets stand in a text, and the one function that replaces them.
+
+Rules only report spans of the original text. Replacing comes last, so no rule can take away the
+name or the punctuation by which another would have known its secret.
+"""
+
+from collections.abc import Iterable
+
+REDACTED = "[REDACTED]"
+
+Span = tuple[int, int]
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap joined."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def replaced(text: str, spans: Iterable[Span]) -> str:
+    pieces, position = [], 0
+    for start, end in merged(spans):
+        pieces += [text[position:start], REDACTED]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def holds(text: str, hint: str) -> bool:
+    """`hint in text`, for the searches that every byte of output goes through.
+
+    CPython finds one character some fifty times as fast as a word, and a word three times as fast
+    from the right as from the left.
+    """
+    return hint[0] in text and hint[-1] in text and text.rfind(hint) >= 0
+
+
+def line_before(text: str, position: int, most: int) -> str:
+    """Up to `most` characters that stand before `position` on its line."""
+    before = text[max(position - most, 0) : position]
+    return before[max(map(before.rfind, "\n\r\0")) + 1 :]

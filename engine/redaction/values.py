@@ -1,0 +1,68 @@
+"""What a value looks like, whatever stands around it: words, a generated key, or a placeholder."""
+
+import binascii
+import re
+
+_WORD = r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++"
+_LONGEST_WORD = 15
+_SHORTEST_KEY = 8
+
+_PLACEHOLDER = (
+    r"\$[A-Z_]++|\$\{[\w.]++\}|\$?\{\{.*\}\}|\$\(.*\)|(?:\{[\w.]*+(?:![rs])?\}:?)++|<[\w -]++>\]?"
+    r"|%\(?\w{0,32}\)?s|%[dqrv]|%[A-Z_]++%|\*++|\.\.\."
+)
+
+
+def words_of(name: str) -> list[str]:
+    """`getHTTPToken_2` is get, http and token."""
+    return [word.lower() for word in re.findall(_WORD, name)]
+
+
+def is_words(value: str) -> bool:
+    """Whether its letters could be words that a person chose, in any style of naming."""
+    words = words_of(value)
+    return (
+        bool(words)
+        and max(map(len, words)) <= _LONGEST_WORD
+        and (len(words) <= 2 or sum(map(len, words)) >= 3 * len(words))
+        and not any(re.search("[^aeiouy]{6}", word) for word in words)
+    )
+
+
+def is_generated(value: str) -> bool:
+    """Whether some stretch of it mixes letters with digits, or has letters that make no words."""
+    return any(
+        not run.isdigit() and not (run.isalpha() and is_words(run))
+        for run in re.findall(rf"[A-Za-z0-9]{{{_SHORTEST_KEY},}}+", value)
+    )
+
+
+def is_login(value: str) -> bool:
+    """Whether it is `user:password` in base64."""
+    try:
+        decoded = binascii.a2b_base64(value + "==")
+    except ValueError:
+        return False
+    return re.fullmatch(rb"[ -9;-~]*+:[ -~]++", decoded) is not None
+
+
+def is_placeholder(value: str) -> bool:
+    """As in `$DB_PASSWORD`, `{password}`, `<value>` and `%s`."""
+    return re.fullmatch(_PLACEHOLDER, value) is not None
+
+
+def is_path(value: str) -> bool:
+    """Base64 may start with a slash too, but is not made of words."""
+    if re.fullmatch(r"[\w./~-]+\.(?:pem|key|crt|pub|p12|json)", value):
+        return True
+    has_folders = re.fullmatch(r"[\w.~-]*+/[\w./-]++", value) is not None
+    return has_folders and (is_words(value) or not is_generated(value))
+
+
+def is_lexer_token(value: str) -> bool:
+    """What a parser calls a token: `;`, `NAME`, `TOKEN_BLOCK_END`, `<eos>`, or a pattern."""
+    kind = r"[A-Z_]++|(?:[A-Z][a-z]++)++|<[\w/|]++>|\[[A-Z]++\]"
+    if re.fullmatch(kind, value):
+        return is_words(value) and "secret" not in words_of(value)
+    is_colour_or_sign = re.fullmatch(r"\W{1,3}|#[0-9a-fA-F]{6}", value)
+    return bool(is_colour_or_sign or (re.search(r"a-z|A-Z|\\[wds]", value) and "[" in value))
