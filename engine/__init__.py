@@ -12,11 +12,13 @@ _MODULES = {
     "Block": "authoring.companion",
     "Capture": "authoring.companion",
     "Companion": "authoring.companion",
+    "Diagnostics": "authoring.shapes.diagnostics",
     "InvalidRequest": "result.errors",
     "Preview": "result.preview",
     "Record": "authoring.companion",
     "Result": "result.result",
     "Task": "authoring.task",
+    "TestReport": "authoring.shapes.testing",
     "Transform": "authoring.transform",
     "Unsupported": "result.errors",
     "render": "envelope.formats",
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from engine.authoring.companion import Capture as Capture
     from engine.authoring.companion import Companion as Companion
     from engine.authoring.companion import Record as Record
+    from engine.authoring.shapes.diagnostics import Diagnostics as Diagnostics
+    from engine.authoring.shapes.testing import TestReport as TestReport
     from engine.authoring.task import Task as Task
     from engine.authoring.transform import Transform as Transform
     from engine.envelope.formats import render as render

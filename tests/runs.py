@@ -56,6 +56,13 @@ def reduce(companion, *chunks, ending=EXITED, **options):
     return execute(request, Context(lambda _: Output([*chunks, ending], request.options.encoding)))
 
 
+def people_read(companion, *chunks, ending=EXITED, **options):
+    """What `exec` and `show` take as the output of that run."""
+    request, blocks = Request(companion, (), Options().updated(options)), []
+    execute(request, Context(lambda _: Output([*chunks, ending], "utf-8"), on_output=blocks.append))
+    return b"".join(block.data for block in blocks)
+
+
 def sh(script):
     return ["sh", "-c", script]
 

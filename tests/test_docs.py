@@ -25,7 +25,7 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Programs that a reader may lack, and how an example shows that it runs one.
-OPTIONAL_PROGRAMS = {"rg": r"\brg\b|repo-summary", "jq": r"\bjq\b"}
+OPTIONAL_PROGRAMS = {"gcc": r"\bgcc\b", "rg": r"\brg\b|repo-summary", "jq": r"\bjq\b"}
 
 
 def tokens(page):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 _COUNT_WORDS = {"count", "counts", "total", "totals", "num", "by"}
 # A word that, anywhere in a name, shows that it promises no total of the whole output.
 _NO_TOTAL = {
-    *("observed", "shown", "returned", "kept", "omitted", "step", "steps"),
+    *("observed", "shown", "returned", "kept", "omitted", "step", "steps", "alike"),
     *("first", "last", "latest", "current", "min", "max", "minimum", "maximum", "peak"),
     *("longest", "shortest", "largest", "smallest", "average", "mean", "median"),
 }

@@ -1,0 +1,1 @@
+"""Companions that are finished but for reading one tool's output: Diagnostics and TestReport."""

@@ -1,0 +1,90 @@
+"""Text of any length in bounded room.
+
+Invariant: a cut is marked where it was made, and never leaves part of a secret behind.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from engine.redaction.secrets import Redactor
+from engine.result.clipping import ELLIPSIS
+from engine.result.scope import current_scope
+
+DETAIL_CHARACTERS = 2000  # just under what an envelope allows one string
+LINE_CHARACTERS = 500
+_SECRET_CHARACTERS = 4096  # how far past a cut a secret is looked for
+_GAP = r"… ([\d,]+) lines? left out …"
+
+Lines = str | Iterable[str] | None
+
+
+def shortened(text: str, characters: int) -> str:
+    """`text`, or its start. That is redacted first: half of a secret would not be recognised."""
+    if len(text) <= characters:
+        return text
+    clean = Redactor(current_scope().secrets).clean(text[: characters + _SECRET_CHARACTERS])
+    return clean[: characters - 1] + ELLIPSIS
+
+
+def shortened_bytes(text: str, most: int) -> str:
+    """The same, to at most `most` bytes of UTF-8 before the ellipsis."""
+    start = text[:most].encode(errors="replace")[:most].decode(errors="ignore")
+    return text if len(start) == len(text) else shortened(text + " ", len(start) + 1)
+
+
+def lines_in(given: Lines) -> list[str]:
+    texts = [given] if isinstance(given, str) else given or ()
+    return [line for text in texts for line in text.removesuffix("\n").split("\n")]
+
+
+class BoundedLines:
+    """The first lines and the last, in about `room` characters."""
+
+    __slots__ = ("_end", "_end_room", "_left_out", "_start", "_start_room", "is_cut")
+
+    def __init__(self, lines: Lines = None, room: int = DETAIL_CHARACTERS) -> None:
+        self._start: list[str] = []
+        self._end: deque[str] | None = None  # made once the start is full, which is rare
+        self._end_room = room // 3
+        self._start_room = room - self._end_room - len("… 1,000,000 lines left out …\n")
+        self._left_out = 0
+        self.is_cut = False
+        if lines:
+            for text in [lines] if isinstance(lines, str) else lines:
+                self.add(text)
+
+    def add(self, text: str) -> None:
+        """Add one or more lines."""
+        for line in text.removesuffix("\n").split("\n"):
+            if len(line) > LINE_CHARACTERS:
+                line, self.is_cut = shortened(line, LINE_CHARACTERS), True
+            if self._end is None:
+                if len(line) < self._start_room:
+                    self._start.append(line)
+                    self._start_room -= len(line) + 1
+                    continue
+                self._end = deque()
+                self._end_room += self._start_room
+            self._end.append(line)
+            self._end_room -= len(line) + 1
+            while self._end_room < 0:
+                self._leave_out(self._end.popleft())
+
+    def _leave_out(self, line: str) -> None:
+        """The line may stand for those that an earlier, wider bound left out."""
+        gap = line.startswith("…") and re.fullmatch(_GAP, line)
+        self._left_out += int(gap[1].replace(",", "")) if gap else 1
+        self._end_room += len(line) + 1
+        self.is_cut = True
+
+    def __iter__(self) -> Iterator[str]:
+        count = self._left_out
+        gap = [f"… {count:,} line{'s' * (count != 1)} left out …"] if count else []
+        return iter([*self._start, *gap, *(self._end or ())])
+
+    def __str__(self) -> str:
+        return "\n".join(self).strip("\n").rstrip()
+
+    def __repr__(self) -> str:
+        return repr(str(self))

@@ -1,0 +1,85 @@
+"""Groups failed tests by cause.
+
+Invariants: every cause comes before any repeat, the largest first; memory is bounded by the
+number of causes that are told apart, however many tests fail.
+"""
+
+import re
+from typing import Any
+
+from engine.authoring.shapes.bounded_text import BoundedLines, Lines, shortened
+from engine.authoring.shapes.likeness import wording
+from engine.result.preview import Preview
+
+_MOST_CAUSES = 1000  # as many as a preview can hold
+_COMPARED_CHARACTERS = 500
+_KEPT_CHARACTERS = 4096  # of a name or a message; an envelope shows fewer
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+# Unrelated tests fail with such words as `assert 1 == 2`, so these alone show no common cause.
+_BARE_ASSERTION = re.compile(r"(?i)(?:assert.{0,24}|failed|)\s*")
+
+Item = dict[str, Any]
+
+
+class Cause:
+    __slots__ = ("first", "size")
+
+    def __init__(self, first: Item) -> None:
+        self.first = first
+        self.size = 1
+
+    def __repr__(self) -> str:
+        return f"{self.size:,} × {wording(self.first['Message'])}"
+
+
+class Failures:
+    """Two failures have one cause if they have the same message, or the same place and wording."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self.causes: list[Cause] = []
+        self._by_sign: dict[object, Cause] = {}
+        self._repeats = Preview()  # of (its number within its cause, item, cause)
+
+    def add(
+        self, test: str, location: str | None, message: str, detail: Lines, origin: str | None
+    ) -> None:
+        """`origin` is the place that is compared, if that is not `location`."""
+        self.total += 1
+        said = message[:_COMPARED_CHARACTERS]
+        said = _ADDRESS.sub("", said) if "0x" in said else said
+        cause = self._by_sign.get(said)
+        if cause is None:
+            place = origin or location or test, wording(message)
+            cause = self._by_sign.get(place)
+        if cause is not None:
+            cause.size += 1
+            if self._repeats.wants(-cause.size):
+                item = _item(test, location, message, detail)
+                self._repeats.add((cause.size, item, cause), rank=-cause.size)
+        elif len(self.causes) < _MOST_CAUSES:
+            cause = self._by_sign[place] = Cause(_item(test, location, message, detail))
+            self.causes.append(cause)
+            if not _BARE_ASSERTION.fullmatch(said):
+                self._by_sign[said] = cause
+
+    def offer_to(self, items: Preview) -> None:
+        largest_first = sorted(self.causes, key=lambda cause: -cause.size)
+        repeats = sorted(self._repeats, key=lambda repeat: repeat[0])  # seconds, then thirds
+        for cause in largest_first:
+            items.add(cause.first | {"Alike": cause.size})
+        for _, item, cause in repeats:
+            items.add(item | {"Alike": cause.size}, rank=-1)
+        items.skip(self.total - len(largest_first) - len(repeats))
+
+    def __repr__(self) -> str:
+        return f"{self.total:,}: {self.causes[:5]}" if self.total else "none"
+
+
+def _item(test: str, location: str | None, message: str, detail: Lines) -> Item:
+    return {
+        "Test": shortened(test, _KEPT_CHARACTERS),
+        "Location": location,
+        "Message": shortened(message, _KEPT_CHARACTERS),
+        "Detail": BoundedLines(detail),
+    }

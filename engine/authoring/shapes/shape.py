@@ -1,0 +1,105 @@
+"""What both shapes do alike: lines under a heading, the tool's other words, and why it failed.
+
+Invariant: a run whose exit code says "failed" is complete only if a reported finding explains it.
+"""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+from engine.authoring.companion import Block, Capture, Companion, Record
+from engine.authoring.shapes.bounded_text import BoundedLines, shortened
+from engine.result import codes
+from engine.result.scope import current_scope
+
+_OTHER_WORDS_CHARACTERS = 16_384
+_MESSAGE_CHARACTERS = 2000
+_KILLED = range(129, 193)  # by a signal, so the output does not say why
+
+
+class Shape(Companion):
+    """The state is made in `__new__`, so an author's `__init__` needs no `super()` call."""
+
+    success_codes: Collection[int] = (0, 1)
+    streams: Collection[str] = ("stdout", "stderr")
+    short_form: bool = True
+
+    # For each stream with an open heading: where its lines go, or None if they are not wanted.
+    _gathering: dict[str, BoundedLines | None]
+    _other_words: BoundedLines  # of stdout; the engine keeps the tail of stderr
+    _why_failed: str = ""
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        self = super().__new__(cls, *args, **keywords)
+        self._gathering = {}
+        self._other_words = BoundedLines(room=_OTHER_WORDS_CHARACTERS)
+        return self
+
+    def gather(self, record: Record) -> None:
+        """Add a line to the finding whose heading is open on its stream. With none, as `other`."""
+        if record.stream not in self._gathering:
+            self.other(record)
+            return
+        if (lines := self._gathering[record.stream]) is not None:
+            lines.add(record.plain)
+
+    def other(self, record: Record) -> None:
+        """Take a line that is part of no finding. It ends the open heading of its stream."""
+        if record.stream in self._gathering:
+            self.end_heading(record)
+        if record.stream == "stdout":
+            self._other_words.add(record.text)
+            if self.changes_form:
+                self.for_people(record.text)
+
+    def end_heading(self, record: Record | Block) -> None:
+        """Gather no more lines under the heading that is open on this record's stream."""
+        self._gathering.pop(record.stream, None)
+
+    def explains_exit(self, exit_code: int) -> bool:
+        """Whether what was reported is why the tool exited with this code, which is not 0."""
+        raise NotImplementedError
+
+    def command_failed(self, why: str) -> None:
+        self._why_failed = self._why_failed or shortened(str(why), _MESSAGE_CHARACTERS)
+        super().command_failed(why)
+
+    def _wants_short_form(self) -> bool:
+        """Most runs have no reader for it, and are spared the writing."""
+        if not (self.changes_form and self.short_form):
+            return False
+        remarks = current_scope().remarks
+        return remarks is None or remarks.for_people is not None
+
+    def _conclude(self, capture: Capture, nothing_found: str) -> None:
+        """End the open headings, and fail a run whose exit code nothing explains."""
+        for stream in list(self._gathering):
+            self.end_heading(Record(stream, ""))
+        code = capture.exit_code
+        if not code or self._why_failed or self.explains_exit(code):
+            return
+        if capture.complete:
+            self.command_failed(self._cause(capture) or nothing_found)
+        elif code not in self.success_codes and code not in _KILLED:  # failed, with no reason yet
+            self._why_failed = self._cause(capture)
+
+    def _cause(self, capture: Capture) -> str:
+        """The last of the lines that were part of no finding."""
+        words = capture.stderr.strip() or str(self._other_words) or capture.stdout.strip()
+        return words.rpartition("\n")[2].strip()
+
+    def _finish(self, item: dict[str, Any]) -> None:
+        """Turn an item's gathered lines into text, and report any cut in it."""
+        if isinstance(detail := item["Detail"], BoundedLines):
+            item["Detail"] = str(detail) or None
+            if detail.is_cut:
+                self.note(codes.FIELD_LIMIT)
+
+
+def with_detail(heading: str, detail: str | None) -> str:
+    """A finding in short form: its detail is indented under its heading."""
+    detail = (detail or "").strip("\n").rstrip()
+    return heading + "\n    " + detail.replace("\n", "\n    ") if detail else heading
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
