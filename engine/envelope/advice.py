@@ -1,6 +1,6 @@
 """What a reader should do next, in one sentence. Each has to fit the smallest budget."""
 
-from engine.envelope.format import Contents
+from engine.envelope.contents import Contents
 from engine.result import codes
 
 CURES = {

@@ -6,15 +6,19 @@ from engine.result.clipping import NAME_BYTES, clip
 
 Path = tuple[str | int, ...]
 
+# The reason of a cut for items that the caller asked to skip. An envelope lists it as ItemLimit.
+SKIPPED = "Skipped"
+
 
 class Cut(NamedTuple):
     path: Path  # from the envelope's root to the value that lost something
     reason: str
-    unit: Literal["item", "character", "key", "value", "secret"]
+    unit: Literal["item", "line", "character", "key", "value", "secret"]
     amount: int
-    size: int | None = None  # bytes of JSON; None for items that a preview never kept
+    size: int | None = None  # in bytes; None for items that a preview never kept
     removed: Any = None  # the sanitized items or value, where the budget took them
     at_start: bool = False
+    positions: tuple[int, ...] = ()  # in their preview, of the items that the budget took
 
 
 def dotted(path: Path) -> str:

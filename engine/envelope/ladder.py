@@ -1,29 +1,32 @@
 """Fits a result to a budget, in any format.
 
-The ladder is one fixed sequence of stages, each showing less than the one before, and an envelope
-is the first stage that fits. So a larger budget never shows less, and the same call always gives
-the same bytes. The last stage holds only fields of bounded size, and fits the smallest budget.
+The ladder is one fixed sequence of rungs, each showing less than the one before, and an envelope
+is the first rung that fits. So a larger budget never shows less, and the same call always gives
+the same bytes. The last rung holds only fields of bounded size, and fits the smallest budget.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import orjson
-
+from engine.envelope.accounting import cuts_of
+from engine.envelope.contents import Contents, ListCount, TaskContents
 from engine.envelope.cut import Cut, Path
-from engine.envelope.format import SMALLEST_BUDGET, Contents, Format, ListCount, TaskContents
+from engine.envelope.format import Format
+from engine.envelope.layout import Layout
+from engine.envelope.recall import recall
+from engine.envelope.rules import SMALLEST_BUDGET
+from engine.envelope.rung import Rung, lower_rungs
 from engine.envelope.sanitized import SanitizedResult
-from engine.envelope.trimming import Kept, Trimming
+from engine.envelope.trimming import Trimming
 from engine.result import codes
-from engine.result.clipping import clip, json_bytes
+from engine.result.clipping import clip
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, ordered_reasons
 
 DEFAULT_NAMESPACE = "workbench"
 
 _MOST_OMITTED = 3
-_STDERR_BYTES = (256, 128, 64)
-_SUMMARY_BYTES = (256, 160, 112, 72)  # the shortest still holds a whole code
 
 
 class Envelope(NamedTuple):
@@ -33,47 +36,63 @@ class Envelope(NamedTuple):
     document: Any  # a JSON value, or the list of lines of a text envelope
     cuts: list[Cut]
     contents: Contents
-
-
-class _Rung(NamedTuple):
-    kept: Kept
-    issues: int
-    stderr_bytes: int | None = None
-    data_dropped: bool = False
-    bare_error: bool = False
-    bare_execution: bool = False
-    bare_truncation: bool = False
-    summary_bytes: int | None = None
+    positions: dict[Path, list[int]]  # of the items sent, in each outermost preview
+    line_paths: tuple[Path, ...]  # in text: the part of the result that each line shows
 
 
 class Ladder:
-    """Sanitizing is done once, here, so that `fit` is quick enough to follow a slider."""
+    """Sanitizing and measuring are done once, so that `fit` is quick enough to follow a slider.
 
-    def __init__(self, result: Result, format: Format, namespace: str = DEFAULT_NAMESPACE) -> None:
+    `run_id` names the kept run that holds what is left out. `notices` are the caller's sentences.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        format: Format,
+        namespace: str = DEFAULT_NAMESPACE,
+        run_id: str | None = None,
+        notices: Sequence[str] = (),
+    ) -> None:
         self.format = format
-        self._result = SanitizedResult(result, format, namespace)
-        self._trimming = Trimming(self._result.data, self._result.previews)
-        self._top = _Rung(self._trimming.untrimmed, len(self._result.issues))
-        self._hollow = self._trimming.data(self._trimming.emptied)
-        self._hollow_bytes = len(orjson.dumps(self._hollow))
+        self._run_id = run_id
+        self._result = SanitizedResult(result, format, namespace, notices)
+
+    # The app holds a ladder for each format, and looks at one: the others are never measured.
+    @cached_property
+    def _layout(self) -> Layout:
+        return self.format.layout(self._result)
+
+    @cached_property
+    def _trimming(self) -> Trimming:
+        return Trimming(self._layout.portions)
 
     def fit(self, budget: int | None = None) -> Envelope:
         budget = self.format.budget.default if budget is None else check_budget(self.format, budget)
-        stage = next(stage for size, stage in self._stages(budget) if size <= budget)
-        contents = self._contents(
-            stage, None if stage.data_dropped else self._trimming.data(stage.kept)
-        )
-        document = self.format.document(contents)
-        cuts = list(self._cuts(stage, contents))
+        rung = next(rung for size, rung in self._rungs(budget) if size <= budget)
+        sent = {
+            portions.preview.path: portions.shown(rung.kept[index])
+            for index, portions in self._layout.portions.items()
+        }
+        lists = {path: [each.item for each in shown.values()] for path, shown in sent.items()}
+        contents = self._contents(rung, self._result.data_with(lists))
+        document, line_paths = self._layout.write(contents, rung.kept)
         return Envelope(
-            self.format.encode(document), self.format.name, budget, document, cuts, contents
+            text=self.format.encode(document),
+            format=self.format.name,
+            budget=budget,
+            document=document,
+            cuts=list(cuts_of(self._result, rung, contents, sent)),
+            contents=contents,
+            positions={path: list(shown) for path, shown in sent.items()},
+            line_paths=line_paths,
         )
 
     def budgets(self) -> list[int]:
         """The smallest legal budget, then each one at which the envelope changes, rising."""
         ceiling = self.format.budget.highest
         found = []
-        for size, _ in self._stages(ceiling):
+        for size, _ in self._rungs(ceiling):
             if size <= SMALLEST_BUDGET:
                 break
             if size <= ceiling:
@@ -81,158 +100,104 @@ class Ladder:
                 ceiling = size - 1
         return [SMALLEST_BUDGET, *reversed(found)]
 
-    def _stages(self, budget: int) -> Iterator[tuple[int, _Rung]]:
-        """Each stage with its size, passing over those whose data alone is over `budget`."""
-        for kept, item_bytes in self._trimming.steps(budget - self._hollow_bytes):
-            stage = self._top._replace(kept=kept)
-            yield self._size(stage) + item_bytes, stage
-        for stage in self._lower_rungs():
-            yield self._size(stage), stage
+    def _rungs(self, budget: int) -> Iterator[tuple[int, Rung]]:
+        """Each rung with its size, passing over the first ones, whose data alone is too large."""
+        layout = self._layout
+        for kept, list_bytes in self._trimming.steps(budget - layout.least_bytes):
+            rung = Rung(kept, len(self._result.issues))
+            yield self._frame_bytes(rung) + list_bytes, rung
+        empty_lists = sum(each.sizes[0] for each in layout.portions.values())
+        for rung in lower_rungs(self._result, self._trimming.emptied):
+            yield self._frame_bytes(rung) + (0 if rung.data_dropped else empty_lists), rung
 
-    def _lower_rungs(self) -> Iterator[_Rung]:
+    def _frame_bytes(self, rung: Rung) -> int:
+        return self._layout.frame_bytes(self._contents(rung, self._result.hollow_data), rung.kept)
+
+    def _contents(self, rung: Rung, data: Any) -> Contents:
         result = self._result
-        stage = self._top._replace(kept=self._trimming.emptied)
-        for size in _STDERR_BYTES:
-            yield (stage := stage._replace(stderr_bytes=size))
-        if result.data not in (None, self.format.no_data):
-            yield (stage := stage._replace(data_dropped=True))
-        while stage.issues:
-            yield (stage := stage._replace(issues=stage.issues - 1))
-        if result.error and len(result.error) > 1:
-            yield (stage := stage._replace(bare_error=True))
-        yield (stage := stage._replace(bare_execution=True))
-        for size in _SUMMARY_BYTES:
-            yield (stage := stage._replace(summary_bytes=size))
-        yield stage._replace(bare_truncation=True, bare_error=bool(result.error))
-
-    def _size(self, stage: _Rung) -> int:
-        """Without the items of previews."""
-        contents = self._contents(stage, None if stage.data_dropped else self._hollow)
-        return len(orjson.dumps(self.format.document(contents)))
-
-    def _contents(self, stage: _Rung, data: Any) -> Contents:
-        result = self._result
-        extracts = list(self._extracts(stage))
-        items = next((each for each, _ in extracts if each.path == self.format.items_path), None)
-        lossy = [each for each, lost in extracts if lost and each is not items]
-        omitted = [] if stage.bare_truncation else lossy[:_MOST_OMITTED]
-        task = None
-        if result.counters is not None:
-            counters = {**result.counters, "OmittedIssues": result.issue_count - stage.issues}
-            task = TaskContents(
-                counters, result.issues[: stage.issues], next(iter(result.issues), None)
-            )
+        counts = list(self._list_counts(rung))
+        items = next((each for each, _ in counts if each.path == self.format.items_path), None)
+        lossy = [each for each, lost in counts if lost and each is not items]
+        omitted = [] if rung.bare_truncation else lossy[:_MOST_OMITTED]
+        reasons = self._reasons(rung)
+        summary, notices = result.summary, () if rung.bare_truncation else result.notices
+        if rung.summary_bytes:
+            summary = clip(summary, rung.summary_bytes)
+            notices = tuple(clip(notice, rung.summary_bytes) for notice in notices)
+        kept = {each.path: each.kept for each, _ in counts} if self._run_id else {}
         return Contents(
             command=result.command,
             namespace=result.namespace,
-            summary=clip(result.summary, stage.summary_bytes)
-            if stage.summary_bytes
-            else result.summary,
+            summary=summary,
             outcome=result.outcome,
             code=result.code,
-            data=data,
-            data_dropped=stage.data_dropped,
+            data=None if rung.data_dropped else data,
+            data_dropped=rung.data_dropped,
+            details_cut=rung.stderr_bytes is not None,
             declared_complete=result.declared_complete,
-            execution=result.essentials if stage.bare_execution else result.execution,
-            error=self._error(stage),
-            reasons=self._reasons(stage),
+            execution=result.essentials if rung.bare_execution else result.execution,
+            error=self._error(rung),
+            reasons=reasons,
             items=items,
             omitted=omitted,
             more_omitted=len(lossy) - len(omitted),
-            task=task,
+            task=self._task(rung),
+            run_id=self._run_id,
+            recall=recall(result, self._run_id, kept, reasons) if self._run_id else None,
+            notices=notices,
         )
 
-    def _extracts(self, stage: _Rung) -> Iterator[tuple[ListCount, bool]]:
+    def _list_counts(self, rung: Rung) -> Iterator[tuple[ListCount, bool]]:
         """Each preview that still has a place, and whether it has lost items."""
-        for index, preview in enumerate(self._result.previews):
-            path: Path | None = preview.path
-            kept = stage.kept.get(index, len(preview.items))
-            if preview.outer is not None:
-                path = self._trimming.relocate(preview.path, preview.outer, stage.kept)
-            if path:
-                total = preview.total if self._result.complete and preview.counted else None
-                yield ListCount(path, kept, total), kept < preview.total
+        result, portions = self._result, self._layout.portions
+        indexes: dict[int, dict[int, int]] = {}  # of the items sent, by position
+        for index, preview in enumerate(result.previews):
+            path, kept, outer = preview.path, len(preview.items), preview.outer
+            if outer is None:
+                kept = portions[index].counts[rung.kept[index]]
+            elif kept == preview.total and path != self.format.items_path:
+                continue
+            else:
+                holder = portions[outer]
+                if outer not in indexes:
+                    shown = sorted(holder.preview.best_first[: holder.counts[rung.kept[outer]]])
+                    indexes[outer] = {at: number for number, at in enumerate(shown)}
+                depth = len(holder.preview.path)
+                if (number := indexes[outer].get(int(path[depth]))) is None:
+                    continue
+                path = (*path[:depth], number, *path[depth + 1 :])
+            total = preview.total if result.complete and preview.counted else None
+            yield ListCount(path, kept, total, preview.skipped), kept < preview.total
 
-    def _error(self, stage: _Rung) -> dict[str, Any] | None:
+    def _task(self, rung: Rung) -> TaskContents | None:
+        result = self._result
+        if result.counters is None:
+            return None
+        counters = {**result.counters, "OmittedIssues": result.issue_count - rung.issues}
+        return TaskContents(counters, result.issues[: rung.issues], next(iter(result.issues), None))
+
+    def _error(self, rung: Rung) -> dict[str, Any] | None:
         error = self._result.error
-        if error and stage.bare_error:
+        if error and rung.bare_error:
             return {"Code": error["Code"], "DetailsOmitted": True}
-        if error and stage.stderr_bytes and isinstance(error.get("Stderr"), str):
-            return {**error, "Stderr": clip(error["Stderr"], stage.stderr_bytes, keep="last")}
+        if error and rung.stderr_bytes and isinstance(error.get("Stderr"), str):
+            return {**error, "Stderr": clip(error["Stderr"], rung.stderr_bytes, keep="last")}
         return error
 
-    def _reasons(self, stage: _Rung) -> tuple[str, ...]:
+    def _reasons(self, rung: Rung) -> tuple[str, ...]:
         result = self._result
         reasons = list(result.reasons)
-        if stage.bare_truncation:
+        trimmed = rung.kept != self._trimming.untrimmed
+        if rung.bare_truncation:
             reasons = [reason for reason in reasons if reason in codes.ENGINE_REASONS]
-        if stage != self._top:
+        if trimmed or rung.stderr_bytes:
             reasons.append(codes.OUTPUT_BUDGET)
         if result.counters is not None:
-            if stage.issues < result.issue_count:
+            if rung.issues < result.issue_count:
                 reasons.append(codes.TASK_ISSUE_LIMIT)
-            if stage.kept != self._top.kept or stage.data_dropped:
+            if trimmed or rung.data_dropped:
                 reasons.append(codes.TASK_ITEM_LIMIT)
         return ordered_reasons(reasons)
-
-    def _cuts(self, stage: _Rung, contents: Contents) -> Iterator[Cut]:
-        result, format = self._result, self.format
-
-        def taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = False) -> Cut:
-            size = json_bytes(removed) if unit == "character" else len(orjson.dumps(removed))
-            return Cut(path, codes.OUTPUT_BUDGET, unit, amount, size, removed, at_start)
-
-        if stage.data_dropped:
-            yield taken(format.data_path, "value", 1, result.data)
-        else:
-            for index, count in stage.kept.items():
-                preview, span = result.previews[index], self._trimming.span(index, count)
-                if gone := preview.items[: span.start] + preview.items[span.stop :]:
-                    yield taken(preview.path, "item", len(gone), gone, preview.keep == "last")
-        yield from self._surviving_field_cuts(stage)
-        if gone_issues := [step.name for step in result.issues[stage.issues :]]:
-            yield taken(format.issues_path, "item", len(gone_issues), gone_issues)
-        if unlisted := result.issue_count - len(result.issues):
-            yield Cut(format.issues_path, codes.TASK_ISSUE_LIMIT, "item", unlisted)
-        for path, whole, shown in (
-            (format.error_path, result.error, contents.error),
-            (format.execution_path, result.execution, contents.execution),
-        ):
-            gone_keys = {
-                key: value for key, value in (whole or {}).items() if key not in (shown or {})
-            }
-            if path and gone_keys:
-                yield taken(path, "key", len(gone_keys), gone_keys)
-        if (
-            result.error
-            and contents.error
-            and not stage.bare_error
-            and contents.error != result.error
-        ):
-            start = result.error["Stderr"][: 1 - len(contents.error["Stderr"]) or None]
-            yield taken(format.stderr_path, "character", len(start), start, at_start=True)
-        if format.summary_path and contents.summary != result.summary:
-            rest = result.summary[len(contents.summary) - 1 :]
-            yield taken(format.summary_path, "character", len(rest), rest)
-
-    def _surviving_field_cuts(self, stage: _Rung) -> Iterator[Cut]:
-        """The sanitizer's cuts, less those in parts that the budget then took whole."""
-        outermost = {self._result.previews[index].path: index for index in stage.kept}
-        taken = {
-            self.format.data_path: stage.data_dropped,
-            self.format.error_path: stage.bare_error,
-            self.format.execution_path: stage.bare_execution,
-        }
-        for cut in self._result.cuts:
-            if taken.get(cut.path[:1]):
-                continue
-            holders = (outermost.get(cut.path[:depth]) for depth in range(1, len(cut.path)))
-            outer = next((index for index in holders if index is not None), None)
-            path = (
-                cut.path if outer is None else self._trimming.relocate(cut.path, outer, stage.kept)
-            )
-            if path:
-                yield cut._replace(path=path)
 
 
 def check_budget(format: Format, budget: int) -> int:

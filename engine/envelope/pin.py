@@ -1,5 +1,6 @@
 """A choice of format and budget, such as a fixture pins or a caller asks for."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from engine.envelope.formats import FORMATS, format_named
@@ -33,8 +34,12 @@ class Pin(NamedTuple):
         """The document in an expected file. Raises ValueError if the file is damaged."""
         return FORMATS[self.format].read_back(stored)
 
-    def ladder(self, result: Result) -> Ladder:
-        return Ladder(result, FORMATS[self.format], self.namespace)
+    def ladder(
+        self, result: Result, run_id: str | None = None, notices: Sequence[str] = ()
+    ) -> Ladder:
+        return Ladder(result, FORMATS[self.format], self.namespace, run_id, notices)
 
-    def fit(self, result: Result) -> Envelope:
-        return self.ladder(result).fit(self.budget)
+    def fit(
+        self, result: Result, run_id: str | None = None, notices: Sequence[str] = ()
+    ) -> Envelope:
+        return self.ladder(result, run_id, notices).fit(self.budget)

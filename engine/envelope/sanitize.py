@@ -6,9 +6,9 @@ writes exactly; and every change but a removed escape leaves a reason.
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from engine.envelope.cut import Cut, Path
+from engine.envelope.cut import SKIPPED, Cut, Path
 from engine.redaction.secrets import Redactor, governing_key
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
@@ -23,7 +23,7 @@ _MOST_VALUES = 500_000
 _VITAL_KEYS = ("Items", "ExitCode", "AnalysisComplete")
 
 
-class Listed(NamedTuple):
+class SanitizedPreview(NamedTuple):
     """A preview, as it stands in the sanitized data."""
 
     path: Path
@@ -32,13 +32,26 @@ class Listed(NamedTuple):
     keep: str
     counted: bool
     outer: int | None  # the index of the outermost preview that holds this one, if any
+    priority: float
+    ranks: tuple[float, ...]  # of each item; empty if none was given
+    best_first: list[int]  # the items' positions, from the last that a budget takes to the first
+    skipped: int
+    shorten: str | None
+
+    @classmethod
+    def of(cls, preview: PreviewList, path: Path, items: list[Any], outer: int | None) -> Self:
+        held = PreviewList.of(preview, preview[:LIST_LENGTH])
+        return cls(
+            *(path, items, len(preview) + preview.lost, preview.keep, preview.counted, outer),
+            *(held.priority, held.ranks, held.best_first(), held.skipped, held.shorten),
+        )
 
 
 class Sanitizer:
     def __init__(self, characters: int, depth: int, secrets: Iterable[str]) -> None:
         self.reasons: set[str] = set()
         self.cuts: list[Cut] = []
-        self.previews: list[Listed] = []
+        self.previews: list[SanitizedPreview] = []
         self._characters = characters
         self._depth = depth
         self._redactor = Redactor(secrets)
@@ -122,19 +135,18 @@ class Sanitizer:
     def _list(self, value: list[Any], path: Path, key: str | None) -> list[Any]:
         preview = value if isinstance(value, PreviewList) and self._in_data else None
         from_start = preview is not None and preview.keep == "last"
-        items: list[Any] = []
-        outer = self._outer
-        if preview is not None:
-            total = len(value) + preview.lost
-            self.previews.append(Listed(path, items, total, preview.keep, preview.counted, outer))
-            self._outer = len(self.previews) - 1 if outer is None else outer
-            if preview.lost:
-                self.cuts.append(
-                    Cut(path, codes.ITEM_LIMIT, "item", preview.lost, at_start=from_start)
-                )
+        if preview is not None and (lost := preview.lost - preview.skipped):
+            self.cuts.append(Cut(path, codes.ITEM_LIMIT, "item", lost, at_start=from_start))
+        if preview is not None and preview.skipped:
+            self.cuts.append(Cut(path, SKIPPED, "item", preview.skipped, at_start=not from_start))
         if (extra := len(value) - LIST_LENGTH) > 0:
             self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))
             value = value[extra:] if from_start else value[:LIST_LENGTH]
+        items: list[Any] = []
+        outer = self._outer
+        if preview is not None:
+            self.previews.append(SanitizedPreview.of(preview, path, items, outer))
+            self._outer = len(self.previews) - 1 if outer is None else outer
         items += (self.value(item, (*path, index), key) for index, item in enumerate(value))
         self._outer = outer
         return items

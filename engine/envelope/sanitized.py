@@ -2,24 +2,32 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
-from engine.envelope.format import Format, declared_complete, task_counters
+from engine.envelope.cut import Path
+from engine.envelope.excerpt import OutputExcerpt, find_excerpts
+from engine.envelope.rules import FormatRules
 from engine.envelope.sanitize import LIST_LENGTH, OBJECT_KEYS, Sanitizer
 from engine.result import codes
+from engine.result.clipping import clip
 from engine.result.result import Result, Step, ordered_reasons
 
 MOST_ISSUES = 3
+_NOTICE_BYTES = 300
 _TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata
 
 
 class SanitizedResult:
-    def __init__(self, result: Result, format: Format, namespace: str) -> None:
+    def __init__(
+        self, result: Result, format: FormatRules, namespace: str, notices: Iterable[str]
+    ) -> None:
+        self.format = format
         data, reasons = format.arrange(result)
         sanitizer = Sanitizer(format.string_characters, format.depth, result.provenance.secrets)
         self.outcome = result.outcome
         self.complete = result.outcome == codes.SUCCESS and result.execution["AnalysisComplete"]
-        self.declared_complete = declared_complete(result.data)
+        self.declared_complete = _declared_complete(result.data)
         # The names of the command and the namespace stand only in formats that have no Summary.
         named = format.summary_path is None
         self.command = sanitizer.name(result.command) if named else ""
@@ -47,17 +55,46 @@ class SanitizedResult:
         self.issues: list[Step] = []
         self.issue_count = 0
         if report := result.provenance.task:
-            self.counters = task_counters(report.steps, report.script_errors)
+            self.counters = _task_counters(report.steps, report.script_errors)
             self.issues = [_issue(step, format, sanitizer) for step in report.issues[:MOST_ISSUES]]
             self.issue_count = len(report.issues)
 
+        self.notices = tuple(
+            clip(sanitizer.text(notice, format.notices_path, _NOTICE_BYTES), _NOTICE_BYTES)
+            for notice in notices
+        )
         self.data = sanitizer.data(data, format.data_path)
         self.previews = sanitizer.previews
         self.cuts = sanitizer.cuts
         given = _reasons([*result.reasons, *reasons], sanitizer)
         self.reasons = ordered_reasons([*given, *sanitizer.reasons])
 
-    def _summary(self, result: Result, format: Format, sanitizer: Sanitizer) -> str:
+    @cached_property
+    def excerpts(self) -> dict[Path, OutputExcerpt]:
+        orders = {each.path: each.best_first for each in self.previews}
+        return dict(find_excerpts(self.data, self.format.data_path, orders))
+
+    def data_with(self, lists: dict[Path, list[Any]]) -> Any:
+        """The data with other lists at these paths. Only the containers on the way are copied."""
+        root = [self.data]
+        copied: set[Path] = set()
+        for list_path, items in lists.items():
+            path: Path = (0, *list_path[1:])
+            holder: Any = root
+            for depth, part in enumerate(path[:-1], 1):
+                if path[:depth] not in copied:
+                    holder[part] = holder[part].copy()
+                    copied.add(path[:depth])
+                holder = holder[part]
+            holder[path[-1]] = items
+        return root[0]
+
+    @cached_property
+    def hollow_data(self) -> Any:
+        """The data with every preview empty."""
+        return self.data_with({each.path: [] for each in self.previews if each.outer is None})
+
+    def _summary(self, result: Result, format: FormatRules, sanitizer: Sanitizer) -> str:
         # The code is not sanitized with the rest: "MissingToken: ..." would read as a secret.
         code, summary = "", result.summary
         if result.error and self.error and result.outcome != codes.SUCCESS:
@@ -72,7 +109,7 @@ class SanitizedResult:
         return code + sanitizer.text(summary.removesuffix(caveat), path, room) + caveat
 
 
-def _spelled(code: str, format: Format, sanitizer: Sanitizer) -> str:
+def _spelled(code: str, format: FormatRules, sanitizer: Sanitizer) -> str:
     """Cut again, since a format's spelling may be the longer."""
     return sanitizer.name(format.code(code))
 
@@ -87,9 +124,29 @@ def _reasons(reasons: Iterable[str], sanitizer: Sanitizer) -> tuple[str, ...]:
     return clean[:most]
 
 
-def _issue(step: Step, format: Format, sanitizer: Sanitizer) -> Step:
+def _issue(step: Step, format: FormatRules, sanitizer: Sanitizer) -> Step:
     return step._replace(
         name=sanitizer.name(step.name),
         code=step.code and _spelled(sanitizer.name(step.code), format, sanitizer),
         reasons=_reasons(step.reasons, sanitizer),
     )
+
+
+def _declared_complete(data: object) -> bool | None:
+    """Whether the data says that it answers the request. None if it does not say."""
+    if not isinstance(data, dict):
+        return None
+    claims = [data[key] is True for key in ("AnswerComplete", "Complete") if key in data]
+    return all(claims) if claims else None
+
+
+def _task_counters(steps: tuple[Step, ...], script_errors: int) -> dict[str, int]:
+    outcomes = [step.outcome for step in steps]
+    return {
+        "Steps": len(steps),
+        "Failed": outcomes.count(codes.FAILED),
+        "Timeouts": outcomes.count(codes.TIMEOUT),
+        "Unsupported": outcomes.count(codes.UNSUPPORTED),
+        "Truncated": sum(bool(step.reasons) for step in steps),
+        "ScriptErrors": script_errors,
+    }

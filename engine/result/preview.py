@@ -15,16 +15,18 @@ class Preview:
     """Examples, written as a JSON array. Under a tight budget they are the first thing trimmed.
 
     It holds the run's max-items, or `limit` if that is lower. `total` counts every item offered.
-    It is emptied before a preview of higher `priority` loses an item.
+    It is emptied before a preview of higher `priority` loses an item. `shorten` names a key of
+    its items whose text the budget may cut short, where it would otherwise drop the item.
     """
 
-    __slots__ = ("_items", "_ranked", "keep", "limit", "priority", "total")
+    __slots__ = ("_items", "_ranked", "keep", "limit", "priority", "shorten", "total")
 
     def __init__(
         self,
         limit: int | None = None,
         keep: Literal["first", "last"] = "first",
         priority: float = 0,
+        shorten: str | None = None,
     ) -> None:
         if keep not in ("first", "last"):
             raise ValueError(f'keep must be "first" or "last", not {keep!r}')
@@ -36,6 +38,7 @@ class Preview:
         self.limit = min(limits, default=MAX_ITEMS.default) + scope.skip
         self.keep = keep
         self.priority = _number("priority", priority)
+        self.shorten = shorten
         self.total = 0
         self._items: deque[Any] = deque(maxlen=self.limit)
         # From the first rank on, the items are here instead: a heap of (rank, tie-break, item)
@@ -105,12 +108,14 @@ class PreviewList(list[Any]):
         ranks: tuple[float, ...] = (),
         counted: bool = True,
         mapped: bool = False,
+        shorten: str | None = None,
     ) -> None:
         super().__init__(items)
         self.lost = lost  # items that were offered and are not here, the skipped ones included
         self.keep = keep
         self.priority = priority
         self.mapped = mapped  # a map made it from the items of previews
+        self.shorten = shorten
         self.skipped = 0
         self._ranks = ranks
         self._counted = counted
@@ -121,7 +126,8 @@ class PreviewList(list[Any]):
         """`preview` with `items` in the places of its own."""
         if isinstance(preview, Preview):
             ranks = tuple(rank for rank, _, _ in preview._ranked_in_order())
-            return cls(items, preview.total - len(preview), preview.keep, preview.priority, ranks)
+            lost = preview.total - len(preview)
+            return cls(items, lost, preview.keep, preview.priority, ranks, shorten=preview.shorten)
         same = copy.copy(preview)
         same[:] = items
         return same
@@ -157,6 +163,7 @@ class PreviewList(list[Any]):
             self.priority,
             tuple(ranks[place] for place in places) if ranks else (),
             self.counted,
+            shorten=self.shorten,
         )
         rest.skipped = skipped
         return rest

@@ -4,11 +4,14 @@ from engine.envelope.format import Format
 from engine.envelope.formats.agentout import Agentout
 from engine.envelope.formats.pump import Pump
 from engine.envelope.formats.quiet import Quiet
+from engine.envelope.formats.text import PlainText
 from engine.envelope.ladder import DEFAULT_NAMESPACE, Ladder
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result
 
-FORMATS: dict[str, Format] = {format.name: format for format in (Quiet(), Pump(), Agentout())}
+FORMATS: dict[str, Format] = {
+    each.name: each for each in (Quiet(), Pump(), Agentout(), PlainText())
+}
 DEFAULT_FORMAT = "quiet"
 
 
@@ -26,7 +29,7 @@ def render(
     *,
     namespace: str = DEFAULT_NAMESPACE,
 ) -> bytes:
-    """The envelope: compact UTF-8 JSON of at most `budget` bytes, with no final newline.
+    """The envelope: compact JSON or text of at most `budget` bytes of UTF-8, with no last newline.
 
     With no budget, the format's default applies. Raises InvalidRequest for an unknown format or a
     budget out of its range.

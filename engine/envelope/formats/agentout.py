@@ -6,9 +6,9 @@ from typing import Any
 import orjson
 
 from engine.envelope.advice import CURES
+from engine.envelope.contents import Contents, TaskContents
 from engine.envelope.cut import omitted_path
-from engine.envelope.format import Contents, TaskContents
-from engine.envelope.formats.json_format import JsonFormat
+from engine.envelope.formats.json_format import JsonFormat, run_fields
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS
 from engine.result.result import ordered_reasons
@@ -21,6 +21,7 @@ class Agentout(JsonFormat):
     data_path = ("data",)
     error_path = ("error",)
     stderr_path = ("error", "message")
+    notices_path = ("notices",)
     issues_path = ("task", "issues")
 
     def code(self, code: str) -> str:
@@ -47,6 +48,7 @@ class Agentout(JsonFormat):
             "cli_version": __version__,
             "ok": ok,
             **{name: value for name, value in optional.items() if value is not None},
+            **{name.lower(): value for name, value in run_fields(contents).items()},
         }
 
     def _shortened(self, text: str) -> str:
@@ -91,6 +93,7 @@ def _truncation(contents: Contents) -> dict[str, Any]:
     if contents.omitted:
         truncation["omitted"] = [
             {"path": omitted_path(each.path), "kept": each.kept, "total": each.total}
+            | ({"skipped": each.skipped} if each.skipped else {})
             for each in contents.omitted
         ]
     if contents.more_omitted:

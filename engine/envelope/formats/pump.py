@@ -3,9 +3,10 @@
 from typing import Any
 
 from engine.envelope.advice import next_step
-from engine.envelope.format import SMALLEST_BUDGET, Contents, TaskContents
-from engine.envelope.formats.json_format import JsonFormat
+from engine.envelope.contents import Contents, TaskContents
+from engine.envelope.formats.json_format import JsonFormat, run_fields
 from engine.envelope.formats.quiet import omitted_fields
+from engine.envelope.rules import SMALLEST_BUDGET
 from engine.result import codes
 from engine.result.limits import Limit
 from engine.result.preview import PreviewList
@@ -65,6 +66,7 @@ class Pump(JsonFormat):
     def document(self, contents: Contents) -> dict[str, Any]:
         data = {"Items": []} if contents.data is None else contents.data
         returned, total = _counts(contents, data["Items"])
+        skipped = contents.items and contents.items.skipped
         if contents.task:
             data = {**self._task_fields(contents.task), **data}
         return {
@@ -80,8 +82,10 @@ class Pump(JsonFormat):
                 "ReturnedCount": returned,
                 "TotalCount": total,
                 "NextRequest": next_step(contents) if contents.reasons else None,
+                **({"SkippedCount": skipped} if skipped else {}),
                 **omitted_fields(contents),
             },
+            **run_fields(contents),
         }
 
     def _task_fields(self, task: TaskContents) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from engine.envelope.contents import Contents
 from engine.envelope.cut import omitted_path
-from engine.envelope.format import Contents
-from engine.envelope.formats.json_format import JsonFormat
+from engine.envelope.formats.json_format import JsonFormat, run_fields
 
 
 class Quiet(JsonFormat):
@@ -32,6 +32,7 @@ class Quiet(JsonFormat):
                 "Reasons": list(contents.reasons),
                 **omitted_fields(contents),
             },
+            **run_fields(contents),
         }
 
 
@@ -40,6 +41,7 @@ def omitted_fields(contents: Contents) -> dict[str, Any]:
     if contents.omitted:
         fields["Omitted"] = [
             {"Path": omitted_path(each.path), "Kept": each.kept, "Total": each.total}
+            | ({"Skipped": each.skipped} if each.skipped else {})
             for each in contents.omitted
         ]
     if contents.more_omitted:

@@ -1,0 +1,60 @@
+"""What an envelope holds at one rung of the ladder, before a format lays it out."""
+
+from typing import Any, NamedTuple
+
+from engine.envelope.cut import Path
+from engine.result.result import Step
+
+
+class ListCount(NamedTuple):
+    """How much of one preview an envelope shows."""
+
+    path: Path
+    kept: int
+    total: int | None  # None unless the run was complete, and so counted them all
+    skipped: int = 0  # the caller asked for the list to start after these
+
+
+class TaskContents(NamedTuple):
+    counters: dict[str, int]  # in the quiet format's names and order
+    issues: list[Step]  # their codes in the format's own spelling
+    worst: Step | None  # even if it is no longer listed
+
+
+class Recall(NamedTuple):
+    """How to get what an envelope left out, from the kept run."""
+
+    run_id: str
+    lines: tuple[int, int] | None = None  # the part of the output most worth reading next
+    skip: int = 0  # the items of a list that have been seen
+
+    @property
+    def command(self) -> str:
+        if self.skip:
+            return f"workbench replay {self.run_id} --skip {self.skip}"
+        lines = f" --lines {self.lines[0]}-{self.lines[1]}" if self.lines else ""
+        return f"workbench show {self.run_id}{lines}"
+
+
+class Contents(NamedTuple):
+    """All of its text is sanitized."""
+
+    command: str
+    namespace: str
+    summary: str
+    outcome: str
+    code: str | None  # as the quiet format spells it
+    data: Any
+    data_dropped: bool
+    details_cut: bool  # the budget took something other than the items of previews
+    declared_complete: bool | None
+    execution: dict[str, Any]
+    error: dict[str, Any] | None
+    reasons: tuple[str, ...]
+    items: ListCount | None  # the format's own list, if it has one
+    omitted: list[ListCount]
+    more_omitted: int
+    task: TaskContents | None
+    run_id: str | None
+    recall: Recall | None  # None if the run was not kept, or nothing was left out
+    notices: tuple[str, ...]  # what the caller has to say beside the result

@@ -1,0 +1,1 @@
+"""How the format `text` writes a result: its lines, its items, its data, and the frame around."""
