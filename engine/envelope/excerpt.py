@@ -54,7 +54,7 @@ class OutputExcerpt:
 
 
 def find_excerpts(
-    value: Any, path: Path, orders: dict[Path, Sequence[int]]
+    value: Any, path: Path, orders: dict[Path, list[int]]
 ) -> Iterator[tuple[Path, OutputExcerpt]]:
     """By the path of their `Items`. `orders` holds each preview's positions, best first."""
     if isinstance(value, dict):

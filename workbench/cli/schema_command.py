@@ -3,6 +3,8 @@
 from importlib.resources import files
 
 from engine.envelope.formats import FORMATS
+from engine.envelope.formats.json_format import JsonFormat
+from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
 
@@ -13,5 +15,11 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
+    if not isinstance(FORMATS[arguments.format], JsonFormat):
+        schemas = ", ".join(name for name, each in FORMATS.items() if isinstance(each, JsonFormat))
+        raise InvalidRequest(
+            f"The {arguments.format} format is plain lines, not JSON, so it has no schema: "
+            f"docs/envelopes.md describes it. These formats have one: {schemas}."
+        )
     schema = files("engine.envelope") / "schemas" / f"{arguments.format}.json"
     return Reply(0, schema.read_text(encoding="utf-8"))

@@ -4,6 +4,8 @@ Invariants: outside text stands only in code spans and fences, where it can neit
 mention anyone; and the whole stays within the length of a GitHub comment.
 """
 
+import re
+
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Judgement
@@ -67,14 +69,15 @@ def _row(sweep: Sweep, stage: Stage, chosen: bool) -> tuple[str, str, str, str]:
 
 def _envelope(stage: Stage) -> str:
     """As a diff, so that what was cut shows in red."""
-    signs = {"json": "  ", "struck": "- ", "note": "# "}
+    signs = {"struck": "- ", "note": "# "}
     lines = [
-        f"{signs[line.kind]}{'  ' * line.depth}{line.text}" for line in outline(stage.envelope)
+        f"{signs.get(line.kind, '  ')}{'  ' * line.depth}{line.text}"
+        for line in outline(stage.envelope)
     ]
     text = "\n".join(lines)
     if len(text) > _ENVELOPE_CHARACTERS:
         text = text[:_ENVELOPE_CHARACTERS].rpartition("\n")[0]
         left = len(lines) - len(text.split("\n"))
         text += f"\n# The last {left:,} lines are too long for a comment: see the HTML report."
-    # No line starts with a backtick, since strings are quoted: so none can close the fence.
-    return f"```diff\n{text}\n```"
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}diff\n{text}\n{fence}"

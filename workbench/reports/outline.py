@@ -1,30 +1,34 @@
-"""An envelope as indented lines, with each cut standing where it was made.
+"""An envelope of any format as lines, with each cut standing where it was made.
 
 It draws every cut that the engine reported and works none out itself. All text is safe to show.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from engine.envelope.cut import Cut, Path
 from engine.envelope.ladder import Envelope
+from engine.envelope.text.items import first_line
+from engine.envelope.text.lines import is_ours
 from engine.result import codes
-from workbench.wording import byte_size, counted, json_text, shorten
+from workbench.wording import byte_size, counted, json_text, shorten, visible
 
 _STRUCK_LINES = 3
 _STRUCK_WIDTH = 200
 _INLINE_WIDTH = 40
 
 
-class Line(NamedTuple):
+class OutlineLine(NamedTuple):
     depth: int
     text: str
+    # A text envelope has "text" lines and, starting with [wb], "ours".
     # "struck" is a sample of what was cut; "note" gives a cut's size and reason.
-    kind: Literal["json", "struck", "note"] = "json"
+    kind: Literal["json", "text", "ours", "struck", "note"] = "json"
     path: Path = ()
+    cut: Cut | None = None  # of a struck line or a note
 
 
-def outline(envelope: Envelope) -> list[Line]:
+def outline(envelope: Envelope) -> list[OutlineLine]:
     return Outliner().outline(envelope)
 
 
@@ -45,36 +49,39 @@ class Outliner:
         self._within: dict[Path, list[Cut]] = {}
         self._items: dict[int, tuple[object, str]] = {}  # holding an item pins its id
 
-    def outline(self, envelope: Envelope) -> list[Line]:
-        self._within = {}
+    def outline(self, envelope: Envelope) -> list[OutlineLine]:
         # The budget's cuts border on what is kept; what a preview never held lies beyond them.
-        for cut in sorted(envelope.cuts, key=lambda cut: cut.reason != codes.OUTPUT_BUDGET):
+        cuts = sorted(envelope.cuts, key=lambda cut: cut.reason != codes.OUTPUT_BUDGET)
+        if envelope.line_paths:
+            return _text_outline(envelope, cuts)
+        self._within = {}
+        for cut in cuts:
             for depth in range(len(cut.path) + 1):
                 self._within.setdefault(cut.path[:depth], []).append(cut)
         return list(self._lines(envelope.document, (), "", ""))
 
-    def _lines(self, value: Any, path: Path, label: str, comma: str) -> Iterator[Line]:
+    def _lines(self, value: Any, path: Path, label: str, comma: str) -> Iterator[OutlineLine]:
         depth, cuts = len(path), self._within.get(path, [])
         if not isinstance(value, dict | list) or not (cuts or _is_long(value)):
-            yield Line(depth, label + json_text(value) + comma, path=path)
+            yield OutlineLine(depth, label + json_text(value) + comma, path=path)
             yield from _cut_lines(cuts, depth + 1)
             return
         is_object = isinstance(value, dict)
         members = value if is_object else range(len(value))
         # A cut stands here too if the format left out, or renamed, the member that it points at.
         cuts = [cut for cut in cuts if cut.path == path or cut.path[depth] not in members]
-        yield Line(depth, label + "[{"[is_object], path=path)
+        yield OutlineLine(depth, label + "[{"[is_object], path=path)
         yield from _cut_lines([cut for cut in reversed(cuts) if cut.at_start], depth + 1)
         yield from self._object(value, path) if isinstance(value, dict) else self._list(value, path)
         yield from _cut_lines([cut for cut in cuts if not cut.at_start], depth + 1)
-        yield Line(depth, "]}"[is_object] + comma, path=path)
+        yield OutlineLine(depth, "]}"[is_object] + comma, path=path)
 
-    def _object(self, value: dict[str, Any], path: Path) -> Iterator[Line]:
+    def _object(self, value: dict[str, Any], path: Path) -> Iterator[OutlineLine]:
         for number, (key, member) in enumerate(value.items(), 1):
             comma = "," * (number < len(value))
             yield from self._lines(member, (*path, key), f"{json_text(key)}: ", comma)
 
-    def _list(self, items: list[Any], path: Path) -> list[Line]:
+    def _list(self, items: list[Any], path: Path) -> list[OutlineLine]:
         """An item takes one line, however large: so examples can be counted by eye."""
         lines, depth, last = [], len(path) + 1, len(items) - 1
         for index, item in enumerate(items):
@@ -82,33 +89,64 @@ class Outliner:
                 self._items[id(item)] = item, json_text(item)
             place = (*path, index)
             lines.append(
-                Line(depth, self._items[id(item)][1] + "," * (index < last), "json", place)
+                OutlineLine(depth, self._items[id(item)][1] + "," * (index < last), "json", place)
             )
             if place in self._within:
                 lines += _cut_lines(self._within[place], depth + 1)
         return lines
 
 
+def _text_outline(envelope: Envelope, cuts: list[Cut]) -> list[OutlineLine]:
+    """A cut stands after the last line of the part that it was made in, or before the first."""
+    lines = [
+        OutlineLine(0, visible(text.expandtabs()), "ours" if is_ours(text) else "text", path)
+        for text, path in zip(envelope.document, envelope.line_paths, strict=True)
+    ]
+    spans: dict[Path, tuple[int, int]] = {}
+    for number, line in enumerate(lines):
+        for depth in range(1, len(line.path) + 1):
+            part = line.path[:depth]
+            spans[part] = spans.get(part, (number,))[0], number + 1
+    places: dict[int, list[Cut]] = {}
+    for cut in cuts:
+        parts = (cut.path[:depth] for depth in range(len(cut.path), 0, -1))
+        start, end = next((spans[part] for part in parts if part in spans), (1, 1))
+        if cut.at_start:
+            below_heading = start + (start < end and lines[start].kind == "ours")
+            places.setdefault(below_heading, []).insert(0, cut)
+        else:
+            places.setdefault(end, []).append(cut)
+    for place in sorted(places, reverse=True):
+        lines[place:place] = _cut_lines(places[place], 1, _as_text)
+    return lines
+
+
+def _as_text(removed: object) -> str:
+    return visible(first_line(removed).expandtabs())
+
+
 def _is_long(value: list[Any] | dict[str, Any]) -> bool:
     return len(value) > 4 or len(json_text(value)) > _INLINE_WIDTH
 
 
-def _cut_lines(cuts: list[Cut], depth: int) -> Iterator[Line]:
+def _cut_lines(
+    cuts: list[Cut], depth: int, write: Callable[[Any], str] = json_text
+) -> Iterator[OutlineLine]:
     for cut in cuts:
-        samples = (shorten(text, _STRUCK_WIDTH) for text in _samples(cut))
-        struck = [Line(depth, text, "struck", cut.path) for text in samples]
-        note = Line(depth, describe_cut(cut), "note", cut.path)
+        samples = (shorten(text, _STRUCK_WIDTH) for text in _samples(cut, write))
+        struck = [OutlineLine(depth, text, "struck", cut.path, cut) for text in samples]
+        note = OutlineLine(depth, describe_cut(cut), "note", cut.path, cut)
         yield from [note, *struck] if cut.at_start else [*struck, note]
 
 
-def _samples(cut: Cut) -> list[str]:
+def _samples(cut: Cut, write: Callable[[Any], str]) -> list[str]:
     """Of what was removed, the part that stood nearest to what is kept."""
     if cut.removed is None:
         return []
     if isinstance(cut.removed, dict):
         pairs = list(cut.removed.items())[:_STRUCK_LINES]
-        return [f"{json_text(key)}: {json_text(value)}" for key, value in pairs]
-    if cut.unit == "item":
+        return [f"{write(key)}: {write(value)}" for key, value in pairs]
+    if cut.unit in ("item", "line"):
         nearest = cut.removed[-_STRUCK_LINES:] if cut.at_start else cut.removed[:_STRUCK_LINES]
-        return [json_text(item) for item in nearest]
-    return [json_text(cut.removed)]
+        return [write(item) for item in nearest]
+    return [write(cut.removed)]

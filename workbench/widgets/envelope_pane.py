@@ -6,7 +6,7 @@ from rich.text import Text
 
 from engine.envelope.ladder import Envelope
 from engine.result import codes
-from workbench.reports.outline import Line, outline
+from workbench.reports.outline import OutlineLine, outline
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import Styler
 
@@ -30,7 +30,7 @@ class EnvelopePane(Pane):
             elif earlier and earlier.contents.outcome != envelope.contents.outcome:
                 self.reveal(0)
 
-    def _reveal_cut(self, lines: list[Line]) -> None:
+    def _reveal_cut(self, lines: list[OutlineLine]) -> None:
         """Whoever moves the budget wants to see where it bites."""
         for index, line in enumerate(lines):
             if line.kind == "note" and line.text.endswith(codes.OUTPUT_BUDGET):
@@ -38,12 +38,14 @@ class EnvelopePane(Pane):
                 return
 
 
-def _entry(line: Line) -> PaneLine:
+def _entry(line: OutlineLine) -> PaneLine:
     indent = 2 * line.depth
     if line.kind == "note":
         return PaneLine([(f"✂ {line.text}", "warn")], indent)
     if line.kind == "struck":
         return PaneLine([(line.text, "struck")], indent, wraps=False)
+    if line.kind != "json":
+        return PaneLine([(line.text, "name") if line.kind == "ours" else line.text], indent)
     # The first item of a list is shown whole, and the rest take a row each.
     is_later_item = bool(line.path) and isinstance(line.path[-1], int) and line.path[-1] > 0
     return PaneLine([line.text], indent, wraps=not is_later_item, painter=paint_json)

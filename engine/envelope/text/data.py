@@ -51,10 +51,9 @@ class DataWriter:
         members = {
             key: member
             for key, member in value.items()
-            if not _goes_without_saying(key, value) and not (excerpt and key in COUNT_KEYS)
+            if not _goes_without_saying(key, value, len(path) == 1, self._lost((*path, key)))
+            and not (excerpt and key in (*COUNT_KEYS, "Items"))
         }
-        if excerpt:
-            del members["Items"]
         longer = {key: each for key, each in members.items() if self._is_long(each, (*path, key))}
         if pairs := [self._pair(key, value, path) for key in members if key not in longer]:
             yield ours(f"{name}: {', '.join(pairs)}" if name else ", ".join(pairs)), path
@@ -107,10 +106,12 @@ class DataWriter:
         return preview.total - len(preview.items) if preview else 0
 
 
-def _goes_without_saying(key: str, holder: dict[str, Any]) -> bool:
+def _goes_without_saying(key: str, holder: dict[str, Any], is_root: bool, lost: int) -> bool:
     """An envelope says when it is incomplete, and `_pair` gives the lower bound of a count."""
     value = holder[key]
     if key in _CLAIMS:
-        return value is True
+        return isinstance(value, bool) and (value or is_root)
+    if key == "Items" and is_root and len(holder) > 2:
+        return value == [] and not lost
     exact = key.removeprefix("Observed")
     return exact != key and type(value) is int and holder.get(exact, "") in (None, value)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from engine.envelope.contents import Contents, Recall, TaskContents
 from engine.envelope.cut import Path
-from engine.envelope.text.items import inline
+from engine.envelope.text.items import inline, nothing_lost
 from engine.envelope.text.lines import ours, plural, split_lines, theirs
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS
@@ -43,7 +43,7 @@ def opening(contents: Contents, extent: str, is_shown: IsShown) -> Iterator[tupl
     error, exit_code = contents.error or {}, contents.execution.get("ExitCode")
     stderr = "\n".join(_new_stderr(contents, is_shown))
     summary = _without_quote(contents.summary, lambda text: is_shown(text) or quotes(stderr, text))
-    message = inline(error.get("Message") or "", (), _nothing_lost)
+    message = inline(error.get("Message") or "", (), nothing_lost)
     if exit_code is not None:  # the line starts with the exit code already
         message = re.sub(rf"^(?:The command|\S+) exited with code {exit_code}\. ?", "", message)
     code, _, sentence = contents.summary.partition(": ")
@@ -60,7 +60,7 @@ def opening(contents: Contents, extent: str, is_shown: IsShown) -> Iterator[tupl
 
     yield from ((ours(notice), ("Notices",)) for notice in contents.notices)
     details = ", ".join(
-        f"{key}={inline(value, (), _nothing_lost)}"
+        f"{key}={inline(value, (), nothing_lost)}"
         for key, value in error.items()
         if key not in ("Message", "DetailsOmitted")
         and not (key == "Stderr" and isinstance(value, str))
@@ -149,7 +149,3 @@ def _commands(recall: Recall) -> str:
     if recall.lines:
         return f"{search}, or --lines {recall.lines[0]}-{recall.lines[1]}"
     return f"{search}, or {recall.command}" if recall.skip else recall.command
-
-
-def _nothing_lost(path: Path) -> int:
-    return 0

@@ -56,6 +56,14 @@ class ItemWriter:
         return lines
 
 
+def first_line(item: Any) -> str:
+    return ItemWriter([item], (), nothing_lost).lines(0)[0]
+
+
+def nothing_lost(path: Path) -> int:
+    return 0
+
+
 def inline(value: Any, path: Path, lost: Lost) -> str:
     """Any value, within a line."""
     if isinstance(value, str):
@@ -94,6 +102,8 @@ def _lead(fields: dict[str, Any], under: dict[str, list[str]]) -> str:
     place = take("Path", str)
     if place and (line := take("Line", int)):
         place = ":".join(filter(None, (place, line, take("Column", int))))
+    elif line := take("Line", int):
+        place = f"line {line}"
     if test := take("Test", str):
         place = " at ".join(filter(None, (test, take("Location", str) or place)))
     if type(fields.get("Alike")) is int and (alike := fields.pop("Alike")) > 1:
