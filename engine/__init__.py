@@ -17,12 +17,15 @@ _MODULES = {
     "Preview": "result.preview",
     "Record": "authoring.companion",
     "Result": "result.result",
+    "RunHandle": "isolation.isolated_run",
     "Task": "authoring.task",
     "TestReport": "authoring.shapes.testing",
     "Transform": "authoring.transform",
     "Unsupported": "result.errors",
     "render": "envelope.formats",
     "run": "execution.runner",
+    "run_transform": "execution.transform_run",
+    "start": "isolation.isolated_run",
 }
 
 if TYPE_CHECKING:
@@ -36,6 +39,9 @@ if TYPE_CHECKING:
     from engine.authoring.transform import Transform as Transform
     from engine.envelope.formats import render as render
     from engine.execution.runner import run as run
+    from engine.execution.transform_run import run_transform as run_transform
+    from engine.isolation.isolated_run import RunHandle as RunHandle
+    from engine.isolation.isolated_run import start as start
     from engine.result.errors import InvalidRequest as InvalidRequest
     from engine.result.errors import Unsupported as Unsupported
     from engine.result.preview import Preview as Preview

@@ -72,7 +72,6 @@ def test_the_engine_knows_no_user_interface():
         "textual",
         "rich",
         "watchfiles",
-        "asyncio",
     }
 
 

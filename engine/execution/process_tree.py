@@ -17,6 +17,7 @@ MARK_VARIABLE = "WORKBENCH_RUN"
 _LINUX = sys.platform == "linux"
 _GRACE = 0.3  # between SIGTERM and SIGKILL
 _KILL_PATIENCE = 1.0
+_LAST_MOMENTS = 0.05  # for a child that ends by itself just after its parent
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -28,20 +29,39 @@ class _Process(NamedTuple):
 
 
 class ProcessTree:
-    """The processes that descend from `root`, which leads its own session.
+    """The processes that descend from `root`.
 
-    An orphan no longer shows its descent, so it is known by what it inherited: the session, the
-    `mark` in its environment, or the writing end of one of `pipes`.
+    An orphan no longer shows its descent, so it is known by what it inherited: the session that
+    `root` leads, the writing end of one of `pipes`, or the `mark` in its environment.
     """
 
-    def __init__(self, root: int, mark: str, pipes: Collection[int]) -> None:
+    def __init__(self, root: int, pipes: Collection[int], mark: str | None = None) -> None:
         self._root = root
         self._born = birth(root)
-        self._mark = mark.encode()
+        self._mark = mark and mark.encode()
         self._pipes = {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
 
     def group_is_empty(self) -> bool:
         return not _send(os.killpg, self._root, 0)
+
+    def has_leftovers(self, supervised: bool) -> bool:
+        """Whether the root, which has exited, left processes that will be ended.
+
+        They are those of its group and, under a supervisor, any that this has adopted.
+        """
+        if not _LINUX or (self.group_is_empty() and not (supervised and _has_siblings())):
+            return not self.group_is_empty()
+        time.sleep(_LAST_MOMENTS)
+
+        def is_leftover(process: _Process) -> bool:
+            return process.session == self._root or (supervised and process.parent == os.getppid())
+
+        return bool(_members(self._born, is_leftover))
+
+    def send(self, number: int) -> None:
+        members = _members(self._born, self._is_member) if _LINUX else []
+        for pid in [process.pid for process in members] if _LINUX else [self._root]:
+            _send(os.kill, pid, number)
 
     def end(self, reap: Callable[[], object]) -> None:
         """`reap` collects the root once it is dead: a zombie still counts as one of its group."""
@@ -57,10 +77,10 @@ class ProcessTree:
         _send(os.killpg, self._root, signal.SIGKILL)
 
     def _is_member(self, process: _Process) -> bool:
-        if process.session == self._root:
+        if process.session == self._root or (process.pid, process.born) == (self._root, self._born):
             return True
         with suppress(OSError), open(f"/proc/{process.pid}/environ", "rb") as environment:
-            if self._mark in environment.read():
+            if self._mark and self._mark in environment.read():
                 return True
         with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
             for entry in descriptors:
@@ -88,6 +108,16 @@ def end_children(born_since: int) -> None:
 def birth(pid: int) -> int:
     process = _read(pid, zombies=True) if _LINUX else None
     return process.born if process else 0
+
+
+def _has_siblings() -> bool:
+    """Whether our parent has other children. Much quicker than reading every process."""
+    parent = os.getppid()
+    try:
+        with open(f"/proc/{parent}/task/{parent}/children", "rb") as file:
+            return len(file.read().split()) > 1
+    except OSError:
+        return True
 
 
 def _end(born_since: int, is_member: Callable[[_Process], bool]) -> None:

@@ -114,15 +114,19 @@ def _call(
     inherited: Options,
     context: Context,
 ) -> Result:
-    """Turn a call from Python into a request."""
-    request = Request(os.fspath(companion) if isinstance(companion, os.PathLike) else companion)
+    companion = os.fspath(companion) if isinstance(companion, os.PathLike) else companion
     try:
-        request = request._replace(
-            args=tuple(map(_word, args)), options=inherited.updated(keywords)
-        )
+        request = request_of(companion, args, keywords, inherited)
     except InvalidRequest as error:
-        return not_run(invocation_of(request, context), refusal(error))
+        return not_run(invocation_of(Request(companion), context), refusal(error))
     return execute(request, context)
+
+
+def request_of(
+    companion: str | type, args: tuple[Any, ...], keywords: Mapping[str, Any], inherited: Options
+) -> Request:
+    """The request that a call from Python makes. Raises InvalidRequest."""
+    return Request(companion, tuple(map(_word, args)), inherited.updated(keywords))
 
 
 def _word(argument: object) -> str:

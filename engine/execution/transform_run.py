@@ -1,12 +1,13 @@
 """Runs a transform on a JSON document."""
 
 import json
+import os
 from typing import Any
 
 from engine.authoring.loading import Loaded
 from engine.authoring.transform import Transform
 from engine.execution.context import Context, instantiate, live_context, prepare
-from engine.execution.events import Chunk, Ending, How, Launch
+from engine.execution.events import Chunk, Ending, How, Launch, Output, STDOUT
 from engine.execution.intake import Intake, Received
 from engine.execution.outcome import (
     Failure,
@@ -14,23 +15,55 @@ from engine.execution.outcome import (
     build_result,
     hook_failure,
     interruption,
+    not_run,
+    refusal,
     summarize,
 )
-from engine.execution.request import Request
-from engine.execution.runner import answer
+from engine.execution.request import Options, Request
+from engine.execution.runner import answer, invocation_of, request_of
 from engine.result import codes
 from engine.result.data import plain_data
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
-from engine.result.limits import RECORD_LIMIT
+from engine.result.limits import RECORD_LIMIT, TRANSFORM_CAPTURE_LIMIT
 from engine.result.lists import has_lost_items
 from engine.result.result import Result
 from engine.result.scope import Scope
 
 
-def run_transform(request: Request) -> Result:
-    """The document is the request's `input`."""
-    return answer(request, live_context(), _reduce)
+TRANSFORM_OPTIONS = Options(capture_limit=TRANSFORM_CAPTURE_LIMIT.default)
+
+
+def run_transform(
+    transform: str | os.PathLike[str] | type, value: object = None, **options: Any
+) -> Result:
+    """Reduce a JSON value, or with `input` the document in that file, to a Result.
+
+    The transform and the options are given as to `run`, and a wrong call fails in the same way.
+    """
+    request = Request(os.fspath(transform) if isinstance(transform, os.PathLike) else transform)
+    context = live_context()
+    try:
+        request = request_of(request.companion, (), options, TRANSFORM_OPTIONS)
+        if request.options.input is None:
+            events = [Chunk(STDOUT, _document(value)), Ending(How.EXITED)]
+            context = context._replace(source=lambda _: Output(events, "utf-8"))
+        elif value is not None:
+            raise InvalidRequest("Give a value or an input file, not both.")
+    except InvalidRequest as error:
+        return not_run(invocation_of(request, context), refusal(error))
+    return execute_transform(request, context)
+
+
+def execute_transform(request: Request, context: Context) -> Result:
+    return answer(request, context, _reduce)
+
+
+def _document(value: object) -> bytes:
+    try:
+        return json.dumps(value).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidRequest(f"A transform takes a JSON value: {error}.") from None
 
 
 def _reduce(loaded: Loaded, invocation: Invocation, context: Context) -> Result:

@@ -1,7 +1,7 @@
-"""Stops an author's code that will not return, and turns SIGINT and SIGTERM into a cancelled run.
+"""Stops an author's code that will not return, and turns a signal such as SIGINT into a cancelled run.
 
-Both need signal handlers, which belong to whoever owns the process. The command line and the
-app's workers install them; under a plain `run()` nothing is installed and a Watch never fires.
+Both need signal handlers, which belong to whoever owns the process. A child of
+`engine.isolation` installs them; under a plain `run()` nothing is installed and a Watch never fires.
 """
 
 import math
@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NoReturn, TypeVar
 
 from engine.execution.events import Ending, How
@@ -18,14 +17,20 @@ from engine.result.fault import Interrupted
 
 DEFAULT_PATIENCE = 5.0
 TICK = 0.1
-CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 _Value = TypeVar("_Value")
 
-# A signal handler runs in the main thread's context, so other threads' runs never disturb it.
-_current: "ContextVar[Watch | None]" = ContextVar("watch", default=None)
-_cancelled_by: int | None = None
-_watched_thread: int | None = None
+
+class _Signals:
+    """What the signal handlers know. Like them, it belongs to the whole process."""
+
+    thread: int | None = None  # the one that `watching` watches
+    watch: "Watch | None" = None  # over the code that this thread is running
+    cancelled_by: int | None = None
+
+
+_signals = _Signals()
 
 
 class Watch:
@@ -49,7 +54,7 @@ class Watch:
         if is_overdue(self._deadline):
             self._grace -= TICK
             if self._grace < 0:
-                when = "the run was cancelled" if _cancelled_by else "the deadline passed"
+                when = "the run was cancelled" if _signals.cancelled_by else "the deadline passed"
                 self._expire(f"was still running when {when}.")
         progress = self._progress()
         self._stalled = self._stalled + TICK if progress == self._last_progress else 0.0
@@ -67,34 +72,41 @@ class Watch:
 
 def call(watch: Watch | None, function: Callable[..., _Value], *args: Any) -> _Value:
     """Call an author's function under `watch`, or the engine's own from inside it under None."""
-    outer = _current.get()
+    if threading.get_ident() != _signals.thread:
+        return function(*args)
+    outer = _signals.watch
     try:
-        _current.set(watch)
+        _signals.watch = watch
         value = function(*args)
     finally:
-        _current.set(outer)
+        _signals.watch = outer
     if watch and watch.expired:  # a bare `except:` must not pass half-done work off as whole
         raise Interrupted(watch.expired)
     return value
 
 
 def cancelled_by() -> int | None:
-    return _cancelled_by
+    return _signals.cancelled_by
+
+
+def is_watching() -> bool:
+    """Whether this process is a supervised child."""
+    return _signals.thread is not None
 
 
 def in_stray_thread() -> bool:
     """Whether the process is ours, and the caller in a thread that an author's code started."""
-    return _watched_thread not in (None, threading.get_ident())
+    return _signals.thread not in (None, threading.get_ident())
 
 
 def is_overdue(deadline: float) -> bool:
-    return _cancelled_by is not None or time.monotonic() > deadline
+    return _signals.cancelled_by is not None or time.monotonic() > deadline
 
 
 def early_ending(deadline: float) -> Ending | None:
     """How a source must end now, if it must."""
-    if _cancelled_by:
-        return Ending(How.CANCELLED, signal=int(_cancelled_by))
+    if _signals.cancelled_by:
+        return Ending(How.CANCELLED, signal=int(_signals.cancelled_by))
     return Ending(How.TIMED_OUT) if time.monotonic() > deadline else None
 
 
@@ -103,21 +115,20 @@ def watching(
     patience: float = math.inf, on_tick: Callable[[], None] | None = None
 ) -> Iterator[None]:
     """Enforce every Watch. A replay has no deadline, so it limits each hook call to `patience`."""
-    global _watched_thread
 
     def tick(*_: object) -> None:
         if on_tick:
             on_tick()
-        if watch := _current.get():
+        if watch := _signals.watch:
             watch.tick(patience)
 
     previous = signal.signal(signal.SIGALRM, tick)
     signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
-    _watched_thread = threading.get_ident()
+    _signals.thread = threading.get_ident()
     try:
         yield
     finally:
-        _watched_thread = None
+        _signals.thread = None
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
 
@@ -125,11 +136,9 @@ def watching(
 @contextmanager
 def cancelling() -> Iterator[None]:
     """Let a signal end the run in hand with what has arrived, instead of ending the process."""
-    global _cancelled_by
 
     def cancel(number: int, _: object) -> None:
-        global _cancelled_by
-        _cancelled_by = _cancelled_by or number
+        _signals.cancelled_by = _signals.cancelled_by or number
 
     previous = {number: signal.signal(number, cancel) for number in heeded_signals()}
     try:
@@ -137,7 +146,7 @@ def cancelling() -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-        _cancelled_by = None
+        _signals.cancelled_by = None
 
 
 def heeded_signals() -> list[signal.Signals]:

@@ -15,7 +15,8 @@ from engine.result.fault import LoadFailed
 from workbench.catalog import Definition, installed_definitions, local_definitions
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply
-from workbench.supervisor import Lost, supervise
+from engine.isolation.child import ChildLost
+from engine.isolation.forking import supervising
 from workbench.wording import visible
 
 Listing = dict[str, Any]
@@ -103,12 +104,14 @@ def _loaded(name: str) -> Listing:
 
 def _loaded_apart(name: str) -> Listing:
     """In a process for each, so that one that hangs or exits cannot hide the rest."""
-    answer: Listing | Lost = supervise(lambda: _loaded(name), timeout=_LOADING_SECONDS)
-    if not isinstance(answer, Lost):
-        return answer
-    if answer.signal:
-        raise KeyboardInterrupt
-    return {"problem": answer.cause}
+    with supervising(lambda _: _loaded(name), _LOADING_SECONDS) as child:
+        try:
+            listing: Listing = child.result()
+        except ChildLost as lost:
+            if lost.signal:
+                raise KeyboardInterrupt from None
+            return {"problem": lost.cause}
+    return listing
 
 
 def _parameter(name: str, takes: str | None, default: str | None) -> Listing:

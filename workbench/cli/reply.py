@@ -15,17 +15,21 @@ from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.formats.agentout import snake_case
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
-from engine.execution.outcome import Failure, Invocation, lost_run, not_run
+from engine.execution.outcome import Failure, Invocation, not_run
 from engine.execution.request import Options
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
 from engine.result.data import plain_data
-from engine.result.errors import FixtureError, InvalidRequest
-from engine.result.result import Result, Step
+from engine.result.errors import InvalidRequest
+from engine.result.fault import LoadFailed
+from engine.result.result import Result
 from engine.version import __version__
 from workbench.cli.parser import Arguments, whole_number
-from workbench.supervisor import Lost, leave_word, supervise
+from engine.isolation.channel import Channel
+from engine.isolation.child import ChildLost
+from engine.isolation.forking import supervising
+from engine.isolation.isolated_run import lost_failure, lost_result
 from workbench.wording import visible
 
 _ENVELOPE_COMMANDS = ("run", "replay", "transform")
@@ -72,47 +76,31 @@ def failure_reply(command: str, words: list[str], failure: Failure) -> Reply:
 
 def supervised(arguments: Arguments, job: Callable[[], Reply], timeout: float = math.inf) -> Reply:
     """Run a job that calls an author's code. Nothing that the code does can cost the reply."""
-
-    def attempt() -> tuple[int, str, str]:
-        try:
-            status, text, complaint = job()
-        except (InvalidRequest, FixtureError) as error:
-            failure = Failure(codes.INVALID_REQUEST, str(error), codes.STATUS_WRONG_CALL)
-            status, text, complaint = failure_reply(arguments.command, arguments.words, failure)
-        return status, text, complaint
-
-    answer = supervise(attempt, timeout=timeout, patience=getattr(arguments, "patience", math.inf))
-    return _lost_reply(answer, arguments) if isinstance(answer, Lost) else Reply(*answer)
+    return supervised_run(arguments, lambda _: job(), timeout)
 
 
-def leave_word_of(steps: list[Step]) -> None:
-    """The witness of a supervised task: its steps are reported even if its process is lost."""
-    leave_word([tuple(step) for step in steps])
-
-
-def _lost_reply(lost: Lost, arguments: Arguments) -> Reply:
-    failure = _failure_of(lost, arguments)
-    if arguments.command not in _ENVELOPE_COMMANDS:
-        return failure_reply(arguments.command, arguments.words, failure)
-    invocation = _invocation(getattr(arguments, "companion", arguments.command), arguments.words)
-    if lost.words:
-        from engine.execution.task_run import lost_task  # most runs are no task
-
-        steps = tuple(Step(*step) for word in lost.words for step in word)
-        result = lost_task(invocation, failure, steps)
-    else:
-        result = lost_run(invocation, failure)
-    return envelope_reply(result, _best_pin(arguments.words))
-
-
-def _failure_of(lost: Lost, arguments: Arguments) -> Failure:
-    if lost.signal:
-        return Failure(codes.CANCELLED, lost.cause, codes.STATUS_SIGNAL_BASE + lost.signal)
-    if arguments.command not in _ENVELOPE_COMMANDS:
-        return Failure(codes.PARSER_FAILED, lost.cause, codes.STATUS_FAILED)
-    if lost.timed_out:
-        return Failure(codes.TIMEOUT, lost.cause, codes.STATUS_TIMEOUT, codes.TIMEOUT)
-    return Failure(codes.PARSER_FAILED, lost.cause, reason=codes.UNRECOGNIZED_FORMAT)
+def supervised_run(
+    arguments: Arguments,
+    job: Callable[[Channel], Reply],
+    timeout: float,
+    reply_to_loss: Callable[[Result, Pin], Reply] = envelope_reply,
+) -> Reply:
+    """The same, for a job whose messages are the steps of a task."""
+    with supervising(job, timeout, getattr(arguments, "patience", math.inf)) as child:
+        steps = list(child.messages())
+    try:
+        reply: Reply = child.result()
+    except ChildLost as lost:
+        if arguments.command not in _ENVELOPE_COMMANDS:
+            failure = Failure(codes.PARSER_FAILED, lost.cause, codes.STATUS_FAILED)
+            failure = lost_failure(lost) if lost.signal else failure
+            return failure_reply(arguments.command, arguments.words, failure)
+        named = getattr(arguments, "companion", None) or arguments.command
+        result = lost_result(_invocation(named, arguments.words), lost, steps)
+        return reply_to_loss(result, _best_pin(arguments.words))
+    except (LoadFailed, OSError) as error:
+        raise InvalidRequest(str(error)) from None
+    return reply
 
 
 def _invocation(companion: str, words: list[str]) -> Invocation:

@@ -1,10 +1,11 @@
 """`workbench run`: exactly one envelope on stdout, whatever goes wrong."""
 
+from engine.isolation.channel import Channel
 from engine.execution import watchdog
 from engine.execution.context import live_context
 from engine.execution.runner import execute as execute_request
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
-from workbench.cli.reply import Reply, envelope_reply, leave_word_of, supervised
+from workbench.cli.reply import Reply, envelope_reply, supervised_run
 
 
 def configure(parser: Parser) -> None:
@@ -23,9 +24,9 @@ def configure(parser: Parser) -> None:
 def execute(arguments: Arguments) -> Reply:
     request, pin = request_from(arguments), pin_from(arguments)
 
-    def job() -> Reply:
-        context = live_context()._replace(on_steps=leave_word_of)
+    def job(channel: Channel) -> Reply:
+        context = live_context()._replace(on_steps=channel.send)
         with watchdog.cancelling():
             return envelope_reply(execute_request(request, context), pin)
 
-    return supervised(arguments, job, request.options.timeout)
+    return supervised_run(arguments, job, request.options.timeout)

@@ -1,8 +1,9 @@
 """`workbench transform`: one envelope from a JSON document."""
 
 from engine.execution import watchdog
-from engine.execution.request import Options, Request
-from engine.execution.transform_run import run_transform
+from engine.execution.request import Request
+from engine.execution.transform_run import TRANSFORM_OPTIONS, execute_transform
+from engine.execution.context import live_context
 from engine.result.limits import MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, seconds
 from workbench.cli.reply import Reply, envelope_reply, supervised
@@ -22,12 +23,11 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
-    defaults = Options(capture_limit=TRANSFORM_CAPTURE_LIMIT.default)
-    request = Request(arguments.companion, (), options_from(arguments, defaults))
+    request = Request(arguments.companion, (), options_from(arguments, TRANSFORM_OPTIONS))
     pin = pin_from(arguments)
 
     def job() -> Reply:
         with watchdog.cancelling():
-            return envelope_reply(run_transform(request), pin)
+            return envelope_reply(execute_transform(request, live_context()), pin)
 
     return supervised(arguments, job, request.options.timeout)

@@ -1,25 +1,22 @@
-"""The app's handle on one worker process.
+"""The app's handle on one child process, with a log of what that prints.
 
 Invariant: every worker that was started is ended by `end_all`, and ends by itself if the app dies.
 """
 
-import asyncio
 import os
-import pickle
-import socket
-import subprocess
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
-from workbench.workers.channel import LENGTH, encode
-from workbench.workers.messages import Done, Job, Problem
+from engine.isolation.child import ChildLost
+from engine.isolation.spawning import SpawnedChild
+from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.fault import LoadFailed
+from workbench.workers.messages import Done, Problem
 
 _LOG_BYTES = 32_768
 
-_running: set["subprocess.Popen[bytes]"] = set()
+_running: set[SpawnedChild] = set()
 
 
 class WorkerFailed(Exception):
@@ -38,49 +35,31 @@ class Worker:
         patience: float,
         descriptors: Sequence[int] = (),
     ) -> None:
-        self._socket, theirs = socket.socketpair()
         # A file, not a pipe: a companion that prints without end must not keep the app busy.
         self._log = tempfile.TemporaryFile(prefix="workbench-")  # noqa: SIM115 - see close
-        with theirs:
-            self._process = subprocess.Popen(
-                # -P: a folder named engine or workbench in the user's project is not ours.
-                [sys.executable, "-P", "-m", "workbench.workers", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=[theirs.fileno(), *descriptors],
-                start_new_session=True,
-            )
-        _running.difference_update([each for each in _running if each.poll() is not None])
-        _running.add(self._process)
-        self._unsent = [encode(Job(function, args, patience, os.getpid()))]
-        self._writer: asyncio.StreamWriter | None = None
-
-    def send(self, message: object) -> None:
-        if self._writer is None:
-            self._unsent.append(encode(message))
-        elif not self._writer.is_closing():
-            self._writer.write(encode(message))
+        self._child = SpawnedChild(
+            function, *args, patience=patience, descriptors=descriptors, output=self._log
+        )
+        self.send = self._child.send
+        self.stop = self._child.cancel  # a recorder ends its command, and keeps what arrived
+        _running.difference_update([each for each in _running if each.has_ended()])
+        _running.add(self._child)
 
     async def messages(self) -> AsyncIterator[Any]:
         """The last is Done or Problem."""
-        reader, self._writer = await asyncio.open_connection(sock=self._socket)
-        self._writer.writelines(self._unsent)
+        async for message in self._child:
+            yield message
         try:
-            while True:
-                (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
-                yield pickle.loads(await reader.readexactly(length))
-        except (asyncio.IncompleteReadError, ConnectionError):
-            return
+            yield Done(await self.value())
+        except WorkerFailed as failure:
+            yield failure.problem
 
     async def value(self) -> Any:
         """What the function returned. Raises WorkerFailed."""
-        problem = Problem("The worker was stopped before it answered.")
-        async for message in self.messages():
-            if isinstance(message, Done):
-                return message.value
-            problem = message
-        raise WorkerFailed(problem)
+        try:
+            return await self._child
+        except (ChildLost, InvalidRequest, FixtureError, LoadFailed, OSError) as error:
+            raise WorkerFailed(Problem(str(error), getattr(error, "fault", None))) from None
 
     def log(self) -> str:
         """The end of what the worker has printed."""
@@ -89,13 +68,8 @@ class Worker:
         text = os.pread(descriptor, _LOG_BYTES, start).decode("utf-8", "surrogateescape")
         return "…\n" + text.partition("\n")[2] if start else text
 
-    def stop(self) -> None:
-        """Ask it to wind up. A recorder ends its command and keeps what arrived."""
-        self._process.terminate()
-
     def close(self) -> None:
-        self.stop()
-        (self._writer or self._socket).close()
+        self._child.close()
         self._log.close()
 
     def __enter__(self) -> "Worker":
@@ -107,8 +81,7 @@ class Worker:
 
 def end_all() -> None:
     """Wait for every worker to end. Each has a supervisor that sees to it within seconds."""
-    for process in _running:
-        process.terminate()
+    for child in _running:
+        child.close()
     while _running:
-        with suppress(subprocess.TimeoutExpired):
-            _running.pop().wait(10)
+        _running.pop().has_ended(10)

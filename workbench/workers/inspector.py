@@ -19,7 +19,7 @@ from engine.execution import watchdog
 from engine.execution.expressions import refinement
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.result import Result
-from workbench.workers.channel import Channel
+from engine.isolation.channel import Channel
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,

@@ -14,7 +14,7 @@ from engine.recording.recording import RecordedRun
 from engine.recording.spool import Spool
 from engine.result.errors import FixtureError
 from workbench.wording import counted
-from workbench.workers.channel import Channel
+from engine.isolation.channel import Channel
 from workbench.workers.messages import RecordingHandle
 from workbench.workers.sources import author_files
 

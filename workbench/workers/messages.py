@@ -18,15 +18,6 @@ from engine.result.fault import Fault
 from engine.result.result import Result
 
 
-class Job(NamedTuple):
-    """The first message to any worker. It calls `function(channel, *args)`."""
-
-    function: Callable[..., Any]
-    args: tuple[Any, ...]
-    patience: float
-    app_pid: int
-
-
 class Done(NamedTuple):
     value: Any
 

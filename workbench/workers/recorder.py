@@ -8,7 +8,7 @@ from engine.execution.request import Request
 from engine.recording.spool import Spool, record
 from engine.result import codes
 from engine.result.errors import InvalidRequest
-from workbench.workers.channel import Channel
+from engine.isolation.channel import Channel
 from workbench.workers.messages import CompanionInfo, Problem, Shown
 
 

@@ -1,0 +1,183 @@
+"""Runs a job in a fork of this process, which supervises it.
+
+A fork costs next to nothing, but copies every lock and replaces signal handlers. So this is for a
+process that is ours, with one thread. Any other calls `spawning.spawn`.
+"""
+
+import math
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
+
+from engine.execution import process_tree, watchdog
+from engine.isolation.channel import HEARTBEAT, RAISED, RETURNED, Channel, frame, framed
+from engine.isolation.child import Child, ChildLost
+from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.fault import LoadFailed
+
+Job = Callable[[Channel], Any]
+
+_WIND_UP = 2.5  # seconds for the job to end its command, parse and answer, once time is up
+
+
+class ForkedChild(Child):
+    """It is killed if it is silent for longer than `patience`, or outlasts `timeout`.
+
+    What the job prints goes to stderr. A cancelling signal reaches it as KeyboardInterrupt, unless
+    it is in `watchdog.cancelling`. With `inbound`, it receives from that pipe and not from us.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        timeout: float = math.inf,
+        patience: float = math.inf,
+        inbound: int | None = None,
+    ) -> None:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, exit codes would be lost
+        (reader, their_writer), (their_reader, writer) = os.pipe(), os.pipe()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, watchdog.CANCELLING_SIGNALS)
+        if (pid := os.fork()) == 0:
+            os.close(reader)
+            os.close(writer)
+            channel = Channel(their_reader if inbound is None else inbound, their_writer)
+            _work(job, channel, patience)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        os.close(their_reader)
+        os.close(their_writer)
+        super().__init__(reader, writer)
+        self.pid = pid
+        self._deadline = time.monotonic() + timeout
+        self._longest_silence = patience + _WIND_UP
+        self._silence = self._overtime = 0.0
+        self._status: int | None = None
+
+    def exchange(self, seconds: float) -> bool:
+        started, was_dead = time.monotonic(), self._status is not None
+        heard = super().exchange(seconds)
+        if self.last_frame:
+            return heard
+        # A wait that took far longer was spent suspended, which is not held against the job.
+        waited = min(time.monotonic() - started, 2 * watchdog.TICK)
+        self._silence = 0.0 if heard else self._silence + waited
+        if self.cancelled_by or time.monotonic() > self._deadline:
+            self._overtime += waited
+        if was_dead and not heard:  # something that it forked holds the pipe open
+            self._lose(self._died())
+        elif self._silence > self._longest_silence or self._overtime > _WIND_UP:
+            cause = "The companion did not return and could not be interrupted, so it was killed."
+            self._lose(ChildLost(cause, self.cancelled_by, timed_out=True))
+        else:
+            self._reap()
+        return heard
+
+    def _reap(self) -> None:
+        if self._status is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+            self._status = ended[1]
+
+    def _signal(self, number: int) -> None:
+        if self._status is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def _died(self) -> ChildLost:
+        if self.cancelled_by:
+            return ChildLost("It was stopped before its end.", self.cancelled_by)
+        code = self._kill()
+        how = f"signal {-code}" if code < 0 else f"exit code {code}"
+        return ChildLost(f"The companion's process ended without an answer ({how}).")
+
+    def _finish(self, kind: bytes, payload: bytes) -> None:
+        super()._finish(kind, payload)
+        self._kill()
+
+    def _kill(self) -> int:
+        """Make sure that the child is dead, and return its exit code."""
+        if self._status is None:
+            self._signal(signal.SIGKILL)
+            self._status = os.waitpid(self.pid, 0)[1]
+        return os.waitstatus_to_exitcode(self._status)
+
+
+class _AdoptingChild(ForkedChild):
+    """For a supervisor that has adopted the job's orphans, and so must collect them too."""
+
+    def _reap(self) -> None:
+        self.has_relatives()
+
+    def has_relatives(self) -> bool:
+        """Collect the dead, and return whether any child of this process still lives."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.pid:
+                    self._status = ended[1]
+        except ChildProcessError:
+            return False
+        return True
+
+
+@contextmanager
+def supervising(
+    job: Job, timeout: float = math.inf, patience: float = math.inf, inbound: int | None = None
+) -> Iterator[Child]:
+    """A forked child that our cancelling signals cancel, and none of whose processes outlives it."""
+    process_tree.adopt_orphans()
+    signals = watchdog.heeded_signals()
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    child = _AdoptingChild(job, timeout, patience, inbound)
+    born = process_tree.birth(child.pid)
+    handlers = {each: signal.signal(each, lambda n, _: child.cancel(n)) for each in signals}
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, signals)
+    try:
+        yield child
+    finally:
+        was_cancelled = child.cancelled_by
+        child.close()
+        if child.has_relatives():
+            process_tree.end_children(born)
+            child.has_relatives()
+        if not was_cancelled:  # otherwise an impatient second signal could cost the answer
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+def _work(job: Job, channel: Channel, patience: float) -> NoReturn:
+    child, supervisor = os.getpid(), os.getppid()
+    signals = watchdog.heeded_signals()
+
+    def beat() -> None:
+        with suppress(EOFError):
+            channel.write(framed(HEARTBEAT, b""))
+        if os.getppid() != supervisor:
+            os.kill(child, signal.SIGTERM)
+
+    def interrupt(*_: object) -> None:
+        for number in signals:  # a second one would cut the cleaning up short
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    try:
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        for number in signals:
+            signal.signal(number, interrupt)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [*signals, signal.SIGALRM])
+        try:
+            with watchdog.watching(patience, beat):
+                last = RETURNED, job(channel)
+        except (InvalidRequest, FixtureError, LoadFailed, OSError) as error:
+            last = RAISED, error
+        with suppress(Exception):  # the author may have closed or replaced it
+            sys.stderr.flush()
+        if os.getpid() == child:  # and not a copy that the author forked
+            channel.write(frame(*last))
+    except (KeyboardInterrupt, EOFError):
+        pass
+    except BaseException:
+        sys.excepthook(*sys.exc_info())  # a mistake of ours: the engine catches an author's
+    finally:
+        os._exit(0)

@@ -1,0 +1,141 @@
+"""Runs a job under a new interpreter, which forks it and supervises it.
+
+It touches none of the caller's signal handlers, so any thread or event loop may use it.
+Invariant: the job, and every process that it started, ends when the caller does.
+"""
+
+import math
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+import engine
+from engine.execution.environment import callers_environment
+from engine.execution.watchdog import TICK
+from engine.isolation.channel import MESSAGE, Channel, framed
+from engine.isolation.child import Child, ChildLost
+from engine.isolation.forking import supervising
+
+_Item = TypeVar("_Item")
+
+# Our own folder goes first for one import, so that a user's `engine` cannot stand in for ours.
+_PROGRAM = (
+    "import sys; sys.path.insert(0, sys.argv.pop()); import engine; del sys.path[0]; "
+    f"from {__name__} import relay; relay(*map(float, sys.argv[1:]))"
+)
+
+
+class SpawnedChild(Child):
+    """Calls `job(channel, *args)`. Both must be things that pickle can send.
+
+    The child inherits `descriptors`, has `env` added to its environment, and prints to `output`,
+    or else to our stderr.
+    """
+
+    def __init__(
+        self,
+        job: Callable[..., Any],
+        *args: Any,
+        timeout: float = math.inf,
+        patience: float = math.inf,
+        descriptors: Sequence[int] = (),
+        env: Mapping[str, str] = {},
+        output: IO[bytes] | int | None = None,
+        stdin: int | None = subprocess.DEVNULL,
+    ) -> None:
+        (reader, their_writer), (their_reader, writer) = os.pipe(), os.pipe()
+        super().__init__(reader, writer)
+        numbers = map(str, (their_reader, their_writer, os.getpid(), timeout, patience))
+        home = os.path.dirname(os.path.dirname(engine.__file__))
+        try:
+            self.send(sys.path)
+            self.send((job, args))
+            self._process = subprocess.Popen(
+                # -B: a companion's neighbour, edited twice within a second, would be loaded stale.
+                [sys.executable, "-B", "-P", "-c", _PROGRAM, *numbers, home],
+                stdin=stdin,
+                stdout=2 if output is None else output,
+                stderr=output,
+                env={**callers_environment(), **env},
+                pass_fds=[their_reader, their_writer, *descriptors],
+                start_new_session=True,
+            )
+        except BaseException:
+            self._lose(ChildLost("It could not be started."))
+            raise
+        finally:
+            os.close(their_reader)
+            os.close(their_writer)
+
+    def has_ended(self, seconds: float = 0) -> bool:
+        """Whether the supervisor has gone, which is the last of the job's processes to go."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
+    def result(self) -> Any:
+        try:
+            return super().result()
+        finally:
+            self.has_ended(TICK if self.last_frame else 0)
+
+    def _signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
+    def _died(self) -> ChildLost:
+        return ChildLost("It was stopped before it answered.", self.cancelled_by)
+
+
+def each_apart(
+    function: Callable[[_Item], Any], items: Sequence[_Item], start: Callable[..., Child]
+) -> Iterator[Any]:
+    """`function(item)` for each item, in a child. An item that takes the child down gives
+    ChildLost, and a new child does the rest. Raises ChildLost if a child is cancelled.
+
+    `start(job, *args)` makes a child.
+    """
+    done = 0
+    while done < len(items):
+        with start(_each, function, items[done:]) as child:
+            for value in child.messages():
+                done += 1
+                yield value
+            try:
+                child.result()
+            except ChildLost as lost:
+                if lost.signal:
+                    raise
+                if done < len(items):
+                    done += 1
+                    yield lost
+
+
+def _each(channel: Channel, function: Callable[[_Item], Any], items: Sequence[_Item]) -> None:
+    for item in items:
+        channel.send(function(item))
+
+
+def relay(reader: float, writer: float, caller: float, timeout: float, patience: float) -> None:
+    """The new interpreter's program. It passes the child's frames on without unpickling them."""
+    for descriptor in (reader, writer):
+        os.set_inheritable(int(descriptor), False)
+    to_caller = Channel(int(reader), int(writer))
+    with suppress(EOFError, KeyboardInterrupt):
+        with supervising(_received_job, timeout, patience, inbound=int(reader)) as child:
+            while not child.last_frame:
+                child.exchange(TICK)
+                if os.getppid() != caller:
+                    child.cancel()
+                while child.payloads:
+                    to_caller.write(framed(MESSAGE, child.payloads.popleft()))
+        to_caller.write(framed(*child.last_frame))
+    os._exit(0)
+
+
+def _received_job(channel: Channel) -> Any:
+    sys.path += [folder for folder in channel.receive() if folder not in sys.path]
+    job, args = channel.receive()
+    return job(channel, *args)
