@@ -62,7 +62,7 @@ class Command:
         return int((time.monotonic() - self._started) * 1000)
 
     def read(self, seconds: float) -> list[Chunk]:
-        """What it has printed. Waits up to `seconds` for that or, with no pipe open, for its exit."""
+        """What it has printed. Waits `seconds` for that or, with no pipe open, for its exit."""
         if not self.open_pipes:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(seconds)

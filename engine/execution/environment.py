@@ -19,7 +19,7 @@ def callers_environment() -> dict[str, str]:
         with suppress(OSError), open("/proc/self/environ", "rb") as file:
             entries = os.fsdecode(file.read()).split("\0")
             del environment["LC_CTYPE"]
-            environment.update(e.split("=", 1) for e in entries if e.startswith("LC_CTYPE="))
+            environment.update(e.partition("=")[::2] for e in entries if e.startswith("LC_CTYPE="))
     return environment
 
 

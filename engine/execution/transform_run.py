@@ -7,7 +7,7 @@ from typing import Any
 from engine.authoring.loading import Loaded
 from engine.authoring.transform import Transform
 from engine.execution.context import Context, instantiate, live_context, prepare
-from engine.execution.events import Chunk, Ending, How, Launch, Output, STDOUT
+from engine.execution.events import STDOUT, Chunk, Ending, How, Launch, Output
 from engine.execution.intake import Intake, Received
 from engine.execution.outcome import (
     Failure,
@@ -30,7 +30,6 @@ from engine.result.lists import has_lost_items
 from engine.result.result import Result
 from engine.result.scope import Scope
 
-
 TRANSFORM_OPTIONS = Options(capture_limit=TRANSFORM_CAPTURE_LIMIT.default)
 
 
@@ -46,7 +45,7 @@ def run_transform(
     try:
         request = request_of(request.companion, (), options, TRANSFORM_OPTIONS)
         if request.options.input is None:
-            events = [Chunk(STDOUT, _document(value)), Ending(How.EXITED)]
+            events = Chunk(STDOUT, _document(value)), Ending(How.EXITED)
             context = context._replace(source=lambda _: Output(events, "utf-8"))
         elif value is not None:
             raise InvalidRequest("Give a value or an input file, not both.")

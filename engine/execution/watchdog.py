@@ -1,7 +1,7 @@
-"""Stops an author's code that will not return, and turns a signal such as SIGINT into a cancelled run.
+"""Stops an author's code that will not return, and turns a signal into a cancelled run.
 
-Both need signal handlers, which belong to whoever owns the process. A child of
-`engine.isolation` installs them; under a plain `run()` nothing is installed and a Watch never fires.
+Both need signal handlers, which belong to whoever owns the process. A child of `engine.isolation`
+installs them; under a plain `run()` nothing is installed and a Watch never fires.
 """
 
 import math

@@ -124,7 +124,7 @@ class _AdoptingChild(ForkedChild):
 def supervising(
     job: Job, timeout: float = math.inf, patience: float = math.inf, inbound: int | None = None
 ) -> Iterator[Child]:
-    """A forked child that our cancelling signals cancel, and none of whose processes outlives it."""
+    """A forked child that our signals cancel, and none of whose processes outlives it."""
     process_tree.adopt_orphans()
     signals = watchdog.heeded_signals()
     signal.pthread_sigmask(signal.SIG_BLOCK, signals)

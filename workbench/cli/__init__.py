@@ -9,7 +9,9 @@ from collections.abc import Sequence
 def main(argv: Sequence[str] | None = None) -> int:
     # Importing is most of a short run. A signal in that time waits, instead of costing the
     # envelope or printing a traceback.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT))
+    mask = signal.pthread_sigmask(
+        signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    )
     # What is imported lives to the end, so collecting it, now or at exit, would be time wasted.
     gc.disable()
     from workbench.cli.dispatch import serve

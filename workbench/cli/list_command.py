@@ -10,13 +10,13 @@ from typing import Any
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
 from engine.authoring.parameters import parameters_of
+from engine.isolation.child import ChildLost
+from engine.isolation.forking import supervising
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from workbench.catalog import Definition, installed_definitions, local_definitions
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply
-from engine.isolation.child import ChildLost
-from engine.isolation.forking import supervising
 from workbench.wording import visible
 
 Listing = dict[str, Any]

@@ -17,6 +17,10 @@ from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
 from engine.execution.outcome import Failure, Invocation, not_run
 from engine.execution.request import Options
+from engine.isolation.channel import Channel
+from engine.isolation.child import ChildLost
+from engine.isolation.forking import supervising
+from engine.isolation.isolated_run import lost_failure, lost_result
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
@@ -26,10 +30,6 @@ from engine.result.fault import LoadFailed
 from engine.result.result import Result
 from engine.version import __version__
 from workbench.cli.parser import Arguments, whole_number
-from engine.isolation.channel import Channel
-from engine.isolation.child import ChildLost
-from engine.isolation.forking import supervising
-from engine.isolation.isolated_run import lost_failure, lost_result
 from workbench.wording import visible
 
 _ENVELOPE_COMMANDS = ("run", "replay", "transform")

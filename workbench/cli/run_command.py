@@ -1,9 +1,9 @@
 """`workbench run`: exactly one envelope on stdout, whatever goes wrong."""
 
-from engine.isolation.channel import Channel
 from engine.execution import watchdog
 from engine.execution.context import live_context
 from engine.execution.runner import execute as execute_request
+from engine.isolation.channel import Channel
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
 from workbench.cli.reply import Reply, envelope_reply, supervised_run
 

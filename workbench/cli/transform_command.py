@@ -1,9 +1,9 @@
 """`workbench transform`: one envelope from a JSON document."""
 
 from engine.execution import watchdog
+from engine.execution.context import live_context
 from engine.execution.request import Request
 from engine.execution.transform_run import TRANSFORM_OPTIONS, execute_transform
-from engine.execution.context import live_context
 from engine.result.limits import MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, seconds
 from workbench.cli.reply import Reply, envelope_reply, supervised

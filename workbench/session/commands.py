@@ -27,7 +27,7 @@ def run_line(request: Request, pin: Pin) -> str:
     changed = {name: value for name, value in changed.items() if value}
     for name, value, usual in zip(Options._fields, request.options, Options(), strict=True):
         if value != usual:
-            changed[name] = shlex.join(value) if name == "program" else value
+            changed[name] = shlex.join(value) if isinstance(value, tuple) else value
     for name, setting in changed.items():
         flag = "--param" if name == "params" else "--" + name.replace("_", "-")
         values = (

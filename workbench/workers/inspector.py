@@ -17,9 +17,9 @@ from engine.debugger.time_travel import TimeTravel
 from engine.debugger.timeline import Timeline
 from engine.execution import watchdog
 from engine.execution.expressions import refinement
+from engine.isolation.channel import Channel
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.result import Result
-from engine.isolation.channel import Channel
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,

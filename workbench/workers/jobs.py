@@ -10,11 +10,11 @@ from engine.execution.request import Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.saving import rehearse_save, replayable_result, save_fixture
 from engine.fixtures.storage import replace_file
+from engine.isolation.channel import Channel
 from engine.recording.recording import RecordedRun
 from engine.recording.spool import Spool
 from engine.result.errors import FixtureError
 from workbench.wording import counted
-from engine.isolation.channel import Channel
 from workbench.workers.messages import RecordingHandle
 from workbench.workers.sources import author_files
 

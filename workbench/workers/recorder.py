@@ -5,10 +5,10 @@ from typing import NamedTuple
 from engine.authoring.loading import load
 from engine.execution import watchdog
 from engine.execution.request import Request
+from engine.isolation.channel import Channel
 from engine.recording.spool import Spool, record
 from engine.result import codes
 from engine.result.errors import InvalidRequest
-from engine.isolation.channel import Channel
 from workbench.workers.messages import CompanionInfo, Problem, Shown
 
 

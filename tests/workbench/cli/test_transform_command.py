@@ -1,8 +1,6 @@
 import pytest
 
-from engine import Transform, run
-from engine.execution.request import Options, Request
-from engine.execution.transform_run import run_transform
+from engine import Transform, run, run_transform
 from tests.runs import Texts, cli, having, rendered
 from tests.support import write_companion
 
@@ -23,8 +21,7 @@ Pick = having(Transform, recognizes=lambda _, value: "a" in value, transform=lam
 def transform(tmp_path):
     def apply(data, cls=Pick, **options):
         (tmp_path / "in.json").write_bytes(data)
-        options = Options().updated({"input": tmp_path / "in.json", **options})
-        return run_transform(Request(cls, (), options))
+        return run_transform(cls, input=tmp_path / "in.json", **options)
 
     return apply
 
