@@ -7,7 +7,7 @@ from engine.authoring.names import built_in_names
 from engine.fixtures.check import check_fixture
 from engine.fixtures.fixture import find_fixtures, load_fixture
 from tests.support import ROOT
-from workbench.reports.check_report import describe_check
+from workbench.reports.check_report import as_text, sections_of
 
 FIXTURES = find_fixtures([ROOT / "fixtures"])
 
@@ -19,7 +19,7 @@ def test_every_built_in_companion_and_task_has_fixtures():
 
 def test_every_fixture_passes_check():
     failed = [check for check in map(check_fixture, FIXTURES) if not check.passed]
-    assert not failed, "\n\n".join(describe_check(check, "FAILED") for check in failed)
+    assert not failed, "\n\n".join(as_text(sections_of([(check, "FAILED")])) for check in failed)
 
 
 def test_every_fixture_passes_audit():

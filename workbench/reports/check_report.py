@@ -6,7 +6,7 @@ text stands only in code spans and fences, and the whole fits in a GitHub commen
 
 import os
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.envelope.pin import Pin
@@ -59,20 +59,20 @@ def rows_of(check: Check, told: Collection[Change] = ()) -> Iterator[Row]:
     if check.problem:
         yield Row(1, check.problem)
     for mismatch in check.mismatches:
-        if rows := mismatch_rows(mismatch, told):
+        if rows := mismatch_rows(mismatch, lambda change: change not in told):
             yield Row(1, pin_label(mismatch.pin))
             yield from rows[:_MOST_ROWS]
             if more := sum(row.difference is not None for row in rows[_MOST_ROWS:]):
                 yield Row(2, f"and {counted(more, 'more difference')}")
 
 
-def mismatch_rows(mismatch: Mismatch, told: Collection[Change] = ()) -> list[Row]:
+def mismatch_rows(mismatch: Mismatch, is_wanted: Callable[[Change], bool]) -> list[Row]:
     """A change to many items is one heading with a few examples. Lines of text stay in order."""
     if mismatch.unreadable:
         return [Row(2, mismatch.unreadable)]
     groups: dict[object, list[Difference]] = {}
     for number, difference in enumerate(mismatch.differences):
-        if (change := change_of(difference)) not in told:
+        if is_wanted(change := change_of(difference)):
             groups.setdefault(number if difference.is_line else change, []).append(difference)
     rows = []
     for key, group in groups.items():

@@ -1,26 +1,41 @@
 """Every fixture with its pass or fail, checked again whenever a companion's file is saved."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
+from engine.envelope.formats import FORMATS
+from engine.envelope.pin import Pin
 from engine.fixtures.check import Check
-from engine.fixtures.fixture import DEFAULT_FOLDER
+from engine.fixtures.editing import remove_pins
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
+from engine.fixtures.live import request_to_rerun
+from engine.result.errors import FixtureError
+from workbench.reports.check_report import pin_label, rows_of
+from workbench.screens.choice import Choice
 from workbench.screens.help import Help, key
 from workbench.screens.home import Chosen
+from workbench.screens.prompt import Prompt
+from workbench.screens.rerecord import RerecordDialog
 from workbench.screens.review import Review
 from workbench.session.checking import Checking
-from workbench.widgets.differences import mismatch_entries
+from workbench.session.commands import run_line
+from workbench.session.worker import WorkerFailed
+from workbench.widgets.differences import row_lines
 from workbench.widgets.menu import Menu
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
+from workbench.workers.jobs import Draft
 
 _REDRAW_SECONDS = 0.05
 
@@ -29,7 +44,10 @@ class Browser(Screen[None]):
     BINDINGS = [
         key("enter", "review", "Review what differs, or open a fixture that passes", "review"),
         key("o", "open", "Open the fixture in the inspector", "open"),
-        key("r", "recheck", "Check them all again", "recheck"),
+        key("p", "pin", "Expect another format or budget too", "pin"),
+        key("u", "unpin", "Stop expecting one of its envelopes"),
+        key("R", "rerecord", "Run its command again, and see what differs", "re-record"),
+        key("r", "recheck", "Check them all again"),
         key("escape", "dismiss", "Back", "back"),
         key("question_mark", "help", "Show the keys", "help"),
         key("q", "app.quit", "Quit", "quit"),
@@ -74,6 +92,41 @@ class Browser(Screen[None]):
         if path := self._selected():
             self.post_message(Chosen(path))
 
+    def action_pin(self) -> None:
+        if not (fixture := self._selected_fixture()):
+            return
+
+        def pin(text: str) -> None:
+            self._add_pin(fixture.path, parse_pin(text, fixture.pins[0].namespace))
+
+        self.app.push_screen(Prompt(f"Pin FORMAT[:BUDGET], of {', '.join(FORMATS)}", pin))
+
+    def action_unpin(self) -> None:
+        if not (fixture := self._selected_fixture()):
+            return
+        pins = {pin_label(pin): pin for pin in fixture.pins}
+
+        def unpin(label: str | None) -> None:
+            if label:
+                with self._telling_of_errors():
+                    remove_pins(fixture.path, [pins[label]])
+                    self.checking.recheck_one(fixture.path)
+
+        self.app.push_screen(Choice("Stop expecting", dict.fromkeys(pins, "")), unpin)
+
+    def action_rerecord(self) -> None:
+        if not (fixture := self._selected_fixture()):
+            return
+
+        def saved(draft: Draft | None) -> None:
+            if draft:
+                tell(self.app, f"Saved {fixture.path}. {draft.redaction or ''}".rstrip())
+                self.checking.recheck_one(fixture.path)
+
+        with self._telling_of_errors():
+            dialog = RerecordDialog(fixture, request_to_rerun(fixture), self.checking.patience)
+            self.app.push_screen(dialog, saved)
+
     def action_recheck(self) -> None:
         self.checking.recheck()
 
@@ -82,6 +135,24 @@ class Browser(Screen[None]):
 
     def _selected(self) -> Path | None:
         return None if self._menu.highlighted is None else self._listed[self._menu.highlighted]
+
+    def _selected_fixture(self) -> Fixture | None:
+        with self._telling_of_errors():
+            return load_fixture(path) if (path := self._selected()) else None
+        return None
+
+    @work
+    async def _add_pin(self, path: Path, pin: Pin) -> None:
+        with self._telling_of_errors():
+            when = "now" if await self.checking.add_pin(path, pin) else "already"
+            tell(self.app, f"{path} {when} expects {pin_label(pin)}.")
+
+    @contextmanager
+    def _telling_of_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (FixtureError, WorkerFailed) as error:
+            tell(self.app, str(error), good=False)
 
     def _draw_soon(self) -> None:
         """A thousand checks arrive in a second or two, and need not be a thousand redraws."""
@@ -100,7 +171,7 @@ class Browser(Screen[None]):
             self._menu.highlighted = (
                 self._listed.index(selected) if moved and selected in checks else 0
             )
-        waiting = sum(check is None for check in checks.values())
+        waiting = self.checking.waiting
         tally = [
             styler.text(("Fixtures", "key")),
             styler.mark(True, f"{len(checks) - waiting - len(failed):,} passed"),
@@ -112,25 +183,36 @@ class Browser(Screen[None]):
         self._draw_details()
 
     def _draw_details(self) -> None:
-        path = self._selected()
-        check = self.checking.checks.get(path) if path else None
-        if path is None:
-            entries = [
-                PaneLine([("No fixtures yet. Press esc, run something, and s saves it.", "dim")])
-            ]
-        elif check is None:
-            entries = [PaneLine([("Not checked yet.", "dim")])]
-        elif check.problem:
-            entries = [PaneLine([(check.problem, "bad")])]
-        elif check.passed:
-            entries = [PaneLine([("Every envelope is as expected. Press o to open it.", "dim")])]
+        if path := self._selected():
+            set_titles(self._details, [os.path.relpath(path, DEFAULT_FOLDER)])
+            self._details.show([*_about(path), *_outcome(self.checking.checks.get(path))])
         else:
-            entries = []
-            for mismatch in check.mismatches:
-                pin = f"{mismatch.pin.format} at {mismatch.pin.budget:,} B"
-                entries += [PaneLine([(pin, "strong")]), *mismatch_entries(mismatch), PaneLine([])]
-        set_titles(self._details, ["Expected → actual"])
-        self._details.show(entries)
+            advice = "No fixtures yet. Press esc, run something, and s saves it."
+            self._details.show([PaneLine([(advice, "dim")])])
+
+
+def _about(path: Path) -> list[PaneLine]:
+    """Its note, its command and its pins."""
+    with suppress(FixtureError):  # its check says why it cannot be read
+        fixture = load_fixture(path)
+        pins = ", ".join(f"{pin.format}:{pin.budget}" for pin in fixture.pins)
+        return [
+            *(PaneLine([(line, "strong")]) for line in fixture.note.splitlines()),
+            PaneLine([(run_line(fixture.run.request, fixture.pins[0]), "dim")]),
+            PaneLine([(f"Pins: {pins}", "dim")]),
+            PaneLine([]),
+        ]
+    return []
+
+
+def _outcome(check: Check | None) -> list[PaneLine]:
+    if check is None:
+        return [PaneLine([("Not checked yet.", "dim")])]
+    if check.problem:
+        return [PaneLine([(check.problem, "bad")])]
+    if check.passed:
+        return [PaneLine([("Every envelope is as expected.", "good")])]
+    return row_lines(rows_of(check._replace(note="")))
 
 
 def _label(styler: Styler, path: Path, check: Check | None) -> Text:

@@ -1,4 +1,4 @@
-"""Expected and actual side by side, one envelope at a time, to accept, skip or debug."""
+"""Expected and actual side by side, one change at a time, to accept, skip or debug."""
 
 from pathlib import Path
 
@@ -7,24 +7,26 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from engine.envelope.pin import Pin
-from engine.fixtures.check import Check, Mismatch
 from engine.result.errors import FixtureError
+from workbench.reports.check_report import mismatch_rows, occurrence_rows, pin_label
 from workbench.screens.help import Help, key
 from workbench.screens.home import Chosen
 from workbench.session.checking import Checking
-from workbench.widgets.differences import mismatch_entries, side_by_side
-from workbench.widgets.pane import Pane
+from workbench.session.reviewing import Reviewing, ReviewStep
+from workbench.widgets.differences import row_lines, side_by_side
+from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import Styler, tell
 from workbench.widgets.viewport import set_titles
-from workbench.wording import counted
 
 
 class Review(Screen[None]):
     BINDINGS = [
-        key("a", "accept", "Expect the actual envelope from now on", "accept"),
+        key("a", "accept", "Expect this change from now on, wherever it is", "accept"),
         key("s", "skip", "Leave it failing, and go to the next", "skip"),
-        key("o", "open", "Open the fixture in the inspector", "open in the inspector"),
+        key("n,right", "turn(1)", "See the next envelope that has this change", "next"),
+        key("p,left", "turn(-1)", "See the one before"),
+        key("t", "accept_this", "Accept it in the envelope on view alone", "only this"),
+        key("o", "open", "Open the fixture in the inspector", "open"),
         key("j,down", "move(1)", "Scroll down"),
         key("k,up", "move(-1)", "Scroll up"),
         key("escape", "dismiss", "Back", "back"),
@@ -35,12 +37,7 @@ class Review(Screen[None]):
     def __init__(self, checking: Checking, first: Path) -> None:
         super().__init__()
         self._checking = checking
-        failures = sorted(checking.failures, key=lambda check: check.path != first)
-        self._queue: list[tuple[Path, Pin]] = [
-            (c.path, m.pin) for c in failures for m in c.mismatches
-        ]
-        self._total = len(self._queue)
-        self._shown: Mismatch | None = None
+        self._reviewing = Reviewing(checking, first)
         self._topline, self._summary = Static(classes="topline"), Pane(id="summary")
         self._expected, self._actual = Pane(), Pane()
 
@@ -51,26 +48,38 @@ class Review(Screen[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self._checking.on_change.append(self._draw)
-        self._draw()
+        self._checking.on_change.append(self._refresh_steps)
+        self._refresh_steps()
 
     def on_unmount(self) -> None:
-        self._checking.on_change.remove(self._draw)
+        self._checking.on_change.remove(self._refresh_steps)
 
-    def action_accept(self) -> None:
-        if self._shown:
-            try:
-                self._checking.accept(Check(self._queue[0][0], (self._shown,)))
-            except FixtureError as error:
-                tell(self.app, str(error), good=False)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        step = self._reviewing.step
+        return action not in ("turn", "accept_this") or bool(step and step.shared)
+
+    def action_accept(self, only_on_view: bool = False) -> None:
+        try:
+            self._reviewing.accept(only_on_view)
+        except FixtureError as error:
+            tell(self.app, str(error), good=False)
+        self._draw()
+
+    def action_accept_this(self) -> None:
+        self.action_accept(only_on_view=True)
 
     def action_skip(self) -> None:
-        del self._queue[:1]
+        self._reviewing.skip()
+        self._draw()
+
+    def action_turn(self, by: int) -> None:
+        self._reviewing.turn(by)
         self._draw()
 
     def action_open(self) -> None:
-        if self._queue:
-            self.post_message(Chosen(*self._queue[0]))
+        if step := self._reviewing.step:
+            path, mismatch = step.envelopes[self._reviewing.example]
+            self.post_message(Chosen(path, mismatch.pin))
 
     def action_move(self, rows: int) -> None:
         self._actual.scroll_rows(rows)
@@ -87,33 +96,42 @@ class Review(Screen[None]):
                 pane.top = event.pane.top
                 pane.repaint()
 
-    def _draw(self) -> None:
-        """What has come to pass, by being accepted or mended, leaves the queue."""
-        earlier, self._shown = self._shown, None
-        while self._queue and not self._shown:
-            path, pin = self._queue[0]
-            check = self._checking.checks.get(path, Check(path))
-            if check is None:
-                return  # it is being checked again, and until then there is nothing to accept
-            self._shown = next((each for each in check.mismatches if each.pin == pin), None)
-            del self._queue[: self._shown is None]
-        if self._shown is None:
-            if self.is_current:
-                self.dismiss()
-        elif self._shown is not earlier:
-            self._draw_mismatch(self._queue[0][0], self._shown)
+    def _refresh_steps(self) -> None:
+        self._reviewing.refresh()
+        self._draw()
 
-    def _draw_mismatch(self, path: Path, mismatch: Mismatch) -> None:
-        place = f"Review {self._total - len(self._queue) + 1} of {self._total}"
-        pin = f"{mismatch.pin.format} at {mismatch.pin.budget:,} B"
-        self._topline.update(Styler.of(self.app).text((place, "key"), f"  {path}  ", (pin, "dim")))
-        set_titles(self._summary, [counted(len(mismatch.differences), "difference")])
-        self._summary.show(mismatch_entries(mismatch))
-        left, right, first = side_by_side(mismatch)
+    def _draw(self) -> None:
+        if step := self._reviewing.step:
+            self._draw_step(step)
+        elif self._checking.waiting:
+            self._topline.update(Styler.of(self.app).text(("Review", "key")))
+            set_titles(self._summary, [])
+            self._summary.show([PaneLine([("Checking the fixtures…", "dim")])])
+            self._expected.show([])
+            self._actual.show([])
+        elif self.is_current:
+            self.dismiss()
+
+    def _draw_step(self, step: ReviewStep) -> None:
+        number = self._reviewing.example
+        path, mismatch = step.envelopes[number]
+        among = f" · {number + 1:,} of {len(step.envelopes):,}" if step.shared else ""
+        self._topline.update(
+            Styler.of(self.app).text(
+                (f"Review {self._reviewing.place}", "key"),
+                f"  {path}  ",
+                (pin_label(mismatch.pin) + among, "dim"),
+            )
+        )
+        set_titles(self._summary, [step.title])
+        own = mismatch_rows(mismatch, lambda change: change in step.changes)
+        self._summary.show(row_lines(occurrence_rows(step.occurrences) if step.shared else own))
+        left, right, first = side_by_side(mismatch, step.changes)
         for pane, title, entries in (
             (self._expected, "Expected", left),
-            (self._actual, "Actual", right),
+            (self._actual, "Once accepted", right),
         ):
             set_titles(pane, [title])
             pane.show(entries)
         self.call_after_refresh(self._actual.reveal, first)
+        self.refresh_bindings()

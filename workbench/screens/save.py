@@ -1,6 +1,8 @@
 """Saves the run as a fixture, having shown what will be written."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from os.path import realpath
 from pathlib import Path
 
 from textual import work
@@ -8,10 +10,10 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from engine.fixtures.fixture import DEFAULT_FOLDER, expected_name, is_fixture
+from engine.fixtures.fixture import DEFAULT_FOLDER, is_ours
 from engine.result.errors import InvalidRequest
 from workbench.screens.dialog import Dialog
-from workbench.session.naming import fixture_path, suggested_name
+from workbench.session.naming import fixture_path, folder_and_name, suggested_name
 from workbench.session.session import Session
 from workbench.session.worker import WorkerFailed
 from workbench.widgets.pane import Pane, PaneLine
@@ -21,55 +23,90 @@ from workbench.workers import jobs
 
 
 class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
-    KEYS = [("enter", "save"), ("esc", "cancel")]
+    KEYS = [("enter", "save"), ("tab", "note"), ("esc", "cancel")]
 
     def __init__(self, session: Session) -> None:
-        pin = session.fitting.pin
-        super().__init__(f"Save as a fixture · {pin.format} at {pin.budget:,} B")
+        pin, fixture = session.fitting.pin, session.fixture
+        # A recording that was shrunk or given a bad condition is a new case, and no update.
+        self._updating = fixture.path if fixture and not session.recording.alterations else None
+        verb = "Update the fixture" if self._updating else "Save as a fixture"
+        super().__init__(f"{verb} · {pin.format} at {pin.budget:,} B")
         self._session = session
-        self._name_field = Input(suggested_name(session), compact=True)
+        self._folder, name = Path(DEFAULT_FOLDER), suggested_name(session)
+        if self._updating:
+            self._folder, name = folder_and_name(self._updating)
+        self._name_field = Input(name, compact=True)
+        note = fixture.note if fixture and self._updating else ""
+        self._note_field = Input(note, "why it is kept (optional)", compact=True)
         self._contents = Pane()
         self._contents.can_focus = False
-        self._replacing: Path | None = None
-        self._submitted = self._name_field.value
+        self._listed: Path | None = None  # the existing fixture that the list of files is for
+        self._warned_of: Path | None = None
+        self._submitted = name
         self._saving = False
 
     def body(self) -> Iterable[Widget]:
-        yield Horizontal(
-            Static(f"{DEFAULT_FOLDER}/", id="folder"), self._name_field, classes="field"
-        )
+        folder = Static(self.styler.text(f"{self._folder}/"), classes="prefix")
+        yield Horizontal(folder, self._name_field, classes="field")
+        yield Horizontal(Static("note: ", classes="prefix"), self._note_field, classes="field")
         yield self._contents
 
     def on_mount(self) -> None:
         running = self._session.recording.running
         self._say("Waiting for the command to end…" if running else "Looking for secrets…")
-        self._rehearse(fixture_path(self._name_field.value))
+        self._list_files(always=True)
 
     def on_input_changed(self) -> None:
         if self._name_field.value != self._submitted:
-            self._replacing = None
+            self._submitted, self._warned_of = "", None
             self.complain("")
+        if not self._saving:
+            self._list_files()
 
     def submit(self) -> None:
         self._submitted = self._name_field.value
         try:
-            path = fixture_path(self._name_field.value)
+            path = self._path()
         except InvalidRequest as error:
             self.complain(str(error))
             return
-        if is_fixture(path) and path != self._replacing:
-            self._replacing = path
+        force = path == self._warned_of or self._is_update(path)
+        if is_ours(path) and not force:
+            self._warned_of = path
+            self._list_files()
             self.complain("That fixture exists. Press Enter again to replace it.")
         elif not self._saving:
             self._saving = True
-            self._save(path)
+            self._save(path, force)
+
+    def _path(self) -> Path:
+        """Raises InvalidRequest."""
+        return self._folder / fixture_path(self._name_field.value).relative_to(DEFAULT_FOLDER)
+
+    def _is_update(self, path: Path) -> bool:
+        return self._updating is not None and realpath(self._updating) == realpath(path)
+
+    def _target(self, path: Path) -> jobs.SaveTarget:
+        session, note = self._session, self._note_field.value.strip()
+        origin = session.fixture.origin if session.fixture and not session.has_run else None
+        # An empty field keeps the note of another fixture, which it never showed.
+        typed = note if note or self._is_update(path) else None
+        return jobs.SaveTarget(path, [session.fitting.pin], typed, origin)
+
+    def _list_files(self, always: bool = False) -> None:
+        """Again whenever the name starts or stops being a fixture's, whose pins would be kept."""
+        with suppress(InvalidRequest):
+            path = self._path()
+            existing = path if is_ours(path) else None
+            if always or existing != self._listed:
+                self._listed = existing
+                unused = self._folder / suggested_name(self._session)
+                self._rehearse(existing or unused)
 
     @work(exclusive=True)
     async def _rehearse(self, path: Path) -> None:
         try:
-            draft = await self._session.recording.run_job(
-                jobs.rehearse, path, [self._session.fitting.pin]
-            )
+            draft = await self._session.recording.run_job(jobs.rehearse, self._target(path))
         except WorkerFailed as failure:
             self._say("")
             self.complain(str(failure))
@@ -89,17 +126,11 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         self._contents.show([secrets, *files])
 
     @work(exclusive=True)
-    async def _save(self, path: Path) -> None:
+    async def _save(self, path: Path, force: bool) -> None:
         if not self._session.recording.running:
             self._say("Saving…")
-        pin, fixture = self._session.fitting.pin, self._session.fixture
-        pins = [pin]
-        if fixture and fixture.path.resolve() == path.resolve():  # it keeps what else it pinned
-            pins += (each for each in fixture.pins if expected_name(each) != expected_name(pin))
         try:
-            draft = await self._session.recording.run_job(
-                jobs.save, path, pins, path == self._replacing
-            )
+            draft = await self._session.recording.run_job(jobs.save, self._target(path), force)
         except WorkerFailed as failure:
             self._saving = False
             self._say("")

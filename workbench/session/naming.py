@@ -1,5 +1,6 @@
 """Names for what the app writes. A name is never more than a path below its folder."""
 
+import os
 import re
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -41,6 +42,15 @@ def fixture_path(name: str) -> Path:
             "A name must be printable, and check skips one that starts with a dot."
         )
     return Path(DEFAULT_FOLDER, *parts)
+
+
+def folder_and_name(fixture: Path) -> tuple[Path, str]:
+    """An existing fixture's name under fixtures/, or else in the folder where it is."""
+    path = Path(os.path.relpath(fixture))
+    if Path(DEFAULT_FOLDER) in path.parents:
+        return Path(DEFAULT_FOLDER), str(path.relative_to(DEFAULT_FOLDER))
+    real = fixture.resolve()
+    return Path(os.path.relpath(real.parent)), real.name
 
 
 def _names(session: Session) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Short jobs that need an author's code, and so a worker."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,10 @@ from engine.envelope.pin import Pin
 from engine.execution.events import Launch
 from engine.execution.request import Request
 from engine.fixtures.check import check_fixture
+from engine.fixtures.editing import add_pins
+from engine.fixtures.fixture import Fixture
+from engine.fixtures.live import RecordingStopped, Rerecording, recorded_live
+from engine.fixtures.origin import Origin
 from engine.fixtures.saving import rehearse_save, replayable_result, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.channel import Channel
@@ -29,16 +34,37 @@ class Altered(NamedTuple):
     label: str
 
 
-def rehearse(_: Channel, handle: RecordingHandle, path: Path, pins: Sequence[Pin]) -> Draft:
-    saved = rehearse_save(handle.run(), path, pins)
+class SaveTarget(NamedTuple):
+    path: Path
+    pins: Sequence[Pin]
+    note: str | None
+    origin: Origin | None
+
+
+def rehearse(_: Channel, handle: RecordingHandle, target: SaveTarget) -> Draft:
+    saved = rehearse_save(handle.run(), *target)
     return Draft(saved.sizes, saved.redaction)
 
 
-def save(
-    _: Channel, handle: RecordingHandle, path: Path, pins: Sequence[Pin], force: bool
-) -> Draft:
-    saved = save_fixture(handle.run(), path, pins, force)
+def save(_: Channel, handle: RecordingHandle, target: SaveTarget, force: bool) -> Draft:
+    path, pins, note, origin = target
+    saved = save_fixture(handle.run(), path, pins, force, note, origin)
     return Draft(saved.sizes, saved.redaction)
+
+
+def pin(_: Channel, path: Path, new: Pin) -> bool:
+    return bool(add_pins(path, [new]))
+
+
+def rerecord(channel: Channel, fixture: Fixture, request: Request) -> Draft | None:
+    """Sends a Check of the new run, and saves that run once any message comes back."""
+    with suppress(RecordingStopped), recorded_live(request) as run:
+        again = Rerecording(fixture, run)
+        channel.send(again.compare())
+        channel.receive()
+        saved = again.save()
+        return Draft(saved.sizes, saved.redaction)
+    return None
 
 
 def inject(_: Channel, handle: RecordingHandle, name: str, spool: int) -> Altered:

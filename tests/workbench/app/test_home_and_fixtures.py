@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 from tests.support import workbench
@@ -61,40 +60,3 @@ async def test_a_new_companion_is_ready_for_a_command():
         await app.sees("companions/mine.py --")
         await app.types("echo hello")
         await app.sees("out hello", "Analysis complete")
-
-
-async def test_the_browser_rechecks_on_save_and_review_accepts_skips_and_opens():
-    warnings()
-    record("a", "warning")
-    record("b", "warning")
-    record("c", "nothing")
-    async with opened(size=(80, 24)) as app:
-        await app.press("f")
-        await app.sees("3 passed")
-        warnings("+= 1", "+= 7")
-        await app.sees("2 failed", "✖ a", "✔ c", "Data.Count  1 → 7")
-        await app.press("enter")
-        await app.sees("Review 1 of 2", '-     "Count": 1', '+     "Count": 7')
-        await app.press("a")
-        await app.sees("Review 2 of 2")
-        await app.press("o")
-        await app.sees("fixtures/b", "0 → 7")
-        await app.press("escape")
-        await app.sees("Review 2 of 2")
-        await app.press("s")
-        await app.sees("2 passed", "1 failed")
-    counts = [
-        json.loads(Path(f"fixtures/{n}/expected.quiet.4096.json").read_text())["Data"]["Count"]
-        for n in "ab"
-    ]
-    assert counts == [7, 1]
-
-
-async def test_a_companion_that_kills_its_worker_fails_only_its_own_fixture():
-    warnings()
-    record("a", "warning")
-    record("b", "nothing")
-    warnings("self.count += 1", "__import__('os')._exit(0)")
-    async with opened() as app:
-        await app.press("f")
-        await app.sees("1 passed", "1 failed", "ended without an answer")

@@ -1,0 +1,120 @@
+"""The fixture browser, the review and the save dialog."""
+
+import json
+from pathlib import Path
+
+from engine.envelope.pin import Pin
+from engine.fixtures.fixture import load_fixture
+from engine.fixtures.saving import save_fixture
+from tests.engine.made_runs import QUIET, files_in, run_of
+from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
+
+PUMP = Pin.of("pump", 1024)
+
+
+def record(name, text, *pins, note=None):
+    run = run_of("companions/warnings.py", text.encode(), args=shell("echo warning; echo warning"))
+    return save_fixture(run, Path("fixtures", name), pins or [QUIET], True, note).path
+
+
+def expected(name):
+    return json.loads(Path(f"fixtures/{name}/expected.quiet.4096.json").read_text())["Data"]
+
+
+async def test_the_browser_rechecks_on_save_and_the_review_takes_one_change_at_a_time():
+    warnings()
+    for name, text in {"a": "warning", "b": "warning", "c": "nothing"}.items():
+        record(name, text)
+    async with opened(size=(80, 24)) as app:
+        await app.press("f")
+        await app.sees("3 passed")
+        warnings('{"Count": count,', '{"Count": count * 7, "Unit": "line",')
+        await app.sees("3 failed", "✖ a", "Data.Count  1 → 7")
+        await app.press("enter")
+        await app.sees("Review 1 of 2", "Data.Count changed, in 2 fixtures", '+     "Count": 7')
+        await app.press("n", "o")
+        await app.sees("fixtures/b", "out warning")
+        await app.press("escape")
+        await app.sees("Review 1 of 2")
+        await app.press("t")
+        await app.sees("Data.Unit added, in 3 fixtures")
+        await app.press("a")
+        await app.sees("fixtures/a", "1 difference")
+        await app.press("s")
+        await app.sees("2 passed", "1 failed")
+    assert [(expected(name)["Count"], expected(name)["Unit"]) for name in "abc"] == [
+        (1, "line"),
+        (7, "line"),
+        (0, "line"),
+    ]
+
+
+async def test_a_review_does_not_overwrite_what_was_recorded_since():
+    warnings()
+    case = record("a", "warning")
+    warnings("+= 1", "+= 7")
+    async with opened() as app:
+        await app.press("f")
+        await app.sees("1 failed")
+        await app.press("enter")
+        await app.sees("Review 1 of 1")
+        before = files_in(record("a", "warning\nwarning"))
+        await app.press("a")
+        await app.sees("not accepted", "1 passed")
+    assert files_in(case) == before
+
+
+async def test_the_browser_pins_unpins_and_records_again():
+    warnings()
+    case = record("a", "warning", note="Just one.")
+    async with opened(size=(80, 24)) as app:
+        await app.press("f")
+        await app.sees("1 passed", "Just one.")
+        await app.press("p")
+        await app.types("pump:1024")
+        await app.sees("Pins: quiet:4096, pump:1024")
+        await app.press("u", "enter")
+        await app.sees("Pins: pump:1024")
+        await app.press("R", "enter")
+        await app.sees("echo warning", "run it")
+        await app.press("y")
+        await app.sees("Data.Count  1 → 2")
+        assert load_fixture(case).run.replay().data["Count"] == 1
+        await app.press("s")
+        await app.sees("Saved fixtures/a")
+    fixture = load_fixture(case)
+    assert (fixture.pins, fixture.note, runs()) == ((PUMP,), "Just one.", 1)
+    assert fixture.run.replay().data["Count"] == 2
+
+
+async def test_saving_an_opened_fixture_proposes_to_update_it():
+    warnings()
+    case = record("a", "warning", QUIET, PUMP, note="Just one.")
+    warnings("+= 1", "+= 7")
+    async with opened(stored(case), size=(80, 24)) as app:
+        await app.press("s")
+        await app.sees("Update the fixture", "Just one.", "expected.pump.1024.json")
+        await app.press("enter")
+        await app.sees("Saved fixtures/a")
+    assert (expected("a")["Count"], load_fixture(case).note) == (7, "Just one.")
+
+
+async def test_saving_over_another_fixture_lists_the_pins_that_it_keeps():
+    case = warnings() and record("a", "warning", PUMP)
+    async with opened(live("companions/warnings.py", "true")) as app:
+        await app.press("s")
+        await app.types("a")
+        await app.sees("Press Enter again", "expected.pump.1024.json", "expected.quiet.4096.json")
+        await app.press("enter")
+        await app.sees("Saved fixtures/a")
+    assert load_fixture(case).pins == (QUIET, PUMP)
+
+
+async def test_a_companion_that_kills_its_worker_fails_only_its_own_fixture():
+    warnings()
+    record("a", "warning")
+    record("b", "nothing")
+    warnings("self.count += 1", "__import__('os')._exit(0)")
+    async with opened() as app:
+        await app.press("f")
+        await app.sees("1 passed", "1 failed", "ended without an answer")
