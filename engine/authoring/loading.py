@@ -5,12 +5,11 @@ A bare name is a built-in, an entry point, or a file in the companions/ of a tru
 
 import functools
 import importlib
-import inspect
 import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from engine.authoring.companion import Companion
@@ -21,6 +20,7 @@ from engine.authoring.names import (
     no_such_name,
     resolve,
 )
+from engine.authoring.neighbours import beside
 from engine.authoring.task import Task
 from engine.authoring.transform import Transform
 from engine.result.errors import InvalidRequest
@@ -29,6 +29,8 @@ from engine.result.limits import MAX_ITEMS
 
 _BASES = (Companion, Task, Transform)
 _BUILT_INS = "engine.companions"
+# Flags of a code object. `inspect` names them, but is slow to import.
+_GENERATOR_FLAG, _ASYNC_FLAGS = 0x20, 0x80 | 0x200
 _REQUIRED = {Companion: (), Task: ("body",), Transform: ("recognizes", "transform")}
 _OPTIONAL = {
     Companion: ("argv", "on_record", "on_block", "parse", "summarize"),
@@ -141,10 +143,8 @@ def _execute(path: str, source: bytes) -> ModuleType:
     module = ModuleType(f"companion_{zlib.crc32(os.fsencode(path)):08x}")
     module.__file__ = path
     sys.modules[module.__name__] = module  # dataclasses and pickle look classes up there
-    # Last on the path: the file can import its neighbours, and they shadow nothing.
-    if (folder := os.path.dirname(path)) not in sys.path:
-        sys.path.append(folder)
-    exec(_compile(path, source), vars(module))
+    with beside(path):
+        exec(_compile(path, source), vars(module))
     return module
 
 
@@ -184,10 +184,10 @@ def _check(cls: Any) -> None:
         if not overrides(cls, hook):
             raise LoadFailed(f"{name} must define {hook}().")
     for hook in (*_REQUIRED[base], *_OPTIONAL[base]):
-        function = getattr(cls, hook, None)
-        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        flags = getattr(getattr(getattr(cls, hook, None), "__code__", None), "co_flags", 0)
+        if flags & _ASYNC_FLAGS:
             raise LoadFailed(f"{name}.{hook} is a coroutine and would never run. Remove `async`.")
-        if hook != "body" and inspect.isgeneratorfunction(function):
+        if hook != "body" and flags & _GENERATOR_FLAG:
             raise LoadFailed(
                 f"{name}.{hook} is a generator and would never run. Update self or return a "
                 "value instead of yielding."
@@ -205,7 +205,8 @@ def _misnamed_hook(cls: type) -> str | None:
     """A method that is named nearly like a streaming hook, where there is none, and is not used."""
     if overrides(cls, "on_record") or overrides(cls, "on_block"):
         return None
-    methods = dict(inspect.getmembers_static(cls, inspect.isfunction))
+    members = {name: m for parent in cls.__mro__[::-1] for name, m in vars(parent).items()}
+    methods = {name: m for name, m in members.items() if isinstance(m, FunctionType)}
     used = {name for method in methods.values() for name in _names_in(method.__code__)}
     for name in sorted(methods.keys() - used - vars(Companion).keys()):
         from difflib import get_close_matches  # most classes have no unused method

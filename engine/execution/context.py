@@ -4,10 +4,10 @@ import math
 import os
 import time
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
 from engine.authoring.companion import Block
-from engine.authoring.parameters import keywords_for
 from engine.execution import watchdog
 from engine.execution.events import Launch, Output, Source
 from engine.execution.outcome import Invocation
@@ -81,5 +81,17 @@ def prepare(invocation: Invocation, scope: Scope, hook: str, function: Callable[
 
 
 def instantiate(cls: type, invocation: Invocation, scope: Scope) -> Any:
-    keywords = keywords_for(cls, invocation.options.params)
+    keywords = {}
+    if invocation.options.params or _may_need_arguments(cls):
+        from engine.authoring.parameters import keywords_for  # slow to import: it needs `inspect`
+
+        keywords = keywords_for(cls, invocation.options.params)
     return prepare(invocation, scope, f"{cls.__name__}()", lambda: cls(**keywords))
+
+
+def _may_need_arguments(cls: type[Any]) -> bool:
+    if not isinstance(init := cls.__init__, FunctionType):
+        return False
+    named = init.__code__.co_argcount + init.__code__.co_kwonlyargcount - 1  # not counting self
+    defaults = len(init.__defaults__ or ()) + len(init.__kwdefaults__ or {})
+    return named > defaults or hasattr(init, "__wrapped__")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from engine.authoring.loading import Loaded, name_of, split_path
+from engine.authoring.neighbours import return_to
 from engine.authoring.task import Task
 from engine.execution import watchdog
 from engine.execution.context import Context, instantiate
@@ -133,6 +134,7 @@ class TaskRun:
         except FixtureError as error:
             self._unreplayable = error  # even if the body catches it
             raise
+        return_to(self._loaded.file)  # the body may yet import a neighbour
         self._count(name, result)
         if self._on_steps:
             self._on_steps([_as_step(name, [result])])

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
-import engine
 from engine.execution.environment import callers_environment
 from engine.execution.watchdog import TICK
 from engine.isolation.channel import MESSAGE, Channel, framed
@@ -49,7 +48,7 @@ class SpawnedChild(Child):
         (reader, their_writer), (their_reader, writer) = os.pipe(), os.pipe()
         super().__init__(reader, writer)
         numbers = map(str, (their_reader, their_writer, os.getpid(), timeout, patience))
-        home = os.path.dirname(os.path.dirname(engine.__file__))
+        home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         try:
             self.send(sys.path)
             self.send((job, args))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from engine import run
 from tests.runs import cli, only_envelope, sh
 from tests.support import WORKBENCH, envelope, is_running, wait_for, workbench, write_companion
 
@@ -261,3 +262,48 @@ def test_a_body_that_outlasts_the_deadline_has_that_reason(tmp_path):
     source = "class Slow(Task):\n def body(self):\n  while True: pass"
     document = envelope("run", write_companion(tmp_path / "a.py", source), "--timeout", 0.5)
     assert (document["Outcome"], document["Truncation"]["Reasons"]) == ("Timeout", ["Timeout"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGQUIT, signal.SIGKILL])
+def test_a_signal_to_our_process_group_ends_the_command(tmp_path, number):
+    file = tmp_path / "pid"
+    words = [*WORKBENCH, "run", "lines", "--", *sh(f"sleep 600 & echo $! > {file}; wait")]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, start_new_session=True) as process:
+        pid = wait_for(lambda: file.exists() and file.read_text().strip())
+        os.killpg(process.pid, number)
+    wait_for(lambda: not is_running(pid))
+
+
+@pytest.mark.parametrize("start", ["sleep", "setsid env -i sleep"])
+@pytest.mark.needs("setsid")
+def test_a_daemon_that_is_ended_is_reported(start):
+    status, envelope = cli("run", "lines", "--", *sh(f"{start} 600 >/dev/null 2>&1 & echo $!"))
+    assert (status, envelope["Truncation"]["Reasons"]) == (0, ["ChildrenEnded"])
+    assert not is_running(envelope["Data"]["Items"][0])
+
+
+def test_a_child_that_holds_the_output_is_named_as_the_cause_of_the_timeout():
+    _, envelope = cli("run", "lines", "--timeout", "1", "--", *sh("sleep 600 & echo finished"))
+    assert "exited with code 0, but a child" in envelope["Error"]["Message"]
+
+
+@pytest.mark.parametrize("locale", [{"LANG": "C"}, {"LC_CTYPE": "C"}, {"LC_CTYPE": "C.UTF-8"}, {}])
+def test_the_command_has_the_callers_locale(locale):
+    env, command = {"PATH": os.environ["PATH"], **locale}, sh("printf '\\303\\251' | wc -m")
+    native = subprocess.check_output(command, env=env, text=True)
+    ours = subprocess.check_output([*WORKBENCH, "run", "lines", "--", *command], env=env)
+    assert only_envelope(ours)["Data"]["Items"] == native.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"), [(["cd", "x"], "--cwd"), (["FOO=1", "ls"], "--env"), (["a && b"], "sh -c")]
+)
+def test_a_line_meant_for_a_shell_is_told_what_to_use(words, cure):
+    assert cure in run("lines", *words).error["Message"]
+
+
+def test_a_transform_stops_reading_at_its_limit():
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+        _, envelope = cli("transform", "sarif", "--capture-limit", "99999", stdin=endless.stdout)
+        endless.kill()
+    assert envelope["Error"]["Code"] == "CaptureLimit"

@@ -75,3 +75,8 @@ def test_a_failure_names_its_cause(transform, data, options, code, cause):
 def test_a_transform_and_a_companion_each_point_to_their_own_command(transform):
     assert "Use: workbench transform" in run(Pick).refusal
     assert "Use: workbench run" in transform(b"{}", Texts).refusal
+
+
+def test_a_value_in_hand_is_transformed_from_python():
+    assert run_transform(Pick, {"b": [1]}, params={"key": "b"}).data == [1]
+    assert "JSON value" in run_transform(Pick, {"a": object()}).refusal
