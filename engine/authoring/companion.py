@@ -6,8 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 import orjson
 
 from engine.redaction.escapes import strip_escapes
-from engine.result.remarks import Remarks
-from engine.result.scope import current_scope
+from engine.result.scope import current_scope, remarks_of
 
 _Count = TypeVar("_Count")
 
@@ -114,26 +113,7 @@ class Capture:
         return n if self.complete else None
 
 
-class _InRun:
-    """Remembers the run in which the object was made, for calls from threads that have no scope.
-
-    It is in a slot, so that `vars()` holds only the author's own state.
-    """
-
-    __slots__ = ("__remarks",)
-
-    def __new__(cls, *_: Any, **__: Any) -> Self:
-        instance = super().__new__(cls)
-        object.__setattr__(instance, "_InRun__remarks", current_scope().remarks)
-        return instance
-
-
-def _remarks(companion: _InRun) -> Remarks:
-    """Outside any run, as in a unit test of a hook, what is said goes nowhere."""
-    return current_scope().remarks or getattr(companion, "_InRun__remarks", None) or Remarks()
-
-
-class Companion(_InRun):
+class Companion:
     """Runs a native command and reduces its records to data. The instance is the state.
 
     Define `on_record` or `on_block` to stream, or neither to get the whole output in `parse`.
@@ -150,6 +130,11 @@ class Companion(_InRun):
     long_records: Literal["fail", "shorten"] = "fail"
     default_max_items: int | None = None
     changes_form: bool = False
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        companion = super().__new__(cls)
+        current_scope().adopt(companion)
+        return companion
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         """The command to run. It is called first, in replays too, and may set the fields above."""
@@ -173,17 +158,17 @@ class Companion(_InRun):
         """Report a record or text that was not understood. The run fails; its data is kept."""
         if isinstance(what, Record) and what.stream == "stdout":
             Companion.for_people(self, what.text)
-        _remarks(self).unrecognized(what.text if isinstance(what, Record) else what)
+        remarks_of(self).unrecognized(what.text if isinstance(what, Record) else what)
 
     def note(self, reason: str) -> None:
         """Add a truncation reason for a cut that this companion made itself."""
-        _remarks(self).note(reason)
+        remarks_of(self).note(reason)
 
     def command_failed(self, why: str) -> None:
         """Report that the command did not do its job, whatever its exit code says."""
-        _remarks(self).command_failed(why)
+        remarks_of(self).command_failed(why)
 
     def for_people(self, text: str) -> None:
         """With `changes_form`, give one or more lines that people read in place of stdout."""
-        if (waiting := _remarks(self).for_people) is not None:
+        if (waiting := remarks_of(self).for_people) is not None:
             waiting.append(str(text))

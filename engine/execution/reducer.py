@@ -47,6 +47,10 @@ class Reducer:
         self._watch = Watch(deadline, _RECORD_GRACE, self._position)
         self._waiting: Iterator[str] = iter(())  # the current block's records not yet given
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.scope.adopt(self.companion)
+
     @property
     def unrecognized_count(self) -> int:
         return self.remarks.unrecognized_count

@@ -169,6 +169,10 @@ class PreviewList(list[Any]):
         return rest
 
 
+# JMESPath knows an array by the name of its class, and would refuse `length(Items)`.
+PreviewList.__name__ = "list"
+
+
 def _number(name: str, value: float) -> float:
     if not isinstance(value, int | float) or value != value:
         raise TypeError(f"{name} must be a number, not {value!r}")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+from weakref import finalize
 
 from engine.result.remarks import Remarks
 
@@ -32,6 +33,12 @@ class Scope:
         self.remarks = remarks
         self.step = step
 
+    def adopt(self, companion: object) -> None:
+        """Let the companion's remarks reach this run from a thread, which inherits no scope."""
+        if self.remarks:
+            _adopted[id(companion)] = self.remarks
+            finalize(companion, _adopted.pop, id(companion), None)
+
     @contextmanager
     def entered(self) -> Iterator[None]:
         outer = _current.set(self)
@@ -44,3 +51,10 @@ class Scope:
 _OUTSIDE_ANY_RUN = Scope()
 _current: ContextVar[Scope] = ContextVar("scope", default=_OUTSIDE_ANY_RUN)
 current_scope = _current.get
+# Not kept on the companion, whose attributes are the author's state and may be its data.
+_adopted: dict[int, Remarks] = {}
+
+
+def remarks_of(companion: object) -> Remarks:
+    """Outside any run, as in a unit test of a hook, what is said goes nowhere."""
+    return current_scope().remarks or _adopted.get(id(companion)) or Remarks()

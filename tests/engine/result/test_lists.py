@@ -37,6 +37,10 @@ def test_a_list_that_a_map_makes_of_a_preview_is_trimmed(expression):
     assert len(envelope["Data"]) > 10
 
 
+def test_jmespath_takes_a_preview_for_an_array():
+    assert reduce(Texts, LONG, map="[length(Items), type(Items)]").data == [20, "array"]
+
+
 def test_a_mapped_list_has_no_total_if_its_preview_had_lost_items():
     envelope = rendered(reduce(Texts, LONG, max_items=50, map="Items[?@ != 'x']"), budget=2048)
     assert envelope["Truncation"]["Omitted"][0]["Total"] is None

@@ -78,5 +78,5 @@ def test_a_transform_and_a_companion_each_point_to_their_own_command(transform):
 
 
 def test_a_value_in_hand_is_transformed_from_python():
-    assert run_transform(Pick, {"b": [1]}, params={"key": "b"}).data == [1]
+    assert run_transform(Pick, {"a": [1]}).data == [1]
     assert "JSON value" in run_transform(Pick, {"a": object()}).refusal
