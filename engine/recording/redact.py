@@ -14,9 +14,12 @@ from engine.execution.events import STREAMS, Ending, Event
 from engine.execution.request import Expression, Request
 from engine.recording.recording import Events, RecordedRun, Recording, portable
 from engine.redaction.arguments import redacted_arguments
-from engine.redaction.names import is_secret_name
+from engine.redaction.names import SHORTEST_VARIABLE_SECRET, is_secret_name
+from engine.redaction.secrets import Redactor
 from engine.redaction.spans import REDACTED
 from engine.redaction.stream import StreamRedactor, redacted_word
+from engine.result.data import redacted_data
+from engine.result.result import Result
 
 
 class Redaction(NamedTuple):
@@ -44,6 +47,30 @@ def redacted(run: RecordedRun) -> Redaction:
     return Redaction(
         RecordedRun(redacted_request(run.request, run.secrets, counts), recordings), +counts
     )
+
+
+def redacted_further(run: RecordedRun, result: Result) -> Redaction | None:
+    """Also without the secrets that only the companion's data shows, as a column `password` does.
+
+    `result` is that of `redacted(run)`. None if there are no such secrets, or if taking them out
+    of the output would change the answer.
+    """
+    data, hidden = hidden_in(result, run.secrets)
+    lines = {line.strip() for secret in hidden for line in secret.splitlines()}
+    # A short one is the likeliest to stand in the output for something else as well.
+    for shortest in (4, SHORTEST_VARIABLE_SECRET):
+        if secrets := {line for line in lines if len(line) >= shortest}:
+            redaction = redacted(run._replace(secrets=run.secrets | secrets))
+            after = redaction.run._replace(secrets=run.secrets).replay()
+            if (after.outcome, hidden_in(after, run.secrets)[0]) == (result.outcome, data):
+                return redaction
+    return None
+
+
+def hidden_in(result: Result, known: frozenset[str]) -> tuple[object, set[str]]:
+    """The data as an envelope shows it, and the secrets that it hides."""
+    redactor = Redactor(known)
+    return redacted_data(result.data, redactor), redactor.hidden
 
 
 def redacted_request(request: Request, secrets: frozenset[str], counts: Counter[str]) -> Request:

@@ -19,15 +19,15 @@ from engine.redaction.spans import REDACTED
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = rf"({_STRING})(\s*+:)?|[{{\[\]}}]"
 _OPENS_JSON = r'\n\ufeff?[ \t]*+[{\[][ \t{\[]*+(?:"|[^\n"]{0,32}+(?<=[, ])")'
-_ESCAPED = {"n": "\0", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+# A NUL ends a line for every rule, yet keeps the lines of the two readings in step.
+_ESCAPES = (("\\n", "\0"), ("\\r", "\r"), ("\\t", "\t"), ('\\"', '"'), ("\\/", "/"))
 
 
 def suspect_lines(text: str, known: Collection[str]) -> set[int]:
     """The indexes of the lines that are worth decoding, since `redacted_json` is slow."""
     if '"' not in text or not re.search(_OPENS_JSON, "\n" + text):
         return set()
-    # Roughly what a reader sees. A NUL ends a line for every rule, yet keeps the lines in step.
-    seen = re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", _unescaped, text) if "\\" in text else text
+    seen = _unescaped(text) if "\\" in text else text
     suspects, line, position = set(), 0, 0
     for _, end, _ in secret_names(seen):
         line, position = line + seen.count("\n", position, end), end
@@ -41,10 +41,16 @@ def suspect_lines(text: str, known: Collection[str]) -> set[int]:
     return suspects
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    if escape[1]:
+def _unescaped(text: str) -> str:
+    """Near enough to what a reader sees."""
+
+    def character(escape: re.Match[str]) -> str:
         return chr(int(escape[1], 16)).replace("\n", "\0")
-    return _ESCAPED.get(escape[2], escape[2])
+
+    parts = text.split("\\\\")
+    for escape, meaning in _ESCAPES:
+        parts = [part.replace(escape, meaning) for part in parts]
+    return "\\".join(re.sub(r"\\u([0-9a-fA-F]{4})", character, part) for part in parts)
 
 
 def redacted_json(line: str, known: Collection[str]) -> str | None:

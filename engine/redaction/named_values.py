@@ -19,9 +19,12 @@ GAP = r"[ \t]{0,64}+"
 
 _CONTEXT = 256  # how much of a line is read on either side, and of a value to judge it
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
-# From a hint to the end of its name. "passed", "Author" and "_path" are in every other log.
-_REST_OF_NAME = r"""(?<!pass(?=e[ds]))(?<!auth(?=or\b))(?<!_pat(?=h))[a-z0-9_.-]{0,40}+(?<!-)"""
-_AFTER_NAME = r"""(?=\\?["']|[ \t:=>(\[]|->)"""
+# From a hint to the end of its name. This spares the words that fill logs: passed, Author, PASS.
+_REST_OF_NAME = (
+    r"(?<![\s\"]pass\b)(?:"
+    r"""(?:word|wd|phrase|s|orization|[_-]?(?:data|base))?\d{0,2}+(?=\\?["']|[ \t:=>(\[])"""
+    r"""|[\d_][a-z\d_]{1,40}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD
+)
 
 _TYPE = r"(?::[\w |&'<>\[\].]{1,32}+(?<= )|\[\d*+\] | string )"
 _OPERATOR = (
@@ -47,7 +50,7 @@ def secret_names(text: str) -> Iterator[tuple[int, int, str]]:
         name.end()
         for hint in names.HINTS
         if holds(lower, hint)
-        for name in re.finditer(hint + _REST_OF_NAME + _AFTER_NAME, lower)
+        for name in re.finditer(hint + _REST_OF_NAME, lower)
     }
     for end in sorted(ends):
         window = max(end - names.LONGEST_NAME, 0)

@@ -34,12 +34,12 @@ def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]
 class Redactor:
     """Redacts strings in the order they are read, so that it can follow a key from one to the next.
 
-    `count` says how many secrets it has replaced, and `named` holds those that a key gave away.
+    `count` says how many secrets it has replaced, and `hidden` holds those that `clean` met.
     """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.count = 0
-        self.named: set[str] = set()
+        self.hidden: set[str] = set()
         self._known = tuple(known)
         self._multiline = MultilineMask(self._known)
 
@@ -48,11 +48,14 @@ class Redactor:
         text = strip_escapes(text)
         if key and text and text != REDACTED and is_secret_under(key, text):
             self.count += 1
-            self.named.add(text)
+            self.hidden.add(text)
             return REDACTED
         masked = self._multiline.text(text)
         self.count += masked != text
-        return self.within_lines(masked)
+        spans = find_secrets(masked, self._known)
+        self.count += len(spans)
+        self.hidden.update(masked[start:end] for start, end in spans)
+        return replaced(masked, spans) if spans else masked
 
     def clean_name(self, name: str) -> str:
         """The same for a key or a code, which is never the next line of a private key."""
@@ -60,9 +63,3 @@ class Redactor:
         clean = self.clean(name)
         self._multiline = following
         return clean
-
-    def within_lines(self, text: str) -> str:
-        """`text` without the secrets that a single line gives away."""
-        spans = find_secrets(text, self._known)
-        self.count += len(spans)
-        return replaced(text, spans) if spans else text

@@ -12,7 +12,7 @@ from engine.redaction.escapes import strip_escapes
 from engine.redaction.json_line import redacted_json, suspect_lines
 from engine.redaction.multiline import MultilineMask
 from engine.redaction.search import find_secrets
-from engine.redaction.secrets import Redactor
+from engine.redaction.spans import replaced
 
 LONGEST_LINE = 2**20  # a longer one is redacted in pieces
 _HELD_BACK = 16_384  # of such a line, so that a secret which has only begun is seen whole
@@ -25,7 +25,6 @@ class StreamRedactor:
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.count = 0
         self._known = {spelling for secret in known for spelling in _spellings(secret)}
-        self._redactor = Redactor(self._known)
         self._between_lines = MultilineMask(self._known)
         self._between_nuls = MultilineMask(self._known)
         self._pending = bytearray()
@@ -62,16 +61,18 @@ class StreamRedactor:
         return "\n".join(lines)
 
     def _as_text(self, text: str) -> str:
-        redact = self._redactor.within_lines
         plain = strip_escapes(text)
-        clean = redact(plain)
+        clean = self._within_lines(plain)
         if plain is text:
             return clean
         if clean != plain:
             # Colour codes can split a secret, so a line that holds one is written without them.
             lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
             text = "\n".join(line if bare == safe else safe for line, bare, safe in lines)
-        return redact(text)  # a link or a title holds text of its own
+        return self._within_lines(text)  # a link or a title holds text of its own
+
+    def _within_lines(self, text: str) -> str:
+        return replaced(text, find_secrets(text, self._known))
 
     def _take(self, end: int) -> bytes:
         data = bytes(self._pending[:end])

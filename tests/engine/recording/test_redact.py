@@ -4,9 +4,10 @@ import json
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from engine import render
 from engine.execution.events import STDERR, Ending, How
 from engine.fixtures.check import check_fixture
 from engine.fixtures.saving import save_fixture
@@ -21,6 +22,7 @@ from tests.engine.made_runs import (
     recorded,
     run_of,
 )
+from tests.engine.redaction.test_secrets import SETTINGS
 from tests.support import write_companion
 
 WORD = "hun" + "ter2-" + "xyz"
@@ -145,3 +147,48 @@ def test_the_author_is_told_of_a_secret_that_only_the_companion_can_see(tmp_path
     """
     run = run_of(str(write_companion(tmp_path / "login.py", source)), f"me,{WORD}".encode())
     assert "the recording may still hold" in save_fixture(run, tmp_path / "case", [QUIET]).redaction
+    assert WORD.encode() not in b"".join(files_in(tmp_path / "case").values())
+    assert check_fixture(tmp_path / "case").passed
+
+
+def test_a_word_that_the_data_calls_secret_stays_where_the_answer_depends_on_it(tmp_path):
+    source = """
+        class Modes(Companion):
+            def parse(self, capture):
+                return {"secret": capture.stdout.split()[0], "On": capture.stdout.count("enabled")}
+    """
+    run = run_of(str(write_companion(tmp_path / "modes.py", source)), b"enabled enabled")
+    saved = save_fixture(run, tmp_path / "case", [QUIET])
+    assert (saved.result.data["On"], "read it first" in saved.redaction) == (2, True)
+
+
+DOCUMENT = """
+    import json
+
+    class Document(Companion):
+        def parse(self, capture):
+            return json.loads(capture.stdout)
+"""
+texts = st.sampled_from(
+    [setting.format("SLOT") for setting, _ in SETTINGS]
+    + ["SLOT", "password: |\n  SLOT", "a\npassword SLOT", "\x1b[1mtoken\x1b[0m=SLOT"]
+)
+keys = st.sampled_from(["note", "password", "token", "auth", "STRIPE_KEY", "credentials", "id"])
+values = st.recursive(
+    texts, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner), max_leaves=4
+)
+
+
+@settings(max_examples=60)
+@given(st.dictionaries(keys, values, min_size=1), st.sampled_from(["lines", "jsonl", "indented"]))
+def test_a_saved_fixture_holds_no_secret_that_its_envelope_hides(tmp_path_factory, value, form):
+    folder = tmp_path_factory.mktemp("case")
+    first, *parts = json.dumps(value, indent=2 if form == "indented" else None).split("SLOT")
+    secrets = [hashlib.sha1(bytes([index])).hexdigest()[:20] for index in range(len(parts))]
+    output = first + "".join(map(str.__add__, secrets, parts))
+    companion = str(write_companion(folder / "doc.py", DOCUMENT)) if form == "indented" else form
+    run = run_of(companion, output.encode())
+    shown = render(run.replay(), budget=16_384).decode()
+    assume("FieldLimit" not in shown)
+    written = b"".join(files_in(save_fixture(run, folder / "f", [QUIET]).path).values()).decode()
+    assert [secret for secret in secrets if secret in written and secret not in shown] == []
