@@ -21,8 +21,9 @@ _CONTEXT = 256  # how much of a line is read on either side, and of a value to j
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 # From a hint to the end of its name. This spares the words that fill logs: passed, Author, PASS.
 _REST_OF_NAME = (
-    r"(?<![\s\"]pass\b)(?:"
-    r"""(?:word|wd|phrase|s|orization|[_-]?(?:data|base))?\d{0,2}+(?=\\?["']|[ \t:=>(\[])"""
+    r"""(?<!- pass)(?<![\s"]pass(?=[\s,]|"[,}]))"""
+    r"""(?:word|wd|phrase|s|orization|[_-]?(?:data|base))?"""
+    r"""(?:\d{0,2}+(?=\\?["']|[ \t:=>(\[])"""
     r"""|[\d_][a-z\d_]{1,40}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD
 )
 

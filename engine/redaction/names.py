@@ -64,7 +64,7 @@ def _kind_of_ending(name: str) -> str | None:
         last = before.pop()
     if last == "key":
         return KEY if before and before[-1] not in _IDENTIFIES else None
-    if last == "auth" or (before and last in ("pat", "secrets")):
+    if last == "auth" or name in ("pass", "pwd") or (before and last in ("pat", "secrets")):
         return KEY
     # In a variable's name the telling word may come anywhere, as in DB_PASSWORD_PROD.
     stem = name.rpartition("_")[0]
@@ -101,7 +101,7 @@ def is_key(value: str) -> bool:
 
 def is_secret_variable(name: str, value: str) -> bool:
     """An environment variable holds data and never code, so less is asked of its value."""
-    kind = kind_of(name.upper())
+    kind = kind_of(name.upper())  # so not PWD, although `pwd` may be one
     if not kind or len(value) < SHORTEST_VARIABLE_SECRET:
         return False
     if kind != KEY:

@@ -116,6 +116,7 @@ SETTINGS = [
     ("PASSWORD := {}", "letmein"),
     ("java -Ddb.password={} -jar a.jar", "letmein"),
     ("smtp_pass = {}", "letmein"),
+    ("auth: {{ user: 'me', pass: '{}' }}", WORD),
     ("token: {}", "mysecretvalue"),
     ("token = {}", RANDOM),
     ("invalid token: {}", RANDOM),

@@ -18,11 +18,13 @@ def through(data, size, known=()):
 
 @pytest.mark.parametrize("size", [7, 65_536])
 def test_a_stream_is_redacted_as_an_envelope_is_and_counts_the_lines_it_changed(size):
-    lines = [*ORDINARY, *(setting.format(secret) for setting, secret in SETTINGS)]
-    expected = [*ORDINARY, *(setting.format("[REDACTED]") for setting, _ in SETTINGS)]
+    # A line of JSON loses all that is under such a key, as data does: the word Bearer too.
+    settings = [each for each in SETTINGS if "Proxy-Authorization" not in each[0]]
+    lines = [*ORDINARY, *(setting.format(secret) for setting, secret in settings)]
+    expected = [*ORDINARY, *(setting.format("[REDACTED]") for setting, _ in settings)]
     clean, count = through("\n".join(lines).encode() + b"\n\xff", size)
     assert clean.split(b"\n") == [*map(str.encode, expected), b"\xff"]
-    assert count == len(SETTINGS)
+    assert count == len(settings)
 
 
 def test_secrets_that_span_lines_are_followed_across_reads():
