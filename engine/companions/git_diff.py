@@ -1,7 +1,8 @@
 """`git diff`: the counts of --numstat, with the names and hunks of the patch that follows it.
 
 A hunk is read by the lengths in its header, so no line of a file can pass for one of git's own.
-A patch that was saved without --numstat is counted line by line.
+A patch that was saved without --numstat is counted line by line. The combined patch of a merge
+leaves out the files that merged cleanly, so there the files come from --numstat and --summary.
 """
 
 import re
@@ -15,14 +16,20 @@ EXPECTED = "Expected the output of `git diff --no-color --numstat --patch`"
 FORM = ("--numstat", "--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short")
 PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 CONFIG = ("-c", "diff.suppressBlankEmpty=false", "-c", "diff.autoRefreshIndex=true")
-HUNK_CHARACTERS = 4096  # twice what an envelope shows, so that it redacts before it cuts
+ITEM_CHARACTERS = 2048  # what an envelope shows of one string
+LINE_CHARACTERS = 4096  # twice that, so that the envelope redacts before it cuts
 
-# Flags that only say how to show the changes. They are left out, as the answer is the same.
+# Flags that only say how to show the changes. They are left out.
 DISPLAY = re.compile(
     r"-[szD]|-X.*|--(no-patch|patch-with-.*|raw|name-only|name-status|stat.*|shortstat|dirstat.*"
     r"|cumulative|summary|compact-summary|color.*|word-diff.*|ext-diff|textconv|binary|submodule"
     r"|irreversible-delete|(no|src|dst|line)-prefix|output-indicator-.*|graph)(=.*)?",
     re.DOTALL,
+)
+# Those of them that ask for more than the answer holds. It says that it lacks that.
+ASKS_FOR_MORE = re.compile(
+    r"-X.*|--(raw|patch-with-raw|dirstat.*|cumulative|color-words|word-diff(?!=none)|ext-diff"
+    r"|textconv|binary|submodule(?!=short))(=.*)?"
 )
 TAKES_VALUE = re.compile(
     r"-[GIOSl]|--(anchored|ignore-matching-lines|skip-to|rotate-to|diff-filter|diff-algorithm"
@@ -40,6 +47,11 @@ DETAIL = re.compile(
     r"|Binary files|index|(?:dis)?similarity index|---|\+\+\+) (.+)"
 )
 HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+SUMMARY = re.compile(r" (create|delete|rename|copy|rewrite|mode change) (.+)")
+STATUS_OF_CHANGE = {"create": "Added", "delete": "Deleted", "rename": "Renamed", "copy": "Copied"}
+MOVED = re.compile(r"(.*/|)\{(.*) => (.*)\}(/.*|)")  # the parts that the names share stand outside
+RENAMED = re.compile(r"()(.+) => (.+)()")
+COMBINED = re.compile(r"diff --(?:cc|combined) (.+)")
 QUOTED = re.compile(r'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})+)"')
 
 
@@ -54,13 +66,16 @@ class GitDiff(Companion):
     def __init__(self) -> None:
         self.numstat = Numstat()
         self.files = Preview()
-        self.hunks = Preview()
+        self.hunks = Hunks()
         self.lines: Counter[str] = Counter()  # of the patch, by sign
         self.file: dict[str, Any] = {}
-        self.hunk: dict[str, str] = {}  # empty unless it is among the examples
         self.old_mode = ""
         self.old_left = self.new_left = 0  # lines that the hunk has yet to show
         self.needs_repository = True
+        self.may_be_merge = False
+        self.combined_path = ""
+        self.in_combined_hunk = False
+        self.ignored: list[str] = []
         self.complaint = ""
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
@@ -70,6 +85,10 @@ class GitDiff(Companion):
                 raise Unsupported(f"With {name}, git prints no patch. Leave it out.")
             operands += not word.startswith("-") or word == "--end-of-options"
             paths += len(rest) if word == "--" else 0
+            self.may_be_merge |= operands > 2 or word.endswith(("^!", "^@"))
+            if ASKS_FOR_MORE.fullmatch(word):
+                self.ignored.append(name)
+                self.note("ArgumentIgnored")
             if not DISPLAY.fullmatch(word):
                 kept += [word, *rest]
         # Git can compare any two paths, with or without a repository.
@@ -78,21 +97,23 @@ class GitDiff(Companion):
         # beside a commit, and any operand may be one.
         if self.needs_repository and not operands and {"--cached", "--staged"}.isdisjoint(kept):
             kept.insert(0, "-2")
-        return [*self.command, *FORM, *PREFIXES, *kept]
+        return [*self.command, *FORM, *PREFIXES, *["--summary"] * self.may_be_merge, *kept]
 
     def on_record(self, record: Record) -> None:
         text = record.text
         if record.stream == "stderr":
             self.on_complaint(text)
-        elif self.old_left or self.new_left or (text.startswith("\\ ") and self.hunks.total):
+        elif self.is_merge and (self.combined_path or COMBINED.fullmatch(text)):
+            self.on_combined_line(text)
+        elif self.old_left or self.new_left or (text.startswith("\\ ") and self.hunks.items.total):
             self.on_hunk_line(text)
         elif self.file and (lengths := HUNK.match(text)):
             self.old_left, self.new_left = int(lengths[1] or 1), int(lengths[2] or 1)
-            hunk = {"Path": self.file["Path"], "Text": text}
-            self.hunk = {} if self.hunks.full else hunk
-            self.hunks.add(hunk)
+            self.hunks.start(self.file["Path"], text)
         elif self.file and (detail := DETAIL.fullmatch(text)):
             self.on_detail(detail[1], detail[2])
+        elif not self.file and not self.numstat.files and "\r" in text.strip():
+            self.unrecognized(f"{EXPECTED}, but its lines end in CR alone. Save it with LF.")
         elif names := SAME_NAMES.fullmatch(text):
             self.on_file(unquote(names[1] + names[3] + names[1]), "Modified")
         elif names := OTHER_NAMES.fullmatch(text):
@@ -101,10 +122,29 @@ class GitDiff(Companion):
             self.on_file(text.removeprefix("* Unmerged path "), "Unmerged")
         elif not self.file and (row := NUMSTAT.fullmatch(text)):
             self.numstat.add(row)
-        elif text.startswith(("diff --cc ", "diff --combined ")):
+            if self.may_be_merge:  # where no patch need follow
+                self.success_codes = (0, 1)
+        elif self.is_merge and (change := SUMMARY.fullmatch(text)):
+            self.numstat.describe(change[1], change[2])
+        elif COMBINED.fullmatch(text):
             self.unrecognized("A combined diff has no one count. Add --ours, or name two commits.")
         elif text.strip():
             self.unrecognized(f"{EXPECTED}, not: {text}")
+
+    @property
+    def is_merge(self) -> bool:
+        """So far, git has printed counts and no patch of the ordinary kind."""
+        return self.may_be_merge and self.numstat.files > 0 and not self.file
+
+    def on_combined_line(self, text: str) -> None:
+        """Each line of a hunk starts with a sign or a space, so none can pass for a header."""
+        if header := COMBINED.fullmatch(text):
+            self.combined_path, self.in_combined_hunk = unquote(header[1]), False
+        elif text.startswith("@@@"):
+            self.in_combined_hunk = True
+            self.hunks.start(self.combined_path, text)
+        elif self.in_combined_hunk:
+            self.hunks.add(text)
 
     def on_complaint(self, text: str) -> None:
         """Git follows some complaints with pages of usage, which is all that Error would show."""
@@ -118,16 +158,8 @@ class GitDiff(Companion):
         self.success_codes = (0, 1)
         if path == self.file.get("Path") and self.file["Status"] in ("Unmerged", "Deleted"):
             return  # a conflict and a change of type each come in two parts
-        added, deleted = self.numstat.first.popleft() if self.numstat.first else (0, 0)
-        self.file = {
-            "Path": path,
-            "OriginalPath": None,
-            "Status": status,
-            "AddedLines": added,
-            "DeletedLines": deleted,
-            "Binary": added is None,
-            "Mode": None,
-        }
+        row = self.numstat.first.popleft() if self.numstat.first else item(path, 0, 0)
+        self.file = {**item(path, row["AddedLines"], row["DeletedLines"]), "Status": status}
         self.files.add(self.file)
 
     def on_detail(self, label: str, value: str) -> None:
@@ -160,14 +192,15 @@ class GitDiff(Companion):
         if sign in "+-" and not self.numstat.files and not self.file["Binary"]:
             self.lines[sign] += 1
             self.file["AddedLines" if sign == "+" else "DeletedLines"] += 1
-        if self.hunk:
-            whole = f"{self.hunk['Text']}\n{text}"
-            self.hunk["Text"] = whole[:HUNK_CHARACTERS]
-            if len(whole) > HUNK_CHARACTERS:
-                self.note("FieldLimit")
-                self.hunk = {}
+        self.hunks.add(text)
 
     def parse(self, capture: Capture) -> object:
+        if self.is_merge:
+            for file in self.numstat.first:
+                self.files.add({**file, "Path": unquote(file["Path"])})
+            self.files.skip(self.numstat.files - len(self.numstat.first))
+        if self.hunks.cut_a_line:
+            self.note("FieldLimit")
         files_agree = self.numstat.files in (0, self.files.total)
         if capture.complete and (self.old_left or self.new_left or not files_agree):
             self.unrecognized(f"{EXPECTED}, but the patch is missing or cut short.")
@@ -178,7 +211,7 @@ class GitDiff(Companion):
             "DeletedLines": capture.exact(lines["-"]),
             "Complete": capture.complete,
             "Items": self.files if capture.complete else without_counts(self.files),
-            "Hunks": self.hunks,
+            "Hunks": self.hunks.items,
         }
 
     def summarize(self, data: Any) -> str:
@@ -187,7 +220,33 @@ class GitDiff(Companion):
         if not (count := data["FileCount"]):
             return "No differences."
         lines = f"+{data['AddedLines']:,} -{data['DeletedLines']:,} lines"
-        return f"{count:,} file{'s' * (count != 1)} changed, {lines}."
+        ignored = f" Ignored: {', '.join(dict.fromkeys(self.ignored))}." * bool(self.ignored)
+        return f"{count:,} file{'s' * (count != 1)} changed, {lines}.{ignored}"
+
+
+class Hunks:
+    """A hunk that is too long for one string goes on in further items, which are dropped first."""
+
+    def __init__(self) -> None:
+        self.items = Preview()
+        self.cut_a_line = False
+        self.path = ""
+        self.item: dict[str, str] = {}  # empty unless it is among the examples
+        self.length = self.rank = 0
+
+    def start(self, path: str, line: str, rank: int = 0) -> None:
+        self.path, self.rank, self.length = path, rank, len(line)
+        self.item = {"Path": path, "Text": line[:LINE_CHARACTERS]} if self.items.wants(rank) else {}
+        self.cut_a_line |= bool(self.item) and len(line) > LINE_CHARACTERS
+        self.items.add(self.item, rank)
+
+    def add(self, line: str) -> None:
+        self.length += 1 + len(line)
+        if self.length > ITEM_CHARACTERS and len(line) <= ITEM_CHARACTERS:
+            self.start(self.path, line, self.rank - 1)
+        elif self.item:  # a line too long for any item is cut where it stands
+            self.item["Text"] = f"{self.item['Text']}\n{line}"[:LINE_CHARACTERS]
+            self.cut_a_line |= self.length > LINE_CHARACTERS
 
 
 class Numstat:
@@ -196,9 +255,10 @@ class Numstat:
     def __init__(self) -> None:
         self.files = 0
         self.lines: Counter[str] = Counter()
-        self.first: deque[tuple[int | None, int | None]] = deque()
+        self.first: deque[dict[str, Any]] = deque()
         self.limit = Preview().limit
         self.last_name = ""
+        self.last_described: dict[str, Any] = {}
 
     def add(self, row: re.Match[str]) -> None:
         added, deleted = (int(row[1]), int(row[2])) if row[1] else (None, None)
@@ -210,7 +270,40 @@ class Numstat:
         if self.files <= self.limit:
             if not is_new:
                 self.first.pop()
-            self.first.append((added, deleted))
+            self.first.append(item(row[3], added, deleted))
+
+    def describe(self, change: str, rest: str) -> None:
+        """Takes in a line of --summary, which spells each name as --numstat does."""
+        if modes := re.fullmatch(r"(\d+) => (\d+)(?: (.+))?", rest) if "mode" in change else None:
+            # With no name, it is of the rename on the line before.
+            file = self.named(modes[3]) if modes[3] else self.last_described
+            file["Mode"] = f"{modes[1]} -> {modes[2]}"
+        elif change in ("create", "delete"):
+            self.named(rest.split(" ", 2)[-1])["Status"] = STATUS_OF_CHANGE[change]
+        else:
+            name = rest.rpartition(" (")[0]
+            self.last_described = self.named(name)
+            if change != "rewrite" and (names := MOVED.fullmatch(name) or RENAMED.fullmatch(name)):
+                start, old, new, end = names.groups()
+                original, path = (f"{start}{each}{end}".replace("//", "/") for each in (old, new))
+                self.last_described.update(
+                    Path=path, OriginalPath=unquote(original), Status=STATUS_OF_CHANGE[change]
+                )
+
+    def named(self, name: str) -> dict[str, Any]:
+        return next((file for file in self.first if file["Path"] == name), {})
+
+
+def item(path: str, added: int | None, deleted: int | None) -> dict[str, Any]:
+    return {
+        "Path": path,
+        "OriginalPath": None,
+        "Status": "Modified",
+        "AddedLines": added,
+        "DeletedLines": deleted,
+        "Binary": added is None,
+        "Mode": None,
+    }
 
 
 def without_counts(files: Preview) -> Preview:

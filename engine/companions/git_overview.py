@@ -4,7 +4,7 @@ from typing import Any
 
 from engine import Task
 
-FIELDS = ("Branch", "Detached", "ChangedFiles", "Untracked", "Clean")
+FIELDS = ("Branch", "Detached", "ChangedFiles", "Untracked", "Clean", "InProgress")
 
 
 class GitOverview(Task):
@@ -19,4 +19,8 @@ class GitOverview(Task):
         if not data["AnswerComplete"]:
             return "The state of the work tree is unknown."
         files = f"{data['ChangedFiles']:,} changed, {data['Untracked']:,} untracked"
-        return f"{'Clean' if data['Clean'] else files} on {data['Branch'] or 'a detached HEAD'}."
+        if data["InProgress"]:
+            files = f"In the middle of git {data['InProgress']}: {files}"
+        elif data["Clean"]:
+            files = "Clean"
+        return f"{files} on {data['Branch'] or 'a detached HEAD'}."

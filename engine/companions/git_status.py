@@ -1,6 +1,9 @@
 """`git status`, read from its second porcelain form.
 
 Git quotes any name that holds a control character, so a line is always one entry.
+
+That form does not say whether a merge or a rebase is under way, and a replay has only the output to
+go by. So git is given an alias that prints the status, and then one more header if one is.
 """
 
 import re
@@ -15,6 +18,27 @@ EXPECTED = "Expected the output of `git status --porcelain=v2 --branch -uall`"
 FORM = ("--porcelain=v2", "--branch", "--ahead-behind", "--no-null")
 UNTRACKED_FLAG = re.compile(r"(?:-[bsvz]*u|--u[a-z-]*=?)(.*)")
 
+# An alias runs at the top of the work tree; GIT_PREFIX is the way back to where paths start from.
+# The first operation found is the outermost: a rebase can stop in a merge, and not the reverse.
+SCRIPT = """!status() {
+    git -C "$GIT_PREFIX" ${GIT_PREFIX:+"--work-tree=$PWD"} status "$@" || return
+    folder=$(git rev-parse --absolute-git-dir) || return
+    has() {
+        test -e "$folder/$1" || { test -d "$folder/reftable" && git show-ref --exists "$1"; }
+    } 2>/dev/null
+    next=; test -f "$folder/sequencer/todo" && read -r next rest <"$folder/sequencer/todo"
+    if test -e "$folder/rebase-apply/applying"; then name=am
+    elif test -d "$folder/rebase-apply" || test -d "$folder/rebase-merge"; then name=rebase
+    elif test -e "$folder/MERGE_HEAD"; then name=merge
+    elif has CHERRY_PICK_HEAD || test "$next" = pick; then name=cherry-pick
+    elif has REVERT_HEAD || test "$next" = revert; then name=revert
+    elif test -e "$folder/BISECT_LOG"; then name=bisect
+    else return 0
+    fi
+    echo "# operation $name"
+}; status"""
+CONFIG = ("-c", "status.relativePaths=false", "-c", f"alias.workbench-status={SCRIPT}")
+
 NAME = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})+"|[^"\0-\x1f]+'
 HEADER = re.compile(r"# ([a-z.]+) ([^\0]+)")
 # Between the status and the path stand a submodule's state, modes, hashes and a rename's score.
@@ -26,12 +50,13 @@ GROUP_OF_KIND = {"u": "Conflicts", "?": "Untracked", "!": "Ignored"}
 class GitStatus(Companion):
     """Branch and changed files of a git repository."""
 
-    command = ("git", "--no-optional-locks", "-c", "status.relativePaths=false", "status")
+    command = ("git", "--no-optional-locks", "status")
     env = {"LANGUAGE": "en"}  # `parse` looks for one of git's warnings
 
     def __init__(self) -> None:
         self.lists_untracked = True
         self.branch: dict[str, str] = {}
+        self.operation: str | None = None
         self.by_group: Counter[str] = Counter()
         self.changed_files = 0
         self.items = Preview()
@@ -45,14 +70,19 @@ class GitStatus(Companion):
                 self.lists_untracked = flag[1].lower() not in ("no", "false", "off", "0")
         untracked = f"--untracked-files={'all' if self.lists_untracked else 'no'}"
         # The last flag wins, so ours undo --short, -z and the like.
-        return [*self.command, *options, *FORM, untracked, *args[len(options) :]]
+        git = [*self.command[:-1], *CONFIG, "workbench-status"]
+        return [*git, *options, *FORM, untracked, *args[len(options) :]]
 
     def on_record(self, record: Record) -> None:
-        if entry := ENTRY.fullmatch(record.text):
+        if "\r" in record.text.rstrip("\r"):
+            self.unrecognized(f"{EXPECTED}, but its lines end in CR alone. Save it with LF.")
+        elif entry := ENTRY.fullmatch(record.text):
             self.add(entry)
         elif header := HEADER.fullmatch(record.text):
             if header[1] in ("branch.oid", "branch.head", "branch.upstream", "branch.ab"):
                 self.branch[header[1].removeprefix("branch.")] = header[2].strip(" ")
+            elif header[1] == "operation":
+                self.operation = header[2].strip()
         elif record.text.strip():
             self.unrecognized(f"{EXPECTED}, not: {record.text}")
 
@@ -95,6 +125,7 @@ class GitStatus(Companion):
             "Conflicts": capture.exact(self.by_group["Conflicts"]),
             "ChangedFiles": capture.exact(self.changed_files),
             "Clean": capture.exact(clean),
+            "InProgress": self.operation,
             "Complete": capture.complete,
             "Items": self.items,
         }
@@ -105,6 +136,9 @@ class GitStatus(Companion):
         files = ", ".join(counts(data, "Conflicts", "Staged", "Unstaged", "Untracked"))
         place = "a detached HEAD" if data["Detached"] else data["Branch"]
         where = ", ".join([place, *counts(data, "Ahead", "Behind")])
+        if data["InProgress"]:
+            none = "no tracked changes" if data["Untracked"] is None else "no changes"
+            files = f"In the middle of git {data['InProgress']}: {files or none}"
         if data["Untracked"] is None:
             return f"{files or 'No tracked changes'} on {where}; untracked files not looked for."
         return f"{files or 'Clean'} on {where}."

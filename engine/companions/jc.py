@@ -5,6 +5,7 @@ generator, which could not be kept as a companion's state.
 """
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -55,12 +56,15 @@ class Jc(Companion):
 def parsed(parser: str, text: str) -> Iterator[Any]:
     from jc import parse, parser_info
 
-    # A table's parser takes the first line for the header even if blank, and spaces for a row.
-    lines = io.StringIO(text, newline=None)
-    text = "".join(line if line.strip(" \n") else "\n" for line in lines).lstrip("\n")
-    is_streaming = parser_info(parser).get("streaming")
-    found = parse(parser, io.StringIO(text) if is_streaming else text, quiet=True)
+    about = parser_info(parser)
+    # In a file, such as CSV or YAML, blank lines and empty objects may be data. In what a command
+    # prints they are not, and a table's parser would take a blank first line for the header.
+    is_of_a_command = "command" in about.get("tags", ())
+    if is_of_a_command:
+        text = re.sub(r"\A(?:[ \t]*+[\r\n])++", "", text)
+    lines = io.StringIO(text, newline=None)  # as jc reads its standard input
+    found = parse(parser, lines if about.get("streaming") else lines.read(), quiet=True)
     if not isinstance(found, dict):
-        yield from (row for row in found if row != {})  # a blank line in a table
+        yield from (row for row in found if row != {} or not is_of_a_command)
     elif any(value not in (None, [], {}) for value in found.values()):
         yield found

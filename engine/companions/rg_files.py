@@ -12,6 +12,7 @@ SHOWING = re.compile(
     r"-[ABCcpq]|--((after-|before-)?context|color|count(-matches)?|heading|json|passthr(u|ough)"
     r"|pretty|quiet|stats|.*-separator)"
 )
+COUNTING = ("-c", "--count", "--count-matches", "--stats")  # the answer says that it lacks these
 SEARCHING = ("-l", "--files-with-matches", "--files-without-match")
 REFUSED = re.compile(r"-[Vh]|--(generate|help|(pcre2-)?version|type-list)")
 TAKES_VALUE = re.compile(
@@ -29,6 +30,8 @@ class RgFiles(Companion):
 
     def __init__(self) -> None:
         self.files = Preview()
+        self.ignored: list[str] = []
+        self.lists_misses = False
         self.blanks = 0  # records of nothing but line breaks, which an editor adds to a saved list
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
@@ -37,7 +40,10 @@ class RgFiles(Companion):
             if REFUSED.fullmatch(flag):
                 raise Unsupported(f"With {flag}, ripgrep lists no files. Use lines for that.")
             if flag in SEARCHING:
-                mode = []
+                mode, self.lists_misses = [], flag == "--files-without-match"
+            if flag in COUNTING:
+                self.ignored.append(flag)
+                self.note("ArgumentIgnored")
             if not SHOWING.fullmatch(flag):
                 kept += words
         return [*self.command, *mode, *kept]
@@ -51,12 +57,14 @@ class RgFiles(Companion):
             self.files.add({"Path": record.text})
 
     def parse(self, capture: Capture) -> object:
+        # With --files-without-match, a binary file that is passed over gives exit code 0 too.
+        promises_files = capture.exit_code == 0 and not self.lists_misses
         # A list saved without --null arrives as one record, and must not pass for one file.
         if self.files.total == 1 and any("\n" in file["Path"] for file in self.files):
             self.unrecognized("lines, where `rg --files --null` ends each name with a NUL")
         elif self.blanks and capture.exit_code is not None:
             self.unrecognized("a name of nothing but line breaks, which may or may not be a file")
-        elif capture.complete and capture.exit_code == 0 and not self.files.total:
+        elif capture.complete and promises_files and not self.files.total:
             self.unrecognized("exit code 0 says that there are files, but none was printed")
         return {
             "FileCount": capture.exact(self.files.total),
@@ -68,7 +76,10 @@ class RgFiles(Companion):
     def summarize(self, data: Any) -> str:
         count = data["ObservedFileCount"]
         files = f"{count:,} file{'s' * (count != 1)}"
-        return f"{files}." if data["Complete"] else f"{files} seen; the total is unknown."
+        if not data["Complete"]:
+            return f"{files} seen; the total is unknown."
+        ignored = ", ".join(dict.fromkeys(self.ignored))
+        return f"{files}. Ignored: {ignored}." if ignored else f"{files}."
 
 
 def flags(args: Sequence[str]) -> Iterator[tuple[str, list[str]]]:

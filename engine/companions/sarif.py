@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from engine import Preview, Transform
@@ -22,18 +22,17 @@ class Sarif(Transform):
         levels: Counter[str] = Counter()
         results = Preview()
         for run in runs:
-            components = [dig(run, "tool", "driver"), *(dig(run, "tool", "extensions") or [])]
-            rules = {
-                rule.get("id"): rule for each in components for rule in dig(each, "rules") or []
-            }
+            rules = Rules(run)
             for result in run.get("results") or []:
-                name = rule_name(result, run)
-                levels[level(result, rules.get(name))] += 1
+                if result.get("baselineState") == "absent":  # only an earlier run found it
+                    continue
+                rule = rules.of(reference_in(result))
+                levels[level(result, rule, rules)] += 1
                 if results.full:
                     results.skip()
                 else:
-                    said = message(result.get("message"), rules.get(name), run)
-                    results.add({**place(result, run), "Rule": name, "Message": said})
+                    said = message(result.get("message"), rule)
+                    results.add({**place(result, run), "Rule": rule.name, "Message": said})
         complete = bool(runs) and all(map(is_finished, runs))
         return {
             "ResultCount": results.total if complete else None,
@@ -48,6 +47,64 @@ class Sarif(Transform):
         count = data["ResultCount"]
         levels = ", ".join(f"{n:,} at level {name}" for name, n in data["ByLevel"].items())
         return f"{count:,} result{'s' * (count != 1)}{': ' * bool(levels)}{levels}."
+
+
+class Rule(NamedTuple):
+    name: Any
+    descriptor: Any  # None if the log does not describe the rule
+    component: Any  # the driver, or the extension that has the rule
+
+    @property
+    def identity(self) -> object:
+        return self.name if self.descriptor is None else id(self.descriptor)
+
+
+class Rules:
+    """The rules of one run, found as §3.52 and §3.54 say."""
+
+    def __init__(self, run: Any) -> None:
+        self.driver = dig(run, "tool", "driver")
+        self.extensions = dig(run, "tool", "extensions") or []
+        self.by_key = {
+            (id(component), key, descriptor[key]): descriptor
+            for component in (self.driver, *self.extensions)
+            for descriptor in reversed(dig(component, "rules") or [])
+            for key in ("guid", "id")
+            if descriptor.get(key)
+        }
+        self.overrides = [
+            {
+                self.of(each.get("descriptor") or {}).identity: dig(each, "configuration", "level")
+                for each in invocation.get("ruleConfigurationOverrides") or []
+            }
+            for invocation in run.get("invocations") or []
+        ]
+
+    def of(self, reference: dict[str, Any]) -> Rule:
+        name = reference.get("id")
+        # A result's id may have one more part than its rule's: CA5350/md5 is of CA5350.
+        keys = [("guid", reference.get("guid")), ("id", name), ("id", str(name).rpartition("/")[0])]
+        components = self.components(reference.get("toolComponent"))
+        indexed = dig(components[0], "rules", reference.get("index"))
+        found = [(indexed, components[0])] + [
+            (self.by_key.get((id(each), *key)), each) for each in components for key in keys
+        ]
+        descriptor, component = next((each for each in found if each[0]), (None, components[0]))
+        return Rule(name or dig(descriptor, "id"), descriptor, component)
+
+    def components(self, reference: Any) -> list[Any]:
+        """Where to look. With no reference it is the driver, but some tools mean an extension."""
+        every = [self.driver, *self.extensions]
+        if indexed := dig(self.extensions, dig(reference, "index")):
+            return [indexed]
+        key = "guid" if dig(reference, "guid") else "name"
+        wanted = dig(reference, key)
+        return [each for each in every if wanted and dig(each, key) == wanted] or every
+
+    def overridden_level(self, rule: Rule, invocation: Any) -> Any:
+        if invocation is None and len(self.overrides) == 1:  # §3.48.6
+            invocation = 0
+        return dig(self.overrides, invocation, rule.identity)
 
 
 def is_objects(value: object) -> bool:
@@ -69,16 +126,22 @@ def is_finished(run: Any) -> bool:
     return True
 
 
-def rule_name(result: Any, run: Any) -> Any:
-    index = result.get("ruleIndex", dig(result, "rule", "index"))
-    named = result.get("ruleId") or dig(result, "rule", "id")
-    return named or dig(run, "tool", "driver", "rules", index, "id")
+def reference_in(result: Any) -> dict[str, Any]:
+    """A result names its rule in `rule`, in `ruleId` and `ruleIndex`, or in both (§3.27.5-7)."""
+    short = {"id": result.get("ruleId"), "index": result.get("ruleIndex")}
+    given = {key: value for key, value in short.items() if value not in (None, "", -1)}
+    return {**(result.get("rule") or {}), **given}
 
 
-def level(result: Any, rule: Any) -> str:
-    is_finding = result.get("kind", "fail") == "fail"
-    default = (dig(rule, "defaultConfiguration", "level") or "warning") if is_finding else "none"
-    return str(result.get("level") or default).lower()
+def level(result: Any, rule: Rule, rules: Rules) -> str:
+    """Its own, else its invocation's for the rule, else the rule's (§3.27.10)."""
+    if own := result.get("level"):
+        return str(own).lower()
+    if result.get("kind", "fail") != "fail":
+        return "none"
+    overridden = rules.overridden_level(rule, dig(result, "provenance", "invocationIndex"))
+    default = dig(rule.descriptor, "defaultConfiguration", "level")
+    return str(overridden or default or "warning").lower()
 
 
 def place(result: Any, run: Any) -> dict[str, Any]:
@@ -89,15 +152,19 @@ def place(result: Any, run: Any) -> dict[str, Any]:
     return {"Path": path, "Line": dig(location, "region", "startLine")}
 
 
-def message(given: Any, rule: Any, run: Any) -> Any:
-    """A message may name one of its tool's templates, and bring the arguments for it."""
-    text = (
-        dig(given, "text")
-        or dig(rule, "messageStrings", dig(given, "id"), "text")
-        or dig(run, "tool", "driver", "globalMessageStrings", dig(given, "id"), "text")
-    )
-    if not text or not (arguments := dig(given, "arguments")):
+def message(given: Any, rule: Rule) -> Any:
+    """A message may name one of its tool's templates, and bring the arguments for it (§3.11.7)."""
+    name, arguments = dig(given, "id"), dig(given, "arguments") or []
+    text = dig(given, "text")
+    if text and not arguments:  # tools do not double the braces of a plain message
         return text
+    text = (
+        text
+        or dig(rule.descriptor, "messageStrings", name, "text")
+        or dig(rule.component, "globalMessageStrings", name, "text")
+    )
+    if not text:
+        return None
     fills = {"{{": "{", "}}": "}"} | {f"{{{n}}}": str(each) for n, each in enumerate(arguments)}
     return re.sub(r"\{\{|\}\}|\{\d+\}", lambda found: fills.get(found[0], found[0]), text)
 
