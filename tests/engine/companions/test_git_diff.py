@@ -1,8 +1,10 @@
+import json
 import random
 import shlex
 
 import pytest
 
+from engine import render
 from tests.engine.companions.git_repository import (
     AS_PEOPLE_SAVE,
     GERMAN,
@@ -235,3 +237,51 @@ def test_agrees_with_git_on_random_repositories(repo, seed):
     flags = ["-w", "-R", "-B", "-a", "-C", "-W", "--no-renames", "--ignore-blank-lines", "-I."]
     for args in ([], ["--cached"], ["HEAD", *chance.sample(flags, 2)]):
         assert_equals_numstat(repo, *args)
+
+
+def test_a_flag_that_asks_for_more_than_the_answer_holds_is_named(busy):
+    result = busy.run("git-diff", "HEAD", "--stat", "--word-diff=plain")
+    assert result.summary == "6 files changed, +2 -2 lines. Ignored: --word-diff."
+    assert "ArgumentIgnored" in result.reasons
+    assert not busy.run("git-diff", "HEAD", "--stat", "--name-only").reasons
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_merge_is_counted_against_its_first_parent(repo, seed):
+    repo.scramble(random.Random(seed))
+    repo.commit(files={"from/deep/file": "moved\n"})
+    repo.git("tag", "side")
+    first = repo.words("commit-tree", "HEAD~^{tree}", "-p", "HEAD~", "-m", "Ours")[0]
+    merge = repo.words("commit-tree", "HEAD^{tree}", "-p", first, "-p", "side", "-m", "Merge")[0]
+    plain = repo.run("git-diff", first, merge, max_items=100).data["Items"]
+    for args in ([f"{merge}^!"], [merge, f"{merge}^@"], [merge, first, "side", "--exit-code"]):
+        items = assert_equals_numstat(repo, *args).data["Items"]
+        assert [item["Status"] for item in items] == [item["Status"] for item in plain]
+
+
+def test_a_merge_shows_the_hunks_of_what_was_resolved(repo):
+    repo.commit(files={"from/deep/file": "moved\n"})
+    repo.conflict("file")
+    (repo.path / "from/deep/file").rename(repo.path / "from/file")
+    (repo.path / "from/file").chmod(0o755)
+    repo.commit(files={"file": "diff --cc forged\n"})
+    data = assert_equals_numstat(repo, "HEAD^!", "--", "file", "from").data
+    assert data["Items"][1]["Mode"] == "100644 -> 100755"
+    patch = repo.git("diff", "HEAD^!", "--", "file").decode()
+    assert data["Hunks"][0] == {"Path": "file", "Text": patch[patch.index("@@@") : -1]}
+
+
+def test_a_long_hunk_is_whole_at_the_largest_budget_and_yields_to_other_files_at_a_small_one(repo):
+    lines = [
+        f"line {number} of a file that is new and longer than a string" for number in range(99)
+    ]
+    repo.write("long", "\n".join([*lines, ""]))
+    repo.write("short", "1\n")
+    repo.git("add", "--all")
+    result = repo.run("git-diff", "--cached")
+    whole = json.loads(render(result, budget=65_536))
+    texts = [hunk["Text"] for hunk in whole["Data"]["Hunks"] if hunk["Path"] == "long"]
+    assert "\n".join(texts) == "\n+".join(["@@ -0,0 +1,99 @@", *lines])
+    assert whole["Truncation"]["Reasons"] == []
+    cut = json.loads(render(result, budget=4096))["Data"]["Hunks"]
+    assert [hunk["Path"] for hunk in cut] == ["long", "short"]

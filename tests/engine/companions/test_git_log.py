@@ -188,3 +188,20 @@ def test_saved_output_of_another_form_names_the_right_command(repo, flags):
     result = repo.read_saved("git-log", repo.git("log", *flags))
     assert result.data["CommitCount"] is None
     assert "git log --format='%H %aI %aN <%aE> %s'" in result.error["Message"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        ("-p", "-p"),
+        ("-pw --stat=80 -p", "-p, --stat"),
+        ("--name-status", "--name-status"),
+        ("--format=%b", "--format"),
+        ("--pretty=fuller", "--pretty"),
+        ("--oneline --no-patch --color --format=%h:%s --grep -p", None),
+    ],
+)
+def test_a_flag_that_asks_for_more_than_an_item_holds_is_named(repo, flags, named):
+    result = repo.run("git-log", "-1", *flags.split())
+    assert ("ArgumentIgnored" in result.reasons) == bool(named)
+    assert result.summary.partition(" Ignored: ")[2] == (f"{named}." if named else "")

@@ -13,13 +13,14 @@ def test_a_file_both_staged_and_unstaged_counts_once_past_any_preview(tmp_path):
     for name in ("twice", "new/a", "new/b", "new/c"):
         repo.write(name)
     result = repo.run("git-overview", max_items=1)
-    assert result.summary == "2 changed, 3 untracked on main."
+    assert result.summary == "In the middle of git merge: 2 changed, 3 untracked on main."
     assert smallest_envelope(result)["Data"] == {
         "Branch": "main",
         "Detached": False,
         "ChangedFiles": 2,
         "Untracked": 3,
         "Clean": False,
+        "InProgress": "merge",
         "AnswerComplete": True,
     }
 

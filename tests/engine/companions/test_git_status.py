@@ -194,3 +194,69 @@ def test_agrees_with_git_on_random_repositories(repo, seed):
         assert data[group] == len(paths)
         assert {item["Path"] for item in data["Items"] if group in item["Groups"]} == set(paths)
     assert data["ChangedFiles"] == len({*expected["Staged"], *expected["Unstaged"]})
+
+
+STOPPED = {
+    "merge": ["merge other", "checkout --ours file", "add file"],
+    "rebase": ["rebase other"],
+    "rebase --apply": ["rebase --apply other"],
+    "rebase paused": ["rebase --exec false HEAD~"],
+    "cherry-pick": ["cherry-pick other~"],
+    "cherry-pick between two": ["cherry-pick main..other", "commit --all --no-edit"],
+    "revert": ["revert --no-commit HEAD"],
+    "bisect": ["bisect start"],
+    "am": ["format-patch -1 other~ --output=../patch", "am ../patch"],
+}
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("case", STOPPED)
+def test_an_operation_in_progress_is_named(repo, tmp_path, case, is_linked):
+    repo.commit(files={"file": "base\n", "deep/er": "1\n"})
+    repo.git("switch", "--create", "other")
+    repo.commit(files={"file": "theirs\n"})
+    repo.commit(files={"more": "theirs\n"})
+    repo.git("switch", "main")
+    repo.commit(files={"file": "ours\n"})
+    tree = repo
+    if is_linked:
+        repo.git("switch", "--detach")
+        repo.git("worktree", "add", "../linked", "main")
+        tree = Folder(tmp_path / "linked")
+    for command in STOPPED[case]:
+        tree.git(*command.split(), check=False)
+    operation = case.split()[0]
+    result = tree.run("git-status", cwd=tree.path / "deep", env=GERMAN)
+    assert result.data["InProgress"] == operation
+    assert result.summary.startswith(f"In the middle of git {operation}: ")
+    assert result.data["ChangedFiles"] == len(tree.fields("status", "-z"))
+    assert not is_linked or repo.run("git-status").data["InProgress"] is None
+
+
+def test_paths_start_from_the_current_folder_in_a_linked_worktree(repo, tmp_path):
+    repo.commit(files={"a b/file": "1\n", "file": "1\n"})
+    repo.git("worktree", "add", "../linked tree")
+    tree = Folder(tmp_path / "linked tree")
+    tree.write("a b/file")
+    tree.write("file")
+    items = tree.run("git-status", "--", "file", "$(x);'", cwd=tree.path / "a b").data["Items"]
+    assert [item["Path"] for item in items] == ["a b/file"]
+
+
+@pytest.mark.parametrize(
+    ("companion", "command"),
+    [
+        ("git-status", "status --porcelain=v2 --branch -uall"),
+        ("git-diff", "diff HEAD"),
+        ("git-diff", "diff HEAD --numstat --patch"),
+        ("git-log", "log HEAD side --format=%H%x20%aI%x20%aN%x20<%aE>%x20%s"),
+    ],
+)
+def test_saved_output_with_cr_line_ends_says_so(repo, companion, command):
+    repo.commit(files={"file": "1\n"})
+    repo.git("branch", "side")
+    repo.commit()
+    repo.write("file")
+    result = repo.read_saved(companion, repo.git(*command.split()).replace(b"\n", b"\r"))
+    assert result.data["Complete"] is False
+    assert "CR" in result.error["Message"]

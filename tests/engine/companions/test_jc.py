@@ -83,3 +83,20 @@ def test_without_jc_the_error_says_how_to_get_it(monkeypatch):
 def test_loading_the_companion_does_not_import_jc():
     code = "import sys, engine.companions.jc; print('jc' in sys.modules)"
     assert subprocess.check_output(python(code)) == b"False\n"
+
+
+@pytest.mark.parametrize(
+    ("parser", "text"),
+    [
+        ("csv", 'a,b\n1,"x\n  \ny"\n  \n2,z\n'),
+        ("csv-s", 'a,b\n1,"x\n  \ny"\n  \n2,z\n'),
+        ("yaml", "a: |\n  x\n      \n  y\n---\n{}\n"),
+        ("env", "A=x\n  \ny\nB=2\n"),
+    ],
+)
+def test_a_line_of_spaces_is_what_jc_itself_makes_of_it(read, parser, text):
+    output = subprocess.check_output(
+        [sys.executable, "-m", "jc", f"--{parser}"], input=text.encode()
+    )
+    native = [json.loads(line) for line in output.splitlines()]
+    assert read(parser, text).data["Items"] == (native if parser == "csv-s" else native[0])

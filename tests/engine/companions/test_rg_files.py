@@ -84,3 +84,14 @@ def test_a_list_saved_as_lines_does_not_pass_for_one_file(change, exit_code):
 def test_a_file_named_by_a_line_break_is_not_silently_missed():
     Path("\n").touch()
     assert run("rg-files").data["FileCount"] is None
+
+
+def test_no_file_without_a_match_beside_a_binary_one():
+    Path("binary").write_bytes(b"a\0b")
+    result = run("rg-files", "--files-without-match", "TODO|done")
+    assert (result.outcome, result.data["FileCount"]) == ("Success", 0)
+
+
+def test_counts_that_were_asked_for_are_named_as_ignored():
+    result = run("rg-files", "-lc", "TODO")
+    assert (result.summary, [*result.reasons]) == ("2 files. Ignored: -c.", ["ArgumentIgnored"])

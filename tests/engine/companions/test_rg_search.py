@@ -57,11 +57,9 @@ ANSWER = {"MatchLines": 3, "ObservedMatchLines": 3, "Complete": True, "Items": I
 @pytest.mark.parametrize(
     "flags",
     [
-        *["", "-C1", "-C 1", "-A=1", "-B 2", "--context=1", "--after-context 1", "--passthru"],
-        *["-c", "--count --include-zero", "-o", "--vimgrep", "--json", "--stats", "-q", "-p"],
-        *["--heading", "--color always", "--color=always", "-N", "-I", "--column", "-b", "-0"],
-        *["-r x", "--replace=x", "-nHC1", "-sobNIC 1", "--field-match-separator |", "-U"],
-        *["--context-separator -l -C1", "--path-separator=x", "--crlf", "--trim", "-a", "-M0"],
+        *["", "-C0", "--json", "-q", "-p", "--heading", "--color always", "--color=always", "-N"],
+        *["-I", "-0", "-nH", "--field-match-separator |", "-U", "--context-separator -l"],
+        *["--path-separator=x", "--crlf", "--trim", "-a", "-M0"],
     ],
 )
 def test_flags_that_change_the_form_do_not_change_the_answer(flags):
@@ -199,3 +197,44 @@ def test_records_that_are_no_matches_are_not_hoarded():
 def test_nothing_printed_contradicts_exit_code_0():
     assert from_saved(b"", exit_code=0).data["MatchLines"] is None
     assert from_saved(b"", exit_code=1).data["MatchLines"] == 0
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--passthru", "-c", "--count", "-o", "--vimgrep", "--stats", "--column", "-b", "-r x"],
+)
+def test_a_flag_that_asks_for_more_than_an_item_holds_is_named(flags):
+    result = run("rg-search", "--sort=path", "TODO", *flags.split())
+    assert (result.data, [*result.reasons]) == (ANSWER, ["ArgumentIgnored"])
+    assert result.summary == f"3 matching lines. Ignored: {flags.split()[0]}."
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "flags",
+    ["-C1", "-C 2", "-A=1", "-B 2", "--context=1", "--after-context 3", "-nHC1", "-A1 -B3"],
+)
+def test_context_is_that_of_ripgrep_and_each_line_is_given_once(flags, seed):
+    chance = random.Random(seed)
+    for name in NAMES:
+        Path(name).write_text("\n".join(chance.choices(["TODO", *"abc", "--", ""], k=12)))
+    events = map(json.loads, rg("--json", *flags.split(), "TODO").splitlines())
+    expected = [
+        (data["path"]["text"], data["line_number"], data["lines"]["text"].rstrip("\n"))
+        for event in events
+        if "lines" in (data := event["data"])
+    ]
+    result = run("rg-search", *flags.split(), "TODO", max_items=1000)
+    given = []
+    for item in result.data["Items"]:
+        before = item.get("Before", [])
+        texts = enumerate([*before, item["Text"], *item.get("After", [])], -len(before))
+        given += [(item["Path"], item["Line"] + offset, text) for offset, text in texts]
+    assert sorted(given) == sorted(expected)
+    counted = run("rg-search", *flags.split(), "TODO", max_items=1).data["MatchLines"]
+    assert counted == len(native_matches("TODO"))
+
+
+def test_saved_output_with_cr_line_ends_says_so():
+    result = from_saved(rg("--null", "-n", "-H", "TODO").replace(b"\n", b"\r"))
+    assert (result.data["MatchLines"], "CR" in result.error["Message"]) == (None, True)

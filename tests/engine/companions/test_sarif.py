@@ -103,3 +103,63 @@ def test_an_analysis_that_did_not_finish_is_not_a_clean_one(reduce, document):
 def test_other_documents_are_unsupported(reduce, document):
     result = reduce(document)
     assert (result.outcome, result.data) == ("Unsupported", None)
+
+
+def described(name, level, **more):
+    message = {"m": {"text": f"{level} {{{{x}}}}"}}
+    return {"id": name, "defaultConfiguration": {"level": level}, "messageStrings": message, **more}
+
+
+def overriding(descriptor, level):
+    override = {"descriptor": descriptor, "configuration": {"level": level}}
+    return {"ruleConfigurationOverrides": [override]}
+
+
+TOOL = {
+    "driver": {"rules": [described("R1", "note"), described("R1", "error", guid="twin")]},
+    "extensions": [
+        {"name": "other"},
+        {"name": "pack", "guid": "g", "rules": [described("R1", "none"), described("X", "error")]},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("result", "name", "level"),
+    [
+        ({"ruleId": "R1"}, "R1", "note"),
+        ({"ruleId": "R1/md5"}, "R1/md5", "note"),
+        ({"ruleId": "R1/md5", "ruleIndex": 1}, "R1/md5", "error"),
+        ({"ruleIndex": -1, "rule": {"guid": "twin"}}, "R1", "error"),
+        ({"rule": {"index": 1, "toolComponent": {"index": 1}}}, "X", "error"),
+        ({"ruleIndex": 0, "rule": {"toolComponent": {"guid": "g"}}}, "R1", "none"),
+        ({"rule": {"id": "R1", "toolComponent": {"name": "pack"}}}, "R1", "none"),
+        ({"ruleId": "X"}, "X", "error"),
+    ],
+)
+def test_a_result_finds_its_rule_as_the_specification_says(reduce, result, name, level):
+    data = reduce(log({"tool": TOOL, "results": [{**result, "message": {"id": "m"}}]})).data
+    assert data["ByLevel"] == {level: 1}
+    assert (data["Items"][0]["Rule"], data["Items"][0]["Message"]) == (name, f"{level} {{x}}")
+
+
+@pytest.mark.parametrize(
+    ("invocations", "more", "level"),
+    [
+        ([overriding({"index": 0}, "error")], {}, "error"),
+        ([overriding({"id": "R1"}, "error")], {"level": "warning"}, "warning"),
+        ([overriding({"id": "R1"}, "error")], {"kind": "pass"}, "none"),
+        ([overriding({"index": 0, "toolComponent": {"index": 1}}, "error")], {}, "note"),
+        ([{}, overriding({"id": "R1"}, "error")], {"provenance": {"invocationIndex": 1}}, "error"),
+        ([{}, overriding({"id": "R1"}, "error")], {}, "note"),
+    ],
+)
+def test_an_invocation_overrides_the_level_of_a_rule(reduce, invocations, more, level):
+    run = {"tool": TOOL, "invocations": invocations, "results": [{"ruleId": "R1", **more}]}
+    assert reduce(log(run)).data["ByLevel"] == {level: 1}
+
+
+def test_a_result_that_only_the_baseline_had_is_not_counted(reduce):
+    results = [{"ruleId": state, "baselineState": state} for state in ("absent", "new")]
+    data = reduce(log({"results": results})).data
+    assert (data["ResultCount"], [item["Rule"] for item in data["Items"]]) == (1, ["new"])
