@@ -283,12 +283,12 @@ class Numstat:
         else:
             name = rest.rpartition(" (")[0]
             self.last_described = self.named(name)
-            if change != "rewrite" and (names := MOVED.fullmatch(name) or RENAMED.fullmatch(name)):
+            self.last_described["Status"] = STATUS_OF_CHANGE.get(change, "Modified")
+            names = MOVED.fullmatch(name) or RENAMED.fullmatch(name)
+            if change != "rewrite" and names and name.count(" => ") == 1:
                 start, old, new, end = names.groups()
                 original, path = (f"{start}{each}{end}".replace("//", "/") for each in (old, new))
-                self.last_described.update(
-                    Path=path, OriginalPath=unquote(original), Status=STATUS_OF_CHANGE[change]
-                )
+                self.last_described.update(Path=path, OriginalPath=unquote(original))
 
     def named(self, name: str) -> dict[str, Any]:
         return next((file for file in self.first if file["Path"] == name), {})

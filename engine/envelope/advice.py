@@ -31,6 +31,8 @@ def next_step(contents: Contents) -> str:
         return "The data does not fully answer the request. Narrow or correct it."
     if codes.INTERMEDIATE_TRUNCATION in reasons:
         return "A step or map saw only some examples. Trust exact counts, not lengths of lists."
+    if codes.ARGUMENT_IGNORED in reasons:
+        return "An argument was ignored. For what it asks, use the native command."
     if not reasons.issubset(codes.ENGINE_REASONS):
         return "The companion cut something itself. Narrow the request to see it."
     if (

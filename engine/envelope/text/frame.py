@@ -29,6 +29,7 @@ _WORDS = {
     codes.TASK_ISSUE_LIMIT: "Not every step's issue is listed.",
     codes.TRANSFORMATION_FAILED: "The filter or map failed.",
     codes.CHILDREN_ENDED: "Processes that the command left running were ended.",
+    codes.ARGUMENT_IGNORED: "What an argument asked for is not shown.",
 }
 _COUNTERS = {
     "Failed": "failed",

@@ -253,9 +253,9 @@ def test_a_merge_is_counted_against_its_first_parent(repo, seed):
     repo.git("tag", "side")
     first = repo.words("commit-tree", "HEAD~^{tree}", "-p", "HEAD~", "-m", "Ours")[0]
     merge = repo.words("commit-tree", "HEAD^{tree}", "-p", first, "-p", "side", "-m", "Merge")[0]
-    plain = repo.run("git-diff", first, merge, max_items=100).data["Items"]
+    plain = repo.run("git-diff", "--no-renames", first, merge, max_items=100).data["Items"]
     for args in ([f"{merge}^!"], [merge, f"{merge}^@"], [merge, first, "side", "--exit-code"]):
-        items = assert_equals_numstat(repo, *args).data["Items"]
+        items = assert_equals_numstat(repo, "--no-renames", *args).data["Items"]
         assert [item["Status"] for item in items] == [item["Status"] for item in plain]
 
 
@@ -269,6 +269,19 @@ def test_a_merge_shows_the_hunks_of_what_was_resolved(repo):
     assert data["Items"][1]["Mode"] == "100644 -> 100755"
     patch = repo.git("diff", "HEAD^!", "--", "file").decode()
     assert data["Hunks"][0] == {"Path": "file", "Text": patch[patch.index("@@@") : -1]}
+
+
+def test_a_rename_in_a_merge_is_not_split_where_a_name_holds_the_arrow(repo):
+    repo.commit(files={"old": "moved\n"})
+    repo.conflict("file")
+    repo.git("mv", "old", "x => y")
+    repo.commit()
+    item = repo.run("git-diff", "HEAD^!").data["Items"][1]
+    assert (item["Path"], item["OriginalPath"], item["Status"]) == (
+        "old => x => y",
+        None,
+        "Renamed",
+    )
 
 
 def test_a_long_hunk_is_whole_at_the_largest_budget_and_yields_to_other_files_at_a_small_one(repo):

@@ -235,7 +235,7 @@ def test_an_operation_in_progress_is_named(repo, tmp_path, case, is_linked):
 
 def test_paths_start_from_the_current_folder_in_a_linked_worktree(repo, tmp_path):
     repo.commit(files={"a b/file": "1\n", "file": "1\n"})
-    repo.git("worktree", "add", "../linked tree")
+    repo.git("worktree", "add", "--detach", "../linked tree")
     tree = Folder(tmp_path / "linked tree")
     tree.write("a b/file")
     tree.write("file")

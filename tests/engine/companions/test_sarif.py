@@ -3,7 +3,6 @@ import subprocess
 
 import pytest
 
-from engine.execution.request import Options, Request
 from engine.execution.transform_run import run_transform
 
 
@@ -12,7 +11,7 @@ def reduce(tmp_path):
     def reduce(document, **options):
         data = document if isinstance(document, bytes) else json.dumps(document).encode()
         (path := tmp_path / "log.sarif").write_bytes(data)
-        return run_transform(Request("sarif", (), Options(input=str(path), **options)))
+        return run_transform("sarif", input=path, **options)
 
     return reduce
 
