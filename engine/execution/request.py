@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from engine.authoring.loading import name_of
 from engine.result.errors import InvalidRequest
 from engine.result.limits import (
     CAPTURE_LIMIT,
@@ -121,3 +122,10 @@ class Request(NamedTuple):
     companion: str | type
     args: tuple[str, ...] = ()
     options: Options = Options()
+
+    def with_companion(self, companion: str) -> "Request":
+        """Parameters and expressions stay only for a file of the same name, such as a copy."""
+        if name_of(companion).replace("_", "-") == name_of(self.companion).replace("_", "-"):
+            return self._replace(companion=companion)
+        options = self.options._replace(params={}, filter=None, map=None)
+        return Request(companion, self.args, options)

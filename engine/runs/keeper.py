@@ -135,7 +135,7 @@ class Keeper:
             store.enforce_limits(self._folder)
         name = store.new_name(names)
         os.mkdir(name, 0o700, dir_fd=self._folder)
-        self._name, self._path = name, os.path.abspath(os.path.join(run_store.path, name))
+        self._name, self._path = name, os.path.join(run_store.path, name)
         self._run = open_folder(name, self._folder)
         store.lock_run(self._run)
 

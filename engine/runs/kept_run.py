@@ -16,6 +16,7 @@ from engine.result.errors import InvalidRequest
 from engine.result.limits import MIB
 from engine.runs import segments, store
 from engine.runs.files import append_packed, json_line, open_folder, read_packed
+from engine.runs.keeper import LOG
 
 LAST = "last"
 RUNNING, FINISHED, KILLED = "running", "finished", "killed"
@@ -46,6 +47,11 @@ class KeptRun(NamedTuple):
     stopped: bool  # by a signal or its deadline
     lacks_middle: bool
 
+    @property
+    def gave_way(self) -> bool:
+        """Whether the agent got log's lines, though another companion was routed."""
+        return self.shown == LOG != self.companion
+
     @contextmanager
     def opened(self) -> Iterator[int]:
         """The run's folder. Its name changes when the run ends, so it is looked up each time."""
@@ -58,9 +64,10 @@ class KeptRun(NamedTuple):
         finally:
             os.close(run)
 
-    def frames(self) -> Generator[segments.Frame, None, None]:
+    def frames(self, only_the_end: bool = False) -> Generator[segments.Frame, None, None]:
         with self.opened() as run:
-            yield from segments.read_frames(run, segments.segment_numbers(run))
+            numbers = segments.segment_numbers(run)
+            yield from segments.read_frames(run, numbers[-2:] if only_the_end else numbers)
 
     def answer(self) -> str | None:
         """What the agent was told. None if that is not known."""
@@ -80,11 +87,26 @@ class KeptRun(NamedTuple):
 
 def list_runs(run_store: store.RunStore) -> list[KeptRun]:
     """Newest first."""
-    with run_store.opened() as folder:
-        if folder is None:
-            return []
-        runs = (read_run(run_store, folder, name) for name in store.run_names(folder))
-        return [run for run in runs if run]
+    return RunLister(run_store).runs()
+
+
+class RunLister:
+    """Lists a store again and again, reading only the runs that have changed."""
+
+    def __init__(self, run_store: store.RunStore) -> None:
+        self._store = run_store
+        self._known: dict[tuple[str, int], KeptRun | None] = {}
+
+    def runs(self) -> list[KeptRun]:
+        known, self._known = self._known, {}
+        with self._store.opened() as folder:
+            if folder is None:
+                return []
+            for name in store.run_names(folder):
+                key = name, _size_of_facts(folder, name)  # all that a sealed run can gain
+                is_known = key in known and store.is_sealed(name)
+                self._known[key] = known[key] if is_known else _read_run(self._store, folder, name)
+        return [run for run in self._known.values() if run]
 
 
 def find_run(run_store: store.RunStore, wanted: str) -> KeptRun:
@@ -94,7 +116,7 @@ def find_run(run_store: store.RunStore, wanted: str) -> KeptRun:
         names = [] if folder is None else store.run_names(folder)
         for name in names:
             is_wanted = run_id in (LAST, store.id_in(name))
-            if is_wanted and folder is not None and (run := read_run(run_store, folder, name)):
+            if is_wanted and folder is not None and (run := _read_run(run_store, folder, name)):
                 return run
     if run_id == LAST:
         raise InvalidRequest(
@@ -104,26 +126,6 @@ def find_run(run_store: store.RunStore, wanted: str) -> KeptRun:
         f"There is no run {wanted!r:.40} in {run_store.home}. It may be another project's, or have "
         f"expired: runs go after {store.MOST_DAYS} days, or to make room. See `workbench runs`."
     )
-
-
-def read_run(run_store: store.RunStore, folder: int, name: str) -> KeptRun | None:
-    """None if it has expired, has not begun, or is no run."""
-    run: int | None
-    try:
-        run = open_folder(name, folder)
-    except OSError:  # it may have ended, and been renamed, since it was listed
-        run = None if store.is_sealed(name) else _open_by_id(folder, store.id_in(name))
-    if run is None:
-        return None
-    try:
-        goes_on = not store.is_sealed(name) and store.is_locked(run)
-        if goes_on or not store.has_expired(name, os.fstat(run)):
-            return _kept_run(run_store, name, run, goes_on)
-    except OSError:
-        pass
-    finally:
-        os.close(run)
-    return None
 
 
 def fields_in(payload: bytes) -> dict[str, Any]:
@@ -147,6 +149,26 @@ def number_field(fields: dict[str, Any], name: str, below: int = 2**53) -> int |
 def words_field(fields: dict[str, Any], name: str) -> tuple[str, ...]:
     value = fields.get(name)
     return tuple(map(str, value)) if isinstance(value, list) else ()
+
+
+def _read_run(run_store: store.RunStore, folder: int, name: str) -> KeptRun | None:
+    """None if it has expired, has not begun, or is no run."""
+    run: int | None
+    try:
+        run = open_folder(name, folder)
+    except OSError:  # it may have ended, and been renamed, since it was listed
+        run = None if store.is_sealed(name) else _open_by_id(folder, store.id_in(name))
+    if run is None:
+        return None
+    try:
+        goes_on = not store.is_sealed(name) and store.is_locked(run)
+        if goes_on or not store.has_expired(name, os.fstat(run)):
+            return _kept_run(run_store, name, run, goes_on)
+    except OSError:
+        pass
+    finally:
+        os.close(run)
+    return None
 
 
 def _kept_run(run_store: store.RunStore, name: str, run: int, goes_on: bool) -> KeptRun | None:
@@ -180,6 +202,16 @@ def _kept_run(run_store: store.RunStore, name: str, run: int, goes_on: bool) -> 
         stopped=facts.get("stopped") is True,
         lacks_middle=segments.lacks_its_middle(run),
     )
+
+
+def _size_of_facts(folder: int, name: str) -> int:
+    with suppress(OSError):
+        run = open_folder(name, folder)
+        try:
+            return os.lstat(store.FACTS, dir_fd=run).st_size
+        finally:
+            os.close(run)
+    return 0
 
 
 def _bytes_so_far(run: int) -> int:

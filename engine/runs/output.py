@@ -5,11 +5,13 @@ and all of a task's commands, in the order in which they were completed.
 """
 
 import codecs
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engine.runs import segments
-from engine.runs.kept_run import fields_in, number_field, text_field
+from engine.runs.kept_run import KeptRun, fields_in, number_field, text_field
+from engine.runs.printed import all_as_printed
 
 NOT_KEPT = "[…]"  # in a line, where a part of it was in the middle of a run past the limit
 
@@ -42,6 +44,14 @@ def line_batches(frames: Iterable[segments.Frame]) -> Iterator[LineBatch]:
     lines.end_command()
     if lines.whole:
         yield lines.take()
+
+
+def last_lines(run: KeptRun, count: int) -> list[tuple[int, str]]:
+    """With their numbers, as `show` would print them."""
+    lines: list[tuple[int, str]] = []
+    for batch in deque(line_batches(run.frames(only_the_end=True)), maxlen=2):
+        lines += enumerate(all_as_printed(batch.data), batch.first)
+    return lines[-count:]
 
 
 class _Joiner:

@@ -18,10 +18,12 @@ from workbench.cli.parser import HelpWanted, Parser
 from workbench.cli.reply import Reply, failure_reply
 
 COMMANDS = {
-    "open": "Debug a companion on a live command, or open a fixture, in the app.",
+    "open": "Debug a companion on a live command, a fixture or a kept run, in the app.",
     "run": "Run a command through a companion and print one envelope.",
+    "runs": "List the kept runs.",
+    "show": "Read or search the output of a kept run.",
     "record": "Run a command and save it as a fixture.",
-    "replay": "Print the envelope of a fixture, starting nothing.",
+    "replay": "Print the envelope of a fixture or a kept run, starting nothing.",
     "check": "Replay fixtures and compare them with their expected envelopes.",
     "rerecord": "Run fixtures' commands again, and show how their envelopes differ.",
     "pin": "Add an expected envelope to a fixture, or remove one.",

@@ -43,6 +43,7 @@ class Parser(argparse.ArgumentParser):
         )
         self._command = command
         self._takes_native = False
+        self._any_word_options: tuple[str, ...] = ()
 
     def error(self, message: str) -> NoReturn:
         raise InvalidRequest(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -53,6 +54,10 @@ class Parser(argparse.ArgumentParser):
     def parse(self, words: list[str], native: list[str]) -> Arguments:
         if not self._takes_native and native:
             words = [*words, "--", *native]
+        for option in self._any_word_options:
+            if option in words[:-1]:
+                at = words.index(option)
+                words = [*words[:at], f"{option}={words[at + 1]}", *words[at + 2 :]]
         arguments, unknown = self.parse_known_args(words)
         if unknown:
             advice = ". Native arguments go after --" * self._takes_native
@@ -72,6 +77,15 @@ class Parser(argparse.ArgumentParser):
             metavar=metavar,
             nargs="?" if optional else None,
             help="a name from `workbench list`, or path.py[:Class]",
+        )
+
+    def takes_any_word(self, *options: str) -> None:
+        """The value of these may start with a dash, as in `--grep -Werror`."""
+        self._any_word_options = options
+
+    def add_other_companion(self) -> None:
+        self.add_argument(
+            "--companion", dest="other", metavar="NAME", help="try this one on the same output"
         )
 
     def add_envelope_options(self) -> None:

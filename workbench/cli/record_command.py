@@ -5,16 +5,21 @@ from pathlib import Path
 from engine.envelope.pin import Pin
 from engine.fixtures.fixture import parse_pin
 from engine.fixtures.live import RecordingStopped, recorded_live
+from engine.fixtures.origin import Origin
 from engine.fixtures.saving import Saved, check_destination, save_fixture
 from engine.result import codes
+from engine.result.errors import InvalidRequest
+from workbench.cli.kept_or_fixture import kept_from
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
 from workbench.cli.reply import Reply, supervised
 from workbench.wording import byte_size, visible
 
 
 def configure(parser: Parser) -> None:
-    parser.add_companion()
+    parser.add_companion(optional=True)
     add_destination(parser)
+    parser.add_argument("--from", dest="run", metavar="RUN", help="a kept run; nothing is started")
+    parser.add_other_companion()
     parser.add_argument(
         "--pin",
         action="append",
@@ -29,6 +34,7 @@ def configure(parser: Parser) -> None:
     parser.examples(
         "workbench record git-status --out fixtures/git-status/clean",
         "workbench record lines --out fixtures/make --pin pump:1024 -- make test",
+        "workbench record --from last --out fixtures/make",
     )
 
 
@@ -39,6 +45,11 @@ def add_destination(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
+    arguments.companion = arguments.companion or arguments.other
+    if arguments.run is not None:
+        return _from_kept_run(arguments)
+    if not arguments.companion:
+        raise InvalidRequest("Name a companion, or a kept run with --from.")
     request = request_from(arguments)
     pins = pins_to_save(arguments, check_destination(arguments.out, arguments.force).pins)
 
@@ -50,6 +61,24 @@ def execute(arguments: Arguments) -> Reply:
             status = codes.STATUS_SIGNAL_BASE + stopped.signal
             return Reply(status, complaint="Stopped. No fixture was written.")
         return saved_reply(saved)
+
+    return supervised(arguments, job)
+
+
+def _from_kept_run(arguments: Arguments) -> Reply:
+    if arguments.native:
+        raise InvalidRequest("A kept run has its own native arguments. Leave out the -- part.")
+    found = kept_from(arguments, arguments.run, arguments.companion)
+    if found.unsavable:
+        raise InvalidRequest(found.unsavable)
+    inherited = check_destination(arguments.out, arguments.force).pins
+    pins = pins_to_save(arguments, (*inherited, found.pin))
+    origin = Origin.of_kept_run(found)
+
+    def job() -> Reply:
+        out, force, note = arguments.out, arguments.force, arguments.note
+        reply = saved_reply(save_fixture(found.run, out, pins, force, note, origin))
+        return reply._replace(complaint=f"{found.shortfall} {reply.complaint}".strip())
 
     return supervised(arguments, job)
 

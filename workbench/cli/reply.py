@@ -41,8 +41,10 @@ class Reply(NamedTuple):
     complaint: str = ""  # for stderr
 
 
-def envelope_reply(result: Result, pin: Pin) -> Reply:
-    text = pin.fit(result).text.decode() + "\n"
+def envelope_reply(
+    result: Result, pin: Pin, run_id: str | None = None, notices: tuple[str, ...] = ()
+) -> Reply:
+    text = pin.fit(result, run_id, notices).text.decode() + "\n"
     return Reply(result.provenance.exit_status, text, visible(result.refusal or ""))
 
 

@@ -1,9 +1,16 @@
 """`workbench run`: exactly one envelope on stdout, whatever goes wrong."""
 
+from argparse import BooleanOptionalAction
+from collections.abc import Callable
+
+from engine.envelope.pin import Pin
 from engine.execution import watchdog
-from engine.execution.context import live_context
+from engine.execution.context import Context, live_context
+from engine.execution.request import Request
 from engine.execution.runner import execute as execute_request
 from engine.isolation.channel import Channel
+from engine.project.settings import load_project
+from engine.result.result import Result
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
 from workbench.cli.reply import Reply, envelope_reply, supervised_run
 
@@ -13,6 +20,9 @@ def configure(parser: Parser) -> None:
     parser.add_envelope_options()
     parser.add_reduction_options()
     parser.add_command_options()
+    parser.add_argument(
+        "--keep", action=BooleanOptionalAction, help="keep the run, for `workbench show`"
+    )
     parser.examples(
         "workbench run git-status",
         "workbench run lines --budget 1024 -- make test",
@@ -23,10 +33,29 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Arguments) -> Reply:
     request, pin = request_from(arguments), pin_from(arguments)
+    if not (load_project().keep if arguments.keep is None else arguments.keep):
+        return _run(arguments, request, pin, live_context(), envelope_reply)
+    from engine.runs.keeper import Keeper  # most runs are not kept
+    from engine.runs.location import current_store
 
+    def reply_with_id(result: Result, pin: Pin) -> Reply:
+        return envelope_reply(result, pin, keeper.conclude(result))
+
+    keeper = Keeper(current_store(), request, pin)
+    reply = _run(arguments, request, pin, keeper.attach(live_context()), reply_with_id)
+    keeper.finish(reply.text, reply.status)
+    return reply
+
+
+def _run(
+    arguments: Arguments,
+    request: Request,
+    pin: Pin,
+    context: Context,
+    reply_to: Callable[[Result, Pin], Reply],
+) -> Reply:
     def job(channel: Channel) -> Reply:
-        context = live_context()._replace(on_steps=channel.send)
         with watchdog.cancelling():
-            return envelope_reply(execute_request(request, context), pin)
+            return reply_to(execute_request(request, context._replace(on_steps=channel.send)), pin)
 
-    return supervised_run(arguments, job, request.options.timeout)
+    return supervised_run(arguments, job, request.options.timeout, reply_to)

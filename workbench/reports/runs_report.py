@@ -1,0 +1,94 @@
+"""The list of kept runs, and their sums by companion, as text and as data."""
+
+import time
+from collections.abc import Sequence
+
+from engine.runs.kept_run import FINISHED, KeptRun
+from engine.runs.tally import CompanionTally, tally_by_companion
+from workbench.wording import byte_size, shorten, visible
+
+NO_RUNS = "No run is kept. `workbench exec -- COMMAND` keeps one."
+
+_COMMAND_WIDTH, _COMPANION_WIDTH = 60, 24
+
+
+def runs_text(runs: Sequence[KeptRun]) -> str:
+    rows = [
+        (
+            run.id,
+            local_time(run),
+            ending(run),
+            shorten(visible(run.companion), _COMPANION_WIDTH),
+            byte_size(run.bytes_in),
+            "-" if run.bytes_out is None else byte_size(run.bytes_out),
+            shorten(visible(run.command), _COMMAND_WIDTH),
+            ", ".join(remarks(run)),
+        )
+        for run in runs
+    ]
+    headings = ("RUN", "TIME", "EXIT", "COMPANION", "IN", "OUT", "COMMAND", "NOTES")
+    return _table(headings, rows, "<<<<>><<")
+
+
+def tallies_text(runs: Sequence[KeptRun]) -> str:
+    tallies = tally_by_companion(runs)
+    if len(tallies) > 1:
+        tallies.append(CompanionTally.of("(all)", list(runs)))
+    rows = [
+        (
+            shorten(visible(tally.companion), _COMPANION_WIDTH),
+            f"{tally.runs:,}",
+            byte_size(tally.bytes_in),
+            byte_size(tally.bytes_out),
+            f"{tally.failed:,}",
+            f"{tally.asked_more:,}",
+        )
+        for tally in tallies
+    ]
+    return _table(("COMPANION", "RUNS", "IN", "OUT", "IT FAILED", "MORE ASKED"), rows, "<>>>>>")
+
+
+def run_data(run: KeptRun) -> dict[str, object]:
+    seconds, milliseconds = divmod(run.started_ms, 1000)
+    return {
+        "id": run.id,
+        "time": time.strftime(f"%Y-%m-%dT%H:%M:%S.{milliseconds:03}Z", time.gmtime(seconds)),
+        "command": run.command,
+        "state": run.state,
+        "exit_code": run.exit_code,
+        "companion": run.companion,
+        "bytes_in": run.bytes_in,
+        "bytes_out": run.bytes_out,
+        "asked_more": bool(run.asked),
+        "answered_by": run.shown or None,
+        "companion_failure": run.failure or None,
+        "kept_whole": not run.lacks_middle,
+    }
+
+
+def local_time(run: KeptRun, pattern: str = "%m-%d %H:%M:%S") -> str:
+    return time.strftime(pattern, time.localtime(run.started_ms // 1000))
+
+
+def ending(run: KeptRun) -> str:
+    if run.state != FINISHED:
+        return run.state
+    return "?" if run.exit_code is None else str(run.exit_code)
+
+
+def remarks(run: KeptRun) -> list[str]:
+    applies = {
+        "companion failed": bool(run.failure),
+        "gave way to log": run.gave_way,
+        "more asked": bool(run.asked),
+        "middle not kept": run.lacks_middle,
+    }
+    return [remark for remark in applies if applies[remark]]
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> str:
+    if not rows:
+        return NO_RUNS + "\n"
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    shapes = [f"{side}{width}" for side, width in zip(alignments, widths, strict=True)]
+    return "".join("  ".join(map(format, row, shapes)).rstrip() + "\n" for row in (headings, *rows))
