@@ -18,11 +18,15 @@ from engine.envelope.pin import Pin
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.fixture import load_fixture
 from engine.result.errors import FixtureError
+from engine.runs.replaying import Replayable
 from workbench.keys_in_order import KeysInOrder
 from workbench.screens.browser import Browser
 from workbench.screens.help import explained_bindings
 from workbench.screens.home import Chosen, Home
 from workbench.screens.inspector import Inspector
+from workbench.screens.kept_inspector import KeptInspector
+from workbench.screens.runs import Runs
+from workbench.session.kept_session import KeptSession
 from workbench.session.session import Session
 from workbench.session.worker import end_all
 from workbench.widgets.styler import tell
@@ -78,7 +82,7 @@ class Workbench(KeysInOrder):
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         if self._first_session:
             await self.push_screen(
-                Inspector(self._first_session), lambda _: self.push_screen(Home())
+                _inspector(self._first_session), lambda _: self.push_screen(Home())
             )
         else:
             await self.push_screen(Home())
@@ -92,13 +96,15 @@ class Workbench(KeysInOrder):
             if isinstance(subject, Path):
                 fixture = load_fixture(subject)
                 session = Session(fixture, event.pin or fixture.pins[0], self._patience)
+            elif isinstance(subject, Replayable):
+                session = KeptSession(subject, event.pin, self._patience)
             else:
                 session = Session(subject, Pin.of(DEFAULT_FORMAT), self._patience)
         except FixtureError as error:
             tell(self, str(error), good=False)
             return
         if not isinstance(self.screen, Inspector):  # a key pressed twice starts one command
-            self.push_screen(Inspector(session))
+            self.push_screen(_inspector(session))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A dialog spells out its few keys, and has none for the palette."""
@@ -106,6 +112,9 @@ class Workbench(KeysInOrder):
 
     def action_browse(self) -> None:
         self.push_screen(Browser(self._patience))
+
+    def action_runs(self) -> None:
+        self.push_screen(Runs())
 
     def action_toggle_theme(self) -> None:
         self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name
@@ -116,3 +125,7 @@ class Workbench(KeysInOrder):
                 key = self.get_key_display(Binding(binding.key.partition(",")[0], binding.action))
                 act = partial(self.run_action, binding.action, screen)
                 yield SystemCommand(binding.tooltip, f"key: {escape(key)}", act)
+
+
+def _inspector(session: Session) -> Inspector:
+    return KeptInspector(session) if isinstance(session, KeptSession) else Inspector(session)

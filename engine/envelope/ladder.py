@@ -88,6 +88,13 @@ class Ladder:
             line_paths=line_paths,
         )
 
+    def naming(self, run_id: str) -> "Ladder":
+        """The same ladder, with envelopes that name a kept run. What it has measured is shared."""
+        ladder = object.__new__(Ladder)
+        vars(ladder).update(vars(self), _layout=self._layout, _trimming=self._trimming)
+        ladder._run_id = run_id
+        return ladder
+
     def budgets(self) -> list[int]:
         """The smallest legal budget, then each one at which the envelope changes, rising."""
         ceiling = self.format.budget.highest

@@ -7,13 +7,16 @@ from engine.authoring.loading import split_path
 from engine.authoring.names import is_installed, no_such_name, resolve
 from engine.fixtures.fixture import MANIFEST, load_fixture
 from engine.result.errors import InvalidRequest
+from workbench.cli.kept_or_fixture import kept_from, names_a_run
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
 from workbench.cli.reply import Reply
+from workbench.session.kept_session import KeptSession
 from workbench.session.session import Session
 
 
 def configure(parser: Parser) -> None:
-    parser.add_companion("[COMPANION|FIXTURE]", optional=True)
+    parser.add_companion("[COMPANION|FIXTURE|RUN]", optional=True)
+    parser.add_other_companion()
     parser.add_patience()
     parser.add_envelope_options()
     parser.add_reduction_options()
@@ -22,6 +25,7 @@ def configure(parser: Parser) -> None:
         "workbench open demo --param fail=crash",
         "workbench open companions/warnings.py -- make",
         "workbench open fixtures/git-status/clean",
+        "workbench open last",
     )
 
 
@@ -45,6 +49,13 @@ def _session(arguments: Arguments) -> Session | None:
         if arguments.native:
             raise InvalidRequest("Name a companion before --, as in: workbench open lines -- make")
         return None
+    if names_a_run(target) and not is_installed(target) and resolve(target) == target:
+        if arguments.native:
+            raise InvalidRequest("A kept run has its own native arguments. Leave out the -- part.")
+        found = kept_from(arguments, target, arguments.other)
+        return KeptSession(found, pin_from(arguments, found.pin), arguments.patience)
+    if arguments.other:
+        raise InvalidRequest("--companion goes with a kept run, as in: workbench open last")
     if not _names_a_fixture(target):
         _check_exists(target)
         return Session(request_from(arguments), pin_from(arguments), arguments.patience)

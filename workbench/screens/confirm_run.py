@@ -1,4 +1,4 @@
-"""Shows a fixture's stored command, and asks before it is run for the first time."""
+"""Shows the command of a fixture or a kept run, and asks before it is first run again."""
 
 import os
 import shlex
@@ -16,7 +16,7 @@ class ConfirmRun(Dialog[bool]):
     KEYS = [("y", "run it"), ("n", "don't")]
 
     def __init__(self, line: str, argv: Sequence[str]) -> None:
-        super().__init__("Run this fixture's command?")
+        super().__init__("Run the stored command?")
         self._line = line
         self._argv = argv
 

@@ -20,6 +20,7 @@ from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
 from engine.result.errors import InvalidRequest
+from engine.runs.replaying import Replayable
 from workbench.catalog import Entry, catalog
 from workbench.scaffold import scaffold
 from workbench.screens.choice import Choice
@@ -38,9 +39,9 @@ _NAME_WIDTH = 24
 
 @dataclass
 class Chosen(Message):
-    """A run to start, or a fixture to open."""
+    """A run to start, or a fixture or a kept run to open."""
 
-    subject: Request | Path
+    subject: Request | Path | Replayable
     pin: Pin | None = None
 
 
@@ -50,6 +51,7 @@ class Home(Screen[None]):
         Binding("d", "demo", "demo", tooltip="Run the demo"),
         Binding("c", "command", "command", tooltip="Type a command for the chosen companion"),
         Binding("n", "new", "new companion", tooltip="Write a new companion to start from"),
+        Binding("r", "app.runs", "runs", tooltip="List the runs that agents have made"),
         Binding("f", "app.browse", "check fixtures", tooltip="Check and review the fixtures"),
         Binding("tab", "app.focus_next", show=False, tooltip="Next list or field"),
         Binding("escape", "leave_field", show=False, tooltip="Leave the field"),

@@ -37,7 +37,7 @@ class RunActions(Screen[None]):
                 self._saved = False
                 session.run()
 
-        if session.fixture and not session.has_run:
+        if session.origin:
             line = run_line(session.request, session.fitting.pin)
             argv = session.readout.argv if session.readout and session.view.step is None else ()
             await self.app.push_screen(ConfirmRun(line, argv), run)

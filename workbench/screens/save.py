@@ -88,10 +88,9 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
 
     def _target(self, path: Path) -> jobs.SaveTarget:
         session, note = self._session, self._note_field.value.strip()
-        origin = session.fixture.origin if session.fixture and not session.has_run else None
         # An empty field keeps the note of another fixture, which it never showed.
         typed = note if note or self._is_update(path) else None
-        return jobs.SaveTarget(path, [session.fitting.pin], typed, origin)
+        return jobs.SaveTarget(path, [session.fitting.pin], typed, session.origin)
 
     def _list_files(self, always: bool = False) -> None:
         """Again whenever the name starts or stops being a fixture's, whose pins would be kept."""

@@ -6,7 +6,7 @@ Moving the budget redoes only the fitting, in the app's own process, and asks no
 from bisect import bisect_right
 
 from engine.envelope.formats import FORMATS
-from engine.envelope.ladder import Envelope
+from engine.envelope.ladder import Envelope, Ladder
 from engine.envelope.pin import Pin
 from engine.result.limits import Limit
 from workbench.workers.messages import Shown
@@ -19,6 +19,7 @@ class Fitting:
         self.shown: Shown | None = None
         self.envelope: Envelope | None = None
         self.stages: list[int] = []
+        self.run_id: str | None = None  # of the kept run on view
         self._wanted = pin  # its budget may be above the range of a format that is passed through
 
     @property
@@ -31,11 +32,12 @@ class Fitting:
 
     def show(self, shown: Shown | None) -> None:
         self.shown = shown
-        self.stages = shown.ladders[self.pin.format].budgets() if shown else []
+        self.stages = self._ladder(shown, self.pin).budgets() if shown else []
         self._fit()
 
-    def fitted(self, shown: Shown) -> Envelope:
-        return shown.ladders[self.pin.format].fit(self.pin.budget)
+    def fitted(self, shown: Shown, pin: Pin | None = None) -> Envelope:
+        pin = pin or self.pin
+        return self._ladder(shown, pin).fit(pin.budget)
 
     def set_budget(self, budget: int) -> None:
         """Raises InvalidRequest if it is out of the format's range."""
@@ -67,6 +69,10 @@ class Fitting:
             return False
         self.set_budget(self.stages[current + direction])
         return True
+
+    def _ladder(self, shown: Shown, pin: Pin) -> Ladder:
+        ladder = shown.ladders[pin.format]
+        return ladder.naming(self.run_id) if self.run_id else ladder
 
     def _fit(self) -> None:
         self.envelope = self.fitted(self.shown) if self.shown else None

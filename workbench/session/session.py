@@ -5,6 +5,7 @@ to changing an option, starts a new inspector, and the old one stays until the n
 """
 
 import asyncio
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -47,6 +48,9 @@ class Session:
     ) -> None:
         self.fixture = subject if isinstance(subject, Fixture) else None
         self.request = subject.run.request if isinstance(subject, Fixture) else subject
+        # These two describe a recording that was opened, until the command is run again.
+        self.origin = self.fixture.origin if self.fixture else None
+        self.title = os.path.relpath(self.fixture.path) if self.fixture else ""
         handle = (
             RecordingHandle(self.request, tuple(self.fixture.run.recordings))
             if self.fixture
@@ -131,6 +135,7 @@ class Session:
 
     def run(self) -> None:
         self.has_run = self._fresh = True
+        self.origin, self.title, self.fitting.run_id = None, "", None
         self._tell(RecorderEnded())
         self.recording.record(self.request, self.fitting.pin.namespace, self._recorded)
         self._inspect()
@@ -145,6 +150,13 @@ class Session:
             self.request = self.request._replace(options=options or self.request.options)
             self.problem = Problem("Nothing has been run yet. Press r to run the command.")
             self._changed()
+
+    def replace_recording(self, handle: RecordingHandle) -> None:
+        """Inspect another request, with its own view of output that is already recorded."""
+        self.recording.restore()
+        self.recording.handle, self.request, self._fresh = handle, handle.request, True
+        self.loaded = None
+        self.open()
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
         await self.recording.alter(function, *args)

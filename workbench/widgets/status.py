@@ -1,6 +1,5 @@
 """The line at the top: what is being run, and how it stands."""
 
-import os
 import shlex
 import time
 
@@ -26,8 +25,8 @@ class StatusLine(Banner):
 
     def _subject(self) -> str:
         session = self.session
-        if session.fixture and not session.has_run:
-            return os.path.relpath(session.fixture.path)
+        if session.title:
+            return session.title
         if saved := session.request.options.input:
             return f"< {saved}"
         return shlex.join(session.request.args)[:400]
