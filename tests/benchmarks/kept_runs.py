@@ -1,0 +1,83 @@
+"""What keeping a run costs, and how quickly one is searched.
+
+Run it as `python -m tests.benchmarks.kept_runs`. It exits with 1 if a target is missed.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+from contextlib import chdir
+
+from engine.runs.location import HOME_VARIABLE
+from engine.runs.store import MOST_RUNS, RunStore
+from tests.benchmarks.measuring import (
+    ENVIRONMENT,
+    WORKBENCH,
+    Command,
+    compare,
+    describe_install,
+    measure,
+    peak_mib,
+    report,
+)
+from tests.benchmarks.workloads import build_log, run
+from tests.kept_runs import keep, numbered
+
+LINES_IN_A_MEGABYTE = 13_300
+SEARCHES = {
+    "a word": ["--grep", "undefined reference"],
+    "any letter case, with context": ["--grep", "ERROR|fatal", "-i", "-C", "2"],
+    "a pattern": ["--grep", r"file_\d+\.c:99\d\d: (error|warning)"],
+}
+
+
+def kept_log(megabytes):
+    lines = megabytes * LINES_IN_A_MEGABYTE
+    return run("log", "cat", build_log(lines), options=["--keep"], prints='"Run":')
+
+
+def trivial_call():
+    for _ in range(MOST_RUNS):
+        keep(numbered(20), store=RunStore(ENVIRONMENT[HOME_VARIABLE]))
+    kept = run("lines", "true", options=["--keep"], prints='"Run":')
+    found = compare(kept, run("lines", "true", prints='"Lines":0'), pairs=41)
+    return report(
+        "keeping a trivial call, 500 runs in the store", found.ratio, "×", 1.1, str(found)
+    )
+
+
+def long_output():
+    kept = kept_log(20)
+    found = compare(kept, run("lines", *kept.words[-2:], prints='"Lines":266000'), pairs=7)
+    return report("run log --keep on 20 MB, against run lines", found.ratio, "×", 6, str(found))
+
+
+def searches():
+    measure(kept_log(50))
+    for label, options in SEARCHES.items():
+        search = Command([WORKBENCH, "show", "last", *options], "665,000 lines.")
+        usages = [measure(search) for _ in range(5)]
+        wall = statistics.median(usage.wall for usage in usages)
+        cpu = statistics.median(usage.cpu for usage in usages)
+        yield report(f"show --grep, 50 MB: {label}", wall, " s", 1, f"{cpu:.2f} s of CPU")
+
+
+def memory():
+    for megabytes in (5, 50, 150):
+        report(f"run log --keep on {megabytes} MB: memory", peak_mib(kept_log(megabytes)), " MiB")
+        search = Command([WORKBENCH, "show", "last", "--grep", "error"], " match")
+        report(f"show --grep on {megabytes} MB: memory", peak_mib(search), " MiB")
+
+
+def main():
+    describe_install()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        ENVIRONMENT[HOME_VARIABLE] = os.path.join(folder, "home")
+        met = [trivial_call(), long_output(), *searches()]
+        memory()
+    return not all(met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
