@@ -5,18 +5,15 @@ no secret keeps its bytes, and its place among the reads, exactly.
 """
 
 import codecs
-import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engine.execution.events import STREAMS, Ending, Event
-from engine.execution.request import Expression, Request
 from engine.recording.recording import Events, RecordedRun, Recording, portable
-from engine.redaction.arguments import redacted_arguments
-from engine.redaction.names import SHORTEST_VARIABLE_SECRET, is_secret_name
+from engine.recording.redact_request import counted_arguments, redacted_request
+from engine.redaction.names import SHORTEST_VARIABLE_SECRET
 from engine.redaction.secrets import Redactor
-from engine.redaction.spans import REDACTED
 from engine.redaction.stream import StreamRedactor, redacted_word
 from engine.result.data import redacted_data
 from engine.result.result import Result
@@ -73,50 +70,11 @@ def hidden_in(result: Result, known: frozenset[str]) -> tuple[object, set[str]]:
     return redacted_data(result.data, redactor), redactor.hidden
 
 
-def redacted_request(request: Request, secrets: frozenset[str], counts: Counter[str]) -> Request:
-    """The request with no secret and no environment. `counts` is told what changed."""
-    args = _arguments(request.args, secrets, counts)
-    params = dict(request.options.params)
-    for name, value in params.items():
-        if isinstance(value, str) and value:
-            params[name] = REDACTED if is_secret_name(name) else redacted_word(value, secrets)
-            counts["parameter"] += params[name] != value
-    options = request.options._replace(params=params, env={}, cwd=None, stdin=None)
-    options = options._replace(
-        program=options.program and _arguments(options.program, secrets, counts),
-        filter=_expression(options.filter, secrets, counts),
-        map=_expression(options.map, secrets, counts),
-    )
-    return request._replace(args=args, options=options)
-
-
-def _expression(
-    expression: Expression | None, secrets: frozenset[str], counts: Counter[str]
-) -> Expression | None:
-    """Only what is quoted: `{secret: Name}` is syntax, and must still compile."""
-    if not isinstance(expression, str):
-        return expression
-    quoted = r"""(['"`])(.*?)\1"""
-    clean = re.sub(
-        quoted, lambda match: match[1] + redacted_word(match[2], secrets) + match[1], expression
-    )
-    counts["expression"] += clean != expression
-    return clean
-
-
-def _arguments(
-    args: Sequence[str], secrets: frozenset[str], counts: Counter[str]
-) -> tuple[str, ...]:
-    clean = redacted_arguments(args, secrets)
-    counts["argument"] += sum(map(str.__ne__, args, clean))
-    return clean
-
-
 def _recording(recording: Recording, secrets: frozenset[str], counts: Counter[str]) -> Recording:
     if recording.step:
         recording = recording._replace(
             step=tuple(portable(redacted_word(name, secrets)) for name in recording.step),
-            args=tuple(map(portable, _arguments(recording.args, secrets, counts))),
+            args=tuple(map(portable, counted_arguments(recording.args, secrets, counts))),
         )
     # The bytes are searched as they stand first: stderr is rarely in the command's own encoding.
     recording = _output(recording, secrets, counts) or recording

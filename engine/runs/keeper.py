@@ -24,11 +24,13 @@ from engine.execution.context import Context
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How, Launch, Output
 from engine.execution.framing import Transcoder
 from engine.execution.request import Options, Request
-from engine.recording.redact import redacted_request
+from engine.recording.redact_request import redacted_request
 from engine.redaction.arguments import redacted_arguments
-from engine.redaction.secrets import environment_secrets
+from engine.redaction.secrets import Redactor, environment_secrets
+from engine.redaction.spans import REDACTED
 from engine.redaction.stream import StreamRedactor, redacted_word
 from engine.result import codes
+from engine.result.data import redacted_data
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, output_bytes
 from engine.runs import segments, store
@@ -41,6 +43,7 @@ COMPANION, LOG, WHOLE = "companion", "log", "whole"
 UNKEPT_OPTIONS = ("cwd", "env", "stdin", "input", "exit_code")
 
 _LONGEST_COMMAND = 2000  # characters, as the list of runs has it; the request has every argument
+_SHORTEST_DATA_SECRET = 6  # a shorter one is too likely to stand for something else as well
 _COMPANION_FAULTS = (
     *(codes.LOAD_FAILED, codes.PARSER_FAILED, codes.TRANSFORMATION_FAILED),
     *(codes.RECORD_LIMIT, codes.CAPTURE_LIMIT),
@@ -130,10 +133,7 @@ class Keeper:
 
     def _start(self, run_store: store.RunStore) -> None:
         self._folder = run_store.create()
-        names = store.run_names(self._folder)
-        if names and not store.is_sealed(names[0]):  # if it was killed, it removed none
-            store.enforce_limits(self._folder)
-        name = store.new_name(names)
+        name = store.name_for_a_new_run(self._folder)
         os.mkdir(name, 0o700, dir_fd=self._folder)
         self._name, self._path = name, os.path.join(run_store.path, name)
         self._run = open_folder(name, self._folder)
@@ -219,6 +219,7 @@ class Keeper:
 
     def _conclude(self, result: Result, shown: str) -> None:
         self._describe()
+        self._remove_what_the_data_hides(result)
         error = result.error or {}
         failed = result.provenance.fault or error.get("Code") in _COMPANION_FAULTS
         failure = str(error.get("Message") or error.get("Code")) if failed and error else ""
@@ -229,6 +230,15 @@ class Keeper:
             stopped=error.get("Code") in (codes.CANCELLED, codes.TIMEOUT),
             failure=redacted_word(failure, self._secrets)[:_LONGEST_COMMAND],
         )
+
+    def _remove_what_the_data_hides(self, result: Result) -> None:
+        """Only the companion knows that a value stood in a column named password."""
+        redactor = Redactor(self._secrets)
+        redacted_data(result.data, redactor)
+        lines = {line.strip() for secret in redactor.hidden for line in secret.splitlines()}
+        secrets = [each for each in lines if len(each) >= _SHORTEST_DATA_SECRET]
+        if secrets:
+            segments.replace_in_output(self._run, secrets, REDACTED)
 
     def _write_answer(self, answer: str, status: int) -> None:
         data = answer.encode("utf-8", "backslashreplace")

@@ -6,11 +6,12 @@ kill. Each segment opens by saying how much came before it, which keeps line num
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import Any
 
 from engine.result.limits import MIB
-from engine.runs.files import PackedFile, json_line, read_packed
+from engine.runs.files import PackedFile, append_packed, json_line, read_packed
 
 RUN_LIMIT = 64 * MIB
 
@@ -118,6 +119,23 @@ def read_frames(run: int, numbers: list[int]) -> Iterator[Frame]:
                 return
             if offset <= len(data):
                 yield kind, at_ms, data[offset - length : offset]
+
+
+def replace_in_output(run: int, texts: Iterable[str], replacement: str) -> None:
+    """Rewrite the segments that hold any of `texts`, which are no more than a line each."""
+    wanted = sorted((each.encode("utf-8", "surrogateescape") for each in texts), key=len)
+
+    def replaced(kind: bytes, at_ms: int, payload: bytes) -> Frame:
+        for each in reversed(wanted) if kind in (*SHOWN, *RAW) else ():
+            payload = payload.replace(each, replacement.encode())
+        return kind, at_ms, payload
+
+    for number in segment_numbers(run):
+        old = [frame for frame in read_frames(run, [number]) if frame[0] != GAP]
+        if (new := list(starmap(replaced, old))) != old:
+            draft = f"draft.{number}"
+            append_packed(run, draft, b"".join(starmap(_frame, new)))
+            os.rename(draft, f"{_PREFIX}{number}", src_dir_fd=run, dst_dir_fd=run)
 
 
 def _frame(kind: bytes, at_ms: int, payload: bytes) -> bytes:

@@ -130,8 +130,12 @@ def run_names(folder: int) -> list[str]:
     return names
 
 
-def new_name(taken: list[str]) -> str:
-    """An id's second character is a digit, so that it is never a word such as `last` or `lines`."""
+def name_for_a_new_run(folder: int) -> str:
+    taken = os.listdir(folder)
+    # The limits are enforced when a run ends, which the runs that were killed never did.
+    if list(map(len, taken)).count(_STEM_LENGTH) > 1:
+        enforce_limits(folder)
+    # An id's second character is a digit, so that it is never a word such as `last` or `lines`.
     alphabets = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * (_ID_LENGTH - 2))
     in_use = "/".join(taken)
     while True:

@@ -149,6 +149,18 @@ def test_no_secret_reaches_the_disk(project, monkeypatch):
     assert TOKEN.encode().decode("utf-16").encode() not in stored
 
 
+def test_a_secret_that_only_the_data_shows_is_taken_out_when_the_run_ends(tmp_path):
+    source = """
+        class Table(Companion):
+            def parse(self, capture):
+                rows = [line.split(",") for line in capture.stdout.splitlines()]
+                return [dict(zip(rows[0], row)) for row in rows[1:]]
+    """
+    printed = out(f"user,password\nann,{PASSWORD}\n".encode())
+    run = keep(printed, companion=write_companion(tmp_path / "table.py", source))
+    assert lines_of(run) == {1: b"user,password", 2: b"ann,[REDACTED]"}
+
+
 def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project):
     noise = bytes(range(11, 256))
     keep(out(b"needle" + noise + b"\n"), args=("needle", "\udcff"))

@@ -9,6 +9,7 @@ import pytest
 
 from engine.execution.request import Request
 from engine.result.errors import InvalidRequest
+from engine.result.result import Result
 from engine.runs import store
 from engine.runs.keeper import Keeper
 from engine.runs.kept_run import find_run, list_runs
@@ -126,6 +127,18 @@ def test_a_run_that_goes_on_is_spared(monkeypatch):
     running = keeper.id
     keeper.finish("", 0)
     assert ids() == [last, running]
+
+
+def test_runs_that_are_all_killed_stay_within_the_limits(monkeypatch):
+    monkeypatch.setattr(store, "MOST_RUNS", 2)
+    for _ in range(8):
+        if (pid := os.fork()) == 0:
+            try:
+                Keeper(current_store(), Request("lines"), PIN).conclude(Result())
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+    assert [run.state for run in list_runs(current_store())] in (["killed"] * 3, ["killed"] * 4)
 
 
 def test_a_run_from_the_future_is_not_the_last():
