@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
+import warnings
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Generator
-from contextlib import nullcontext
+from collections.abc import Callable, Generator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="PATH",
         help="also check the workbench fixtures under PATH, one test each; may be repeated",
     )
+    parser.getgroup("workbench").addoption(
+        "--workbench-audit", action="store_true", help="audit each fixture too, as one more test"
+    )
     parser.addini("workbench", "directories of workbench fixtures to check", type="paths")
     parser.addini("workbench_patience", "seconds that one call of a companion's hook may take")
     _release_package_name()
@@ -35,6 +38,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("workbench") or config.getini("workbench"):
         config.addinivalue_line("markers", "workbench: the check of a workbench fixture")
         config.pluginmanager.register(FixtureCollector())
+    elif config.getoption("workbench_audit"):
+        raise pytest.UsageError("--workbench-audit needs fixtures. Add --workbench PATH.")
 
 
 def _release_package_name() -> None:
@@ -50,7 +55,10 @@ class FixtureCollector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         try:
+            from engine.audit.audit import Auditor
             from engine.execution.watchdog import DEFAULT_PATIENCE
+            from engine.isolation.reusing import ReusedChild
+            from engine.isolation.spawning import SpawnedChild
             from engine.result.errors import InvalidRequest
             from workbench.cli.parser import seconds
         except ImportError as error:
@@ -59,14 +67,17 @@ class FixtureCollector:
                 "of its own, it hides companion-workbench's. Run `workbench check` instead."
             ) from None
         try:
-            self.patience = seconds(
-                session.config.getini("workbench_patience") or str(DEFAULT_PATIENCE)
-            )
+            patience = seconds(session.config.getini("workbench_patience") or str(DEFAULT_PATIENCE))
             self.folders = _folders(session.config)
         except ArgumentTypeError as error:
             raise pytest.UsageError(f"workbench_patience: {error}") from None
         except InvalidRequest as error:
             raise pytest.UsageError(str(error)) from None
+        # Companions run in child processes, so that none can take pytest down.
+        self.child = ReusedChild(partial(SpawnedChild, patience=patience))
+        self.auditor = Auditor(patience)
+        session.config.add_cleanup(self.child.close)
+        session.config.add_cleanup(self.auditor.close)
 
     # Not pytest_collect_file: a fixture may lie outside the paths that pytest walks.
     @pytest.hookimpl(hookwrapper=True)
@@ -75,10 +86,32 @@ class FixtureCollector:
         if isinstance(collector, pytest.Session):
             for folder in self.folders:
                 name = Path(os.path.relpath(folder, collector.config.rootpath)).as_posix()
-                item = FixtureItem.from_parent(
-                    collector, name=name, nodeid=name, path=folder, patience=self.patience
-                )
-                outcome.get_result().result.append(item)
+                tests = {name: self.check}
+                if collector.config.getoption("workbench_audit"):
+                    tests[f"{name}::audit"] = self.audit
+                outcome.get_result().result += [
+                    FixtureItem.from_parent(collector, name=key, nodeid=key, path=folder, test=test)
+                    for key, test in tests.items()
+                ]
+
+    def check(self, folder: Path, shown: Path) -> None:
+        from engine.fixtures.check import check_in
+        from workbench.reports.check_report import accept_advice, as_text, sections_of
+
+        check = check_in(self.child, folder)._replace(path=shown)
+        if not check.passed:
+            report = as_text(sections_of([(check, "UNREADABLE" if check.problem else "FAILED")]))
+            advice = [accept_advice([str(shown)])] if check.mismatches else []
+            pytest.fail("\n\n".join([report, *advice]), pytrace=False)
+
+    def audit(self, folder: Path, shown: Path) -> None:
+        from workbench.reports.audit_report import describe_audit
+
+        audit = self.auditor.audit(folder)._replace(path=shown)
+        if not audit.passed:
+            pytest.fail(describe_audit(audit), pytrace=False)
+        if audit.warnings:
+            warnings.warn_explicit(describe_audit(audit), UserWarning, str(shown), 0)
 
 
 def _folders(config: pytest.Config) -> list[Path]:
@@ -95,27 +128,13 @@ def _folders(config: pytest.Config) -> list[Path]:
 
 
 class FixtureItem(pytest.Item):
-    def __init__(self, *, patience: float, **node: Any) -> None:
+    def __init__(self, *, test: Callable[[Path, Path], None], **node: Any) -> None:
         super().__init__(**node)
-        self.patience = patience
+        self._test = test
         self.add_marker("workbench")
 
     def runtest(self) -> None:
-        from engine.execution import watchdog
-        from engine.fixtures.check import check_fixture
-        from workbench.reports.check_report import accept_advice, as_text, sections_of
-
-        can_signal = threading.current_thread() is threading.main_thread()
-        with watchdog.watching(self.patience) if can_signal else nullcontext():
-            check = check_fixture(self.path)
-        if check.passed:
-            return
-        path = os.path.relpath(self.path, self.config.invocation_params.dir)
-        status = "UNREADABLE" if check.problem else "FAILED"
-        report = as_text(sections_of([(check._replace(path=Path(path)), status)]))
-        if check.mismatches:
-            report += "\n\n" + accept_advice([path])
-        pytest.fail(report, pytrace=False)
+        self._test(self.path, Path(os.path.relpath(self.path, self.config.invocation_params.dir)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         # pytest wants a line for a test that a mark skips.

@@ -40,7 +40,7 @@ def numbers_in(data: object) -> dict[Field, int]:
 
 def is_count(field: Field, value: int, doubled: int | None) -> bool:
     """`doubled` is what the field holds when the output comes twice."""
-    names = [_words(part) for part in field if isinstance(part, str)]
+    names = [words_of(part) for part in field if isinstance(part, str)]
     words = {word for name in names for word in name}
     last = names[-1][-1] if names and names[-1] else ""
     if words & _NO_TOTAL or last in _NOT_COUNTED:
@@ -79,5 +79,5 @@ def _label(row: dict[Any, Any]) -> Item:
     return Item(tuple(value for value in row.values() if isinstance(value, str)))
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]

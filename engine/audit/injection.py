@@ -1,4 +1,4 @@
-"""Derives from a recording the runs that authors never record.
+"""Derives from a recording the bad conditions that authors never record.
 
 Invariant: a derived recording is computed as it is read, so memory does not follow its size.
 """
@@ -14,8 +14,9 @@ from engine.recording.observed_run import Reading, observe
 from engine.recording.recording import Events, RecordedRun, Recording
 from engine.result import codes
 from engine.result.errors import FixtureError
+from engine.result.limits import MIB
 
-# The faults that stop a run early, and how it then ends.
+# The conditions that stop a run early, and how it then ends.
 STOPS = {
     "cut-short": Ending(How.CANCELLED, signal=int(signal.SIGINT)),
     "killed": Ending(How.EXITED, codes.STATUS_SIGNAL_BASE + signal.SIGKILL),
@@ -23,6 +24,7 @@ STOPS = {
 }
 
 _COPIES = 10
+_SAMPLE_BYTES = 8 * MIB
 _MOST_SPLITS = 20_000  # a read for each of a million records would take minutes to replay
 # Short words, since many an honest pattern takes quadratic time on one long word.
 _PADDING = b" padding" * (READ_SIZE // 8)
@@ -55,6 +57,27 @@ def oversized(reading: Reading, stream: str, hidden: bytes | None = None) -> Rec
 
 def repeated(reading: Reading, copies: int = _COPIES) -> Recording:
     return _derived(reading, _repeated, copies)
+
+
+def stuttered(reading: Reading, stream: str, index: int, copies: int) -> Recording:
+    """The stream's record with that index, counted from 0, comes `copies` more times in a row."""
+    return _derived(reading, _stuttered, stream, index, copies)
+
+
+def records_of(reading: Reading) -> dict[str, list[bytes]]:
+    """Those at the start of each stream that the hooks get. In document mode there is none."""
+    streams = {stream: bytearray() for stream in reading.reducer.streams}
+    for event in reading.recording.in_utf8().events:
+        if isinstance(event, Chunk) and event.stream in streams:
+            streams[event.stream] += event.data[: _SAMPLE_BYTES - len(streams[event.stream])]
+    sample = {}
+    for stream, data in streams.items():
+        if data:
+            delimiter = reading.delimiter(stream)
+            records = bytes(data).removesuffix(delimiter).split(delimiter)
+            is_cut = len(data) == _SAMPLE_BYTES and len(records) > 1
+            sample[stream] = records[:-1] if is_cut else records
+    return sample
 
 
 def split(reading: Reading) -> Recording:
@@ -133,6 +156,26 @@ def _repeated(events: Iterable[Event], reading: Reading, copies: int) -> Iterato
             if unterminated[stream] and remaining:  # or it would run into the next copy's first
                 yield Chunk(stream, reading.delimiter(stream), now)
         start = now
+
+
+def _stuttered(
+    events: Iterable[Event], reading: Reading, stream: str, index: int, copies: int
+) -> Iterator[Event]:
+    """The copies go in front of the record, which may be the last and have no delimiter."""
+    delimiter = reading.delimiter(stream)
+    record = records_of(reading)[stream][index] + delimiter
+    rest = iter(events)
+    for event in rest:
+        if isinstance(event, Chunk) and event.stream == stream:
+            *before, after = event.data.split(delimiter, index)
+            if len(before) == index:
+                yield event._replace(data=event.data[: len(event.data) - len(after)])
+                yield from [event._replace(data=record)] * copies
+                yield event._replace(data=after)
+                yield from rest
+                return
+            index -= len(before)
+        yield event
 
 
 def _split(events: Iterable[Event], reading: Reading) -> Iterator[Event]:

@@ -8,17 +8,15 @@ import math
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from engine.execution.environment import callers_environment
 from engine.execution.watchdog import TICK
 from engine.isolation.channel import MESSAGE, Channel, framed
 from engine.isolation.child import Child, ChildLost
 from engine.isolation.forking import supervising
-
-_Item = TypeVar("_Item")
 
 # Our own folder goes first for one import, so that a user's `engine` cannot stand in for ours.
 _PROGRAM = (
@@ -86,35 +84,6 @@ class SpawnedChild(Child):
 
     def _died(self) -> ChildLost:
         return ChildLost("It was stopped before it answered.", self.cancelled_by)
-
-
-def each_apart(
-    function: Callable[[_Item], Any], items: Sequence[_Item], start: Callable[..., Child]
-) -> Iterator[Any]:
-    """`function(item)` for each item, in a child. An item that takes the child down gives
-    ChildLost, and a new child does the rest. Raises ChildLost if a child is cancelled.
-
-    `start(job, *args)` makes a child.
-    """
-    done = 0
-    while done < len(items):
-        with start(_each, function, items[done:]) as child:
-            for value in child.messages():
-                done += 1
-                yield value
-            try:
-                child.result()
-            except ChildLost as lost:
-                if lost.signal:
-                    raise
-                if done < len(items):
-                    done += 1
-                    yield lost
-
-
-def _each(channel: Channel, function: Callable[[_Item], Any], items: Sequence[_Item]) -> None:
-    for item in items:
-        channel.send(function(item))
 
 
 def relay(reader: float, writer: float, caller: float, timeout: float, patience: float) -> None:

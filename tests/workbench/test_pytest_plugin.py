@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.engine.made_runs import edit_json
 from tests.support import workbench, write_companion
 
 COUNTER = """
@@ -135,3 +136,17 @@ def test_an_engine_ahead_of_ours_matters_only_when_fixtures_are_asked_for():
     status, output = run_pytest("--workbench=fixtures", python_flags=())
     assert status == pytest.ExitCode.USAGE_ERROR
     assert "Run `workbench check` instead" in output
+
+
+def test_a_companion_that_ends_its_process_does_not_take_pytest_along():
+    write_companion(Path("dies.py"), "import os; os._exit(0)")
+    edit_json(Path("fixtures/one/fixture.json"), lambda m: m.update(companion="../../dies.py"))
+    status, output = run_pytest("--workbench=fixtures")
+    assert (status, passed(output)) == (1, ["fixtures/two é", "test_own.py::test_own"])
+    assert "ended without an answer" in output
+
+
+def test_the_audit_is_one_more_test():
+    status, output = run_pytest("--workbench=fixtures/one", "--workbench-audit", "-m", "workbench")
+    assert (status, passed(output)) == (1, ["fixtures/one"])
+    assert "FAILED fixtures/one::audit" in output and "Cure: Use capture.exact" in output

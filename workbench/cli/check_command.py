@@ -1,11 +1,14 @@
 """`workbench check`: replay every fixture, show what changed, and offer to accept it."""
 
+from functools import partial
 from typing import Any
 
 from engine.execution.outcome import Failure
 from engine.fixtures.changes import changes_in, fixtures_of
-from engine.fixtures.check import Check, accept, check_fixture
+from engine.fixtures.check import Check, accept, check_in
 from engine.fixtures.difference import ABSENT
+from engine.isolation.forking import ForkedChild
+from engine.isolation.reusing import ReusedChild
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
 from workbench.cli.parser import Arguments, Parser
@@ -30,7 +33,8 @@ def execute(arguments: Arguments) -> Reply:
     fixtures = fixtures_from(arguments)
 
     def job() -> Reply:
-        checks = [check_fixture(path) for path in with_progress(fixtures, "Checking")]
+        with ReusedChild(partial(ForkedChild, patience=arguments.patience)) as child:
+            checks = [check_in(child, path) for path in with_progress(fixtures, "Checking")]
         if arguments.update:
             checks = list(map(_accepted, checks))
         return _reply(checks, arguments)

@@ -5,16 +5,21 @@ has seen them all and agreed.
 """
 
 import sys
+from functools import partial
+from pathlib import Path
 
 from engine.execution.request import Request
 from engine.fixtures.check import Check
 from engine.fixtures.fixture import Fixture, load_fixture
 from engine.fixtures.live import RecordingStopped, Rerecording, recorded_live, request_to_rerun
+from engine.isolation.child import ChildLost
+from engine.isolation.forking import supervising
+from engine.isolation.reusing import ReusedChild
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
 from workbench.cli.parser import Arguments, Parser
-from workbench.cli.reply import Reply, supervised
+from workbench.cli.reply import Reply
 from workbench.reports.check_report import as_text, sections_of
 from workbench.session.commands import rerun_lines
 from workbench.wording import counted, visible
@@ -34,32 +39,32 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
-    plans: list[tuple[Fixture, Request]] = []
+    plans: dict[Path, tuple[Fixture, Request]] = {}
     skipped: list[Check] = []
     for path in fixtures_from(arguments):
         try:
             fixture = load_fixture(path)
-            plans.append((fixture, request_to_rerun(fixture, arguments.cwd)))
+            plans[path] = fixture, request_to_rerun(fixture, arguments.cwd)
         except FixtureError as error:
             skipped.append(Check(path, problem=str(error)))
     if plans:
-        print("\n".join(line for plan in plans for line in _plan_lines(*plan)), flush=True)
+        print("\n".join(line for plan in plans.values() for line in _plan_lines(*plan)), flush=True)
         if not arguments.yes and not _agreed(f"Run {counted(len(plans), 'command')}?"):
             return Reply(codes.STATUS_FAILED, complaint="Nothing was run.")
-
-    def job() -> Reply:
-        checks = []
-        try:
-            for _, plan in zip(
-                with_progress([p.path for p, _ in plans], "Recording"), plans, strict=True
-            ):
-                checks.append(_rerecord(*plan, arguments.update))
-        except RecordingStopped as stopped:
-            status = codes.STATUS_SIGNAL_BASE + stopped.signal
-            return Reply(status, complaint="Stopped. That fixture and the rest are as they were.")
-        return _reply([*checks, *((check, "") for check in skipped)], arguments)
-
-    return supervised(arguments, job)
+    outcomes, stopped_by = [], None
+    with ReusedChild(partial(supervising, patience=arguments.patience)) as child:
+        for path in with_progress(list(plans), "Recording"):
+            try:
+                outcomes.append(child.call(_rerecord, *plans[path], arguments.update))
+            except ChildLost as lost:
+                if stopped_by := lost.signal:
+                    break
+                outcomes.append((Check(path, problem=lost.cause), ""))
+    if stopped_by:
+        done = f"{len(outcomes):,} of {counted(len(plans), 'fixture')}"
+        saved = f"{done} had been recorded again." if arguments.update else "Nothing was saved."
+        return Reply(codes.STATUS_SIGNAL_BASE + stopped_by, complaint=f"Stopped. {saved}")
+    return _reply([*outcomes, *((check, "") for check in skipped)], arguments)
 
 
 def _plan_lines(fixture: Fixture, request: Request) -> list[str]:
@@ -85,6 +90,8 @@ def _rerecord(fixture: Fixture, request: Request, update: bool) -> tuple[Check, 
             remark = again.save().redaction if update else None
     except FixtureError as error:
         return Check(fixture.path, problem=str(error)), ""
+    except RecordingStopped:
+        raise KeyboardInterrupt from None  # it ends the child, as a signal does at other times
     return check, f"{fixture.path}: {remark}" if remark else ""
 
 

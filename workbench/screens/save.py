@@ -10,8 +10,8 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from engine.fixtures.fixture import DEFAULT_FOLDER, is_ours
-from engine.result.errors import InvalidRequest
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, is_ours, load_fixture
+from engine.result.errors import FixtureError, InvalidRequest
 from workbench.screens.dialog import Dialog
 from workbench.session.naming import fixture_path, folder_and_name, suggested_name
 from workbench.session.session import Session
@@ -28,7 +28,8 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
     def __init__(self, session: Session) -> None:
         pin, fixture = session.fitting.pin, session.fixture
         # A recording that was shrunk or given a bad condition is a new case, and no update.
-        self._updating = fixture.path if fixture and not session.recording.alterations else None
+        is_as_opened = fixture and not session.recording.alterations and _is_unchanged(fixture)
+        self._updating = fixture.path if fixture and is_as_opened else None
         verb = "Update the fixture" if self._updating else "Save as a fixture"
         super().__init__(f"{verb} · {pin.format} at {pin.budget:,} B")
         self._session = session
@@ -139,3 +140,10 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
 
     def _say(self, words: str) -> None:
         self._contents.show([PaneLine([(words, "dim")])])
+
+
+def _is_unchanged(fixture: Fixture) -> bool:
+    """Whether it is still on the disk, and has not been recorded with another command since."""
+    with suppress(FixtureError):
+        return load_fixture(fixture.path).run.request == fixture.run.request
+    return False

@@ -43,13 +43,16 @@ def side_by_side(
     left: list[PaneLine] = []
     right: list[PaneLine] = []
     changed = []
+    # In JSON, a line gains a comma when a new one follows it, and that is no change to it.
+    comma = "," if mismatch.pin.suffix == ".json" else ""
+    bare_old, bare_new = ([line.removesuffix(comma) for line in lines] for lines in (old, new))
     for tag, old_start, old_end, new_start, new_end in SequenceMatcher(
-        None, old, new
+        None, bare_old, bare_new
     ).get_opcodes():
         for before, after in zip_longest(old[old_start:old_end], new[new_start:new_end]):
             if tag == "equal":
                 left.append(PaneLine([f"  {before}"], wraps=False, painter=paint_json))
-                right.append(left[-1])
+                right.append(PaneLine([f"  {after}"], wraps=False, painter=paint_json))
             else:
                 changed.append(len(left))
                 left.append(PaneLine([(f"- {before}", "bad")] if before else [], wraps=False))

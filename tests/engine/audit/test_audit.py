@@ -1,6 +1,6 @@
 import pytest
 
-from engine.audit.audit import audit_fixtures, findings_in
+from engine.audit.audit import audit_fixtures, findings_in, warnings_in
 from engine.execution.events import Ending, How
 from engine.recording.observed_run import observe
 from tests.engine.made_runs import companion_with, err, run_of, saved, two_step_run
@@ -108,22 +108,22 @@ def test_a_preview_of_1000_items_is_bounded(tmp_path):
 def test_a_hard_coded_claim_is_found_whatever_was_recorded(tmp_path, output):
     (finding,) = findings(tmp_path, reducing('{"Complete": True}'), *OUTPUTS[output])
     assert (finding.kind, finding.field) == ("false-claim", "Data.Complete")
-    assert finding.faults[:3] == ("cut-short", "killed", "timed-out")
+    assert finding.conditions[:3] == ("cut-short", "killed", "timed-out")
     assert finding.message == "Data.Complete is true when the run is cut short halfway."
     assert "capture.complete" in finding.cure
 
 
 @pytest.mark.parametrize(
-    ("claim", "faults"),
+    ("claim", "conditions"),
     [
         ("capture.exit_code == 0", ("oversized-record",)),
         ("not capture.timed_out and not capture.lost_records", ("cut-short", "killed")),
         ("capture.complete or capture.timed_out", ("timed-out",)),
     ],
 )
-def test_a_finding_names_just_the_faults_that_were_overlooked(tmp_path, claim, faults):
+def test_a_finding_names_just_the_conditions_that_were_overlooked(tmp_path, claim, conditions):
     (finding,) = findings(tmp_path, reducing(f'{{"AnswerComplete": {claim}}}'), LOG)
-    assert (finding.field, finding.faults) == ("Data.AnswerComplete", faults)
+    assert (finding.field, finding.conditions) == ("Data.AnswerComplete", conditions)
 
 
 def test_a_document_that_parses_only_when_whole_still_cannot_claim_completeness(tmp_path):
@@ -132,9 +132,10 @@ def test_a_document_that_parses_only_when_whole_still_cannot_claim_completeness(
 
 
 def test_a_kill_is_no_success_code(tmp_path):
-    members = HONEST["exact"] + "    success_codes = range(256)"
+    members = reducing('{"Warnings": capture.exact(self.warnings), "Complete": capture.complete}')
+    members += "    success_codes = range(256)"
     found = findings(tmp_path, members, LOG)
-    assert named(found) == {("false-claim", "Data.Complete"), ("wrong-count", "Data.Lines")}
+    assert named(found) == {("false-claim", "Data.Complete"), ("wrong-count", "Data.Warnings")}
     assert all("success_codes" in finding.cure for finding in found)
 
 
@@ -175,7 +176,7 @@ def test_a_count_from_the_last_line_must_not_start_at_0(tmp_path):
 def test_a_count_that_misses_what_lies_past_the_limit(tmp_path):
     members = reducing('{"Warnings": self.warnings if capture.exit_code == 0 else None}')
     (finding,) = findings(tmp_path, members, LOG)
-    assert (finding.field, finding.faults) == ("Data.Warnings", ("oversized-record",))
+    assert (finding.field, finding.conditions) == ("Data.Warnings", ("oversized-record",))
     assert "is 6, not 7" in finding.message
 
 
@@ -193,7 +194,7 @@ def test_a_count_that_misses_what_lies_past_the_limit(tmp_path):
 def test_state_that_grows_is_named(tmp_path, start, each, field):
     (finding,) = findings(tmp_path, reducing(start=start, each=each), b"warn " * 40)
     assert (finding.kind, finding.field) == ("unbounded-state", field)
-    assert finding.faults == ("repeated",)
+    assert finding.conditions == ("repeated",)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +219,7 @@ def test_a_result_that_depends_on_where_blocks_end(tmp_path, output):
         def parse(self, capture): return {"Warnings": capture.exact(self.found)}
     """
     (finding,) = findings(tmp_path, members, OUTPUTS[output][0] + b"\n")
-    assert (finding.field, finding.faults) == ("Data.Warnings", ("read-boundaries",))
+    assert (finding.field, finding.conditions) == ("Data.Warnings", ("read-boundaries",))
 
 
 def task(returned):
@@ -266,7 +267,7 @@ def test_fixtures_are_audited_without_their_map_and_in_other_processes(tmp_path)
     ]
     (tmp_path / "broken.py").unlink()
     audits = {audit.path.name: audit for audit in audit_fixtures(paths)}
-    assert "Cannot read the companion" in audits["broken"].problem
+    assert "workbench relink" in audits["broken"].problem
     assert [name for name, audit in audits.items() if audit.passed] == ["renamed", "prints"]
     assert {name: named(audit.findings) for name, audit in audits.items() if audit.findings} == {
         "filtered": {("false-claim", "Data.Complete")},
@@ -274,3 +275,50 @@ def test_fixtures_are_audited_without_their_map_and_in_other_processes(tmp_path)
         "key order": {("not-deterministic", "Data")},
         "date": {("not-deterministic", "Data.Day")},
     }
+
+
+RANKED = reducing(
+    '{"Items": self.items, "Rest": self.rest, "Complete": capture.complete}',
+    "self.items, self.rest = Preview(priority=1), Preview(keep='last')",
+    "self.items.add({'Text': text, 'Size': self.n}, rank=self.n % 7); self.rest.add(text)",
+)
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        RANKED,
+        HONEST["exact"] + '    long_records = "shorten"',
+        HONEST["exact"] + "    success_codes = range(256)",
+    ],
+    ids=["ranks and priorities", "long records are shortened", "any exit code"],
+)
+def test_honest_choices_of_an_author_get_no_finding(tmp_path, members):
+    for output, events in OUTPUTS.items():
+        assert findings(tmp_path, members, *events) == (), output
+
+
+@pytest.mark.parametrize(
+    ("empty", "add", "fields"),
+    [
+        ("[]", "item['Detail'].append(text.strip())", ["Data.Items[*].Detail"]),
+        ("[]", "item['Detail'].append({'Words': text.split()[1]})", ["Data.Items[*].Detail"]),
+        ("''", "item['Detail'] += text + '\\n'", ["Data.Items[*].Detail"]),
+        ("[]", "item['Detail'] = [*item['Detail'], text][:50]", []),
+        ("Preview()", "item['Detail'].add(text)", []),
+    ],
+)
+def test_a_list_that_grows_inside_one_item_is_warned_of(tmp_path, empty, add, fields):
+    members = f"""
+        def __init__(self): self.items = Preview()
+        def on_record(self, record):
+            if not (text := record.text).startswith(" "):
+                self.item = {{"Heading": text, "Detail": {empty}}}
+                return self.items.add(self.item)
+            item = self.item
+            {add}
+        def parse(self, capture): return {{"Items": self.items}}
+    """
+    run = run_of(companion_with(tmp_path, members), b"one\n  at alpha\ntwo\n  a", b"t beta")
+    assert findings_in(observe(run)) == ()
+    assert [warning.field for warning in warnings_in(observe(run))] == fields

@@ -4,7 +4,8 @@ import pytest
 
 from engine import InvalidRequest
 from engine.isolation.child import ChildLost
-from engine.isolation.spawning import SpawnedChild, each_apart
+from engine.isolation.reusing import ReusedChild
+from engine.isolation.spawning import SpawnedChild
 
 
 def echo(channel, count):
@@ -43,6 +44,8 @@ def test_an_error_of_the_engines_is_raised_in_the_caller():
 
 
 def test_an_item_that_takes_its_child_down_costs_only_itself():
-    first, lost, last = each_apart(half, [2, 3, 8], SpawnedChild)
-    assert (first, last) == (1, 4)
-    assert isinstance(lost, ChildLost) and "exit code 9" in lost.cause
+    with ReusedChild(SpawnedChild) as child:
+        assert child.call(os.getpid) == child.call(os.getpid) != os.getpid()
+        with pytest.raises(ChildLost, match="exit code 9"):
+            child.call(half, 3)
+        assert child.call(half, 8) == 4

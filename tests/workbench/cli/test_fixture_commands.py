@@ -137,7 +137,7 @@ def test_a_hard_coded_claim_passes_check_and_fails_audit(case):
     assert audited.stdout.decode().splitlines()[:4] == [
         "FAILED fixtures/my case",
         "  Data.Complete is true when the run is cut short halfway.",
-        "    Faults: cut-short, killed, timed-out",
+        "    Conditions: cut-short, killed, timed-out",
         "    Cure: Use capture.complete.",
     ]
 
@@ -183,3 +183,21 @@ def test_a_near_miss_of_a_fixture_names_the_next_step(case, words, advice):
     finished = workbench(*words)
     assert finished.returncode == 2
     assert advice in finished.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("command", "death", "cause"),
+    [
+        ("check", "__import__('os')._exit(0)", "ended without an answer"),
+        ("check", "sum(range(10**14))", "could not be interrupted"),
+        ("audit", "__import__('os').abort()", "ended without an answer"),
+    ],
+)
+def test_a_companion_that_dies_or_hangs_in_c_costs_only_its_fixture(case, command, death, cause):
+    for name in ("before", "next"):
+        saved(run_of("lines"), case.with_name(name))
+    plant(case, "int(record.text)", death)
+    finished = workbench(command, "--json", "--patience", "0.5")
+    before, lost, after = json.loads(finished.stdout)["data"]["fixtures"]
+    assert (finished.returncode, before["status"], after["status"]) == (1, "passed", "passed")
+    assert cause in lost["problem"]

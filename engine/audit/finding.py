@@ -1,0 +1,31 @@
+"""What an audit can find, and the cure that it names for each."""
+
+from typing import NamedTuple
+
+CURES = {
+    "claim": "Use capture.complete.",
+    "task claim": 'Make it true only if the data of every step says "Complete".',
+    "kill": "Take 137, the exit code of a killed command, out of success_codes.",
+    "count": "Use capture.exact(n), or start its name with Observed.",
+    "task count": "Make it None unless its step is complete, or start its name with Observed.",
+    "growth": "Count records and keep examples in a Preview, or set a bound.",
+    "replayed": "Create all state in __init__, not on the class; use no clock or random number.",
+    "another-process": "Sort a set before you use its order; use no clock, hash() or process id.",
+    "read-boundaries": "Carry what is unfinished from one block to the next, or use on_record.",
+    "missed failure": (
+        "Report that line. In parse, call self.command_failed(why) when the exit code is not 0 "
+        "and nothing was found; the shapes Diagnostics and TestReport do so for you."
+    ),
+    "stream": 'Set streams = ("stdout", "stderr").',
+    "blind spot": "Report it, or see in `workbench open` why it is passed over.",
+    "long item": "Stop adding to it after a few lines, or make it a Preview.",
+}
+
+
+class Finding(NamedTuple):
+    kind: str  # such as false-claim; docs/fixtures.md lists them
+    field: str
+    conditions: tuple[str, ...]  # every one that showed it; `message` tells of the first
+    message: str
+    cure: str
+    step: tuple[str, ...] = ()
