@@ -179,9 +179,10 @@ def is_locked(run: int) -> bool:
     return False
 
 
-def seal(folder: int, name: str, run: int) -> None:
-    """Put the size of a run that is over into its name."""
-    os.rename(name, f"{name}-{_size(run)}", src_dir_fd=folder, dst_dir_fd=folder)
+def seal(folder: int, name: str, run: int) -> str:
+    """Put the size of a run that is over into its name, and give that name."""
+    os.rename(name, sealed := f"{name}-{_size(run)}", src_dir_fd=folder, dst_dir_fd=folder)
+    return sealed
 
 
 def has_expired(name: str, status: os.stat_result) -> bool:
@@ -190,25 +191,21 @@ def has_expired(name: str, status: os.stat_result) -> bool:
 
 def enforce_limits(folder: int) -> None:
     """Remove the oldest runs until the rest are within every limit. One that goes on is spared."""
-    names, running, sizes = run_names(folder), set(), []
-    for name in names:
-        if len(name) > _STEM_LENGTH:
-            sizes.append(int(name[_STEM_LENGTH + 1 :]))
-            continue
-        size, goes_on = _inspect_unsealed(folder, name)
-        sizes.append(size)
+    runs = [
+        (name, int(name[_STEM_LENGTH + 1 :]), False) if is_sealed(name) else _inspect(folder, name)
+        for name in run_names(folder)
+    ]
+    count, total = len(runs), sum(size for _, size, _ in runs)
+    for name, size, goes_on in reversed(runs):
         if goes_on:
-            running.add(name)
-    count, total = len(names), sum(sizes)
-    for name, size in zip(reversed(names), reversed(sizes), strict=True):
-        if name in running:
             continue
-        with suppress(OSError):  # another run has just removed it
-            fits = count <= MOST_RUNS and total <= MOST_BYTES
-            if fits and not has_expired(name, os.lstat(name, dir_fd=folder)):
-                return
-        if not remove_run(folder, name):
-            remove_run(folder, f"{name}-{size}")  # it was sealed just above
+        if count <= MOST_RUNS and total <= MOST_BYTES:
+            try:
+                if not has_expired(name, os.lstat(name, dir_fd=folder)):
+                    return
+            except OSError:  # another process has just removed or sealed it
+                continue
+        remove_run(folder, name)
         count, total = count - 1, total - size
 
 
@@ -231,20 +228,18 @@ def remove_run(folder: int, name: str) -> bool:
     return False
 
 
-def _inspect_unsealed(folder: int, name: str) -> tuple[int, bool]:
-    """Its size, and whether it goes on. One that was killed is sealed, and not opened again."""
+def _inspect(folder: int, name: str) -> tuple[str, int, bool]:
+    """An unsealed run's name, size, and whether it goes on. One that was killed is sealed."""
     with suppress(OSError):
         run = open_folder(name, folder)
         try:
             # Its keeper takes the lock before it writes a file, so an empty run may be starting.
             size = _size(run)
             goes_on = is_locked(run)
-            if size and not goes_on:
-                seal(folder, name, run)
-            return size, goes_on
+            return seal(folder, name, run) if size and not goes_on else name, size, goes_on
         finally:
             os.close(run)
-    return 0, False
+    return name, 0, False
 
 
 def _size(run: int) -> int:

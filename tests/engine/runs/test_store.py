@@ -138,7 +138,9 @@ def test_runs_that_are_all_killed_stay_within_the_limits(monkeypatch):
             finally:
                 os._exit(0)
         os.waitpid(pid, 0)
-    assert [run.state for run in list_runs(current_store())] in (["killed"] * 3, ["killed"] * 4)
+    assert len(ids()) <= 4
+    current_store().tidy()
+    assert [run.state for run in list_runs(current_store())] == ["killed"] * 2
 
 
 def test_a_run_from_the_future_is_not_the_last():
