@@ -43,6 +43,7 @@ COMPANION, LOG, WHOLE = "companion", "log", "whole"
 UNKEPT_OPTIONS = ("cwd", "env", "stdin", "input", "exit_code")
 
 _LONGEST_COMMAND = 2000  # characters, as the list of runs has it; the request has every argument
+_MOST_ADDED = 24  # characters
 _SHORTEST_DATA_SECRET = 6  # a shorter one is too likely to stand for something else as well
 _COMPANION_FAULTS = (
     *(codes.LOAD_FAILED, codes.PARSER_FAILED, codes.TRANSFORMATION_FAILED),
@@ -178,9 +179,11 @@ class Keeper:
             "unkept": [option for option in UNKEPT_OPTIONS if getattr(given, option)],
         }
         self._writer.write_fields(segments.REQUEST, request)
-        command = " ".join(map(_quoted, words or (name, *args)))[:_LONGEST_COMMAND]
+        # Where a companion adds many words, as git-status does, its name says more than they do.
+        is_plain = self._typed or len("".join(words)) - len("".join(args)) <= _MOST_ADDED
+        listed = words if words and is_plain else (name, *args)
         self._note(
-            command=command,
+            command=" ".join(map(_quoted, listed))[:_LONGEST_COMMAND],
             companion=name,
             through="exec" if self._typed else "run",
             **self._pin._asdict(),

@@ -174,11 +174,9 @@ class _Page:
         is_all = (wanted.first, last) == (1, selection.total_lines)
         where = "" if is_all else f" in lines {wanted.first}-{last}"
         slow = " The pattern is slow, so the search stopped." * bool(selection.unsearched_from)
-        if selection.matches == 1:
-            return f"1 matches{where}.{slow}"
-        return (
-            f"{f'{selection.matches:,} match' if selection.matches else 'No match'}{where}.{slow}"
-        )
+        count = selection.matches
+        matches = f"{count:,} match{'es' * (count > 1)}" if count else "No match"
+        return f"{matches}{where}.{slow}"
 
 
 def _ours(sentences: list[str]) -> str:

@@ -17,13 +17,13 @@ from workbench.wording import byte_size
 
 GOES_ON = "●"
 
-_ROOMY = 110  # cells, from which there is a column of notes
+_ROOMY = 110  # cells, from which the last two columns are shown
 _MOST_ANSWER_LINES = 5000
 _LABEL = 11
 
 
 def heading_row(styler: Styler, width: int) -> Text:
-    headings = ("", "run", "time", "command", "exit", "companion", "in", "out", "")
+    headings = ("", "run", "time", "command", "exit", "companion", "in", "out", "notes")
     return _row(styler, [(heading, "dim") for heading in headings], width)
 
 
@@ -103,7 +103,7 @@ def fact_lines(run: KeptRun) -> list[PaneLine]:
         "answer": f"{byte_size(run.bytes_out or 0)}, {how}" if run.state == FINISHED else "none",
     }
     rows = [PaneLine([(f"{name:<{_LABEL}}", "dim"), value]) for name, value in facts.items()]
-    return [PaneLine([(run.command, "strong")]), PaneLine([]), *rows]
+    return [*rows, PaneLine([]), PaneLine([("$ ", "dim"), (run.command, "strong")])]
 
 
 def _mark(run: KeptRun) -> tuple[str, Role]:
@@ -116,7 +116,7 @@ def _mark(run: KeptRun) -> tuple[str, Role]:
 
 def _row(styler: Styler, cells: Sequence[Part], width: int) -> Text:
     """The command takes the room that the other columns leave."""
-    widths = [1, 5, 8, 0, -7, 14, -8, -8, 28] if width >= _ROOMY else [1, 5, 8, 0, -7, 11, -8, -8]
+    widths = [1, 5, 8, 0, -7, 14, -8, -8, 18] if width >= _ROOMY else [1, 5, 8, 0, -7, 11, -8]
     gap = "  " if width >= _ROOMY else " "
     widths[3] = max(width - sum(abs(each) + len(gap) for each in widths), 8)
     columns = []

@@ -67,11 +67,11 @@ def test_lines_are_shown_as_log_shows_them_and_none_can_pass_for_ours():
 def test_a_search_says_how_many_match_and_where_it_looked():
     run = keep(numbered(100))
     assert show(run, grep="LINE 5$", ignore_case=True, context=1) == [
-        f"[wb] Run {run.id}: exit 0. 100 lines. 1 matches.",
+        f"[wb] Run {run.id}: exit 0. 100 lines. 1 match.",
         *("4: line 4", "5: line 5", "6: line 6"),
     ]
     assert show(run, grep="LINE")[0].endswith("100 lines. No match.")
-    assert show(run, "50-", grep="7")[0].endswith("14 match in lines 50-100.")
+    assert show(run, "50-", grep="7")[0].endswith("14 matches in lines 50-100.")
     assert show(run, "101")[0].endswith("There is no line 101.")
 
 
