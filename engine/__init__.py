@@ -11,6 +11,7 @@ TYPE_CHECKING = False  # `typing` takes longer to import than all that `workbenc
 _MODULES = {
     "Block": "authoring.companion",
     "Capture": "authoring.companion",
+    "CauseFinder": "causes.finder",
     "Companion": "authoring.companion",
     "Diagnostics": "authoring.shapes.diagnostics",
     "InvalidRequest": "result.errors",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from engine.authoring.shapes.testing import TestReport as TestReport
     from engine.authoring.task import Task as Task
     from engine.authoring.transform import Transform as Transform
+    from engine.causes.finder import CauseFinder as CauseFinder
     from engine.envelope.formats import render as render
     from engine.execution.runner import run as run
     from engine.execution.transform_run import run_transform as run_transform

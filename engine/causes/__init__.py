@@ -1,0 +1,1 @@
+"""Finds the lines of any output that are most worth reading: above all, why a command failed."""

@@ -1,0 +1,45 @@
+"""Turns a raw line into what a person would have read, and shortens one that is too long.
+
+Invariant: a line is redacted whole before it is cut, since half a secret is not recognized.
+"""
+
+import re
+
+from engine.causes.signs import first_sign_at
+from engine.redaction.escapes import strip_escapes
+from engine.redaction.secrets import Redactor
+from engine.result.clipping import ELLIPSIS
+from engine.result.scope import current_scope
+
+# GitHub Actions and Azure Pipelines, GitLab, Jenkins. A program's own timestamps stay.
+_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
+_RUNNER_TIMESTAMP = (
+    rf"\ufeff?{_TIME}\.\d{{7}}Z ?|{_TIME}\.\d{{6}}Z \d\d[OE][+ ]|\[{_TIME}\.\d{{3}}Z\] ?"
+)
+
+
+def as_printed(raw: bytes) -> str:
+    """Without escapes, a CI runner's timestamp, or frames that were drawn over."""
+    text = strip_escapes(raw.decode("utf-8", "surrogateescape"))
+    if "T" in text[10:12] and (stamp := re.match(_RUNNER_TIMESTAMP, text)):
+        text = text[stamp.end() :]
+    if "\r" in text:
+        return next(filter(str.strip, reversed(text.split("\r"))), "")
+    return text
+
+
+def shortened(text: str, most: int) -> str:
+    """At most `most` characters: the start, the part around a sign of an error, and the end."""
+    if len(text) <= most:
+        return text
+    text = Redactor(current_scope().secrets).clean(text)
+    if len(text) <= most:
+        return text
+    sign, quarter = first_sign_at(text) or 0, most // 4
+    if sign < 2 * quarter:
+        return text[: most - quarter - 1] + ELLIPSIS + text[-quarter:]
+    start = sign - quarter // 2
+    if len(text) - start < most - quarter:
+        return text[:quarter] + ELLIPSIS + text[-(most - quarter - 1) :]
+    middle = text[start : start + most - quarter - quarter // 2 - 2]
+    return ELLIPSIS.join((text[:quarter], middle, text[-(quarter // 2) :]))

@@ -1,0 +1,162 @@
+"""Keeps the few thousand lines of an output that could matter, and counts near-identical ones.
+
+It keeps the start, the end, the end of each stream, and a passage around the first examples of
+each kind of error or warning. Python looks only at lines of a new *shape* (a line less its
+digits); all the others are counted a piece at a time, inside `bytes` and `Counter`.
+
+Invariants: state is bounded, and depends on the lines alone, not on how many came in each call.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import compress, count, islice
+
+from engine.causes import signs
+from engine.causes.printed import as_printed, shortened
+
+LONGEST_LINE = 400  # characters
+
+_PIECE_BYTES = 32 * 1024
+_END_PIECES = 12
+_START_LINES, _END_LINES, _STREAM_END_LINES = 1000, 3000, 30
+_LINES_BEFORE, _LINES_AFTER = 12, 30
+_MOST_PASSAGES = {
+    signs.ERROR: 200,
+    signs.PLACE: 30,
+    signs.SUSPECT: 40,
+    signs.CLOSING: 30,
+    signs.WARNING: 60,
+    signs.PLAIN: 30,
+}
+_EXAMPLES_OF_A_KIND = 4
+_MOST_EXAMINED = 5000  # lines of each sign but ERROR, which is looked for to the end
+_FEW_NEW_SHAPES = 3
+_MOST_SHAPE_BYTES = 1024 * 1024
+_DIGITS = b"0123456789"
+
+
+class KeptLine:
+    """One line. Lines with the same `shape` are near-identical."""
+
+    __slots__ = ("number", "shape", "sign", "text")
+
+    def __init__(self, number: int, raw: bytes) -> None:
+        text = as_printed(raw)
+        self.number = number
+        self.sign = signs.sign_of(text)
+        self.text = shortened(text, LONGEST_LINE)
+        self.shape = raw.translate(None, _DIGITS)
+
+
+class Sieve:
+    def __init__(self) -> None:
+        self.line_count = 0
+        self.stream_counts: Counter[str] = Counter()
+        self.stream_ends: dict[str, deque[tuple[int, bytes]]] = {}
+        self.shapes: Counter[bytes] = Counter()
+        self._shape_bytes = 0
+        self._watched: set[bytes] = set()
+        self._pending = bytearray()
+        self._sifted = 0
+        self._start = b""
+        self._end: deque[bytes] = deque(maxlen=_END_PIECES)
+        self._passages: dict[int, KeptLine] = {}
+        self._passage_end = 0
+        self._passage_counts: Counter[str] = Counter()
+        self._examples: Counter[str] = Counter()
+        self._examined: Counter[str] = Counter()
+
+    def feed(self, data: bytes, stream: str) -> None:
+        lines = len(data) - len(data.replace(b"\n", b""))  # faster than `count`
+        self.line_count += lines
+        self.stream_counts[stream] += lines
+        last = data.rsplit(b"\n", _STREAM_END_LINES + 1)[-_STREAM_END_LINES - 1 : -1]
+        end = self.stream_ends.setdefault(stream, deque(maxlen=_STREAM_END_LINES))
+        end.extend(enumerate(last, self.line_count - len(last) + 1))
+        self._pending += data
+        while size := self._pending.find(b"\n", _PIECE_BYTES) + 1:
+            self._sift(bytes(self._pending[:size]))
+            del self._pending[:size]
+
+    def kept(self) -> list[KeptLine]:
+        """In order. Call it when the output has ended."""
+        if self._pending:
+            self._sift(bytes(self._pending))
+            self._pending.clear()
+        start = self._start.split(b"\n")[:-1][:_START_LINES]
+        end = b"".join(self._end).rsplit(b"\n", _END_LINES + 1)[-_END_LINES - 1 : -1]
+        raw = dict(enumerate(start, 1)) | dict(enumerate(end, self.line_count - len(end) + 1))
+        for stream_end in self.stream_ends.values():
+            raw.update(stream_end)
+        return [
+            self._passages.get(number) or KeptLine(number, raw[number])
+            for number in sorted({*raw, *self._passages})
+        ]
+
+    def _sift(self, piece: bytes) -> None:
+        shapes = piece.translate(None, _DIGITS).split(b"\n")[:-1]
+        known = len(self.shapes)
+        self.shapes.update(shapes)
+        new = list(islice(reversed(self.shapes), len(self.shapes) - known))
+        # A new shape among thousands of old ones is worth keeping, whatever its words.
+        self._watched.update(new if len(new) <= _FEW_NEW_SHAPES else self._hinted(new))
+        if self._passage_end > self._sifted or not self._watched.isdisjoint(shapes):
+            self._keep_passages(piece, shapes)
+        self._sifted += len(shapes)
+        self._start = self._start or piece
+        self._end.append(piece)
+        self._shape_bytes += sum(map(len, new)) + 80 * len(new)
+        if self._shape_bytes > _MOST_SHAPE_BYTES:
+            self._forget_rare_shapes()
+
+    def _hinted(self, shapes: list[bytes]) -> Iterator[bytes]:
+        hints = [*signs.ERROR_HINTS, *signs.WARNING_HINTS * self._wants(signs.WARNING)]
+        if self._wants(signs.PLACE):
+            hints += ["::", ") "]
+        joined = b"\n".join(shapes) + b"\n"
+        lower = joined.lower()
+        for hint in map(str.encode, hints):
+            end = 0
+            while (found := lower.find(hint, end)) >= 0:
+                end = lower.index(b"\n", found)
+                yield joined[lower.rfind(b"\n", 0, found) + 1 : end]
+
+    def _wants(self, sign: str) -> bool:
+        has_room = self._passage_counts[sign] < _MOST_PASSAGES.get(sign, 0)
+        return has_room and (sign == signs.ERROR or self._examined[sign] < _MOST_EXAMINED)
+
+    def _keep_passages(self, piece: bytes, shapes: list[bytes]) -> None:
+        before = self._end[-1].rsplit(b"\n", _LINES_BEFORE + 1)[1:-1] if self._end else []
+        lines = before + piece.split(b"\n")[:-1]
+        first = self._sifted + 1 - len(before)
+
+        def keep(numbers: Iterable[int]) -> None:
+            for number in numbers:
+                if 0 <= number - first < len(lines) and number not in self._passages:
+                    self._passages[number] = KeptLine(number, lines[number - first])
+
+        keep(range(self._sifted + 1, self._passage_end + 1))
+        for index in compress(count(), map(self._watched.__contains__, shapes)):
+            if self._starts_a_passage(lines[index + len(before)], shapes[index]):
+                number = self._sifted + 1 + index
+                self._passage_end = number + _LINES_AFTER
+                keep(range(number - _LINES_BEFORE, self._passage_end + 1))
+
+    def _starts_a_passage(self, raw: bytes, shape: bytes) -> bool:
+        text = as_printed(raw)
+        sign = signs.sign_of(text)
+        self._examined[sign] += 1
+        if self._wants(sign) and (sign != signs.PLAIN or self.shapes[shape] == 1):
+            kind = signs.kind_of(text)
+            if self._examples[kind] < _EXAMPLES_OF_A_KIND:
+                self._examples[kind] += 1
+                self._passage_counts[sign] += 1
+                return True
+        self._watched.discard(shape)
+        return False
+
+    def _forget_rare_shapes(self) -> None:
+        wanted = {line.shape for line in self._passages.values()}
+        self.shapes = Counter({s: n for s, n in self.shapes.items() if n > 3 or s in wanted})
+        self._watched &= self.shapes.keys()
+        self._shape_bytes = 0

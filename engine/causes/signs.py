@@ -1,0 +1,188 @@
+"""Reads one line for signs of what it is: an error, a warning, a build tool's closing words.
+
+Invariants: a sign is a habit of many tools, never the words of one project; time is linear in the
+line's length; and a pattern is compiled only when a line first needs it.
+"""
+
+import re
+from functools import cache
+
+ERROR = "error"  # in the form of a diagnostic: `error:`, `TypeError:`, `FAILED`
+PLACE = "place"  # `path:line: message` with no severity, as linters and Go's compiler write
+SUSPECT = "suspect"  # a sentence with a word of failure in it
+CLOSING = "closing"  # says that something failed, but not why: `2 errors`, `exited with 1`
+WARNING = "warning"
+NOISE = "noise"  # a test that passed, a note on where to find help
+PLAIN = "plain"
+ROLES = {ERROR: "error", PLACE: "error", CLOSING: "closing", WARNING: "warning"}
+
+# A line that has none of these, in lower case, is no error, suspect or closing line.
+ERROR_HINTS = (
+    *("err", "fail", "fatal", "panic", "exception", "traceback", "assert", "abort", "fault"),
+    *("not ", "n't", "no such", "denied", "refused", "unable", "undefined", "invalid", "missing"),
+    *("expect", "timed out", "timeout", "exit", "kill", "crash", "out of mem", "no space"),
+    *("critical", "conflict", "unknown", "unre", "***", "✗", "✖", "✘", "✕", "×", "●", "❌"),
+)
+WARNING_HINTS = ("warn", "deprecat")
+_HINTS = (*ERROR_HINTS, *WARNING_HINTS)
+_MOST_READ = 2000  # characters at each end of a line
+
+# A word that stands alone, and is no part of a path, a flag or a name.
+_START, _END = r"(?<![\w./\\$=-])", r"(?![\w/\\=-]|\.\w)"
+_PLACE = r"[\w+-]\.[A-Za-z][\w+]{0,7}(?::\d+|\(\d+[,)]|:\[\d+|\", line \d|:? line \d)"
+_LOCATED = r"\s*+(?:\[\w+\] +)?\S{1,300}\.[A-Za-z][\w+]{0,7}(?::\d+){1,2}:? +[^\s\d]"
+_ERROR = (
+    rf"{_START}(?:(?i:error|fatal|panic|failure|exception)(?: ?\[[\w:/-]+\]| [A-Z]+\d+)? ?[:!](?!:)"
+    rf"|(?:ERROR|FATAL|CRITICAL|FAIL|FAILED|FAILURE|ERR!){_END}"
+    r"|(?i:segmentation fault|undefined (?:reference|symbol)|multiple definition|core dumped"
+    r"|command not found|no such file or|permission denied|out of memory|no space left"
+    r"|assertion\b.{0,200} failed|failed assert|panicked at|traceback \(most|no rule to make)"
+    r"|Error (?:in|at|while) |Exception in |Killed$)"
+    r"|(?i:\[(?:error|fatal|fail|failed)\])|: not found$|\d:\d+ +error "
+    r"|[a-z](?:Error|Exception|Failure)(?::(?!:)|\)(?= )| \[\w+\]:|$)"
+    r"|^\s*+(?:not ok\b|[✗✖✘✕×●❌]|E {3}|\S{1,40}: \*\*\* |npm error )"
+)
+_HEADING = r"\s*+\d{1,3}\) \S|_{3,} .* _{3,}$|-{4} .* std(?:out|err) -{4}$"
+_SUSPECT = (
+    rf"{_START}(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|panic|exception|abort(?:ed|ing)|crash(?:ed)?"
+    r"|can(?:not|'t)|could(?: not|n't)|unable to|not (?:found|defined|exist|match|be)|no such"
+    r"|(?:does|did)(?: not|n't)|denied|refused|invalid|missing|undefined|unknown|(?:un)?expected"
+    rf"|unre(?:solved|cognized|achable)|timed out|killed|conflicts?){_END}"
+)
+_EXIT = (
+    r"\bexit(?:ed)?(?: with)?(?: exit| error)?(?:[ -](?:code|status|value))?:? \(?-?[1-9]"
+    r"|returned (?:a )?(?:non-zero|[1-9]\d* exit)|\] error \d+"
+)
+_CLOSING = (
+    rf"{_EXIT}|(?<![\w:.])[1-9]\d* (?:\w+ )?(?:errors?|fail(?:ed|ures?|ing)|problems?)\b(?!:| ts\d)"
+    r"|\b(?:errors|failures|failed)[:=] ?[1-9]\d*(?:[,;)]|$)"
+    r"|\b(?:build|compilation|command|tests?|job|task) (?:has )?(?:fail(?:ed|ure)|error|stopped)"
+    r"(?:\W*$| in \d| with an exc|: subcommand)"
+    r"|not remade|waiting for unfinished|could not compile|aborting due to|compilation terminated"
+    r"|errors occurred|subprocess-exited|did not run successfully|failed to execute goal"
+    r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
+)
+_ALL_CLEAR = (
+    r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
+    r"|\b(?:errors?|fail\w{0,4}|warnings?) ?[:=] *0(?!\w|\.\d)|expected fail\w*"
+)
+_WARNING = rf"{_START}(?:warn(?:ing)?|deprecated|deprecation){_END}|[a-z]warning:"
+_PASSED = (
+    r"^\W*(?:ok|pass(?:ed)?|skip(?:ped)?)\b|^\s*+[✓✔√]|^=== (?:run|pause|cont)"
+    r"|\s\[?(?:ok|passed|skipped|ignored|xfail)\W*(?:[(\[][^()\[]{0,40}[)\]])?$"
+)
+_ADVICE = (
+    r"for more (?:information|details)|\[help \d|(?:re-?)?run (?:\w+ )?(?:with|using) |to rerun"
+    r"|complete log of this run|not a problem with|reported only once|details are omitted"
+)
+_SEVERITY_FIRST = (
+    r"(?:[\d\[][\d\]\[:.,TZ/+ -]{0,40}+)?(?:\S{1,300}: (?:line \d+: )?|\w+ |\(\S+\) |##)?\[?"
+    r"(?:(?:ERROR|FATAL|WARN(?:ING)?)\b(?! ?[=,])|(?i:(?:fatal )?error|fatal|warn(?:ing)?)"
+    r"(?:\]|(?: ?\[[\w:-]+\]| [A-Z]+\d+)?: )|[\w.]*[a-z](?:Warning|Error|Exception): |warn )"
+)
+_FRAME = (
+    r"\s*+(?:\[\w+\]\s*+)?(?:at \S.*[\d)]$|at \S+$|File \".*\", line \d|#\d+ +\S|\d+: +\S+$"
+    r"|\d+: +(?:0x|<)|(?:from|#) \S+:\d+:in |\.\.\. \d+ more)"
+)
+_LIBRARY = (
+    r"(?:site|dist)-packages|node_modules|node:|/rustc/|/lib/python\d|<frozen |/gems/|/\.cargo/"
+    r"|\b(?:std|core|alloc)::|rust_begin_unwind|\b(?:java|javax|jdk|sun|scala|kotlin)\.[a-z]"
+    r"|org\.(?:junit|gradle|apache\.maven)|__libc_|\(internal/"
+)
+_CODE = r"\b[A-Z]{1,6}-?\d{3,5}\b|(?:status|code|HTTP|errno)\W{1,3}\d{1,3}\b"
+_PARTICULAR = (
+    r"""'[^']{0,200}'|"[^"]{0,200}"|`[^`']{0,200}[`']|‘[^’]{0,200}’"""
+    r"|(?<!\S)[^\s/\\\d]*+[/\\\d]\S*"
+)
+
+_pattern = cache(re.compile)
+
+
+def sign_of(text: str) -> str:
+    if len(text) > 2 * _MOST_READ:
+        at = first_sign_at(text) or 0
+        text = f"{text[max(at - 200, 0) : at + _MOST_READ]} {text[-_MOST_READ:]}"
+    lower = text.lower()
+    if not any(map(lower.__contains__, _HINTS)):
+        if ":" in text and is_located(text):
+            return PLAIN if ": note:" in text else PLACE
+        is_heading = (") " in text or text.endswith(("___", "---"))) and _match(_HEADING, text)
+        return ERROR if is_heading else PLAIN
+    if _search(_PASSED, lower) or _search(_ADVICE, lower):
+        return NOISE
+    if _search(_ALL_CLEAR, lower):
+        text = _pattern(f"(?i){_ALL_CLEAR}").sub("", text)
+        lower = text.lower()
+    error = _search(_ERROR, text)
+    warning = _search(_WARNING, lower)
+    if warning and not (error and error.start() < warning.start()):
+        return CLOSING if _search(_CLOSING, lower) else WARNING
+    if _search(_CLOSING, lower) and not is_located(text):
+        return CLOSING
+    if is_frame(text):
+        return PLAIN
+    if error or _match(_HEADING, text):
+        return ERROR
+    if is_located(text):
+        return PLAIN if ": note:" in text else PLACE
+    return SUSPECT if _search(_SUSPECT, lower) else PLAIN
+
+
+def first_sign_at(text: str) -> int | None:
+    """Where the strongest sign in the line starts."""
+    found = (
+        _search(_ERROR, text)
+        or _search(r"(?i)(?:error|fatal|panic): ", text)  # even with no space before it
+        or _search(f"(?i){_WARNING}", text)
+        or _search(f"(?i){_SUSPECT}", text)
+    )
+    return found.start() if found else None
+
+
+def kind_of(text: str) -> str:
+    """What a diagnostic says, less the places, names and numbers of this one example."""
+    text = text[:_MOST_READ]
+    return " ".join([*_pattern(_PARTICULAR).sub("", text).split()[:24], code_in(text)])
+
+
+def code_in(text: str) -> str:
+    """A number that names the error, such as TS2322 or `status 503`, or else nothing."""
+    found = _search(_CODE, text[:_MOST_READ])
+    return found[0] if found else ""
+
+
+def is_located(text: str) -> bool:
+    return _match(_LOCATED, text)
+
+
+def names_a_place(text: str) -> bool:
+    return bool(_search(_PLACE, text))
+
+
+def starts_with_severity(text: str) -> bool:
+    """True of a tool's own diagnostic, and not of source code or prose that has the same word."""
+    return _match(_SEVERITY_FIRST, text)
+
+
+def tells_of_an_exit(text: str) -> bool:
+    return bool(_search(_EXIT, text.lower()))
+
+
+def has_passed(text: str) -> bool:
+    return bool(_search(_PASSED, text.lower()))
+
+
+def is_frame(text: str) -> bool:
+    return _match(_FRAME, text)
+
+
+def is_library_frame(text: str) -> bool:
+    return is_frame(text) and bool(_search(_LIBRARY, text))
+
+
+def _search(pattern: str, text: str) -> re.Match[str] | None:
+    return _pattern(pattern).search(text)
+
+
+def _match(pattern: str, text: str) -> bool:
+    return _pattern(pattern).match(text) is not None

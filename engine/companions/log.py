@@ -1,0 +1,41 @@
+"""Any command, as the lines most worth reading: after a failure, its cause."""
+
+from typing import Any
+
+from engine import Block, Capture, CauseFinder, Companion, Preview
+
+
+class Log(Companion):
+    """The lines of any command that are most worth reading: after a failure, its cause."""
+
+    streams = ("stdout", "stderr")
+    success_codes = range(256)  # a failed build is a finished analysis
+    long_records = "shorten"
+    default_max_items = 1000  # so that the budget decides
+
+    def __init__(self) -> None:
+        self.finder = CauseFinder()
+        self.lead: str | None = None
+
+    def on_block(self, block: Block) -> None:
+        self.finder.feed(block.data, block.stream)
+
+    def parse(self, capture: Capture) -> object:
+        excerpt = self.finder.excerpt(capture.exit_code)
+        self.lead = excerpt.lead
+        items = Preview()
+        for line in excerpt.best(items.limit):
+            alike = {"Alike": line.alike} if line.alike > 1 else {}
+            items.add({"Line": line.number, "Text": line.text, **alike}, rank=line.rank)
+        items.skip(self.finder.line_count - items.total)
+        return {
+            "Lines": capture.exact(self.finder.line_count),
+            "ObservedLines": self.finder.line_count,
+            "Complete": capture.complete,
+            "Items": items,
+        }
+
+    def summarize(self, data: Any) -> str:
+        count = data["ObservedLines"]
+        lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
+        return f"{lines}: {self.lead.strip()}" if self.lead else f"{lines}."
