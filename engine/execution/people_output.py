@@ -13,14 +13,19 @@ from engine.execution.reducer import Reducer
 from engine.result.limits import RECORD_LIMIT
 
 
+def line_intake(encoding: str) -> Intake:
+    """One that frames lines as the output for people has them."""
+    return Intake(encoding, "\n", RECORD_LIMIT.default, None, shorten=True)
+
+
 class PeopleOutput:
     """Gives `emit` blocks of LF-ended lines. No line is lost: a very long one is shortened."""
 
     def __init__(self, reducer: Reducer, encoding: str, emit: Callable[[Block], None]) -> None:
         self._reducer = reducer
         self._emit = emit
-        self._printed = Intake(encoding, "\n", RECORD_LIMIT.default, None, shorten=True)
-        self._said = Intake("utf-8", "\n", RECORD_LIMIT.default, None, shorten=True)
+        self._printed = line_intake(encoding)
+        self._said = line_intake("utf-8")
         self._changes_form = reducer.companion.changes_form is True
         if self._changes_form:
             reducer.remarks.for_people = []

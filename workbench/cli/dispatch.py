@@ -10,6 +10,8 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 
+from engine.envelope.text.lines import PREFIX
+from workbench.cli.streams import deliver, tell
 from engine.execution.outcome import Failure
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
@@ -19,6 +21,7 @@ from workbench.cli.reply import Reply, failure_reply
 
 COMMANDS = {
     "open": "Debug a companion on a live command, a fixture or a kept run, in the app.",
+    "exec": "Run any command, and print its output or, if that is long, the cause.",
     "run": "Run a command through a companion and print one envelope.",
     "runs": "List the kept runs.",
     "show": "Read or search the output of a kept run.",
@@ -49,6 +52,7 @@ commands:
 
 examples:
   workbench                                  the app, with a demo
+  workbench exec -- make                     a short answer that holds the cause
   workbench run git-status                   one envelope
   workbench run lines --budget 1024 -- make  any command, in 1,024 bytes
   workbench open rg-search -- TODO .         watch it, slide the budget, save it
@@ -60,6 +64,7 @@ examples:
 
 # These go straight to the supervisor, which makes an envelope even of a signal that came early.
 _SUPERVISED_AT_ONCE = ("run", "transform")
+_READ_BY_AGENTS = ("exec", "show")  # beside a command's own lines, so each of ours is marked
 
 
 def serve(words: list[str], release_signals: Callable[[], object]) -> int:
@@ -69,7 +74,10 @@ def serve(words: list[str], release_signals: Callable[[], object]) -> int:
     try:
         reply = _dispatch(name, rest, release_signals)
         release_signals()
-        return _deliver(reply)
+        prefix = PREFIX if name in _READ_BY_AGENTS else "workbench:"
+        if reply.complaint:
+            tell(f"{prefix} {reply.complaint}")
+        return deliver(reply.text, reply.status, prefix)
     except KeyboardInterrupt:
         return codes.STATUS_SIGNAL_BASE + signal.SIGINT
 
@@ -115,30 +123,3 @@ def _no_such_command(name: str) -> str:
     close = get_close_matches(name.lower(), COMMANDS, n=1)
     advice = f"Did you mean {close[0]}?" if close else "See `workbench --help`."
     return f"There is no command {name!r}. {advice}"
-
-
-def _deliver(reply: Reply) -> int:
-    _complain(reply.complaint)
-    try:
-        _write(1, reply.text)
-    except BrokenPipeError:
-        pass  # the reader has all that it wanted, as `head` does
-    except OSError as error:
-        _complain(f"Cannot write to stdout: {error.strerror}.")
-        return reply.status or codes.STATUS_NO_ANSWER
-    return reply.status
-
-
-def _complain(complaint: str) -> None:
-    with suppress(OSError):
-        _write(2, complaint and f"workbench: {complaint}\n")
-
-
-def _write(descriptor: int, text: str) -> None:
-    """Unbuffered, so that a failure shows here and not as a traceback at exit."""
-    data = memoryview(text.encode("utf-8", "backslashreplace"))
-    while data:
-        try:
-            data = data[os.write(descriptor, data) :]
-        except BlockingIOError:  # Node.js, for one, leaves its pipes non-blocking
-            select.select([], [descriptor], [])

@@ -88,14 +88,18 @@ class Parser(argparse.ArgumentParser):
             "--companion", dest="other", metavar="NAME", help="try this one on the same output"
         )
 
-    def add_envelope_options(self) -> None:
+    def add_native_command(self) -> None:
+        self._takes_native = True
+        self.usage = "%(prog)s [OPTIONS] -- COMMAND..."
+
+    def add_envelope_options(self, format: str = DEFAULT_FORMAT, budget: int = 4096) -> None:
         add = self.add_argument_group("the envelope").add_argument
-        add("--format", type=str.lower, choices=FORMATS, help=f"default {DEFAULT_FORMAT}")
+        add("--format", type=str.lower, choices=FORMATS, help=f"default {format}")
         add(
             "--budget",
             type=whole_number,
             metavar="BYTES",
-            help="1,024 to 65,536, default 4,096; pump: up to 8,192, its default",
+            help=f"1,024 to 65,536, default {budget:,}; pump: up to 8,192, its default",
         )
         add("--namespace", metavar="WORD", help="the first word of agentout's schema")
 
@@ -116,17 +120,19 @@ class Parser(argparse.ArgumentParser):
         add("--filter", metavar="EXPR", help="JMESPath: keep the data only if this is true")
         add("--map", metavar="EXPR", help="JMESPath: replace the data with this")
 
-    def add_command_options(self) -> None:
-        """Those that only a live run has."""
+    def add_command_options(self, attached: bool = False) -> None:
+        """Those that only a live run has. An `attached` command is run as it was typed."""
         add = self.add_argument_group("the native command").add_argument
-        add("--timeout", type=seconds, metavar="SECONDS", help=f"default {DEFAULT_TIMEOUT}")
-        add("--program", metavar="WORDS", help="start this instead, as in 'uv run pytest'")
+        timeout, stdin = ("none", "ours") if attached else (DEFAULT_TIMEOUT, "none")
+        add("--timeout", type=seconds, metavar="SECONDS", help=f"default {timeout}")
         add("--cwd", metavar="DIR", help="run it there")
         add("--env", action="append", metavar="K=V", help="set a variable for it")
-        add("--stdin", metavar="FILE|-", help="give it this input; by default it has none")
+        add("--stdin", metavar="FILE|-", help=f"give it this input; by default it has {stdin}")
         add("--encoding", metavar="NAME", help="of its output; default utf-8")
-        add("--input", metavar="FILE|-", help="read saved output instead, and start nothing")
-        add("--exit-code", type=whole_number, metavar="N", help="how the saved run ended")
+        if not attached:
+            add("--program", metavar="WORDS", help="start this instead, as in 'uv run pytest'")
+            add("--input", metavar="FILE|-", help="read saved output instead, and start nothing")
+            add("--exit-code", type=whole_number, metavar="N", help="how the saved run ended")
 
     def add_patience(self) -> None:
         self.add_argument(

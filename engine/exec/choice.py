@@ -1,0 +1,69 @@
+"""Chooses between the routed companion's result and `log`'s, or joins the two."""
+
+from typing import Any, NamedTuple
+
+from engine.result import codes
+from engine.result.clipping import clip
+from engine.result.lists import has_lost_items, lists_in
+from engine.result.preview import PreviewList
+from engine.result.result import Result, derived, ordered_reasons
+from engine.routing.table import PRINTS_MORE_THAN_FINDINGS
+
+_REASON_BYTES = 200
+_BELOW_ALL = -(2**62)  # a priority
+_STOPPED = (codes.CANCELLED, codes.TIMEOUT)
+
+
+class Chosen(NamedTuple):
+    result: Result
+    is_log: bool
+    notice: str = ""  # why the companion gave way
+    is_broken: bool = False  # the companion itself is at fault, and not the command
+
+
+def choose(name: str, routed: Result | None, log: Result) -> Chosen:
+    """`routed` is the result of the companion `name`, if it lived to give one."""
+    if routed is None or (log.error and log.error["Code"] in _STOPPED):
+        return Chosen(log, is_log=True)
+    if routed.error and routed.error["Code"] == codes.NATIVE_FAILED:
+        notice = f"The command failed in a way that {name} does not count, so this is its log."
+        return Chosen(log, True, notice)
+    if routed.error:
+        why = clip(str(routed.error.get("Message")).partition("\n")[0], _REASON_BYTES)
+        notice = f"The companion {name} gave {routed.error['Code']}, so this is the log. {why}"
+        return Chosen(log, True, notice, is_broken=routed.outcome != codes.UNSUPPORTED)
+    if codes.ARGUMENT_IGNORED in routed.reasons:
+        return Chosen(log, True, f"{name} would leave out what was asked for, so this is the log.")
+    if routed.exit_code and not any(lists_in(routed.data)):
+        notice = f"{name} lists nothing that says why the command failed, so its log follows."
+        return Chosen(_with_log(routed, log), False, notice)
+    return Chosen(_with_log(routed, log) if name in PRINTS_MORE_THAN_FINDINGS else routed, False)
+
+
+def _with_log(routed: Result, log: Result) -> Result:
+    """The companion's data, and in the room that it leaves, the lines that it does not show."""
+    if not isinstance(log.data, dict):
+        return routed
+    data = routed.data if isinstance(routed.data, dict) else {"Value": routed.data}
+    lines: PreviewList = log.data["Items"]
+    findings = [item for item in data.get("Items") or () if isinstance(item, dict)]
+    messages = {str(item["Message"]) for item in findings if item.get("Message")}
+    details = {line.strip() for item in findings for line in _lines_of(item.get("Detail"))}
+    new = [
+        place
+        for place, line in enumerate(lines)
+        if line["Text"].strip() not in details and not any(m in line["Text"] for m in messages)
+    ]
+    rest = PreviewList(
+        (lines[place] for place in new),
+        lost=lines.lost + len(lines) - len(new),
+        priority=_BELOW_ALL,
+        ranks=tuple(lines.ranks[place] for place in new) if lines.ranks else (),
+    )
+    data = {**data, "Log": {**log.data, "Items": rest}}
+    reasons = [*routed.reasons, *log.reasons, *[codes.ITEM_LIMIT] * has_lost_items(rest)]
+    return derived(routed, data=data, reasons=ordered_reasons(reasons))
+
+
+def _lines_of(detail: Any) -> list[str]:
+    return detail.split("\n") if isinstance(detail, str) else []

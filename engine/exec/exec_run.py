@@ -1,0 +1,185 @@
+"""One call of `exec`, from the typed words to the answer."""
+
+import math
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from engine.authoring.loading import load_built_in, name_of
+from engine.envelope.pin import Pin
+from engine.envelope.text.lines import ours
+from engine.exec.attached import AttachedCommand
+from engine.exec.choice import Chosen, choose
+from engine.exec.progress import Progress
+from engine.exec.whole import WholeOutput
+from engine.execution.context import live_context
+from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
+from engine.execution.expressions import refinement
+from engine.execution.request import Options, Request
+from engine.execution.runner import execute
+from engine.redaction.secrets import Redactor, environment_secrets
+from engine.result import codes
+from engine.result.clipping import escape_undecodable
+from engine.result.result import Result
+from engine.routing.router import Route
+from engine.routing.table import FALLBACK
+from engine.runs.keeper import COMPANION, LOG, WHOLE, Keeper
+from engine.runs.store import RunStore
+
+if TYPE_CHECKING:
+    from engine.exec.routed import RoutedCompanion
+
+
+class ExecAnswer(NamedTuple):
+    status: int
+    text: bytes
+
+
+class ExecRun:
+    """Call `answer`, deliver that, then `close`. It needs the process's cancelling signals.
+
+    `tell` is given each line of ours that belongs on stderr. With no `store`, nothing is kept.
+    """
+
+    def __init__(
+        self,
+        route: Route,
+        options: Options,
+        pin: Pin,
+        timeout: float | None,
+        store: RunStore | None,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._route, self._options, self._pin, self._store = route, options, pin, store
+        self._timeout = timeout
+        self._tell = tell
+        self._refine = refinement(options)
+        self._secrets = live_context().secrets | environment_secrets(options.env)
+        self._deadline = time.monotonic() + (timeout or math.inf)
+        self._routed: RoutedCompanion | None = None
+        self._command: AttachedCommand | None = None
+
+    def explanation(self) -> str:
+        """Which companion would read the command, and why. Nothing is run."""
+        refused = self._start_companion()
+        lines = [f"Companion: {self._routed.name if self._routed else FALLBACK}", self._route.why]
+        if self._routed:
+            import shlex
+
+            lines.append(f"It would run: {shlex.join(self._routed.launch.argv)}")
+        return "".join(self._line(line) + "\n" for line in [*lines, refused] if line)
+
+    def answer(self) -> ExecAnswer:
+        self._start_companion()
+        routed, typed = self._routed, (*self._route.program, *self._route.args)
+        plain = self._options._replace(params={}, filter=None, map=None)
+        request = routed.request if routed else Request(FALLBACK, typed, plain)
+        keeper = Keeper(self._store, request, self._pin, typed)
+        progress = Progress(self._tell, lambda: keeper.id, self._secrets)
+        self._command = command = AttachedCommand(self._deadline, progress.tick)
+        kept = keeper.attach(live_context(command.source))
+        is_recoded = bool(routed and routed.launch.changes_form)
+        encoding = "utf-8" if is_recoded else plain.encoding
+        whole = WholeOutput(self._pin.budget, encoding)
+
+        def the_output(launch: Launch) -> Output:
+            events = kept.source(routed.launch if routed else launch).events
+            if routed:
+                events = routed.output_events(events, kept.on_output or (lambda _: None))
+            return Output(_passing(events, whole), encoding)
+
+        # The deadline is the command's own, so `log` is given none.
+        log_request = Request(load_built_in(FALLBACK), typed, plain._replace(timeout=math.inf))
+        if routed:
+            self._secrets |= environment_secrets(routed.launch.env)
+        context = live_context(the_output)._replace(secrets=self._secrets, on_output=progress.take)
+        log = execute(log_request, context)
+        answer = self._written(log, command, whole, keeper)
+        keeper.finish(answer.text.decode("utf-8", "surrogateescape"), answer.status)
+        return answer
+
+    def close(self) -> None:
+        for part in (self._routed, self._command):
+            if part:
+                part.close()
+
+    def _start_companion(self) -> str:
+        """Why the routed companion is not used, if it is not."""
+        if self._route.companion == FALLBACK:
+            return ""
+        from engine.exec.routed import CannotHonour, RoutedCompanion  # most commands have no route
+
+        name, options = name_of(self._route.companion), self._options
+        try:
+            unrefined = options._replace(filter=None, map=None)
+            self._routed = RoutedCompanion(self._route, unrefined, self._deadline)
+        except CannotHonour as refusal:
+            if refusal.is_broken:
+                self._tell(self._line(f"The companion {name} failed, so log is used. {refusal}"))
+                return ""
+            return f"But {name} cannot honour this command: {refusal}"
+        return ""
+
+    def _written(
+        self, log: Result, command: AttachedCommand, whole: WholeOutput, keeper: Keeper
+    ) -> ExecAnswer:
+        routed, ending = self._routed, command.ending
+        own = (routed and routed.result) or log
+        chosen = choose(routed.name, routed.result, log) if routed else Chosen(log, is_log=True)
+        notices = list(self._notices(command))
+        status = _status(ending) if ending else log.provenance.exit_status
+        as_printed = self._pin.format == "text" and not (self._options.filter or self._options.map)
+        if as_printed and (not ending or ending.how in (How.NO_PROGRAM, How.IO_ERROR)):
+            keeper.conclude(own, WHOLE)
+            self._tell(self._line(ending.message if ending else str(log.refusal)))
+            return ExecAnswer(status, b"")
+        if as_printed and (text := self._whole(whole, notices)) is not None:
+            keeper.conclude(own, WHOLE)
+            if chosen.is_broken:
+                self._tell(self._line(chosen.notice))
+            return ExecAnswer(status, text)
+        run_id = keeper.conclude(own, LOG if routed and chosen.is_log else COMPANION)
+        held = [each for each in notices if command.output_held]  # an envelope says the others
+        envelope = self._pin.fit(
+            self._refine(chosen.result), run_id, [*filter(None, [chosen.notice]), *held]
+        )
+        return ExecAnswer(status, envelope.text + b"\n")
+
+    def _whole(self, whole: WholeOutput, notices: list[str]) -> bytes | None:
+        if (found := whole.text(self._secrets)) is None:
+            return None
+        text, was_redacted = found
+        if notices := [*notices, *["Secrets were redacted."] * was_redacted]:
+            text += b"\n" * (text[-1:] not in b"\n")
+            text += "".join(ours(notice) + "\n" for notice in notices).encode()
+        return text if len(text) <= self._pin.budget else None
+
+    def _notices(self, command: AttachedCommand) -> Iterator[str]:
+        if command.output_held:
+            yield "A background child still holds the output open. What it prints later is lost."
+        elif command.ending and command.ending.signal:
+            name = signal.Signals(command.ending.signal).name
+            yield f"Cancelled by {name}: this is the output so far."
+        elif command.ending and command.ending.how is How.TIMED_OUT:
+            yield f"Timeout: the command was ended after {self._timeout:g} s."
+
+    def _line(self, text: str) -> str:
+        return ours(escape_undecodable(Redactor(self._secrets).clean(text)))
+
+
+def _passing(events: Iterable[Event], whole: WholeOutput) -> Iterator[Event]:
+    for event in events:
+        if isinstance(event, Chunk):
+            whole.feed(event)
+        yield event
+
+
+def _status(ending: Ending) -> int:
+    """The command's own, wherever it has one."""
+    if ending.exit_code is not None:
+        return ending.exit_code
+    if ending.signal:
+        return codes.STATUS_SIGNAL_BASE + ending.signal
+    otherwise = {How.TIMED_OUT: codes.STATUS_TIMEOUT, How.NO_PROGRAM: codes.STATUS_NO_PROGRAM}
+    return otherwise.get(ending.how, codes.STATUS_CANNOT_START)
