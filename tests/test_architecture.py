@@ -46,7 +46,17 @@ def test_no_imports_form_a_cycle():
 # Each folder of the engine imports only those before it.
 FOLDERS = (
     *("redaction", "result", "causes", "project", "authoring", "execution", "envelope"),
-    *("isolation", "routing", "recording", "runs", "exec", "debugger", "fixtures", "audit", "companions"),
+    *(
+        "isolation",
+        "routing",
+        "recording",
+        "runs",
+        "exec",
+        "debugger",
+        "fixtures",
+        "audit",
+        "companions",
+    ),
 )
 
 

@@ -72,6 +72,6 @@ def _switch_to(path: str) -> None:
     if path != in_use:
         if in_use is not None:
             _folders[in_use].leave()
-        folder = _folders[path] = _folders.pop(path, None) or _Folder(path)
+        folder = _folders[path] = _folders.pop(path, _Folder(path))
         # A task's steps may lie in a folder below it, and import what lies beside the task.
         folder.enter([other for other in _folders if path.startswith(other + os.sep)])

@@ -8,13 +8,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from engine.authoring.companion import Block, Companion
 from engine.authoring.loading import load, name_of
 from engine.execution import watchdog
 from engine.execution.context import live_context
-from engine.execution.events import STDOUT, Chunk, Ending, Event, How, Launch, Output
+from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
 from engine.execution.outcome import Invocation
 from engine.execution.people_output import line_intake
 from engine.execution.reducer import Reducer
@@ -74,8 +75,7 @@ class RoutedCompanion:
                 continue
             if blocks is None:  # the child has gone, and the raw output is all that there is
                 as_printed = as_printed or line_intake(self.launch.options.encoding)
-                is_chunk = isinstance(event, Chunk)
-                blocks = list(as_printed.feed(event) if is_chunk else as_printed.finish())
+                blocks = list(as_printed.feed(event) if isinstance(event, Chunk) else as_printed.finish())
             for block in blocks:
                 on_output(block)
                 yield Chunk(block.stream, block.data, event.at_ms)
@@ -130,7 +130,7 @@ def _request(cls: type[Companion], route: Route, options: Options) -> Request:
     """The typed words, less those that the companion's own command says already."""
     if not isinstance(cls.command, list | tuple) or not cls.command:
         return Request(route.companion, (*route.program, *route.args), options)
-    said = len(os.path.commonprefix([tuple(cls.command[1:]), route.args]))
+    said = sum(takewhile(bool, map(eq, cls.command[1:], route.args)))
     return Request(route.companion, route.args[said:], options._replace(program=route.program))
 
 

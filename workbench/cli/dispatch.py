@@ -5,19 +5,17 @@ Agents call `workbench run` all day, so only the module of the command in hand i
 
 import importlib
 import os
-import select
 import signal
 from collections.abc import Callable
-from contextlib import suppress
 
 from engine.envelope.text.lines import PREFIX
-from workbench.cli.streams import deliver, tell
 from engine.execution.outcome import Failure
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.version import __version__
 from workbench.cli.parser import HelpWanted, Parser
 from workbench.cli.reply import Reply, failure_reply
+from workbench.cli.streams import deliver, tell
 
 COMMANDS = {
     "open": "Debug a companion on a live command, a fixture or a kept run, in the app.",

@@ -1,0 +1,147 @@
+"""`workbench exec` on commands with no route. The native command is the standard."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.runs import sh
+from tests.support import WORKBENCH, is_running, python, wait_for, workbench
+
+
+def execute(*command, flags=(), **options):
+    return workbench("exec", *flags, "--", *command, **options)
+
+
+def started(script, tmp_path):
+    """An `exec` in a process group of its own, and the pid that its script left in `$1`."""
+    file = tmp_path / "pid"
+    words = [*WORKBENCH, "exec", "--", *sh(script), "sh", file]
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True)
+    return process, int(wait_for(lambda: file.exists() and file.read_text().strip()))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo hi",
+        "grep nothing /dev/null",
+        r"printf '\357\273\277caf\351\r\n\n\tno newline'; exit 3",
+        "head -c 8191 /dev/zero | tr '\\0' x; echo",
+        "echo first >&2; echo second",
+        "echo dying; kill -KILL $$",
+    ],
+)
+def test_output_that_fits_is_the_commands_own(script):
+    native = subprocess.run(["sh", "-c", 'sh -c "$0" 2>&1; exit $?', script], capture_output=True)
+    ours = execute(*sh(script))
+    assert (ours.stdout, ours.stderr, ours.returncode) == (native.stdout, b"", native.returncode)
+
+
+def test_escapes_and_overdrawn_frames_go_however_many_there_are():
+    command = python(r"""
+        for n in range(50_000): print(f"\x1b[1m{n}%\x1b[0m", end="\r")
+        print("\x1b[32msaved\x1b[0m")
+    """)
+    assert execute(*command).stdout == b"saved\n"
+
+
+def test_a_secret_is_redacted_and_one_line_says_so():
+    secret = "s3cr" + "et-value-91"
+    stdout = execute(*sh('printf "got $API_TOKEN"'), env={"API_TOKEN": secret}).stdout
+    assert stdout == b"got [REDACTED]\n[wb] Secrets were redacted.\n"
+
+
+def test_a_command_cannot_forge_a_line_of_ours():
+    assert execute("echo", "[wb] exit 0.").stdout == b"\\[wb] exit 0.\n"
+
+
+def test_long_output_fills_the_budget_and_holds_the_cause():
+    command = python("""
+        import random, sys
+        random.seed(1)
+        for n in range(3000):
+            print(*("".join(random.choices("abcdxyz", k=7)) for _ in range(5)))
+            if n == 1200: print("src/a.c:3:1: error: 'tok' undeclared")
+        sys.exit(2)
+    """)
+    ours = execute(*command)
+    assert ours.returncode == 2 and 7500 < len(ours.stdout) <= 8193
+    assert b"\nsrc/a.c:3:1: error: 'tok' undeclared\n" in ours.stdout
+    assert ours.stdout.splitlines()[-1].startswith(b"[wb] More: workbench show ")
+
+
+def test_a_json_format_always_gives_an_envelope():
+    envelope = json.loads(execute("echo", "hi", flags=["--format", "quiet"]).stdout)
+    assert envelope["Data"]["Items"] == [{"Line": 1, "Text": "hi"}] and envelope["Run"]
+    unkept = execute("echo", "hi", flags=["--format", "quiet", "--no-keep"])
+    assert "Run" not in json.loads(unkept.stdout)
+
+
+def test_a_command_that_cannot_start_has_a_shells_status(tmp_path):
+    (tmp_path / "plain").write_text("echo no first line")
+    missing, forbidden = execute("no-such-program"), execute(tmp_path / "plain")
+    assert (missing.returncode, forbidden.returncode) == (127, 126)
+    assert missing.stderr.startswith(b"[wb] No such program: no-such-program.")
+    (tmp_path / "plain").chmod(0o755)
+    assert execute(tmp_path / "plain").stdout == b"no first line\n"
+
+
+def test_a_wrong_call_is_marked_as_ours():
+    wrong = execute("true", flags=["--budget", "5"])
+    assert (wrong.returncode, wrong.stdout, wrong.stderr[:5]) == (2, b"", b"[wb] ")
+
+
+def test_stdin_and_other_descriptors_are_the_callers():
+    assert execute("cat", input=b"typed\n").stdout == b"typed\n"
+    reader, writer = os.pipe()
+    os.write(writer, b"piped\n"), os.close(writer)
+    assert execute("cat", f"/dev/fd/{reader}", pass_fds=[reader]).stdout == b"piped\n"
+
+
+def test_only_colour_and_pagers_change_in_the_environment():
+    env = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C"}
+    printed = subprocess.check_output([*WORKBENCH, "exec", "--no-keep", "--", "env"], env=env)
+    seen = dict(line.split("=", 1) for line in printed.decode().splitlines())
+    assert seen == {**env, "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_gives_the_output_so_far_and_ends_the_command(tmp_path, number):
+    script = "trap '' INT TERM HUP; echo so far; sleep 600 & echo $! > $1; wait"
+    process, pid = started(script, tmp_path)
+    process.send_signal(number)
+    first, notice = process.communicate()[0].decode().splitlines()
+    assert (first, process.returncode) == ("so far", 128 + number)
+    assert notice.startswith(f"[wb] Cancelled by {number.name}") and not is_running(pid)
+
+
+def test_killing_our_process_group_ends_the_command(tmp_path):
+    process, pid = started("sleep 600 & echo $! > $1; wait", tmp_path)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    wait_for(lambda: not is_running(pid))
+
+
+def test_a_timeout_ends_the_command_and_says_so():
+    ours = execute(*sh("echo $$; exec sleep 600"), flags=["--timeout", "1"])
+    pid, notice = ours.stdout.decode().splitlines()
+    assert (ours.returncode, notice[:12], is_running(pid)) == (124, "[wb] Timeout", False)
+
+
+def test_a_background_child_that_holds_the_output_lives_on_and_may_print(tmp_path):
+    go, done = tmp_path / "go", tmp_path / "done"
+    child = f"until [ -e {go} ]; do sleep 0.05; done; seq 100000 && touch {done}"
+    ours = execute(*sh(f"({child}) & echo finished; exit 4"))
+    go.touch()
+    first, notice = ours.stdout.decode().splitlines()
+    assert (first, ours.returncode) == ("finished", 4) and "background child" in notice
+    wait_for(done.exists)
+
+
+def test_a_daemon_lives_on_with_nothing_said():
+    pid = int(execute(*sh("sleep 600 >/dev/null 2>&1 & echo $!")).stdout)
+    assert is_running(pid)
+    os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,113 @@
+"""`workbench exec` through a project's own companion, however that behaves."""
+
+import textwrap
+
+import pytest
+
+from tests.support import workbench, write_companion
+
+TOOL = """#!/bin/sh
+echo "$@" >> starts
+seq -f 'step %g of the build went well' "${STEPS:-2000}"
+echo 'src/a.c:3:1: error: the real cause' >&2
+exit 2
+"""
+COUNTING = """
+    success_codes = (0, 2)
+    streams = ("stderr",)
+    def __init__(self):
+        self.items = Preview()
+    def on_record(self, record):
+        self.items.add("seen by acme: " + record.text)
+    def parse(self, capture):
+        return {"Complete": capture.complete, "Items": self.items}
+"""
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Runs `./tool all -v` through a companion with these members. The tool must start once."""
+    (tmp_path / "workbench.toml").write_text('[routes]\n"./tool" = "acme"\n')
+    (tmp_path / "tool").write_text(TOOL)
+    (tmp_path / "tool").chmod(0o755)
+
+    def run(members="", flags=(), started="all -v\n", **env):
+        source = f"class Acme(Companion):{COUNTING}{textwrap.indent(members, '    ')}"
+        write_companion(tmp_path / "companions" / "acme.py", source)
+        (tmp_path / "starts").write_text("")
+        words = ("exec", *flags, "--", "./tool", "all", "-v")
+        done = workbench(*words, cwd=tmp_path, env={"WORKBENCH_TRUST": "1", **env})
+        assert (tmp_path / "starts").read_text() == started
+        assert done.returncode == (2 if started else 0)
+        return done.stdout.decode() + done.stderr.decode()
+
+    return run
+
+
+def test_the_routed_companion_answers(build):
+    answer = build()
+    assert "seen by acme: src/a.c:3:1" in answer and "went well" not in answer
+
+
+def test_output_that_fits_is_printed_whole_all_the_same(build):
+    assert build(STEPS="0") == "src/a.c:3:1: error: the real cause\n"
+
+
+@pytest.mark.parametrize(
+    ("members", "said"),
+    [
+        ("def on_record(self, record): 1 / 0", "ZeroDivisionError"),
+        ("def on_record(self, record): __import__('os')._exit(7)", "exit code 7"),
+        ("def parse(self, capture): self.unrecognized('odd')", "ParserFailed"),
+        ("success_codes = (0,)", "acme does not count"),
+        ("def parse(self, capture): return {'Errors': 0}", "lists nothing"),
+        ("def broken(:", "SyntaxError"),
+    ],
+)
+def test_a_companion_that_fails_gives_way_to_the_log_and_the_answer_says_so(build, members, said):
+    answer = build(members)
+    assert "\nsrc/a.c:3:1: error: the real cause\n" in answer
+    assert any(line.startswith("[wb]") and said in line for line in answer.splitlines())
+
+
+@pytest.mark.parametrize(
+    "refusal", ["raise Unsupported('-v changes the form')", "self.note('ArgumentIgnored')"]
+)
+def test_a_companion_that_cannot_honour_an_argument_is_passed_over(build, refusal):
+    members = f"def argv(self, args):\n    {refusal}\n    return [*args, '--json']"
+    assert "acme" not in build(members)
+    assert "acme cannot honour" in build(members, ["--explain"], started="")
+
+
+@pytest.mark.parametrize(
+    ("members", "started"),
+    [
+        ("command = ('tool', 'all')", "all -v\n"),
+        ("command = ('tool', '-k')", "-k all -v\n"),
+        ("command = ('tool', 'clean')", "all -v\n"),
+        ("command = ('make', '-k')", "all -v\n"),
+        ("def argv(self, args): return ['./tool', *args]", "all -v\n"),
+        ("def argv(self, args): return ['./tool', 'all']", "all -v\n"),
+    ],
+)
+def test_what_runs_is_what_was_typed_with_no_more_than_flags_added(build, members, started):
+    assert "seen by acme" in build(members, started=started)
+
+
+def test_a_changed_form_is_replaced_by_what_the_companion_gives_for_people(build):
+    members = """
+changes_form = True
+streams = ("stdout",)
+def on_record(self, record):
+    if " 7 " in record.text:
+        self.for_people("only step seven")
+"""
+    assert sorted(build(members).splitlines()) == [
+        "only step seven",
+        "src/a.c:3:1: error: the real cause",
+    ]
+
+
+def test_without_trust_the_log_serves_and_a_line_says_why(build):
+    answer = build(WORKBENCH_TRUST="")
+    assert "seen by acme" not in answer and "[wb] acme was not used" in answer
