@@ -75,7 +75,9 @@ class RoutedCompanion:
                 continue
             if blocks is None:  # the child has gone, and the raw output is all that there is
                 as_printed = as_printed or line_intake(self.launch.options.encoding)
-                blocks = list(as_printed.feed(event) if isinstance(event, Chunk) else as_printed.finish())
+                blocks = list(
+                    as_printed.feed(event) if isinstance(event, Chunk) else as_printed.finish()
+                )
             for block in blocks:
                 on_output(block)
                 yield Chunk(block.stream, block.data, event.at_ms)
