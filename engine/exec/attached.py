@@ -34,6 +34,14 @@ class AttachedCommand:
     def source(self, launch: Launch) -> Output:
         return Output(self._events(launch), launch.options.encoding)
 
+    @property
+    def died_of(self) -> int | None:
+        """The signal that ended it, if none of ours did."""
+        if self._running and self.ending and self.ending.how is How.EXITED:
+            status = self._running[0].process.returncode
+            return -status if status < 0 else None
+        return None
+
     def close(self) -> None:
         """End a command that was stopped. This can take a second, so the answer goes first."""
         if self._running:

@@ -128,6 +128,8 @@ class ExecRun:
         own = (routed and routed.result) or log
         chosen = choose(routed.name, routed.result, log) if routed else Chosen(log, is_log=True)
         notices = list(self._notices(command))
+        if command.died_of:  # a shell would have said so, as in "Segmentation fault"
+            self._tell(ours(f"The command died of a signal: {signal.strsignal(command.died_of)}."))
         status = _status(ending) if ending else log.provenance.exit_status
         as_printed = self._pin.format == "text" and not (self._options.filter or self._options.map)
         if as_printed and (not ending or ending.how in (How.NO_PROGRAM, How.IO_ERROR)):

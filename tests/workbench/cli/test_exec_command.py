@@ -31,13 +31,18 @@ def started(script, tmp_path):
         r"printf '\357\273\277caf\351\r\n\n\tno newline'; exit 3",
         "head -c 8191 /dev/zero | tr '\\0' x; echo",
         "echo first >&2; echo second",
-        "echo dying; kill -KILL $$",
     ],
 )
 def test_output_that_fits_is_the_commands_own(script):
-    native = subprocess.run(["sh", "-c", 'sh -c "$0" 2>&1; exit $?', script], capture_output=True)
+    native = subprocess.run(sh(script), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     ours = execute(*sh(script))
     assert (ours.stdout, ours.stderr, ours.returncode) == (native.stdout, b"", native.returncode)
+
+
+def test_a_crash_is_named_on_stderr_as_a_shell_would_name_it():
+    ours = execute(*sh("echo dying; ulimit -c 0; kill -SEGV $$"))
+    assert (ours.stdout, ours.returncode) == (b"dying\n", 139)
+    assert ours.stderr.startswith(b"[wb] ") and b"Segmentation fault" in ours.stderr
 
 
 def test_escapes_and_overdrawn_frames_go_however_many_there_are():
