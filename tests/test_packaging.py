@@ -99,7 +99,7 @@ def watch_app(*words, until):
         os.close(theirs)
 
 
-def test_the_wheel_holds_the_two_packages_and_nothing_else(wheel):
+def test_the_wheel_holds_the_two_packages_their_starter_and_nothing_else(wheel):
     names = {name for name in wheel.namelist() if ".dist-info/" not in name}
     sources = {
         path.relative_to(ROOT).as_posix()
@@ -107,7 +107,7 @@ def test_the_wheel_holds_the_two_packages_and_nothing_else(wheel):
         for path in (ROOT / package).rglob("*.*")
         if "__pycache__" not in path.parts and not path.name.startswith(".")
     }
-    assert names == sources
+    assert names == {*sources, "companion_workbench.py"}
     assert names >= {
         "engine/py.typed",
         "engine/envelope/schemas/quiet.json",
@@ -119,7 +119,7 @@ def test_the_wheel_holds_the_two_packages_and_nothing_else(wheel):
 
 def test_the_wheel_declares_the_command(wheel):
     declared = wheel.read(f"companion_workbench-{__version__}.dist-info/entry_points.txt").decode()
-    assert "[console_scripts]\nworkbench = workbench.cli:main\n" in declared
+    assert "[console_scripts]\nworkbench = companion_workbench:main\n" in declared
 
 
 def test_the_environment_under_test_imports_the_wheel(installed):
@@ -146,6 +146,17 @@ def test_the_home_screen_offers_another_packages_companion(installed):
 
 def test_the_app_runs_another_packages_companion(installed):
     watch_app(*installed, "open", "greet", until="HELLO")
+
+
+def test_an_inherited_pythonpath_is_passed_on_and_supplies_none_of_execs_modules(
+    installed, monkeypatch
+):
+    for name in ("workbench", "orjson", "argparse"):
+        add_own_package(name)
+    monkeypatch.setenv("PYTHONPATH", ".")
+    script = "from companion_workbench import main; raise SystemExit(main())"
+    words = "exec", "--", "printenv", "PYTHONPATH"
+    assert output_of(installed[0], "-P", "-c", script, *words) == ".\n"
 
 
 def test_the_command_ignores_a_projects_own_packages():
