@@ -1,9 +1,8 @@
 """The class that an author extends, and the values that its hooks are given."""
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, Self, TypeVar
-
-import orjson
 
 from engine.redaction.escapes import strip_escapes
 from engine.result.scope import current_scope, remarks_of
@@ -29,16 +28,16 @@ class Record:
     @property
     def json(self) -> Any:
         """The JSON value that the record holds, or None if it holds none."""
+        import orjson  # slow to import, and most companions do without
+
         try:
             return orjson.loads(self.text)
         except orjson.JSONDecodeError:
             pass
         if not self.text.lstrip().startswith(("{", "[")):
             return None
-        import json  # slower, but it takes NaN and bytes that are not UTF-8
-
         try:
-            return json.loads(self.text)
+            return json.loads(self.text)  # slower, but it takes NaN and bytes that are not UTF-8
         except (ValueError, RecursionError):
             return None
 

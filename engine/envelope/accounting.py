@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
-
 from engine.envelope.contents import Contents
 from engine.envelope.cut import Cut, Path
 from engine.envelope.portions import Version
@@ -12,6 +10,7 @@ from engine.envelope.rung import Rung
 from engine.envelope.sanitized import SanitizedResult
 from engine.result import codes
 from engine.result.clipping import json_bytes
+from engine.result.compact_json import compact_json
 
 # The items that each outermost preview shows, by its path and then by their positions in it.
 Sent = dict[Path, dict[int, Version]]
@@ -46,7 +45,7 @@ def cuts_of(result: SanitizedResult, rung: Rung, contents: Contents, sent: Sent)
 
 
 def _taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = False) -> Cut:
-    size = json_bytes(removed) if unit == "character" else len(orjson.dumps(removed))
+    size = json_bytes(removed) if unit == "character" else len(compact_json(removed))
     return Cut(path, codes.OUTPUT_BUDGET, unit, amount, size, removed, at_start)
 
 

@@ -1,7 +1,7 @@
 """Makes values safe to write: no escapes, no secrets, nothing past a format's field limits.
 
-Invariants: a string is redacted whole before any of it is cut; what comes out is what orjson
-writes exactly; and every change but a removed escape leaves a reason.
+Invariants: a string is redacted whole before any of it is cut; what comes out is what JSON
+holds exactly; and every change but a removed escape leaves a reason.
 """
 
 import math

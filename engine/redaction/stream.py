@@ -4,12 +4,11 @@ Invariants: the number of lines never changes; a line with no secret keeps its b
 bounded by one read and `LONGEST_LINE`, whatever arrives.
 """
 
+import json
 from collections.abc import Iterable
 
-import orjson
-
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.json_line import redacted_json, suspect_lines
+from engine.redaction.json_suspects import suspect_lines
 from engine.redaction.multiline import MultilineMask
 from engine.redaction.search import find_secrets
 from engine.redaction.spans import replaced
@@ -50,6 +49,8 @@ class StreamRedactor:
         if clean == text and not suspects:
             self._counted &= "\n" not in text
             return text
+        from engine.redaction.json_line import redacted_json  # slow to import, and seldom needed
+
         lines = clean.split("\n")
         for index, line in enumerate(masked.split("\n")):
             if index in suspects or line != lines[index]:
@@ -107,14 +108,4 @@ def redacted_word(word: str, known: Iterable[str]) -> str:
 
 def _spellings(secret: str) -> set[str]:
     """As it is, and as it stands in a string of JSON."""
-    try:
-        quoted = orjson.dumps(secret).decode()[1:-1]
-    except orjson.JSONEncodeError:  # it is not UTF-8
-        return {secret}
-    return {secret, quoted, "".join(map(_in_ascii, quoted))}
-
-
-def _in_ascii(character: str) -> str:
-    if character.isascii():
-        return character
-    return "".join(f"\\u{unit}" for unit in character.encode("utf-16-be").hex(" ", 2).split())
+    return {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-import orjson
+from engine.result.compact_json import compact_json
 
 ELLIPSIS = "…"
 NAME_BYTES = 64
@@ -30,7 +30,7 @@ _SURROGATES = _Surrogates()
 
 
 def json_bytes(text: str) -> int:
-    return len(orjson.dumps(text)) - 2
+    return len(compact_json(text)) - 2
 
 
 def clip(text: str, limit: int, keep: str = "first") -> str:

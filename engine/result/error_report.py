@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import orjson
-
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.secrets import Redactor
 from engine.result import codes
 from engine.result.clipping import NAME_BYTES, clip, escape_undecodable
+from engine.result.compact_json import compact_json
 from engine.result.fault import Fault
 
 # Leaves room for the longest spelling of a code, and for a [REDACTED] that was cut to be mended.
@@ -55,7 +54,7 @@ def error_report(
             error["Record"] = fault.record
 
     def room() -> int:
-        return _ERROR_BYTES - len(orjson.dumps(error))
+        return _ERROR_BYTES - len(compact_json(error))
 
     share = min(_MESSAGE_BYTES_BESIDE_STDERR, room() * 2 // 3) if stderr else room()
     error["Message"] = fitted(message, max(share, room() - len(stderr) - 16))

@@ -4,12 +4,11 @@ Invariants: a file is named within an open folder, and no link is followed; a re
 no more than its limit, whatever the file holds; no text can be found in the bytes that we write.
 """
 
+import json
 import os
 import stat
 import zlib
 from typing import Any
-
-import orjson
 
 _SAFELY = os.O_NOFOLLOW | os.O_NONBLOCK  # opening a named pipe would otherwise wait for ever
 _FASTEST = 1
@@ -82,12 +81,7 @@ def read_packed(folder: int, name: str, limit: int) -> bytes:
 
 
 def json_line(fields: dict[str, Any]) -> bytes:
-    try:
-        return orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
-    except TypeError:  # an argument holds a byte that is not UTF-8
-        import json
-
-        return json.dumps(fields).encode() + b"\n"
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 
 def _open(folder: int, name: str, flags: int) -> int:

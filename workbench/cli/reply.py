@@ -8,8 +8,6 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import orjson
-
 from engine.authoring.loading import name_of
 from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.formats.agentout import snake_case
@@ -24,6 +22,7 @@ from engine.isolation.isolated_run import lost_failure, lost_result
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
+from engine.result.compact_json import compact_json
 from engine.result.data import plain_data
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
@@ -62,7 +61,7 @@ def json_reply(command: str, data: object, failure: Failure | None = None) -> Re
         envelope["error"] = {"code": snake_case(failure.code), "message": failure.message}
     writable = plain_data(envelope, text=lambda text, _: escape_undecodable(text))
     status = (failure.exit_status or codes.STATUS_FAILED) if failure else 0
-    return Reply(status, orjson.dumps(writable).decode() + "\n")
+    return Reply(status, compact_json(writable).decode() + "\n")
 
 
 def failure_reply(command: str, words: list[str], failure: Failure) -> Reply:

@@ -3,14 +3,13 @@
 import re
 from typing import Any
 
-import orjson
-
 from engine.envelope.advice import CURES
 from engine.envelope.contents import Contents, TaskContents
 from engine.envelope.cut import omitted_path
 from engine.envelope.formats.json_format import JsonFormat, run_fields
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS
+from engine.result.compact_json import compact_json
 from engine.result.result import ordered_reasons
 from engine.version import __version__
 
@@ -85,7 +84,7 @@ def snake_case(name: str) -> str:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    return value if isinstance(value, str) else compact_json(value).decode()
 
 
 def _truncation(contents: Contents) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """What the formats that are JSON have in common."""
 
+import json
 from functools import partial
 from typing import Any
-
-import orjson
 
 from engine.envelope.contents import Contents
 from engine.envelope.format import Format
@@ -13,6 +12,7 @@ from engine.envelope.sanitize import SanitizedPreview
 from engine.envelope.sanitized import SanitizedResult
 from engine.envelope.shortening import shortening_cut, shorter_forms, worthwhile
 from engine.result.clipping import ELLIPSIS
+from engine.result.compact_json import compact_json
 
 
 class JsonFormat(Format):
@@ -25,18 +25,16 @@ class JsonFormat(Format):
         return JsonLayout(self, result)
 
     def encode(self, document: Any) -> bytes:
-        return orjson.dumps(document)
+        return compact_json(document)
 
     def stored(self, document: Any) -> bytes:
-        import json  # only fixtures need it, and `workbench run` must start quickly
-
         return (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode()
 
     def read_back(self, stored: bytes) -> Any:
-        import json  # unlike orjson, it accepts the BOM that an editor may have added
+        import orjson  # slow to import, and only fixtures need it
 
         try:
-            document = json.loads(stored)
+            document = json.loads(stored)  # unlike orjson, it accepts an editor's BOM
             orjson.dumps(document)  # refuses what no envelope holds, such as a 100-digit number
         except (TypeError, RecursionError) as error:
             raise ValueError(error) from None
@@ -46,7 +44,7 @@ class JsonFormat(Format):
 class JsonLayout(Layout):
     def __init__(self, format: JsonFormat, result: SanitizedResult) -> None:
         self._format = format
-        self.least_bytes = len(orjson.dumps(result.hollow_data))
+        self.least_bytes = len(compact_json(result.hollow_data))
         self.portions = {}
         for index, preview in enumerate(result.previews):
             if preview.outer is None:
@@ -55,14 +53,14 @@ class JsonLayout(Layout):
                 self.portions[index] = Portions(preview, versions, commas, format.budget.highest)
 
     def frame_bytes(self, contents: Contents, kept: Kept) -> int:
-        return len(orjson.dumps(self._format.document(contents)))
+        return len(compact_json(self._format.document(contents)))
 
     def write(self, contents: Contents, kept: Kept) -> Written:
         return Written(self._format.document(contents))
 
     def _versions(self, preview: SanitizedPreview, position: int) -> list[Version]:
         item, key = preview.items[position], preview.shorten
-        whole = Version(len(orjson.dumps(item)), item)
+        whole = Version(len(compact_json(item)), item)
         if key is None or not isinstance(item, dict) or not isinstance(item.get(key), str):
             return [whole]
         lines, shorter = item[key].split("\n"), []
@@ -70,7 +68,7 @@ class JsonLayout(Layout):
             if kept != lines:
                 short = {**item, key: "\n".join([*kept, *[ELLIPSIS] * (len(kept) < len(lines))])}
                 cut = shortening_cut((key,), lines, kept)
-                shorter.append(Version(len(orjson.dumps(short)), short, cut=cut))
+                shorter.append(Version(len(compact_json(short)), short, cut=cut))
         return worthwhile(shorter, whole)
 
 
