@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from engine.redaction import names
 from engine.redaction.names import KEY, SECRET, TOKEN
-from engine.redaction.source_code import Assignment, is_code, is_prose
+from engine.redaction.source_code import Assignment, is_code, is_keyword, is_prose
 from engine.redaction.spans import Span, holds, line_before
-from engine.redaction.values import is_generated, is_lexer_token, is_placeholder, is_words
+from engine.redaction.values import is_generated, is_lexer_token, is_placeholder
 
 VALUE = r"""(?:[^\s\0"'&\\]|&(?!\w{1,64}=)|\\(?![nr"']))"""  # one character, unquoted
 QUOTE = r"""\\?["']"""
@@ -40,6 +40,7 @@ _QUOTED = (
     rf"""|`{_OPENS}([^`\n\r\0]++)(?=`)"""
     rf"""|\\"{_OPENS}((?:[^"\\\n\r\0]|\\[^"\n\0])++))"""
 )
+_FETCH_MODES = ("include", "omit", "same-origin")  # what JavaScript's fetch calls credentials
 _PARSER_SAYS = r"(?i)\b(?:(?:un)?expected|found|got|illegal|stray|unrecognized|unknown|near) $"
 
 
@@ -57,12 +58,12 @@ def secret_names(text: str) -> Iterator[tuple[int, int, str]]:
         window = max(end - names.LONGEST_NAME, 0)
         start = window + len(lower[window:end].rstrip(_NAME_CHARACTERS))
         name = text[start:end]
-        if kind := names.kind_of(name):
-            yield start, end, kind
-        elif name.lower() == "pwd" and text.endswith(";", 0, start):  # a connection string's
+        if name in ("key", "token") and text.endswith(("?", "&"), 0, start):  # in a URL
+            yield start, end, KEY if name == "key" else SECRET
+        elif name.lower() == "pwd" and text.endswith(";", 0, start):  # in a connection string
             yield start, end, SECRET
-        elif name == "key" and text.endswith(("?", "&"), 0, start):  # a URL's
-            yield start, end, KEY
+        elif kind := names.kind_of(name):
+            yield start, end, kind
 
 
 def named_secrets(text: str) -> Iterator[Span]:
@@ -92,7 +93,8 @@ def _quoted(text: str, start: int, kind: str, found: Assignment) -> Span | None:
         return None
     group = string.lastindex or 0
     value = string[group]
-    if found.operator == ">" or is_placeholder(value):
+    is_pattern = text[start] == "r" and "[" in value and found.name.lower().endswith("token")
+    if found.operator == ">" or is_pattern or is_placeholder(value) or value in _FETCH_MODES:
         return None
     if found.operator == "(" and not re.search(r"(?:^|\.)(?:set|with)[A-Z_]", found.name):
         return None
@@ -134,7 +136,7 @@ def _is_secret(found: Assignment, kind: str) -> bool:
     name, operator, word = found.name, found.operator, found.word
     if operator.isspace():
         is_value = _takes_a_word(found) and not found.value.startswith(("-", "<", "["))
-        if not is_value or is_prose(found) or is_placeholder(word):
+        if not is_value or is_prose(found) or is_placeholder(word) or is_keyword(word):
             return False
         return kind != KEY or names.is_key(word)
     if operator == ":":  # Go prints {Password:…}; all else that has no space is a place or an id
@@ -177,11 +179,12 @@ def _is_issued_token(found: Assignment) -> bool:
     if re.search(_PARSER_SAYS, found.before):
         return False
     if found.operator == "=":
-        return not is_lexer_token(word) and not (found.value[-1] in ",)" and is_words(word))
+        is_argument = found.value[-1] in ",)" and ("(" in found.before or (found.indent or 0) >= 2)
+        return not is_lexer_token(word) and not (is_argument and re.fullmatch("[a-z_.]++", word))
     is_setting = found.indent is not None and found.value == word
     if is_lexer_token(word):
         return is_setting and ":" in found.operator and len(word) >= 8 and word.istitle()
     is_identifier = re.fullmatch(r"[&*]?[A-Za-z_.]++", word) and (
         not word.isalpha() or not word.islower() or ("=" in found.operator and found.indent)
     )
-    return len(word) >= 8 and not is_identifier
+    return not is_identifier and len(word) >= (6 if re.search(r"\d", word) else 8)

@@ -17,8 +17,8 @@ from engine.redaction.values import (
     words_of,
 )
 
-SECRET = "secret"  # any value is a secret: password, api_key, access_token
-TOKEN = "token"  # a secret, unless the value is what a parser calls a token
+SECRET = "secret"  # any value is a secret: password, api_key, GITHUB_TOKEN
+TOKEN = "token"  # a secret, unless the value is what a parser calls a token: token, next_token
 KEY = "key"  # a secret only if the value looks like one: STRIPE_KEY, tls.key, auth
 
 LONGEST_NAME = 64
@@ -30,7 +30,6 @@ HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat")
 _SECRET_ENDING = (
     r"(?:(?i:pass(?:word|wd|phrase)|secret|credentials?|authorization"
     r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_.-]?key(?:_base)?"
-    r"|(?:access|api|auth|bearer|bot|private|refresh|secret|session)[_.-]?token"
     r"|(?:admin|db|ftp|ldap|mail|mysql|redis|root|smtp|ssh|store|user)[_.-]?(?:pass|pwd))"
     r"|_PASS|_PWD|^_auth)[0-9]?$"
 )
@@ -41,6 +40,13 @@ _IDENTIFIES = frozenset(
     | {"message", "object", "org", "organization", "partition", "plan", "primary", "project"}
     | {"pub", "public", "publishable", "queue", "range", "repo", "repository", "restore"}
     | {"routing", "row", "s", "shard", "site", "sort", "space", "state", "translation", "unique"}
+)
+# Before "token", these say that it is a piece of text, or a place in a sequence.
+_OF_A_PARSER = frozenset(
+    {"actual", "bad", "begin", "bos", "cancel", "cancellation", "close", "closing", "cls", "cur"}
+    | {"curr", "current", "end", "eof", "eos", "error", "expected", "first", "found", "inline"}
+    | {"last", "left", "lookahead", "mask", "name", "new", "next", "op", "open", "opening", "pad"}
+    | {"peek", "prev", "previous", "right", "sep", "start", "stop", "text", "unexpected", "unk"}
 )
 # At the end of a variable's name, these say that it holds a fact about a secret.
 _DESCRIBES = ("file", "path", "dir", "url", "uri", "name", "type", "count", "limit", "endpoint")
@@ -57,9 +63,11 @@ def _kind_of_ending(name: str) -> str | None:
         return None
     if re.search(_SECRET_ENDING, name.replace(" ", "_")):
         return SECRET
-    if lower.endswith("token"):
-        return TOKEN
     *before, last = words_of(name)
+    if lower.endswith("token"):
+        is_bare = last == "token" and (not before or name[-6] == ".")
+        is_a_parsers = is_bare or (last == "token" and before[-1] in _OF_A_PARSER)
+        return TOKEN if is_a_parsers and not name.startswith("--") else SECRET
     if before[-1:] == ["key"] and last in ("data", "base"):  # client-key-data, SECRET_KEY_BASE64
         last = before.pop()
     if last == "key":

@@ -96,7 +96,7 @@ _RULES = (
     ),
     _Rule(  # a token in the place of the user
         ("://",),
-        r"""://([\w.~%+=-]{16,}+)(?=(?::[^\s\0/"@]*+)?@)""",
+        r"""://([\w.~%+=-]{16,}+)(?=(?::(?!\d{1,5}[/?])[^\s\0"@]{0,256}+)?@)""",
         lambda match: is_generated(match[1]),
     ),
     _Rule(

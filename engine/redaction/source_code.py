@@ -16,11 +16,14 @@ _MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|))?[E>+-]?"
 _KEYWORD = (
     r"(?i:str|string|bytes?|char|u?int\d*|[iu]\d+|usize|float|bool(?:ean)?|any|object|number"
     r"|dict|list|tuple|none|null|nullptr|nil|undefined|true|false|await|new|yield|lambda|typeof"
-    r"|function|async|match|if|mut|self|this)"
+    r"|function|async|match|if|mut|self|this|read|write)"
 )
 _PATH = r"[&*!(\[{$@]*+[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+"
 _OWNER = r"(?:self|this|cls|args|opts|options|config|cfg|settings|os|process|env|req|request)\."
-_DECLARATION = r"(?:\b(?:const|let|var|val|mut|final|auto|[Ss]tring|def|for|if)|\w \*|\w[*&]) ?$"
+_DECLARATION = (
+    r"(?:(?:export|pub|static|private|public|protected|final|const|let|var|val|mut|auto|char"
+    r"|[Ss]tring|for|if)[ (*&]++)++"
+)
 _OPERATOR_AFTER = r" (?:or|if|and|as|\+|\|\|?|&&|\?\??|%|=) "
 # Words that programmers give to a variable that holds a secret, and nobody to the secret.
 _VARIABLE_WORDS = frozenset(
@@ -65,76 +68,100 @@ def is_prose(found: Assignment) -> bool:
     )
 
 
+def is_keyword(word: str) -> bool:
+    """Or a built-in type, with whatever makes it a reference, a list or optional."""
+    return re.fullmatch(rf"(?:[&*(]|\[\])*+{_KEYWORD}(?:\[\]|\?)?", word) is not None
+
+
 def is_code(found: Assignment) -> bool:
     value, word = found.value, found.word
     if value.startswith(("${", "$(", "{{")) or re.fullmatch(r"\W{0,3}", word):
         return True
-    if is_placeholder(word) or is_placeholder(value.rstrip(",;)")) or _is_call(found):
+    if is_placeholder(word) or is_placeholder(value.rstrip(",;)")):
         return True
-    if re.fullmatch(rf"(?:[&*(]|\[\])*+{_KEYWORD}(?:\[\]|\?)?", word):
+    if is_keyword(word):
         return True
-    if found.name.isupper() and re.fullmatch(r"(?:\d{1,3}|0x\w{1,8}),", value):  # in an enum
+    if found.name.isupper() and re.fullmatch(r"\d{1,3},?|0x\w{1,8},", value):
+        return found.operator != "=" or value != word  # a constant, or a member of an enum
+    is_of_the_shell = found.name.isupper() or found.name.startswith("-")
+    if is_of_the_shell and found.operator == "=" and not value.endswith((",", ")", "(", "[")):
+        return False
+    if _is_call(found):
         return True
     if not re.fullmatch(_PATH, word):
         return False
-    if re.match(rf"[&*!(]*+{_OWNER}", word) or _is_member(word):
+    if re.match(rf"[&*!(]*+{_OWNER}", word) or _is_member(found):
         return True
     return not is_generated(word) and _is_variable(found)
 
 
 def _is_call(found: Assignment) -> bool:
     """A call, a subscript or a generic type. `Xk(9f2` is none: it never closes."""
-    call = re.fullmatch(rf"{_PATH}!?(?:::)?[(\[<{{]([\w.,:;()\[\]<>{{}}&*+=?$/-]*+)", found.value)
+    inside = r"([\w.,:;()\[\]<>{}&*+=?$/-]*+)"
+    call = re.fullmatch(rf"{_PATH}!?(?:::)?[(\[]{inside}", found.value)
+    if not call and found.operator != "=":
+        call = re.fullmatch(rf"&?(?:\w++[.:]++)*+[A-Z][A-Za-z]++[<{{]{inside}", found.value)
     if not call or re.search(r"\b(?!0x)\d++[A-Za-z]", call[1]):
         return False
-    rest = call[1] + found.after
-    return bool(re.search(r"(?:^|[(\[,]|[)\]>}][:;?]*+)$|[)\]>}][ .,;]|[(\[,=][\"']|^[\"']", rest))
+    ends = r"""(?:^|[(\[,]|[)\]>}][:;?]*+)$|[)\]>}][ .,;]|(?:^|[(\[,=])["']"""
+    return re.search(ends, call[1] + found.after) is not None
 
 
-def _is_member(word: str) -> bool:
+def _is_member(found: Assignment) -> bool:
     """`user.password` and `Kind::Name`, but not `john.doe`."""
+    word = found.word
+    if "::" in word or "->" in word:
+        return not is_generated(word)
     owner, _, member = word.rpartition(".")
-    if owner and is_words(word) and not re.search(r"\d", member) and _mentions_a_secret(member):
-        return True
-    return ("::" in word or "->" in word) and not is_generated(word)
+    is_data = "=" not in found.operator and word == found.value and not found.after
+    return bool(owner) and is_words(word) and _ends_alike(member, found.name) and not is_data
 
 
 def _is_variable(found: Assignment) -> bool:
     """Whether the line shows that a bare word is the name of a variable, a constant or a type."""
     word, words = found.word, words_of(found.word)
-    is_passed_on = found.value[len(word) :].startswith((",", ")")) or found.after.startswith(" }")
+    if _is_statement(found):
+        return True
+    ending = found.value[len(word) :]
+    is_passed_on = ending.startswith((",", ")")) or found.after.startswith(" }")
     if found.operator == "=":  # an argument, unless it is the shell's or a log's `name=value`
-        same = words[-1:] == words_of(found.name)[-1:] or words in (["pw"], ["pwd"], ["passwd"])
-        return _is_statement(found) or (is_passed_on and same)
-    if word.lower() == found.name.lower() or _is_statement(found):
+        return is_passed_on and (_ends_alike(word, found.name) or word in ("pw", "pwd", "passwd"))
+    if word.lower() == found.name.lower() or found.after.startswith(" = "):  # the latter is a type
         return True
     if not is_words(word) or re.search(r"\d", word):
         return False
     is_indented = (found.indent or 0) >= 2
-    is_terminated = found.value != word
     is_typical = _mentions_a_secret(word) or not _VARIABLE_WORDS.isdisjoint(words)
-    if "=" not in found.operator:  # a field of an object or a struct, or a parameter's type
-        is_chosen = len(words) == 1 and word[0].isupper()
-        return (is_passed_on and is_typical) or (is_indented and is_terminated and not is_chosen)
-    if re.match(_OPERATOR_AFTER, found.after) or (is_indented and is_terminated):
+    # No service issues a token that is made of words.
+    is_typical |= found.name.lower().endswith("token")
+    if is_indented and ending and (is_typical or len(words) > 1 or ending.endswith(";")):
         return True
+    if "=" not in found.operator:  # a field of an object
+        is_listed = is_passed_on or found.before.endswith(", ")
+        return is_listed and _mentions_a_secret(word) and "_" not in word
     is_constant = word.isupper() and len(words) > 1
-    return is_typical and (is_indented or is_constant or is_terminated)
+    is_operand = re.match(_OPERATOR_AFTER, found.after) is not None
+    return is_operand or (is_typical and (is_indented or is_constant or ending == ";"))
 
 
 def _is_statement(found: Assignment) -> bool:
     """Whether what stands left of the operator could only be code."""
+    is_declared = re.fullmatch(rf"{_MARGIN}\s*+{_DECLARATION}", found.before) is not None
     if "=" not in found.operator:
-        return bool(re.search(rf"{_DECLARATION}|\b(?:fn|def|function) \w+\(", found.before))
+        return is_declared or re.search(r"\b(?:fn|def|function) \w+\(", found.before) is not None
     if found.name.startswith(("self.", "this.", "cls.")) or found.before.endswith(("->", "$")):
         return True
     if found.operator == "=":
         return False
     return bool(
         (":=" in found.operator and not found.name.isupper())  # Go's, and not make's
-        or re.search(_DECLARATION, found.before)
+        or is_declared
         or re.fullmatch(rf"{_MARGIN}[ \t(]*+(?:[a-z_.]++, )++", found.before)  # unpacking
     )
+
+
+def _ends_alike(identifier: str, name: str) -> bool:
+    return words_of(identifier)[-1:] == words_of(name)[-1:]
 
 
 def _mentions_a_secret(identifier: str) -> bool:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from engine import Result, render, run
 from engine.redaction.secrets import Redactor, environment_secrets
+from engine.redaction.stream import redacted_word
 from tests.support import python
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -116,6 +117,13 @@ SETTINGS = [
     ("PASSWORD := {}", "letmein"),
     ("java -Ddb.password={} -jar a.jar", "letmein"),
     ("smtp_pass = {}", "letmein"),
+    ("login failed for password: {}", "letmein"),
+    ("bad env var password = {}", "letmein"),
+    *(("password: {}", secret) for secret in ("super.secret", "pass<word>", "Xy7{a}")),
+    ("DB_PASSWORD={}", "abc[123]"),
+    ('GITHUB_TOKEN="{}"', "Sunshine"),
+    ("GET /x?token={}", "LETMEIN"),
+    ("login --token={}", "LETMEIN"),
     ("auth: {{ user: 'me', pass: '{}' }}", WORD),
     ("token: {}", "mysecretvalue"),
     ("token = {}", RANDOM),
@@ -204,6 +212,10 @@ ORDINARY = [
     "conn->password = copy;",
     "   88 |     password = argv[1];",
     "PASS: test_first_pass",
+    "      id-token: write",
+    "\tpassword    string",
+    "fetch(url, { credentials: 'include' })",
+    "        out_token = Generic.Output",
     "--- FAIL: TestPassword (0.00s)",
     "SONAR_PROJECT_KEY=acme_shop2024 CACHE_KEY=linux-3f786850e387550f SSH_KEY=/home/me/.ssh/id_rsa",
     'SESSION_KEY = "_auth_user_id"',
@@ -347,6 +359,7 @@ def test_a_second_secret_or_a_secret_variable_never_uncovers_a_secret(first, sec
     for beside in (text, text + gap + second, second + gap + text):
         for known in ((), environment_secrets(variables)):
             assert secret not in clean(beside, known)
+            assert secret not in redacted_word(beside, known)  # as a fixture holds it
 
 
 pieces = st.sampled_from(
