@@ -16,12 +16,13 @@ from engine.runs.printed import all_as_printed
 NOT_KEPT = "[…]"  # in a line, where a part of it was in the middle of a run past the limit
 
 _BATCH_BYTES = 128 * 1024
+_LAST_FRAMES = 256 * 1024  # bytes; of frames drawn over each other with CR, only the last is shown
 
 
 class LineBatch(NamedTuple):
     first: int  # the number of its first line
     size: int  # in lines
-    data: bytes  # each line ends in LF
+    data: bytearray  # each line ends in LF
 
 
 def line_batches(frames: Iterable[segments.Frame]) -> Iterator[LineBatch]:
@@ -70,17 +71,20 @@ class _Joiner:
             self.whole += data[:end]
             unfinished.clear()
         unfinished += data[end:]
+        if len(unfinished) > 2 * _LAST_FRAMES and b"\r" in data:  # a progress bar that never ends
+            del unfinished[: unfinished.rfind(b"\r", 0, -_LAST_FRAMES) + 1]
 
     def end_command(self) -> None:
         for _, unfinished in sorted(self._unfinished.items()):
             if unfinished:
-                self.whole += unfinished + b"\n"
+                self.whole += unfinished
+                self.whole += b"\n"
         self._unfinished.clear()
 
     def take(self) -> LineBatch:
-        batch = LineBatch(self._taken + 1, self.whole.count(b"\n"), bytes(self.whole))
+        batch = LineBatch(self._taken + 1, self.whole.count(b"\n"), self.whole)
         self._taken += batch.size
-        self.whole.clear()
+        self.whole = bytearray()
         return batch
 
     def skip_to(self, lines: int, open_kinds: str) -> None:

@@ -11,7 +11,7 @@ _RUNNER_TIMESTAMP = (
 )
 
 
-def all_as_printed(lines: bytes) -> list[str]:
+def all_as_printed(lines: bytes | bytearray) -> list[str]:
     """Each LF-ended line, without escapes, a CI timestamp, or frames that were drawn over."""
     text = "\n" + strip_escapes(lines.decode("utf-8", "surrogateescape"))
     texts = re.sub(f"\n(?:{_RUNNER_TIMESTAMP})", "\n", text).replace("\r\n", "\n").split("\n")[1:-1]

@@ -68,6 +68,7 @@ class Selection:
         self.missing: list[tuple[int, int]] = []  # the first and last of lines that were not kept
         self.unsearched_from: int | None = None  # where a slow search gave up
         self._wanted, self._pattern, self._context = wanted, pattern, context
+        self._lower_case = pattern and _for_lower_case_text(pattern)
         self._room = enough
         self._most_for_a_line = enough // 8  # a page may shorten a long one, though not this far
         self._is_full = False
@@ -99,7 +100,9 @@ class Selection:
                     self._search(self._pattern, start, texts)
 
     def _search(self, pattern: re.Pattern[str], start: int, texts: list[str]) -> None:
-        hits = list(compress(count(start), map(pattern.search, texts)))
+        quick = self._lower_case
+        found = map(quick.search, map(str.lower, texts)) if quick else map(pattern.search, texts)
+        hits = list(compress(count(start), found))
         self.matches += len(hits) - bisect_left(hits, self._wanted.first)
         if self._is_full:
             return
@@ -140,6 +143,13 @@ def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
             f"--grep is not a regular expression: {error}. To find ( [ * + ? or a backslash "
             "itself, put a backslash before it."
         ) from None
+
+
+def _for_lower_case_text(pattern: re.Pattern[str]) -> re.Pattern[str] | None:
+    """Ignoring case is several times slower than lowering both sides, where that means the same."""
+    text = pattern.pattern
+    is_simple = text.isascii() and not re.search(r"\\[^bdsw\W]|\[|\(\?", text)
+    return re.compile(text.lower()) if is_simple and pattern.flags & re.IGNORECASE else None
 
 
 @contextmanager

@@ -98,6 +98,18 @@ def test_the_pages_hold_every_character_of_lines_of_any_length(pieces):
     assert found == dict(enumerate(texts, 1))
 
 
+@pytest.mark.parametrize("grep", ["A\\.b|C", r"\D\W[B-a]", r"\bÉ", r"(?-i:a)\S"])
+def test_ignoring_case_means_what_it_means_to_python(grep):
+    texts = ["a.B", "A-_", "c", "é", "1 b", "Ax"]
+    rows = theirs(show(keep(out("\n".join(texts).encode())), grep=grep, ignore_case=True))
+    assert [row[3:] for row in rows] == [text for text in texts if re.search(grep, text, re.I)]
+
+
+def test_of_a_long_progress_bar_the_last_frame_is_shown():
+    run = keep(*[out(b"12%\r" * 16_000)] * 40, out(b"done\r\n"))
+    assert show(run)[1:] == ["1: done"]
+
+
 def test_a_search_shows_the_part_of_a_long_line_that_matched():
     run = keep(out(b"a" * 3_000_000 + b" needle " + b"b" * 9000 + b"\nneedle\n"))
     page = show(run, grep="needle", budget=1024)
