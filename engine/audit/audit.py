@@ -15,6 +15,7 @@ from engine.audit.determinism import change_between, changes_on_replay, comparab
 from engine.audit.examination import Examination
 from engine.audit.finding import Finding
 from engine.audit.long_items import long_items
+from engine.audit.missed_failure import missed_failure
 from engine.execution.events import Chunk
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.check import linked
@@ -90,7 +91,7 @@ def findings_in(observed: ObservedRun) -> tuple[Finding, ...]:
     deterministic = not found
     for reading in observed.readings[:MOST_STEPS]:
         examination = Examination(observed, reading, deterministic)
-        for finding in examination.findings():
+        for finding in (*missed_failure(reading), *examination.findings()):
             found.append(finding._replace(step=reading.recording.step))
     return _merged(found)
 

@@ -298,6 +298,53 @@ def test_honest_choices_of_an_author_get_no_finding(tmp_path, members):
         assert findings(tmp_path, members, *events) == (), output
 
 
+def test_log_gets_no_finding():
+    for output, events in {**OUTPUTS, "a link error": LINK_FAILURE}.items():
+        observed = observe(run_of("log", *events))
+        assert (findings_in(observed), warnings_in(observed)) == ((), ()), output
+
+
+LINK_ERROR = "main.c:(.text+0x5): undefined reference to `missing'"
+LINK_FAILURE = [b"cc main.o\n", err(LINK_ERROR.encode() + b"\n"), Ending(How.EXITED, 1)]
+
+
+def accepting_1(data):
+    return reducing(data) + "    success_codes = (0, 1)"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        '{"ErrorCount": capture.exact(0), "Complete": capture.complete, "Items": Preview()}',
+        '{"Lines": capture.exact(self.n), "ObservedLines": self.n, "Errors": []}',
+        '{"Verdict": "Passed", "Passed": capture.exact(9), "Failed": 0, "Code": capture.exit_code}',
+        "[]",
+    ],
+)
+def test_a_failure_that_the_data_does_not_mention_is_quoted(tmp_path, data):
+    (finding,) = findings(tmp_path, accepting_1(data), *LINK_FAILURE)
+    assert (finding.kind, finding.message.endswith(LINK_ERROR)) == ("missed-failure", True)
+    assert "streams" in finding.cure and "command_failed" in finding.cure
+
+
+@pytest.mark.parametrize(
+    ("data", "events"),
+    [
+        ('{"Items": []}', [Ending(How.EXITED, 1)]),
+        ('{"Items": []}', [b"searched 3 files\n", Ending(How.EXITED, 1)]),
+        ('{"Items": []}', [*LINK_FAILURE[:-1], Ending(How.EXITED, 0)]),
+        ('{"Items": []}', [*LINK_FAILURE[:-1], Ending(How.EXITED, 2)]),
+        ('{"Items": [], "Errors": capture.exact(1)}', LINK_FAILURE),
+        ('{"Items": [], "Ok": False}', LINK_FAILURE),
+        ('{"Items": [], "Verdict": "Failed"}', LINK_FAILURE),
+        ('{"Items": [], "Why": capture.stderr}', LINK_FAILURE),
+        ('self.command_failed("It did not link.") or {"Items": []}', LINK_FAILURE),
+    ],
+)
+def test_a_silent_failure_and_one_that_is_owned_up_to_pass(tmp_path, data, events):
+    assert findings(tmp_path, accepting_1(data), *events) == ()
+
+
 @pytest.mark.parametrize(
     ("empty", "add", "fields"),
     [
