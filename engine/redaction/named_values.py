@@ -144,7 +144,8 @@ def _is_secret(found: Assignment, kind: str) -> bool:
         if not (is_field and re.search("(?i)passw", name) and ":" not in found.value):
             return False
     # Not `/etc/passwd: …`, nor the second name in `secret: token: …`.
-    if operator.startswith(":") and (found.before.endswith("/") or found.value.endswith(":")):
+    is_a_name = re.fullmatch(r"[A-Za-z_.-]++:", found.value) and not is_generated(word)
+    if operator.startswith(":") and (found.before.endswith("/") or is_a_name):
         return False
     if (operator != "=" and is_prose(found)) or is_code(found):
         return False
@@ -153,7 +154,7 @@ def _is_secret(found: Assignment, kind: str) -> bool:
         is_setting = word.isdigit() and not name.endswith("KEY")  # TOKEN_EXPIRY_MS=86400000
         if is_variable and not is_setting and names.is_secret_variable(name, word):
             return True
-        return names.is_key(word)
+        return names.is_key(re.split("[,&]", word)[0])
     return kind == SECRET or (name.isupper() and operator == "=") or _is_issued_token(found)
 
 
@@ -163,6 +164,8 @@ def _takes_a_word(found: Assignment) -> bool:
         return found.name.startswith("--") or not re.fullmatch(r"\d++|0x\w{1,8}", found.value)
     if found.name != "password":
         return False
+    if (word := re.match(r"[\w!@#%^*+-]++(?![(.\[])", found.value)) and is_generated(word[0]):
+        return True
     if re.search(r"\b(?:machine|login|account)\s++\S++\s++$", found.before):
         return True
     is_last = re.match(r"\s*+(?:$|#|(?:login|account|machine)\s)", found.after)

@@ -13,6 +13,7 @@ from engine.redaction.spans import Span, holds, line_before
 from engine.redaction.values import is_generated, is_login, is_placeholder
 
 _LONGEST_COMMAND = 2048  # how far before a flag its program is looked for
+_OVERLAP = 32
 _WORD = rf"""(?:"([^"\n\r\0]{{1,256}}+)"|'([^'\n\r\0]{{1,256}}+)'|({VALUE}++))"""
 
 
@@ -124,6 +125,13 @@ def patterned_secrets(text: str) -> Iterator[Span]:
     present = {hint for hint in _HINTS if holds(text, hint)}
     for rule in _RULES if present else ():
         if not present.isdisjoint(rule.hints):
-            for match in re.finditer(rule.pattern, text, re.ASCII):
-                if rule.confirms(match):
-                    yield match.span(match.lastindex or 0)
+            yield from _secrets_of(rule, text)
+
+
+def _secrets_of(rule: _Rule, text: str) -> Iterator[Span]:
+    pattern, position = re.compile(rule.pattern, re.ASCII), 0
+    while match := pattern.search(text, position):
+        if rule.confirms(match):
+            yield match.span(match.lastindex or 0)
+        # The end of one value may be the start of the next match: `Bearer a,Authorization: …`.
+        position = max(match.start() + 1, match.end() - _OVERLAP)

@@ -1,6 +1,5 @@
 """What a value looks like, whatever stands around it: words, a generated key, or a placeholder."""
 
-import binascii
 import re
 
 _WORD = r"[A-Z]++(?![a-z])|[A-Z]?[a-z]++"
@@ -39,6 +38,8 @@ def is_generated(value: str) -> bool:
 
 def is_login(value: str) -> bool:
     """Whether it is `user:password` in base64."""
+    import binascii  # seldom needed, and every run imports this module
+
     try:
         decoded = binascii.a2b_base64(value + "==")
     except ValueError:

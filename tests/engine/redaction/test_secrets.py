@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Result, render, run
@@ -319,6 +319,12 @@ def test_a_key_that_names_something_is_no_secret(name, value):
         (f"Authorization: Bearer {WORD}", ["Authorization"], "#: Bearer #"),
         (f"{TOKENS[0]}password: {WORD}", [], "#: #"),
         (f"token=abc,password: {WORD}", [], "token=# #"),
+        (f"password: {WORD},X-Api-Key: {WORD}", [], "password: # #"),
+        (
+            "Authorization: Basic dTpw,Authorization: Basic dTpw",
+            [],
+            "Authorization: Basic # Basic #",
+        ),
         ("abcdefgh-ijklmnop", ["abcdefgh-ij", "gh-ijklmnop"], "#"),
     ],
 )
@@ -343,17 +349,18 @@ def test_a_field_is_judged_as_text_would_be(data, is_secret):
     assert (json.loads(render(Result(data=data)))["Data"] != data) == is_secret
 
 
+# Those that are known only by standing first on their line can have nothing beside them.
+ANYWHERE = [each for each in SETTINGS if not re.match(r"[\s.-]", each[0])]
 hidden = st.sampled_from(
-    [(setting.format(secret), secret) for setting, secret in SETTINGS if secret in (WORD, RANDOM)]
+    [(setting.format(secret), secret) for setting, secret in ANYWHERE if secret in (WORD, RANDOM)]
     + [(token, token[-12:]) for token in TOKENS]
 )
-neighbours = st.sampled_from([*TOKENS, *(setting.format(secret) for setting, secret in SETTINGS)])
+neighbours = st.sampled_from([*TOKENS, *(setting.format(secret) for setting, secret in ANYWHERE)])
 
 
-@given(hidden, neighbours, st.sampled_from([" ", "\t", "; ", "\n", "\0"]), st.data())
+@given(hidden, neighbours, st.sampled_from([" ", ",", "&", "; ", "\n", "\0"]), st.data())
 def test_a_second_secret_or_a_secret_variable_never_uncovers_a_secret(first, second, gap, data):
     text, secret = first
-    assume(not re.match(r"[\s.-]", text))  # these are known by standing first on their line
     start = data.draw(st.integers(0, len(text)))
     variables = {"OTHER_PASSWORD": text[start : start + data.draw(st.integers(8, 20))]}
     for beside in (text, text + gap + second, second + gap + text):
