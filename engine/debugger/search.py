@@ -36,6 +36,11 @@ def search(
     return None
 
 
+def records_holding(timeline: Timeline, text: str) -> Iterator[int]:
+    for number in range(timeline.store.piece_count):
+        yield from _matches(timeline, Query("text", text), number)
+
+
 def _matches(timeline: Timeline, query: Query, number: int) -> Iterator[int]:
     piece = timeline.store.piece(number)
     if query.kind == "stderr" and piece.stream == STDERR:

@@ -6,10 +6,11 @@ on which a hook failed is never given to it again.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from engine.authoring.companion import Block, Record
+from engine.authoring.companion import Block, Capture, Record
 from engine.debugger.growth import GrowthMeter
 from engine.debugger.record_store import RecordStore, Scratch
 from engine.debugger.rewinder import Rewinder
@@ -21,6 +22,7 @@ from engine.execution.intake import STDERR_TAIL, Received
 from engine.execution.outcome import Invocation, conclude
 from engine.execution.reducer import Reducer
 from engine.result.fault import Fault
+from engine.result.limits import MAX_ITEMS
 from engine.result.result import Result
 
 _HEAVIEST_COMPARED = 32_768  # bytes; keeps a screenful of rows within a frame
@@ -43,6 +45,11 @@ class Moment(NamedTuple):
     before_fault: bool
 
 
+class Trial(NamedTuple):
+    data: object
+    understood: bool  # no hook raised, and no record was unrecognized
+
+
 class Timeline:
     def __init__(
         self, launch: Launch, invocation: Invocation, reducer: Reducer, scratch: Scratch
@@ -50,6 +57,7 @@ class Timeline:
         self.step = launch.step
         self.argv = launch.argv
         self.streams = reducer.streams
+        self.changes_form = launch.changes_form
         self.store = RecordStore(scratch, reducer.companion.delimiter)
         self.meter = GrowthMeter(reducer.companion)
         self.fault_at: int | None = None
@@ -94,6 +102,10 @@ class Timeline:
 
     def record(self, index: int) -> Record:
         return _as_record(next(self.store.blocks(index, index + 1)))
+
+    def records(self, start: int, stop: int) -> list[Record]:
+        blocks = self.store.blocks(max(start, 0), min(stop, len(self)))
+        return [Record(each.stream, text, each.clipped) for each in blocks for text in each.texts()]
 
     def arrival_ms(self, index: int) -> int:
         return self.store.piece(self.store.piece_number(index)).at_ms
@@ -143,11 +155,36 @@ class Timeline:
 
     def result_at(self, index: int) -> Result:
         """The result, had the run been stopped right after this record."""
-        reducer = self._rewinder.seek(self._healthy(index + 1))
-        if self.fault_at is not None and index >= self.fault_at:
+        at_ms = self.arrival_ms(index) if index >= 0 else 0
+        return self._concluded(index + 1, Ending(How.CANCELLED, at_ms=at_ms))
+
+    def result_after(self, count: int) -> Result:
+        """The result, had the command printed only `count` records and then exited as it did."""
+        return self._concluded(count, Ending(How.EXITED, self._exit_code))
+
+    def trial(self, records: Sequence[Record]) -> Trial:
+        """Give a new instance these records alone, with room in its previews for them all."""
+        reducer = self._fresh_reducer(MAX_ITEMS.highest)
+        delimiters = {STDOUT: reducer.companion.delimiter, STDERR: "\n"}
+        texts = dict.fromkeys(delimiters, "")
+        for stream, group in groupby(records, lambda record: record.stream):
+            text = "".join(record.text + delimiters[stream] for record in group)
+            texts[stream] += text
+            data = text.encode("utf-8", "surrogateescape")
+            reducer.take(Block(stream, data, False, delimiters[stream].encode()))
+        stdout = "" if reducer.hook else texts[STDOUT]
+        capture = Capture(exit_code=self._exit_code, stdout=stdout, stderr=texts[STDERR])
+        return Trial(reducer.parse(capture), not (reducer.fault or reducer.unrecognized_count))
+
+    @property
+    def _exit_code(self) -> int | None:
+        return self.result.execution["ExitCode"] if self.result else None
+
+    def _concluded(self, count: int, ending: Ending) -> Result:
+        reducer = self._rewinder.seek(self._healthy(count))
+        if self.fault_at is not None and count > self.fault_at:
             reducer.fault, reducer.records = self.fault, reducer.records + 1
-        ending = Ending(How.CANCELLED, at_ms=self.arrival_ms(index) if index >= 0 else 0)
-        return conclude(self._invocation, reducer, self._received(index + 1), ending)
+        return conclude(self._invocation, reducer, self._received(count), ending)
 
     def _walk(
         self, start: int, stop: int, even_if_empty: bool = False
@@ -197,8 +234,9 @@ class Timeline:
         decoded = (data.decode("utf-8", "surrogateescape") for data in (stdout, stderr))
         return Received(sizes[STDOUT], sizes[STDERR], next(decoded), next(decoded), too_long)
 
-    def _fresh_reducer(self) -> Reducer:
+    def _fresh_reducer(self, max_items: int | None = None) -> Reducer:
         scope = self._invocation.scope()
+        scope.max_items = max_items or scope.max_items
         companion = instantiate(type(self._reducer.companion), self._invocation, scope)
         prepare(self._invocation, scope, "argv", lambda: companion.argv(list(self._launch.args)))
         return Reducer(companion, scope)

@@ -1,0 +1,170 @@
+"""Finds the records that `log` would show as a cause, and that made no difference to the data.
+
+A record has made a difference only if the data would be otherwise without it, and also otherwise
+with a meaningless line in its place. So it is not enough that it was counted as a line, or kept in
+an attribute that `parse` never reads. Each trial gives a new instance only the records near the
+one in question, so that a full preview cannot hide what the companion does with it.
+"""
+
+import enum
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
+
+from engine.authoring.companion import Record
+from engine.causes import signs
+from engine.causes.finder import CauseFinder, role_of
+from engine.causes.printed import as_printed
+from engine.debugger.origins import lists_in
+from engine.debugger.quoting import scalars_in, words_of, words_of_record, words_of_value
+from engine.debugger.timeline import Timeline
+
+MOST_TRIED = 300  # causes in one run
+
+_LINES_AROUND = 100  # on each side of a cause, in a trial
+_CLOSING_LINES = 20  # of the run, which end every trial: a companion may wait for them
+_LINES_UNFOLDED = 2000  # at the end of the run, where causes that look alike are each tried
+_LINES_EXPLAINING = 30  # after a cause, where an indented error is a part of it
+
+
+class Miss(enum.Enum):
+    """How a cause was missed, and the cure."""
+
+    NEVER_GOT = "never given to a hook", 'Add "{stream}" to the companion\'s streams.'
+    NEVER_ADDED = "gathered, but never added", "Add the last gathered item in parse."
+    IGNORED = "ignored", "Make the companion recognize it, or call self.unrecognized."
+
+
+class BlindSpot(NamedTuple):
+    position: int
+    record: Record
+    miss: Miss
+    in_error: bool  # the Error quotes it, so a reader of the envelope does learn of it
+
+    @property
+    def how(self) -> str:
+        return self.miss.value[0]
+
+    @property
+    def cure(self) -> str:
+        return self.miss.value[1].format(stream=self.record.stream)
+
+
+def blind_spots(timeline: Timeline) -> list[BlindSpot]:
+    """Of a finished timeline, in order. There are none where a hook raised: that comes first."""
+    return [spot for spot in search_blind_spots(timeline) if spot]
+
+
+def search_blind_spots(timeline: Timeline) -> Iterator[BlindSpot | None]:
+    """The same, with a None wherever a caller may stop to do other work."""
+    if timeline.result and not timeline.fault and len(timeline):
+        causes = yield from _causes(timeline)
+        judge = _Judge(timeline, causes)
+        yield from map(judge.blind_spot_at, causes)
+
+
+def _causes(timeline: Timeline) -> Generator[None, None, dict[int, str]]:
+    """The signs of the errors and warnings to try, by position."""
+    finder, count = CauseFinder(), len(timeline)
+    for block in timeline.store.blocks(0, count):
+        lines = block.data
+        if block.delimiter != b"\n":
+            lines = lines.replace(b"\n", b" ").replace(block.delimiter, b"\n")
+        finder.feed(lines, block.stream)
+        yield
+    ranked = {line.number - 1: line for line in finder.excerpt(exit_code=1).lines}
+    texts = {at: line.text for at, line in ranked.items() if line.role in ("error", "warning")}
+    kinds = set(map(signs.kind_of, texts.values()))
+    # The finder shows one of several lines that are alike, and the one that is lost may be another.
+    start = max(count - _LINES_UNFOLDED, 0)
+    for at, record in enumerate(timeline.records(start, count) if kinds else (), start):
+        raw = record.text.encode("utf-8", "surrogateescape")
+        is_cause = role_of(raw) in ("error", "warning")
+        if is_cause and at not in texts and signs.kind_of(text := as_printed(raw)) in kinds:
+            texts[at] = text
+        yield
+    in_order = sorted(texts)
+    first_of_kind = {signs.kind_of(texts[at]): at for at in reversed(in_order)}
+    by_interest = dict.fromkeys([*in_order[-3:], *sorted(first_of_kind.values()), *in_order])
+    return {at: signs.sign_of(texts[at]) for at in sorted(list(by_interest)[:MOST_TRIED])}
+
+
+class _Judge:
+    """Is asked about the causes in order."""
+
+    def __init__(self, timeline: Timeline, causes: dict[int, str]) -> None:
+        assert timeline.result
+        self._timeline = timeline
+        self._causes = causes
+        data, error = timeline.result.data, timeline.result.error or {}
+        items = [item for found in lists_in(data).values() for item in found]
+        self._items = [words_of_value(item) for item in items]
+        self._phrases = {words for each in scalars_in(data) if len(words := words_of(each)) > 2}
+        self._error = words_of_value([error.get("Message"), error.get("Stderr")])
+        self._last_noticed = -_LINES_EXPLAINING - 1
+        # The signs that a companion may not pass over. A tool that succeeded has none. Nor has one
+        # whose findings came in a form for machines: its lines for people say the same again.
+        self._grave: set[str] = set()
+        if timeline.result.execution["ExitCode"] != 0 and not (timeline.changes_form and items):
+            self._grave = {signs.ERROR if signs.ERROR in causes.values() else signs.PLACE}
+
+    def blind_spot_at(self, position: int) -> BlindSpot | None:
+        record = self._timeline.record(position)
+        words = words_of_record(record)
+        is_quoted = any(words <= item for item in self._items)
+        if is_quoted or self._matters([], record, after := self._after(position)):
+            self._last_noticed = position
+            return None
+        in_error = words <= self._error
+        if self._timeline.streams and record.stream not in self._timeline.streams:
+            is_lost = self._is_grave(position, record) and not in_error
+            missed = is_lost or self._would_be_picked(record, after)
+            return BlindSpot(position, record, Miss.NEVER_GOT, in_error) if missed else None
+        if self._matters([], record, after, twice=True):
+            return BlindSpot(position, record, Miss.NEVER_ADDED, in_error)
+        if not self._is_grave(position, record):
+            return None
+        before = self._timeline.records(position - _LINES_AROUND, position)
+        if any(phrase <= words for phrase in self._phrases) or self._matters(before, record, after):
+            self._last_noticed = position
+            return None
+        (row,) = self._timeline.rows(position, position + 1, compare_states=False)
+        return None if row.unrecognized else BlindSpot(position, record, Miss.IGNORED, in_error)
+
+    def _is_grave(self, position: int, record: Record) -> bool:
+        explains = record.plain[:1].isspace() and position - self._last_noticed <= _LINES_EXPLAINING
+        return self._causes[position] in self._grave and not explains
+
+    def _would_be_picked(self, record: Record, after: Sequence[Record]) -> bool:
+        """Whether the companion would single out this line, were it on a stream that it reads."""
+        stream = self._timeline.streams[0]
+        given, *after = (Record(stream, each.text) for each in (record, *after))
+        meaningless = _meaningless(given)
+        takes_anything = meaningless.text in scalars_in(self._timeline.trial([meaningless]).data)
+        understood = self._timeline.trial([given]).understood
+        return understood and not takes_anything and self._matters([], given, after, twice=True)
+
+    def _after(self, position: int) -> list[Record]:
+        """The records that follow a cause, then the next cause, then the end of the run."""
+        timeline, stop = self._timeline, position + 1 + _LINES_AROUND
+        closing = max(len(timeline) - _CLOSING_LINES, stop)
+        later = [at for at in self._causes if stop <= at < closing][:1]
+        return [
+            *timeline.records(position + 1, stop),
+            *map(timeline.record, later),
+            *timeline.records(closing, len(timeline)),
+        ]
+
+    def _matters(
+        self, before: Sequence[Record], record: Record, after: Sequence[Record], twice: bool = False
+    ) -> bool:
+        """`twice` repeats the record at the end, which flushes what a companion had gathered."""
+
+        def data_with(*middle: Record) -> object:
+            return self._timeline.trial([*before, *middle, *after, *middle * twice]).data
+
+        data = data_with(record)
+        return data != data_with() and data != data_with(_meaningless(record))
+
+
+def _meaningless(record: Record) -> Record:
+    return Record(record.stream, "x" * len(record.text))

@@ -1,0 +1,214 @@
+"""Finds the records that each item of a result came from.
+
+Nothing is tracked during the run, so it works however a companion builds its lists. `parse` is
+asked what it would say after some number of records, and bisection finds the first number at which
+it lists the item. That record may only have flushed what an earlier one began, so the words of the
+item then pick its heading from the records up to there.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from engine.authoring.companion import Record
+from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record, words_of_value
+from engine.debugger.search import records_holding
+from engine.debugger.timeline import Timeline
+from engine.envelope.cut import Path
+from engine.result.preview import PreviewList
+from engine.result.result import Result
+
+_REACH = 200  # records between a heading and the last line that is gathered under it
+_MOST_CANDIDATES = 2000  # records that are compared with an item in a search by words alone
+_REMEMBERED_PARSES = 64
+
+
+class ItemPlace(NamedTuple):
+    path: Path  # of its list, within the data
+    position: int
+
+
+class ItemOrigin(NamedTuple):
+    heading: int  # the record that added the item
+    others: tuple[int, ...]  # the records around that one whose text the item also holds
+
+
+def lists_in(data: Any, path: Path = ()) -> dict[Path, list[Any]]:
+    """The outermost lists. One inside an item is a part of that item."""
+    if isinstance(data, list):
+        return {path: data}
+    members = data.items() if isinstance(data, dict) else ()
+    return {p: found for key, each in members for p, found in lists_in(each, (*path, key)).items()}
+
+
+def offered(items: list[Any]) -> int:
+    return len(items) + (items.lost if isinstance(items, PreviewList) else 0)
+
+
+class Origins:
+    """Of a finished timeline. `refine` applies the request's filter and map to a result."""
+
+    def __init__(self, timeline: Timeline, refine: Callable[[Result], Result] = lambda r: r):
+        assert timeline.result
+        self.item_of: dict[int, ItemPlace] = {}  # by record, for the items traced so far
+        self._timeline = timeline
+        self._refine = refine
+        self._lists = lists_in(refine(timeline.result).data)
+        self._traced: dict[ItemPlace, ItemOrigin | None] = {}
+        self._headings: set[tuple[Path, int]] = set()
+        self._lists_after = lru_cache(_REMEMBERED_PARSES)(self._parse_after)
+
+    def trace_all(self) -> Iterator[None]:
+        """Fill `item_of`. It yields often, so that a caller can do other work in between."""
+        for path, items in self._lists.items():
+            for position in range(len(items)):
+                yield from self._trace(ItemPlace(path, position))
+
+    def of(self, place: ItemPlace) -> ItemOrigin | None:
+        """None if there is no such item, or no record can be found for it."""
+        if place.position < len(self._lists.get(place.path, ())):
+            list(self._trace(place))
+        return self._traced.get(place)
+
+    def _trace(self, place: ItemPlace) -> Iterator[None]:
+        if place in self._traced:
+            return
+        item = self._lists[place.path][place.position]
+        steps = _Bisection(self._lists[place.path], place.position, len(self._timeline))
+        if self._timeline.streams:
+            yield from steps.run(lambda count: self._lists_after(count).get(place.path, []))
+        if steps.listed_after:
+            nearby = range(steps.listed_after - 1, max(steps.listed_after - _REACH, 0) - 1, -1)
+            records = dict(enumerate(self._timeline.records(nearby[-1], nearby[0] + 1), nearby[-1]))
+            given = [(n, records[n]) for n in nearby if records[n].stream in self._timeline.streams]
+            heading = self._best(item, place.path, given, default=nearby[0])
+        else:
+            heading = self._best(item, place.path, self._sharing_a_word(item), default=None)
+        self._traced[place] = None
+        if heading is not None:
+            others = self._lines_of(item, heading, steps.settled_after)
+            self._traced[place] = ItemOrigin(heading, others)
+            if not self._is_heading(heading):
+                self.item_of[heading] = place
+            self._headings.add((place.path, heading))
+            for index in others:
+                self.item_of.setdefault(index, place)
+        yield
+
+    def _is_heading(self, index: int) -> bool:
+        return any((path, index) in self._headings for path in self._lists)
+
+    def _parse_after(self, count: int) -> dict[Path, list[Any]]:
+        return lists_in(self._refine(self._timeline.result_after(count)).data)
+
+    def _best(
+        self, item: Any, path: Path, records: Iterable[tuple[int, Record]], default: int | None
+    ) -> int | None:
+        """The first record that holds the most of the item's fields, and heads no other item."""
+        fields = [words for value in _fields(item).values() if (words := _opening_words(value))]
+        best, best_score = default, (0, False)
+        for index, record in records:
+            words = words_of_record(record)
+            score = sum(field <= words for field in fields), (path, index) not in self._headings
+            if score[0] and score > best_score:
+                best, best_score = index, score
+            if best_score == (len(fields), True):
+                break
+        return best
+
+    def _sharing_a_word(self, item: Any) -> Iterator[tuple[int, Record]]:
+        """For an item that no hook built: the records that hold its longest word."""
+        word = max(sorted(words_of_value(item)), key=len, default="")
+        found = records_holding(self._timeline, word) if word else ()
+        for index, _ in zip(found, range(_MOST_CANDIDATES), strict=False):
+            yield index, self._timeline.record(index)
+
+    def _lines_of(self, item: Any, heading: int, settled_after: int) -> tuple[int, ...]:
+        """The records after the heading, until the item stopped changing, that it holds."""
+        words, texts = words_of_value(item), [str(each) for each in scalars_in(item)]
+        records = self._timeline.records(heading + 1, min(settled_after, heading + _REACH))
+
+        def is_held(record: Record) -> bool:
+            if own := words_of_record(record):
+                return own <= words
+            return any(record.plain.strip() in text for text in texts if record.plain.strip())
+
+        return tuple(index for index, each in enumerate(records, heading + 1) if is_held(each))
+
+
+class _Bisection:
+    """Finds after how many records one item was first listed, and after how many it was finished.
+
+    An item can change once it is listed: lines are gathered under it, or a count in it rises. So
+    when the finished item turns out to have replaced an earlier form of itself, the search goes on
+    backwards, without the fields that changed.
+    """
+
+    def __init__(self, items: list[Any], position: int, records: int) -> None:
+        self.listed_after = self.settled_after = 0  # 0: no record put it there
+        self._items = items
+        self._position = position
+        self._records = records
+
+    def run(self, list_after: Callable[[int], list[Any]]) -> Iterator[None]:
+        wanted, high = _fields(self._items[self._position]), self._records
+        while wanted:
+            is_listed, low = self._test_for(wanted), 0
+            if is_listed(list_after(0)) or not is_listed(list_after(high)):
+                return
+            while high - low > 1:
+                # Splitting at round numbers lets the items of a list share most of their parses.
+                step = 1 << (low ^ (high - 1)).bit_length() - 1
+                middle = (high - 1) // step * step
+                low, high = (low, middle) if is_listed(list_after(middle)) else (middle, high)
+                yield
+            self.listed_after, self.settled_after = high, self.settled_after or high
+            wanted, high = _kept_fields(wanted, list_after(low), list_after(high)), low
+
+    def _test_for(self, wanted: dict[Any, Any]) -> Callable[[list[Any]], bool]:
+        items, position = self._items, self._position
+        if isinstance(items, PreviewList) and items.keep == "last" and not items.ranks:
+            # An equal item may have come and gone before, but this one's place in line is known.
+            turn = offered(items) - len(items) + position
+            return lambda listed: offered(listed) > turn
+        twins_before = len(_matching(wanted, items[:position]))
+        return lambda listed: len(_matching(wanted, listed)) > twins_before
+
+
+def _fields(item: Any) -> dict[Any, Any]:
+    if isinstance(item, list):
+        return dict(enumerate(item))
+    return item if isinstance(item, dict) else {None: item}
+
+
+def _matching(wanted: dict[Any, Any], items: list[Any]) -> list[int]:
+    return [n for n, item in enumerate(items) if wanted.items() <= _fields(item).items()]
+
+
+def _kept_fields(wanted: dict[Any, Any], before: list[Any], after: list[Any]) -> dict[Any, Any]:
+    """What the item shares with its earlier form in `before`. Nothing, if it is new in `after`."""
+    places = _matching(wanted, after)
+    if not places or (offered(after) > offered(before) and places[-1] == len(after) - 1):
+        return {}
+    # An item that grows keeps its place, or moves up a sorted list.
+    for earlier in before[places[-1] :]:
+        fields = _fields(earlier)
+        if earlier not in after and all(_grew(fields.get(k), v) for k, v in wanted.items()):
+            kept = {key: value for key, value in wanted.items() if fields.get(key) == value}
+            return kept if any(isinstance(each, str) for each in kept.values()) else {}
+    return {}
+
+
+def _grew(old: Any, new: Any) -> bool:
+    if isinstance(old, str) and isinstance(new, str):
+        return new.startswith(old.partition("\n")[0].rstrip("…"))
+    if isinstance(old, int | float) and isinstance(new, int | float):
+        return old <= new
+    return not old or isinstance(old, list | dict)
+
+
+def _opening_words(value: Any) -> Words:
+    """Of a field's first line. The later ones came from other records than the heading."""
+    if isinstance(value, dict | list | bool | None):
+        return Words()
+    return words_of(str(value).partition("\n")[0])
