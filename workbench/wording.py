@@ -5,16 +5,28 @@ import re
 import unicodedata
 
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\0"}
+# Characters that are not printable alone, and shape what stands beside them: the joiners in emoji
+# and in scripts such as Persian, and the tags in a region's flag.
+_SHAPING = (
+    "((?<=[^\0-\xff\u200b-\u200f])[\u200c\u200d]"
+    "|(?<=\U0001f3f4)[\U000e0030-\U000e007a]{2,7}\U000e007f)"
+)
 
 
 def visible(text: str) -> str:
     """Outside text, with everything that a terminal would act on or hide written as an escape."""
-    return text if text.isprintable() else "".join(map(_visible_character, text))
+    if text.isprintable():
+        return text
+    parts = re.split(_SHAPING, text)
+    parts[::2] = ("".join(map(_visible_character, part)) for part in parts[::2])
+    return "".join(parts)
 
 
 def _visible_character(character: str) -> str:
     point = ord(character)
     if character.isprintable() or unicodedata.category(character) == "Zs":
+        return character
+    if 0x1F000 <= point < 0x1FBFF or 0x20000 <= point < 0x33500:  # newer than Python's own tables
         return character
     if 0xDC80 <= point <= 0xDCFF:  # a byte that was not UTF-8
         return f"\\x{point - 0xDC00:02x}"

@@ -1,4 +1,9 @@
-"""What a reader should do next, in one sentence. Each has to fit the smallest budget."""
+"""Sentences that envelopes carry: what each reason means, and what a reader should do next.
+
+They have to fit the smallest budget. Fixtures hold them, so a changed word fails users' checks.
+"""
+
+from collections.abc import Callable
 
 from engine.envelope.contents import Contents
 from engine.result import codes
@@ -17,9 +22,32 @@ CURES = {
     codes.TRANSFORMATION_FAILED: "Correct the filter or map.",
     codes.TASK_FAILED: "Fix the first issue or the script error, then rerun.",
 }
+_WORDS = {
+    codes.ITEM_LIMIT: "A list was cut by the item limit.",
+    codes.FIELD_LIMIT: "A long value was cut.",
+    codes.OUTPUT_BUDGET: "Details were cut to fit.",
+    codes.SENSITIVE_DATA: "Secrets were redacted.",
+    codes.UNSUPPORTED_ENCODING: "Bytes that are not UTF-8 read \\xNN.",
+    codes.CAPTURE_LIMIT: "The output passed the capture limit.",
+    codes.RECORD_LIMIT: "A record passed the record limit.",
+    codes.TIMEOUT: "The deadline passed.",
+    codes.UNRECOGNIZED_FORMAT: "Some output was not understood.",
+    codes.FILTERED: "The filter said no, so no data is shown.",
+    codes.INTERMEDIATE_TRUNCATION: "A step or map saw only part.",
+    codes.TASK_ITEM_LIMIT: "The task's list was cut.",
+    codes.TASK_ISSUE_LIMIT: "Not every step's issue is listed.",
+    codes.TRANSFORMATION_FAILED: "The filter or map failed.",
+    codes.CHILDREN_ENDED: "Processes that the command left running were ended.",
+    codes.ARGUMENT_IGNORED: "What an argument asked for is not shown.",
+}
+
+
+def reason_in_words(reason: str, quote: Callable[[str], str] = str) -> str:
+    return _WORDS.get(reason) or f"The companion notes: {quote(reason)}."
 
 
 def next_step(contents: Contents) -> str:
+    """It is the same at every budget that gives these contents."""
     reasons = set(contents.reasons)
     if contents.outcome != codes.SUCCESS:
         return "The analysis is incomplete. " + CURES.get(contents.code or "", "Read the error.")

@@ -12,7 +12,10 @@ class ListCount(NamedTuple):
     path: Path
     kept: int
     total: int | None  # None unless the run was complete, and so counted them all
-    skipped: int = 0  # the caller asked for the list to start after these
+    skipped: int  # the caller asked for the list to start after these
+    over_budget: int  # items that the preview held and the budget took
+    never_held: int  # items that it only counted
+    at_max_items: bool  # so max-items, and no limit of the companion's, is why it held no more
 
 
 class TaskContents(NamedTuple):
@@ -52,7 +55,8 @@ class Contents(NamedTuple):
     error: dict[str, Any] | None
     reasons: tuple[str, ...]
     items: ListCount | None  # the format's own list, if it has one
-    omitted: list[ListCount]
+    lossy: list[ListCount]  # every preview that lost items
+    omitted: list[ListCount]  # those of them that a JSON envelope names
     more_omitted: int
     task: TaskContents | None
     run_id: str | None

@@ -38,6 +38,7 @@ class Envelope(NamedTuple):
     contents: Contents
     positions: dict[Path, list[int]]  # of the items sent, in each outermost preview
     line_paths: tuple[Path, ...]  # in text: the part of the result that each line shows
+    can_grow: bool  # whether some larger budget shows more
 
 
 class Ladder:
@@ -67,9 +68,13 @@ class Ladder:
     def _trimming(self) -> Trimming:
         return Trimming(self._layout.portions)
 
+    @cached_property
+    def _largest(self) -> Rung:
+        return self._first_that_fits(self.format.budget.highest)
+
     def fit(self, budget: int | None = None) -> Envelope:
         budget = self.format.budget.default if budget is None else check_budget(self.format, budget)
-        rung = next(rung for size, rung in self._rungs(budget) if size <= budget)
+        rung = self._first_that_fits(budget)
         sent = {
             portions.preview.path: portions.shown(rung.kept[index])
             for index, portions in self._layout.portions.items()
@@ -86,6 +91,7 @@ class Ladder:
             contents=contents,
             positions={path: list(shown) for path, shown in sent.items()},
             line_paths=line_paths,
+            can_grow=codes.OUTPUT_BUDGET in contents.reasons and rung != self._largest,
         )
 
     def naming(self, run_id: str) -> "Ladder":
@@ -107,6 +113,9 @@ class Ladder:
                 ceiling = size - 1
         return [SMALLEST_BUDGET, *reversed(found)]
 
+    def _first_that_fits(self, budget: int) -> Rung:
+        return next(rung for size, rung in self._rungs(budget) if size <= budget)
+
     def _rungs(self, budget: int) -> Iterator[tuple[int, Rung]]:
         """Each rung with its size, passing over the first ones, whose data alone is too large."""
         layout = self._layout
@@ -123,15 +132,16 @@ class Ladder:
     def _contents(self, rung: Rung, data: Any) -> Contents:
         result = self._result
         counts = list(self._list_counts(rung))
-        items = next((each for each, _ in counts if each.path == self.format.items_path), None)
-        lossy = [each for each, lost in counts if lost and each is not items]
-        omitted = [] if rung.bare_truncation else lossy[:_MOST_OMITTED]
+        items = next((each for each in counts if each.path == self.format.items_path), None)
+        lossy = [each for each in counts if each.skipped or each.over_budget or each.never_held]
+        others = [each for each in lossy if each is not items]
+        omitted = [] if rung.bare_truncation else others[:_MOST_OMITTED]
         reasons = self._reasons(rung)
         summary, notices = result.summary, () if rung.bare_truncation else result.notices
         if rung.summary_bytes:
             summary = clip(summary, rung.summary_bytes)
             notices = tuple(clip(notice, rung.summary_bytes) for notice in notices)
-        kept = {each.path: each.kept for each, _ in counts} if self._run_id else {}
+        kept = {each.path: each.kept for each in counts} if self._run_id else {}
         return Contents(
             command=result.command,
             namespace=result.namespace,
@@ -146,16 +156,17 @@ class Ladder:
             error=self._error(rung),
             reasons=reasons,
             items=items,
+            lossy=lossy,
             omitted=omitted,
-            more_omitted=len(lossy) - len(omitted),
+            more_omitted=len(others) - len(omitted),
             task=self._task(rung),
             run_id=self._run_id,
             recall=recall(result, self._run_id, kept, reasons) if self._run_id else None,
             notices=notices,
         )
 
-    def _list_counts(self, rung: Rung) -> Iterator[tuple[ListCount, bool]]:
-        """Each preview that still has a place, and whether it has lost items."""
+    def _list_counts(self, rung: Rung) -> Iterator[ListCount]:
+        """Each outermost preview, and those within the items sent that have something to say."""
         result, portions = self._result, self._layout.portions
         indexes: dict[int, dict[int, int]] = {}  # of the items sent, by position
         for index, preview in enumerate(result.previews):
@@ -173,8 +184,16 @@ class Ladder:
                 if (number := indexes[outer].get(int(path[depth]))) is None:
                     continue
                 path = (*path[:depth], number, *path[depth + 1 :])
-            total = preview.total if result.complete and preview.counted else None
-            yield ListCount(path, kept, total, preview.skipped), kept < preview.total
+            held = len(preview.items)
+            yield ListCount(
+                path,
+                kept,
+                total=preview.total if result.complete and preview.counted else None,
+                skipped=preview.skipped,
+                over_budget=held - kept,
+                never_held=preview.total - preview.skipped - held,
+                at_max_items=held == result.max_items,
+            )
 
     def _task(self, rung: Rung) -> TaskContents | None:
         result = self._result

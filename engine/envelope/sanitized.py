@@ -27,6 +27,7 @@ class SanitizedResult:
         sanitizer = Sanitizer(format.string_characters, format.depth, result.provenance.secrets)
         self.outcome = result.outcome
         self.complete = result.outcome == codes.SUCCESS and result.execution["AnalysisComplete"]
+        self.max_items = result.provenance.max_items
         self.declared_complete = _declared_complete(result.data)
         # The names of the command and the namespace stand only in formats that have no Summary.
         named = format.summary_path is None

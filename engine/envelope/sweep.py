@@ -10,7 +10,6 @@ from typing import NamedTuple
 from engine.envelope.cut import Cut
 from engine.envelope.ladder import Envelope
 from engine.envelope.pin import Pin
-from engine.envelope.verdict import Verdict, verdict_of
 from engine.result import codes
 from engine.result.result import Result
 
@@ -19,7 +18,6 @@ class Stage(NamedTuple):
     budget: int
     up_to: int  # the largest budget that gives the same envelope
     envelope: Envelope
-    verdict: Verdict
 
     @property
     def budget_cuts(self) -> list[Cut]:
@@ -28,7 +26,7 @@ class Stage(NamedTuple):
 
     @property
     def keeps_answer(self) -> bool:
-        return self.verdict.budget.good is not False
+        return not self.envelope.contents.data_dropped
 
 
 class Sweep:
@@ -52,7 +50,7 @@ class Sweep:
         last = following == len(self.budgets)
         up_to = self.format.budget.highest if last else self.budgets[following] - 1
         envelope = self._ladder.fit(self.budgets[following - 1])
-        return Stage(envelope.budget, up_to, envelope, verdict_of(envelope))
+        return Stage(envelope.budget, up_to, envelope)
 
     @property
     def answer_budget(self) -> int | None:

@@ -14,6 +14,16 @@ def test_ordinary_text_is_left_alone():
     assert visible("café\u00a0日本 [bold]") == "café\u00a0日本 [bold]"
 
 
+def test_joined_and_recent_emoji_and_persian_are_left_alone():
+    scotland = "\U0001f3f4" + "".join(chr(0xE0000 + ord(c)) for c in "gbsct") + "\U000e007f"
+    for text in ("👩\u200d💻", "❤\ufe0f\u200d🔥", "\U0001fae8", scotland, "می\u200cخواهم"):
+        assert visible(f"{text}\n") == f"{text}\\n"
+
+
+def test_a_joiner_or_tag_that_shapes_nothing_is_written_out():
+    assert visible("a\u200db \u200c x\U000e0067") == r"a\u200db \u200c x\U000e0067"
+
+
 @given(st.text(st.characters(exclude_categories=())))
 def test_any_text_becomes_one_line_that_can_be_encoded(text):
     written = visible(text)

@@ -6,7 +6,6 @@ from typing import Any
 from engine.envelope.cut import dotted
 from engine.envelope.sweep import Stage, Sweep
 from engine.fixtures.fixture import load_fixture
-from engine.fixtures.saving import replayable_result
 from engine.fixtures.storage import replace_file
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, output_bytes
@@ -14,6 +13,7 @@ from workbench.cli.parser import Arguments, Parser, options_from, pin_from
 from workbench.cli.reply import Reply, json_reply, supervised
 from workbench.reports.html import html_report
 from workbench.reports.markdown import markdown_report
+from workbench.reports.reported_run import ReportedRun
 from workbench.reports.sweep_report import conclusion, text_report
 from workbench.wording import byte_size, visible
 
@@ -46,19 +46,20 @@ def execute(arguments: Arguments) -> Reply:
     title = "/".join(fixture.path.resolve().parts[-2:])
 
     def job() -> Reply:
-        result = replayable_result(run)
+        reported = ReportedRun.replaying(run, title)
+        result = reported.result
         if arguments.markdown:
-            return Reply(0, markdown_report(result, pin, title))
+            return Reply(0, markdown_report(reported, pin))
         sweep = Sweep(result, pin)
         if arguments.html:
-            page = html_report(result, pin, title).encode()
+            page = html_report(reported, pin).encode()
             replace_file(Path(arguments.html), page)
             if not arguments.json:
                 wrote = f"Wrote {visible(arguments.html)}, {byte_size(len(page))}."
                 return Reply(0, f"{wrote} {conclusion(sweep)}\n")
         if arguments.json:
             return json_reply("sweep", _data(result, sweep))
-        return Reply(0, text_report(result, sweep, title))
+        return Reply(0, text_report(reported, sweep))
 
     return supervised(arguments, job)
 

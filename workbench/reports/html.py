@@ -13,29 +13,42 @@ from typing import Any
 
 import orjson
 
+from engine.envelope.formats.json_format import JsonFormat
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Sweep
-from engine.result.result import Result, output_bytes
+from engine.envelope.verdict import verdict_of
+from engine.result.result import output_bytes
 from workbench.reports import sweep_report
-from workbench.reports.outline import Outliner
+from workbench.reports.omissions import group_of, omissions
+from workbench.reports.outline import OutlineLine, Outliner, describe_loss
+from workbench.reports.reported_run import INTRODUCTION, ReportedRun
 from workbench.reports.shared_pieces import SharedPieces
 from workbench.wording import byte_size, visible
 
 
-def html_report(result: Result, pin: Pin, title: str) -> str:
-    sweep = Sweep(result, pin)
-    raw = output_bytes(result)
+def html_report(run: ReportedRun, pin: Pin) -> str:
+    sweep = Sweep(run.result, pin)
+    raw = output_bytes(run.result)
+    # The exact bytes are stored as pieces that envelopes share: lines, or what commas part.
+    is_json = isinstance(sweep.format, JsonFormat)
+    separator = "," if is_json else "\n"
     data = {
         "budget": pin.budget,
         "highest": sweep.format.budget.highest,
         "answerBudget": sweep.answer_budget,
         "rawBytes": raw,
         "questions": sweep_report.QUESTIONS,
-        **_stages(sweep),
+        "isJson": is_json,
+        "separator": separator,
+        **_stages(sweep, separator),
     }
     style, script = _asset("report.css"), _asset("report.js")
     return Template(_asset("report.html")).substitute(
-        title=html.escape(sweep_report.safe_title(result, title)),
+        title=html.escape(run.title),
+        introduction=INTRODUCTION,
+        commands="".join(f"<code>{html.escape(command)}</code>" for command in run.commands),
+        ending=run.ending,
+        companion=html.escape(run.companion),
         format=pin.format,
         conclusion=sweep_report.conclusion(sweep),
         raw_size="not recorded" if raw is None else byte_size(raw),
@@ -47,26 +60,31 @@ def html_report(result: Result, pin: Pin, title: str) -> str:
     )
 
 
-def _stages(sweep: Sweep) -> dict[str, Any]:
-    lines: SharedPieces[tuple[int, str, str]] = SharedPieces()
-    text: SharedPieces[str] = SharedPieces()
-    words: SharedPieces[tuple[bool | None, str]] = SharedPieces()
+def _stages(sweep: Sweep, separator: str) -> dict[str, Any]:
+    """A stage is its budget, its size, and runs of each shared list: see `stages` in report.js."""
+    shared: list[SharedPieces[Any]] = [SharedPieces() for _ in range(4)]
+    groups: dict[str, int] = {"": 0}  # a number for each kind of cut links it to its lines
     outliner = Outliner()
+
+    def drawn(line: OutlineLine) -> tuple[int | str, ...]:
+        if line.cut is None or line.kind != "note":
+            return line[:3]
+        group = groups.setdefault(group_of(line.cut), len(groups))
+        return line.depth, describe_loss(line.cut), line.kind, group
+
     stages = []
     for stage in map(sweep.at, reversed(sweep.budgets)):
-        envelope, verdict = stage.envelope, stage.verdict
-        answers = [(answer.good, visible(answer.words)) for answer in verdict[:3]]
-        stages.append(
-            {
-                "budget": stage.budget,
-                "bytes": len(envelope.text),
-                "lines": lines.add([line[:3] for line in outliner.outline(envelope)]),
-                "text": text.add(envelope.text.decode().split(",")),
-                "words": words.add([*answers, (None, verdict.next_step)]),
-            }
-        )
-    shared = {"lines": lines.pieces, "text": text.pieces, "words": words.pieces}
-    return {"stages": stages[::-1], "shared": shared}
+        envelope = stage.envelope
+        *judgements, next_step = verdict_of(envelope, visible)
+        lists: list[list[Any]] = [
+            list(map(drawn, outliner.outline(envelope))),
+            envelope.text.decode().split(separator),
+            [*map(tuple, judgements), next_step],
+            [field for each in omissions(envelope) for field in (groups[each.key], *each[1:])],
+        ]
+        runs = (pieces.add(each) for pieces, each in zip(shared, lists, strict=True))
+        stages.append([stage.budget, len(envelope.text), *runs])
+    return {"stages": stages[::-1], "shared": [each.pieces for each in shared]}
 
 
 def _asset(name: str) -> str:

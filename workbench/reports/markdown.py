@@ -8,41 +8,58 @@ import re
 
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Stage, Sweep
-from engine.envelope.verdict import Judgement
-from engine.result.result import Result
+from engine.envelope.verdict import verdict_of
 from workbench.reports import sweep_report
+from workbench.reports.omissions import in_plain_words, omissions
 from workbench.reports.outline import outline
+from workbench.reports.reported_run import INTRODUCTION, ReportedRun
 from workbench.wording import byte_size, code_span, shorten, visible
 
 _MOST_ROWS = 50
+_MOST_OMISSIONS = 20
 _ENVELOPE_CHARACTERS = 20_000
 _TITLE_CHARACTERS = 200
 
 
-def markdown_report(result: Result, pin: Pin, title: str) -> str:
-    sweep = Sweep(result, pin)
+def markdown_report(run: ReportedRun, pin: Pin) -> str:
+    sweep = Sweep(run.result, pin)
     stage = sweep.at(pin.budget)
-    verdict = stage.verdict
+    verdict = verdict_of(stage.envelope, _quoted)
     answers = zip(sweep_report.QUESTIONS, verdict[:3], strict=True)
+    commands = [_fenced("console", "\n".join(f"$ {each}" for each in run.commands))]
     blocks = [
-        f"### {code_span(shorten(sweep_report.safe_title(result, title), _TITLE_CHARACTERS))}",
-        f"{sweep_report.overview(result, sweep)} **{sweep_report.conclusion(sweep)}**",
+        f"### {code_span(shorten(run.title, _TITLE_CHARACTERS))}",
+        INTRODUCTION,
+        *commands * bool(run.commands),
+        f"The run {run.ending}, and the companion {code_span(run.companion)} read it.",
+        "#### What the agent is told",
         f"At a budget of {pin.budget:,} bytes, {byte_size(len(stage.envelope.text))} are sent:",
-        "\n".join(f"- {question} {_answer(answer)}" for question, answer in answers),
+        "\n".join(f"- {q} {sweep_report.mark(answer)} {answer.words}" for q, answer in answers),
         verdict.next_step,
-        *_table(sweep, stage),
-        f"<details><summary>The envelope at {pin.budget:,} bytes</summary>",
+        *_left_out(stage),
+        "<details><summary>The envelope. Lines marked - or # are cuts, and not sent.</summary>",
         _envelope(stage),
         "</details>",
+        "#### At other budgets",
+        f"{sweep_report.overview(run.result, sweep)} **{sweep_report.conclusion(sweep)}**",
+        *_table(sweep, stage),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _answer(answer: Judgement) -> str:
-    words, _, error_code = visible(answer.words).partition(": ")
-    return f"{sweep_report.mark(answer)} {words}" + (
-        f": {code_span(error_code)}" if error_code else ""
-    )
+def _quoted(text: str) -> str:
+    return code_span(visible(text))
+
+
+def _left_out(stage: Stage) -> list[str]:
+    found = omissions(stage.envelope, _quoted)
+    rows = [
+        f"- {each.where}: {each.what}, {each.why}." if each.key else f"- {each.why}"
+        for each in found[:_MOST_OMISSIONS]
+    ]
+    if (more := len(found) - _MOST_OMISSIONS) > 0:
+        rows.append(f"- And {more:,} more, which the HTML report lists.")
+    return ["Left out:", "\n".join(rows)] if rows else []
 
 
 def _table(sweep: Sweep, chosen: Stage) -> list[str]:
@@ -71,7 +88,7 @@ def _envelope(stage: Stage) -> str:
     """As a diff, so that what was cut shows in red."""
     signs = {"struck": "- ", "note": "# "}
     lines = [
-        f"{signs.get(line.kind, '  ')}{'  ' * line.depth}{line.text}"
+        f"{signs.get(line.kind, '  ')}{'  ' * line.depth}{in_plain_words(line, stage.envelope)}"
         for line in outline(stage.envelope)
     ]
     text = "\n".join(lines)
@@ -79,5 +96,10 @@ def _envelope(stage: Stage) -> str:
         text = text[:_ENVELOPE_CHARACTERS].rpartition("\n")[0]
         left = len(lines) - len(text.split("\n"))
         text += f"\n# The last {left:,} lines are too long for a comment: see the HTML report."
+    return _fenced("diff", text)
+
+
+def _fenced(language: str, text: str) -> str:
+    """The fence is longer than any run of backticks in `text`, which therefore cannot end it."""
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}diff\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"

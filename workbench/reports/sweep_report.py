@@ -1,13 +1,11 @@
 """A sweep as text, and the sentences that its Markdown and HTML forms share with it."""
 
-import os
-
 from engine.envelope.cut import omitted_path
 from engine.envelope.sweep import Stage, Sweep
-from engine.envelope.verdict import Judgement
-from engine.redaction.secrets import Redactor, environment_secrets
+from engine.envelope.verdict import Judgement, verdict_of
 from engine.result.result import Result, output_bytes
 from workbench.reports.outline import describe_loss
+from workbench.reports.reported_run import ReportedRun
 from workbench.wording import byte_size, counted, visible
 
 QUESTIONS = (
@@ -20,13 +18,13 @@ COLUMNS = ("Budget", "Used", "Answer", "What the budget took")
 _MOST_LOSSES = 4
 
 
-def text_report(result: Result, sweep: Sweep, title: str) -> str:
+def text_report(run: ReportedRun, sweep: Sweep) -> str:
     rows = [COLUMNS, *((*cells(sweep, stage), _went(stage)) for stage in sweep)]
     budgets, used, answers = (max(len(row[column]) for row in rows) for column in range(3))
     table = [f"{a:>{budgets}}  {b:>{used}}  {c:<{answers}}  {d}" for a, b, c, d in rows]
-    verdict = sweep.at(sweep.format.budget.highest).verdict
+    verdict = verdict_of(sweep.at(sweep.format.budget.highest).envelope)
     lines = [
-        f"{safe_title(result, title)}: {overview(result, sweep)}",
+        f"{run.title}: {overview(run.result, sweep)}",
         f"{marked(verdict.analysis)}  {marked(verdict.answer)}",
         "",
         *table,
@@ -34,12 +32,6 @@ def text_report(result: Result, sweep: Sweep, title: str) -> str:
         conclusion(sweep),
     ]
     return "\n".join(lines) + "\n"
-
-
-def safe_title(result: Result, title: str) -> str:
-    """A title is the one text in a report that no envelope has sanitized. It may be a command."""
-    secrets = result.provenance.secrets | environment_secrets(os.environ)
-    return visible(Redactor(secrets).clean(title))
 
 
 def overview(result: Result, sweep: Sweep) -> str:

@@ -13,7 +13,7 @@ from engine.fixtures.editing import add_pins
 from engine.fixtures.fixture import Fixture
 from engine.fixtures.live import RecordingStopped, Rerecording, recorded_live
 from engine.fixtures.origin import Origin
-from engine.fixtures.saving import rehearse_save, replayable_result, save_fixture
+from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.channel import Channel
 from engine.recording.recording import RecordedRun
@@ -84,12 +84,13 @@ def shrink(_: Channel, handle: RecordingHandle, spool: int) -> Altered:
 def export(_: Channel, handle: RecordingHandle, pin: Pin, title: str, stem: Path) -> list[Path]:
     from workbench.reports.html import html_report
     from workbench.reports.markdown import markdown_report
+    from workbench.reports.reported_run import ReportedRun
 
-    result = replayable_result(handle.run())
+    reported = ReportedRun.replaying(handle.run(), title)
     written = []
     for suffix, report in ((".html", html_report), (".md", markdown_report)):
         written.append(stem.with_name(stem.name + suffix))
-        replace_file(written[-1], report(result, pin, title).encode())
+        replace_file(written[-1], report(reported, pin).encode())
     return written
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from engine.envelope.advice import reason_in_words
 from engine.envelope.contents import Contents, Recall, TaskContents
 from engine.envelope.cut import Path
 from engine.envelope.text.items import inline, nothing_lost
@@ -13,24 +14,6 @@ from engine.result.clipping import ELLIPSIS
 # Whether some text stands in a line of the data, so that it need not be said again.
 IsShown = Callable[[str], bool]
 
-_WORDS = {
-    codes.ITEM_LIMIT: "A list was cut by the item limit.",
-    codes.FIELD_LIMIT: "A long value was cut.",
-    codes.OUTPUT_BUDGET: "Details were cut to fit.",
-    codes.SENSITIVE_DATA: "Secrets were redacted.",
-    codes.UNSUPPORTED_ENCODING: "Bytes that are not UTF-8 read \\xNN.",
-    codes.CAPTURE_LIMIT: "The output passed the capture limit.",
-    codes.RECORD_LIMIT: "A record passed the record limit.",
-    codes.TIMEOUT: "The deadline passed.",
-    codes.UNRECOGNIZED_FORMAT: "Some output was not understood.",
-    codes.FILTERED: "The filter said no, so no data is shown.",
-    codes.INTERMEDIATE_TRUNCATION: "A step or map saw only part.",
-    codes.TASK_ITEM_LIMIT: "The task's list was cut.",
-    codes.TASK_ISSUE_LIMIT: "Not every step's issue is listed.",
-    codes.TRANSFORMATION_FAILED: "The filter or map failed.",
-    codes.CHILDREN_ENDED: "Processes that the command left running were ended.",
-    codes.ARGUMENT_IGNORED: "What an argument asked for is not shown.",
-}
 _COUNTERS = {
     "Failed": "failed",
     "Timeouts": "timed out",
@@ -142,7 +125,7 @@ def _remarks(contents: Contents, said: set[str], shortened: bool) -> Iterator[st
         yield "Long items were shortened to fit."
     for reason in contents.reasons:
         if reason not in said and reason != contents.code:
-            yield _WORDS.get(reason, f"The companion notes: {reason}.")
+            yield reason_in_words(reason)
 
 
 def _commands(recall: Recall) -> str:

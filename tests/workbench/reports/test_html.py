@@ -12,6 +12,7 @@ from engine.envelope.pin import Pin
 from tests.engine.envelope.envelopes import LARGEST, preview
 from workbench.reports.html import html_report
 from workbench.reports.markdown import markdown_report
+from workbench.reports.reported_run import ReportedRun
 
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
@@ -45,8 +46,10 @@ def open_report(tab, tmp_path):
     def note(event):
         seen.append(getattr(event, "url", event))
 
-    def opened(result, format="quiet", budget=None, title="title"):
-        file.write_text(html_report(result, Pin.of(format, budget), title), encoding="utf-8")
+    def opened(result, format="quiet", budget=None, title="title", size=(1280, 720)):
+        page = html_report(ReportedRun.of(result, title, [["make", title]]), Pin.of(format, budget))
+        file.write_text(page, encoding="utf-8")
+        tab.set_viewport_size({"width": size[0], "height": size[1]})
         tab.goto(file.as_uri())
         return tab
 
@@ -56,7 +59,7 @@ def open_report(tab, tmp_path):
     yield opened
     for event in events:
         tab.remove_listener(event, note)
-    assert seen == [file.as_uri()]
+    assert set(seen) == {file.as_uri()}
 
 
 def budget_of(page):
@@ -124,7 +127,11 @@ def test_sizes_verdicts_and_cuts_follow_the_budget(open_report):
     kept = len(json.loads(render(RESULT))["Data"]["Items"])
     assert page.text_content("#raw-size") == "5.1 MB"
     assert page.locator("dd").all_text_contents() == [
-        *("✔Analysis complete", "✔Answer complete", f"▲{kept} of 40 examples sent"),
+        *(
+            "✔Analysis complete",
+            "✔Answer complete",
+            f"▲{kept} of 40 examples sent in Items (budget)",
+        ),
     ]
     struck = page.locator("#outline del").first
     assert f"row {kept} " in struck.text_content()
@@ -159,11 +166,103 @@ def test_a_thousand_stages_share_their_lines(open_report, tmp_path):
     assert_shows(page, result, "quiet", 20_000)
 
 
+# The left edge of the first character of each word, as it is drawn.
+LEFT_EDGES = """(node, words) => words.map((word) => {
+    const texts = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+        const at = texts.currentNode.data.indexOf(word);
+        if (at < 0) continue;
+        const range = new Range();
+        range.setStart(texts.currentNode, at);
+        range.setEnd(texts.currentNode, at + 1);
+        return range.getBoundingClientRect().left;
+    }
+})"""
+
+
+def is_in_view(page, selector):
+    """Whether each is on the screen, with nothing drawn over its middle."""
+    return page.locator(selector).evaluate_all("""nodes => nodes.length && nodes.every((node) => {
+        const { x, y, width, height } = node.getBoundingClientRect();
+        return node.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    })""")
+
+
+@in_browser
+@pytest.mark.parametrize("format", ["quiet", "text"])
+def test_right_to_left_text_and_overrides_move_nothing_else(open_report, format):
+    data = {"L": ["אבג", "דהו", "42"], "M": "\u202eЖШ"}
+    page = open_report(Result(data=data), format)
+    for view in ("outline", "exact"):
+        page.click(f"#show-{view}")
+        for words in (["אבג", "דהו", "42"], ["Ж", "Ш"]):
+            edges = page.locator(f"#{view}").evaluate(LEFT_EDGES, words)
+            assert edges == sorted(set(edges))
+    assert page.text_content("#exact").encode() == render(Result(data=data), format)
+
+
+@in_browser
+def test_emoji_and_persian_read_as_printed(open_report):
+    printed = ["👩\u200d💻", "\U0001fae8", "می\u200cخواهم"]
+    page = open_report(Result(data=printed))
+    assert all(text in page.text_content("#outline") for text in printed)
+
+
+@in_browser
+@pytest.mark.parametrize("size", [(390, 844), (844, 390), (1280, 720)])
+@pytest.mark.parametrize("format", ["quiet", "text"])
+def test_nothing_is_clipped_and_each_cut_is_one_click_away(open_report, size, format):
+    page = open_report(RESULT, format, 8000, size=size)
+    assert is_in_view(page, "dd, #slider, #commands")
+    fits = "nodes => nodes.every((node) => node.scrollWidth <= node.clientWidth)"
+    assert page.locator("html, .line").evaluate_all(fits)
+    assert "did not fit the budget" in page.text_content("#omissions")
+    page.click("#show-exact")
+    page.click("#omissions button")
+    assert is_in_view(page, ".note")
+    assert is_in_view(page, "dd") == (size[1] > 600)
+
+
+@in_browser
+def test_the_keys_work_after_any_click(open_report):
+    page = open_report(RESULT)
+    budgets = Pin.of("quiet").ladder(RESULT).budgets()
+    for target in ("#show-exact", "h1", "#next", "#omissions button"):
+        page.click(target)
+        page.keyboard.press("Home")
+        page.keyboard.press("ArrowRight")
+        assert budget_of(page) == budgets[1]
+    page.click("#previous")  # which disables it
+    page.keyboard.press("End")
+    assert budget_of(page) == 65_536
+
+
+@in_browser
+def test_back_returns_to_the_same_budget_in_slider_and_number(open_report):
+    page = open_report(RESULT)
+    page.keyboard.press("PageUp")
+    page.goto("about:blank")
+    page.go_back()
+    assert_shows(page, RESULT, "quiet", 8192)
+    assert float(page.input_value("#slider")) == pytest.approx(0.5)
+
+
+@in_browser
+def test_a_number_past_the_range_gives_the_nearest_budget(open_report):
+    page = open_report(RESULT)
+    for number, budget in (("100000", 65_536), ("12", 1024)):
+        page.fill("#budget", "")
+        page.keyboard.type(number)
+        page.keyboard.press("Enter")
+        assert_shows(page, RESULT, "quiet", budget)
+
+
 @pytest.mark.parametrize("report", [html_report, markdown_report])
 def test_no_secret_enters_a_report_not_even_as_a_cut_or_a_title(report, monkeypatch):
     token = "ghp" + "_" + "a1B2" * 9
     result = Result(data={token: preview([f"{'x' * 150} {token}"] * 9), "password": "two words"})
     monkeypatch.setenv("LATE_TOKEN", "plain words")
-    text = report(result, Pin.of("quiet", 1024), f"deploy --password=abc123 {token} plain words")
+    words = ["deploy", "--password=abc123", token, "plain words"]
+    text = report(ReportedRun.of(result, " ".join(words), [words]), Pin.of("quiet", 1024))
     assert "deploy --password=[REDACTED] [REDACTED] [REDACTED]" in text
     assert not any(secret in text for secret in ("a1B2", "two words", "abc123", "plain words"))

@@ -1,17 +1,19 @@
 """The Markdown report, as a real parser reads it."""
 
+import pytest
 from markdown_it import MarkdownIt
 
 from engine import Result
 from engine.envelope.pin import Pin
 from tests.engine.envelope.envelopes import preview
 from workbench.reports.markdown import markdown_report
+from workbench.reports.reported_run import ReportedRun
 
 HOSTILE = "`` | <img src=x> **@someone** [a](b)\n```\n# x`"
 
 
-def parsed(result, title="title", budget=1024):
-    report = markdown_report(result, Pin.of("quiet", budget), title)
+def parsed(result, title="title", budget=1024, format="quiet", words=()):
+    report = markdown_report(ReportedRun.of(result, title, [words]), Pin.of(format, budget))
     return report, MarkdownIt("commonmark").enable("table").parse(report)
 
 
@@ -29,13 +31,28 @@ def test_it_gives_the_sizes_the_verdicts_each_stage_and_the_cuts():
     assert sum(line.startswith("- ") for line in fence.content.split("\n")) == 2
 
 
-def test_outside_text_stands_only_in_code():
+def test_it_says_which_command_ran_and_in_plain_words_why_each_part_was_cut():
+    data = {"Items": preview(["x" * 300] * 9, 5), "Note": "password=" + "abc123"}
+    result = Result(data=data, execution={"ExitCode": 2}, reasons=["Sampled"])
+    report, _ = parsed(result, words=["/opt/bin/make", "-k", "a b"], format="text")
+    assert "$ make -k 'a b'" in report
+    assert "exited with code 2" in report
+    assert "- `Data.Items`: 4 items, counted, but the companion chose not to keep them." in report
+    assert "did not fit the budget." in report
+    assert "- `Data.Note`: 1 secret, replaced by [REDACTED]." in report
+    assert "- The companion notes: `Sampled`." in report
+    assert not any(code in report for code in ("OutputBudget", "ItemLimit", "SensitiveData"))
+
+
+@pytest.mark.parametrize("format", ["quiet", "text"])
+def test_outside_text_stands_only_in_code(format):
     data = {HOSTILE: preview([HOSTILE] * 30)}
-    _, tokens = parsed(Result(HOSTILE, "Failed", data, error={"Code": HOSTILE}), HOSTILE)
+    result = Result(HOSTILE, "Failed", data, HOSTILE, error={"Code": HOSTILE}, reasons=[HOSTILE])
+    _, tokens = parsed(result, HOSTILE, format=format, words=[HOSTILE])
     flat = [child for token in tokens for child in token.children or [token]]
     holders = [token.type for token in flat if "someone" in token.content]
     assert set(holders) == {"code_inline", "fence"}
-    assert holders.count("fence") == 1
+    assert holders.count("fence") == 2  # the command and the envelope
     assert tokens[1].children[0].content == HOSTILE.replace("\n", "\\n")
 
 
