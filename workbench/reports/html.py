@@ -8,6 +8,8 @@ import base64
 import hashlib
 import html
 from importlib.resources import files
+from itertools import pairwise
+from operator import sub
 from string import Template
 from typing import Any
 
@@ -72,9 +74,9 @@ def _stages(sweep: Sweep, separator: str) -> dict[str, Any]:
         group = groups.setdefault(group_of(line.cut), len(groups))
         return line.depth, describe_loss(line.cut), line.kind, group
 
-    stages = []
-    for stage in map(sweep.at, reversed(sweep.budgets)):
-        envelope = stage.envelope
+    stages: list[list[Any]] = []
+    for budget in reversed(sweep.budgets):
+        envelope = sweep.at(budget).envelope
         *judgements, next_step = verdict_of(envelope, visible)
         lists: list[list[Any]] = [
             list(map(drawn, outliner.outline(envelope))),
@@ -83,8 +85,16 @@ def _stages(sweep: Sweep, separator: str) -> dict[str, Any]:
             [field for each in omissions(envelope) for field in (groups[each.key], *each[1:])],
         ]
         runs = (pieces.add(each) for pieces, each in zip(shared, lists, strict=True))
-        stages.append([stage.budget, len(envelope.text), *runs])
-    return {"stages": stages[::-1], "shared": [each.pieces for each in shared]}
+        stages.append([budget, len(envelope.text), *runs])
+    stages.reverse()
+    # Neighbours have nearly the same runs, so the differences take far fewer digits.
+    for stage, earlier in pairwise(reversed(stages)):
+        stage[2:] = map(_differences, stage[2:], earlier[2:])
+    return {"stages": stages, "shared": [each.pieces for each in shared]}
+
+
+def _differences(runs: list[int], earlier: list[int]) -> list[int]:
+    return [*map(sub, runs, earlier), *runs[len(earlier) :]]
 
 
 def _asset(name: str) -> str:

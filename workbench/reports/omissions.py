@@ -67,8 +67,8 @@ def _why(cut: Cut, envelope: Envelope) -> str:
         return _WHY[cut.reason]
     count = next((each for each in envelope.contents.lossy if each.path == cut.path), None)
     if count and count.at_max_items:
-        return f"counted, but a list keeps at most {count.kept + count.over_budget:,} (max-items)"
-    return "counted, but the companion chose not to keep them"
+        return f"only counted: a list keeps at most {count.kept + count.over_budget:,} (max-items)"
+    return "only counted: the companion chose not to keep them"
 
 
 def _any_item(cut: Cut) -> str:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from engine.recording.observed_run import observe
+from engine.recording.observed_run import Reading, observe
 from engine.recording.recording import RecordedRun
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
@@ -48,7 +48,7 @@ class ReportedRun(NamedTuple):
     def replaying(cls, run: RecordedRun, title: str) -> "ReportedRun":
         """Raises FixtureError if the run cannot be replayed."""
         observed = observe(run)
-        return cls.of(observed.result, title, (each.invocation.argv for each in observed.readings))
+        return cls.of(observed.result, title, map(_command_of, observed.readings))
 
     @property
     def ending(self) -> str:
@@ -58,7 +58,14 @@ class ReportedRun(NamedTuple):
         return "ran as a task" if self.result.provenance.task else "has no exit code"
 
 
+def _command_of(reading: Reading) -> Sequence[str]:
+    """From the tool's name on: a companion may start its tool through a launcher of its own."""
+    argv = reading.invocation.argv
+    named = reading.invocation.options.program or reading.reducer.companion.command
+    return argv[argv.index(named[0]) :] if named and named[0] in argv else argv
+
+
 def _typed(words: Sequence[str]) -> str:
-    """A companion may add paths of the machine that replays, which mean nothing to a reviewer."""
+    """Without the paths of the machine that replays, which mean nothing to a reviewer."""
     program = os.path.basename(words[0]) if os.path.isabs(words[0]) else words[0]
     return shlex.join([program, *words[1:]]).replace(os.path.expanduser("~") + "/", "~/")

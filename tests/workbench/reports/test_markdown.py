@@ -37,7 +37,7 @@ def test_it_says_which_command_ran_and_in_plain_words_why_each_part_was_cut():
     report, _ = parsed(result, words=["/opt/bin/make", "-k", "a b"], format="text")
     assert "$ make -k 'a b'" in report
     assert "exited with code 2" in report
-    assert "- `Data.Items`: 4 items, counted, but the companion chose not to keep them." in report
+    assert "- `Data.Items`: 4 items, only counted: the companion chose not to keep them." in report
     assert "did not fit the budget." in report
     assert "- `Data.Note`: 1 secret, replaced by [REDACTED]." in report
     assert "- The companion notes: `Sampled`." in report

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -56,10 +57,23 @@ def test_a_cut_in_a_field_that_agentout_folds_into_its_message_is_shown():
 
 
 @settings(max_examples=30)
-@given(any_.results, any_.formats, st.sampled_from([1024, 8192]))
+@given(any_.results, st.sampled_from([*FORMATS, "text"]), st.sampled_from([1024, 8192]))
 def test_every_cut_is_shown_once_and_all_text_is_safe(result, format, budget):
     envelope = Pin.of(format, budget).fit(result)
     lines = outline(envelope)
     notes = [line.text for line in lines if line.kind == "note"]
     assert sorted(notes) == sorted(map(describe_cut, envelope.cuts))
-    assert all("".join(line.text.split()).isprintable() for line in lines)
+    drawn = "".join(line.text for line in lines)
+    assert not {"Cc", "Cs", "Zl", "Zp"} & set(map(unicodedata.category, drawn))
+    assert not set(drawn) & set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def test_in_text_a_cut_stands_at_the_end_of_the_list_that_lost_it():
+    rows = [letter * 200 for letter in "abc"]
+    result = Result(data={"Head": preview(rows), "Tail": preview(rows, keep="last")})
+    lines = [(line.kind, line.text[:9]) for line in outline(Pin.of("text", 1024).fit(result))]
+    assert lines == [
+        *[("ours", "[wb] Succ"), ("ours", "[wb] Head"), ("text", "a" * 9), ("text", "b" * 9)],
+        *[("struck", "c" * 9), ("note", "1 item, 2"), ("ours", "[wb] Tail")],
+        *[("note", "1 item, 2"), ("struck", "a" * 9), ("text", "b" * 9), ("text", "c" * 9)],
+    ]

@@ -6,7 +6,13 @@ const byId = (id) => document.getElementById(id);
 const sweep = JSON.parse(byId("sweep").textContent);
 const { highest } = sweep;
 const LISTS = ["lines", "text", "words", "omissions"];
-const stages = sweep.stages.map(([budget, bytes, ...runs]) => ({ budget, bytes, runs }));
+const stages = [];
+// A stage's runs are stored as differences from those of the stage before it.
+for (const [budget, bytes, ...differences] of sweep.stages) {
+  const earlier = stages.at(-1)?.runs;
+  const runs = differences.map((list, n) => list.map((value, at) => value + (earlier?.[n][at] ?? 0)));
+  stages.push({ budget, bytes, runs });
+}
 const lowest = stages[0].budget;
 const controls = document.querySelector(".controls");
 
