@@ -4,6 +4,7 @@ A fixture may come from anyone, so no command runs, and no companion is loaded, 
 has seen them all and agreed.
 """
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -75,8 +76,9 @@ def _plan_lines(fixture: Fixture, request: Request) -> list[str]:
 def _agreed(question: str) -> bool:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.buffer.readline() if sys.stdin else b""
-    if not answer:
+    if not answer or not os.isatty(0):  # no Enter was echoed
         print(file=sys.stderr)
+    if not answer:
         raise InvalidRequest("Nothing was run, since no answer came. To run them, add --yes.")
     return answer.strip().lower() in (b"y", b"yes")
 
