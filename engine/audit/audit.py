@@ -16,6 +16,7 @@ from engine.audit.examination import Examination
 from engine.audit.finding import Finding
 from engine.audit.long_items import long_items
 from engine.audit.missed_failure import missed_failure
+from engine.audit.missed_lines import missed_lines
 from engine.execution.events import Chunk
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.check import linked
@@ -97,11 +98,11 @@ def findings_in(observed: ObservedRun) -> tuple[Finding, ...]:
 
 
 def warnings_in(observed: ObservedRun) -> tuple[Finding, ...]:
-    return _merged(
-        warning._replace(step=reading.recording.step)
-        for reading in observed.readings[:MOST_STEPS]
-        for warning in long_items(observed, reading)
-    )
+    found = list(missed_lines(observed.run, MOST_STEPS))
+    for reading in observed.readings[:MOST_STEPS]:
+        step = reading.recording.step
+        found += (warning._replace(step=step) for warning in long_items(observed, reading))
+    return _merged(found)
 
 
 def _audit(path: Path) -> tuple[Audit, Any]:

@@ -1,6 +1,11 @@
 """What an audit can find, and the cure that it names for each."""
 
+import os
 from typing import NamedTuple
+
+from engine.redaction.secrets import Redactor, environment_secrets
+
+_QUOTED_CHARACTERS = 200
 
 CURES = {
     "claim": "Use capture.complete.",
@@ -17,7 +22,6 @@ CURES = {
         "and nothing was found; the shapes Diagnostics and TestReport do so for you."
     ),
     "stream": 'Set streams = ("stdout", "stderr").',
-    "blind spot": "Report it, or see in `workbench open` why it is passed over.",
     "long item": "Stop adding to it after a few lines, or make it a Preview.",
 }
 
@@ -29,3 +33,9 @@ class Finding(NamedTuple):
     message: str
     cure: str
     step: tuple[str, ...] = ()
+
+
+def quoted(line: str) -> str:
+    """A line of output for a message. An older version may have left a secret in the fixture."""
+    clean = Redactor(environment_secrets(os.environ)).clean(line.strip())
+    return clean if len(clean) <= _QUOTED_CHARACTERS else clean[: _QUOTED_CHARACTERS - 1] + "…"

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.audit.counts import is_count, words_of
-from engine.audit.finding import CURES, Finding
+from engine.audit.finding import CURES, Finding, quoted
 from engine.causes.finder import CauseFinder
 from engine.execution.events import STREAMS, Chunk
 from engine.recording.observed_run import Reading
 from engine.result import codes
 
-_QUOTED_CHARACTERS = 200
 _SHORTEST_QUOTE = 12  # characters; a shorter string could be in an error line by chance
 # A count with one of these words in its name is of work done, and not of what was found.
 _WORK_DONE = {"passed", "skipped", "checked", "scanned", "read", "seen", "compiled", "built"}
@@ -36,10 +35,9 @@ def missed_failure(reading: Reading) -> Iterator[Finding]:
     texts = [value.strip() for _, value in leaves if isinstance(value, str)]
     if any(line in text or (len(text) >= _SHORTEST_QUOTE and text in line) for text in texts):
         return
-    quoted = line if len(line) <= _QUOTED_CHARACTERS else line[: _QUOTED_CHARACTERS - 1] + "…"
     message = (
         f"The command exited with code {result.exit_code}, and the data says that nothing was "
-        f"found and all is complete. But {stream} holds an error: {quoted}"
+        f"found and all is complete. But {stream} holds an error: {quoted(line)}"
     )
     unread = reading.reducer.hook and stream not in reading.reducer.streams
     cure = f"{CURES['stream']} " * bool(unread) + CURES["missed failure"]

@@ -369,3 +369,21 @@ def test_a_list_that_grows_inside_one_item_is_warned_of(tmp_path, empty, add, fi
     run = run_of(companion_with(tmp_path, members), b"one\n  at alpha\ntwo\n  a", b"t beta")
     assert findings_in(observe(run)) == ()
     assert [warning.field for warning in warnings_in(observe(run))] == fields
+
+
+@pytest.mark.parametrize(
+    ("streams", "word", "cure"),
+    [("stdout", "error", "streams"), ("stderr", "error", "recognize"), ("stderr", ".c:", None)],
+)
+def test_a_cause_that_never_reaches_the_data_is_warned_of(tmp_path, streams, word, cure):
+    members = reducing(
+        '{"Items": self.items}',
+        "self.items = Preview()",
+        f"if {word!r} in text: self.items.add(text)",
+    )
+    members += f"    success_codes, streams = (0, 1), ({streams!r},)"
+    run = run_of(companion_with(tmp_path, members), *LINK_FAILURE)
+    warnings = warnings_in(observe(run))
+    assert [(w.kind, w.message.endswith(LINK_ERROR), cure in w.cure) for w in warnings] == (
+        [("blind-spot", True, True)] if cure else []
+    )
