@@ -24,7 +24,7 @@ def keep(*chunks, companion="lines", args=("make",), ending=EXITED, store=None, 
     context = Context(lambda _: Output([*chunks, ending], request.options.encoding))
     result = execute(request, keeper.attach(context))
     run_id = keeper.conclude(result)
-    keeper.finish(PIN.fit(result, run_id).text.decode() + "\n", result.provenance.exit_status)
+    keeper.finish(PIN.fit(result, run_id).text + b"\n", result.provenance.exit_status)
     return run_id and find_run(store, run_id)
 
 

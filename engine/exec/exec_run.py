@@ -59,6 +59,7 @@ class ExecRun:
         self._deadline = time.monotonic() + (timeout or math.inf)
         self._routed: RoutedCompanion | None = None
         self._command: AttachedCommand | None = None
+        self._broken = ""  # why the routed companion could not even start
 
     def explanation(self) -> str:
         """Which companion would read the command, and why. Nothing is run."""
@@ -74,7 +75,9 @@ class ExecRun:
         self._start_companion()
         routed, typed = self._routed, (*self._route.program, *self._route.args)
         plain = self._options._replace(params={}, filter=None, map=None)
-        request = routed.request if routed else Request(FALLBACK, typed, plain)
+        # A companion that would not start is still the one to mend against this run.
+        unrouted = Request(self._route.companion if self._broken else FALLBACK, typed, plain)
+        request = routed.request if routed else unrouted
         keeper = Keeper(self._store, request, self._pin, typed)
         progress = Progress(self._tell, lambda: keeper.id, self._secrets)
         self._command = command = AttachedCommand(self._deadline, progress.tick)
@@ -96,7 +99,7 @@ class ExecRun:
         context = live_context(the_output)._replace(secrets=self._secrets, on_output=progress.take)
         log = execute(log_request, context)
         answer = self._written(log, command, whole, keeper)
-        keeper.finish(answer.text.decode("utf-8", "surrogateescape"), answer.status)
+        keeper.finish(answer.text, answer.status)
         return answer
 
     def close(self) -> None:
@@ -116,6 +119,7 @@ class ExecRun:
             self._routed = RoutedCompanion(self._route, unrefined, self._deadline)
         except CannotHonour as refusal:
             if refusal.is_broken:
+                self._broken = str(refusal)
                 self._tell(self._line(f"The companion {name} failed, so log is used. {refusal}"))
                 return ""
             return f"But {name} cannot honour this command: {refusal}"
@@ -133,15 +137,18 @@ class ExecRun:
         status = _status(ending) if ending else log.provenance.exit_status
         as_printed = self._pin.format == "text" and not (self._options.filter or self._options.map)
         if as_printed and (not ending or ending.how in (How.NO_PROGRAM, How.IO_ERROR)):
-            keeper.conclude(own, WHOLE)
+            keeper.conclude(own, WHOLE, self._broken)
             self._tell(self._line(ending.message if ending else str(log.refusal)))
             return ExecAnswer(status, b"")
         if as_printed and (text := self._whole(whole, notices)) is not None:
-            keeper.conclude(own, WHOLE)
+            keeper.conclude(own, WHOLE, self._broken)
             if chosen.is_broken:
                 self._tell(self._line(chosen.notice))
             return ExecAnswer(status, text)
-        run_id = keeper.conclude(own, LOG if routed and chosen.is_log else COMPANION)
+        gave_way = chosen.is_log and bool(routed or self._broken)
+        run_id = keeper.conclude(own, LOG if gave_way else COMPANION, self._broken)
+        if not chosen.is_log and chosen.result is not own:
+            keeper.note_own_envelope(own)
         held = [each for each in notices if command.output_held]  # an envelope says the others
         envelope = self._pin.fit(
             self._refine(chosen.result), run_id, [*filter(None, [chosen.notice]), *held]

@@ -10,7 +10,6 @@ is removed, and then has no id. The processes share only the run's folder, so th
 conclude and finish a run whose fork was lost.
 """
 
-import codecs
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -22,7 +21,6 @@ from engine.authoring.loading import name_of, split_path
 from engine.envelope.pin import Pin
 from engine.execution.context import Context
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How, Launch, Output
-from engine.execution.framing import Transcoder
 from engine.execution.request import Options, Request
 from engine.recording.redact_request import redacted_request
 from engine.redaction.arguments import redacted_arguments
@@ -35,6 +33,7 @@ from engine.result.errors import InvalidRequest
 from engine.result.result import Result, output_bytes
 from engine.runs import segments, store
 from engine.runs.files import append_packed, json_line, open_folder
+from engine.runs.kept_stream import KeptStream
 
 # Which answer the agent got.
 COMPANION, LOG, WHOLE = "companion", "log", "whole"
@@ -67,7 +66,7 @@ class Keeper:
         self._name = self._path = ""
         self._writer: segments.SegmentWriter | None = None
         self._for_people: dict[str, StreamRedactor] = {}  # while a companion changes the form
-        self._streams: dict[str, _KeptStream] = {}
+        self._streams: dict[str, KeptStream] = {}
         try:
             if run_store:
                 self._start(run_store)
@@ -95,18 +94,28 @@ class Keeper:
 
         return context._replace(source=source, on_output=on_output) if self._name else context
 
-    def conclude(self, result: Result, shown: str = COMPANION) -> str | None:
-        """Note the result of the request's own companion, and give the id for the answer."""
-        self._attempt(self._conclude, result, shown)
+    def conclude(self, result: Result, shown: str = COMPANION, failure: str = "") -> str | None:
+        """Note the result of the request's own companion, and give the id for the answer.
+
+        `failure` says why that companion failed, where `result` had to be another's.
+        """
+        self._attempt(self._conclude, result, shown, failure)
         return self.id
 
-    def finish(self, answer: str, status: int) -> None:
+    def note_own_envelope(self, result: Result) -> None:
+        """Where the answer holds more than the companion's result, for a replay to compare with."""
+        if run_id := self.id:
+            with suppress(OSError):
+                self._write_text(store.OWN_ENVELOPE, self._pin.fit(result, run_id).text)
+
+    def finish(self, answer: bytes, status: int) -> None:
         """Note what the agent was told, and remove the runs that are now past a limit."""
         if self._name:
             # The answer may already name the run, so from here a failure does not remove it.
             with suppress(OSError):
                 self._describe()
-                self._write_answer(answer, status)
+                self._write_text(store.ANSWER, answer)
+                self._note(status=status, bytes_out=len(answer))
             with suppress(OSError):
                 store.seal(self._folder, self._name, self._run)
                 store.enforce_limits(self._folder)
@@ -198,7 +207,7 @@ class Keeper:
             kinds = {STDOUT: segments.STDOUT_UNSHOWN, STDERR: segments.STDERR_UNSHOWN}
             self._for_people = {stream: StreamRedactor(self._secrets) for stream in kinds}
         self._streams = {
-            stream: _KeptStream(kind, encoding, self._secrets) for stream, kind in kinds.items()
+            stream: KeptStream(kind, encoding, self._secrets) for stream, kind in kinds.items()
         }
         step = [redacted_word(name, self._secrets) for name in launch.step]
         args = redacted_arguments(launch.args, self._secrets) if step else ()
@@ -220,12 +229,12 @@ class Keeper:
         lines = self._for_people[block.stream].feed(block.data)
         self._writer.write_bytes(segments.FOR_PEOPLE, 0, lines)
 
-    def _conclude(self, result: Result, shown: str) -> None:
+    def _conclude(self, result: Result, shown: str, failure: str) -> None:
         self._describe()
         self._remove_what_the_data_hides(result)
         error = result.error or {}
-        failed = result.provenance.fault or error.get("Code") in _COMPANION_FAULTS
-        failure = str(error.get("Message") or error.get("Code")) if failed and error else ""
+        if error and (result.provenance.fault or error["Code"] in _COMPANION_FAULTS):
+            failure = failure or str(error.get("Message") or error["Code"])
         self._note(
             exit_code=result.exit_code,
             bytes_in=output_bytes(result),
@@ -243,37 +252,12 @@ class Keeper:
         if secrets:
             segments.replace_in_output(self._run, secrets, REDACTED)
 
-    def _write_answer(self, answer: str, status: int) -> None:
-        data = answer.encode("utf-8", "backslashreplace")
+    def _write_text(self, file: str, text: bytes) -> None:
         redactor = StreamRedactor(self._secrets)
-        append_packed(self._run, store.ANSWER, redactor.feed(data) + redactor.finish())
-        self._note(status=status, bytes_out=len(data))
+        append_packed(self._run, file, redactor.feed(text) + redactor.finish())
 
     def _note(self, **facts: object) -> None:
         append_packed(self._run, store.FACTS, json_line(facts))
-
-
-class _KeptStream:
-    """Turns one stream into redacted UTF-8."""
-
-    def __init__(self, kind: bytes, encoding: str, secrets: frozenset[str]) -> None:
-        self.kind = kind
-        # The bytes are searched as they stand too: stderr is rarely in the command's encoding.
-        self._as_printed = StreamRedactor(secrets)
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        self._decoded = None if is_utf8 else (Transcoder(encoding), StreamRedactor(secrets))
-
-    def feed(self, data: bytes) -> bytes:
-        return self._decode(self._as_printed.feed(data), final=False)
-
-    def finish(self) -> bytes:
-        return self._decode(self._as_printed.finish(), final=True)
-
-    def _decode(self, data: bytes, final: bool) -> bytes:
-        if not self._decoded:
-            return data
-        transcoder, redactor = self._decoded
-        return redactor.feed(transcoder.feed(data, final)) + (redactor.finish() if final else b"")
 
 
 def _quoted(word: str) -> str:

@@ -71,11 +71,11 @@ class KeptRun(NamedTuple):
 
     def answer(self) -> str | None:
         """What the agent was told. None if that is not known."""
-        if self.bytes_out is None:
-            return None
-        with self.opened() as run, suppress(OSError):
-            return read_packed(run, store.ANSWER, MIB).decode("utf-8", "backslashreplace")
-        return None
+        return None if self.bytes_out is None else self._text(store.ANSWER)
+
+    def own_envelope(self) -> str | None:
+        """The companion's part of the answer, where log's lines were added to it."""
+        return self._text(store.OWN_ENVELOPE)
 
     def note_asked(self, command: str) -> None:
         """Record that more was asked for, if the store can be written."""
@@ -83,6 +83,11 @@ class KeptRun(NamedTuple):
             clean = redacted_word(command, environment_secrets(os.environ))[:_LONGEST_ASKED]
             with suppress(OSError, InvalidRequest), self.opened() as run:
                 append_packed(run, store.FACTS, json_line({"asked": clean}))
+
+    def _text(self, file: str) -> str | None:
+        with self.opened() as run, suppress(OSError):
+            return read_packed(run, file, MIB).decode("utf-8", "backslashreplace")
+        return None
 
 
 def list_runs(run_store: store.RunStore) -> list[KeptRun]:

@@ -11,7 +11,8 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import compress, count
+from itertools import chain, compress, count, repeat
+from operator import contains
 from typing import NamedTuple
 
 from engine.result.errors import InvalidRequest
@@ -21,6 +22,7 @@ from engine.runs.printed import all_as_printed
 # Seconds of CPU time, which a busy machine does not use up.
 _SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
 _SECONDS_A_BYTE = 1e-7  # added for a batch that is one huge line
+_PLAIN_WORDS, _MOST_WORDS = r"""[\w |:;,/'"`=<>@#%&~!-]*+""", 10
 _RANGE = r"(?:(\d{1,15})(?:c(\d{1,15}))?)?(?:(-|:|\.\.)(\d{1,15})?)?"
 
 
@@ -68,7 +70,6 @@ class Selection:
         self.missing: list[tuple[int, int]] = []  # the first and last of lines that were not kept
         self.unsearched_from: int | None = None  # where a slow search gave up
         self._wanted, self._pattern, self._context = wanted, pattern, context
-        self._lower_case = pattern and _for_lower_case_text(pattern)
         self._room = enough
         self._most_for_a_line = enough // 8  # a page may shorten a long one, though not this far
         self._is_full = False
@@ -100,9 +101,7 @@ class Selection:
                     self._search(self._pattern, start, texts)
 
     def _search(self, pattern: re.Pattern[str], start: int, texts: list[str]) -> None:
-        quick = self._lower_case
-        found = map(quick.search, map(str.lower, texts)) if quick else map(pattern.search, texts)
-        hits = list(compress(count(start), found))
+        hits = _matching(pattern, start, texts)
         self.matches += len(hits) - bisect_left(hits, self._wanted.first)
         if self._is_full:
             return
@@ -145,11 +144,15 @@ def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
         ) from None
 
 
-def _for_lower_case_text(pattern: re.Pattern[str]) -> re.Pattern[str] | None:
-    """Ignoring case is several times slower than lowering both sides, where that means the same."""
-    text = pattern.pattern
-    is_simple = text.isascii() and not re.search(r"\\[^bdsw\W]|\[|\(\?", text)
-    return re.compile(text.lower()) if is_simple and pattern.flags & re.IGNORECASE else None
+def _matching(pattern: re.Pattern[str], start: int, texts: list[str]) -> list[int]:
+    """The numbers of the lines that match. `error|warning` is several times quicker as words."""
+    words = pattern.pattern.split("|")
+    if len(words) > _MOST_WORDS or not re.fullmatch(_PLAIN_WORDS, pattern.pattern, re.ASCII):
+        return list(compress(count(start), map(pattern.search, texts)))
+    if pattern.flags & re.IGNORECASE:
+        words, texts = list(map(str.lower, words)), list(map(str.lower, texts))
+    found = (compress(count(start), map(contains, texts, repeat(word))) for word in words)
+    return sorted({*chain.from_iterable(found)})
 
 
 @contextmanager

@@ -23,7 +23,8 @@ MOST_RUNS = 500
 MOST_BYTES = 256 * MIB
 MOST_DAYS = 14
 
-FACTS, ANSWER = "facts", "answer"  # a run's files, beside the segments of its output
+# A run's files, beside the segments of its output.
+FACTS, ANSWER, OWN_ENVELOPE = "facts", "answer", "own-envelope"
 
 _DAY_MS = 86_400_000
 _START_DIGITS = 13  # of a time in milliseconds, so that names sort by age

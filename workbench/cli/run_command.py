@@ -43,7 +43,7 @@ def execute(arguments: Arguments) -> Reply:
 
     keeper = Keeper(current_store(), request, pin)
     reply = _run(arguments, request, pin, keeper.attach(live_context()), reply_with_id)
-    keeper.finish(reply.text, reply.status)
+    keeper.finish(reply.text.encode(), reply.status)
     return reply
 
 

@@ -52,9 +52,9 @@ def _handle(found: Replayable) -> RecordingHandle:
 
 
 def _told(found: Replayable) -> Any:
-    """The document of the agent's envelope, or None if it got none."""
+    """The document of the agent's envelope, less any lines that log added. None if it got none."""
     if found.kept.shown != WHOLE:
         with suppress(InvalidRequest, ValueError):
-            answer = found.kept.answer()
+            answer = found.kept.own_envelope() or found.kept.answer()
             return found.pin.read_back(answer.encode()) if answer else None
     return None

@@ -29,7 +29,7 @@ def live(events):
     keeper = Keeper(current_store(), request, PIN)
     result = execute(request, keeper.attach(Context(lambda _: Output(events(keeper), "utf-8"))))
     run_id = keeper.conclude(result)
-    keeper.finish("answer\n", 0)
+    keeper.finish(b"answer\n", 0)
     return result, run_id
 
 
@@ -109,7 +109,7 @@ def test_the_first_process_can_conclude_a_run_whose_fork_was_lost():
             os._exit(1)
     assert os.waitpid(pid, 0)[1] == 0
     run_id = keeper.conclude(Result("", "Failed", error={"Code": "ParserFailed"}))
-    keeper.finish("lost\n", 125)
+    keeper.finish(b"lost\n", 125)
     run = find_run(current_store(), run_id)
     assert (run.answer(), run.exit_code, run.failure) == ("lost\n", 125, "ParserFailed")
     assert lines_of(run) == {1: b"line 1", 2: b"line 2"}
@@ -138,7 +138,7 @@ def test_no_secret_reaches_the_disk(project, monkeypatch):
     keep(out(f"{TOKEN}\n".encode("utf-16")), err(f"{TOKEN}\n".encode()), encoding="utf-16")
     keep(ending=Ending(How.NO_PROGRAM, message=f"No such program: {TOKEN}"))
     keeper = Keeper(current_store(), Request("lines"), PIN, typed=("echo", TOKEN))
-    keeper.finish(f"{TOKEN}\n", 0)
+    keeper.finish(f"{TOKEN}\n".encode(), 0)
     find_run(current_store(), "last").note_asked(f"show --grep {TOKEN}")
 
     runs = (path for path in files_under(project / ".workbench") if path.parent.name != "runs")

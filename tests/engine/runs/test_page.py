@@ -98,7 +98,7 @@ def test_the_pages_hold_every_character_of_lines_of_any_length(pieces):
     assert found == dict(enumerate(texts, 1))
 
 
-@pytest.mark.parametrize("grep", ["A\\.b|C", r"\D\W[B-a]", r"\bÉ", r"(?-i:a)\S"])
+@pytest.mark.parametrize("grep", ["a-_|C|c", "B", "x|", "A.b|C", "É", r"(?-i:a)\S"])
 def test_ignoring_case_means_what_it_means_to_python(grep):
     texts = ["a.B", "A-_", "c", "é", "1 b", "Ax"]
     rows = theirs(show(keep(out("\n".join(texts).encode())), grep=grep, ignore_case=True))

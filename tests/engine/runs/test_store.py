@@ -125,7 +125,7 @@ def test_a_run_that_goes_on_is_spared(monkeypatch):
     keeper = Keeper(current_store(), Request("lines"), PIN)
     last = [keep().id for _ in range(3)][-1]
     running = keeper.id
-    keeper.finish("", 0)
+    keeper.finish(b"", 0)
     assert ids() == [last, running]
 
 

@@ -1,13 +1,18 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from engine.execution.context import Context
 from engine.execution.events import Launch, Output
 from engine.execution.request import Request
 from engine.runs.keeper import Keeper
+from engine.runs.kept_run import list_runs
 from engine.runs.location import current_store
 from engine.runs.replaying import replayable
 from tests.kept_runs import PIN, keep, numbered
 from tests.runs import out
+from tests.support import workbench
 from tests.workbench.app.driver import opened, runs, shell, warnings
 from workbench.session.kept_session import KeptSession
 
@@ -47,7 +52,7 @@ async def test_a_run_without_an_answer_shows_its_last_lines():
     async with opened() as app:
         await app.press("r")
         await app.sees("● 1 running", "No answer yet", "500 line 500")
-        keeper.finish("all done\n", 0)
+        keeper.finish(b"all done\n", 0)
         await app.sees("What the agent was told", "all done")
 
 
@@ -63,3 +68,67 @@ async def test_another_companion_is_tried_and_nothing_runs_unasked():
         await app.sees("Run the stored command?")
         await app.press("n")
     assert runs() == 0
+
+
+async def test_an_untrusted_projects_companion_is_not_loaded_for_its_run():
+    Path("workbench.toml").touch()
+    keep(numbered(2), companion=warnings("class ", "open('loaded', 'w').close()\nclass "))
+    os.remove("loaded")
+    async with opened() as app:
+        await app.press("r")
+        await app.sees("1 run")
+        await app.press("enter")
+        await app.sees("was not loaded", "workbench trust", '"Lines": 2')
+    assert not os.path.exists("loaded")
+
+
+def route_sh_to(companion, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_TRUST", "1")
+    monkeypatch.delenv("WORKBENCH_HOME")
+    Path("workbench.toml").write_text(f'[routes]\n"sh" = "{companion}"\n')
+
+
+async def test_an_agents_run_is_searched_mended_and_saved_having_run_once(monkeypatch):
+    route_sh_to("warnings", monkeypatch)
+    warnings("in record.text", "in record.text and 'late' not in record.text")
+    command = shell("echo warning: early; seq 20000; echo warning: late")
+    async with opened() as app:
+        await app.press("r")
+        await app.sees("No run is kept yet")
+        answer = workbench("exec", "--", *command).stdout.decode()
+        assert "Count=1" in answer and "10000" not in answer
+        found = workbench("show", "last", "--grep", "^10000$").stdout.decode()
+        assert found.endswith("\n10001: 10000\n")
+
+        await app.sees("1 run", "more asked", "Count=1")
+        await app.press("enter")
+        await app.sees("Against what the agent got · no change")
+        warnings()
+        await app.sees("Against what the agent got · 2 changes", "Count=2", "warning: late")
+        await app.press("s")
+        await app.sees("Nothing to redact")
+        await app.press("enter")
+        await app.sees("Saved fixtures/warnings/")
+    assert b"1 passed" in workbench("check").stdout
+    assert runs() == 1
+
+
+@pytest.mark.parametrize("mistake", [("class ", "import nothing\nclass "), ("+= 1", "/= 0")])
+async def test_a_companion_that_gave_way_is_mended_against_its_run(mistake, monkeypatch):
+    route_sh_to("warnings", monkeypatch)
+    warnings(*mistake)
+    workbench("exec", "--", *shell("echo warning; seq 20000"))
+    [run] = list_runs(current_store())
+    assert (run.companion, run.gave_way, bool(run.failure)) == ("warnings", True, True)
+    async with opened(KeptSession(replayable(run))) as app:
+        await app.sees("Error")
+        warnings()
+        await app.sees("Against what the agent got", "Count=1")
+
+
+async def test_the_lines_that_log_added_are_no_change(monkeypatch):
+    route_sh_to("warnings", monkeypatch)
+    warnings("    def __init__", "    success_codes = (0, 1)\n\n    def __init__")
+    assert b"20000" in workbench("exec", "--", *shell("seq 20000; exit 1")).stdout
+    async with opened(KeptSession(replayable(list_runs(current_store())[0]))) as app:
+        await app.sees("Against what the agent got · no change")
