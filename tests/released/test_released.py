@@ -1,7 +1,10 @@
 """What users made with each release still works. The folders beside this file are never updated."""
 
+import os
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -29,3 +32,20 @@ def test_its_program_runs(release):
 def test_its_transform_runs(release):
     keys = f"{release}/companions/several.py:Keys"
     assert b'"Data":["a","b"]' in workbench("transform", keys, input=b'{"b":1,"a":2}').stdout
+
+
+def test_a_run_kept_in_format_1_still_opens():
+    runs = Path(os.environ["WORKBENCH_HOME"], "runs")
+    shutil.copytree(Path(__file__).with_name("kept-run-format-1"), runs)
+    [folder] = runs.glob("*-e6vk8-*")
+    os.utime(folder)  # it would have expired long ago
+    folder.rename(runs / f"{time.time_ns() // 10**6}-{folder.name.partition('-')[2]}")
+
+    [listed] = envelope("runs", "--json")["data"]["runs"]
+    expected = {"id": "e6vk8", "exit_code": 2, "bytes_in": 3916, "asked_more": True}
+    assert listed | expected == listed and listed["command"].startswith("sh -c 'seq 1000;")
+    shown = workbench("show", "e6vk8", "--lines", "1000-").stdout.decode()
+    assert shown.endswith("\n1000: 1000\n1001: error: café is closed\n")
+    assert workbench("show", "last", "--answer").stdout.startswith(b"[wb] exit 2. 1,001 lines")
+    execution = envelope("replay", "last", "--format", "quiet")["Execution"]
+    assert (execution["StdoutBytes"], execution["StderrBytes"]) == (3893, 23)
