@@ -41,6 +41,20 @@ class StreamRedactor:
         """The last line, if it had no end."""
         return self._take(len(self._pending))
 
+    def unfinished(self) -> bytes:
+        """The line that has begun, redacted, and without an ending that may become a secret."""
+        is_masked = self._between_lines.is_open or self._between_nuls.is_open
+        if is_masked or not 0 < len(self._pending) <= _HELD_BACK:
+            return b""
+        plain = strip_escapes(self._pending.decode("utf-8", "surrogateescape"))
+        text = redacted_word(plain, self._known)
+        starts = ((text.rfind(secret[:4]), secret) for secret in self._known)
+        begun = [at for at, secret in starts if at >= 0 and secret.startswith(text[at:])]
+        word = "" if text[-1:].isspace() else "".join(text.split()[-1:])
+        if "://" in word or (len(word) >= 8 and any(map(str.isdigit, word))):
+            begun.append(len(text) - len(word))
+        return (text[: min(begun)] + "…" if begun else text).encode("utf-8", "surrogateescape")
+
     def lines(self, text: str) -> str:
         """For a caller that has whole lines already."""
         masked = self._between_nuls.text(self._between_lines.text(text), "\0")

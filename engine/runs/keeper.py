@@ -42,6 +42,8 @@ COMPANION, LOG, WHOLE = "companion", "log", "whole"
 UNKEPT_OPTIONS = ("cwd", "env", "stdin", "input", "exit_code")
 
 _LONGEST_COMMAND = 2000  # characters, as the list of runs has it; the request has every argument
+_BUFFER_BYTES = 4096
+_FREE_WRITES, _MS_FOR_A_WRITE = 100, 10
 _MOST_ADDED = 24  # characters
 _SHORTEST_DATA_SECRET = 6  # a shorter one is too likely to stand for something else as well
 _COMPANION_FAULTS = (
@@ -67,6 +69,7 @@ class Keeper:
         self._writer: segments.SegmentWriter | None = None
         self._for_people: dict[str, StreamRedactor] = {}  # while a companion changes the form
         self._streams: dict[str, KeptStream] = {}
+        self._unfinished_writes = 0
         try:
             if run_store:
                 self._start(run_store)
@@ -215,14 +218,29 @@ class Keeper:
 
     def _write_event(self, event: Event) -> None:
         assert self._writer
+        self._writer.set_unfinished({})
         if isinstance(event, Chunk):
             stream = self._streams[event.stream]
             self._writer.write_bytes(stream.kind, event.at_ms, stream.feed(event.data))
+            self._writer.set_unfinished(self._unfinished_lines(event))
             return
         for stream in self._streams.values():
             self._writer.write_bytes(stream.kind, event.at_ms, stream.finish())
         ending = event._replace(message=redacted_word(event.message, self._secrets))
         self._writer.write_fields(segments.END, ending._asdict())
+
+    def _unfinished_lines(self, latest: Chunk) -> dict[bytes, bytes]:
+        """A command that hangs may have named the cause, as in `test slow ... `.
+
+        None are given while output pours in, when writing them would only cost time.
+        """
+        is_full_buffer = len(latest.data) % _BUFFER_BYTES == 0
+        is_pouring = self._unfinished_writes > _FREE_WRITES + latest.at_ms // _MS_FOR_A_WRITE
+        if self._for_people or is_full_buffer or is_pouring:
+            return {}
+        lines = {stream.kind: stream.unfinished() for stream in self._streams.values()}
+        self._unfinished_writes += any(lines.values())
+        return lines
 
     def _write_for_people(self, block: Block) -> None:
         assert self._writer

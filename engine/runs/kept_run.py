@@ -68,6 +68,7 @@ class KeptRun(NamedTuple):
         with self.opened() as run:
             numbers = segments.segment_numbers(run)
             yield from segments.read_frames(run, numbers[-2:] if only_the_end else numbers)
+            yield from segments.read_unfinished(run)
 
     def answer(self) -> str | None:
         """What the agent was told. None if that is not known."""

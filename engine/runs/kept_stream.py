@@ -22,6 +22,9 @@ class KeptStream:
     def finish(self) -> bytes:
         return self._decode(self._as_printed.finish(), final=True)
 
+    def unfinished(self) -> bytes:
+        return b"" if self._decoded else self._as_printed.unfinished()
+
     def _decode(self, data: bytes, final: bool) -> bytes:
         if not self._decoded:
             return data

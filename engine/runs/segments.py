@@ -29,6 +29,7 @@ Frame = tuple[bytes, int, bytes]  # kind, time in ms, payload
 
 _HEADER = struct.Struct("<cQI")  # kind, time in ms, length of the payload
 _PREFIX = "output."
+_UNFINISHED = "unfinished"
 _SEGMENTS = 16
 _SEGMENTS_OF_START = _SEGMENTS // 2
 _LONGEST_PAYLOAD = MIB
@@ -41,6 +42,7 @@ class SegmentWriter:
     def __init__(self, run: int) -> None:
         self._run = run
         self._file: PackedFile | None = None
+        self._has_unfinished = False
         self._segments = 0
         self._cost = 0
         self._lines = 0
@@ -61,6 +63,15 @@ class SegmentWriter:
             if kind in SHOWN:
                 self._lines += piece.count(b"\n")
                 (self._open_lines.discard if piece[-1] == 10 else self._open_lines.add)(kind)
+
+    def set_unfinished(self, lines: dict[bytes, bytes]) -> None:
+        """The start of a line, by kind, which stands after the last frame until it is replaced."""
+        if self._has_unfinished:
+            os.unlink(_UNFINISHED, dir_fd=self._run)
+        frames = b"".join(_frame(kind, 0, line) for kind, line in lines.items() if line)
+        self._has_unfinished = bool(frames)
+        if frames:
+            append_packed(self._run, _UNFINISHED, frames)
 
     def close(self) -> None:
         if self._file:
@@ -110,15 +121,19 @@ def read_frames(run: int, numbers: list[int]) -> Iterator[Frame]:
             continue
         if number != previous + 1:
             yield GAP, 0, b""
-        previous, offset = number, 0
-        while offset + _HEADER.size <= len(data):
-            kind, at_ms, length = _HEADER.unpack_from(data, offset)
-            offset += _HEADER.size + length
-            allowance -= max(length, _LEAST_COST)
+        previous = number
+        for frame in _frames_in(data):
+            allowance -= max(len(frame[2]), _LEAST_COST)
             if allowance < 0:
                 return
-            if offset <= len(data):
-                yield kind, at_ms, data[offset - length : offset]
+            yield frame
+
+
+def read_unfinished(run: int) -> list[Frame]:
+    try:
+        return list(_frames_in(read_packed(run, _UNFINISHED, MIB)))
+    except OSError:  # as a rule, there is no such line
+        return []
 
 
 def replace_in_output(run: int, texts: Iterable[str], replacement: str) -> None:
@@ -136,6 +151,15 @@ def replace_in_output(run: int, texts: Iterable[str], replacement: str) -> None:
             draft = f"draft.{number}"
             append_packed(run, draft, b"".join(starmap(_frame, new)))
             os.rename(draft, f"{_PREFIX}{number}", src_dir_fd=run, dst_dir_fd=run)
+
+
+def _frames_in(data: bytes) -> Iterator[Frame]:
+    offset = 0
+    while offset + _HEADER.size <= len(data):
+        kind, at_ms, length = _HEADER.unpack_from(data, offset)
+        offset += _HEADER.size + length
+        if offset <= len(data):
+            yield kind, at_ms, data[offset - length : offset]
 
 
 def _frame(kind: bytes, at_ms: int, payload: bytes) -> bytes:

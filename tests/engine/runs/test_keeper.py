@@ -94,6 +94,31 @@ def test_what_has_arrived_can_be_read_while_the_command_is_silent():
     assert seen == [(RUNNING, 6, None, {1: b"first"})]
 
 
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ("test slow ... ", "test slow ... "),
+        (f"token {TOKEN[:12]}", "token …"),
+        (f"using {PASSWORD[:10]}", "using …"),
+        ("postgres://ann:half", "…"),
+        ("-----BEGIN RSA " + "PRIVATE KEY-----\nMIIEow", None),
+    ],
+)
+def test_a_line_that_has_begun_is_shown_without_the_start_of_a_secret(printed, shown, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", PASSWORD)
+    seen = []
+
+    def events(keeper):
+        yield out(printed.encode())
+        seen.extend(lines_of(find_run(current_store(), keeper.id)).values())
+        yield out(b"\n")
+        yield EXITED
+
+    _, run_id = live(events)
+    assert seen == [shown.encode()] if shown else len(seen) == 1
+    assert len(lines_of(find_run(current_store(), run_id))) == printed.count("\n") + 1
+
+
 def test_the_first_process_can_conclude_a_run_whose_fork_was_lost():
     request = Request("lines", ("make",))
     keeper = Keeper(current_store(), request, PIN)
