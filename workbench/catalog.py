@@ -1,116 +1,121 @@
-"""Lists the companions, tasks and transforms that can be run from here.
+"""Lists what can be run from here, and the commands that `exec` routes to each.
 
-Invariant: their files are read, never imported, so listing is safe in any folder and any process.
+Invariant: no companion is imported to list it, and the routes are those that `exec` follows.
 """
 
-import ast
-import sys
-import warnings
-from collections.abc import Iterator
-from importlib.metadata import EntryPoint, entry_points
-from importlib.util import find_spec
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from engine import companions
-from engine.authoring.names import ENTRY_POINT_GROUP, built_in_names
-
-_KINDS = {"Companion": "companion", "Task": "task", "Transform": "transform"}
+from engine.authoring.loading import split_path
+from engine.authoring.names import built_in_names, entry_points, is_installed, is_taken_over
+from engine.project.places import COMPANIONS_FOLDER
+from engine.project.settings import Project, load_project
+from engine.project.trust import HOW_TO_TRUST, is_trusted
+from engine.routing import route
+from engine.routing.resolving import usable_routes
+from engine.routing.table import BUILT_IN_ROUTES
+from workbench.definitions import Definition, installed_definition, offered_in
 
 
 class Entry(NamedTuple):
     name: str  # what to pass as COMPANION
     kind: str  # "companion", "task" or "transform"
     summary: str
+    commands: tuple[str, ...] = ()  # the leading words that `exec` routes to it
+
+    @property
+    def description(self) -> str:
+        return f"[{', '.join(self.commands)}] {self.summary}" if self.commands else self.summary
 
 
-class Definition(NamedTuple):
-    """What the source alone says of one class."""
+class RouteTable(NamedTuple):
+    companions: dict[str, str | None]  # by leading words, as the catalog names them; None: no route
+    warnings: list[str]
 
-    kind: str
-    summary: str
-    lineage: tuple[ast.ClassDef, ...] = ()  # the class, then its parents in the same file
-
-
-def catalog(folder: Path = Path("companions")) -> list[Entry]:
-    """The files in `folder`, then the built-ins, then the entry points."""
-    found = {**local_definitions(folder), **installed_definitions()}
-    return [Entry(name, each.kind, each.summary) for name, each in found.items()]
+    def commands_of(self, name: str | None) -> tuple[str, ...]:
+        return tuple(words for words, companion in self.companions.items() if companion == name)
 
 
-def local_definitions(folder: Path = Path("companions")) -> dict[str, Definition]:
-    found = {}
-    for path in sorted(folder.glob("[!_.]*.py")):
-        offered = _offered(_read(path))
-        for class_name, definition in offered.items():
-            found[f"{path}:{class_name}" if len(offered) > 1 else str(path)] = definition
-    return found
+def catalog() -> list[Entry]:
+    """The project's files, then the built-ins, then the entry points."""
+    project = load_project()
+    found, routes = {**local_definitions(project), **installed_definitions()}, route_table(project)
+    return [
+        Entry(name, each.kind, each.summary, routes.commands_of(name))
+        for name, each in found.items()
+    ]
+
+
+def route_table(project: Project) -> RouteTable:
+    routes, mistakes, untrusted = usable_routes(project)
+    warnings = [*project.warnings, *mistakes]
+    if project.root and not is_trusted(project.root):
+        if untrusted:
+            warnings.append(f"No route leads to {', '.join(sorted(untrusted))}: {HOW_TO_TRUST}")
+        elif project_definitions(project.root):
+            warnings.append(f"Its own companions load only by their paths: {HOW_TO_TRUST}")
+    chosen = {" ".join(key): route(key, routes) for key in (*routes, *BUILT_IN_ROUTES)}
+    names = {
+        words: _name_here(each.companion, project) if each.routed else None
+        for words, each in chosen.items()
+    }
+    return RouteTable(names, warnings)
+
+
+def local_definitions(project: Project) -> dict[str, Definition]:
+    """Those in the project's companions/, in the one here, and wherever else a route leads."""
+    found = _in_folder(Path(project.root or os.curdir, COMPANIONS_FOLDER))
+    found |= _in_folder(Path(COMPANIONS_FOLDER))
+    for target in usable_routes(project)[0].values():
+        if target and (located := split_path(target)):
+            offered = offered_in(Path(located[0]))
+            if definition := offered.get(located[1]) or next(iter(offered.values()), None):
+                found.setdefault(target, definition)
+    return {_name_here(path, project): each for path, each in found.items()}
+
+
+def project_definitions(root: str | None) -> dict[str, Definition]:
+    """By the names that they have once the project is trusted, or else by paths from its root."""
+    if root is None:
+        return {}
+    found = _in_folder(Path(root, COMPANIONS_FOLDER))
+    return {_bare_name(path, root) or os.path.relpath(path, root): found[path] for path in found}
 
 
 def installed_definitions() -> dict[str, Definition]:
     found = {}
     for name in built_in_names():
         path = Path(companions.__file__).with_name(f"{name.replace('-', '_')}.py")
-        found[name] = next(iter(_offered(_read(path)).values()), Definition("companion", ""))
-    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
-        found.setdefault(point.name, _behind(point))
+        found[name] = next(iter(offered_in(path).values()), Definition("companion", ""))
+    for point in sorted(entry_points(), key=lambda point: point.name):
+        if point.name not in found or is_taken_over(point.name):
+            module, _, class_name = point.value.partition("[")[0].partition(":")
+            unknown = Definition("companion", f"Installed as {point.value}.")
+            found[point.name] = installed_definition(module.strip(), class_name.strip()) or unknown
     return found
 
 
-def _behind(point: EntryPoint) -> Definition:
-    module, _, class_name = (part.strip() for part in point.value.partition("[")[0].partition(":"))
-    for path in filter(Path.is_file, _files_of(module)):
-        classes = _read(path)
-        for name, definition in (classes if class_name else _offered(classes)).items():
-            if name == class_name or not name or not class_name:
-                return definition
-    return Definition("companion", f"Installed as {point.value}.")
-
-
-def _files_of(module: str) -> Iterator[Path]:
-    """Where a module may be. Asking `find_spec` for a dotted name would import its package."""
-    package, *inner = module.split(".")
-    if not package.isidentifier() or not (spec := find_spec(package)):
-        return
-    if not inner and spec.origin:
-        yield Path(spec.origin)
-    for location in spec.submodule_search_locations or []:
-        yield Path(f"{Path(location, *inner)}.py")
-        yield Path(location, *inner, "__init__.py")
-
-
-def _read(path: Path) -> dict[str, Definition]:
-    """The file's companion classes by name. If it cannot be read, one with no name says why."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # they would be printed over the app
-            return _classes(ast.parse(path.read_bytes()))
-    except SyntaxError as error:
-        line = f" on line {error.lineno}" if error.lineno else ""
-        problem = f"Has a syntax error{line}: {error.msg}."
-    except (OSError, ValueError, RecursionError) as error:
-        problem = f"Cannot be read: {getattr(error, 'strerror', error)}."
-    return {"": Definition("companion", problem)}
-
-
-def _classes(module: ast.Module) -> dict[str, Definition]:
-    # A parent from another file cannot be followed, and most likely is a companion.
-    parents = {name: Definition(kind, "") for name, kind in _KINDS.items()}
+def _in_folder(folder: Path) -> dict[str, Definition]:
     found = {}
-    for node in module.body:
-        if isinstance(node, ast.ImportFrom) and node.module not in sys.stdlib_module_names:
-            for alias in node.names:
-                kind = _KINDS.get(alias.name, "companion")
-                parents[alias.asname or alias.name] = Definition(kind, "")
-        elif isinstance(node, ast.ClassDef):
-            bases = (ast.unparse(base).rpartition(".")[2] for base in node.bases)
-            if parent := next((parents[base] for base in bases if base in parents), None):
-                summary = (ast.get_docstring(node) or parent.summary).partition("\n")[0]
-                definition = Definition(parent.kind, summary, (node, *parent.lineage))
-                found[node.name] = parents[node.name] = definition
+    for path in sorted(folder.glob("[!_.]*.py")):
+        offered = offered_in(path)
+        for class_name, definition in offered.items():
+            found[f"{path}:{class_name}" if len(offered) > 1 else str(path)] = definition
     return found
 
 
-def _offered(classes: dict[str, Definition]) -> dict[str, Definition]:
-    """As in loading, a class that another extends is not one to choose."""
-    extended = {node.name for each in classes.values() for node in each.lineage[1:]}
-    return {name: each for name, each in classes.items() if name not in extended}
+def _name_here(companion: str, project: Project) -> str:
+    """The shortest thing that loads it from the working directory."""
+    if not split_path(companion):
+        return companion
+    named = project.root and is_trusted(project.root) and _bare_name(companion, project.root)
+    return named or os.path.relpath(companion)
+
+
+def _bare_name(path: str, root: str) -> str | None:
+    folder, file = os.path.split(os.path.abspath(path))
+    name = file.removesuffix(".py")
+    is_named = folder == os.path.join(root, COMPANIONS_FOLDER) and name not in (file, "")
+    return name if is_named and name[0] not in "._" and not is_installed(name) else None

@@ -25,6 +25,7 @@ class Project(NamedTuple):
     routes: Routes = {}
     route_lines: Mapping[tuple[str, ...], int] = {}
     warnings: tuple[str, ...] = ()  # one line each, starting with the file's name
+    is_ignored: bool = False  # there is a file, and none of it could be read
 
 
 def load_project(folder: str = os.curdir) -> Project:
@@ -54,7 +55,7 @@ def warning(line: int, problem: str) -> str:
 
 
 def _ignored(root: str, cause: str) -> Project:
-    return Project(root, warnings=(f"{SETTINGS_FILE} is ignored: {cause}.",))
+    return Project(root, warnings=(f"{SETTINGS_FILE} is ignored: {cause}.",), is_ignored=True)
 
 
 def _checked(root: str, document: dict[str, Any], lines: dict[tuple[str, ...], int]) -> Project:

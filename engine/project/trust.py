@@ -20,7 +20,7 @@ def is_trusted(root: str) -> bool:
 
 def is_granted(root: str) -> bool:
     try:
-        with open(_grant_file(root), "rb") as file:
+        with open(grant_file(root), "rb") as file:
             return file.read() == _real_path(root)
     except OSError:
         return False
@@ -28,7 +28,7 @@ def is_granted(root: str) -> bool:
 
 def grant(root: str) -> None:
     """Raises OSError if the state folder cannot be written."""
-    path = _grant_file(root)
+    path = grant_file(root)
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with open(path, "wb") as file:
         file.write(_real_path(root))
@@ -36,7 +36,7 @@ def grant(root: str) -> None:
 
 def withdraw(root: str) -> None:
     with suppress(FileNotFoundError):
-        os.remove(_grant_file(root))
+        os.remove(grant_file(root))
 
 
 def _real_path(root: str) -> bytes:
@@ -44,5 +44,5 @@ def _real_path(root: str) -> bytes:
     return os.fsencode(os.path.realpath(root)) + b"\n"
 
 
-def _grant_file(root: str) -> str:
+def grant_file(root: str) -> str:
     return os.path.join(state_folder(), "trusted", f"{zlib.crc32(_real_path(root)):08x}")

@@ -23,7 +23,7 @@ _UV = Launcher(
 )
 _NPX = Launcher("-y --yes --no --no-install -q --quiet --offline --", "-p --package")
 _PLAIN = Launcher("--")
-_LAUNCHERS = {
+LAUNCHERS = {
     # -E and -I are absent: they make Python ignore variables that a companion may need.
     "python": Launcher("-u -B -O -OO -b -bb -s -P -q", "-W -X", needs="-m"),
     "uv run": _UV,
@@ -74,7 +74,7 @@ def _launched(words: Sequence[str], start: int) -> int | None:
     """The position of the program that the launcher at `start` runs. None if it is no launcher."""
     name = tool_name(words[start])
     for length in (3, 2, 1):
-        if launcher := _LAUNCHERS.get(" ".join((name, *words[start + 1 : start + length]))):
+        if launcher := LAUNCHERS.get(" ".join((name, *words[start + 1 : start + length]))):
             break
     else:
         return None

@@ -41,7 +41,7 @@ def test_built_ins_are_described_as_loading_describes_them():
         kinds = [
             base.__name__.lower() for base in (Task, Transform) if issubclass(loaded.cls, base)
         ]
-        assert entries[name] == Entry(name, [*kinds, "companion"][0], loaded.summary)
+        assert entries[name][:3] == (name, [*kinds, "companion"][0], loaded.summary)
 
 
 def test_files_come_first_and_entry_points_last_and_none_is_imported(monkeypatch):
@@ -76,6 +76,38 @@ def test_each_name_is_one_that_loads():
     names = ["child.py", "two.py:B", "two.py:C", "windows.py"]
     assert [entry.name for entry in entries] == [f"companions/{name}" for name in names]
     assert [entry.summary for entry in entries] == [load(each.name).summary for each in entries]
+
+
+def test_a_helper_class_is_not_taken_for_a_companion():
+    local("base.py", "class Row: pass\nclass Reader(Diagnostics): 'Reads.'")
+    local("cycle.py", "from cycle import A as B\nclass A(B): pass")
+    local("errors.py", "from engine import Unsupported\nclass Odd(Unsupported): pass")
+    local("models.py", "from rich.text import Text\nclass Mine(Text): pass")
+    local("real.py", "import base\nclass Wide(base.Row): pass\nclass Real(base.Reader): pass")
+    local("rows.py", "from base import Row\nclass Wide(Row): pass")
+    entries = [entry for entry in catalog() if entry.name.startswith("companions/")]
+    assert [entry.name for entry in entries] == ["companions/base.py", "companions/real.py"]
+    assert [load(entry.name).summary for entry in entries] == [each.summary for each in entries]
+
+
+@pytest.mark.parametrize(
+    ("trust", "name", "of_make"), [("1", "acme", "acme"), ("0", "../companions/acme.py", "cc")]
+)
+def test_a_projects_companions_and_routes_are_listed_from_any_folder(
+    monkeypatch, trust, name, of_make
+):
+    local("acme.py", TRAP + "class Acme(Companion): 'Ours.'")
+    Path("workbench.toml").write_text('[routes]\nmake = "acme"\ncargo = false\nx = 1')
+    Path("src").mkdir()
+    monkeypatch.chdir("src")
+    monkeypatch.setenv("WORKBENCH_TRUST", trust)
+    assert catalog()[0] == Entry(name, "companion", "Ours.", ("make",) * (trust == "1"))
+    listed = envelope("list", "--json")["data"]
+    assert listed["companions"][0]["name"] == name
+    assert (listed["routes"]["make"], listed["routes"]["cargo test"]) == (of_make, None)
+    assert "line 4" in listed["warnings"][0]
+    assert ("workbench trust" in listed["warnings"][-1]) == (trust == "0")
+    assert not Path("imported").exists()
 
 
 def test_a_file_that_cannot_be_read_is_listed_with_the_reason():

@@ -35,6 +35,9 @@ COMMANDS = {
     "transform": "Reduce a JSON document to one envelope.",
     "new": "Write a small working companion to start from.",
     "list": "List the companions, tasks and transforms.",
+    "setup": "Tell a coding agent about exec, and have its commands routed there.",
+    "hook": "Answer an agent's hook. `setup --hook` installs it.",
+    "mcp": "Serve runs and show to an agent, over MCP.",
     "trust": "Let this project's companions be loaded by name and by route.",
     "schema": "Print the JSON Schema of a format.",
 }

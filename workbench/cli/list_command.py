@@ -1,6 +1,6 @@
-"""`workbench list`: what can be run, with its parameters and whether its program is installed.
+"""`workbench list`: what can be run, with its parameters and its program, and what is routed.
 
-What is installed is loaded, each under supervision. Files in the working directory are only read.
+What is installed is loaded, each under supervision. A project's own files are only read.
 """
 
 import ast
@@ -8,15 +8,17 @@ import shutil
 from typing import Any
 
 from engine.authoring.loading import load
-from engine.authoring.names import built_in_names
+from engine.authoring.names import built_in_names, is_taken_over
 from engine.authoring.parameters import parameters_of
 from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
+from engine.project.settings import load_project
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
-from workbench.catalog import Definition, installed_definitions, local_definitions
+from workbench.catalog import RouteTable, installed_definitions, local_definitions, route_table
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply
+from workbench.definitions import Definition
 from workbench.wording import visible
 
 Listing = dict[str, Any]
@@ -30,19 +32,31 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
-    listings = [_declared(name, each) for name, each in local_definitions().items()]
+    project = load_project()
+    routes = route_table(project)
+    listings = [_declared(name, each) for name, each in local_definitions(project).items()]
     for name, definition in installed_definitions().items():
-        is_ours = name in built_in_names()
+        is_ours = name in built_in_names() and not is_taken_over(name)
         facts = _loaded(name) if is_ours else _loaded_apart(name)
         listings.append(_declared(name, definition) | facts)
     for listing in listings:
         if listing["program"]:
             listing["installed"] = shutil.which(listing["program"]) is not None
     if arguments.json:
-        return json_reply("list", {"companions": listings})
+        data = {"companions": listings, "routes": routes.companions, "warnings": routes.warnings}
+        return json_reply("list", data)
     width = max(len(visible(listing["name"])) for listing in listings)
     lines = [line for listing in listings for line in _lines(listing, width)]
+    lines += ["", "`workbench exec` routes these, and gives any other command to log:"]
+    lines += map(visible, _route_lines(routes))
     return Reply(0, "\n".join([*lines, "", "Start your own: workbench new NAME", ""]))
+
+
+def _route_lines(routes: RouteTable) -> list[str]:
+    labels = {name: name or "(left alone)" for name in routes.companions.values()}
+    width = max(map(len, labels.values()))
+    lines = [f"{labels[name]:<{width}}  {', '.join(routes.commands_of(name))}" for name in labels]
+    return [*lines, "", *routes.warnings] if routes.warnings else lines
 
 
 def _declared(name: str, definition: Definition) -> Listing:

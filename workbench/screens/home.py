@@ -15,7 +15,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from engine.authoring.names import built_in_names
+from engine.authoring.names import built_in_names, resolve
 from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
@@ -96,7 +96,7 @@ class Home(Screen[None]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         try:
-            self.post_message(Chosen(Request(self._companion, typed_words(event.value))))
+            self.post_message(Chosen(Request(resolve(self._companion), typed_words(event.value))))
         except InvalidRequest as error:
             tell(self.app, str(error), good=False)
         else:
@@ -157,7 +157,7 @@ class Home(Screen[None]):
 
         width = min(max(len(entry.name) for entry in self._entries), _NAME_WIDTH)
         companions = [
-            styler.text(f"{shorten(entry.name, width):<{width}}  ", (entry.summary, "dim"))
+            styler.text(f"{shorten(entry.name, width):<{width}}  ", (entry.description, "dim"))
             for entry in self._entries
         ]
         fixtures = [styler.text(os.path.relpath(path, DEFAULT_FOLDER)) for path in self._paths]

@@ -63,5 +63,5 @@ def test_a_mistake_is_named_with_its_line_and_costs_nothing_else(tmp_path, text,
 )
 def test_a_file_that_cannot_be_read_is_ignored_and_says_why(tmp_path, content, said):
     project = loaded(tmp_path, content)
-    assert project._replace(warnings=()) == Project(str(tmp_path))
+    assert project._replace(warnings=()) == Project(str(tmp_path), is_ignored=True)
     assert said in project.warnings[0]

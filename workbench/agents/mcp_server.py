@@ -1,0 +1,55 @@
+"""An MCP server with two tools, `runs` and `show`, which answer as those commands do.
+
+Invariant: it starts no command and loads no companion, since an agent's MCP servers run outside
+its sandbox. The SDK takes a second to import, so only `workbench mcp` imports this module.
+"""
+
+from typing import Annotated
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from engine.result.errors import InvalidRequest
+from engine.runs.kept_run import find_run, list_runs
+from engine.runs.location import current_store
+from engine.runs.page import PageRequest, show_page
+from engine.runs.selection import LineRange
+from engine.version import __version__
+from workbench.reports.runs_report import runs_text
+
+MOST_RUNS = 20
+
+
+async def runs() -> str:
+    """List the newest commands that ran through `workbench exec`, with their run ids."""
+    try:
+        kept = list_runs(current_store())
+    except InvalidRequest as error:
+        raise ToolError(str(error)) from None
+    older = len(kept) - MOST_RUNS
+    note = f"[wb] {older:,} older left out. All of them: workbench runs\n" if older > 0 else ""
+    return runs_text(kept[:MOST_RUNS]) + note
+
+
+# Async, so that the SDK calls it in the main thread, where a signal can stop an endless pattern.
+async def show(
+    run: Annotated[str, Field(description="A run's id, or last")] = "last",
+    grep: Annotated[str, Field(description="Only lines that match this Python regex")] = "",
+    lines: Annotated[str, Field(description="Only these lines, as in 120-180")] = "",
+) -> str:
+    """Read or search the whole output of a command that already ran, without running it again."""
+    try:
+        request = PageRequest(LineRange.parse(lines) if lines else LineRange(), grep or None)
+        return show_page(find_run(current_store(), run), request)
+    except InvalidRequest as error:
+        raise ToolError(str(error)) from None
+
+
+def serve_mcp() -> None:
+    server = MCPServer("workbench", version=__version__, log_level="WARNING")
+    read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    for tool in (runs, show):
+        server.add_tool(tool, annotations=read_only, structured_output=False)
+    server.run("stdio")
