@@ -61,7 +61,7 @@ def tally_line(styler: Styler, runs: Sequence[KeptRun]) -> Text:
 
 def answer_lines(run: KeptRun, answer: str) -> list[PaneLine]:
     if not answer:
-        return [PaneLine([("Nothing: the command printed nothing.", "dim")])]
+        return [PaneLine([("Nothing was printed on stdout.", "dim")])]
     is_json = run.format != "text" and run.shown != WHOLE
     if is_json and (indented := _indented(answer)):
         return [PaneLine([line], painter=paint_json) for line in indented[:_MOST_ANSWER_LINES]]

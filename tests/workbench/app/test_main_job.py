@@ -114,7 +114,7 @@ async def test_a_fixture_opens_without_its_command_and_asks_before_running_it():
     async with opened(stored("fixtures/a"), (80, 24)) as app:
         await app.sees("fixtures/a", "2,000 B", "20 of 30")
         await app.press("r")
-        await app.sees("Run this fixture's command?", "echo >> runs")
+        await app.sees("Run the stored command?", "echo >> runs")
         await app.press("n")
         assert runs() == 1
         await app.press("r", "y")
