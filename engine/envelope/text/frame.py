@@ -14,6 +14,9 @@ from engine.result.clipping import ELLIPSIS
 # Whether some text stands in a line of the data, so that it need not be said again.
 IsShown = Callable[[str], bool]
 
+# A summary that starts, after any error code, with the count that an excerpt gives too.
+_COUNTS_LINES = r"(?:(\w+): )?[\d,]+ lines?(?: seen)?(?:\.|[.;:] (.+))"
+_LABEL = r"[.;,] [A-Za-z]+(?: [A-Za-z]+){0,2}$"  # as in "; first error"
 _COUNTERS = {
     "Failed": "failed",
     "Timeouts": "timed out",
@@ -22,52 +25,85 @@ _COUNTERS = {
 }
 
 
-def opening(contents: Contents, extent: str, is_shown: IsShown) -> Iterator[tuple[str, Path]]:
-    """What stands above the data. `extent` says how much of the output an excerpt shows."""
-    error, exit_code = contents.error or {}, contents.execution.get("ExitCode")
-    stderr = "\n".join(_new_stderr(contents, is_shown))
-    summary = _without_quote(contents.summary, lambda text: is_shown(text) or quotes(stderr, text))
-    message = inline(error.get("Message") or "", (), nothing_lost)
-    if exit_code is not None:  # the line starts with the exit code already
-        message = re.sub(rf"^(?:The command|\S+) exited with code {exit_code}\. ?", "", message)
-    code, _, sentence = contents.summary.partition(": ")
-    if code == contents.code and sentence and message.startswith(sentence.rstrip(ELLIPSIS)):
-        summary, message = f"{code}: {message}", ""
-    if extent:
-        summary = re.sub(
-            r"(?:^|: )[\d,]+ lines?(?: seen)?(?:\.$|[.;:] (?=.))", _count_gone, summary
-        )
-    unusual = contents.outcome not in (codes.SUCCESS, codes.FAILED, contents.code)
-    words = ["" if exit_code is None else f"exit {exit_code}.", f"{contents.outcome}." * unusual]
-    words += [extent, summary] if contents.outcome == codes.SUCCESS else [summary, extent]
-    yield ours(" ".join(filter(None, words)) or f"{contents.outcome}."), ("Summary",)
+class FrameWriter:
+    """Says nothing twice: the data's lines count first, then the error's, then the summary."""
 
-    yield from ((ours(notice), ("Notices",)) for notice in contents.notices)
-    details = ", ".join(
-        f"{key}={inline(value, (), nothing_lost)}"
-        for key, value in error.items()
-        if key not in ("Message", "DetailsOmitted")
-        and not (key == "Stderr" and isinstance(value, str))
-        and not (key == "Code" and contents.outcome != codes.SUCCESS)
-    )
-    if message or details:
-        text = f"{message} ({details})" if message and details else message or details
-        yield from ((ours(line), ("Error",)) for line in split_lines(text))
-    if contents.task:
-        yield from ((line, ("Issues",)) for line in _task_lines(contents.task))
+    def __init__(self, contents: Contents, is_shown: IsShown) -> None:
+        self._contents, self._is_shown = contents, is_shown
+        self._error = error = contents.error or {}
+        self._exit_code = contents.execution.get("ExitCode")
+        message = inline(error.get("Message") or "", (), nothing_lost)
+        if self._exit_code is not None:  # the first line starts with it
+            exited = rf"^(?:The command|\S+) exited with code {self._exit_code}\. ?"
+            message = re.sub(exited, "", message)
+        self._message = "\n".join(self._unsaid(message))
+        stderr = error["Stderr"] if isinstance(error.get("Stderr"), str) else ""
+        self._stderr = [line for line in self._unsaid(stderr) if not quotes(self._message, line)]
 
+    def opening(self, extent: str) -> Iterator[tuple[str, Path]]:
+        """What stands above the data. `extent` says how much of the output an excerpt shows."""
+        contents, message = self._contents, self._message
+        code, _, sentence = contents.summary.partition(": ")
+        if code == contents.code and sentence and message.startswith(sentence.rstrip(ELLIPSIS)):
+            first, _, message = message.partition("\n")
+            summary = f"{code}: {first}"
+        else:
+            summary = self._summary_without_quote()
+        yield ours(self._headline(summary, extent)), ("Summary",)
+        yield from ((ours(notice), ("Notices",)) for notice in contents.notices)
+        details = self._error_details()
+        if text := f"{message} ({details})" if message and details else message or details:
+            yield from ((ours(line), ("Error",)) for line in text.split("\n"))
+        if contents.task:
+            yield from ((line, ("Issues",)) for line in _task_lines(contents.task))
 
-def closing(
-    contents: Contents, said: set[str], shortened: bool, is_shown: IsShown
-) -> Iterator[tuple[str, Path]]:
-    """What stands below the data. `said` holds the reasons that the data's own lines give."""
-    if stderr := _new_stderr(contents, is_shown):
-        yield ours("End of stderr:"), ("Error", "Stderr")
-        yield from ((theirs(line), ("Error", "Stderr")) for line in stderr)
-    if remarks := " ".join(_remarks(contents, said, shortened)):
-        yield ours(remarks), ("Truncation",)
-    if contents.recall:
-        yield ours(f"More: {_commands(contents.recall)}"), ("More",)
+    def closing(self, said: set[str], shortened: bool) -> Iterator[tuple[str, Path]]:
+        """What stands below the data. `said` holds the reasons that the data's own lines give."""
+        contents = self._contents
+        if self._stderr:
+            yield ours("End of stderr:"), ("Error", "Stderr")
+            yield from ((theirs(line), ("Error", "Stderr")) for line in self._stderr)
+        if remarks := " ".join(_remarks(contents, said, shortened)):
+            yield ours(remarks), ("Truncation",)
+        if contents.recall:
+            yield ours(f"More: {_commands(contents.recall)}"), ("More",)
+
+    def _unsaid(self, text: str) -> list[str]:
+        lines = split_lines(text) if text else []
+        return [line for line in lines if line.strip() and not self._is_shown(line)]
+
+    def _headline(self, summary: str, extent: str) -> str:
+        outcome = self._contents.outcome
+        if extent and (counted := re.fullmatch(_COUNTS_LINES, summary, re.DOTALL)):
+            code, rest = counted[1], counted[2]
+            summary = f"{code}: {rest}" if code and rest else f"{code}." if code else rest or ""
+        words = [] if self._exit_code is None else [f"exit {self._exit_code}."]
+        if outcome not in (codes.SUCCESS, codes.FAILED, self._contents.code):
+            words.append(f"{outcome}.")
+        words += [extent, summary] if outcome == codes.SUCCESS else [summary, extent]
+        return " ".join(filter(None, words)) or f"{outcome}."
+
+    def _summary_without_quote(self) -> str:
+        """Less an ending that only quotes a line below, and a short label of that quote."""
+        summary, below = self._contents.summary, "\n".join([self._message, *self._stderr])
+        for mark in re.finditer("[:;] ", summary):
+            quote = summary[mark.end() :].removesuffix(codes.EXIT_CODE_UNKNOWN)
+            forms = (quote, quote.removesuffix("."))
+            if any(self._is_shown(each) or quotes(below, each) for each in forms):
+                start = summary[: mark.start()]
+                if mark[0] == ": ":
+                    start = re.sub(_LABEL, "", start)
+                return f"{start.rstrip('.')}.{summary[mark.end() + len(quote) :]}"
+        return summary
+
+    def _error_details(self) -> str:
+        said = {"Message", "DetailsOmitted"}
+        if isinstance(self._error.get("Stderr"), str):
+            said.add("Stderr")
+        if self._contents.outcome != codes.SUCCESS:
+            said.add("Code")
+        details = (pair for pair in self._error.items() if pair[0] not in said)
+        return ", ".join(f"{key}={inline(value, (), nothing_lost)}" for key, value in details)
 
 
 def quotes(lines: str, text: str) -> bool:
@@ -76,29 +112,6 @@ def quotes(lines: str, text: str) -> bool:
     if not text or text not in lines:
         return False
     return len(text) >= 16 or text in map(str.strip, lines.split("\n"))
-
-
-def _without_quote(summary: str, is_shown: IsShown) -> str:
-    """Less an ending that only quotes a line, and the label of that quote."""
-    for colon in re.finditer(": ", summary):
-        quote = summary[colon.end() :].removesuffix(codes.EXIT_CODE_UNKNOWN)
-        if is_shown(quote) or is_shown(quote.removesuffix(".")):
-            start = re.sub(r"[.;,] (?:[A-Za-z]+ ?){1,3}$", "", summary[: colon.start()])
-            return f"{start.rstrip('.')}.{summary[colon.end() + len(quote) :]}"
-    return summary
-
-
-def _count_gone(count: re.Match[str]) -> str:
-    """What stays of a summary's count of lines, which the excerpt gives."""
-    if not count[0].startswith(":"):
-        return ""
-    return "." if count[0].endswith(".") else ": "
-
-
-def _new_stderr(contents: Contents, is_shown: IsShown) -> list[str]:
-    stderr = (contents.error or {}).get("Stderr")
-    lines = split_lines(stderr) if isinstance(stderr, str) else []
-    return [line for line in lines if line.strip() and not is_shown(line)]
 
 
 def _task_lines(task: TaskContents) -> Iterator[str]:

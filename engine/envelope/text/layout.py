@@ -8,8 +8,8 @@ from engine.envelope.cut import Path
 from engine.envelope.layout import Kept, Layout, Written
 from engine.envelope.portions import Portions
 from engine.envelope.sanitized import SanitizedResult
-from engine.envelope.text import frame
 from engine.envelope.text.data import DataWriter
+from engine.envelope.text.frame import FrameWriter, quotes
 from engine.envelope.text.lines import is_ours, line_bytes
 from engine.envelope.text.listing import ExcerptListing, Listing
 from engine.result import codes
@@ -101,10 +101,8 @@ class TextLayout(Layout):
             )
             extent = excerpt.extent(next(counts, len(excerpt.items)))
         shortened = any(each.shortened[kept[index]] for index, each in self.portions.items())
-        return (
-            frame.opening(contents, extent, is_shown),
-            frame.closing(contents, self._reasons_said(contents), shortened, is_shown),
-        )
+        frame = FrameWriter(contents, is_shown)
+        return frame.opening(extent), frame.closing(self._reasons_said(contents), shortened)
 
     def _steps_that_show(self, text: str) -> Kept | None:
         """The step from which each preview shows `text`. None if a line outside them does."""
@@ -112,10 +110,10 @@ class TextLayout(Layout):
             found: Kept = {}
             for index, portions in self.portions.items():
                 for step, (_, version) in enumerate(portions.steps, 1):
-                    if frame.quotes("\n".join(version.lines), text):
+                    if quotes("\n".join(version.lines), text):
                         found[index] = step
                         break
-            self._first_steps[text] = None if frame.quotes(self._fixed_text, text) else found
+            self._first_steps[text] = None if quotes(self._fixed_text, text) else found
         return self._first_steps[text]
 
     def _reasons_said(self, contents: Contents) -> set[str]:
