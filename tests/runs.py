@@ -6,7 +6,7 @@ import json
 import jsonschema
 
 from engine import Companion, Preview, render
-from engine.execution.context import Context
+from engine.execution.context import Context, live_context
 from engine.execution.events import Chunk, Ending, How, Output
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
@@ -56,11 +56,18 @@ def reduce(companion, *chunks, ending=EXITED, **options):
     return execute(request, Context(lambda _: Output([*chunks, ending], request.options.encoding)))
 
 
-def people_read(companion, *chunks, ending=EXITED, **options):
+def people_read(companion, *chunks, ending=EXITED, args=(), **options):
     """What `exec` and `show` take as the output of that run."""
-    request, blocks = Request(companion, (), Options().updated(options)), []
+    request, blocks = Request(companion, args, Options().updated(options)), []
     execute(request, Context(lambda _: Output([*chunks, ending], "utf-8"), on_output=blocks.append))
     return b"".join(block.data for block in blocks)
+
+
+def people_read_live(companion, *args, **options):
+    """The same for a real run, as text."""
+    request, blocks = Request(companion, args, Options().updated(options)), []
+    execute(request, live_context()._replace(on_output=blocks.append))
+    return b"".join(block.data for block in blocks).decode()
 
 
 def sh(script):

@@ -1,13 +1,13 @@
-"""Type errors, read from mypy's JSON lines. A run that ignored its config is never a clean one."""
+"""Type errors, read from mypy's JSON lines, with its notes and its complaints about its config."""
 
-import json
 import re
-from collections import Counter
+import sys
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Companion, Preview, Record, Unsupported
+from engine import Capture, Diagnostics, Preview, Record, Unsupported
 
+LAUNCHER = __file__.removesuffix(".py") + "_files/launcher.py"
 # They come after the user's flags, so that they win. Even in JSON, a message that quotes
 # ": error:" would be wrapped, coloured and followed by a summary.
 FORM = ("--output=json", "--no-pretty", "--no-color-output", "--no-error-summary")
@@ -18,19 +18,18 @@ REMARK = re.compile(
 )
 
 
-class Mypy(Companion):
+class Mypy(Diagnostics):
     """Type errors that mypy finds."""
 
     command = ("mypy",)
-    success_codes = (0, 1)
-    streams = ("stdout", "stderr")
+    launcher: Sequence[str] = (sys.executable, "-I", "-S", LAUNCHER)
+    changes_form = True
     record_limit = 4 << 20  # a message may list every overload of a function
 
     def __init__(self, max_codes: int = 15) -> None:
         self.max_codes = max_codes
-        self.by_code: Counter[str] = Counter()
-        self.errors = Preview()
-        self.notes = 0
+        self.notes = Preview(priority=-1, shorten="Detail")
+        self.config_warnings = Preview(priority=1, limit=3)
         self.config_files: tuple[str, ...] = (".ini", ".toml", ".cfg", "mypy/config")
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
@@ -41,62 +40,60 @@ class Mypy(Companion):
                 raise Unsupported(f"With {word}, mypy prints no report to read. Leave it out.")
             if abbreviates(flag, "--config-file") and (name := value or following):
                 self.config_files += (name,)
+            if flag == "--output" or word.startswith("-O"):
+                # The JSON is the user's own wish, and so is the exit code that comes with it.
+                self.launcher, self.changes_form = (), False
         return [*self.command, *args[:end], *FORM, *args[end:]]
 
     def on_record(self, record: Record) -> None:
         if record.stream == "stderr":
-            # After a complaint about its config, mypy goes on without it and may exit 0.
+            # After a complaint about its config, mypy goes on without that part and may exit 0.
             source, _, complaint = record.text.partition(": ")
             if source.endswith(self.config_files) and complaint and not REMARK.match(record.text):
-                self.unrecognized(record)
-        elif record.text.strip():
-            try:
-                self.on_diagnostic(json.loads(record.text))
-            except (ValueError, LookupError, TypeError):
+                self.config_warnings.add(record.text)
+            return
+        try:
+            self.on_diagnostic(record.json)
+        except (LookupError, TypeError):
+            if record.text.strip():
+                self.other(record)
                 if not REMARK.match(record.text):
                     self.unrecognized(f"not `mypy --output=json`: {record.text}")
 
-    def on_diagnostic(self, diagnostic: Any) -> None:
-        item = {
-            "Path": diagnostic["file"],
-            "Line": diagnostic["line"] if diagnostic["line"] > 0 else None,
-            "Code": diagnostic["code"],
-            "Message": diagnostic["message"],
-        }
-        if diagnostic["severity"] == "note":
-            self.notes += 1
+    def on_diagnostic(self, found: Any) -> None:
+        path, message, hint = found["file"], found["message"], found["hint"]
+        line = found["line"] if found["line"] > 0 else None
+        if found["severity"] == "note":
+            self.notes.add({"Path": path, "Line": line, "Message": message, "Detail": hint})
+            place = f"{path}:{line}" if line else path
+            self.for_people(f"{place}: note: {message}\n{hint or ''}")
         else:
-            self.by_code[item["Code"] or "(none)"] += 1
-            self.errors.add(item)
+            column = found["column"] + 1 if found["column"] >= 0 else None  # JSON counts from 0
+            self.report(
+                message, path=path, line=line, column=column, code=found["code"], detail=hint
+            )
 
-    def parse(self, capture: Capture) -> object:
-        count = self.errors.total
-        # In JSON mode, notes alone make mypy exit 1.
-        if capture.complete and capture.exit_code == 1 and not (count or self.notes):
-            self.unrecognized("mypy exited with code 1, yet printed no diagnostic.")
-        return {
-            "DiagnosticCount": capture.exact(count),
-            "ObservedDiagnosticCount": count,
-            "ByCode": self.commonest_codes() if capture.complete else None,
-            "Complete": capture.complete,
-            "Items": self.errors,
-        }
+    def explains_exit(self, exit_code: int) -> bool:
+        """Notes explain it where no launcher ran, as with saved output."""
+        return bool(self.items.total or (exit_code == 1 and self.notes.total))
 
-    def commonest_codes(self) -> dict[str, int]:
-        """An object is never trimmed, so a long one would cost the counts their place."""
-        codes = dict(self.by_code.most_common(self.max_codes))
-        if rest := self.by_code.total() - sum(codes.values()):
-            codes["(other)"] = rest
-            self.note("FieldLimit")
-        return codes
+    def parse(self, capture: Capture) -> dict[str, Any]:
+        data = super().parse(capture)
+        if capture.complete:
+            self.for_people(self.count_in_words())
+        return data | {"Notes": self.notes, "ConfigWarnings": self.config_warnings}
+
+    def count_in_words(self) -> str:
+        count, notes = self.items.total, self.notes.total
+        errors = f"{count:,} error{'s' * (count != 1)}" if count else "No errors"
+        return f"{errors}; {notes:,} note{'s' * (notes != 1)}." if notes else f"{errors}."
 
     def summarize(self, data: Any) -> str:
-        count = data["ObservedDiagnosticCount"]
-        found = f"{count:,} error{'s' * (count != 1)}"
         if not data["Complete"]:
-            return f"At least {found}." if count else "No count: mypy's report is not whole."
-        notes = f"; {self.notes:,} note{'s' * (self.notes != 1)}" if self.notes else ""
-        return f"{found if count else 'No errors'}{notes}."
+            return super().summarize(data)
+        if warning := next(iter(self.config_warnings), None):
+            return f"{self.count_in_words()} mypy could not use all of its config: {warning}"
+        return self.count_in_words()
 
 
 def abbreviates(word: str, *flags: str) -> bool:

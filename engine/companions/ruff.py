@@ -1,113 +1,120 @@
 """`ruff check`, read from its JSON lines. A file that ruff passed over is never a clean one."""
 
-import json
 import re
-from collections import Counter
+import sys
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Companion, Preview, Record, Unsupported
+from engine import Capture, Diagnostics, Record, Unsupported
 
+LAUNCHER = __file__.removesuffix(".py") + "_files/launcher.py"
 NO_REPORT = re.compile(
     r"--(diff|fix-only|watch|add-noqa|add-ignore|show-files|show-settings|output-file|help)(=.*)?"
     r"|-[neqsv]*[who].*",
     re.DOTALL,
 )
-FORM_ONLY = re.compile(r"--(statistics|quiet|silent|no-fix-only|output-format=.*)|-[qs]+")
+FORM_ONLY = re.compile(r"--(quiet|silent|verbose|no-fix-only|output-format=(concise|full|grouped))")
+OTHER_REPORT = re.compile(r"--(statistics|show-fixes|output-format=.*)")
 
 
-class Ruff(Companion):
+class Ruff(Diagnostics):
     """Diagnostics of `ruff check`."""
 
     # With fix-only in its config, ruff would report nothing and exit 0.
-    command = ("ruff", "check", "--output-format=json-lines", "--no-fix-only")
-    success_codes = (0, 1)
+    command = ("ruff", "check", "--output-format=json-lines", "--no-fix-only", "--verbose")
     env = {"RUFF_OUTPUT_FILE": None}
-    streams = ("stdout", "stderr")
+    changes_form = True
     record_limit = 4 << 20  # a diagnostic carries the whole text of its fix
 
     def __init__(self, max_codes: int = 15) -> None:
         self.max_codes = max_codes
-        self.by_code: Counter[str] = Counter()
-        self.diagnostics = Preview()
+        self.ignored: list[str] = []
+        self.changed_files = ""  # in the launcher's words
         self.found_no_files = False
         self.fails_on_fix = False
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        kept, words = [], iter(args)
+        kept, words, log = [], iter(args), "hide-log"
         for word in words:
+            if word == "--output-format":
+                word += "=" + next(words, "")
+            if re.fullmatch(r"--verbose|-[neqs]*v[neqsv]*", word):
+                log = "show-log"
             if word == "--":
                 kept += [word, *words]
-            elif word == "--output-format":
-                next(words, None)
             elif NO_REPORT.fullmatch(word):
                 raise Unsupported(f"With {word}, ruff prints no diagnostics. Leave it out.")
-            elif re.fullmatch(r"-[neqsv]*[nev][neqsv]*", word):
-                kept.append(re.sub("[qs]", "", word))
-            elif not FORM_ONLY.fullmatch(word):
+            elif re.fullmatch(r"-[neqsv]+", word):
+                kept += [f"-{letter}" for letter in word if letter in "ne"]
+            elif FORM_ONLY.fullmatch(word):
+                pass
+            elif OTHER_REPORT.fullmatch(word):
+                self.ignored.append(word)
+                self.note("ArgumentIgnored")
+            else:
                 kept.append(word)
         if hidden := next((word for word in kept if word.startswith("@")), None):
             raise Unsupported(f"{hidden} may hold flags that hide diagnostics. Pass its words.")
         self.fails_on_fix = "--exit-non-zero-on-fix" in kept
+        self.launcher = (sys.executable, "-I", "-S", LAUNCHER, log)
         return [*self.command, *kept]
 
     def on_record(self, record: Record) -> None:
         if record.stream == "stderr":
-            self.on_warning(record.plain)
-        elif record.text.strip():
-            try:
-                item = item_of(json.loads(record.text))
-            except (ValueError, LookupError, TypeError):
+            self.on_remark(record.plain)
+            return
+        try:
+            self.on_diagnostic(record.json)
+        except (LookupError, TypeError):
+            if record.text.strip():
+                self.other(record)
                 self.unrecognized(f"not `ruff check --output-format=json-lines`: {record.text}")
-            else:
-                self.by_code[item["Code"]] += 1
-                self.diagnostics.add(item)
 
-    def on_warning(self, line: str) -> None:
-        """Ruff exits 0 after either of these."""
+    def on_diagnostic(self, found: Any) -> None:
+        place, fix, cell = found["location"], found.get("fix"), found.get("cell")
+        self.report(
+            found["message"],
+            path=found["filename"],
+            line=place["row"],
+            column=place["column"],
+            severity=found.get("severity") or "error",
+            # A syntax error has no code in preview mode, and in older versions no name either.
+            code=found["code"] or found.get("name") or "invalid-syntax",
+            detail=fix and help_in(fix),
+            extra=cell and {"Cell": cell},  # a notebook's lines are numbered within their cell
+        )
+
+    def on_remark(self, line: str) -> None:
+        """Ruff may exit 0 after any of these."""
         if line.startswith("warning: Failed to lint "):
             self.unrecognized(line)
         elif line.startswith("warning: No Python files found"):
             self.found_no_files = True
+        elif line.startswith("ruff changed "):
+            self.changed_files = line
 
-    def parse(self, capture: Capture) -> object:
-        count = self.diagnostics.total
-        if capture.complete and capture.exit_code == 1 and not (count or self.fails_on_fix):
-            self.unrecognized("ruff exited with code 1, yet printed no diagnostic.")
-        return {
-            "DiagnosticCount": capture.exact(count),
-            "ObservedDiagnosticCount": count,
-            "ByCode": self.commonest_codes() if capture.complete else None,
-            "Complete": capture.complete,
-            "Items": self.diagnostics,
-        }
+    def explains_exit(self, exit_code: int) -> bool:
+        return exit_code == 1 and bool(self.items.total or self.fails_on_fix)
 
-    def commonest_codes(self) -> dict[str, int]:
-        """An object is never trimmed, so a long one would cost the counts their place."""
-        codes = dict(self.by_code.most_common(self.max_codes))
-        if rest := self.by_code.total() - sum(codes.values()):
-            codes["(other)"] = rest
-            self.note("FieldLimit")
-        return codes
+    def parse(self, capture: Capture) -> dict[str, Any]:
+        data = super().parse(capture)
+        if capture.complete:
+            self.for_people(self.count_in_words())
+        return data
 
-    def summarize(self, data: Any) -> str:
-        count = data["ObservedDiagnosticCount"]
-        found = f"{count:,} diagnostic{'s' * (count != 1)}"
-        if not data["Complete"]:
-            return f"At least {found}." if count else "No count: ruff's report is not whole."
+    def count_in_words(self) -> str:
+        if count := self.items.total:
+            return f"{count:,} diagnostic{'s' * (count != 1)}."
         if self.found_no_files:
             return "Nothing was checked: ruff found no Python files."
-        return f"{found}." if count else "No diagnostics."
+        return "No diagnostics."
+
+    def summarize(self, data: Any) -> str:
+        found = self.count_in_words() if data["Complete"] else super().summarize(data)
+        ignored = self.ignored and f"Ignored: {' '.join(self.ignored)}."
+        return " ".join(filter(None, [found, ignored or "", self.changed_files]))
 
 
-def item_of(diagnostic: Any) -> dict[str, Any]:
-    item = {
-        "Path": diagnostic["filename"],
-        "Line": diagnostic["location"]["row"],
-        # A syntax error has no code in preview mode, and in older versions no name either.
-        "Code": str(diagnostic["code"] or diagnostic.get("name") or "invalid-syntax"),
-        "Message": diagnostic["message"],
-    }
-    if cell := diagnostic.get("cell"):
-        item["Cell"] = cell  # a notebook's lines are numbered within their cell
-    return item
+def help_in(fix: Any) -> str | None:
+    how = " (--fix does it)" if fix["applicability"] == "safe" else ""
+    return f"help: {fix['message']}{how}" if fix["message"] else None

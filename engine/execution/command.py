@@ -36,6 +36,8 @@ class Command:
             if stdin is not None:
                 options["stdin"] = 0 if stdin == "-" else theirs.enter_context(open(stdin, "rb"))
             environment = command_environment(env, cwd)
+            if launch.launcher and _can_start(argv[0], environment, cwd):
+                argv = (*launch.launcher, *argv)
             self.process = subprocess.Popen(argv, cwd=cwd, env=environment, **options)
             ours.pop_all()
         self._started = time.monotonic()
@@ -85,6 +87,13 @@ class Command:
         for pipe in self.open_pipes:
             os.close(pipe)
         self._selector.close()
+
+
+def _can_start(program: str, environment: Mapping[str, str], cwd: str | None) -> bool:
+    """One that cannot is tried without its launcher, so that it fails as any other program does."""
+    folders = [""] if os.sep in program else os.get_exec_path(environment)
+    paths = (os.path.join(cwd or "", folder, program) for folder in folders)
+    return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
 
 
 def require_command(launch: Launch) -> None:

@@ -53,6 +53,7 @@ def run_companion(
         invocation.deadline,
         input_stream,
         companion.changes_form is True,
+        _launcher_of(companion),
     )
     reducer = Reducer(companion, scope, invocation.deadline)
     output = context.source(launch)
@@ -95,6 +96,13 @@ def _words(argv: Sequence[str]) -> tuple[str, ...]:
     if isinstance(argv, str) or argv is None:
         raise TypeError("argv must return a list of words")
     return tuple(map(os.fsdecode, argv))
+
+
+def _launcher_of(companion: Companion) -> tuple[str, ...]:
+    """A companion from before this field may use its name for something else."""
+    words = companion.launcher
+    is_words = isinstance(words, tuple | list) and _all(words, lambda word: isinstance(word, str))
+    return tuple(words) if is_words else ()
 
 
 def _check(

@@ -53,6 +53,7 @@ class Launch(NamedTuple):
     deadline: float  # on the monotonic clock
     input_stream: str = STDOUT  # the one that saved output stands for
     changes_form: bool = False  # so the output for people is not the raw output
+    launcher: tuple[str, ...] = ()  # a companion's own program, which starts `argv`
 
 
 class Output(NamedTuple):

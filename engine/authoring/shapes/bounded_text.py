@@ -3,6 +3,7 @@
 Invariant: a cut is marked where it was made, and never leaves part of a secret behind.
 """
 
+import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -12,9 +13,13 @@ from engine.result.clipping import ELLIPSIS
 from engine.result.scope import current_scope
 
 DETAIL_CHARACTERS = 2000  # just under what an envelope allows one string
-LINE_CHARACTERS = 500
+LINE_CHARACTERS = 400
 _SECRET_CHARACTERS = 4096  # how far past a cut a secret is looked for
+_COMPARED_CHARACTERS = 100_000  # of a long line, with the next
 _GAP = r"… ([\d,]+) lines? left out …"
+# What stands before one side of a comparison: `-`, `+`, `left:`, `Received string:`.
+_LABEL = r"\s*(?:[-+]|[A-Za-z][\w ]{0,20}:)?\s*"
+_BEFORE_DIFFERENCE, _AROUND_DIFFERENCE = 40, 140  # characters
 
 Lines = str | Iterable[str] | None
 
@@ -23,8 +28,7 @@ def shortened(text: str, characters: int) -> str:
     """`text`, or its start. That is redacted first: half of a secret would not be recognised."""
     if len(text) <= characters:
         return text
-    clean = Redactor(current_scope().secrets).clean(text[: characters + _SECRET_CHARACTERS])
-    return clean[: characters - 1] + ELLIPSIS
+    return _redacted(text[: characters + _SECRET_CHARACTERS])[: characters - 1] + ELLIPSIS
 
 
 def shortened_bytes(text: str, most: int) -> str:
@@ -38,10 +42,46 @@ def lines_in(given: Lines) -> list[str]:
     return [line for text in texts for line in text.removesuffix("\n").split("\n")]
 
 
-class BoundedLines:
-    """The first lines and the last, in about `room` characters."""
+def _redacted(text: str) -> str:
+    return Redactor(current_scope().secrets).clean(text)
 
-    __slots__ = ("_end", "_end_room", "_left_out", "_start", "_start_room", "is_cut")
+
+def _both_ends(line: str) -> str:
+    end = LINE_CHARACTERS // 4
+    return (
+        shortened(line, LINE_CHARACTERS - end) + _redacted(line[-end - _SECRET_CHARACTERS :])[-end:]
+    )
+
+
+def _shared_length(texts: list[str]) -> int:
+    return len(os.path.commonprefix(texts))  # noqa: RUF071 - these are not paths
+
+
+def _where_they_differ(*pair: str) -> list[str] | None:
+    """Two long lines from just before their first difference, if they start alike."""
+    starts = [label.end() if (label := re.match(_LABEL, line)) else 0 for line in pair]
+    values = [line[start:] for line, start in zip(pair, starts, strict=True)]
+    shared = _shared_length(values)
+    if shared < _AROUND_DIFFERENCE or values[0] == values[1]:
+        return None
+    window = slice(max(shared - _SECRET_CHARACTERS, 0), shared + _SECRET_CHARACTERS)
+    values = [_redacted(value[window]) for value in values]
+    skipped = max(_shared_length(values) - _BEFORE_DIFFERENCE, 0)
+    return [
+        line[:start][:_BEFORE_DIFFERENCE]
+        + ELLIPSIS
+        + shortened(value[skipped:], _AROUND_DIFFERENCE)
+        for line, start, value in zip(pair, starts, values, strict=True)
+    ]
+
+
+class BoundedLines:
+    """The first lines and the last, in about `room` characters.
+
+    A long line keeps its two ends; two that start alike keep the part where they differ.
+    """
+
+    __slots__ = ("_end", "_end_room", "_left_out", "_long", "_start", "_start_room", "is_cut")
 
     def __init__(self, lines: Lines = None, room: int = DETAIL_CHARACTERS) -> None:
         self._start: list[str] = []
@@ -49,6 +89,7 @@ class BoundedLines:
         self._end_room = room // 3
         self._start_room = room - self._end_room - len("… 1,000,000 lines left out …\n")
         self._left_out = 0
+        self._long = ""  # the last line as it came, if it was a long one
         self.is_cut = False
         if lines:
             for text in [lines] if isinstance(lines, str) else lines:
@@ -58,18 +99,36 @@ class BoundedLines:
         """Add one or more lines."""
         for line in text.removesuffix("\n").split("\n"):
             if len(line) > LINE_CHARACTERS:
-                line, self.is_cut = shortened(line, LINE_CHARACTERS), True
-            if self._end is None:
-                if len(line) < self._start_room:
-                    self._start.append(line)
-                    self._start_room -= len(line) + 1
-                    continue
-                self._end = deque()
-                self._end_room += self._start_room
-            self._end.append(line)
-            self._end_room -= len(line) + 1
-            while self._end_room < 0:
-                self._leave_out(self._end.popleft())
+                self._add_long(line)
+            else:
+                self._long = ""
+                self._append(line)
+
+    def _add_long(self, line: str) -> None:
+        self.is_cut = True
+        if pair := self._long and _where_they_differ(self._long, line):
+            if self._end:
+                self._end_room += len(self._end.pop()) + 1
+            else:
+                self._start_room += len(self._start.pop()) + 1
+            self._long = ""
+            self.add("\n".join(pair))
+        else:
+            self._long = line[:_COMPARED_CHARACTERS]
+            self._append(_both_ends(line))
+
+    def _append(self, line: str) -> None:
+        if self._end is None:
+            if len(line) < self._start_room:
+                self._start.append(line)
+                self._start_room -= len(line) + 1
+                return
+            self._end = deque()
+            self._end_room += self._start_room
+        self._end.append(line)
+        self._end_room -= len(line) + 1
+        while self._end_room < 0:
+            self._leave_out(self._end.popleft())
 
     def _leave_out(self, line: str) -> None:
         """The line may stand for those that an earlier, wider bound left out."""

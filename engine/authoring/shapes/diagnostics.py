@@ -38,7 +38,7 @@ class Diagnostics(Shape):
         self = super().__new__(cls, *args, **keywords)
         self.counts = {"error": 0, "warning": 0}
         self.by_code = {}
-        self.items = Preview()
+        self.items = Preview(shorten="Detail")
         self._kinds = {"error": {}, "warning": {}}
         self._seen = set()
         return self
@@ -50,10 +50,10 @@ class Diagnostics(Shape):
         path: str | None = None,
         line: int | str | None = None,
         column: int | str | None = None,
-        severity: str = "error",
+        severity: str | None = "error",
         code: str | None = None,
         detail: Lines = None,
-        extra: Mapping[str, object] | None = None,
+        extra: Any = None,  # a mapping; not typed as one, so that `**match.groupdict()` passes
         heading: Record | Block | None = None,
     ) -> bool:
         """Count one diagnostic, and keep it if it is among the most worth reading.
@@ -65,8 +65,8 @@ class Diagnostics(Shape):
             self._gathering[heading.stream] = None
         if self.merge_duplicates and self._is_duplicate(hash((path, line, column, code, message))):
             return False
-        if severity not in self.counts:
-            severity = self._admit(severity)
+        if severity is None or severity not in self.counts:
+            severity = self._admit(severity or "error")
         self.counts[severity] += 1
         by_code, name = self.by_code, code or _NO_CODE
         if name in by_code:
@@ -130,7 +130,7 @@ class Diagnostics(Shape):
         if data["Complete"]:
             return f"{found}." if found else "No errors or warnings."
         known = f"At least {found}" if found else "No count"
-        return f"{known}: {self._why_failed or 'the report is not whole.'}"
+        return f"{known}: {self.why_failed or 'the report is not whole.'}"
 
     def _admit(self, spelling: str) -> str:
         """The severity that a tool's word stands for, with a place in the counts."""

@@ -5,6 +5,7 @@ number of causes that are told apart, however many tests fail.
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines, shortened
@@ -19,6 +20,37 @@ _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _BARE_ASSERTION = re.compile(r"(?i)(?:assert.{0,24}|failed|)\s*")
 
 Item = dict[str, Any]
+
+
+class FailedTest:
+    """A failure as it was reported. Few become items, so making one does no work."""
+
+    __slots__ = ("detail", "extra", "location", "message", "outcome", "root_cause", "test")
+
+    def __init__(
+        self,
+        outcome: str,
+        test: str,
+        location: str | None,
+        message: str | None,
+        detail: Lines,
+        root_cause: str | None,
+        extra: Mapping[str, object] | None,
+    ) -> None:
+        self.outcome, self.test, self.location, self.message = outcome, test, location, message
+        self.detail, self.root_cause, self.extra = detail, root_cause, extra
+
+    def item(self) -> Item:
+        return {
+            "Test": shortened(self.test, _KEPT_CHARACTERS),
+            **(self.extra or {}),
+            "Location": self.location,
+            "Message": shortened(self.message or "", _KEPT_CHARACTERS),
+            "Detail": BoundedLines(self.detail),
+        }
+
+    def __repr__(self) -> str:
+        return f"{self.outcome} {self.test}"
 
 
 class Cause:
@@ -41,27 +73,24 @@ class Failures:
         self._by_sign: dict[object, Cause] = {}
         self._repeats = Preview()  # of (its number within its cause, item, cause)
 
-    def add(
-        self, test: str, location: str | None, message: str, detail: Lines, origin: str | None
-    ) -> None:
-        """`origin` is the place that is compared, if that is not `location`."""
+    def add(self, failure: FailedTest) -> None:
         self.total += 1
+        message, root = failure.message or "", failure.root_cause and wording(failure.root_cause)
         said = message[:_COMPARED_CHARACTERS]
         said = _ADDRESS.sub("", said) if "0x" in said else said
-        cause = self._by_sign.get(said)
+        cause = self._by_sign.get((said, root))
         if cause is None:
-            place = origin or location or test, wording(message)
+            place = failure.location or failure.test, wording(message), root
             cause = self._by_sign.get(place)
         if cause is not None:
             cause.size += 1
             if self._repeats.wants(-cause.size):
-                item = _item(test, location, message, detail)
-                self._repeats.add((cause.size, item, cause), rank=-cause.size)
+                self._repeats.add((cause.size, failure.item(), cause), rank=-cause.size)
         elif len(self.causes) < _MOST_CAUSES:
-            cause = self._by_sign[place] = Cause(_item(test, location, message, detail))
+            cause = self._by_sign[place] = Cause(failure.item())
             self.causes.append(cause)
             if not _BARE_ASSERTION.fullmatch(said):
-                self._by_sign[said] = cause
+                self._by_sign[said, root] = cause
 
     def offer_to(self, items: Preview) -> None:
         largest_first = sorted(self.causes, key=lambda cause: -cause.size)
@@ -74,12 +103,3 @@ class Failures:
 
     def __repr__(self) -> str:
         return f"{self.total:,}: {self.causes[:5]}" if self.total else "none"
-
-
-def _item(test: str, location: str | None, message: str, detail: Lines) -> Item:
-    return {
-        "Test": shortened(test, _KEPT_CHARACTERS),
-        "Location": location,
-        "Message": shortened(message, _KEPT_CHARACTERS),
-        "Detail": BoundedLines(detail),
-    }

@@ -22,11 +22,11 @@ class Shape(Companion):
     success_codes: Collection[int] = (0, 1)
     streams: Collection[str] = ("stdout", "stderr")
     short_form: bool = True
+    why_failed: str = ""  # the cause, once the command is known to have failed
 
     # For each stream with an open heading: where its lines go, or None if they are not wanted.
     _gathering: dict[str, BoundedLines | None]
     _other_words: BoundedLines  # of stdout; the engine keeps the tail of stderr
-    _why_failed: str = ""
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
         self = super().__new__(cls, *args, **keywords)
@@ -60,7 +60,7 @@ class Shape(Companion):
         raise NotImplementedError
 
     def command_failed(self, why: str) -> None:
-        self._why_failed = self._why_failed or shortened(str(why), _MESSAGE_CHARACTERS)
+        self.why_failed = self.why_failed or shortened(str(why), _MESSAGE_CHARACTERS)
         super().command_failed(why)
 
     def _wants_short_form(self) -> bool:
@@ -75,17 +75,24 @@ class Shape(Companion):
         for stream in list(self._gathering):
             self.end_heading(Record(stream, ""))
         code = capture.exit_code
-        if not code or self._why_failed or self.explains_exit(code):
+        if not code or self.why_failed or self.explains_exit(code):
             return
         if capture.complete:
             self.command_failed(self._cause(capture) or nothing_found)
         elif code not in self.success_codes and code not in _KILLED:  # failed, with no reason yet
-            self._why_failed = self._cause(capture)
+            self.why_failed = self._cause(capture)
 
     def _cause(self, capture: Capture) -> str:
-        """The last of the lines that were part of no finding."""
-        words = capture.stderr.strip() or str(self._other_words) or capture.stdout.strip()
-        return words.rpartition("\n")[2].strip()
+        """The first real diagnostic among the lines that were part of no finding."""
+        from engine.causes.finder import CauseFinder  # few runs need it
+
+        finder = CauseFinder()
+        stdout = str(self._other_words) or capture.stdout
+        for stream, text in (("stdout", stdout), ("stderr", capture.stderr.rstrip())):
+            if text:
+                finder.feed(text.encode("utf-8", "surrogateescape") + b"\n", stream)
+        lead = finder.excerpt(capture.exit_code).lead
+        return (lead or (capture.stderr.strip() or stdout).rpartition("\n")[2]).strip()
 
     def _finish(self, item: dict[str, Any]) -> None:
         """Turn an item's gathered lines into text, and report any cut in it."""

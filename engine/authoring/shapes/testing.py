@@ -4,12 +4,12 @@ Invariant: the verdict is Passed only if the run was complete, a test passed, an
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, shortened_bytes
-from engine.authoring.shapes.failures import Failures
+from engine.authoring.shapes.failures import FailedTest, Failures
 from engine.authoring.shapes.shape import Shape, with_detail
 from engine.result import codes
 from engine.result.preview import Preview
@@ -32,7 +32,7 @@ class TestReport(Shape):
     held: dict[str, BoundedLines]
     _failures: Failures
     _errors: Failures  # outside any test
-    _headings: dict[str, tuple[Outcome, str, str | None, str | None, str | None]]  # by stream
+    _headings: dict[str, FailedTest]  # by stream: the one whose lines are being gathered
     _totals: dict[str, int] | None = None
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
@@ -51,7 +51,8 @@ class TestReport(Shape):
         location: str | None = None,
         message: str | None = None,
         detail: Lines = None,
-        origin: str | None = None,
+        root_cause: str | None = None,
+        extra: Mapping[str, object] | None = None,
         heading: Record | Block | None = None,
     ) -> None:
         """Count one test, and keep its failure if that is among the most worth reading.
@@ -69,17 +70,16 @@ class TestReport(Shape):
             self._gathering[heading.stream] = None
         if outcome not in ("failed", "error"):
             return
-        if held is None and heading is None:
-            self._add_failure(outcome, test, location, message, origin, detail)
-            return
-        lines = held or BoundedLines(room=_OUTPUT_CHARACTERS)
-        for line in lines_in(detail):
-            lines.add(line)
+        if held is not None or heading is not None:
+            lines = held or BoundedLines(room=_OUTPUT_CHARACTERS)
+            for line in lines_in(detail):
+                lines.add(line)
+            detail = lines
+        failure = FailedTest(outcome, test, location, message, detail, root_cause, extra)
         if heading is None:
-            self._add_failure(outcome, test, location, message, origin, lines)
+            self._add_failure(failure)
         else:
-            self._gathering[heading.stream] = lines
-            self._headings[heading.stream] = outcome, test, location, message, origin
+            self._gathering[heading.stream], self._headings[heading.stream] = lines, failure
 
     def hold(self, test: str, text: str) -> None:
         """Keep what a test prints before its outcome is known. If it fails, this is its detail."""
@@ -112,9 +112,9 @@ class TestReport(Shape):
         return location, "".join(lines[index : index + 1]).strip(), lines[index + 1 :]
 
     def end_heading(self, record: Record | Block) -> None:
-        lines = self._gathering.pop(record.stream, None)
-        if lines is not None:
-            self._add_failure(*self._headings.pop(record.stream), lines)
+        super().end_heading(record)
+        if failure := self._headings.pop(record.stream, None):
+            self._add_failure(failure)
 
     def explains_exit(self, exit_code: int) -> bool:
         return self._final_counts()["failed"] > 0
@@ -124,7 +124,7 @@ class TestReport(Shape):
         counts = self._final_counts()
         if counts["failed"] < self.counts["failed"] and capture.complete:
             self.unrecognized("More tests failed than the tool's summary says.")
-        items = Preview()
+        items = Preview(shorten="Detail")
         self._errors.offer_to(items)
         self._failures.offer_to(items)
         for item in items:
@@ -147,36 +147,40 @@ class TestReport(Shape):
         counts = counts | {"failed": max(counts["failed"], self.counts["failed"])}
         words = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
         if not data["Complete"]:
-            cause = self._why_failed.partition("\n")[0].removesuffix(".")
+            cause = self.why_failed.partition("\n")[0].removesuffix(".")
             words = "; ".join(filter(None, [words and f"{words} so far", cause])) or "no result"
         return f"{data['Verdict']}: {words or 'no test was found or selected'}."
 
     def _final_counts(self) -> dict[str, int]:
         return self._totals or self.counts
 
-    def _add_failure(
-        self,
-        outcome: Outcome,
-        test: str,
-        location: str | None,
-        message: str | None,
-        origin: str | None,
-        detail: Lines,
-    ) -> None:
-        if isinstance(detail, BoundedLines) and detail.is_cut:
+    def _add_failure(self, failure: FailedTest) -> None:
+        if isinstance(failure.detail, BoundedLines) and failure.detail.is_cut:
             self.note(codes.FIELD_LIMIT)
-        if message is None:
-            found, message, detail = self.explain(lines_in(detail))
-            location = location or found
+        if failure.message is None:
+            location, failure.message, failure.detail = self.explain(lines_in(failure.detail))
+            failure.location = failure.location or location
         if self._wants_short_form():
-            detail = "\n".join(lines_in(detail))
-            heading = " ".join(filter(None, [outcome.upper(), test, location and f"at {location}"]))
-            self.for_people(with_detail(heading, f"{message}\n{detail}"))
-        if outcome == "error":
-            first_line = message.partition("\n")[0]
-            self.command_failed(": ".join(filter(None, [test, first_line])))
-        failures = self._errors if outcome == "error" else self._failures
-        failures.add(test, location, message, detail, origin)
+            self.for_people(_short_form(failure))
+        if failure.outcome == "error":
+            first_line = failure.message.partition("\n")[0]
+            self.command_failed(": ".join(filter(None, [failure.test, first_line])))
+            self._errors.add(failure)
+        else:
+            self._failures.add(failure)
+
+
+def _short_form(failure: FailedTest) -> str:
+    failure.detail = lines_in(failure.detail)  # a generator can be read only once
+    place = failure.location and f"at {failure.location}"
+    words = [
+        failure.outcome.upper(),
+        failure.test,
+        *map(str, (failure.extra or {}).values()),
+        place,
+    ]
+    lines = [failure.message or "", *failure.detail]
+    return with_detail(" ".join(filter(None, words)), "\n".join(lines))
 
 
 def _verdict(counts: dict[str, int]) -> str:

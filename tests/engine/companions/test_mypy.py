@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from engine import render, run
+from tests.runs import people_read_live
 
 pytestmark = pytest.mark.needs("mypy")
 
@@ -61,11 +62,26 @@ def test_a_random_project_with_awkward_names_agrees_with_mypy():
     assert (len(few), sum(few.values())) == (2, result.data["DiagnosticCount"])
 
 
-def test_notes_are_not_counted():
-    Path("noted.py").write_text("reveal_type(1)\n")
+@pytest.mark.parametrize(
+    ("code", "note"), [("reveal_type(1)", "Revealed type"), ("def f():\n  x: int = 1", "untyped")]
+)
+def test_notes_are_shown_but_neither_counted_nor_a_failure(code, note):
+    Path("noted.py").write_text(code)
     result = run("mypy", "noted.py")
-    assert (result.outcome, result.summary) == ("Success", "No errors; 1 note.")
+    assert (result.summary, result.exit_code) == ("No errors; 1 note.", 0)
     assert (result.data["DiagnosticCount"], result.data["Items"]) == (0, [])
+    assert note in result.data["Notes"][0]["Message"]
+
+
+def test_an_error_has_its_hint_and_mypys_own_column():
+    Path("hinted.py").write_text("a = [1]\nb: list[float] = a\nreveal_type(a)\n")
+    said = native("--show-column-numbers", "hinted.py").decode()
+    result = run("mypy", "hinted.py")
+    [item] = result.data["Items"]
+    assert f"hinted.py:2:{item['Column']}: error: {item['Message']}" in said
+    assert "is invariant" in item["Detail"] and result.exit_code == 1
+    read = people_read_live("mypy", "hinted.py")
+    assert all(line.split(": ", 2)[2][:30] in read for line in said.splitlines()[:-1])
 
 
 def test_remarks_and_logging_leave_a_clean_run_clean():
@@ -89,15 +105,22 @@ def test_flags_and_config_cannot_change_the_form():
     ("file", "text", "args", "complaint"),
     [
         ("mypy.ini", "strict = True\n", (), "no section headers"),
-        ("mypy.ini", "[mypy]\nplugins = absent\n", (), "Error importing plugin"),
+        ("mypy.ini", "[mypy]\n[mypy-a]\npython_version = 3.11\n", (), "per-module flags"),
         ("pyproject.toml", "[tool.mypy]\nstrictt = true\n", (), "Unrecognized option"),
         ("settings", "[mypy\n", ("--config", "settings"), "no section headers"),
     ],
 )
-def test_a_broken_config_is_quoted_even_where_mypy_exits_0(file, text, args, complaint):
+def test_a_warning_about_the_config_comes_with_the_count(file, text, args, complaint):
     Path("mypy.ini").unlink()
     Path(file).write_text(text)
-    assert_no_count(run("mypy", *args, "clean.py"), complaint)
+    result = run("mypy", *args, "clean.py")
+    assert (result.outcome, result.data["DiagnosticCount"]) == ("Success", 0)
+    assert complaint in result.summary and complaint in result.data["ConfigWarnings"][0]
+
+
+def test_a_config_that_stops_mypy_is_quoted():
+    Path("mypy.ini").write_text("[mypy]\nplugins = absent\n")
+    assert_no_count(run("mypy", "clean.py"), "Error importing plugin")
 
 
 def test_an_error_that_stops_the_checking_is_shown_but_gives_no_count():

@@ -140,7 +140,8 @@ def test_a_random_suite_with_awkward_names_agrees_with_pytest():
 
 
 @pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
-def test_subtests_count_as_in_a_plain_run_at_any_verbosity():
+@pytest.mark.parametrize("args", [(), ("-v",)])
+def test_subtests_count_as_in_pytests_last_line_and_show_their_parameters(args):
     write("""
         import pytest
         def test_parts(subtests):
@@ -149,8 +150,9 @@ def test_subtests_count_as_in_a_plain_run_at_any_verbosity():
                     if n == 3: pytest.skip()
                     assert n
     """)
-    result = run("pytest", "-v")
-    assert counts(result) == native_counts()
+    result = run("pytest", *args)
+    assert counts(result) == native_counts(*args)
+    assert result.data["Items"][0]["Subtest"] == "(n=0)"
     assert (result.data["Verdict"], result.data["Passed"]) == ("Failed", 0)
 
 
@@ -166,7 +168,7 @@ def test_the_projects_config_keeps_its_meaning_but_not_its_form():
     ("args", "summary", "collected", "exit_code"),
     [
         ((), "Passed: 40 passed.", 40, 0),
-        (("--collect-only",), "NotRun: 40 collected, none run.", 40, 0),
+        (("--co",), "NotRun: 40 collected, none run. Not shown: what --co prints.", 40, 0),
         (("-k", "absent"), "NoTests: no test was found or selected.", 0, 5),
     ],
 )
@@ -228,8 +230,7 @@ def test_a_usage_error_is_quoted():
 
 def test_a_missing_pytest_is_named(tmp_path):
     result = run("pytest", env={"PATH": str(tmp_path)})
-    assert (result.outcome, result.execution["ExitCode"]) == ("Failed", 127)
-    assert "Cannot start pytest" in result.error["Stderr"]
+    assert "No such program: pytest" in result.error["Message"]
 
 
 def test_a_noisy_failure_keeps_its_assertion_and_location_in_the_smallest_budget():
@@ -242,7 +243,7 @@ def test_a_noisy_failure_keeps_its_assertion_and_location_in_the_smallest_budget
     [item] = envelope["Data"]["Items"]
     assert item["Location"] == "test_it.py:3"
     assert item["Message"].startswith("AssertionError: wrong answer 日")
-    assert envelope["Truncation"]["Reasons"] == ["FieldLimit"]
+    assert envelope["Truncation"]["Reasons"] == ["FieldLimit", "OutputBudget"]
 
 
 def test_a_long_message_is_not_cut_within_a_secret():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from engine import render, run
+from tests.runs import people_read_live
 
 pytestmark = pytest.mark.needs("ruff")
 
@@ -43,8 +44,11 @@ def test_diagnostics_are_a_successful_analysis():
     assert result.data["Items"][1] == {
         "Path": str(Path("a.py").resolve()),
         "Line": 2,
+        "Column": 7,
+        "Severity": "error",
         "Code": "F821",
         "Message": "Undefined name `café`",
+        "Detail": None,
     }
 
 
@@ -109,6 +113,38 @@ def test_after_fixing_only_what_is_left_counts():
     Path("a.py").write_text("import os\n")
     result = run("ruff", "--fix", "--show-fixes", "--exit-non-zero-on-fix")
     assert (result.execution["ExitCode"], result.data["DiagnosticCount"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("config", "flags"), [("fix = true", ()), ("", ("--fix", "--color=always"))]
+)
+def test_summary_names_the_files_that_ruff_changed(config, flags):
+    Path("ruff.toml").write_text(f'{config}\nlint.select = ["F"]\n')
+    Path("clean.py").write_text("x = 1\n")
+    assert run("ruff", *flags).summary == "1 diagnostic. ruff changed 1 file: a.py"
+    assert "import os" not in Path("a.py").read_text()
+    assert run("ruff", *flags).summary == "1 diagnostic."
+
+
+@pytest.mark.parametrize("flag", ["--statistics", "--show-fixes", "--output-format=sarif"])
+def test_a_report_that_is_not_given_is_named(flag):
+    result = run("ruff", flag)
+    assert "ArgumentIgnored" in result.reasons and flag in result.summary
+
+
+def test_people_read_every_diagnostic_and_the_log_only_if_they_asked():
+    path = Path("a.py").resolve()
+    assert people_read_live("ruff", max_items=1).splitlines() == [
+        f"{path}:1:8: error: `os` imported but unused [F401]",
+        "    help: Remove unused import: `os` (--fix does it)",
+        f"{path}:2:7: error: Undefined name `café` [F821]",
+        "2 diagnostics.",
+    ]
+    assert "[DEBUG]" in people_read_live("ruff", "-v")
+
+
+def test_a_missing_ruff_cannot_start(tmp_path):
+    assert run("ruff", env={"PATH": str(tmp_path)}).error["Code"] == "NativeStartOrReadFailed"
 
 
 def test_a_broken_config_is_quoted():
