@@ -1,52 +1,30 @@
-"""Writes the file that a new companion starts from. It imports none, and overwrites nothing."""
+"""Writes the files that a new companion starts from. It imports none of them.
 
+Invariant: nothing is overwritten, and a failure leaves nothing behind.
+"""
+
+import errno
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from difflib import get_close_matches
-from importlib.resources import files
 from pathlib import Path
 
+import engine
 from engine.authoring.names import built_in_names
 from engine.result.errors import InvalidRequest
 
-_PLAIN = '''\
-"""A companion to make your own. In `workbench open`, saving this file replays the run."""
+SHAPES = ("diagnostics", "tests")
 
-from typing import Any
-
-from engine import Capture, Companion, Preview, Record
-
-
-class Matches(Companion):
-    """Lines of any command that hold a word."""
-
-    command = ()  # such as ("make",); the arguments after -- are appended
-    streams = ("stdout", "stderr")
-
-    def __init__(self, word: str = "") -> None:  # --param word=warning
-        self.word = word
-        self.examples = Preview()  # keeps a few, counts all, and is trimmed first
-
-    def on_record(self, record: Record) -> None:
-        if self.word in record.plain:
-            self.examples.add(record.plain)
-
-    def parse(self, capture: Capture) -> object:
-        return {
-            "MatchLines": capture.exact(self.examples.total),  # null if the run was cut short
-            "ObservedMatchLines": self.examples.total,
-            "Complete": capture.complete,
-            "Items": self.examples,
-        }
-
-    def summarize(self, data: Any) -> str:
-        known = "" if data["Complete"] else "at least "
-        return f"Matching lines: {known}{data['ObservedMatchLines']:,}."
-'''
+_TEMPLATES = Path(__file__).with_name("templates")
+_BUILT_INS = Path(engine.__file__).with_name("companions")
 
 # What to try first, for the sources that cannot do without arguments.
 _FIRST_TRIES = {
     None: "workbench open {} -- ls -l",
+    "diagnostics": "workbench open {} -- echo 'main.c:3:9: warning: unused x [-Wunused]'",
+    "tests": r"workbench open {} -- printf 'ok 1 - adds\nnot ok 2 - divides\n# math.t:9: got 3\n'",
     "lines": "workbench open {} -- ls -l",
     "jc": "workbench open {} --param parser=ls -- ls -l",
     "jsonl": "workbench open {} -- echo '[1, 2, 3]'",
@@ -58,36 +36,73 @@ _FIRST_TRIES = {
 
 def scaffold(name: str, source: str | None = None, folder: Path = Path("companions")) -> Path:
     """Write `folder`/`name`.py: a small working companion, or a copy of the built-in `source`."""
+    return _write(name, _TEMPLATES / "plain.py" if source is None else _built_in(source), folder)
+
+
+def scaffold_shape(name: str, shape: str, folder: Path = Path("companions")) -> Path:
+    """The same, starting from one of SHAPES."""
+    return _write(name, _TEMPLATES / f"{shape}.py", folder)
+
+
+def next_command(path: Path, source: str | None) -> str:
+    """A line for the shell that shows the new file at work. `source` is a built-in or a shape."""
+    return _FIRST_TRIES.get(source, "workbench open {}").format(shlex.quote(str(path)))
+
+
+def _built_in(name: str) -> Path:
+    names = built_in_names()
+    if name not in names:
+        close = get_close_matches(name.lower(), names, n=1)
+        advice = f"Did you mean {close[0]}?" if close else f"They are {', '.join(names)}."
+        raise InvalidRequest(f"No built-in is named {name!r}. {advice}")
+    return _BUILT_INS / f"{name.replace('-', '_')}.py"
+
+
+def _write(name: str, original: Path, folder: Path) -> Path:
     stem = name.strip().removesuffix(".py")
     if not re.fullmatch(r"[^\W_][\w-]{0,63}", stem):
         raise InvalidRequest(
             f"{name!r} cannot name a companion. Use up to 64 letters, digits, - and _, starting "
             "with a letter or a digit, as in make-warnings."
         )
-    code = _PLAIN.encode() if source is None else _built_in(source)
     path = folder / f"{stem}.py"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(code)
-    except OSError as error:
-        if isinstance(error, FileExistsError) and folder.is_dir():
-            raise InvalidRequest(f"{path} already exists. Choose another name.") from None
-        raise InvalidRequest(
-            f"Cannot write {path}: {error.strerror}. Make {folder} a folder that you can write to."
-        ) from None
+    with ExitStack() as undo:
+        for source, target in _copies(original, path):
+            try:
+                _create(target, source.read_bytes(), undo)
+            except OSError as error:
+                raise _refusal(error, target, folder) from None
+        undo.pop_all()
     return path
 
 
-def next_command(path: Path, source: str | None) -> str:
-    """A line for the shell that shows the new file at work."""
-    return _FIRST_TRIES.get(source, "workbench open {}").format(shlex.quote(str(path)))
+def _copies(original: Path, path: Path) -> Iterator[tuple[Path, Path]]:
+    """A built-in NAME.py finds its launcher and plug-in in the folder NAME_files beside it."""
+    yield original, path
+    theirs, ours = (each.with_name(f"{each.stem}_files") for each in (original, path))
+    for file in sorted(theirs.rglob("*")):
+        if file.is_file() and file.parent.name != "__pycache__":
+            yield file, ours / file.relative_to(theirs)
 
 
-def _built_in(name: str) -> bytes:
-    names = built_in_names()
-    if name not in names:
-        close = get_close_matches(name.lower(), names, n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"They are {', '.join(names)}."
-        raise InvalidRequest(f"No built-in is named {name!r}. {advice}")
-    return (files("engine.companions") / f"{name.replace('-', '_')}.py").read_bytes()
+def _create(path: Path, content: bytes, undo: ExitStack) -> None:
+    for parent in reversed(path.parents):
+        if not parent.exists():
+            parent.mkdir(exist_ok=True)
+            undo.callback(_remove_if_empty, parent)
+    with path.open("xb") as file:
+        undo.callback(path.unlink)
+        file.write(content)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _refusal(error: OSError, path: Path, folder: Path) -> InvalidRequest:
+    if isinstance(error, FileExistsError):
+        return InvalidRequest(f"{path} already exists. Choose another name.")
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    advice = "Free some space." if is_full else f"Make {folder} a folder that you can write to."
+    return InvalidRequest(f"Cannot write {path}: {error.strerror}. {advice}")

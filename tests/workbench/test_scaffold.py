@@ -1,5 +1,6 @@
 import os
 import re
+import resource
 import shlex
 import subprocess
 from pathlib import Path
@@ -24,6 +25,37 @@ def test_new_writes_a_companion_and_prints_a_command_that_works():
     assert (finished.returncode, program, command) == (0, "workbench", "open")
     assert words[0] == "companions/make-warnings.py"
     assert envelope("run", *words)["Data"]["MatchLines"] == 2  # a total, and one folder
+
+
+@pytest.mark.parametrize(
+    ("shape", "summary"), [("diagnostics", "1 warning."), ("tests", "Failed: 1 failed, 1 passed.")]
+)
+def test_a_new_shape_reads_its_first_try_and_passes_audit(shape, summary):
+    said = workbench("new", "mine", "--shape", shape).stdout.decode()
+    path, *words = shlex.split(said.splitlines()[-1])[2:]
+    assert run(path, *words[1:]).summary == summary
+    assert workbench("record", path, "--out", "fixtures/a", *words).returncode == 0
+    finished = workbench("audit")
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_a_copy_of_pytest_runs_with_its_own_plugin(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    Path("test_it.py").write_text(
+        "import sys\ndef test_it(): assert 'mine_files' in sys.modules['workbench_report'].__file__"
+    )
+    assert run(scaffold("mine", "pytest")).summary == "Passed: 1 passed."
+
+
+@pytest.mark.parametrize(("words", "room"), [((), 0), (("--from", "pytest"), 9500)])
+def test_a_full_disk_leaves_nothing_behind(words, room):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    env = {"PYTHONDONTWRITEBYTECODE": "1"}
+    finished = workbench("new", "mine", *words, preexec_fn=limit, env=env)
+    assert (finished.returncode, os.listdir()) == (2, [])
+    assert b"Free some space" in finished.stderr
 
 
 def test_the_plain_companion_counts_truthfully():

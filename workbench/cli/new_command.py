@@ -2,15 +2,22 @@
 
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
-from workbench.scaffold import next_command, scaffold
+from workbench.scaffold import SHAPES, next_command, scaffold, scaffold_shape
 
 
 def configure(parser: Parser) -> None:
     parser.add_argument("name", metavar="NAME", help="the file will be companions/NAME.py")
-    parser.add_argument("--from", dest="source", metavar="BUILTIN", help="start from a copy of it")
-    parser.examples("workbench new make-warnings", "workbench new todos --from rg-search")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--shape", choices=SHAPES, help="for a compiler or linter, or a test runner")
+    start.add_argument("--from", dest="source", metavar="BUILTIN", help="start from a copy of it")
+    parser.examples(
+        "workbench new make-warnings",
+        "workbench new javac --shape diagnostics",
+        "workbench new todos --from rg-search",
+    )
 
 
 def execute(arguments: Arguments) -> Reply:
-    path = scaffold(arguments.name, arguments.source)
-    return Reply(0, f"Wrote {path}. Try it:\n  {next_command(path, arguments.source)}\n")
+    name, shape, source = arguments.name, arguments.shape, arguments.source
+    path = scaffold_shape(name, shape) if shape else scaffold(name, source)
+    return Reply(0, f"Wrote {path}. Try it:\n  {next_command(path, shape or source)}\n")

@@ -1,0 +1,1 @@
+"""The companions that `workbench new` starts from. They are copied, never imported."""

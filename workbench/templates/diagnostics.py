@@ -1,0 +1,26 @@
+"""A companion to make your own. In `workbench open`, saving this file replays the run."""
+
+import re
+
+from engine import Diagnostics, Record
+
+# The groups are named after the keywords of `report`.
+HEADING = re.compile(
+    r"(?P<path>[^\s:][^:]*):(?P<line>\d+):(?:(?P<column>\d+):)? (?:fatal )?"
+    r"(?P<severity>error|warning): (?P<message>.*?)(?: +\[(?P<code>[^\s\[\]]+)\])?"
+)
+
+
+class Findings(Diagnostics):
+    """Errors and warnings in the form `path:line:column: severity: message [code]`."""
+
+    command = ()  # such as ("javac",); the arguments after -- are appended
+    success_codes = (0, 1)  # with those that mean "I found errors", such as make's 2
+
+    def on_record(self, record: Record) -> None:
+        if found := HEADING.fullmatch(record.plain):
+            self.report(**found.groupdict(), heading=record)
+        elif record.plain.startswith((" ", "\t")) or ": note: " in record.plain:
+            self.gather(record)  # into the Detail of the last heading
+        else:
+            self.other(record)  # quoted if the tool fails with no error
