@@ -10,7 +10,7 @@ KEY_GROUPS: dict[str, list[Binding]] = {
         key("x", "stop", "Stop the command and keep what has arrived"),
         key("s", "save", "Save the run as a fixture", "save"),
         key("e", "edit", "Edit the companion, at the failing line if any", "edit"),
-        key("i", "inject", "Inject a fault into the recording"),
+        key("i", "inject", "Inject a bad condition into the recording"),
         key("m", "shrink", "Shrink a failing recording to its minimum"),
         key("u", "restore", "Undo injecting and shrinking"),
     ],

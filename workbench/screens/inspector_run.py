@@ -40,7 +40,7 @@ class RunActions(Screen[None]):
         if session.origin:
             line = run_line(session.request, session.fitting.pin)
             argv = session.readout.argv if session.readout and session.view.step is None else ()
-            await self.app.push_screen(ConfirmRun(line, argv), run)
+            await self.app.push_screen(ConfirmRun(line, argv, session.folder), run)
         else:
             run()
 
@@ -84,8 +84,8 @@ class RunActions(Screen[None]):
             if name:
                 self._attempt(self.session.alter(jobs.inject, name))
 
-        faults = {name: injection.description for name, injection in INJECTIONS.items()}
-        await self.app.push_screen(Choice("Inject a fault into the recording", faults), chosen)
+        conditions = {name: injection.description for name, injection in INJECTIONS.items()}
+        await self.app.push_screen(Choice("Replay under a bad condition", conditions), chosen)
 
     def action_shrink(self) -> None:
         self._attempt(self._shrink())
@@ -94,7 +94,7 @@ class RunActions(Screen[None]):
         if self.session.recording.alterations:
             self.session.restore()
         else:
-            tell(self.app, "The recording is as it was made. Press i to inject a fault.")
+            tell(self.app, "The recording is as it was made. Press i to inject a condition.")
 
     def action_export(self) -> None:
         self._attempt(self._export())

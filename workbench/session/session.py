@@ -133,7 +133,18 @@ class Session:
         else:
             self.run()
 
+    @property
+    def folder(self) -> str:
+        """Where the command would run: for a fixture, where it was recorded, if that is there."""
+        recorded_in = self.origin and self.origin.folder
+        if recorded_in and recorded_in.is_dir() and not self.request.options.cwd:
+            return str(recorded_in)
+        return os.path.abspath(self.request.options.cwd or os.curdir)
+
     def run(self) -> None:
+        if not self.request.options.cwd and self.folder != os.getcwd():
+            options = self.request.options._replace(cwd=self.folder)
+            self.request = self.request._replace(options=options)
         self.has_run = self._fresh = True
         self.origin, self.title, self.fitting.run_id = None, "", None
         self._tell(RecorderEnded())

@@ -118,3 +118,11 @@ async def test_a_companion_that_kills_its_worker_fails_only_its_own_fixture():
     async with opened() as app:
         await app.press("f")
         await app.sees("1 passed", "1 failed", "ended without an answer")
+
+
+async def test_an_opened_fixture_runs_again_in_its_own_folder():
+    Path("src").mkdir()
+    case = save_fixture(run_of("lines", args=("pwd",), cwd="src"), Path("case"), [QUIET]).path
+    async with opened(stored(case)) as app:
+        await app.press("r", "y")
+        await app.until(lambda: app.data and app.data["Items"] == [str(Path("src").resolve())])
