@@ -19,7 +19,7 @@ def execute(arguments: Arguments) -> Reply:
         schemas = ", ".join(name for name, each in FORMATS.items() if isinstance(each, JsonFormat))
         raise InvalidRequest(
             f"The {arguments.format} format is plain lines, not JSON, so it has no schema: "
-            f"docs/envelopes.md describes it. These formats have one: {schemas}."
+            f"docs/text-format.md describes it. These formats have one: {schemas}."
         )
     schema = files("engine.envelope") / "schemas" / f"{arguments.format}.json"
     return Reply(0, schema.read_text(encoding="utf-8"))
