@@ -2,6 +2,7 @@
 
 from textual.app import ComposeResult
 
+from engine.authoring.loading import name_of
 from engine.result.errors import InvalidRequest
 from workbench.catalog import catalog
 from workbench.screens.choice import Choice
@@ -52,7 +53,9 @@ class KeptInspector(Inspector):
             tell(self.app, "The command was run again. Open the kept run anew.", good=False)
             return
         choices = {each.name: each.summary for each in catalog() if each.kind != "transform"}
-        current = companion_word(self.session.request)
+        request = self.session.request
+        path = companion_word(request)
+        current = path if path in choices else name_of(request.companion)
         await self.app.push_screen(Choice("Try on the same recording", choices, current), chosen)
 
     async def action_save(self) -> None:

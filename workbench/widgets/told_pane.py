@@ -21,7 +21,7 @@ class ToldPane(Pane):
         else:
             title = "The agent's run" if kept.shown else "The agent got no answer"
         notices = [PaneLine([(f"{NOTABLE} {each}", "warn")]) for each in session.found.notices]
-        rest = difference_entries(changes, wraps=False) if changes else attention_lines(kept)
+        rest = difference_entries(changes) if changes else attention_lines(kept)
         hint = PaneLine([("e edits the companion, and saving it replays the run.", "dim")])
         set_titles(self, [title], ["C another companion · s save"])
         self.show([*notices, *rest] or [hint])
