@@ -154,7 +154,7 @@ def number_field(fields: dict[str, Any], name: str, below: int = 2**53) -> int |
 
 def words_field(fields: dict[str, Any], name: str) -> tuple[str, ...]:
     value = fields.get(name)
-    return tuple(map(str, value)) if isinstance(value, list) else ()
+    return tuple(each for each in value if isinstance(each, str)) if isinstance(value, list) else ()
 
 
 def _read_run(run_store: store.RunStore, folder: int, name: str) -> KeptRun | None:

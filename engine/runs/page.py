@@ -9,6 +9,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from engine.envelope.text.lines import ours, plural, theirs
+from engine.redaction.escapes import strip_escapes
 from engine.redaction.spans import REDACTED
 from engine.result.clipping import ELLIPSIS, escape_undecodable
 from engine.result.errors import InvalidRequest
@@ -56,7 +57,7 @@ def show_page(run: KeptRun, request: PageRequest) -> str:
 
 def show_answer(run: KeptRun) -> str:
     if (answer := run.answer()) is not None:
-        return answer
+        return strip_escapes(answer)  # only a forged one has any
     cause = {
         RUNNING: "it goes on",
         KILLED: "it was killed before it answered",

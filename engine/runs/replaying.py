@@ -5,8 +5,9 @@ and a recording that lacks any of the output ends as cancelled, so no count from
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import groupby, islice, takewhile
 from typing import Any, NamedTuple
 
 from engine.authoring.loading import split_path
@@ -32,7 +33,7 @@ from engine.runs.kept_run import (
 
 ANY_OUTPUT = "log"  # the companion that serves where the run's own may not be loaded
 
-_Words = tuple[str, ...]
+_LONGEST_HELD = 64 * 1024  # bytes
 
 _STREAMS = {
     segments.STDOUT_SHOWN: STDOUT,
@@ -83,19 +84,16 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
 
     Raises InvalidRequest.
     """
-    asked, commands = _outline(kept)
+    asked = _what_was_asked(kept)
     try:
         own, pin = _request(asked), Pin.of(kept.format, kept.budget, kept.namespace)
     except InvalidRequest as error:
         raise InvalidRequest(f"Run {kept.id} cannot be replayed: {error}") from None
     distrust = "" if companion else _distrust(kept, str(own.companion))
     chosen = resolve(companion) if companion else ANY_OUTPUT if distrust else str(own.companion)
-    recordings = [
-        Recording(Events(_events_of_command, kept, index), "utf-8", step, args)
-        for index, (step, args) in enumerate(commands)
-    ]
     request = own.with_companion(chosen)
-    if chosen == ANY_OUTPUT != own.companion and commands:
+    recordings = list(_recordings(kept))
+    if chosen == ANY_OUTPUT != own.companion and recordings:
         recordings = [Recording(Events(_events_of_the_output, kept))]  # numbered as `show` does
         typed = words_field(asked, "command") or request.args
         request = Request(chosen, typed, request.options._replace(program=None))
@@ -106,21 +104,10 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
     return Replayable(kept, RecordedRun(request, recordings), pin, unkept, distrust)
 
 
-def _outline(kept: KeptRun) -> tuple[dict[str, Any], list[tuple[_Words, _Words]]]:
-    """What was asked for, and the step and arguments of each command."""
-    asked, commands = {}, []
+def _what_was_asked(kept: KeptRun) -> dict[str, Any]:
     with closing(kept.frames()) as frames:
-        for kind, _, payload in frames:
-            if kind == segments.GAP:
-                break
-            if kind == segments.REQUEST:
-                asked = fields_in(payload)
-            elif kind == segments.BEGIN:
-                fields = fields_in(payload)
-                commands.append((step := words_field(fields, "step"), words_field(fields, "args")))
-                if not step:  # only a task has more than one
-                    break
-    return asked, commands
+        first = islice(frames, 2)  # after the segment's position
+        return next((fields_in(data) for kind, _, data in first if kind == segments.REQUEST), {})
 
 
 def _request(asked: dict[str, Any]) -> Request:
@@ -128,6 +115,8 @@ def _request(asked: dict[str, Any]) -> Request:
     if not companion or "\0" in companion or not isinstance(options, dict):
         raise InvalidRequest("Its files are damaged.")
     harmless = {name: value for name, value in options.items() if name not in UNKEPT_OPTIONS}
+    if not all(isinstance(harmless.get(name, ""), str) for name in ("filter", "map")):
+        raise InvalidRequest("Its filter or map is damaged.")
     return Request(companion, words_field(asked, "args"), Options().updated(harmless))
 
 
@@ -144,15 +133,47 @@ def _distrust(kept: KeptRun, companion: str) -> str:
     return f"{path} was not loaded: {HOW_TO_TRUST}. Or name it with --companion."
 
 
+def _recordings(kept: KeptRun) -> Iterator[Recording]:
+    for index, (begun, frames) in enumerate(_commands(kept)):
+        step, args = words_field(begun, "step"), words_field(begun, "args")
+        # Reading a step again starts at the first, so the many short ones of a task are held.
+        held, size = [], 0
+        for frame in frames:
+            held.append(frame)
+            if (size := size + len(frame[2])) > _LONGEST_HELD:
+                yield Recording(Events(_events_of_command, kept, index), "utf-8", step, args)
+                break
+        else:
+            yield Recording(tuple(_events(held)), "utf-8", step, args)
+        if not step:  # only a task has more than one
+            return
+
+
+def _commands(kept: KeptRun) -> Iterator[tuple[dict[str, Any], Iterator[segments.Frame]]]:
+    """What each command's first frame says, and its other frames up to any gap."""
+    begun = 0
+
+    def command_of(frame: segments.Frame) -> int:
+        nonlocal begun
+        begun += frame[0] == segments.BEGIN
+        return begun
+
+    start = takewhile(lambda frame: frame[0] != segments.GAP, kept.frames())
+    commands = (frames for number, frames in groupby(start, command_of) if number)
+    return ((fields_in(next(frames)[2]), frames) for frames in commands)
+
+
 def _events_of_command(kept: KeptRun, index: int) -> Iterator[Event]:
-    begun, last_ms = -1, 0
-    for kind, at_ms, payload in kept.frames():
-        begun += kind == segments.BEGIN
-        if kind == segments.GAP or begun > index:
-            break
-        if begun == index and kind in _STREAMS:
-            yield Chunk(_STREAMS[kind], payload, last_ms := _milliseconds(at_ms))
-        elif begun == index and kind == segments.END:
+    commands = islice(_commands(kept), index, None)
+    yield from _events(next(commands, ({}, ()))[1])
+
+
+def _events(frames: Iterable[segments.Frame]) -> Iterator[Event]:
+    last_ms = 0
+    for kind, at_ms, payload in frames:
+        if kind in _STREAMS:
+            yield Chunk(_STREAMS[kind], payload, last_ms := max(last_ms, _milliseconds(at_ms)))
+        elif kind == segments.END:
             yield _ending(payload)
             return
     yield Ending(How.CANCELLED, at_ms=last_ms)

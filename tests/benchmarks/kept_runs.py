@@ -37,14 +37,18 @@ def kept_log(megabytes):
     return run("log", "cat", build_log(lines), options=["--keep"], prints='"Run":')
 
 
-def trivial_call():
+def trivial_calls():
     for _ in range(MOST_RUNS):
         keep(numbered(20), store=RunStore(ENVIRONMENT[HOME_VARIABLE]))
-    kept = run("lines", "true", options=["--keep"], prints='"Run":')
-    found = compare(kept, run("lines", "true", prints='"Lines":0'), pairs=41)
-    return report(
-        "keeping a trivial call, 500 runs in the store", found.ratio, "×", 1.1, str(found)
-    )
+    pairs = {
+        "run": (["run", "lines", "--keep"], ["run", "lines"]),
+        "exec": (["exec"], ["exec", "--no-keep"]),
+    }
+    for name, pair in pairs.items():
+        found = compare(
+            *(Command([WORKBENCH, *words, "--", "echo", "hi"], "hi") for words in pair), 41
+        )
+        yield report(f"keeping a trivial {name}, with 500 runs", found.ratio, "×", 1.1, str(found))
 
 
 def long_output():
@@ -74,7 +78,7 @@ def main():
     describe_install()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         ENVIRONMENT[HOME_VARIABLE] = os.path.join(folder, "home")
-        met = [trivial_call(), long_output(), *searches()]
+        met = [*trivial_calls(), long_output(), *searches()]
         memory()
     return not all(met)
 

@@ -8,10 +8,12 @@ from engine.project.trust import grant
 from engine.result.errors import InvalidRequest
 from engine.runs import segments
 from engine.runs.files import open_folder
+from engine.runs.kept_run import find_run
+from engine.runs.location import current_store
 from engine.runs.replaying import replayable
 from tests.kept_runs import PIN, keep, numbered
 from tests.runs import err, out
-from tests.support import write_companion
+from tests.support import envelope, write_companion
 
 MARKS_ITS_LOADING = """
     open("loaded", "w").close()
@@ -66,6 +68,18 @@ def test_a_task_has_a_recording_for_each_step(tmp_path):
     assert [item["Text"] for item in replayed(run, "log").data["Items"]] == ["x", "y", "x", "y"]
 
 
+def test_long_and_short_steps_replay_in_any_order(tmp_path):
+    source = """
+        class Counts(Task):
+            def body(self):
+                return [self.step(n, "lines", "seq", n).data["Lines"] for n in ("2", "30000", "3")]
+    """
+    task = write_companion(tmp_path / "counts.py", source)
+    assert envelope("run", task, "--keep")["Data"] == [2, 30000, 3]
+    task.write_text(task.read_text().replace('"2", "30000", "3"', '"3", "30000", "2"'))
+    assert replayed(find_run(current_store(), "last")).data == [3, 30000, 2]
+
+
 def test_without_trust_log_serves_and_a_line_says_why(own):
     found = replayable(own)
     assert "companions/own.py was not loaded" in found.distrust and found.unsavable
@@ -101,7 +115,8 @@ def test_a_forged_run_cannot_name_a_file_to_read_or_an_environment():
 
 
 @pytest.mark.parametrize(
-    "request_", [{"companion": 3}, {"options": []}, {"options": {"max_items": "x"}}]
+    "request_",
+    [{"companion": 3}, {"options": []}, {"options": {"map": 1}}, {"options": {"max_items": "x"}}],
 )
 def test_a_damaged_request_is_refused(request_):
     run = keep()
