@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -9,8 +10,9 @@ from engine import Preview, Result, render
 from engine.envelope.formats import FORMATS
 from engine.envelope.pin import Pin
 from engine.envelope.text.lines import escape_output
+from engine.result import codes
 from tests.engine.envelope import strategies as any_
-from tests.engine.envelope.envelopes import parse, preview, validator
+from tests.engine.envelope.envelopes import parse, preview, step, task_result, validator
 
 some = settings(max_examples=settings().max_examples * 2 // 5)
 run_ids = st.sampled_from([None, "k3f9", "k3f9k3f9k3f9"])
@@ -91,6 +93,16 @@ def test_json_with_a_run_and_notices_fits_the_smallest_budget(result, format, no
     assert len(text) <= 1024
     validator(format).validate(document)
     assert document.get("Run", document.get("run")) == "k3f9k3f9k3f9"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_longest_essentials_still_fit_the_smallest_budget(format):
+    long = "Ab" * 100
+    steps = [step(long, outcome, [long]) for outcome in codes.OUTCOMES] * 300
+    result = task_result(steps, [preview([long] * 2000)], raises=True)
+    result.reasons, result.command, result.error["Code"] = codes.ENGINE_REASONS, long, long
+    result.execution["ExitCode"] = -(2**32)
+    assert len(Pin.of(format, 1024, long).fit(result, "k3f9k3f9", [long]).text) <= 1024
 
 
 @some
