@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from engine.causes import signs
-from engine.causes.printed import as_printed
-from engine.causes.ranking import Ranking
+from engine.causes.candidate import Candidate
+from engine.causes.failure import first_real_diagnostic, rank_failure
+from engine.causes.printed import as_printed, shortened
 from engine.causes.sieve import Sieve
+from engine.causes.success import rank_success
 
 
 class RankedLine(NamedTuple):
@@ -45,16 +47,37 @@ class CauseFinder:
         self._sieve.feed(data, stream)
 
     def excerpt(self, exit_code: int | None, listing: bool = False) -> Excerpt:
-        """Rank the lines, once the output has ended. `exit_code` is None if it is not known."""
-        lines = self._sieve.kept()
-        ranking = Ranking(lines, self._sieve)
-        if exit_code == 0 or not lines:
-            ranking.after_success(listing)
+        """Rank the lines, once the output has ended.
+
+        `exit_code` is None if it is not known: then the command is taken to have failed if it
+        printed an error. A `listing` is text that was asked for, as from `cat` or `git diff`, in
+        which a word such as "error" is no cause, whatever the exit code.
+        """
+        sieve = self._sieve
+        lines = list(map(Candidate, sieve.kept()))
+        if not lines:
+            return Excerpt([], None)
+        failed = exit_code != 0
+        if exit_code is None:
+            failed = any(line.sign in (signs.ERROR, signs.PLACE, signs.CLOSING) for line in lines)
+        if failed and not listing:
+            rank_failure(lines, sieve)
+            lead = first_real_diagnostic(lines, sieve)
         else:
-            ranking.after_failure()
-        order = sorted(range(len(lines)), key=lambda index: (ranking.scores[index], -index))
-        ranked = [
-            RankedLine(lines[at].number, lines[at].text, rank, ranking.alike[at], ranking.roles[at])
-            for rank, at in enumerate(order)
-        ]
-        return Excerpt(sorted(ranked), ranking.lead.text if ranking.lead else None)
+            rank_success(lines, sieve, listing)
+            diagnostics = (line for line in lines if line.is_diagnostic)
+            lead = min(diagnostics, key=lambda line: line.sign != signs.ERROR, default=None)
+        shown = [line for line in lines if line.is_shown]
+        shown.sort(key=lambda line: (line.score, -line.number))
+        ranked = (
+            RankedLine(
+                line.number, line.text, rank, line.alike, line.role.replace("remark", "other")
+            )
+            for rank, line in enumerate(shown)
+        )
+        return Excerpt(sorted(ranked), lead.text if lead else None)
+
+    @staticmethod
+    def shorten(text: str, most: int) -> str:
+        """At most `most` characters of a line: its start, any sign of an error, and its end."""
+        return shortened(text, most)

@@ -28,9 +28,9 @@ _HINTS = (*ERROR_HINTS, *WARNING_HINTS)
 _MOST_READ = 2000  # characters at each end of a line
 
 # A word that stands alone, and is no part of a path, a flag or a name.
-_START, _END = r"(?<![\w./\\$=-])", r"(?![\w/\\=-]|\.\w)"
-_PLACE = r"[\w+-]\.[A-Za-z][\w+]{0,7}(?::\d+|\(\d+[,)]|:\[\d+|\", line \d|:? line \d)"
-_LOCATED = r"\s*+(?:\[\w+\] +)?\S{1,300}\.[A-Za-z][\w+]{0,7}(?::\d+){1,2}:? +[^\s\d]"
+_START, _END = r"(?<![\w./\\$-])(?<![^=]=)", r"(?![\w/\\=-]|\.\w)"
+_PLACE = r"[\w+-]{1,40}\.[A-Za-z][\w+]{0,7}(?::\[?| ?\(|\"?[,:]? line )\d+(?:[:,]\d+)?"
+_LOCATED = r"\s*+(?:\[\w+\] +)?\S{1,300}\.[A-Za-z][\w+]{0,7}(?:(?::\d+){1,2}:?| ?\(\d+,\d+\):|:\[\d+,\d+\]) +[^\s\d]"
 _ERROR = (
     rf"{_START}(?:(?i:error|fatal|panic|failure|exception)(?: ?\[[\w:/-]+\]| [A-Z]+\d+)? ?[:!](?!:)"
     rf"|(?:ERROR|FATAL|CRITICAL|FAIL|FAILED|FAILURE|ERR!){_END}"
@@ -43,6 +43,12 @@ _ERROR = (
     r"|^\s*+(?:not ok\b|[✗✖✘✕×●❌]|E {3}|\S{1,40}: \*\*\* |npm error )"
 )
 _HEADING = r"\s*+\d{1,3}\) \S|_{3,} .* _{3,}$|-{4} .* std(?:out|err) -{4}$"
+_TITLE = (
+    rf"{_HEADING}|\s*+(?:not ok\b|[✗✘✕●]|-* ?FAIL:? |\[ +FAILED +\]|Traceback )"
+    r"|.*(?:\b(?:FAILED|FAILURE|FAIL|ERROR)\W*(?:[(\[][^()\[]*[)\]])?|:\s*)$"
+)
+_CONTINUATION = r" *\d* +\||\S+ note: |(?:note|help|hint): |\[\w+\] {2,}\S|E {3}|> {3}"
+_INTRODUCTION = r"\S+: (?:In|At) .*:$|In file included from "
 _SUSPECT = (
     rf"{_START}(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|panic|exception|abort(?:ed|ing)|crash(?:ed)?"
     r"|can(?:not|'t)|could(?: not|n't)|unable to|not (?:found|defined|exist|match|be)|no such"
@@ -59,21 +65,22 @@ _CLOSING = (
     r"|\b(?:build|compilation|command|tests?|job|task) (?:has )?(?:fail(?:ed|ure)|error|stopped)"
     r"(?:\W*$| in \d| with an exc|: subcommand)"
     r"|not remade|waiting for unfinished|could not compile|aborting due to|compilation terminated"
-    r"|errors occurred|subprocess-exited|did not run successfully|failed to execute goal"
+    r"|errors occurred|subprocess-exited|did not run successfully|: compilation failure"
     r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
 )
 _ALL_CLEAR = (
     r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
     r"|\b(?:errors?|fail\w{0,4}|warnings?) ?[:=] *0(?!\w|\.\d)|expected fail\w*"
 )
-_WARNING = rf"{_START}(?:warn(?:ing)?|deprecated|deprecation){_END}|[a-z]warning:"
+_WARNING = rf"{_START}(?:warn(?:ing)?{_END}|deprecat(?:ed|ion):)|[a-z]warning:"
 _PASSED = (
     r"^\W*(?:ok|pass(?:ed)?|skip(?:ped)?)\b|^\s*+[✓✔√]|^=== (?:run|pause|cont)"
     r"|\s\[?(?:ok|passed|skipped|ignored|xfail)\W*(?:[(\[][^()\[]{0,40}[)\]])?$"
 )
 _ADVICE = (
-    r"for more (?:information|details)|\[help \d|(?:re-?)?run (?:\w+ )?(?:with|using) |to rerun"
-    r"|complete log of this run|not a problem with|reported only once|details are omitted"
+    r"^.{0,40}(?:for more (?:information|details)|\[help \d\] |re-?run |run (?:\w+ )?with )"
+    r"|complete log of this run|not a problem with|reported only once|^\[error\]\s*$"
+    r"|^.{0,20}(?:\[help \d\]$|to see the full|after correcting|please refer to)"
 )
 _SEVERITY_FIRST = (
     r"(?:[\d\[][\d\]\[:.,TZ/+ -]{0,40}+)?(?:\S{1,300}: (?:line \d+: )?|\w+ |\(\S+\) |##)?\[?"
@@ -82,17 +89,17 @@ _SEVERITY_FIRST = (
 )
 _FRAME = (
     r"\s*+(?:\[\w+\]\s*+)?(?:at \S.*[\d)]$|at \S+$|File \".*\", line \d|#\d+ +\S|\d+: +\S+$"
-    r"|\d+: +(?:0x|<)|(?:from|#) \S+:\d+:in |\.\.\. \d+ more)"
+    r"|\d+: +(?:0x|<|\w+::)|\S+:\d+ \+0x|(?:from|#) \S+:\d+:in |\.\.\. \d+ more)"
 )
-_LIBRARY = (
-    r"(?:site|dist)-packages|node_modules|node:|/rustc/|/lib/python\d|<frozen |/gems/|/\.cargo/"
-    r"|\b(?:std|core|alloc)::|rust_begin_unwind|\b(?:java|javax|jdk|sun|scala|kotlin)\.[a-z]"
-    r"|org\.(?:junit|gradle|apache\.maven)|__libc_|\(internal/"
+_STANDARD_LIBRARY = (
+    r"node:|\(internal/|/rustc/|/lib/python[\d.]+/(?!site-|dist-)|<frozen |__libc_"
+    r"|: +<?(?:std|core|alloc|__rustc)::|rust_begin_unwind| as core::ops::"
+    r"|/src/(?:runtime|testing)/\w+\.go|at (?:java|javax|jdk|sun)\.[a-z]"
 )
-_CODE = r"\b[A-Z]{1,6}-?\d{3,5}\b|(?:status|code|HTTP|errno)\W{1,3}\d{1,3}\b"
+_CODE = r"\b[A-Z]\w{1,40}(?:Error|Exception)\b|\b[A-Z]{1,6}-?\d{3,5}\b|(?:status|code|HTTP|errno)\W{1,3}\d{1,3}\b"
 _PARTICULAR = (
     r"""'[^']{0,200}'|"[^"]{0,200}"|`[^`']{0,200}[`']|‘[^’]{0,200}’"""
-    r"|(?<!\S)[^\s/\\\d]*+[/\\\d]\S*"
+    r"|(?<!\S)\S*?(?:[/\\\d_]|\w(?:\.|::)\w)\S*"
 )
 
 _pattern = cache(re.compile)
@@ -155,8 +162,10 @@ def is_located(text: str) -> bool:
     return _match(_LOCATED, text)
 
 
-def names_a_place(text: str) -> bool:
-    return bool(_search(_PLACE, text))
+def place_in(text: str) -> str:
+    """The first file and line that it names, or else nothing."""
+    found = _search(_PLACE, text)
+    return found[0] if found else ""
 
 
 def starts_with_severity(text: str) -> bool:
@@ -176,8 +185,24 @@ def is_frame(text: str) -> bool:
     return _match(_FRAME, text)
 
 
-def is_library_frame(text: str) -> bool:
-    return is_frame(text) and bool(_search(_LIBRARY, text))
+def is_standard_frame(text: str) -> bool:
+    """A stack frame inside the language's own library."""
+    return is_frame(text) and bool(_search(_STANDARD_LIBRARY, text))
+
+
+def is_title(text: str) -> bool:
+    """Whether an error only says what failed, and leaves the reason to the lines under it."""
+    return _match(_TITLE, text)
+
+
+def continues_a_diagnostic(text: str) -> bool:
+    """A source excerpt's gutter, a note, or a line that is indented behind a tag."""
+    return _match(_CONTINUATION, text)
+
+
+def introduces(text: str) -> bool:
+    """As in `a.c: In function 'f':`."""
+    return _match(_INTRODUCTION, text)
 
 
 def _search(pattern: str, text: str) -> re.Match[str] | None:

@@ -1,8 +1,16 @@
 """Any command, as the lines most worth reading: after a failure, its cause."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from engine import Block, Capture, CauseFinder, Companion, Preview
+
+# These print text that was asked for, in which a word such as "error" is no cause.
+READERS = {
+    *("cat", "head", "tail", "nl", "sed", "awk", "cut", "sort", "uniq", "jq", "diff"),
+    *("grep", "egrep", "rg", "ls", "find", "fd", "tree"),
+}
+GIT_READERS = {"diff", "show", "log", "blame", "grep", "status", "ls-files", "ls-tree"}
 
 
 class Log(Companion):
@@ -15,13 +23,18 @@ class Log(Companion):
 
     def __init__(self) -> None:
         self.finder = CauseFinder()
+        self.listing = False
         self.lead: str | None = None
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        self.listing = is_a_reader(args)
+        return args
 
     def on_block(self, block: Block) -> None:
         self.finder.feed(block.data, block.stream)
 
     def parse(self, capture: Capture) -> object:
-        excerpt = self.finder.excerpt(capture.exit_code)
+        excerpt = self.finder.excerpt(capture.exit_code, self.listing)
         self.lead = excerpt.lead
         items = Preview()
         for line in excerpt.best(items.limit):
@@ -39,3 +52,8 @@ class Log(Companion):
         count = data["ObservedLines"]
         lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
         return f"{lines}: {self.lead.strip()}" if self.lead else f"{lines}."
+
+
+def is_a_reader(words: Sequence[str]) -> bool:
+    program = words[0].rpartition("/")[2] if words else ""
+    return program in READERS or (program == "git" and not GIT_READERS.isdisjoint(words[1:6]))

@@ -1,0 +1,84 @@
+"""A kept line while it is being ranked."""
+
+from math import inf
+
+from engine.causes import signs
+from engine.causes.sieve import KeptLine
+
+_GAP_NAME = len("[wb] line 1000 left out")
+
+
+class Candidate:
+    """The higher its `score`, the longer it outlasts a tight budget."""
+
+    __slots__ = (
+        *("alike", "folded", "indent", "kind", "number", "omitted"),
+        *("role", "score", "shape", "sign", "text"),
+    )
+
+    def __init__(self, kept: KeptLine) -> None:
+        self.number = kept.number
+        self.text = kept.text
+        self.sign = kept.sign
+        self.shape = kept.shape
+        self.indent = len(kept.text) - len(kept.text.lstrip())
+        self.kind = ""  # diagnostics of one kind are examples of one cause
+        self.role = "other"  # as in RankedLine, or "remark" for a line that belongs to a warning
+        self.score = 0.0
+        self.alike = 1
+        self.folded = False  # a near-identical line stands for it
+        self.omitted = False  # not worth showing at any budget
+
+    @property
+    def is_blank(self) -> bool:
+        return self.indent == len(self.text)
+
+    @property
+    def is_shown(self) -> bool:
+        return not (self.folded or self.omitted)
+
+    @property
+    def is_diagnostic(self) -> bool:
+        return self.sign not in (signs.PLAIN, signs.NOISE)
+
+    def raise_to(self, score: float) -> None:
+        self.score = max(self.score, score)
+
+
+def neighbours(lines: list[Candidate], index: int, step: int, most: int) -> list[Candidate]:
+    """Up to `most` lines printed directly after (`step` 1) or before (-1), nearest first."""
+    found = lines[index + 1 : index + 1 + most] if step > 0 else lines[max(index - most, 0) : index]
+    number = lines[index].number
+    return [
+        line
+        for distance, line in enumerate(found[::step], 1)
+        if line.number == number + step * distance
+    ]
+
+
+def remarks_under(lines: list[Candidate], index: int) -> list[Candidate]:
+    """The source excerpt and the notes that belong to a warning."""
+    found = []
+    for line in neighbours(lines, index, 1, 12):
+        is_nested = line.indent > lines[index].indent and not line.is_blank
+        if line.sign in (signs.ERROR, signs.WARNING, signs.CLOSING) or not (
+            is_nested or signs.continues_a_diagnostic(line.text)
+        ):
+            break
+        found.append(line)
+    return found
+
+
+def whole_warning(lines: list[Candidate], index: int) -> list[Candidate]:
+    """A warning first, then its remarks and the line that introduces it."""
+    above = [each for each in neighbours(lines, index, -1, 1) if signs.introduces(each.text)]
+    return [lines[index], *remarks_under(lines, index), *above]
+
+
+def close_small_gaps(lines: list[Candidate]) -> None:
+    """A blank line is shown only between two others, and so is a line shorter than a gap's name."""
+    for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
+        if line.is_blank or (len(line.text) < _GAP_NAME and line.role == "other"):
+            joins = after.number - before.number == 2 and before.is_shown and after.is_shown
+            between = min(before.score, after.score) - 0.001 if joins else -inf
+            line.score = between if line.is_blank else max(line.score, between)
