@@ -61,7 +61,7 @@ def remarks_under(lines: list[Candidate], index: int) -> list[Candidate]:
     found = []
     for line in neighbours(lines, index, 1, 12):
         is_nested = line.indent > lines[index].indent and not line.is_blank
-        if line.sign in (signs.ERROR, signs.WARNING, signs.CLOSING) or not (
+        if line.sign in signs.ROLES or not (
             is_nested or signs.continues_a_diagnostic(line.text)
         ):
             break

@@ -29,7 +29,8 @@ _FAR, _FARTHEST = 3.5, 18  # the same for a diagnostic, and the most that it can
 _OTHER_NAMES, _SAME_WORDS, _MORE_EXAMPLES = 8, 16, 3
 _TITLE = 4
 # What a line loses for each step away from its diagnostic.
-_NESTED, _AFTER, _BEFORE = 1.5, 3, 6
+_NESTED, _AFTER, _FRAME, _BEFORE = 1.5, 3, 3, 6
+_ADVICE = 20
 _REACH = 30
 _COMMON, _REPEATED_LINE = 16, 0.1  # a line of a common shape adds little to a distance
 
@@ -163,7 +164,7 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[t
 def _omit_what_explains_nothing(lines: list[Candidate]) -> None:
     """Tests that passed, frames of a standard library, and what stands under a folded line."""
     for index, line in enumerate(lines[:-1]):
-        if line.sign in (signs.PLAIN, signs.NOISE) and signs.has_passed(line.text):
+        if not line.is_diagnostic and signs.says_nothing_of_a_failure(line.text):
             line.omitted = True
         elif line.indent and signs.is_standard_frame(line.text):
             line.omitted = True
@@ -192,13 +193,14 @@ def _explain(lines: list[Candidate], index: int, score: float, step: int) -> Non
         if line.is_blank:
             score -= _NESTED / 3
         elif step > 0:
-            score -= _NESTED if is_nested and not signs.is_frame(line.text) else _AFTER
+            is_aside = line.sign == signs.NOISE or signs.is_frame(line.text)
+            score -= _FRAME if is_aside else _NESTED if is_nested else _AFTER
             belongs = belongs and (is_nested or (distance < 2 and line.shape not in shapes))
         else:  # a traceback stands above its message
             score -= _AFTER if is_nested else _BEFORE
             belongs = belongs and is_nested
-        line.raise_to(score)
-        if belongs and not (line.folded and line.is_diagnostic and line.shape in shapes):
+        line.raise_to(score - _ADVICE * (line.sign == signs.NOISE))
+        if belongs and line.sign != signs.NOISE and not (line.folded and line.is_diagnostic and line.shape in shapes):
             line.folded = False
             line.role = "detail" if line.role == "other" else line.role
         shapes.add(line.shape)

@@ -13,7 +13,7 @@ from engine.causes.candidate import Candidate
 
 _MANY_ERRORS = 16
 _MANY = 5
-_SHORT_LINE = 40  # to say that such a line was folded takes more room than the line
+_SHORT_LINE = 16  # a few of these take less room than it does to say that they were folded
 
 
 def fold_diagnostics(lines: list[Candidate], shape_counts: Mapping[bytes, int]) -> None:
@@ -26,7 +26,7 @@ def fold_diagnostics(lines: list[Candidate], shape_counts: Mapping[bytes, int]) 
         if is_many and len(places) == 1:
             _fold(group, first, total)
         elif not is_error or places != {""}:  # or the lines under each tell it from its twin
-            for twins in _identical(group):
+            for twins in _identical(group) if len(first.text) > _SHORT_LINE else ():
                 _fold(twins, twins[0], len(twins))
             first.alike = total if is_many else first.alike
 
@@ -41,6 +41,8 @@ def fold_plain_lines(
         if not group or not any(map(str.isalpha, group[0].text)):
             continue
         best = max(group, key=lambda line: line.score)
+        if signs.introduces(best.text) or len({signs.place_in(each.text) for each in group}) > 1:
+            continue
         is_prose = _is_a_sentence(best.text)
         if total >= _MANY and (
             (is_prose and cause_found)

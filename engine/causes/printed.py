@@ -19,13 +19,25 @@ _RUNNER_TIMESTAMP = (
 
 
 def as_printed(raw: bytes) -> str:
-    """Without escapes, a CI runner's timestamp, or frames that were drawn over."""
+    """One line without escapes, a CI runner's timestamp, or frames that were drawn over."""
     text = strip_escapes(raw.decode("utf-8", "surrogateescape"))
     if "T" in text[10:12] and (stamp := re.match(_RUNNER_TIMESTAMP, text)):
         text = text[stamp.end() :]
-    if "\r" in text:
-        return next(filter(str.strip, reversed(text.split("\r"))), "")
-    return text
+    return last_frame(text)
+
+
+def all_as_printed(lines: bytes) -> list[str]:
+    """The same for each LF-ended line, and faster than one at a time."""
+    text = "\n" + strip_escapes(lines.decode("utf-8", "surrogateescape"))
+    texts = re.sub(f"\n(?:{_RUNNER_TIMESTAMP})", "\n", text).replace("\r\n", "\n").split("\n")[1:-1]
+    return list(map(last_frame, texts)) if "\r" in text else texts
+
+
+def last_frame(text: str) -> str:
+    """Of the frames that CR drew over each other, the last that is not blank."""
+    if "\r" not in text:
+        return text
+    return next((frame for frame in text.split("\r")[::-1] if strip_escapes(frame).strip()), "")
 
 
 def shortened(text: str, most: int) -> str:

@@ -10,6 +10,7 @@ Invariants: state is bounded, and depends on the lines alone, not on how many ca
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import compress, count, islice
+from operator import itemgetter
 
 from engine.causes import signs
 from engine.causes.printed import as_printed, shortened
@@ -17,7 +18,7 @@ from engine.causes.printed import as_printed, shortened
 LONGEST_LINE = 400  # characters
 
 _PIECE_BYTES = 32 * 1024
-_END_PIECES = 12
+_END_BYTES = 384 * 1024
 _START_LINES, _END_LINES, _STREAM_END_LINES = 1000, 3000, 30
 _LINES_BEFORE, _LINES_AFTER = 12, 30
 _MOST_PASSAGES = {
@@ -29,10 +30,31 @@ _MOST_PASSAGES = {
     signs.PLAIN: 30,
 }
 _EXAMPLES_OF_A_KIND = 4
-_MOST_EXAMINED = 5000  # lines of each sign but ERROR, which is looked for to the end
+_WEAK_HINTS = (*signs.WEAK_HINTS, "::", ") ")  # the last two are `:12:5` and `1) ` in a shape
+_USES_OF_A_WEAK_HINT = 1500  # one that is in so many shapes tells nothing, and costs much
 _FEW_NEW_SHAPES = 3
 _MOST_SHAPE_BYTES = 1024 * 1024
+_ENTRY_BYTES = 80
+_LONGEST_SHAPE = 1000
 _DIGITS = b"0123456789"
+
+
+def _last_lines(data: bytes, most: int) -> list[bytes]:
+    return data.rsplit(b"\n", most + 1)[-most - 1 : -1]
+
+
+def _shapes_in(data: bytes) -> list[bytes]:
+    shapes = data.translate(None, _DIGITS).split(b"\n")
+    if len(data) <= _LONGEST_SHAPE or max(map(len, shapes)) <= _LONGEST_SHAPE:
+        return shapes
+    return [shape if len(shape) <= _LONGEST_SHAPE else _digest(shape) for shape in shapes]
+
+
+def _digest(shape: bytes) -> bytes:
+    """A short stand-in for a long shape. Its "err" has the line itself looked at."""
+    from zlib import crc32
+
+    return b"err %d %d" % (len(shape), crc32(shape))
 
 
 class KeptLine:
@@ -45,7 +67,7 @@ class KeptLine:
         self.number = number
         self.sign = signs.sign_of(text)
         self.text = shortened(text, LONGEST_LINE)
-        self.shape = raw.translate(None, _DIGITS)
+        self.shape = _shapes_in(raw)[0]
 
 
 class Sieve:
@@ -59,18 +81,18 @@ class Sieve:
         self._pending = bytearray()
         self._sifted = 0
         self._start = b""
-        self._end: deque[bytes] = deque(maxlen=_END_PIECES)
+        self._end: deque[bytes] = deque()
         self._passages: dict[int, KeptLine] = {}
         self._passage_end = 0
         self._passage_counts: Counter[str] = Counter()
         self._examples: Counter[str] = Counter()
-        self._examined: Counter[str] = Counter()
+        self._weak_hints = Counter(dict.fromkeys(_WEAK_HINTS, _USES_OF_A_WEAK_HINT))
 
     def feed(self, data: bytes, stream: str) -> None:
         lines = len(data) - len(data.replace(b"\n", b""))  # faster than `count`
         self.line_count += lines
         self.stream_counts[stream] += lines
-        last = data.rsplit(b"\n", _STREAM_END_LINES + 1)[-_STREAM_END_LINES - 1 : -1]
+        last = _last_lines(data, _STREAM_END_LINES)
         end = self.stream_ends.setdefault(stream, deque(maxlen=_STREAM_END_LINES))
         end.extend(enumerate(last, self.line_count - len(last) + 1))
         self._pending += data
@@ -84,7 +106,7 @@ class Sieve:
             self._sift(bytes(self._pending))
             self._pending.clear()
         start = self._start.split(b"\n")[:-1][:_START_LINES]
-        end = b"".join(self._end).rsplit(b"\n", _END_LINES + 1)[-_END_LINES - 1 : -1]
+        end = _last_lines(b"".join(self._end), _END_LINES)
         raw = dict(enumerate(start, 1)) | dict(enumerate(end, self.line_count - len(end) + 1))
         for stream_end in self.stream_ends.values():
             raw.update(stream_end)
@@ -94,7 +116,7 @@ class Sieve:
         ]
 
     def _sift(self, piece: bytes) -> None:
-        shapes = piece.translate(None, _DIGITS).split(b"\n")[:-1]
+        shapes = _shapes_in(piece)[:-1]
         known = len(self.shapes)
         self.shapes.update(shapes)
         new = list(islice(reversed(self.shapes), len(self.shapes) - known))
@@ -105,28 +127,26 @@ class Sieve:
         self._sifted += len(shapes)
         self._start = self._start or piece
         self._end.append(piece)
-        self._shape_bytes += sum(map(len, new)) + 80 * len(new)
+        while sum(map(len, self._end)) - len(self._end[0]) > _END_BYTES:
+            self._end.popleft()
+        self._shape_bytes += sum(map(len, new)) + _ENTRY_BYTES * len(new)
         if self._shape_bytes > _MOST_SHAPE_BYTES:
             self._forget_rare_shapes()
 
     def _hinted(self, shapes: list[bytes]) -> Iterator[bytes]:
-        hints = [*signs.ERROR_HINTS, *signs.WARNING_HINTS * self._wants(signs.WARNING)]
-        if self._wants(signs.PLACE):
-            hints += ["::", ") "]
         joined = b"\n".join(shapes) + b"\n"
         lower = joined.lower()
-        for hint in map(str.encode, hints):
-            end = 0
-            while (found := lower.find(hint, end)) >= 0:
+        for hint in (*signs.STRONG_HINTS, *self._weak_hints):
+            end, encoded = 0, hint.encode()
+            while (found := lower.find(encoded, end)) >= 0:
                 end = lower.index(b"\n", found)
                 yield joined[lower.rfind(b"\n", 0, found) + 1 : end]
-
-    def _wants(self, sign: str) -> bool:
-        has_room = self._passage_counts[sign] < _MOST_PASSAGES.get(sign, 0)
-        return has_room and (sign == signs.ERROR or self._examined[sign] < _MOST_EXAMINED)
+                if hint in self._weak_hints:
+                    self._weak_hints[hint] -= 1
+        self._weak_hints = +self._weak_hints  # less those that are used up
 
     def _keep_passages(self, piece: bytes, shapes: list[bytes]) -> None:
-        before = self._end[-1].rsplit(b"\n", _LINES_BEFORE + 1)[1:-1] if self._end else []
+        before = _last_lines(self._end[-1], _LINES_BEFORE) if self._end else []
         lines = before + piece.split(b"\n")[:-1]
         first = self._sifted + 1 - len(before)
 
@@ -145,8 +165,8 @@ class Sieve:
     def _starts_a_passage(self, raw: bytes, shape: bytes) -> bool:
         text = as_printed(raw)
         sign = signs.sign_of(text)
-        self._examined[sign] += 1
-        if self._wants(sign) and (sign != signs.PLAIN or self.shapes[shape] == 1):
+        has_room = self._passage_counts[sign] < _MOST_PASSAGES.get(sign, 0)
+        if has_room and (sign != signs.PLAIN or self.shapes[shape] == 1):
             kind = signs.kind_of(text)
             if self._examples[kind] < _EXAMPLES_OF_A_KIND:
                 self._examples[kind] += 1
@@ -156,7 +176,13 @@ class Sieve:
         return False
 
     def _forget_rare_shapes(self) -> None:
+        """A shape that comes back is counted afresh, so its count may then be too low."""
         wanted = {line.shape for line in self._passages.values()}
-        self.shapes = Counter({s: n for s, n in self.shapes.items() if n > 3 or s in wanted})
-        self._watched &= self.shapes.keys()
+        common = sorted((pair for pair in self.shapes.items() if pair[1] > 1), key=itemgetter(1))
+        shapes = Counter({shape: self.shapes[shape] for shape in wanted & self.shapes.keys()})
         self._shape_bytes = 0
+        while common and self._shape_bytes < _MOST_SHAPE_BYTES / 4:
+            shape, shapes[shape] = common.pop()
+            self._shape_bytes += len(shape) + _ENTRY_BYTES
+        self.shapes = shapes
+        self._watched &= shapes.keys()

@@ -16,21 +16,26 @@ NOISE = "noise"  # a test that passed, a note on where to find help
 PLAIN = "plain"
 ROLES = {ERROR: "error", PLACE: "error", CLOSING: "closing", WARNING: "warning"}
 
-# A line that has none of these, in lower case, is no error, suspect or closing line.
-ERROR_HINTS = (
-    *("err", "fail", "fatal", "panic", "exception", "traceback", "assert", "abort", "fault"),
-    *("not ", "n't", "no such", "denied", "refused", "unable", "undefined", "invalid", "missing"),
-    *("expect", "timed out", "timeout", "exit", "kill", "crash", "out of mem", "no space"),
-    *("critical", "conflict", "unknown", "unre", "***", "✗", "✖", "✘", "✕", "×", "●", "❌"),
+# A line that has none of these, in lower case, is no error or warning, unless by its form alone.
+STRONG_HINTS = (
+    *("err", "fail", "fatal", "panic", "exception", "traceback", "abort", "segmentation"),
+    *("no such", "denied", "undefined"),
 )
-WARNING_HINTS = ("warn", "deprecat")
-_HINTS = (*ERROR_HINTS, *WARNING_HINTS)
+WEAK_HINTS = (
+    *("not ", "n't", "assert", "refused", "unable", "invalid", "missing", "expect", "timed out"),
+    *("exit", "kill", "crash", "out of mem", "no space", "critical", "conflict", "unknown", "unre"),
+    *("core dump", "multiple def", "***", "✗", "✖", "✘", "✕", "×", "●", "❌", "warn", "deprecat"),
+)
+_HINTS = (*STRONG_HINTS, *WEAK_HINTS)
 _MOST_READ = 2000  # characters at each end of a line
 
 # A word that stands alone, and is no part of a path, a flag or a name.
 _START, _END = r"(?<![\w./\\$-])(?<![^=]=)", r"(?![\w/\\=-]|\.\w)"
 _PLACE = r"[\w+-]{1,40}\.[A-Za-z][\w+]{0,7}(?::\[?| ?\(|\"?[,:]? line )\d+(?:[:,]\d+)?"
-_LOCATED = r"\s*+(?:\[\w+\] +)?\S{1,300}\.[A-Za-z][\w+]{0,7}(?:(?::\d+){1,2}:?| ?\(\d+,\d+\):|:\[\d+,\d+\]) +[^\s\d]"
+_LOCATED = (
+    r"\s*+(?:\[\w+\] +)?(?!\w+://)\S{1,300}\.[A-Za-z][\w+]{0,7}"
+    r"(?:(?::\d+){1,2}:?|: \d+:| ?\(\d+,\d+\):|:\[\d+,\d+\]) +[^\s\d]"
+)
 _ERROR = (
     rf"{_START}(?:(?i:error|fatal|panic|failure|exception)(?: ?\[[\w:/-]+\]| [A-Z]+\d+)? ?[:!](?!:)"
     rf"|(?:ERROR|FATAL|CRITICAL|FAIL|FAILED|FAILURE|ERR!){_END}"
@@ -39,7 +44,8 @@ _ERROR = (
     r"|assertion\b.{0,200} failed|failed assert|panicked at|traceback \(most|no rule to make)"
     r"|Error (?:in|at|while) |Exception in |Killed$)"
     r"|(?i:\[(?:error|fatal|fail|failed)\])|: not found$|\d:\d+ +error "
-    r"|[a-z](?:Error|Exception|Failure)(?::(?!:)|\)(?= )| \[\w+\]:|$)"
+    r"|[a-z](?:Error|Exception|Failure)(?::(?!:)|\)(?= )| \[\w+\]:)"
+    r"|(?:^\s*+|: )[\w.$]{1,200}[a-z](?:Error|Exception)$"
     r"|^\s*+(?:not ok\b|[✗✖✘✕×●❌]|E {3}|\S{1,40}: \*\*\* |npm error )"
 )
 _HEADING = r"\s*+\d{1,3}\) \S|_{3,} .* _{3,}$|-{4} .* std(?:out|err) -{4}$"
@@ -63,10 +69,11 @@ _CLOSING = (
     rf"{_EXIT}|(?<![\w:.])[1-9]\d* (?:\w+ )?(?:errors?|fail(?:ed|ures?|ing)|problems?)\b(?!:| ts\d)"
     r"|\b(?:errors|failures|failed)[:=] ?[1-9]\d*(?:[,;)]|$)"
     r"|\b(?:build|compilation|command|tests?|job|task) (?:has )?(?:fail(?:ed|ure)|error|stopped)"
-    r"(?:\W*$| in \d| with an exc|: subcommand)"
+    r"(?:\W*$|, to | in \d| with an exc|: subcommand)"
     r"|not remade|waiting for unfinished|could not compile|aborting due to|compilation terminated"
     r"|errors occurred|subprocess-exited|did not run successfully|: compilation failure"
     r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
+    r"|^npm err(?:!|or) (?:code|errno|path|command|lifecycle|failed at|test failed)\b"
 )
 _ALL_CLEAR = (
     r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
@@ -78,9 +85,10 @@ _PASSED = (
     r"|\s\[?(?:ok|passed|skipped|ignored|xfail)\W*(?:[(\[][^()\[]{0,40}[)\]])?$"
 )
 _ADVICE = (
-    r"^.{0,40}(?:for more (?:information|details)|\[help \d\] |re-?run |run (?:\w+ )?with )"
-    r"|complete log of this run|not a problem with|reported only once|^\[error\]\s*$"
-    r"|^.{0,20}(?:\[help \d\]$|to see the full|after correcting|please refer to)"
+    r"^\s*+(?:\[\w+\] |npm \S+ |note: |\W{1,3})?(?:for more (?:information|details)|\[help \d"
+    r"|-> \[help|re-?run |run with |to see the full|after correcting|please refer to)"
+    r"|complete log of this run|not a problem with|reported only once|some details are omitted"
+    r"|^(?:\[error\]|npm err!|npm error)\s*$"
 )
 _SEVERITY_FIRST = (
     r"(?:[\d\[][\d\]\[:.,TZ/+ -]{0,40}+)?(?:\S{1,300}: (?:line \d+: )?|\w+ |\(\S+\) |##)?\[?"
@@ -96,11 +104,11 @@ _STANDARD_LIBRARY = (
     r"|: +<?(?:std|core|alloc|__rustc)::|rust_begin_unwind| as core::ops::"
     r"|/src/(?:runtime|testing)/\w+\.go|at (?:java|javax|jdk|sun)\.[a-z]"
 )
-_CODE = r"\b[A-Z]\w{1,40}(?:Error|Exception)\b|\b[A-Z]{1,6}-?\d{3,5}\b|(?:status|code|HTTP|errno)\W{1,3}\d{1,3}\b"
-_PARTICULAR = (
-    r"""'[^']{0,200}'|"[^"]{0,200}"|`[^`']{0,200}[`']|‘[^’]{0,200}’"""
-    r"|(?<!\S)\S*?(?:[/\\\d_]|\w(?:\.|::)\w)\S*"
+_CODE = (
+    r"\b(?:[A-Z](?:\w{1,40}(?:Error|Exception)|[A-Z]{0,5}-?\d{3,5})"
+    r"|(?:status|code|HTTP|errno)\W{1,3}\d{1,3})\b"
 )
+_QUOTED = r"""'[^']{0,200}'|"[^"]{0,200}"|`[^`']{0,200}[`']|‘[^’]{0,200}’"""
 
 _pattern = cache(re.compile)
 
@@ -149,13 +157,9 @@ def first_sign_at(text: str) -> int | None:
 def kind_of(text: str) -> str:
     """What a diagnostic says, less the places, names and numbers of this one example."""
     text = text[:_MOST_READ]
-    return " ".join([*_pattern(_PARTICULAR).sub("", text).split()[:24], code_in(text)])
-
-
-def code_in(text: str) -> str:
-    """A number that names the error, such as TS2322 or `status 503`, or else nothing."""
-    found = _search(_CODE, text[:_MOST_READ])
-    return found[0] if found else ""
+    words = [word.strip(":;,.()[]") for word in _pattern(_QUOTED).sub("", text).split()]
+    code = _search(_CODE, text)  # a name for the error, such as TS2322 or `status 503`
+    return " ".join([*filter(str.isalpha, words[:30]), code[0] if code else ""])
 
 
 def is_located(text: str) -> bool:
@@ -177,8 +181,9 @@ def tells_of_an_exit(text: str) -> bool:
     return bool(_search(_EXIT, text.lower()))
 
 
-def has_passed(text: str) -> bool:
-    return bool(_search(_PASSED, text.lower()))
+def says_nothing_of_a_failure(text: str) -> bool:
+    """A test that passed, or a tag with nothing behind it."""
+    return bool(_search(_PASSED, text.lower())) or _match(r"\[[A-Z]+\] *-*$", text)
 
 
 def is_frame(text: str) -> bool:
