@@ -1,6 +1,7 @@
-"""A kept line while it is being ranked."""
+"""A kept line while it is being ranked and afterwards, and the lines that belong with it."""
 
 from math import inf
+from typing import NamedTuple
 
 from engine.causes import signs
 from engine.causes.sieve import KeptLine
@@ -8,17 +9,27 @@ from engine.causes.sieve import KeptLine
 _GAP_NAME = len("[wb] line 1000 left out")
 
 
+class RankedLine(NamedTuple):
+    number: int  # from 1, over both streams
+    text: str
+    rank: int  # higher is more worth reading; no two are equal
+    alike: int  # how many lines of the output are near-identical to it, itself included
+    role: str  # "error", "detail" (explains an error), "closing", "warning" or "other"
+    shortened: bool
+
+
 class Candidate:
     """The higher its `score`, the longer it outlasts a tight budget."""
 
     __slots__ = (
         *("alike", "folded", "indent", "kind", "number", "omitted"),
-        *("role", "score", "shape", "sign", "text"),
+        *("role", "score", "shape", "shortened", "sign", "text"),
     )
 
     def __init__(self, kept: KeptLine) -> None:
         self.number = kept.number
         self.text = kept.text
+        self.shortened = kept.shortened
         self.sign = kept.sign
         self.shape = kept.shape
         self.indent = len(kept.text) - len(kept.text.lstrip())
@@ -41,6 +52,10 @@ class Candidate:
     def is_diagnostic(self) -> bool:
         return self.sign not in (signs.PLAIN, signs.NOISE)
 
+    def ranked(self, rank: int) -> RankedLine:
+        role = "other" if self.role == "remark" else self.role
+        return RankedLine(self.number, self.text, rank, self.alike, role, self.shortened)
+
     def raise_to(self, score: float) -> None:
         self.score = max(self.score, score)
 
@@ -61,9 +76,7 @@ def remarks_under(lines: list[Candidate], index: int) -> list[Candidate]:
     found = []
     for line in neighbours(lines, index, 1, 12):
         is_nested = line.indent > lines[index].indent and not line.is_blank
-        if line.sign in signs.ROLES or not (
-            is_nested or signs.continues_a_diagnostic(line.text)
-        ):
+        if line.sign in signs.ROLES or not (is_nested or signs.continues_a_diagnostic(line.text)):
             break
         found.append(line)
     return found

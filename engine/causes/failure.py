@@ -200,7 +200,11 @@ def _explain(lines: list[Candidate], index: int, score: float, step: int) -> Non
             score -= _AFTER if is_nested else _BEFORE
             belongs = belongs and is_nested
         line.raise_to(score - _ADVICE * (line.sign == signs.NOISE))
-        if belongs and line.sign != signs.NOISE and not (line.folded and line.is_diagnostic and line.shape in shapes):
+        if (
+            belongs
+            and line.sign != signs.NOISE
+            and not (line.folded and line.is_diagnostic and line.shape in shapes)
+        ):
             line.folded = False
             line.role = "detail" if line.role == "other" else line.role
         shapes.add(line.shape)

@@ -3,19 +3,11 @@
 from typing import NamedTuple
 
 from engine.causes import signs
-from engine.causes.candidate import Candidate
+from engine.causes.candidate import Candidate, RankedLine
 from engine.causes.failure import first_real_diagnostic, rank_failure
 from engine.causes.printed import as_printed, shortened
 from engine.causes.sieve import Sieve
 from engine.causes.success import rank_success
-
-
-class RankedLine(NamedTuple):
-    number: int  # from 1, over both streams
-    text: str
-    rank: int  # higher is more worth reading; no two are equal
-    alike: int  # how many near-identical lines it stands for, itself included
-    role: str  # "error", "detail" (explains an error), "closing", "warning" or "other"
 
 
 class Excerpt(NamedTuple):
@@ -69,12 +61,7 @@ class CauseFinder:
             lead = min(diagnostics, key=lambda line: line.sign != signs.ERROR, default=None)
         shown = [line for line in lines if line.is_shown]
         shown.sort(key=lambda line: (line.score, -line.number))
-        ranked = (
-            RankedLine(
-                line.number, line.text, rank, line.alike, line.role.replace("remark", "other")
-            )
-            for rank, line in enumerate(shown)
-        )
+        ranked = (line.ranked(rank) for rank, line in enumerate(shown))
         return Excerpt(sorted(ranked), lead.text if lead else None)
 
     @staticmethod

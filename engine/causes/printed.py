@@ -23,21 +23,18 @@ def as_printed(raw: bytes) -> str:
     text = strip_escapes(raw.decode("utf-8", "surrogateescape"))
     if "T" in text[10:12] and (stamp := re.match(_RUNNER_TIMESTAMP, text)):
         text = text[stamp.end() :]
-    return last_frame(text)
+    return _last_frame(text)
 
 
-def all_as_printed(lines: bytes) -> list[str]:
+def all_as_printed(lines: bytes | bytearray) -> list[str]:
     """The same for each LF-ended line, and faster than one at a time."""
     text = "\n" + strip_escapes(lines.decode("utf-8", "surrogateescape"))
     texts = re.sub(f"\n(?:{_RUNNER_TIMESTAMP})", "\n", text).replace("\r\n", "\n").split("\n")[1:-1]
-    return list(map(last_frame, texts)) if "\r" in text else texts
+    return list(map(_last_frame, texts)) if "\r" in text else texts
 
 
-def last_frame(text: str) -> str:
-    """Of the frames that CR drew over each other, the last that is not blank."""
-    if "\r" not in text:
-        return text
-    return next((frame for frame in text.split("\r")[::-1] if strip_escapes(frame).strip()), "")
+def _last_frame(text: str) -> str:
+    return next(filter(str.strip, reversed(text.split("\r"))), "") if "\r" in text else text
 
 
 def shortened(text: str, most: int) -> str:

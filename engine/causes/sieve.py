@@ -15,7 +15,8 @@ from operator import itemgetter
 from engine.causes import signs
 from engine.causes.printed import as_printed, shortened
 
-LONGEST_LINE = 400  # characters
+_LONGEST_LINE = 400  # characters
+_FEW_LINES, _LONGEST_OF_FEW = 4, 2000  # as when the output is one line of JSON
 
 _PIECE_BYTES = 32 * 1024
 _END_BYTES = 384 * 1024
@@ -31,7 +32,7 @@ _MOST_PASSAGES = {
 }
 _EXAMPLES_OF_A_KIND = 4
 _WEAK_HINTS = (*signs.WEAK_HINTS, "::", ") ")  # the last two are `:12:5` and `1) ` in a shape
-_USES_OF_A_WEAK_HINT = 1500  # one that is in so many shapes tells nothing, and costs much
+_USES_OF_A_WEAK_HINT = 1000  # one that is in so many shapes tells nothing, and costs much
 _FEW_NEW_SHAPES = 3
 _MOST_SHAPE_BYTES = 1024 * 1024
 _ENTRY_BYTES = 80
@@ -47,26 +48,22 @@ def _shapes_in(data: bytes) -> list[bytes]:
     shapes = data.translate(None, _DIGITS).split(b"\n")
     if len(data) <= _LONGEST_SHAPE or max(map(len, shapes)) <= _LONGEST_SHAPE:
         return shapes
-    return [shape if len(shape) <= _LONGEST_SHAPE else _digest(shape) for shape in shapes]
-
-
-def _digest(shape: bytes) -> bytes:
-    """A short stand-in for a long shape. Its "err" has the line itself looked at."""
-    from zlib import crc32
-
-    return b"err %d %d" % (len(shape), crc32(shape))
+    half = _LONGEST_SHAPE // 2
+    return [each if len(each) <= _LONGEST_SHAPE else each[:half] + each[-half:] for each in shapes]
 
 
 class KeptLine:
     """One line. Lines with the same `shape` are near-identical."""
 
-    __slots__ = ("number", "shape", "sign", "text")
+    __slots__ = ("number", "shape", "shortened", "sign", "text")
 
-    def __init__(self, number: int, raw: bytes) -> None:
+    def __init__(self, number: int, raw: bytes, one_of_few: bool = False) -> None:
         text = as_printed(raw)
         self.number = number
         self.sign = signs.sign_of(text)
-        self.text = shortened(text, LONGEST_LINE)
+        has_room = one_of_few and self.sign not in signs.ROLES
+        self.text = shortened(text, _LONGEST_OF_FEW if has_room else _LONGEST_LINE)
+        self.shortened = self.text != text
         self.shape = _shapes_in(raw)[0]
 
 
@@ -110,6 +107,8 @@ class Sieve:
         raw = dict(enumerate(start, 1)) | dict(enumerate(end, self.line_count - len(end) + 1))
         for stream_end in self.stream_ends.values():
             raw.update(stream_end)
+        if self.line_count <= _FEW_LINES:
+            return [KeptLine(number, raw[number], one_of_few=True) for number in sorted(raw)]
         return [
             self._passages.get(number) or KeptLine(number, raw[number])
             for number in sorted({*raw, *self._passages})

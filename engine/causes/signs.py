@@ -19,7 +19,7 @@ ROLES = {ERROR: "error", PLACE: "error", CLOSING: "closing", WARNING: "warning"}
 # A line that has none of these, in lower case, is no error or warning, unless by its form alone.
 STRONG_HINTS = (
     *("err", "fail", "fatal", "panic", "exception", "traceback", "abort", "segmentation"),
-    *("no such", "denied", "undefined"),
+    *("no such", "not found", "cannot", "denied", "undefined"),
 )
 WEAK_HINTS = (
     *("not ", "n't", "assert", "refused", "unable", "invalid", "missing", "expect", "timed out"),
@@ -114,11 +114,12 @@ _pattern = cache(re.compile)
 
 
 def sign_of(text: str) -> str:
+    has_hint = any(map(text.lower().__contains__, _HINTS))
     if len(text) > 2 * _MOST_READ:
-        at = first_sign_at(text) or 0
+        at = (has_hint and first_sign_at(text)) or 0
         text = f"{text[max(at - 200, 0) : at + _MOST_READ]} {text[-_MOST_READ:]}"
     lower = text.lower()
-    if not any(map(lower.__contains__, _HINTS)):
+    if not has_hint:
         if ":" in text and is_located(text):
             return PLAIN if ": note:" in text else PLACE
         is_heading = (") " in text or text.endswith(("___", "---"))) and _match(_HEADING, text)

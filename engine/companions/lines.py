@@ -19,12 +19,14 @@ ALL_CLEAR = (
     r"(?i)\b(?<!\d[.:])(?:0|no|without) (?:errors?|fail(?:ed|ures?))\b(?!:)"
     r"|\b(?:errors?|fail\w{0,4})[:=] ?0(?!\w|\.\d)"
 )
+SURELY_SHOWN = 400  # characters of a line; each format cuts somewhere after them
 
 
 class Lines(Companion):
     """Lines of any command, with those that look like errors."""
 
     streams = ("stdout", "stderr")
+    long_records = "shorten"
 
     def __init__(self) -> None:
         self.first = Preview()
@@ -45,7 +47,19 @@ class Lines(Companion):
             self.tail.add(decode(line))
         for suspect in suspects(block.data):
             if is_problem(Record(block.stream, suspect).plain):
-                self.problems.add(suspect)
+                self.problems.add(self.with_its_problem_in_view(suspect))
+
+    def with_its_problem_in_view(self, line: str) -> str:
+        plain = Record("", line).plain
+        if len(plain) <= SURELY_SHOWN + 100 or not is_problem(plain[SURELY_SHOWN - 100 :]):
+            return line
+        from engine import CauseFinder  # few runs need it, and all would pay for the import
+
+        short = CauseFinder.shorten(plain, SURELY_SHOWN)
+        self.note("FieldLimit")
+        if "[REDACTED]" in short:  # it was redacted before it was cut
+            self.note("SensitiveData")
+        return short
 
     def parse(self, capture: Capture) -> object:
         return {
@@ -68,7 +82,11 @@ class Lines(Companion):
 
 
 def decode(line: bytes) -> str:
-    return line.decode("utf-8", "surrogateescape")
+    """Of frames that CR drew over each other, the last."""
+    text = line.decode("utf-8", "surrogateescape")
+    if "\r" not in text:
+        return text
+    return next((each for each in text.split("\r")[::-1] if Record("", each).plain.strip()), "")
 
 
 def suspects(data: bytes) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from engine import Block, Capture, CauseFinder, Companion, Preview
 
+WIDE_LINE = 400  # characters
 # These print text that was asked for, in which a word such as "error" is no cause.
 READERS = {
     *("cat", "head", "tail", "nl", "sed", "awk", "cut", "sort", "uniq", "jq", "diff"),
@@ -36,10 +37,16 @@ class Log(Companion):
     def parse(self, capture: Capture) -> object:
         excerpt = self.finder.excerpt(capture.exit_code, self.listing)
         self.lead = excerpt.lead
-        items = Preview()
+        # The budget may cut the start of a very long line shorter, where it would show nothing.
+        is_wide = any(len(line.text) > WIDE_LINE for line in excerpt.lines)
+        items = Preview(shorten="Text" if is_wide else None)
         for line in excerpt.best(items.limit):
             alike = {"Alike": line.alike} if line.alike > 1 else {}
             items.add({"Line": line.number, "Text": line.text, **alike}, rank=line.rank)
+            if line.shortened:
+                self.note("FieldLimit")
+                if "[REDACTED]" in line.text:  # it was redacted before it was cut
+                    self.note("SensitiveData")
         items.skip(self.finder.line_count - items.total)
         return {
             "Lines": capture.exact(self.finder.line_count),

@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from engine.causes.printed import all_as_printed
 from engine.runs import segments
 from engine.runs.kept_run import KeptRun, fields_in, number_field, text_field
-from engine.runs.printed import all_as_printed
 
 NOT_KEPT = "[…]"  # in a line, where a part of it was in the middle of a run past the limit
 

@@ -15,9 +15,9 @@ from itertools import chain, compress, count, repeat
 from operator import contains
 from typing import NamedTuple
 
+from engine.causes.printed import all_as_printed
 from engine.result.errors import InvalidRequest
 from engine.runs.output import LineBatch
-from engine.runs.printed import all_as_printed
 
 # Seconds of CPU time, which a busy machine does not use up.
 _SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
