@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.multiline import MultilineMask
 from engine.redaction.names import SECRET, TOKEN, is_secret_under, is_secret_variable, kind_of
-from engine.redaction.search import find_secrets
-from engine.redaction.spans import REDACTED, replaced
+from engine.redaction.search import without_secrets
+from engine.redaction.spans import REDACTED
 
 
 def governing_key(outer: str | None, key: object) -> str | None:
@@ -52,10 +52,10 @@ class Redactor:
             return REDACTED
         masked = self._multiline.text(text)
         self.count += masked != text
-        spans = find_secrets(masked, self._known)
-        self.count += len(spans)
-        self.hidden.update(masked[start:end] for start, end in spans)
-        return replaced(masked, spans) if spans else masked
+        clean, secrets = without_secrets(masked, self._known)
+        self.count += len(secrets)
+        self.hidden.update(secrets)
+        return clean
 
     def clean_name(self, name: str) -> str:
         """The same for a key or a code, which is never the next line of a private key."""

@@ -10,8 +10,7 @@ from collections.abc import Iterable
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.json_suspects import suspect_lines
 from engine.redaction.multiline import MultilineMask
-from engine.redaction.search import find_secrets
-from engine.redaction.spans import replaced
+from engine.redaction.search import find_secrets, without_secrets
 
 LONGEST_LINE = 2**20  # a longer one is redacted in pieces
 _HELD_BACK = 16_384  # of such a line, so that a secret which has only begun is seen whole
@@ -87,7 +86,7 @@ class StreamRedactor:
         return self._within_lines(text)  # a link or a title holds text of its own
 
     def _within_lines(self, text: str) -> str:
-        return replaced(text, find_secrets(text, self._known))
+        return without_secrets(text, self._known)[0]
 
     def _take(self, end: int) -> bytes:
         data = bytes(self._pending[:end])

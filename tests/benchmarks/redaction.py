@@ -21,7 +21,7 @@ REPEATED = [
     *('password="', 'password=\\"', "password>", "token=a(", "token: a:", "--a-token"),
     *("TOKEN_", "TOKEN_A=", "authorization', ", "a_key=", "token=a,", "token=$(", "password a "),
     *("curl -u a:", " -u a", "mysql -p", "://aaaaaaaaaaaaaaaa:", "password: |\n a\n", "a_auth: "),
-    *("key", "password=`", "eyJaaaaa\\n", "1:a: |"),
+    *("key", "password=`", "eyJaaaaa\\n", "1:a: |", "://://@", "://@"),
     *(HEADER, HEADER + "\n", HEADER + "A" * 15, HEADER + "\n" + "A" * 64 + "\n"),
 ]
 # One start, then a middle that never ends.
