@@ -134,7 +134,7 @@ def test_a_known_secret_goes_however_json_spells_it(secret):
 
 
 def test_the_author_is_told_when_redaction_changes_the_outcome(tmp_path):
-    run = run_of("lines", b"password=" + b"x" * 1600, record_limit=1024)
+    run = run_of("jsonl", b'{"password": "' + b"x" * 1600 + b'"}', record_limit=1024)
     told = save_fixture(run, tmp_path / "case", [QUIET]).redaction
     assert "That changed the run from RecordLimit to Success." in told
 
