@@ -43,9 +43,11 @@ def replace_file(folder: int, name: str, data: bytes) -> None:
 class PackedFile:
     """Appends to a compressed file. What was written can be read at once, and after a kill."""
 
-    def __init__(self, folder: int, name: str) -> None:
+    def __init__(self, folder: int, name: str, is_short: bool = False) -> None:
         self._descriptor = _open(folder, name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        self._compressor = zlib.compressobj(_FASTEST)
+        # Setting up the usual tables takes longer than compressing a few lines.
+        window_bits, memory_level = (10, 2) if is_short else (zlib.MAX_WBITS, zlib.DEF_MEM_LEVEL)
+        self._compressor = zlib.compressobj(_FASTEST, zlib.DEFLATED, window_bits, memory_level)
 
     def write(self, data: bytes, last: bool = False) -> None:
         """After the `last` write, another PackedFile may append to the same file."""
@@ -58,7 +60,7 @@ class PackedFile:
 
 
 def append_packed(folder: int, name: str, data: bytes) -> None:
-    file = PackedFile(folder, name)
+    file = PackedFile(folder, name, is_short=len(data) < 4096)
     try:
         file.write(data, last=True)
     finally:

@@ -192,13 +192,15 @@ def has_expired(name: str, status: os.stat_result) -> bool:
 
 def enforce_limits(folder: int) -> None:
     """Remove the oldest runs until the rest are within every limit. One that goes on is spared."""
-    runs = [
-        (name, int(name[_STEM_LENGTH + 1 :]), False) if is_sealed(name) else _inspect(folder, name)
-        for name in run_names(folder)
-    ]
-    count, total = len(runs), sum(size for _, size, _ in runs)
-    for name, size, goes_on in reversed(runs):
+    names, running = run_names(folder), set()
+    sizes = [int(name[_STEM_LENGTH + 1 :] or -1) for name in names]
+    for place in [place for place, size in enumerate(sizes) if size < 0]:
+        names[place], sizes[place], goes_on = _inspect(folder, names[place])
         if goes_on:
+            running.add(names[place])
+    count, total = len(names), sum(sizes)
+    for name, size in zip(reversed(names), reversed(sizes), strict=True):
+        if name in running:
             continue
         if count <= MOST_RUNS and total <= MOST_BYTES:
             try:
