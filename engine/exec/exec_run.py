@@ -78,7 +78,7 @@ class ExecRun:
         # A companion that would not start is still the one to mend against this run.
         unrouted = Request(self._route.companion if self._broken else FALLBACK, typed, plain)
         request = routed.request if routed else unrouted
-        keeper = Keeper(self._store, request, self._pin, typed)
+        keeper = Keeper(self._store, request, self._pin, typed, self._secrets)
         progress = Progress(self._tell, lambda: keeper.id, self._secrets)
         self._command = command = AttachedCommand(self._deadline, progress.tick)
         kept = keeper.attach(live_context(command.source))

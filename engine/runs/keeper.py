@@ -53,7 +53,10 @@ _COMPANION_FAULTS = (
 
 
 class Keeper:
-    """`typed` is the command as the user gave it to `exec`. With no store, nothing is kept."""
+    """`typed` is the command as the user gave it to `exec`. With no store, nothing is kept.
+
+    `secrets` are those of our own environment, for a caller that has found them already.
+    """
 
     def __init__(
         self,
@@ -61,9 +64,11 @@ class Keeper:
         request: Request,
         pin: Pin,
         typed: Sequence[str] = (),
+        secrets: frozenset[str] | None = None,
     ) -> None:
         self._request, self._pin, self._typed = request, pin, tuple(typed)
-        self._secrets = environment_secrets(os.environ) | environment_secrets(request.options.env)
+        own = environment_secrets(os.environ) if secrets is None else secrets
+        self._secrets = own | environment_secrets(request.options.env)
         self._folder = self._run = -1
         self._name = self._path = ""
         self._writer: segments.SegmentWriter | None = None

@@ -33,16 +33,17 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Arguments) -> Reply:
     request, pin = request_from(arguments), pin_from(arguments)
+    context = live_context()
     if not (load_project().keep if arguments.keep is None else arguments.keep):
-        return _run(arguments, request, pin, live_context(), envelope_reply)
+        return _run(arguments, request, pin, context, envelope_reply)
     from engine.runs.keeper import Keeper  # most runs are not kept
     from engine.runs.location import current_store
 
     def reply_with_id(result: Result, pin: Pin) -> Reply:
         return envelope_reply(result, pin, keeper.conclude(result))
 
-    keeper = Keeper(current_store(), request, pin)
-    reply = _run(arguments, request, pin, keeper.attach(live_context()), reply_with_id)
+    keeper = Keeper(current_store(), request, pin, secrets=context.secrets)
+    reply = _run(arguments, request, pin, keeper.attach(context), reply_with_id)
     keeper.finish(reply.text.encode(), reply.status)
     return reply
 

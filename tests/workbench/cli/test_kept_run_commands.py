@@ -54,6 +54,13 @@ def test_what_was_cut_is_shown_replayed_and_saved_without_running_again():
     assert Path("starts").read_text() == "\n"
 
 
+@pytest.mark.parametrize("command", [["exec"], ["run", "lines", "--keep"]])
+def test_a_secret_of_the_environment_is_not_kept(command):
+    secret = "correct" + "-horse-battery"
+    workbench(*command, "--", "echo", secret, env={"DEPLOY_TOKEN": secret})
+    assert "echo [REDACTED]" in text("runs") and "1: [REDACTED]" in text("show", "last")
+
+
 def test_skip_and_companion_work_for_runs_and_fixtures():
     keep(out(b"".join(b'{"n": %d}\n' % n for n in range(9))))
     text("record", "--from", "last", "--out", "fixture")
