@@ -160,4 +160,4 @@ def _needs_lines(value: Any) -> bool:
 def _indented(lines: list[str]) -> list[str]:
     """Lines that are all indented already, as a compiler's are, stay as they were printed."""
     indent = "" if all(line.startswith((_INDENT, "\t")) for line in lines if line) else _INDENT
-    return [theirs(indent + line) if line else "" for line in lines]
+    return [theirs(indent + line) if line.strip() else "" for line in lines]
