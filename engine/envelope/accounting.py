@@ -5,6 +5,7 @@ from typing import Any
 
 from engine.envelope.contents import Contents
 from engine.envelope.cut import Cut, Path
+from engine.envelope.layout import Layout
 from engine.envelope.portions import Version
 from engine.envelope.rung import Rung
 from engine.envelope.sanitized import SanitizedResult
@@ -12,16 +13,20 @@ from engine.result import codes
 from engine.result.clipping import json_bytes
 from engine.result.compact_json import compact_json
 
+_NEXT_BACK = 3
+
 # The items that each outermost preview shows, by its path and then by their positions in it.
 Sent = dict[Path, dict[int, Version]]
 
 
-def cuts_of(result: SanitizedResult, rung: Rung, contents: Contents, sent: Sent) -> Iterator[Cut]:
+def cuts_of(
+    result: SanitizedResult, layout: Layout, rung: Rung, contents: Contents, sent: Sent
+) -> Iterator[Cut]:
     format = result.format
     if rung.data_dropped:
         yield _taken(format.data_path, "value", 1, result.data)
     else:
-        yield from _item_cuts(result, sent)
+        yield from _item_cuts(layout, sent)
     yield from _surviving_field_cuts(result, rung, sent)
     if gone_issues := [step.name for step in result.issues[rung.issues :]]:
         yield _taken(format.issues_path, "item", len(gone_issues), gone_issues)
@@ -49,15 +54,23 @@ def _taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = Fa
     return Cut(path, codes.OUTPUT_BUDGET, unit, amount, size, removed, at_start)
 
 
-def _item_cuts(result: SanitizedResult, sent: Sent) -> Iterator[Cut]:
-    for preview in result.previews:
-        if preview.outer is not None:
-            continue
+def _item_cuts(layout: Layout, sent: Sent) -> Iterator[Cut]:
+    for number, portions in sorted(layout.portions.items()):
+        preview = portions.preview
         shown = sent[preview.path]
-        if positions := tuple(at for at in range(len(preview.items)) if at not in shown):
-            gone = [preview.items[at] for at in positions]
-            cut = _taken(preview.path, "item", len(gone), gone, preview.keep == "last")
-            yield cut._replace(positions=positions)
+        if best_first := preview.best_first[len(shown) :]:
+            positions = tuple(sorted(best_first))
+            yield Cut(
+                preview.path,
+                codes.OUTPUT_BUDGET,
+                "item",
+                len(positions),
+                size=layout.item_bytes(number, positions),
+                removed=[preview.items[at] for at in positions],
+                at_start=preview.keep == "last",
+                positions=positions,
+                next_back=tuple(preview.items[at] for at in sorted(best_first[:_NEXT_BACK])),
+            )
         for index, version in enumerate(shown.values()):
             if version.cut:
                 yield version.cut._replace(path=(*preview.path, index, *version.cut.path))

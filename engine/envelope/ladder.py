@@ -7,9 +7,8 @@ the same bytes. The last rung holds only fields of bounded size, and fits the sm
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from engine.envelope.accounting import cuts_of
 from engine.envelope.contents import Contents, ListCount, TaskContents
 from engine.envelope.cut import Cut, Path
 from engine.envelope.format import Format
@@ -29,16 +28,42 @@ DEFAULT_NAMESPACE = "workbench"
 _MOST_OMITTED = 3
 
 
-class Envelope(NamedTuple):
-    text: bytes
-    format: str
-    budget: int
-    document: Any  # a JSON value, or the list of lines of a text envelope
-    cuts: list[Cut]
-    contents: Contents
-    positions: dict[Path, list[int]]  # of the items sent, in each outermost preview
-    line_paths: tuple[Path, ...]  # in text: the part of the result that each line shows
-    can_grow: bool  # whether some larger budget shows more
+class Envelope:
+    """A result within one budget. What only the app and reports need is worked out when they ask.
+
+    `text` is the bytes to send. `document` is the JSON value, or in text the list of lines, and
+    then `line_paths` holds the part of the result that each line shows.
+    """
+
+    def __init__(self, ladder: "Ladder", budget: int) -> None:
+        self.format, self.budget = ladder.format.name, budget
+        self._ladder = ladder
+        self._rung = rung = ladder.first_that_fits(budget)
+        self._sent = {
+            portions.preview.path: portions.shown(rung.kept[index])
+            for index, portions in ladder.layout.portions.items()
+        }
+        lists = {path: [each.item for each in sent.values()] for path, sent in self._sent.items()}
+        self.contents = ladder.contents(rung, ladder.result.data_with(lists))
+        self.document, self.line_paths = ladder.layout.write(self.contents, rung.kept)
+        self.text = ladder.format.encode(self.document)
+
+    @cached_property
+    def cuts(self) -> list[Cut]:
+        from engine.envelope.accounting import cuts_of
+
+        ladder = self._ladder
+        return list(cuts_of(ladder.result, ladder.layout, self._rung, self.contents, self._sent))
+
+    @property
+    def positions(self) -> dict[Path, list[int]]:
+        """Of the items sent, in each outermost preview."""
+        return {path: list(sent) for path, sent in self._sent.items()}
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether some larger budget shows more."""
+        return self._rung != self._ladder.largest
 
 
 class Ladder:
@@ -57,48 +82,30 @@ class Ladder:
     ) -> None:
         self.format = format
         self._run_id = run_id
-        self._result = SanitizedResult(result, format, namespace, notices)
+        self.result = SanitizedResult(result, format, namespace, notices)
 
     # The app holds a ladder for each format, and looks at one: the others are never measured.
     @cached_property
-    def _layout(self) -> Layout:
-        return self.format.layout(self._result)
+    def layout(self) -> Layout:
+        return self.format.layout(self.result)
 
     @cached_property
     def _trimming(self) -> Trimming:
-        return Trimming(self._layout.portions)
+        return Trimming(self.layout.portions)
 
     @cached_property
-    def _largest(self) -> Rung:
-        return self._first_that_fits(self.format.budget.highest)
+    def largest(self) -> Rung:
+        return self.first_that_fits(self.format.budget.highest)
 
     def fit(self, budget: int | None = None) -> Envelope:
         budget = self.format.budget.default if budget is None else check_budget(self.format, budget)
-        rung = self._first_that_fits(budget)
-        sent = {
-            portions.preview.path: portions.shown(rung.kept[index])
-            for index, portions in self._layout.portions.items()
-        }
-        lists = {path: [each.item for each in shown.values()] for path, shown in sent.items()}
-        contents = self._contents(rung, self._result.data_with(lists))
-        document, line_paths = self._layout.write(contents, rung.kept)
-        return Envelope(
-            text=self.format.encode(document),
-            format=self.format.name,
-            budget=budget,
-            document=document,
-            cuts=list(cuts_of(self._result, rung, contents, sent)),
-            contents=contents,
-            positions={path: list(shown) for path, shown in sent.items()},
-            line_paths=line_paths,
-            can_grow=codes.OUTPUT_BUDGET in contents.reasons and rung != self._largest,
-        )
+        return Envelope(self, budget)
 
     def naming(self, run_id: str) -> "Ladder":
         """The same ladder, with envelopes that name a kept run. What it has measured is shared."""
         ladder = object.__new__(Ladder)
-        vars(ladder).update(vars(self), _layout=self._layout, _trimming=self._trimming)
-        ladder._run_id = run_id
+        ladder.format, ladder.result, ladder._run_id = self.format, self.result, run_id
+        ladder.layout, ladder._trimming = self.layout, self._trimming
         return ladder
 
     def budgets(self) -> list[int]:
@@ -113,24 +120,24 @@ class Ladder:
                 ceiling = size - 1
         return [SMALLEST_BUDGET, *reversed(found)]
 
-    def _first_that_fits(self, budget: int) -> Rung:
+    def first_that_fits(self, budget: int) -> Rung:
         return next(rung for size, rung in self._rungs(budget) if size <= budget)
 
     def _rungs(self, budget: int) -> Iterator[tuple[int, Rung]]:
         """Each rung with its size, passing over the first ones, whose data alone is too large."""
-        layout = self._layout
+        layout = self.layout
         for kept, list_bytes in self._trimming.steps(budget - layout.least_bytes):
-            rung = Rung(kept, len(self._result.issues))
+            rung = Rung(kept, len(self.result.issues))
             yield self._frame_bytes(rung) + list_bytes, rung
         empty_lists = sum(each.sizes[0] for each in layout.portions.values())
-        for rung in lower_rungs(self._result, self._trimming.emptied):
+        for rung in lower_rungs(self.result, self._trimming.emptied):
             yield self._frame_bytes(rung) + (0 if rung.data_dropped else empty_lists), rung
 
     def _frame_bytes(self, rung: Rung) -> int:
-        return self._layout.frame_bytes(self._contents(rung, self._result.hollow_data), rung.kept)
+        return self.layout.frame_bytes(self.contents(rung, self.result.hollow_data), rung.kept)
 
-    def _contents(self, rung: Rung, data: Any) -> Contents:
-        result = self._result
+    def contents(self, rung: Rung, data: Any) -> Contents:
+        result = self.result
         counts = list(self._list_counts(rung))
         items = next((each for each in counts if each.path == self.format.items_path), None)
         lossy = [each for each in counts if each.skipped or each.over_budget or each.never_held]
@@ -167,7 +174,7 @@ class Ladder:
 
     def _list_counts(self, rung: Rung) -> Iterator[ListCount]:
         """Each outermost preview, and those within the items sent that have something to say."""
-        result, portions = self._result, self._layout.portions
+        result, portions = self.result, self.layout.portions
         indexes: dict[int, dict[int, int]] = {}  # of the items sent, by position
         for index, preview in enumerate(result.previews):
             path, kept, outer = preview.path, len(preview.items), preview.outer
@@ -196,14 +203,14 @@ class Ladder:
             )
 
     def _task(self, rung: Rung) -> TaskContents | None:
-        result = self._result
+        result = self.result
         if result.counters is None:
             return None
         counters = {**result.counters, "OmittedIssues": result.issue_count - rung.issues}
         return TaskContents(counters, result.issues[: rung.issues], next(iter(result.issues), None))
 
     def _error(self, rung: Rung) -> dict[str, Any] | None:
-        error = self._result.error
+        error = self.result.error
         if error and rung.bare_error:
             return {"Code": error["Code"], "DetailsOmitted": True}
         if error and rung.stderr_bytes and isinstance(error.get("Stderr"), str):
@@ -211,7 +218,7 @@ class Ladder:
         return error
 
     def _reasons(self, rung: Rung) -> tuple[str, ...]:
-        result = self._result
+        result = self.result
         reasons = list(result.reasons)
         trimmed = rung.kept != self._trimming.untrimmed
         if rung.bare_truncation:

@@ -1,5 +1,6 @@
 """One result's data, prepared for one format. The format measures; the ladder only compares."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from engine.envelope.contents import Contents
@@ -23,6 +24,10 @@ class Layout:
 
     def frame_bytes(self, contents: Contents, kept: Kept) -> int:
         """The size of all but the previews' items. `contents` has its previews empty."""
+        raise NotImplementedError
+
+    def item_bytes(self, index: int, positions: Sequence[int]) -> int:
+        """The size of these items of a preview, as this format writes them."""
         raise NotImplementedError
 
     def write(self, contents: Contents, kept: Kept) -> Written:

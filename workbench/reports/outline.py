@@ -148,5 +148,5 @@ def _samples(cut: Cut, write: Callable[[Any], str]) -> list[str]:
         return [f"{write(key)}: {write(value)}" for key, value in pairs]
     if cut.unit in ("item", "line"):
         nearest = cut.removed[-_STRUCK_LINES:] if cut.at_start else cut.removed[:_STRUCK_LINES]
-        return [write(item) for item in nearest]
+        return [write(item) for item in cut.next_back or nearest]
     return [write(cut.removed)]

@@ -1,6 +1,7 @@
 """What the formats that are JSON have in common."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -54,6 +55,10 @@ class JsonLayout(Layout):
 
     def frame_bytes(self, contents: Contents, kept: Kept) -> int:
         return len(compact_json(self._format.document(contents)))
+
+    def item_bytes(self, index: int, positions: Sequence[int]) -> int:
+        items = self.portions[index].preview.items
+        return len(compact_json([items[position] for position in positions]))
 
     def write(self, contents: Contents, kept: Kept) -> Written:
         return Written(self._format.document(contents))

@@ -1,6 +1,6 @@
 """Measures and writes a text envelope: the frame, and the data within it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from engine.envelope.contents import Contents
@@ -52,6 +52,9 @@ class TextLayout(Layout):
             return sum(map(line_bytes, lines)) - 1
         lines += filter(None, (self._heading(index, kept) for index in self._listings))
         return self.least_bytes + sum(map(line_bytes, lines)) - 1  # the last has no newline
+
+    def item_bytes(self, index: int, positions: Sequence[int]) -> int:
+        return sum(map(self._listings[index].sizes.__getitem__, positions))
 
     def write(self, contents: Contents, kept: Kept) -> Written:
         opening, closing = self._frame(contents, kept)

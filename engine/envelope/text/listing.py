@@ -1,6 +1,7 @@
 """A list in a text envelope: its heading, the versions of its items, and the lines between them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from engine.envelope.cut import Path
@@ -33,6 +34,10 @@ class Listing:
     def whole(self, position: int) -> Version:
         lines = [*self._item_lines(position), *self._remarks(position)]
         return Version(sum(map(line_bytes, lines)), self.items[position], lines)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [self.whole(position).size for position in range(len(self.items))]
 
     def versions(self, position: int, most_bytes: int) -> list[Version]:
         whole, remarks = self.whole(position), self._remarks(position)

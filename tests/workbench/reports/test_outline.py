@@ -4,7 +4,7 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine import Result
+from engine import Preview, Result
 from engine.envelope.pin import Pin
 from tests.engine.envelope import strategies as any_
 from tests.engine.envelope.envelopes import FORMATS, preview
@@ -77,3 +77,14 @@ def test_in_text_a_cut_stands_at_the_end_of_the_list_that_lost_it():
         *[("struck", "c" * 9), ("note", "1 item, 2"), ("ours", "[wb] Tail")],
         *[("note", "1 item, 2"), ("struck", "a" * 9), ("text", "b" * 9), ("text", "c" * 9)],
     ]
+
+
+def test_of_a_ranked_list_the_samples_are_the_next_to_come_back_and_sizes_are_the_formats():
+    rows = Preview()
+    for number in range(9):
+        rows.add({"Line": 1, "Message": str(number) * 100}, rank=number)
+    data = {"Padding": "x" * 500, "Items": rows}
+    envelope = Pin.of("text", 1024).fit(Result(data=data))
+    assert envelope.positions == {("Data", "Items"): [5, 6, 7, 8]}
+    assert [line.text[-1] for line in outline(envelope) if line.kind == "struck"] == ["2", "3", "4"]
+    assert envelope.cuts[0].size == 5 * len("line 1: " + "0" * 100 + "\n")
