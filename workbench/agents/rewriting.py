@@ -71,6 +71,9 @@ def _treated_alike(rulebook: Rulebook, line: str, command: ShellCommand) -> bool
     objection = rulebook.objection(command.words)
     if objection == DENY:
         return False
+    program = line[command.program_start : command.end].split()[0]
+    if program != command.words[0] and rulebook.deciding(Spelling.of(command.words)):
+        return False  # Claude Code sees through the quotes of a first word, and of no other
     for plain, wrapped in _spellings(line, command):
         decisions = rulebook.deciding(plain)
         if not decisions and command.words[0] in NEED_NO_RULE:

@@ -110,7 +110,8 @@ def test_with_twins_all_but_a_denied_command_is_rewritten(agent):
     rules = {"allow": "make", "ask": "make install", "deny": "make release"}
     write_rules(agent, **{decision: [each, W + each] for decision, each in rules.items()})
     assert hooked(agent, "make; make install") == f"{W}make; {W}make install"
-    assert hooked(agent, "make release") == "make release"
+    for line in ("make release", "'make' all"):
+        assert hooked(agent, line) == line
 
 
 @every_agent

@@ -3,6 +3,8 @@
 It names no path of this machine and does not depend on the hook, so that it can be committed.
 """
 
+from textwrap import wrap
+
 from engine.authoring.loading import name_of
 from engine.project.settings import Project
 from engine.routing import route
@@ -31,7 +33,8 @@ def section_lines(project: Project) -> list[str]:
     lines = _OPENING.splitlines()
     known = [" ".join(words) for words in BUILT_IN_ROUTES if route(words, project.routes).routed]
     if known:
-        lines.append(f"- It knows the output of: {', '.join(known)}.")
+        sentence = f"- It knows the output of {', '.join(known)}."
+        lines += wrap(sentence, 100, subsequent_indent="  ", break_on_hyphens=False)
     summaries = {
         name: definition.summary for name, definition in project_definitions(project.root).items()
     }
