@@ -23,7 +23,7 @@ _ALWAYS = "pipes, redirects, substitutions, background and watch runs, and all o
 
 def trial_lines(host: Host, project: Project, root: str) -> Iterator[str]:
     rulebook = host.rulebook(root, root)
-    keys = dict.fromkeys([*project.routes, *BUILT_IN_ROUTES])
+    keys = dict.fromkeys([*project.routes, ("make",), *BUILT_IN_ROUTES])  # the first is the sample
     routed = [shlex.join(key) for key in keys if route(key, project.routes).routed]
     passed = [line for line in routed if rewritten(line, root, lambda: rulebook)]
     if passed:
