@@ -87,7 +87,7 @@ def test_the_engine_knows_no_user_interface():
 
 def test_only_screens_and_widgets_know_textual():
     headless = ("workbench.session", "workbench.workers", "workbench.reports", "workbench.cli")
-    assert not packages_used_by(*headless) & {"textual", "rich"}
+    assert not packages_used_by(*headless, "workbench.agents") & {"textual", "rich"}
 
 
 def test_built_ins_use_only_the_public_api():

@@ -117,6 +117,9 @@ def repository(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])  # loading a companion adds its folder
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))  # `setup` edits the agents' settings there
+    for name in ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "WORKBENCH_OFF"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):

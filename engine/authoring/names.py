@@ -43,9 +43,9 @@ def is_installed(name: str) -> bool:
     return name in built_in_names() or _is_entry_point(name)
 
 
-def resolve(companion: str) -> str:
+def resolve(companion: str, folder: str = os.curdir) -> str:
     """The absolute path, if this names a companion of a trusted project. Anything else as it is."""
-    if companion in built_in_names() or not (root := find_root()):
+    if companion in built_in_names() or not (root := find_root(folder)):
         return companion
     path = companion_file(root, companion)
     return path if path and is_trusted(root) and not _is_entry_point(companion) else companion

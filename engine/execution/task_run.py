@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from engine.authoring.loading import Loaded, name_of, split_path
+from engine.authoring.names import resolve
 from engine.authoring.neighbours import return_to
 from engine.authoring.task import Task
 from engine.execution import watchdog
@@ -141,11 +142,13 @@ class TaskRun:
         return result
 
     def _beside_task(self, companion: Any) -> Any:
-        """A relative path is looked for beside the task first, so that it replays anywhere."""
+        """A path or a project's name is sought from the task's file first, to replay anywhere."""
         if isinstance(companion, str) and (located := split_path(companion)) and self._loaded.file:
             folder = os.path.dirname(self._loaded.file)
             if os.path.isfile(os.path.join(folder, located[0])):
                 return os.path.join(folder, companion)
+        elif isinstance(companion, str) and self._loaded.file:
+            return resolve(companion, os.path.dirname(self._loaded.file))
         return companion
 
     def _conclude(self, task: Task, data: Any, fault: Fault | None) -> Result:

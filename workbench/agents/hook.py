@@ -17,7 +17,7 @@ from workbench.agents.rewriting import NEED_NO_RULE, rewritten
 from workbench.agents.rules import ALLOW, ASK, DENY, Rulebook, Spelling, Words
 
 OFF_VARIABLE = "WORKBENCH_OFF"
-LARGEST_CALL = 1024 * 1024
+LARGEST_CALL = 16 * 1024 * 1024
 
 
 def serve_hook(words: list[str]) -> int:

@@ -4,12 +4,9 @@ Invariant: it starts no command and loads no companion, since an agent's MCP ser
 its sandbox. The SDK takes a second to import, so only `workbench mcp` imports this module.
 """
 
-from typing import Annotated
-
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
 
 from engine.result.errors import InvalidRequest
 from engine.runs.kept_run import find_run, list_runs
@@ -34,12 +31,11 @@ async def runs() -> str:
 
 
 # Async, so that the SDK calls it in the main thread, where a signal can stop an endless pattern.
-async def show(
-    run: Annotated[str, Field(description="A run's id, or last")] = "last",
-    grep: Annotated[str, Field(description="Only lines that match this Python regex")] = "",
-    lines: Annotated[str, Field(description="Only these lines, as in 120-180")] = "",
-) -> str:
-    """Read or search the whole output of a command that already ran, without running it again."""
+async def show(run: str = "last", grep: str = "", lines: str = "") -> str:
+    """Read or search the whole output of a command that already ran, without running it again.
+
+    run is a run's id, or last. grep is a Python regular expression. lines is a range, as 120-180.
+    """
     try:
         request = PageRequest(LineRange.parse(lines) if lines else LineRange(), grep or None)
         return show_page(find_run(current_store(), run), request)

@@ -9,9 +9,7 @@ from collections.abc import Sequence
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
-        from workbench.agents.hook import serve_hook  # it runs before each command of an agent
-
-        return serve_hook(words[1:])
+        return _hook(words[1:])
     # Importing is most of a short run. A signal in that time waits, instead of costing the
     # envelope or printing a traceback.
     mask = signal.pthread_sigmask(
@@ -24,3 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.freeze()
     gc.enable()
     return serve(words, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask))
+
+
+def _hook(words: list[str]) -> int:
+    """It runs before each command that an agent types, so it loads no parser and never collects."""
+    gc.disable()
+    from workbench.agents.hook import serve_hook
+
+    status = serve_hook(words)
+    gc.freeze()
+    gc.enable()
+    return status

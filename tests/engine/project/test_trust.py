@@ -79,6 +79,18 @@ def test_a_fixture_made_by_name_is_checked_from_anywhere(project, tmp_path):
     assert envelope("replay", fixture, cwd=tmp_path)["Data"] == {"Mine": True}
 
 
+def test_a_task_finds_its_projects_companions_from_anywhere(project, tmp_path, monkeypatch):
+    source = """
+        class Release(Task):
+            def body(self):
+                return run("acme-build", "true").data
+    """
+    task = write_companion(project / "companions/release.py", source)
+    trust.grant(str(project))
+    monkeypatch.chdir(tmp_path)
+    assert engine.run(task).data == {"Mine": True}
+
+
 def test_a_route_to_nothing_is_named_with_its_line(project):
     (project / "workbench.toml").write_text('[routes]\n\nmake = "acme"\nninja = "gone.py"')
     chosen, notices = route_in(load_project(), ["make"])

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from workbench.agents.hosts.host import Host, Json
 from workbench.agents.rules import ALLOW, Words
-from workbench.agents.setup.json_text import KeyPath, appended, removed
+from workbench.agents.setup.json_edits import KeyPath, appended, removed
 from workbench.agents.setup.twins import is_ours
 
 _START, _END = "<!-- workbench:start -->", "<!-- workbench:end -->"
