@@ -1,0 +1,73 @@
+"""`go build` and `go vet`, read from what they print. A package that fails unexplained is named."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from engine import Capture, Diagnostics, Record, Unsupported
+
+# With cgo, the C compiler's diagnostics pass through, and only they have a severity.
+DIAGNOSTIC = re.compile(
+    r"(?:vet: )?([^\s:][^:]*\.\w{1,3}):(\d+)(?::(\d+))?: (?:(?:fatal )?(error|warning|note): )?(.+)"
+)
+OTHER_REPORT = re.compile(r"--?(json|n|x|h|help|diff|fix|flags|work)(=true)?")
+# These make the compiler print remarks in the form of errors.
+REMARKS = re.compile(r"(^|[=\s])-(m|S|d=\S+)(=\d)?(\s|$)")
+
+
+class GoBuild(Diagnostics):
+    """Errors of `go build`, or with `vet` as the first argument, findings of `go vet`."""
+
+    command = ("go",)
+    success_codes = (0, 1, 2)
+    merge_duplicates = True  # vet checks a package once alone and once with its tests
+
+    def __init__(self) -> None:
+        # What the package under the last `#` line has printed, while none of that is a diagnostic.
+        self.package_words: list[str] | None = None
+        self.unexplained = ""
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        for word in args:
+            if OTHER_REPORT.fullmatch(word) or REMARKS.search(word):
+                raise Unsupported(f"With {word}, go prints more than diagnostics. Leave it out.")
+        has_subcommand = args[:1] and args[0] in ("build", "vet")
+        return [*self.command, *([] if has_subcommand else ["build"]), *args]
+
+    def on_record(self, record: Record) -> None:
+        line = record.plain
+        if found := DIAGNOSTIC.fullmatch(line):
+            self.on_diagnostic(record, *found.groups())
+        elif line.startswith(("\t", " ")):
+            self.gather(record)
+        else:
+            self.other(record)
+            if line.startswith("# "):
+                self.end_package()
+                self.package_words = []
+            elif self.package_words == []:
+                self.package_words.append(line)
+
+    def on_diagnostic(
+        self, record: Record, path: str, line: str, column: str, severity: str, message: str
+    ) -> None:
+        self.package_words = None
+        if severity == "note":
+            self.gather(record)
+        elif message == "too many errors":
+            self.command_failed("The compiler lists only the first 10 errors of a package.")
+        else:
+            self.report(
+                message, path=path, line=line, column=column, severity=severity, heading=record
+            )
+
+    def end_package(self) -> None:
+        self.unexplained = self.unexplained or "".join(self.package_words or ())
+
+    def parse(self, capture: Capture) -> dict[str, Any]:
+        self.end_package()
+        if capture.exit_code and self.unexplained and self.counts["error"]:
+            self.command_failed(self.unexplained)  # a link error, say, beside another's diagnostics
+        if capture.exit_code == 0 and self.counts["error"]:
+            self.unrecognized("go succeeded, so what it printed were no errors. Check GOFLAGS.")
+        return super().parse(capture)

@@ -1,0 +1,179 @@
+"""`go test`, read from its JSON events. A package that crashed or did not build leaves no count."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from engine import Capture, Record, TestReport, Unsupported
+
+OTHER_REPORT = re.compile(r"--?(test\.)?(json|bench|fuzz|list|c|n|x|h|help)(=.*)?")
+COVERAGE = re.compile(r"--?cover\w*(=.*)?")
+# What -json adds to a run without -v.
+VERBOSE_LINE = re.compile(r"=== (RUN|PAUSE|CONT|NAME) | *--- (PASS|SKIP): |PASS$")
+NOT_BUILT = re.compile(r"FAIL\t(\S+) \[\w+ failed\]")
+PLACE = re.compile(r" *(\S+\.go:\d+)(?::\d+)?:(?: (.*))?")
+CRASH = ("panic: ", "fatal error: ")
+OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+BUILD = ""  # the name under which the compiler's lines are held
+MOST_LOG_LINES = 200
+
+
+class Package:
+    def __init__(self) -> None:
+        self.running: dict[str, list[str]] = {}  # each test's log, which a pass would hide
+        self.alone = ""  # the test that is not parallel and has not ended
+        self.last_failed = ""
+
+
+class GoTest(TestReport):
+    """Results of `go test`. A subtest counts as a test, as its parent does."""
+
+    command = ("go", "test")
+    changes_form = True
+    short_form = False
+    record_limit = 1 << 20
+
+    def __init__(self) -> None:
+        self.packages: dict[str, Package] = {}
+        self.totals = dict.fromkeys(OUTCOMES.values(), 0)
+        self.not_built = ""
+        self.verbose = False
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        for word in args[: args.index("-args")] if "-args" in args else args:
+            if OTHER_REPORT.fullmatch(word):
+                raise Unsupported(f"With {word}, go prints no test results to read. Leave it out.")
+            if COVERAGE.fullmatch(word):
+                self.note("ArgumentIgnored")
+            self.verbose |= bool(re.fullmatch(r"--?(test\.)?v(=true)?", word))
+        first = args[0] if args else ""
+        lead = 2 if first == "-C" else first.startswith("-C=")  # -C must be the first flag
+        return [*self.command, *args[:lead], "-json", *args[lead:]]
+
+    def on_record(self, record: Record) -> None:
+        if record.stream == "stderr":
+            self.hold(BUILD, record.plain)
+        elif isinstance(event := record.json, dict) and "Action" in event:
+            self.on_event(event)
+        elif found := NOT_BUILT.fullmatch(record.text):  # before Go 1.24, this is not JSON
+            self.not_built = self.not_built or found[1]
+            self.other(record)
+        elif record.text not in ("FAIL", ""):
+            self.unrecognized(record)
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        action, name, test = event["Action"], event.get("Package"), event.get("Test")
+        if name is None:
+            if action == "build-output":
+                self.hold(BUILD, event["Output"])
+                self.for_people(event["Output"])
+            return
+        package = self.packages.get(name) or self.packages.setdefault(name, Package())
+        if action == "output":
+            self.on_output(name, package, test or "", event["Output"])
+        elif action == "run" and test:
+            if "/" not in test:
+                if package.alone:  # before Go 1.20, a test's printing can pass for an event
+                    self.unrecognized(f"{test} began inside {package.alone}, which printed it.")
+                package.alone = test
+            package.running[test] = []
+        elif action == "pause" and test == package.alone:
+            package.alone = ""
+        elif action in OUTCOMES and not test:
+            self.end_package(name, self.packages.pop(name), action == "fail")
+        elif action in OUTCOMES and test in package.running:
+            self.end_test(name, package, test, OUTCOMES[action])
+
+    def on_output(self, name: str, package: Package, test: str, text: str) -> None:
+        if VERBOSE_LINE.match(text):
+            if self.verbose:
+                self.for_people(text)
+            return
+        if test not in package.running:
+            test = package.alone if test else ""
+        if found := not test and NOT_BUILT.match(text):
+            self.not_built = self.not_built or found[1]
+        is_verdict = text.lstrip().startswith(f"--- FAIL: {test} ")
+        if not is_verdict and (test or not text.startswith(("FAIL", "ok ", "? "))):
+            self.hold(f"{name} {test}", text)
+        log = package.running.get(test)
+        if log is None or self.verbose or not (is_verdict or text.startswith("    ")):
+            self.for_people("".join([*(log or ()), text]))
+            del (log or [])[:]
+        elif is_verdict or len(log) >= MOST_LOG_LINES:
+            self.for_people("".join([text, *log] if is_verdict else [*log, text]))
+            log.clear()
+        else:
+            log.append(text)
+
+    def end_test(self, name: str, package: Package, test: str, outcome: str) -> None:
+        del package.running[test]
+        if test == package.alone:
+            package.alone = ""
+        self.totals[outcome] += 1
+        lines = self.held.pop(f"{name} {test}", None)
+        if outcome != "failed":
+            return
+        printed = list(lines or ())
+        crash = next((line for line in printed if line.startswith(CRASH)), None)
+        if crash and any(line.startswith("goroutine ") for line in printed):
+            self.command_failed(f"{test} crashed, so later tests of {name} did not run: {crash}")
+        # A parent fails with its subtest, and is listed only if it has something to add.
+        if (
+            crash
+            or not package.last_failed.startswith(f"{test}/")
+            or any(map(PLACE.match, printed))
+        ):
+            self.report("failed", test, detail=printed, extra={"Package": name})
+        package.last_failed = test
+
+    def end_package(self, name: str, package: Package, failed: bool) -> None:
+        tests = [*package.running, ""]
+        printed = [line for test in tests for line in self.held.pop(f"{name} {test}", ())]
+        if failed and (package.running or not (package.last_failed or self.not_built)):
+            detail = printed or ["The test binary exited, and printed nothing."]
+            self.report("error", package.alone or name, detail=detail, extra={"Package": name})
+        elif package.running or (package.last_failed and not failed):
+            self.unrecognized(
+                f"The events of {name} contradict each other. Does a test print them?"
+            )
+
+    def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
+        for index, line in enumerate(lines):
+            if line.startswith(CRASH):
+                frames = own_frames(lines[index:])
+                location = frames[0].rpartition(" ")[2] if frames else None
+                return location, line.partition(" [recovered")[0], [*lines[:index], *frames]
+        places = [(at, found) for at, line in enumerate(lines) if (found := PLACE.fullmatch(line))]
+        if not places:
+            return None, "\n".join(lines[:4]), lines[4:]
+        # Of a test's log, the last entry is the likeliest failure; of a compiler's, the first.
+        start, found = places[-1 if lines[places[0][0]].startswith(" ") else 0]
+        end = start + 1
+        while end < len(lines) and lines[end].startswith(" " * 8):
+            end += 1
+        words = [found[2] or "", *(line.strip() for line in lines[start + 1 : end])]
+        message = "\n".join(
+            each for each in words if not each.startswith(("Error Trace:", "Test:"))
+        )
+        return found[1], message.strip(), lines[:start] + lines[end:]
+
+    def parse(self, capture: Capture) -> dict[str, Any]:
+        if self.not_built:
+            detail = [line for line in self.held.get(BUILD, ()) if not line.startswith("# ")]
+            self.report("error", self.not_built, detail=detail, extra={"Package": self.not_built})
+        if self.packages and capture.complete:
+            self.unrecognized(f"The events of {next(iter(self.packages))} have no end.")
+        self.add_totals(**self.totals)
+        return super().parse(capture)
+
+
+def own_frames(trace: list[str]) -> list[str]:
+    """Each function and its place, on one line, without those of the standard library."""
+    places = [(at, line.split()[0]) for at, line in enumerate(trace) if line.startswith("\t/")]
+    roots = tuple(place.partition("testing/")[0] for _, place in places if "/testing/test" in place)
+    return [
+        f"{trace[at - 1].rpartition('(')[0]} {place}"
+        for at, place in places
+        if not place.startswith(roots)
+    ]

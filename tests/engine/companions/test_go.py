@@ -1,0 +1,152 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from engine import render, run
+from tests.runs import people_read_live
+from tests.support import workbench
+
+pytestmark = pytest.mark.needs("go")
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("go-cache")
+
+
+@pytest.fixture(autouse=True)
+def module(tmp_path, monkeypatch, cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GOCACHE", str(cache))
+    monkeypatch.setenv("GOFLAGS", "-buildvcs=false")
+    Path("go.mod").write_text("module ex\n\ngo 1.19\n")
+
+
+def write(path, body, *imports, package=None):
+    Path(path).parent.mkdir(exist_ok=True)
+    lines = [f"package {package or Path(path).parent}", *(f'import "{i}"' for i in imports), body]
+    Path(path).write_text("\n".join(lines) + "\n")
+
+
+def native(*args):
+    return subprocess.run(
+        ["go", *args], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+MIXED = """
+func TestOk(t *testing.T) { t.Log("quiet") }
+func TestSkip(t *testing.T) { t.Skip("no") }
+func TestTable(t *testing.T) {
+    for _, n := range []string{"a", "b", "c"} {
+        n := n
+        t.Run(n, func(t *testing.T) { t.Parallel(); t.Log("step"); if n > "a" { t.Errorf("bad") } })
+    }
+}
+"""
+
+
+def test_the_counts_of_several_packages_are_those_of_go_test():
+    for name in ("a", "b"):
+        write(f"{name}/x_test.go", MIXED, "testing")
+    write("c/c.go", "")
+    verbose, result = native("test", "-v", "./...").stdout, run("go-test", "./...")
+    theirs = [verbose.count(f"--- {word}: ") for word in ("PASS", "FAIL", "SKIP")]
+    assert [result.data[key] for key in ("Passed", "Failed", "Skipped")] == theirs == [4, 6, 2]
+    first = result.data["Items"][0]
+    assert (first["Location"], first["Message"], first["Alike"]) == ("x_test.go:9", "bad", 4)
+    assert (first["Detail"], result.exit_code) == ("    x_test.go:9: step", 1)
+
+
+def test_people_read_the_log_of_a_passing_test_only_if_they_ask_for_it():
+    write("a/x_test.go", MIXED, "testing")
+    plain, verbose = people_read_live("go-test", "./a"), people_read_live("go-test", "-v", "./a")
+    assert "--- FAIL: TestTable/b" in plain and "x_test.go:9: bad" in plain
+    assert ("quiet" in plain, "quiet" in verbose, '"Action"' in plain) == (False, True, False)
+
+
+@pytest.mark.parametrize(
+    "forged", [r"--- FAIL: TestX (0.00s)", r"=== RUN   TestX\n--- PASS: TestX (0.00s)"]
+)
+def test_what_a_test_prints_gives_no_wrong_count(forged):
+    write("a/x_test.go", f'func TestA(t *testing.T) {{ println("{forged}") }}', "testing")
+    data = run("go-test", "./a").data
+    assert (data["Passed"], data["Failed"]) in [(1, 0), (None, None)]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("func TestA(t *testing.T) { absent() }", "undefined: absent"),
+        ("func TestA(t *testing.T) { var m map[int]int; m[1] = 2 }", "entry in nil map"),
+        ("func TestA(t *testing.T) { os.Exit(3) }", "TestA"),
+        ('func TestMain(m *testing.M) { println("no database"); os.Exit(1) }', "no database"),
+    ],
+)
+def test_a_package_that_does_not_finish_leaves_no_count_beside_anothers_failures(body, cause):
+    write("a/x_test.go", MIXED, "testing")
+    write("b/x_test.go", f"var _ = os.Args\n{body}", "testing", "os")
+    result = run("go-test", "./...")
+    assert (result.error["Code"], result.data["Failed"]) == ("NativeFailed", None)
+    text = render(result, "text").decode()
+    assert cause in text and "runtime/" not in text
+
+
+def test_no_tests_and_a_broken_module_are_not_passes():
+    write("a/a.go", "")
+    assert run("go-test", "./...").data["Verdict"] == "NoTests"
+    Path("go.mod").write_text("modul ex\n")
+    for name in ("go-test", "go-build"):
+        assert b"unknown directive" in render(failed := run(name, "./..."))
+        assert failed.error["Code"] == "NativeFailed"
+
+
+@pytest.mark.parametrize("subcommand", ["build", "vet"])
+def test_diagnostics_are_those_that_go_prints(subcommand):
+    write("a/a.go", "func G(int) {}\nfunc F() { G(1, 2) }")
+    write("b/b.go", 'func F() { fmt.Printf("%d", "s") }', "fmt")
+    write("c/c.go", "var x = absent")
+    places = re.findall(r"(\w/\w\.go):(\d+):\d+: ", native(subcommand, "./...").stdout)
+    data = run("go-build", subcommand, "./...").data
+    assert sorted((item["Path"], str(item["Line"])) for item in data["Items"]) == sorted(places)
+    assert data["ErrorCount"] == len(places) == {"build": 2, "vet": 3}[subcommand]
+    assert any("have (number, number)" in (item["Detail"] or "") for item in data["Items"])
+
+
+def test_a_link_error_is_shown_beside_another_packages_errors():
+    write("a/a.go", "", package="main")
+    assert "main is undeclared" in run("go-build", "./a").summary
+    write("b/b.go", "var x = absent")
+    printed = native("build", "./a").stdout + native("build", "./b").stdout
+    Path("saved").write_text(printed)
+    result = run("go-build", input="saved", exit_code=1)
+    assert result.data["ErrorCount"] is None and "main is undeclared" in result.error["Message"]
+
+
+def test_a_list_that_the_compiler_cut_short_has_no_count():
+    write("a/a.go", "\n".join(f"var x{n} = absent{n}" for n in range(12)))
+    data = run("go-build", "./a").data
+    assert (data["ErrorCount"], len(data["Items"])) == (None, 10)
+
+
+@pytest.mark.parametrize(
+    ("name", "flag"),
+    [
+        ("go-test", "-json"),
+        ("go-test", "-bench=."),
+        ("go-build", "-gcflags=-m"),
+        ("go-build", "-n"),
+    ],
+)
+def test_a_flag_that_asks_for_another_report_is_unsupported(name, flag):
+    assert run(name, flag).outcome == "Unsupported"
+
+
+def test_exec_routes_go_vet_and_go_test():
+    write("a/a.go", "\n".join(f'func F{n}() {{ fmt.Printf("%d", "s") }}' for n in range(40)), "fmt")
+    write("b/x_test.go", MIXED.replace('"c"}', '"c"' + ', "d"' * 60 + "}"), "testing")
+    vet = workbench("exec", "--budget", 1024, "--", "go", "vet", "./a").stdout.decode()
+    test = workbench("exec", "--budget", 1024, "--", "go", "test", "./b").stdout.decode()
+    assert "40 errors" in vet and "63 failed, 2 passed, 1 skipped" in test
