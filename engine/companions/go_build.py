@@ -8,7 +8,7 @@ from engine import Capture, Diagnostics, Record, Unsupported
 
 # With cgo, the C compiler's diagnostics pass through, and only they have a severity.
 DIAGNOSTIC = re.compile(
-    r"(?:vet: )?([^\s:][^:]*\.\w{1,3}):(\d+)(?::(\d+))?: (?:(?:fatal )?(error|warning|note): )?(.+)"
+    r"(?:vet: )?([^\s:][^:]*\.\w{1,4}):(\d+)(?::(\d+))?: (?:(?:fatal )?(error|warning|note): )?(.+)"
 )
 OTHER_REPORT = re.compile(r"--?(json|n|x|h|help|diff|fix|flags|work)(=true)?")
 # These make the compiler print remarks in the form of errors.
@@ -54,6 +54,8 @@ class GoBuild(Diagnostics):
         self.package_words = None
         if severity == "note":
             self.gather(record)
+        elif path.endswith(("go.mod", "go.work")):  # nothing was compiled
+            self.command_failed(record.plain)
         elif message == "too many errors":
             self.command_failed("The compiler lists only the first 10 errors of a package.")
         else:

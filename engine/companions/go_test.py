@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from engine import Capture, Record, TestReport, Unsupported
@@ -170,10 +171,14 @@ class GoTest(TestReport):
 
 def own_frames(trace: list[str]) -> list[str]:
     """Each function and its place, on one line, without those of the standard library."""
-    places = [(at, line.split()[0]) for at, line in enumerate(trace) if line.startswith("\t/")]
-    roots = tuple(place.partition("testing/")[0] for _, place in places if "/testing/test" in place)
-    return [
-        f"{trace[at - 1].rpartition('(')[0]} {place}"
-        for at, place in places
-        if not place.startswith(roots)
+    frames = [
+        (function.rpartition("(")[0], place.split()[0])
+        for function, place in pairwise(trace)
+        if re.match(r"\t\S+\.go:\d", place)
     ]
+    # The library's folder is known by the frames of `testing`. Under -trimpath it has no name.
+    roots = {
+        place.rpartition("testing/")[0] for name, place in frames if name.startswith("testing.")
+    }
+    library = (*filter(None, roots), "testing/", "runtime/")
+    return [f"{name} {place}" for name, place in frames if not place.startswith(library)]

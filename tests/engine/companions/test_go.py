@@ -117,9 +117,9 @@ def test_diagnostics_are_those_that_go_prints(subcommand):
 
 def test_a_link_error_is_shown_beside_another_packages_errors():
     write("a/a.go", "", package="main")
-    assert "main is undeclared" in run("go-build", "./a").summary
+    assert "main is undeclared" in run("go-build", "-o", "out", "./a").summary
     write("b/b.go", "var x = absent")
-    printed = native("build", "./a").stdout + native("build", "./b").stdout
+    printed = native("build", "-o", "out", "./a").stdout + native("build", "./b").stdout
     Path("saved").write_text(printed)
     result = run("go-build", input="saved", exit_code=1)
     assert result.data["ErrorCount"] is None and "main is undeclared" in result.error["Message"]

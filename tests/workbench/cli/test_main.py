@@ -57,7 +57,7 @@ def test_a_signal_during_the_imports_is_an_ordinary_cancellation(command, number
     import os, signal, sys
     signal.signal(signal.SIGINT, signal.default_int_handler)
     def signal_on_import(event, details):
-        if event == "import" and details[0] == "orjson":
+        if event == "import" and details[0] == "argparse":
             os.kill(os.getpid(), {number})
     sys.addaudithook(signal_on_import)
     from workbench.cli import main
