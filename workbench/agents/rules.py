@@ -36,7 +36,7 @@ class Spelling(NamedTuple):
         return cls(" ".join(words), words)
 
 
-class Rule(NamedTuple):
+class PermissionRule(NamedTuple):
     decision: str
     matches: Callable[[Spelling], object]
     rank: float  # of the rules that match, the highest decides
@@ -48,7 +48,7 @@ class RuleList(NamedTuple):
     """The rules of one file, or of one list in a JSON file."""
 
     path: str
-    rules: list[Rule]
+    rules: list[PermissionRule]
     editable: bool  # the user's own or the project's, not an administrator's
     keys: Words = ()  # where the list is in a JSON file
 

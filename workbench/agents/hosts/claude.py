@@ -23,7 +23,7 @@ from workbench.agents.rules import (
     PREFIX,
     SEVERITY,
     UNSANDBOXED,
-    Rule,
+    PermissionRule,
     Rulebook,
     Spelling,
     Words,
@@ -63,18 +63,22 @@ class ClaudeCode(Host):
             for path in (os.path.join(place, "managed-settings.json"), *drop_ins):
                 yield RuleFile(path, False, self.rules_in_settings)
 
-    def rules_in_settings(self, text: str) -> dict[Words, list[Rule]]:
+    def rules_in_settings(self, text: str) -> dict[Words, list[PermissionRule]]:
         settings = settings_in(text)
-        found: dict[Words, list[Rule]] = {}
+        found: dict[Words, list[PermissionRule]] = {}
         for decision in (ALLOW, ASK, DENY):
             keys = ("permissions", decision)
             found[keys] = [
-                Rule(decision, partial(_matches, entry[5:-1] or "*"), SEVERITY[decision], entry)
+                PermissionRule(
+                    decision, partial(_matches, entry[5:-1] or "*"), SEVERITY[decision], entry
+                )
                 for entry in strings_at(settings, keys)
                 if entry == "Bash" or (entry.startswith("Bash(") and entry.endswith(")"))
             ]
         found[_UNSANDBOXED_LIST] = [
-            Rule(UNSANDBOXED, partial(_matches, entry if "*" in entry else f"{entry} *"), 0, entry)
+            PermissionRule(
+                UNSANDBOXED, partial(_matches, entry if "*" in entry else f"{entry} *"), 0, entry
+            )
             for entry in strings_at(settings, _UNSANDBOXED_LIST)
         ]
         return found
@@ -82,12 +86,12 @@ class ClaudeCode(Host):
     def turns_hooks_off(self, settings: Json) -> bool:
         return settings.get("disableAllHooks") is True
 
-    def pattern(self, rule: Rule) -> RulePattern:
+    def pattern(self, rule: PermissionRule) -> RulePattern:
         command = re.sub(f"^{_BEFORE_COMMAND}", "", rule.written).removesuffix(")")
         literal, wildcard, _ = command.replace(":*", " *").partition("*")
         return RulePattern([tuple(literal.split())], bool(wildcard))
 
-    def twin(self, rule: Rule) -> str | None:
+    def twin(self, rule: PermissionRule) -> str | None:
         written: str = rule.written
         if rule.decision == UNSANDBOXED:
             return None  # it would take workbench itself out of the sandbox

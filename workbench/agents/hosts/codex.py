@@ -24,7 +24,7 @@ from workbench.agents.rules import (
     DENY,
     PREFIX_WORDS,
     SEVERITY,
-    Rule,
+    PermissionRule,
     Rulebook,
     Spelling,
     Words,
@@ -58,11 +58,11 @@ class Codex(Host):
                 yield RuleFile(path, editable, _rules)
         yield RuleFile(os.path.join(MANAGED_FOLDER, "requirements.toml"), False, _required_rules)
 
-    def pattern(self, rule: Rule) -> RulePattern:
+    def pattern(self, rule: PermissionRule) -> RulePattern:
         choices = map(_choices, rule.written["pattern"])
         return RulePattern(list(islice(product(*choices), _MOST_ALTERNATIVES)), True)
 
-    def twin(self, rule: Rule) -> Json:
+    def twin(self, rule: PermissionRule) -> Json:
         return {**rule.written, "pattern": [*PREFIX_WORDS, *rule.written["pattern"]]}
 
     def show_rules(self, root: str, rulebook: Rulebook) -> Iterator[tuple[str, Words, Any]]:
@@ -75,7 +75,7 @@ class Codex(Host):
         return "".join(f"prefix_rule({arguments})\n" for arguments in calls)
 
 
-def _rules(text: str) -> dict[Words, list[Rule]]:
+def _rules(text: str) -> dict[Words, list[PermissionRule]]:
     import ast  # slow to import, and many users have no rules
 
     try:
@@ -99,7 +99,7 @@ def _rules(text: str) -> dict[Words, list[Rule]]:
     return {(): rules}
 
 
-def _required_rules(text: str) -> dict[Words, list[Rule]]:
+def _required_rules(text: str) -> dict[Words, list[PermissionRule]]:
     """An administrator's rules, which are written in TOML."""
     import tomllib
 
@@ -113,14 +113,14 @@ def _required_rules(text: str) -> dict[Words, list[Rule]]:
     return {(): rules}
 
 
-def _rule(given: Json) -> Rule:
+def _rule(given: Json) -> PermissionRule:
     # `match` and `not_match` are left out: they are examples, which a twin would fail.
     written = {"pattern": list(given["pattern"]), "decision": given.get("decision", "allow")}
     if "justification" in given:
         written["justification"] = given["justification"]
     decision = _DECISIONS[written["decision"]]
     choices = [_choices(part) for part in given["pattern"]]
-    return Rule(decision, partial(_matches, choices), SEVERITY[decision], written)
+    return PermissionRule(decision, partial(_matches, choices), SEVERITY[decision], written)
 
 
 def _choices(part: str | list[str]) -> list[str]:

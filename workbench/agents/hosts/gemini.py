@@ -23,7 +23,16 @@ from workbench.agents.hosts.host import (
     strings_at,
     without_comments,
 )
-from workbench.agents.rules import ALLOW, ASK, DENY, PREFIX, Rule, Rulebook, Spelling, Words
+from workbench.agents.rules import (
+    ALLOW,
+    ASK,
+    DENY,
+    PREFIX,
+    PermissionRule,
+    Rulebook,
+    Spelling,
+    Words,
+)
 
 MANAGED_FOLDERS = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")
 _SHELL = "run_shell_command"
@@ -74,18 +83,20 @@ class GeminiCli(Host):
             for path in [place] if os.path.isfile(place) else files_in(place, ".toml"):
                 yield RuleFile(path, False, partial(_policies, tier))
 
-    def rules_in_settings(self, text: str) -> dict[Words, list[Rule]]:
+    def rules_in_settings(self, text: str) -> dict[Words, list[PermissionRule]]:
         settings = self.settings(text)
-        found: dict[Words, list[Rule]] = {}
+        found: dict[Words, list[PermissionRule]] = {}
         for name, (decision, rank) in _LISTS.items():
             rules = found["tools", name] = []
             for entry in strings_at(settings, ("tools", name)):
                 tool, _, prefix = entry.removesuffix(")").partition("(")
                 if tool in _SHELL_NAMES:
-                    rules.append(Rule(decision, partial(_has_prefix, prefix), rank, entry))
+                    rules.append(
+                        PermissionRule(decision, partial(_has_prefix, prefix), rank, entry)
+                    )
             if decision == ALLOW and any("(" in rule.written for rule in rules):
                 rules.append(
-                    Rule(DENY, partial(_has_prefix, ""), rank - 0.01, _SHELL)
+                    PermissionRule(DENY, partial(_has_prefix, ""), rank - 0.01, _SHELL)
                 )  # all others
         return found
 
@@ -96,7 +107,7 @@ class GeminiCli(Host):
         switches = settings.get("hooksConfig")
         return isinstance(switches, dict) and switches.get("enabled") is False
 
-    def pattern(self, rule: Rule) -> RulePattern:
+    def pattern(self, rule: PermissionRule) -> RulePattern:
         if isinstance(rule.written, str):
             start = rule.written.partition("(")[2].removesuffix(")")
         elif "commandRegex" in rule.written:
@@ -105,7 +116,7 @@ class GeminiCli(Host):
             start = rule.written.get("commandPrefix", "")
         return RulePattern([tuple(start.split())], True)
 
-    def twin(self, rule: Rule) -> str | Json | None:
+    def twin(self, rule: PermissionRule) -> str | Json | None:
         written: str | Json = rule.written
         if isinstance(written, str):
             return written.replace("(", f"({PREFIX}", 1)
@@ -150,7 +161,7 @@ def _other_policies(settings_files: list[str], root: str) -> Iterator[tuple[str,
                     yield os.path.join(root, os.path.expanduser(place)), tier
 
 
-def _policies(tier: int, text: str) -> dict[Words, list[Rule]]:
+def _policies(tier: int, text: str) -> dict[Words, list[PermissionRule]]:
     import tomllib  # slow to import, and many users have no policies
 
     try:
@@ -160,7 +171,7 @@ def _policies(tier: int, text: str) -> dict[Words, list[Rule]]:
         raise ValueError(f"a rule is not understood ({error})") from None
 
 
-def _policy_rules(tier: int, table: Json) -> Iterator[Rule]:
+def _policy_rules(tier: int, table: Json) -> Iterator[PermissionRule]:
     """One for each of the table's prefixes, if it is about the shell."""
     tools = _one_or_more(table.get("toolName", "*"))
     if "mcpName" in table or not set(tools) & {*_SHELL_NAMES, "*"}:
@@ -170,12 +181,14 @@ def _policy_rules(tier: int, table: Json) -> Iterator[Rule]:
     if "commandPrefix" in table:
         for prefix in _one_or_more(table["commandPrefix"]):
             written = {**table, "commandPrefix": prefix}
-            yield Rule(decision, partial(_has_prefix, prefix.strip()), rank, written, condition)
+            yield PermissionRule(
+                decision, partial(_has_prefix, prefix.strip()), rank, written, condition
+            )
         return
     pattern = table.get("argsPattern", "")
     if "commandRegex" in table:
         pattern = f'"command":"(?:{table["commandRegex"]})'
-    yield Rule(decision, partial(_is_found, re.compile(pattern)), rank, table, condition)
+    yield PermissionRule(decision, partial(_is_found, re.compile(pattern)), rank, table, condition)
 
 
 def _one_or_more(value: str | list[str]) -> list[str]:

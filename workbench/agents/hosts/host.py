@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from workbench.agents.rules import Rule, Rulebook, RuleList, Words
+from workbench.agents.rules import PermissionRule, Rulebook, RuleList, Words
 
 Json = dict[str, Any]
 
@@ -19,7 +19,7 @@ class RuleFile(NamedTuple):
     path: str
     editable: bool
     # From the file's text to its rules, by the keys of their list. Raises ValueError.
-    parse: Callable[[str], dict[Words, list[Rule]]]
+    parse: Callable[[str], dict[Words, list[PermissionRule]]]
 
 
 class RulePattern(NamedTuple):
@@ -61,10 +61,10 @@ class Host(ABC):
         """Those that may apply to a command in `folder`. They need not exist."""
 
     @abstractmethod
-    def pattern(self, rule: Rule) -> RulePattern: ...
+    def pattern(self, rule: PermissionRule) -> RulePattern: ...
 
     @abstractmethod
-    def twin(self, rule: Rule) -> Any:
+    def twin(self, rule: PermissionRule) -> Any:
         """The rule for the same commands behind the prefix, as it would be written.
 
         That is the rule itself if it already covers both, and None if no twin can be written.
@@ -78,7 +78,7 @@ class Host(ABC):
         """What a JSON file of this agent holds. Raises ValueError."""
         return settings_in(text)
 
-    def rules_in_settings(self, text: str) -> dict[Words, list[Rule]]:
+    def rules_in_settings(self, text: str) -> dict[Words, list[PermissionRule]]:
         return {}
 
     def turns_hooks_off(self, settings: Json) -> bool:

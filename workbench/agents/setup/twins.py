@@ -18,7 +18,7 @@ from workbench.agents.rules import (
     ASK,
     DENY,
     PREFIX_WORDS,
-    Rule,
+    PermissionRule,
     Rulebook,
     RuleList,
     Spelling,
@@ -70,7 +70,7 @@ def place_of(host: Host, rules: RuleList) -> Place:
     return os.path.join(os.path.dirname(rules.path), host.twin_file), ()
 
 
-def is_ours(host: Host, rule: Rule) -> bool:
+def is_ours(host: Host, rule: PermissionRule) -> bool:
     """Whether it has the form of a twin, or of the rule that allows `workbench show`."""
     start = host.pattern(rule).starts[0]
     is_twin = start[: len(PREFIX_WORDS)] == PREFIX_WORDS and len(start) > len(PREFIX_WORDS)
@@ -88,7 +88,7 @@ def rules_that_allow_anything(rulebook: Rulebook) -> Iterator[tuple[str, Any]]:
                 yield each.path, rule.written
 
 
-def _is_on_a_route(host: Host, rule: Rule, routes: Routes) -> bool:
+def _is_on_a_route(host: Host, rule: PermissionRule, routes: Routes) -> bool:
     starts, open_ended = host.pattern(rule)
     if rule.decision in (ASK, DENY):
         # Also `cargo publish`, which is not routed: the twin of an allowed `cargo *` covers it.
