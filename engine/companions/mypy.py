@@ -22,7 +22,7 @@ class Mypy(Diagnostics):
     """Type errors that mypy finds."""
 
     command = ("mypy",)
-    launcher: Sequence[str] = (sys.executable, "-I", "-S", LAUNCHER)
+    launcher: Sequence[str] = (sys.executable, "-I", "-S", LAUNCHER, " ".join(FORM))
     changes_form = True
     record_limit = 4 << 20  # a message may list every overload of a function
 

@@ -50,9 +50,11 @@ class Ruff(Diagnostics):
                 pass
             elif OTHER_REPORT.fullmatch(word):
                 self.ignored.append(word)
-                self.note("ArgumentIgnored")
             else:
                 kept.append(word)
+        self.ignored += [word for word in kept if re.search(r"fix-only *= *true", word)]
+        if self.ignored:
+            self.note("ArgumentIgnored")
         if hidden := next((word for word in kept if word.startswith("@")), None):
             raise Unsupported(f"{hidden} may hold flags that hide diagnostics. Pass its words.")
         self.fails_on_fix = "--exit-non-zero-on-fix" in kept

@@ -18,9 +18,10 @@ class Findings(Diagnostics):
     success_codes = (0, 1)  # with those that mean "I found errors", such as make's 2
 
     def on_record(self, record: Record) -> None:
-        if found := HEADING.fullmatch(record.plain):
-            self.report(**found.groupdict(), heading=record)
-        elif record.plain.startswith((" ", "\t")) or ": note: " in record.plain:
+        line = record.plain
+        if line.startswith((" ", "\t")) or ": note: " in line:
             self.gather(record)  # into the Detail of the last heading
+        elif found := HEADING.fullmatch(line):
+            self.report(**found.groupdict(), heading=record)
         else:
             self.other(record)  # quoted if the tool fails with no error

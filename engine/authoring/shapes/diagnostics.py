@@ -102,10 +102,8 @@ class Diagnostics(Shape):
         self.items.add({**item, **extra} if extra else item, rank)
         return True
 
-    def gather(self, record: Record) -> None:
-        super().gather(record)
-        is_under_heading = record.stream in self._gathering
-        if is_under_heading and record.stream == "stdout" and self._wants_short_form():
+    def _show_gathered(self, record: Record) -> None:
+        if record.stream == "stdout" and self._wants_short_form():
             self.for_people(record.text)
 
     def explains_exit(self, exit_code: int) -> bool:

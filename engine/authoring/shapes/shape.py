@@ -41,6 +41,8 @@ class Shape(Companion):
             return
         if (lines := self._gathering[record.stream]) is not None:
             lines.add(record.plain)
+        if self.changes_form:
+            self._show_gathered(record)
 
     def other(self, record: Record) -> None:
         """Take a line that is part of no finding. It ends the open heading of its stream."""
@@ -62,6 +64,9 @@ class Shape(Companion):
     def command_failed(self, why: str) -> None:
         self.why_failed = self.why_failed or shortened(str(why), _MESSAGE_CHARACTERS)
         super().command_failed(why)
+
+    def _show_gathered(self, record: Record) -> None:
+        """For a shape that wrote its short form at the heading: pass on a line under it."""
 
     def _wants_short_form(self) -> bool:
         """Most runs have no reader for it, and are spared the writing."""

@@ -118,6 +118,21 @@ def test_a_warning_about_the_config_comes_with_the_count(file, text, args, compl
     assert complaint in result.summary and complaint in result.data["ConfigWarnings"][0]
 
 
+def test_a_mypy_from_before_json_is_run_as_typed():
+    Path("old").write_text(
+        '#!/bin/sh\ncase "$*" in *--output=json*)\n'
+        '  printf "usage: mypy\\nmypy: error: no such flag: --output=json\\n" >&2; exit 2\n'
+        'esac\necho "Success: $*"\n'
+    )
+    Path("old").chmod(0o755)
+    assert run("mypy", "a.py", program=["./old"]).exit_code == 0
+    assert people_read_live("mypy", "a.py", program=["./old"]) == "Success: a.py\n"
+
+
+def test_a_usage_error_is_quoted():
+    assert_no_count(run("mypy", "--no-such-flag"), "--no-such-flag")
+
+
 def test_a_config_that_stops_mypy_is_quoted():
     Path("mypy.ini").write_text("[mypy]\nplugins = absent\n")
     assert_no_count(run("mypy", "clean.py"), "Error importing plugin")

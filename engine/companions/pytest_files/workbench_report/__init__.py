@@ -71,7 +71,8 @@ def pytest_configure(config: pytest.Config) -> None:
 class Reporter:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.explainer = Explainer(str(config.rootpath), str(config.invocation_params.dir))
+        root = getattr(config, "rootpath", None) or config.rootdir  # type: ignore[attr-defined]
+        self.explainer = Explainer(str(root), str(config.invocation_params.dir))
         self.module_type = pytest.Module
         self.session: pytest.Session | None = None
         self.running: dict[str, None] = {}
