@@ -7,7 +7,7 @@ from engine import Diagnostics, Record
 # The groups are named after the keywords of `report`.
 HEADING = re.compile(
     r"(?P<path>[^\s:][^:]*):(?P<line>\d+):(?:(?P<column>\d+):)? (?:fatal )?"
-    r"(?P<severity>error|warning): (?P<message>.*?)(?: +\[(?P<code>[^\s\[\]]+)\])?"
+    r"(?P<severity>error|warning): (?P<message>.*?)(?:  ?\[(?P<code>[^\s\[\]]+)\])?"
 )
 
 

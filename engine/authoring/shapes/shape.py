@@ -26,12 +26,15 @@ class Shape(Companion):
 
     # For each stream with an open heading: where its lines go, or None if they are not wanted.
     _gathering: dict[str, BoundedLines | None]
-    _other_words: BoundedLines  # of stdout; the engine keeps the tail of stderr
+    # The lines of stdout that are part of no finding; the engine keeps the tail of stderr. In a
+    # private slot, so that the debugger does not mark each such line as one that changed the state.
+    __slots__ = ("__other_words",)
+    __other_words: BoundedLines
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
         self = super().__new__(cls, *args, **keywords)
         self._gathering = {}
-        self._other_words = BoundedLines(room=_OTHER_WORDS_CHARACTERS)
+        self.__other_words = BoundedLines(room=_OTHER_WORDS_CHARACTERS)
         return self
 
     def gather(self, record: Record) -> None:
@@ -49,7 +52,7 @@ class Shape(Companion):
         if record.stream in self._gathering:
             self.end_heading(record)
         if record.stream == "stdout":
-            self._other_words.add(record.text)
+            self.__other_words.add(record.text)
             if self.changes_form:
                 self.for_people(record.text)
 
@@ -92,7 +95,7 @@ class Shape(Companion):
         from engine.causes.finder import CauseFinder  # few runs need it
 
         finder = CauseFinder()
-        stdout = str(self._other_words) or capture.stdout
+        stdout = str(self.__other_words) or capture.stdout
         for stream, text in (("stdout", stdout), ("stderr", capture.stderr.rstrip())):
             if text:
                 finder.feed(text.encode("utf-8", "surrogateescape") + b"\n", stream)

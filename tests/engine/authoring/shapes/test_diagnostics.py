@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from engine import Diagnostics, render
-from engine.debugger.snapshot import state_size
+from engine import Capture, Diagnostics, Record, render
+from engine.debugger.snapshot import freeze, state_size, thaw
+from engine.debugger.state import fingerprints
 from engine.execution.events import Ending, How
 from tests.runs import err, having, out, people_read, reduce
 from tests.support import ROOT, workbench
@@ -125,6 +126,16 @@ def test_memory_is_flat_however_many_codes_and_wordings():
             companion.report("".join(chr(97 + int(digit)) for digit in str(n)), severity="warning")
         sizes.append(state_size(companion))
     assert sizes[1] < sizes[0] + 32
+
+
+def test_other_words_are_in_the_debuggers_copy_of_the_state_but_do_not_mark_it_changed():
+    companion = Compiler()
+    before = fingerprints(companion)
+    companion.other(Record("stdout", "sh: protoc: not found"))
+    assert fingerprints(companion) == before
+    copy = thaw(freeze(companion))
+    copy.parse(Capture(exit_code=1))
+    assert copy.why_failed == "sh: protoc: not found"
 
 
 def test_people_read_every_finding_in_short_form_and_the_other_words():
