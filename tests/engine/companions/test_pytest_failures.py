@@ -69,6 +69,13 @@ def test_a_failure_tells_enough(args):
     assert "KeyError: 'one'" in items[5]["Message"]
 
 
+def test_a_doctest_that_raises_shows_the_projects_frames_and_not_pythons():
+    write('def half(n):\n    """\n    >>> half(1)\n    """\n    return n / 0\n', "maths.py")
+    [item] = run("pytest", "--doctest-modules").data["Items"]
+    assert (item["Location"], item["Detail"]) == ("maths.py:3", "maths.py:5: return n / 0")
+    assert item["Message"] == "UNEXPECTED EXCEPTION: ZeroDivisionError('division by zero')"
+
+
 def test_each_cause_is_shown_with_its_number_in_a_small_budget():
     write("""
         import pytest

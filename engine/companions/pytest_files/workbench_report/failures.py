@@ -22,11 +22,13 @@ MESSAGE_ROOM, CHAIN_ROOM, FRAMES_ROOM, PRINTED_ROOM = 700, 350, 350, 550
 
 COLOR = re.compile(r"\x1b\[[\d;]*m")
 FRAME = re.compile(
-    r'(?m)^(?:(?:E )? *File "|(?![E>] ))(\S.{0,999}?)(?::|", line )(\d+)\b.*\n?( .*)?'
+    r'(?m)^(?:(?:E )? *File "|(?![E>] ))(\S.{0,999}?)(?::|", line )(\d+)\b.*\n?( (?! *File ").*)?'
 )
 CHAINED = re.compile(r"(?m)^(?:The above exception was|During handling of the above) .*:$")
 MARKED_LINES = re.compile(r"(?m)(?:^E .*\n?)+")
-DOCTEST_LISTING = re.compile(r"(?m)^\d{3,} .*\n|^.*: DocTestFailure$")
+DOCTEST_LISTING = re.compile(
+    r"(?m)^\d{3,} .*\n|^.*: DocTestFailure$|^Traceback [\s\S]*: UnexpectedException$"
+)
 CHANGED_LINE = re.compile(r" {0,2}[-+] ")
 DIFF_HEADING = re.compile(r" {0,2}(?:At index|Differing items|Extra items|(?:Left|Right) contains)")
 
@@ -163,7 +165,7 @@ def members_in(text: str) -> list[str]:
 
 
 def message_in(text: str) -> str:
-    """The last exception in a traceback, or a doctest's report without its listing."""
+    """The last exception in a traceback, or a doctest's report without its listing and frames."""
     marked = MARKED_LINES.findall(text)
     if not marked:
         return DOCTEST_LISTING.sub("", text)
