@@ -61,7 +61,7 @@ def first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | N
     """The first of the best errors that say why. Failing that, the last words before the end."""
     errors = [line for line in lines if line.role == "error" and not line.folded]
     for group in (
-        [line for line in errors if not signs.is_title(line.text)],
+        [line for line in errors if not (signs.is_title(line.text) or signs.is_frame(line.text))],
         errors,
         [line for line in lines if line.sign == signs.SUSPECT and not line.folded],
     ):

@@ -97,7 +97,8 @@ _SEVERITY_FIRST = (
 )
 _FRAME = (
     r"\s*+(?:\[\w+\]\s*+)?(?:at \S.*[\d)]$|at \S+$|File \".*\", line \d|#\d+ +\S|\d+: +\S+$"
-    r"|\d+: +(?:0x|<|\w+::)|\S+:\d+ \+0x|(?:from|#) \S+:\d+:in |\.\.\. \d+ more)"
+    r"|\d+: +(?:0x|<|\w+::)|\S+:\d+ \+0x|(?:from|#) \S+:\d+:in |\.\.\. \d+ more"
+    r"|\S+\.py:\d+: in \S+$)"
 )
 _STANDARD_LIBRARY = (
     r"node:|\(internal/|/rustc/|/lib/python[\d.]+/(?!site-|dist-)|<frozen |__libc_"
