@@ -2,6 +2,7 @@
 
 from engine.envelope.contents import Recall
 from engine.envelope.cut import Path
+from engine.envelope.rules import SMALLEST_BUDGET
 from engine.envelope.sanitized import SanitizedResult
 from engine.result import codes
 
@@ -27,4 +28,6 @@ def recall(
             return Recall(run_id, lines)
     incomplete = not result.complete or result.declared_complete is False
     missing = incomplete or any(reason not in _NOT_RECALLABLE for reason in reasons)
-    return Recall(run_id) if missing else None
+    # Whole data may still stand for far more output, as one error does for a long build.
+    stands_for_more = not result.excerpts and (result.output_bytes or 0) > SMALLEST_BUDGET
+    return Recall(run_id) if missing or stands_for_more else None

@@ -11,7 +11,7 @@ from engine.envelope.rules import FormatRules
 from engine.envelope.sanitize import LIST_LENGTH, OBJECT_KEYS, Sanitizer
 from engine.result import codes
 from engine.result.clipping import clip
-from engine.result.result import Result, Step, ordered_reasons
+from engine.result.result import Result, Step, ordered_reasons, output_bytes
 
 MOST_ISSUES = 3
 _NOTICE_BYTES = 300
@@ -28,6 +28,7 @@ class SanitizedResult:
         self.outcome = result.outcome
         self.complete = result.outcome == codes.SUCCESS and result.execution["AnalysisComplete"]
         self.max_items = result.provenance.max_items
+        self.output_bytes = output_bytes(result)
         self.declared_complete = _declared_complete(result.data)
         # The names of the command and the namespace stand only in formats that have no Summary.
         named = format.summary_path is None

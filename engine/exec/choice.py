@@ -14,30 +14,30 @@ _BELOW_ALL = -(2**62)  # a priority
 _STOPPED = (codes.CANCELLED, codes.TIMEOUT)
 
 
-class Chosen(NamedTuple):
+class Preferred(NamedTuple):
     result: Result
     is_log: bool
     notice: str = ""  # why the companion gave way
     is_broken: bool = False  # the companion itself is at fault, and not the command
 
 
-def choose(name: str, routed: Result | None, log: Result) -> Chosen:
+def choose(name: str, routed: Result | None, log: Result) -> Preferred:
     """`routed` is the result of the companion `name`, if it lived to give one."""
     if routed is None or (log.error and log.error["Code"] in _STOPPED):
-        return Chosen(log, is_log=True)
+        return Preferred(log, is_log=True)
     if routed.error and routed.error["Code"] == codes.NATIVE_FAILED:
         notice = f"The command failed in a way that {name} does not count, so this is its log."
-        return Chosen(log, True, notice)
+        return Preferred(log, True, notice)
     if routed.error:
         why = clip(str(routed.error.get("Message")).partition("\n")[0], _REASON_BYTES)
         notice = f"The companion {name} gave {routed.error['Code']}, so this is the log. {why}"
-        return Chosen(log, True, notice, is_broken=routed.outcome != codes.UNSUPPORTED)
+        return Preferred(log, True, notice, is_broken=routed.outcome != codes.UNSUPPORTED)
     if codes.ARGUMENT_IGNORED in routed.reasons:
-        return Chosen(log, True, f"{name} would leave out what was asked for, so this is the log.")
+        return Preferred(log, True, f"{name} would leave out what was asked for, so this is the log.")
     if routed.exit_code and not any(lists_in(routed.data)):
         notice = f"{name} lists nothing that says why the command failed, so its log follows."
-        return Chosen(_with_log(routed, log), False, notice)
-    return Chosen(_with_log(routed, log) if name in PRINTS_MORE_THAN_FINDINGS else routed, False)
+        return Preferred(_with_log(routed, log), False, notice)
+    return Preferred(_with_log(routed, log) if name in PRINTS_MORE_THAN_FINDINGS else routed, False)
 
 
 def _with_log(routed: Result, log: Result) -> Result:

@@ -10,7 +10,7 @@ from engine.authoring.loading import load_built_in, name_of
 from engine.envelope.pin import Pin
 from engine.envelope.text.lines import ours
 from engine.exec.attached import AttachedCommand
-from engine.exec.choice import Chosen, choose
+from engine.exec.choice import Preferred, choose
 from engine.exec.progress import Progress
 from engine.exec.whole import WholeOutput
 from engine.execution.context import live_context
@@ -130,7 +130,7 @@ class ExecRun:
     ) -> ExecAnswer:
         routed, ending = self._routed, command.ending
         own = (routed and routed.result) or log
-        chosen = choose(routed.name, routed.result, log) if routed else Chosen(log, is_log=True)
+        chosen = choose(routed.name, routed.result, log) if routed else Preferred(log, is_log=True)
         notices = list(self._notices(command))
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
             self._tell(ours(f"The command died of a signal: {signal.strsignal(command.died_of)}."))

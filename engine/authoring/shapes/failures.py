@@ -15,6 +15,7 @@ from engine.result.preview import Preview
 _MOST_CAUSES = 1000  # as many as a preview can hold
 _COMPARED_CHARACTERS = 500
 _KEPT_CHARACTERS = 4096  # of a name or a message; an envelope shows fewer
+_VALUES = re.compile(r"[\[({].*")  # compared values are nested, and cut short at any point
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 # Unrelated tests fail with such words as `assert 1 == 2`, so these alone show no common cause.
 _BARE_ASSERTION = re.compile(r"(?i)(?:assert.{0,24}|failed|)\s*")
@@ -80,7 +81,7 @@ class Failures:
         said = _ADDRESS.sub("", said) if "0x" in said else said
         cause = self._by_sign.get((said, root))
         if cause is None:
-            place = failure.location or failure.test, wording(message), root
+            place = failure.location or failure.test, wording(_VALUES.sub("", said)), root
             cause = self._by_sign.get(place)
         if cause is not None:
             cause.size += 1

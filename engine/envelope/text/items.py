@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from engine.envelope.cut import Path, dotted
+from engine.result.clipping import ELLIPSIS
 from engine.envelope.text.lines import is_ours, ours, split_lines, theirs
 
 SEPARATOR = " | "
@@ -41,7 +42,9 @@ class ItemWriter:
         keys = list(dict.fromkeys(cells))
         # Where most cells would be empty, or the rows differ in kind, each value gets its key.
         alike = len(objects) == len(items) and len({bool(each.lead) for each in objects}) == 1
-        self._columns = keys if alike and 3 * len(cells) >= len(keys) * len(items) else []
+        dense = 3 * len(cells) >= len(keys) * len(items)
+        # Tests stand far from the heading, with their details between them.
+        self._columns = keys if alike and dense and not any("Test" in i for i in items) else []
         leads = ["…"] * bool(self._columns and objects[0].lead)
         self.heading = SEPARATOR.join([*leads, *map(dotted, self._columns)])
 
@@ -114,6 +117,9 @@ def inline(value: Any, path: Path, lost: Lost) -> str:
 def _split(item: dict[str, Any]) -> _SplitItem:
     rest = dict(item)
     lead, message_rest = _lead(rest) if "Line" in item or "Message" in item else ("", [])
+    cut_line = message_rest[-1] if message_rest else ""
+    if cut_line.endswith(ELLIPSIS) and str(rest.get("Detail")).startswith(cut_line[:-1]):
+        message_rest.pop()  # the detail goes on from the start of that line
     return _SplitItem(lead, message_rest, dict(_fields(rest, ())))
 
 

@@ -47,6 +47,7 @@ def build(tmp_path):
 def test_the_routed_companion_answers(build):
     answer = build()
     assert "seen by acme: src/a.c:3:1" in answer and "went well" not in answer
+    assert answer.splitlines()[-1].startswith("[wb] More: workbench show ")
 
 
 def test_output_that_fits_is_printed_whole_all_the_same(build):

@@ -70,6 +70,7 @@ def test_repeats_take_turns():
         (("a:1", "no <Db at 0x7f00aa01>"), ("b:2", "no <Db at 0x7f00bb02>"), 2),
         (("a:1", "KeyError: 'x'"), ("b:2", "KeyError: 'y'"), 1),
         (("a:1", "KeyError: 'x'"), ("a:1", "TypeError: 'x'"), 1),
+        (("a:1", "differ: [(1, 2), (1[9 chars]3)] != []"), ("a:1", "differ: [(4,)] != [5]"), 2),
         (("a:1", "assert 1 == 2"), ("b:2", "assert 1 == 2"), 1),
     ],
 )
