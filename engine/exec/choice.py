@@ -33,7 +33,9 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
         notice = f"The companion {name} gave {routed.error['Code']}, so this is the log. {why}"
         return Preferred(log, True, notice, is_broken=routed.outcome != codes.UNSUPPORTED)
     if codes.ARGUMENT_IGNORED in routed.reasons:
-        return Preferred(log, True, f"{name} would leave out what was asked for, so this is the log.")
+        return Preferred(
+            log, True, f"{name} would leave out what was asked for, so this is the log."
+        )
     if routed.exit_code and not any(lists_in(routed.data)):
         notice = f"{name} lists nothing that says why the command failed, so its log follows."
         return Preferred(_with_log(routed, log), False, notice)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from engine.envelope.cut import Path, dotted
-from engine.result.clipping import ELLIPSIS
 from engine.envelope.text.lines import is_ours, ours, split_lines, theirs
+from engine.result.clipping import ELLIPSIS
 
 SEPARATOR = " | "
 _INDENT = "  "
