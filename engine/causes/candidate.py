@@ -72,11 +72,14 @@ def neighbours(lines: list[Candidate], index: int, step: int, most: int) -> list
 
 
 def remarks_under(lines: list[Candidate], index: int) -> list[Candidate]:
-    """The source excerpt and the notes that belong to a warning."""
+    """The source excerpt and the notes that belong to a line."""
     found = []
     for line in neighbours(lines, index, 1, 12):
         is_nested = line.indent > lines[index].indent and not line.is_blank
-        if line.sign in signs.ROLES or not (is_nested or signs.continues_a_diagnostic(line.text)):
+        is_tagged = line.text.startswith("[")  # its tag may make it look like an error of its own
+        if (line.sign in signs.ROLES and not is_tagged) or not (
+            is_nested or signs.continues_a_diagnostic(line.text)
+        ):
             break
         found.append(line)
     return found

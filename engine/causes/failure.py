@@ -3,36 +3,47 @@
 A diagnostic scores by its sign, less for being far from an exit and for repeating a kind. The lines
 around it score a little less with each step away. Any other line scores by its nearness to an exit.
 
-Invariants: the first error of each kind outranks every second example, and every error outranks
-every warning.
+Invariants: among diagnostics of one sign, the first of each kind scores above every second example;
+and every error outranks every warning.
 """
 
 from collections import Counter
-from math import log2
+from math import inf, log2
 
 from engine.causes import signs
 from engine.causes.candidate import (
     Candidate,
     close_small_gaps,
     neighbours,
-    remarks_under,
     whole_warning,
 )
+from engine.causes.explanation import explain
 from engine.causes.folding import fold_diagnostics, fold_plain_lines
 from engine.causes.sieve import Sieve
 
-_SCORES = {signs.ERROR: 100, signs.PLACE: 88, signs.CLOSING: 78, signs.SUSPECT: 76}
-_SCORES[signs.WARNING] = 70
-_LAST_LINE, _BEFORE_AN_EXIT, _ODD_ONE_OUT = 84, 76, 70
-_PER_DOUBLING = 5  # what a plain line loses when it is twice as far from an exit
-_FAR, _FARTHEST = 3.5, 18  # the same for a diagnostic, and the most that it can lose so
-_OTHER_NAMES, _SAME_WORDS, _MORE_EXAMPLES = 8, 16, 3
-_TITLE = 4
-# What a line loses for each step away from its diagnostic.
-_NESTED, _AFTER, _FRAME, _BEFORE = 1.5, 3, 3, 6
-_ADVICE = 20
-_REACH = 30
-_COMMON, _REPEATED_LINE = 16, 0.1  # a line of a common shape adds little to a distance
+_SCORES = {
+    signs.ERROR: 100,
+    signs.PLACE: 88,
+    signs.CLOSING: 78,
+    signs.SUSPECT: 76,
+    signs.WARNING: 70,
+}
+# The scores of lines with no sign.
+_LAST_LINE = 84
+_BEFORE_AN_EXIT = 76
+_ODD_ONE_OUT = 70  # the only line of its shape, among lines of common ones
+_PER_DOUBLING = 5  # lost by being twice as far from an exit
+# What a diagnostic loses.
+_FAR = 3.5  # by being twice as far from an exit
+_FARTHEST = 18  # at most, by its distance
+_TITLE = 4  # by saying what failed, and not why
+_OTHER_NAMES = 8  # by repeating a kind
+_SAME_WORDS = 16  # by repeating a shape too
+_MORE_EXAMPLES = 5  # by having twice as many examples before it
+
+_TITLE_REACH = 60  # lines from a title to its error
+_COMMON = 16  # lines of one shape
+_COMMON_LINE = 0.1  # what such a line adds to a distance, where another adds 1
 
 
 def rank_failure(lines: list[Candidate], sieve: Sieve) -> None:
@@ -41,43 +52,12 @@ def rank_failure(lines: list[Candidate], sieve: Sieve) -> None:
     distances = _distances_to_an_exit(lines, sieve)
     _score_plain_lines(lines, distances, sieve)
     diagnostics = _score_diagnostics(lines, distances)
-    if any(line.role == "error" for line in lines):
-        _omit_what_explains_nothing(lines)
-    for index, score in diagnostics:
-        if lines[index].sign == signs.WARNING:
-            for distance, remark in enumerate(remarks_under(lines, index), 1):
-                remark.raise_to(score - _NESTED * distance)
-        elif lines[index].sign != signs.CLOSING:
-            _explain(lines, index, score, 1)
-            _explain(lines, index, score, -1)
+    explain(lines, diagnostics)
     errors = [line for line in lines if line.role == "error" and not line.folded]
     _put_warnings_below(lines, min((line.score for line in errors), default=_LAST_LINE))
     fold_plain_lines(lines, sieve.shapes, cause_found=bool(errors))
     lines[-1].folded = lines[-1].folded and lines[-1].role != "other"
     close_small_gaps(lines)
-
-
-def first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | None:
-    """The first of the best errors that say why. Failing that, the last words before the end."""
-    errors = [line for line in lines if line.role == "error" and not line.folded]
-    for group in (
-        [line for line in errors if not (signs.is_title(line.text) or signs.is_frame(line.text))],
-        errors,
-        [line for line in lines if line.sign == signs.SUSPECT and not line.folded],
-    ):
-        if group:
-            good_enough = max(line.score for line in group) - 14
-            return next(line for line in group if line.score >= good_enough)
-    closing = next((line.number for line in lines if line.sign == signs.CLOSING), None)
-    stderr = {number for number, _ in sieve.stream_ends.get("stderr", ())}
-    said = (
-        line
-        for line in reversed(lines)
-        if (line.number < closing if closing else line.number in stderr)
-        and line.sign == signs.PLAIN
-        and any(map(str.islower, line.text))
-    )
-    return next(said, None)
 
 
 def _name_kinds(lines: list[Candidate]) -> None:
@@ -93,9 +73,13 @@ def _name_kinds(lines: list[Candidate]) -> None:
             below = line
         elif line.text.endswith(":") and (under := neighbours(lines, index, 1, 1)):
             line.kind += signs.kind_of(under[0].text)
-            if below and under[0].indent > line.indent and below.number - line.number < 2 * _REACH:
+            if (
+                below
+                and under[0].indent > line.indent
+                and below.number - line.number < _TITLE_REACH
+            ):
                 line.kind += below.kind
-        elif below and below.number - line.number < 2 * _REACH:
+        elif below and below.number - line.number < _TITLE_REACH:
             line.kind, below = f"title of {below.kind}", None
 
 
@@ -106,7 +90,7 @@ def _distances_to_an_exit(lines: list[Candidate], sieve: Sieve) -> list[float]:
         if line.sign == signs.CLOSING and signs.tells_of_an_exit(line.text):
             distance = 0.0
         distances.append(distance)
-        distance += 1 if sieve.shapes[line.shape] < _COMMON else _REPEATED_LINE
+        distance += 1 if sieve.shapes[line.shape] < _COMMON else _COMMON_LINE
     return distances[::-1]
 
 
@@ -136,7 +120,7 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[t
     """Returns the index and the score of each diagnostic."""
     examples: Counter[str] = Counter()
     shapes = set()
-    lowest_first = dict(_SCORES)
+    lowest_first = dict.fromkeys(_SCORES, inf)
     firsts, repeats = [], []
     for index, line in enumerate(lines):
         line.role = signs.ROLES.get(line.sign, "other")
@@ -159,55 +143,6 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[t
     for index, score in scored:
         lines[index].raise_to(score)
     return scored
-
-
-def _omit_what_explains_nothing(lines: list[Candidate]) -> None:
-    """Tests that passed, frames of a standard library, and what stands under a folded line."""
-    for index, line in enumerate(lines[:-1]):
-        if not line.is_diagnostic and signs.says_nothing_of_a_failure(line.text):
-            line.omitted = True
-        elif line.indent and signs.is_standard_frame(line.text):
-            line.omitted = True
-            for under in neighbours(lines, index, 1, 2):
-                under.omitted |= under.indent > line.indent and not under.is_diagnostic
-            for above in neighbours(lines, index, -1, 1) if ".go:" in line.text else ():
-                above.omitted = True  # Go names the function first
-        elif line.folded:
-            for remark in remarks_under(lines, index):
-                remark.folded = True
-
-
-def _explain(lines: list[Candidate], index: int, score: float, step: int) -> None:
-    """Score the lines after (`step` 1) or before (-1) a diagnostic."""
-    cause = lines[index]
-    shapes = {cause.shape}
-    belongs = cause.role == "error"
-    for distance, line in enumerate(neighbours(lines, index, step, _REACH)):
-        if line.omitted:
-            continue
-        is_nested = line.indent > cause.indent or signs.continues_a_diagnostic(line.text)
-        if line.is_diagnostic and not is_nested:
-            if line.sign in (signs.WARNING, signs.CLOSING) or line.shape in shapes:
-                break
-            belongs = belongs and step > 0 and signs.is_title(cause.text)
-        if line.is_blank:
-            score -= _NESTED / 3
-        elif step > 0:
-            is_aside = line.sign == signs.NOISE or signs.is_frame(line.text)
-            score -= _FRAME if is_aside else _NESTED if is_nested else _AFTER
-            belongs = belongs and (is_nested or (distance < 2 and line.shape not in shapes))
-        else:  # a traceback stands above its message
-            score -= _AFTER if is_nested else _BEFORE
-            belongs = belongs and is_nested
-        line.raise_to(score - _ADVICE * (line.sign == signs.NOISE))
-        if (
-            belongs
-            and line.sign != signs.NOISE
-            and not (line.folded and line.is_diagnostic and line.shape in shapes)
-        ):
-            line.folded = False
-            line.role = "detail" if line.role == "other" else line.role
-        shapes.add(line.shape)
 
 
 def _put_warnings_below(lines: list[Candidate], lowest_error: float) -> None:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from engine.causes import signs
 from engine.causes.candidate import Candidate, RankedLine
-from engine.causes.failure import first_real_diagnostic, rank_failure
-from engine.causes.printed import as_printed, shortened
+from engine.causes.failure import rank_failure
+from engine.causes.lead import first_real_diagnostic, first_remark
+from engine.causes.printed import as_printed, from_its_sign, shortened
 from engine.causes.sieve import Sieve
 from engine.causes.success import rank_success
 
@@ -57,12 +58,11 @@ class CauseFinder:
             lead = first_real_diagnostic(lines, sieve)
         else:
             rank_success(lines, sieve, listing)
-            diagnostics = (line for line in lines if line.is_diagnostic)
-            lead = min(diagnostics, key=lambda line: line.sign != signs.ERROR, default=None)
+            lead = first_remark(lines)
         shown = [line for line in lines if line.is_shown]
         shown.sort(key=lambda line: (line.score, -line.number))
         ranked = (line.ranked(rank) for rank, line in enumerate(shown))
-        return Excerpt(sorted(ranked), lead.text if lead else None)
+        return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
 
     @staticmethod
     def shorten(text: str, most: int) -> str:

@@ -7,6 +7,7 @@ the rows of a table, are not folded.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from engine.causes import signs
 from engine.causes.candidate import Candidate
@@ -17,18 +18,25 @@ _SHORT_LINE = 16  # a few of these take less room than it does to say that they 
 
 
 def fold_diagnostics(lines: list[Candidate], shape_counts: Mapping[bytes, int]) -> None:
-    """The first of each group stands for the rest."""
+    """The first of each group stands for the rest. Errors in different places stay apart."""
+    under = {a.number: b.text for a, b in pairwise(lines) if a.is_diagnostic and b.indent}
+
+    def place_of(line: Candidate) -> str:
+        return signs.place_in(line.text) or signs.place_in(under.get(line.number, ""))
+
     for group, total in _groups([line for line in lines if line.is_diagnostic], shape_counts):
         first = group[0]
         is_error = first.sign in (signs.ERROR, signs.PLACE)
         is_many = total >= (_MANY if first.sign == signs.WARNING else _MANY_ERRORS)
-        places = {signs.place_in(line.text) for line in group} if is_error else {""}
+        places = set(map(place_of, group)) if is_error else {""}
         if is_many and len(places) == 1:
             _fold(group, first, total)
-        elif not is_error or places != {""}:  # or the lines under each tell it from its twin
-            for twins in _identical(group) if len(first.text) > _SHORT_LINE else ():
+        # An error with no place of its own is told from its twin by the lines around it.
+        elif len(first.text) > _SHORT_LINE and (not is_error or signs.place_in(first.text)):
+            for twins in _identical(group):
                 _fold(twins, twins[0], len(twins))
-            first.alike = total if is_many else first.alike
+        if is_many:
+            first.alike = total
 
 
 def fold_plain_lines(

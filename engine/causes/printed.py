@@ -11,6 +11,7 @@ from engine.redaction.secrets import Redactor
 from engine.result.clipping import ELLIPSIS
 from engine.result.scope import current_scope
 
+_LATE = 110  # characters
 # GitHub Actions and Azure Pipelines, GitLab, Jenkins. A program's own timestamps stay.
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _RUNNER_TIMESTAMP = (
@@ -37,11 +38,20 @@ def _last_frame(text: str) -> str:
     return next(filter(str.strip, reversed(text.split("\r"))), "") if "\r" in text else text
 
 
+def from_its_sign(text: str) -> str:
+    """Less its start, if the sign of an error comes too late for a quotation to reach it."""
+    if len(text) < _LATE or (first_sign_at(text) or 0) < _LATE:
+        return text
+    text = _redacted(text)
+    start = (first_sign_at(text) or 0) - _LATE // 3
+    return ELLIPSIS + text[start:] if start > 0 else text
+
+
 def shortened(text: str, most: int) -> str:
     """At most `most` characters: the start, the part around a sign of an error, and the end."""
     if len(text) <= most:
         return text
-    text = Redactor(current_scope().secrets).clean(text)
+    text = _redacted(text)
     if len(text) <= most:
         return text
     sign, quarter = first_sign_at(text) or 0, most // 4
@@ -52,3 +62,7 @@ def shortened(text: str, most: int) -> str:
         return text[:quarter] + ELLIPSIS + text[-(most - quarter - 1) :]
     middle = text[start : start + most - quarter - quarter // 2 - 2]
     return ELLIPSIS.join((text[:quarter], middle, text[-(quarter // 2) :]))
+
+
+def _redacted(text: str) -> str:
+    return Redactor(current_scope().secrets).clean(text)

@@ -23,14 +23,14 @@ _END_BYTES = 384 * 1024
 _START_LINES, _END_LINES, _STREAM_END_LINES = 1000, 3000, 30
 _LINES_BEFORE, _LINES_AFTER = 12, 30
 _MOST_PASSAGES = {
-    signs.ERROR: 200,
+    signs.ERROR: 300,
     signs.PLACE: 30,
     signs.SUSPECT: 40,
     signs.CLOSING: 30,
     signs.WARNING: 60,
     signs.PLAIN: 30,
 }
-_EXAMPLES_OF_A_KIND = 4
+_EXAMPLES_OF_A_KIND = 12
 _WEAK_HINTS = (*signs.WEAK_HINTS, "::", ") ")  # the last two are `:12:5` and `1) ` in a shape
 _USES_OF_A_WEAK_HINT = 1000  # one that is in so many shapes tells nothing, and costs much
 _FEW_NEW_SHAPES = 3
@@ -164,10 +164,11 @@ class Sieve:
     def _starts_a_passage(self, raw: bytes, shape: bytes) -> bool:
         text = as_printed(raw)
         sign = signs.sign_of(text)
-        has_room = self._passage_counts[sign] < _MOST_PASSAGES.get(sign, 0)
-        if has_room and (sign != signs.PLAIN or self.shapes[shape] == 1):
+        most, kept = _MOST_PASSAGES.get(sign, 0), self._passage_counts[sign]
+        if kept < most and (sign != signs.PLAIN or self.shapes[shape] == 1):
             kind = signs.kind_of(text)
-            if self._examples[kind] < _EXAMPLES_OF_A_KIND:
+            # The second half of the room is kept for new kinds.
+            if self._examples[kind] < (_EXAMPLES_OF_A_KIND if kept < most / 2 else 1):
                 self._examples[kind] += 1
                 self._passage_counts[sign] += 1
                 return True

@@ -24,7 +24,8 @@ STRONG_HINTS = (
 WEAK_HINTS = (
     *("not ", "n't", "assert", "refused", "unable", "invalid", "missing", "expect", "timed out"),
     *("exit", "kill", "crash", "out of mem", "no space", "critical", "conflict", "unknown", "unre"),
-    *("core dump", "multiple def", "***", "✗", "✖", "✘", "✕", "×", "●", "❌", "warn", "deprecat"),
+    *("core dump", "multiple def", "backtrace", "warn", "deprecat"),
+    *("***", "✗", "✖", "✘", "✕", "×", "●", "❌"),
 )
 _HINTS = (*STRONG_HINTS, *WEAK_HINTS)
 _MOST_READ = 2000  # characters at each end of a line
@@ -47,10 +48,13 @@ _ERROR = (
     r"|[a-z](?:Error|Exception|Failure)(?::(?!:)|\)(?= )| \[\w+\]:)"
     r"|(?:^\s*+|: )[\w.$]{1,200}[a-z](?:Error|Exception)$"
     r"|^\s*+(?:not ok\b|[✗✖✘✕×●❌]|E {3}|\S{1,40}: \*\*\* |npm error )"
+    r"|^\W{0,12}+(?:E: |Failure/Error:|(?:Failed|Cannot|Can't|Could not|Couldn't|Unable to) )"
+    r"|^! |^\*\* \("
 )
 _HEADING = r"\s*+\d{1,3}\) \S|_{3,} .* _{3,}$|-{4} .* std(?:out|err) -{4}$"
 _TITLE = (
     rf"{_HEADING}|\s*+(?:not ok\b|[✗✘✕●]|-* ?FAIL:? |\[ +FAILED +\]|Traceback )"
+    r"|ERROR: \w+ \([\w.]+\)$"
     r"|.*(?:\b(?:FAILED|FAILURE|FAIL|ERROR)\W*(?:[(\[][^()\[]*[)\]])?|:\s*)$"
 )
 _CONTINUATION = r" *\d* +\||\S+ note: |(?:note|help|hint): |\[\w+\] {2,}\S|E {3}|> {3}"
@@ -75,14 +79,16 @@ _CLOSING = (
     r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
     r"|^npm err(?:!|or) (?:code|errno|path|command|lifecycle|failed at|test failed)\b"
 )
+_ASSERTION = r"[Aa]ssert|[Ee]xpected|^E {3}"  # it may quote a count of errors, or an exit code
 _ALL_CLEAR = (
     r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
     r"|\b(?:errors?|fail\w{0,4}|warnings?) ?[:=] *0(?!\w|\.\d)|expected fail\w*"
 )
 _WARNING = rf"{_START}(?:warn(?:ing)?{_END}|deprecat(?:ed|ion):)|[a-z]warning:"
 _PASSED = (
-    r"^\W*(?:ok|pass(?:ed)?|skip(?:ped)?)\b|^\s*+[✓✔√]|^=== (?:run|pause|cont)"
-    r"|\s\[?(?:ok|passed|skipped|ignored|xfail)\W*(?:[(\[][^()\[]{0,40}[)\]])?$"
+    r"^\W*+(?:ok\s+[\w-]|(?:OK|PASS(?:ED)?|SKIP(?:PED)?)\b)|^\s*+[✓✔√]|^=== (?:RUN|PAUSE|CONT)"
+    r"|(?:(?:\.\.|\s)\s\[?(?i:ok|passed|skipped|ignored)"
+    r"|(?<! \d)\s\[?(?:OK|PASS(?:ED)?|SKIPPED|XFAIL))\W*+(?:[(\[]?[\d. ]{1,12}\w?s?%?[)\]]?)?$"
 )
 _ADVICE = (
     r"^\s*+(?:\[\w+\] |npm \S+ |note: |\W{1,3})?(?:for more (?:information|details)|\[help \d"
@@ -122,10 +128,10 @@ def sign_of(text: str) -> str:
     lower = text.lower()
     if not has_hint:
         if ":" in text and is_located(text):
-            return PLAIN if ": note:" in text else PLACE
+            return PLAIN if _is_a_note(text) else PLACE
         is_heading = (") " in text or text.endswith(("___", "---"))) and _match(_HEADING, text)
         return ERROR if is_heading else PLAIN
-    if _search(_PASSED, lower) or _search(_ADVICE, lower):
+    if has_passed(text) or _search(_ADVICE, lower):
         return NOISE
     if _search(_ALL_CLEAR, lower):
         text = _pattern(f"(?i){_ALL_CLEAR}").sub("", text)
@@ -134,14 +140,14 @@ def sign_of(text: str) -> str:
     warning = _search(_WARNING, lower)
     if warning and not (error and error.start() < warning.start()):
         return CLOSING if _search(_CLOSING, lower) else WARNING
-    if _search(_CLOSING, lower) and not is_located(text):
+    if _search(_CLOSING, lower) and not (is_located(text) or _search(_ASSERTION, text)):
         return CLOSING
-    if is_frame(text):
+    if is_frame(text) or _is_a_note(text):
         return PLAIN
     if error or _match(_HEADING, text):
         return ERROR
     if is_located(text):
-        return PLAIN if ": note:" in text else PLACE
+        return PLACE
     return SUSPECT if _search(_SUSPECT, lower) else PLAIN
 
 
@@ -183,9 +189,13 @@ def tells_of_an_exit(text: str) -> bool:
     return bool(_search(_EXIT, text.lower()))
 
 
-def says_nothing_of_a_failure(text: str) -> bool:
-    """A test that passed, or a tag with nothing behind it."""
-    return bool(_search(_PASSED, text.lower())) or _match(r"\[[A-Z]+\] *-*$", text)
+def has_passed(text: str) -> bool:
+    """A test that passed, or was skipped."""
+    return bool(_search(_PASSED, text)) and not starts_with_severity(text)
+
+
+def is_bare_tag(text: str) -> bool:
+    return _match(r"\[[A-Z]+\] *-*$", text)
 
 
 def is_frame(text: str) -> bool:
@@ -210,6 +220,11 @@ def continues_a_diagnostic(text: str) -> bool:
 def introduces(text: str) -> bool:
     """As in `a.c: In function 'f':`."""
     return _match(_INTRODUCTION, text)
+
+
+def _is_a_note(text: str) -> bool:
+    """A compiler's note, or a step of what it calls a template's backtrace."""
+    return _match(r"\S+\d: (?:note: |  +[a-z]+ (?:from|by) )", text)
 
 
 def _search(pattern: str, text: str) -> re.Match[str] | None:

@@ -19,7 +19,8 @@ ALL_CLEAR = (
     r"(?i)\b(?<!\d[.:])(?:0|no|without) (?:errors?|fail(?:ed|ures?))\b(?!:)"
     r"|\b(?:errors?|fail\w{0,4})[:=] ?0(?!\w|\.\d)"
 )
-SURELY_SHOWN = 400  # characters of a line; each format cuts somewhere after them
+LONG_LINE = 500  # characters; each format cuts a line somewhere after them
+SHORTENED_LINE = 200  # fits the smallest budget
 
 
 class Lines(Companion):
@@ -51,11 +52,11 @@ class Lines(Companion):
 
     def with_its_problem_in_view(self, line: str) -> str:
         plain = Record("", line).plain
-        if len(plain) <= SURELY_SHOWN + 100 or not is_problem(plain[SURELY_SHOWN - 100 :]):
+        if len(plain) <= LONG_LINE or not is_problem(plain[LONG_LINE - 100 :]):
             return line
         from engine import CauseFinder  # few runs need it, and all would pay for the import
 
-        short = CauseFinder.shorten(plain, SURELY_SHOWN)
+        short = CauseFinder.shorten(plain, SHORTENED_LINE)
         self.note("FieldLimit")
         if "[REDACTED]" in short:  # it was redacted before it was cut
             self.note("SensitiveData")

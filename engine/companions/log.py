@@ -58,7 +58,7 @@ class Log(Companion):
     def summarize(self, data: Any) -> str:
         count = data["ObservedLines"]
         lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
-        return f"{lines}: {self.lead.strip()}" if self.lead else f"{lines}."
+        return f"{lines}: {self.lead}" if self.lead else f"{lines}."
 
 
 def is_a_reader(words: Sequence[str]) -> bool:

@@ -117,3 +117,15 @@ def test_escapes_are_removed_and_other_encodings_shown(tmp_path):
     assert document["Data"]["Items"] == ["error: x", "", "caf\\xe9"]
     assert (document["Data"]["Lines"], document["Data"]["Problems"]) == (3, ["error: x"])
     assert document["Truncation"]["Reasons"] == ["UnsupportedEncoding"]
+
+
+@pytest.mark.parametrize("frames", [200, 9000])
+def test_of_progress_frames_the_last_is_shown(frames):
+    result = run("lines", *python(f"print('\\rcopying a file' * {frames} + '\\rsaved')"))
+    assert (result.outcome, result.data["Items"]) == ("Success", ["saved"])
+
+
+@pytest.mark.parametrize("format", ["quiet", "pump", "agentout", "text"])
+def test_an_error_at_the_end_of_a_long_line_is_shown(format):
+    result = run("lines", *python("print('ab ' * 1000 + 'error: link step broke'); exit(1)"))
+    assert b"error: link step broke" in render(result, format=format, budget=1024)

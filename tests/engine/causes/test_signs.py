@@ -1,0 +1,94 @@
+import pytest
+
+from engine.causes import signs
+from engine.causes.printed import all_as_printed, as_printed, shortened
+
+LINES = {
+    signs.ERROR: [
+        "a.c:3:1: fatal error: b.h: No such file or directory",
+        "error[E0308]: mismatched types",
+        "src/a.ts(3,7): error TS2322: Type 'string' is not assignable to type 'number'.",
+        "main.c:(.text+0x5): undefined reference to `helper'",
+        "make: *** No rule to make target 'x', needed by 'all'.  Stop.",
+        "sh: 1: cc: not found",
+        "ValueError: bad",
+        "AssertionError: expected 3 errors, got 2",
+        "error: the status is not OK",
+        "java.lang.NullPointerException",
+        "E       assert 1 == 2",
+        "--- FAIL: TestSum (0.00s)",
+        "not ok 41 - adds",
+        "  1) the parser reads an empty file:",
+        "==17==ERROR: AddressSanitizer: SEGV on unknown address",
+        "[ERROR] Failed to execute goal on project a: Could not resolve b -> [Help 1]",
+    ],
+    signs.PLACE: ["./a.go:3:2: undefined: x", "    a_test.go:33: got 3, want 4"],
+    signs.SUSPECT: ["could not open the cache", "0 errors, but the upload timed out"],
+    signs.CLOSING: [
+        "make: *** [Makefile:12: lexer.o] Error 1",
+        "collect2: error: ld returned 1 exit status",
+        "2 errors",
+        "1 failed, 3 passed",
+        "[INFO] BUILD FAILURE",
+        "error: could not compile `a` (lib) due to 2 previous errors",
+        "  error: subprocess-exited-with-error",
+        "npm ERR! code ELIFECYCLE",
+    ],
+    signs.WARNING: [
+        "a.c:2:9: warning: unused variable 'error'",
+        "a.c:1:1: warning: attribute ignored [-Wattributes]",
+        "a.py:1: DeprecationWarning: b",
+    ],
+    signs.NOISE: ["test reports_an_error ... ok", "  ✓ fails on a bad name", "[ERROR] -> [Help 1]"],
+    signs.PLAIN: [
+        "cc -Werror -c src/error.c",
+        "12 passed, 0 failed",
+        "Compiling Control.MonadException",
+        "a.c:3:1: note: 'error' was declared here",
+        "\tat org.junit.Assert.fail(Assert.java:88)",
+        "listening on http://example.com:80: ready",
+    ],
+}
+
+
+@pytest.mark.parametrize(("sign", "line"), [(s, line) for s in LINES for line in LINES[s]])
+def test_the_sign_of_a_line(sign, line):
+    assert signs.sign_of(line) == sign
+
+
+def test_a_kind_ignores_places_and_names_but_not_codes():
+    kind = signs.kind_of("a.c:1:2: error: 'x' undeclared")
+    assert kind == signs.kind_of("lib/b.c:30:4: error: 'other' undeclared")
+    assert kind != signs.kind_of("a.c:1:2: error: 'x' redeclared")
+    assert signs.kind_of("error TS1005: bad") != signs.kind_of("error TS1109: bad")
+
+
+@pytest.mark.parametrize(
+    ("raw", "shown"),
+    [
+        (b"\x1b[31merror\x1b[0m: x", "error: x"),
+        (b"2025-01-02T03:04:05.1234567Z   indented", "  indented"),
+        (b"[2025-01-02T03:04:05.123Z] from Jenkins", "from Jenkins"),
+        (b"2025-01-02T03:04:05Z the program's own", "2025-01-02T03:04:05Z the program's own"),
+        (b"10%\r50%\rdone\r\x1b[K", "done"),
+    ],
+)
+def test_a_line_is_shown_as_a_person_saw_it(raw, shown):
+    assert [as_printed(raw)] == all_as_printed(raw + b"\n") == [shown]
+
+
+@pytest.mark.parametrize("before", [0, 150, 250, 1500, 2990])
+def test_a_long_line_keeps_its_error_wherever_that_is(before):
+    line = "start " + "x" * before + " error: link step broke " + "y" * (3000 - before) + " end"
+    short = shortened(line, 400)
+    assert len(short) <= 400
+    assert short.startswith("start ") and "error: link step broke" in short
+    assert short.endswith(" end")
+
+
+def test_no_cut_parts_a_secret_from_what_marks_it():
+    secret = "Zq8" + "vK2mW9xLp4"
+    for before in range(0, 900, 3):
+        line = "a" * before + f" password={secret} " + "b" * (900 - before)
+        short = shortened(line, 400)
+        assert not any(secret[at : at + 4] in short for at in range(10))
