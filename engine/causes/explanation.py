@@ -60,7 +60,8 @@ def _lend(lines: list[Candidate], index: int, score: float, step: int) -> None:
     shapes = {cause.shape}
     belongs = cause.role == "error"  # while so, a line is a detail, and is not folded away
     is_title = belongs and signs.is_title(cause.text)
-    for distance, line in enumerate(neighbours(lines, index, step, _REACH)):
+    flush_lines = 2  # so many that are not indented may hold its message, if they come first
+    for line in neighbours(lines, index, step, _REACH):
         if line.omitted:
             continue
         is_nested = line.indent > cause.indent or signs.continues_a_diagnostic(line.text)
@@ -74,7 +75,8 @@ def _lend(lines: list[Candidate], index: int, score: float, step: int) -> None:
         elif step > 0:
             is_aside = line.sign == signs.NOISE or signs.is_frame(line.text)
             score -= _NESTED if is_nested and not is_aside else _AFTER
-            belongs = belongs and (is_nested or (distance < 2 and line.shape not in shapes))
+            belongs = belongs and (is_nested or (flush_lines > 0 and line.shape not in shapes))
+            flush_lines = 0 if is_nested else flush_lines - 1
         elif is_title:  # what stands above a title is about something else
             score -= 2 * _BEFORE
             belongs = False

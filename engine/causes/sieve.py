@@ -33,6 +33,9 @@ _MOST_PASSAGES = {
 _EXAMPLES_OF_A_KIND = 12
 _WEAK_HINTS = (*signs.WEAK_HINTS, "::", ") ")  # the last two are `:12:5` and `1) ` in a shape
 _USES_OF_A_WEAK_HINT = 1000  # one that is in so many shapes tells nothing, and costs much
+# Each hint is one more pass over the new shapes, so past this many bytes few weak ones go on.
+_LONG_SEARCH = 8 * 1024 * 1024
+_LASTING_HINTS = ("warn", "::", "not ", "***")
 _FEW_NEW_SHAPES = 3
 _MOST_SHAPE_BYTES = 1024 * 1024
 _ENTRY_BYTES = 80
@@ -83,7 +86,8 @@ class Sieve:
         self._passage_end = 0
         self._passage_counts: Counter[str] = Counter()
         self._examples: Counter[str] = Counter()
-        self._weak_hints = Counter(dict.fromkeys(_WEAK_HINTS, _USES_OF_A_WEAK_HINT))
+        self._weak_hints = dict.fromkeys(_WEAK_HINTS, _USES_OF_A_WEAK_HINT)
+        self._searched_bytes = 0
 
     def feed(self, data: bytes, stream: str) -> None:
         lines = len(data) - len(data.replace(b"\n", b""))  # faster than `count`
@@ -142,7 +146,13 @@ class Sieve:
                 yield joined[lower.rfind(b"\n", 0, found) + 1 : end]
                 if hint in self._weak_hints:
                     self._weak_hints[hint] -= 1
-        self._weak_hints = +self._weak_hints  # less those that are used up
+        self._searched_bytes += len(joined)
+        is_long = self._searched_bytes > _LONG_SEARCH
+        self._weak_hints = {
+            hint: uses
+            for hint, uses in self._weak_hints.items()
+            if uses > 0 and (hint in _LASTING_HINTS or not is_long)
+        }
 
     def _keep_passages(self, piece: bytes, shapes: list[bytes]) -> None:
         before = _last_lines(self._end[-1], _LINES_BEFORE) if self._end else []
