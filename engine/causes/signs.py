@@ -128,7 +128,7 @@ def sign_of(text: str) -> str:
     lower = text.lower()
     if not has_hint:
         if ":" in text and is_located(text):
-            return PLAIN if _is_a_note(text) else PLACE
+            return PLAIN if is_frame(text) or _is_a_note(text) else PLACE
         is_heading = (") " in text or text.endswith(("___", "---"))) and _match(_HEADING, text)
         return ERROR if is_heading else PLAIN
     if has_passed(text) or _search(_ADVICE, lower):

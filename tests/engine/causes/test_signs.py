@@ -43,6 +43,7 @@ LINES = {
     signs.PLAIN: [
         "cc -Werror -c src/error.c",
         "12 passed, 0 failed",
+        "tests/conftest.py:3: in <module>",
         "Compiling Control.MonadException",
         "a.c:3:1: note: 'error' was declared here",
         "\tat org.junit.Assert.fail(Assert.java:88)",
