@@ -89,7 +89,7 @@ def watch_app(*words, until):
     try:
         wait_for(lambda: has_drawn(until) or app.poll() is not None, seconds=60)
         assert has_drawn(until), drawn[-2000:].decode(errors="replace")
-        os.write(ours, b"q")
+        os.write(ours, b"qy")  # an unsaved run is dropped only after a yes
         wait_for(lambda: has_drawn("") and app.poll() is not None)
         assert app.returncode == 0
     finally:

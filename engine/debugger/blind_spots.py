@@ -1,9 +1,8 @@
 """Finds the records that `log` would show as a cause, and that made no difference to the data.
 
-A record has made a difference only if the data would be otherwise without it, and also otherwise
-with a meaningless line in its place. So it is not enough that it was counted as a line, or kept in
-an attribute that `parse` never reads. Each trial gives a new instance only the records near the
-one in question, so that a full preview cannot hide what the companion does with it.
+Such a record is a blind spot if the tool failed. A warning, or an error of a tool that succeeded,
+is one only where the companion plainly wanted it: it would have picked the line from a stream that
+it reads, or it gathered the line and never added it.
 """
 
 import enum
@@ -17,10 +16,10 @@ from engine.causes.printed import as_printed
 from engine.debugger.origins import lists_in
 from engine.debugger.quoting import scalars_in, words_of, words_of_record, words_of_value
 from engine.debugger.timeline import Timeline
+from engine.debugger.trials import LINES_AROUND, makes_a_difference
 
 MOST_TRIED = 300  # causes in one run
 
-_LINES_AROUND = 100  # on each side of a cause, in a trial
 _CLOSING_LINES = 20  # of the run, which end every trial: a companion may wait for them
 _LINES_UNFOLDED = 2000  # at the end of the run, where causes that look alike are each tried
 _LINES_EXPLAINING = 30  # after a cause, where an indented error is a part of it
@@ -111,7 +110,9 @@ class _Judge:
         record = self._timeline.record(position)
         words = words_of_record(record)
         is_quoted = any(words <= item for item in self._items)
-        if is_quoted or self._matters([], record, after := self._after(position)):
+        if is_quoted or makes_a_difference(
+            self._timeline, [], record, after := self._after(position)
+        ):
             self._last_noticed = position
             return None
         in_error = words <= self._error
@@ -119,12 +120,13 @@ class _Judge:
             is_lost = self._is_grave(position, record) and not in_error
             missed = is_lost or self._would_be_picked(record, after)
             return BlindSpot(position, record, Miss.NEVER_GOT, in_error) if missed else None
-        if self._matters([], record, after, twice=True):
+        if makes_a_difference(self._timeline, [], record, after, twice=True):
             return BlindSpot(position, record, Miss.NEVER_ADDED, in_error)
         if not self._is_grave(position, record):
             return None
-        before = self._timeline.records(position - _LINES_AROUND, position)
-        if any(phrase <= words for phrase in self._phrases) or self._matters(before, record, after):
+        before = self._timeline.records(position - LINES_AROUND, position)
+        is_paraphrased = any(phrase <= words for phrase in self._phrases)
+        if is_paraphrased or makes_a_difference(self._timeline, before, record, after):
             self._last_noticed = position
             return None
         (row,) = self._timeline.rows(position, position + 1, compare_states=False)
@@ -138,14 +140,13 @@ class _Judge:
         """Whether the companion would single out this line, were it on a stream that it reads."""
         stream = self._timeline.streams[0]
         given, *after = (Record(stream, each.text) for each in (record, *after))
-        meaningless = _meaningless(given)
-        takes_anything = meaningless.text in scalars_in(self._timeline.trial([meaningless]).data)
         understood = self._timeline.trial([given]).understood
-        return understood and not takes_anything and self._matters([], given, after, twice=True)
+        is_choosy = understood and not self._timeline.lists_any_line
+        return is_choosy and makes_a_difference(self._timeline, [], given, after, twice=True)
 
     def _after(self, position: int) -> list[Record]:
         """The records that follow a cause, then the next cause, then the end of the run."""
-        timeline, stop = self._timeline, position + 1 + _LINES_AROUND
+        timeline, stop = self._timeline, position + 1 + LINES_AROUND
         closing = max(len(timeline) - _CLOSING_LINES, stop)
         later = [at for at in self._causes if stop <= at < closing][:1]
         return [
@@ -153,18 +154,3 @@ class _Judge:
             *map(timeline.record, later),
             *timeline.records(closing, len(timeline)),
         ]
-
-    def _matters(
-        self, before: Sequence[Record], record: Record, after: Sequence[Record], twice: bool = False
-    ) -> bool:
-        """`twice` repeats the record at the end, which flushes what a companion had gathered."""
-
-        def data_with(*middle: Record) -> object:
-            return self._timeline.trial([*before, *middle, *after, *middle * twice]).data
-
-        data = data_with(record)
-        return data != data_with() and data != data_with(_meaningless(record))
-
-
-def _meaningless(record: Record) -> Record:
-    return Record(record.stream, "x" * len(record.text))

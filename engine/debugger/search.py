@@ -49,7 +49,7 @@ def _matches(timeline: Timeline, query: Query, number: int) -> Iterator[int]:
         yield from timeline.changes(query.text or None, piece.first, piece.stop)
     elif query.kind == "problem" and number in timeline.troubled_pieces:
         for row in timeline.rows(piece.first, piece.stop, compare_states=False):
-            if row.raised or row.unrecognized or row.record.clipped:
+            if row.is_problem:
                 yield row.position
     elif query.kind == "text":
         (block,) = timeline.store.blocks(piece.first, piece.stop)

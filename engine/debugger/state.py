@@ -2,7 +2,7 @@
 
 import reprlib
 from collections import deque
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,6 +11,11 @@ from engine.result.preview import Preview
 
 _LARGE = 500  # members; past this a container is told apart by its size and its end
 _MOST_PARTS = 6
+_CONTAINERS = (dict, list, set, deque)
+_MOST_MEMBERS = 200  # of a value that is opened
+_LINE_CHARACTERS = 2000
+
+MemberPath = tuple[str, ...]  # an attribute's name, then the label of each member on the way in
 
 
 class _Brief(reprlib.Repr):
@@ -20,11 +25,29 @@ class _Brief(reprlib.Repr):
         pairs = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for k, v in shown]
         return "{" + ", ".join(pairs + ["..."] * (len(x) > len(pairs))) + "}"
 
+    def repr_instance(self, x: object, level: int) -> str:
+        """By its text or its attributes, where it would show only its address."""
+        if _defines(x, "__repr__"):
+            return super().repr_instance(x, level)
+        if _defines(x, "__str__"):
+            return self.repr1(_text_of(x), level)
+        return f"{type(x).__name__} {self.repr1(attributes(x), level)}"
+
 
 _brief = _Brief()
 _brief.maxstring = _brief.maxother = 120
 _brief.maxlist = _brief.maxtuple = _brief.maxset = _brief.maxdict = _brief.maxdeque = 8
 _brief.maxlevel = 3
+brief = _brief.repr
+
+
+class Member(NamedTuple):
+    """A line in the outline of an attribute that is opened."""
+
+    path: MemberPath  # empty for a line of a string
+    depth: int
+    text: str
+    opens: bool
 
 
 class Attribute(NamedTuple):
@@ -32,6 +55,8 @@ class Attribute(NamedTuple):
     value: str
     old: str | None = None  # set exactly when the record changed it; empty for a new member
     parts: tuple["Attribute", ...] = ()  # the members of a container that are new or changed
+    opens: bool = False
+    members: tuple[Member, ...] = ()  # if it is opened
 
 
 class Picture(NamedTuple):
@@ -40,6 +65,8 @@ class Picture(NamedTuple):
     text: str
     fingerprint: object
     parts: dict[str, str]
+    opens: bool = False
+    members: tuple[Member, ...] = ()
 
 
 def fingerprint(value: Any) -> object:
@@ -55,8 +82,18 @@ def fingerprint(value: Any) -> object:
     return freeze(value) or _brief.repr(value)
 
 
-def fingerprints(companion: object) -> dict[str, object]:
-    return {name: fingerprint(value) for name, value in attributes(companion).items()}
+def fingerprints(companion: object, without: Collection[str] = ()) -> dict[str, object]:
+    named = attributes(companion).items()
+    return {name: fingerprint(value) for name, value in named if name not in without}
+
+
+def has_changed(before: dict[str, object], after: dict[str, object], companion: object) -> bool:
+    """Emptying a private attribute does not count: it only closes what earlier records began."""
+    if before == after:
+        return False
+    private = {name: value for name, value in attributes(companion).items() if name[0] == "_"}
+    emptied = {name for name, value in private.items() if type(value) in _CONTAINERS and not value}
+    return any(before.get(name) != after.get(name) for name in {*before, *after} - emptied)
 
 
 def weight(taken: dict[str, object]) -> int:
@@ -64,9 +101,12 @@ def weight(taken: dict[str, object]) -> int:
     return sum(len(each) for each in taken.values() if isinstance(each, bytes))
 
 
-def pictures(companion: object) -> dict[str, Picture]:
+def pictures(companion: object, opened: Collection[MemberPath] = ()) -> dict[str, Picture]:
     return {
-        name: Picture(_describe(value), fingerprint(value), _parts(value))
+        name: Picture(
+            *(_describe(value), fingerprint(value), _parts(value), _opens(value)),
+            tuple(_outline(value, (name,), opened)),
+        )
         for name, value in attributes(companion).items()
     }
 
@@ -77,14 +117,15 @@ def compare(before: dict[str, Picture], after: dict[str, Picture]) -> list[Attri
     for name in before | after:
         old, new = before.get(name, unset), after.get(name, unset)
         if old.fingerprint == new.fingerprint:
-            compared.append(Attribute(name, new.text))
+            compared.append(Attribute(name, new.text, None, (), new.opens, new.members))
             continue
         parts = (
             Attribute(key, new.parts[key], old.parts.get(key, ""))
             for key in new.parts
             if old.parts.get(key) != new.parts[key]
         )
-        compared.append(Attribute(name, new.text, old.text, tuple(islice(parts, _MOST_PARTS))))
+        changes = tuple(islice(parts, _MOST_PARTS))
+        compared.append(Attribute(name, new.text, old.text, changes, new.opens, new.members))
     return compared
 
 
@@ -96,8 +137,6 @@ def _describe(value: Any) -> str:
         return shown if len(value) <= _brief.maxdict else f"{len(value):,} keys: {shown}"
     if isinstance(value, list | deque | Set) and len(value) > _brief.maxlist:
         return f"{len(value):,} items: {_brief.repr(list(islice(value, _brief.maxlist + 1)))}"
-    if not any("__repr__" in vars(cls) for cls in type(value).__mro__[:-1]):
-        return f"{type(value).__name__} {_brief.repr(attributes(value))}"
     return _brief.repr(value)
 
 
@@ -111,3 +150,47 @@ def _parts(value: Any) -> dict[str, str]:
         items = list(value) if isinstance(value, Preview) else value
         return {f"[{len(items) - 1}]": _brief.repr(items[-1])} if items else {}
     return {f".{name}": _brief.repr(member) for name, member in attributes(value).items()}
+
+
+def _outline(value: Any, path: MemberPath, opened: Collection[MemberPath]) -> Iterable[Member]:
+    if path not in opened:
+        return
+    if (text := _text_of(value)) is not None:
+        for line in text.split("\n", _MOST_MEMBERS):
+            yield Member((), len(path), line[:_LINE_CHARACTERS], False)
+        return
+    for count, (label, member) in enumerate(_members(value)):
+        if count == _MOST_MEMBERS:
+            yield Member((), len(path), "…", False)
+            break
+        yield Member((*path, label), len(path), _describe(member), _opens(member))
+        yield from _outline(member, (*path, label), opened)
+
+
+def _members(value: Any) -> Iterable[tuple[str, object]]:
+    if isinstance(value, Mapping):
+        return ((f"{_brief.repr(key)}:", member) for key, member in value.items())
+    if isinstance(value, Preview | list | tuple | deque | Set):
+        labels = getattr(value, "_fields", None) or (f"[{n}]" for n in range(len(value)))
+        return zip(labels, value, strict=True)
+    return () if callable(value) else attributes(value).items()
+
+
+def _opens(value: Any) -> bool:
+    if (text := _text_of(value)) is not None:
+        return "\n" in text or len(text) > _brief.maxstring
+    return any(True for _ in _members(value))
+
+
+def _text_of(value: Any) -> str | None:
+    """Of a string, or of an object that stands for one."""
+    if isinstance(value, str) or (_defines(value, "__str__") and not _defines(value, "__repr__")):
+        try:
+            return str(value)
+        except Exception:  # __str__ is the author's code
+            return None
+    return None
+
+
+def _defines(value: object, method: str) -> bool:
+    return any(method in vars(cls) for cls in type(value).__mro__[:-1])

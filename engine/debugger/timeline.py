@@ -6,25 +6,37 @@ on which a hook failed is never given to it again.
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from engine.authoring.companion import Block, Capture, Record
 from engine.debugger.growth import GrowthMeter
+from engine.debugger.local_variables import Locals, local_variables
 from engine.debugger.record_store import RecordStore, Scratch
 from engine.debugger.rewinder import Rewinder
 from engine.debugger.snapshot import attributes
-from engine.debugger.state import Attribute, compare, fingerprint, fingerprints, pictures, weight
+from engine.debugger.state import (
+    Attribute,
+    MemberPath,
+    compare,
+    fingerprint,
+    fingerprints,
+    has_changed,
+    pictures,
+    weight,
+)
 from engine.execution.context import instantiate, prepare
 from engine.execution.events import STDERR, STDOUT, Ending, How, Launch
 from engine.execution.intake import STDERR_TAIL, Received
 from engine.execution.outcome import Invocation, conclude
 from engine.execution.reducer import Reducer
-from engine.result.fault import Fault
+from engine.result.fault import Fault, Frame
 from engine.result.limits import MAX_ITEMS
 from engine.result.result import Result
 
+_MEANINGLESS = "x" * 24
 _HEAVIEST_COMPARED = 32_768  # bytes; keeps a screenful of rows within a frame
 
 
@@ -35,6 +47,10 @@ class Row(NamedTuple):
     changed: bool | None  # None: the state is too large to compare after every record
     unrecognized: bool
     raised: bool
+
+    @property
+    def is_problem(self) -> bool:
+        return self.raised or self.unrecognized or self.record.clipped
 
 
 class Moment(NamedTuple):
@@ -75,6 +91,34 @@ class Timeline:
     def fault(self) -> Fault | None:
         return self._reducer.fault
 
+    @cached_property
+    def fault_locals(self) -> dict[Frame, Locals]:
+        """Ask only once there is a fault."""
+        error, place = self._reducer.error, self.fault and self.fault.place
+        secrets = self._invocation.secrets
+        return local_variables(error, place.file, secrets) if error and place else {}
+
+    @cached_property
+    def lists_any_line(self) -> bool:
+        """Whether even a meaningless line comes out in the data."""
+        records = [Record(stream, _MEANINGLESS) for stream in self.streams]
+        return _MEANINGLESS in repr(self.trial(records).data)
+
+    @cached_property
+    def _bookkeeping(self) -> set[str]:
+        """The counters and private attributes that any line changes, whatever it says."""
+        if self.fault or self.lists_any_line:
+            return set()
+        companion = (reducer := self._fresh_reducer()).companion
+        before = fingerprints(companion)
+        _give(reducer, [Record(stream, _MEANINGLESS) for stream in self.streams])
+        return {
+            name
+            for name, value in attributes(companion).items()
+            if fingerprint(value) != before.get(name)
+            and (name.startswith("_") or value == reducer.records)
+        }
+
     def take(self, block: Block, at_ms: int, pause: Callable[[], None]) -> None:
         """Carry the run forward, calling `pause` whenever it is safe to ask questions."""
         reducer = self._reducer
@@ -114,40 +158,40 @@ class Timeline:
         """The records, with what each did."""
         start, stop = max(start, 0), min(stop, len(self))
         rows = []
-        before, unrecognized = None, 0
+        before: dict[str, object] = {}
+        unrecognized = 0
         for index, block, reducer in self._walk(start, stop):
-            after = fingerprints(reducer.companion) if compare_states else None
+            after = fingerprints(reducer.companion, self._bookkeeping) if compare_states else None
             if after and weight(after) > _HEAVIEST_COMPARED:
                 after, compare_states = None, False
             if block:
-                changed = None if after is None else after != before
+                changed = None if after is None else has_changed(before, after, reducer.companion)
                 owned_up = reducer.unrecognized_count > unrecognized
                 given = block.stream in self.streams
                 rows.append(Row(index, _as_record(block), given, changed, owned_up, False))
-            before, unrecognized = after, reducer.unrecognized_count
+            before, unrecognized = after or {}, reducer.unrecognized_count
         unreduced = max(start, self._healthy(stop))
         for index, block in enumerate(self.store.singles(unreduced, stop), unreduced):
             raised = index == self.fault_at
             rows.append(Row(index, _as_record(block), raised, False, False, raised))
         return rows
 
-    def moment(self, index: int) -> Moment:
+    def moment(self, index: int, opened: Collection[MemberPath] = ()) -> Moment:
         """Index -1 is the state before any record."""
         start = self._healthy(max(index, 0))
         walk = self._walk(start, min(index, start) + 1, even_if_empty=True)
-        seen = [pictures(reducer.companion) for _, _, reducer in walk]
+        seen = [pictures(reducer.companion, opened) for _, _, reducer in walk]
         before_fault = self.fault_at is not None and index >= self.fault_at
         return Moment(index, compare(seen[0], seen[-1]), before_fault)
 
     def changes(self, attribute: str | None, start: int, stop: int) -> list[int]:
         """The records in a range that changed `attribute`, or with None, anything."""
+        if attribute is None:
+            return [row.position for row in self.rows(start, stop) if row.changed is not False]
         found = []
         before: object = None
         for index, block, reducer in self._walk(start, stop):
-            if attribute is None:
-                after: object = fingerprints(reducer.companion)
-            else:
-                after = fingerprint(attributes(reducer.companion).get(attribute))
+            after = fingerprint(attributes(reducer.companion).get(attribute))
             if block and after != before:
                 found.append(index)
             before = after
@@ -165,13 +209,7 @@ class Timeline:
     def trial(self, records: Sequence[Record]) -> Trial:
         """Give a new instance these records alone, with room in its previews for them all."""
         reducer = self._fresh_reducer(MAX_ITEMS.highest)
-        delimiters = {STDOUT: reducer.companion.delimiter, STDERR: "\n"}
-        texts = dict.fromkeys(delimiters, "")
-        for stream, group in groupby(records, lambda record: record.stream):
-            text = "".join(record.text + delimiters[stream] for record in group)
-            texts[stream] += text
-            data = text.encode("utf-8", "surrogateescape")
-            reducer.take(Block(stream, data, False, delimiters[stream].encode()))
+        texts = _give(reducer, records)
         stdout = "" if reducer.hook else texts[STDOUT]
         capture = Capture(exit_code=self._exit_code, stdout=stdout, stderr=texts[STDERR])
         return Trial(reducer.parse(capture), not (reducer.fault or reducer.unrecognized_count))
@@ -240,6 +278,18 @@ class Timeline:
         companion = instantiate(type(self._reducer.companion), self._invocation, scope)
         prepare(self._invocation, scope, "argv", lambda: companion.argv(list(self._launch.args)))
         return Reducer(companion, scope)
+
+
+def _give(reducer: Reducer, records: Sequence[Record]) -> dict[str, str]:
+    """Returns the text of each stream."""
+    delimiters = {STDOUT: reducer.companion.delimiter, STDERR: "\n"}
+    texts = dict.fromkeys(delimiters, "")
+    for stream, group in groupby(records, lambda record: record.stream):
+        text = "".join(record.text + delimiters[stream] for record in group)
+        texts[stream] += text
+        data = text.encode("utf-8", "surrogateescape")
+        reducer.take(Block(stream, data, False, delimiters[stream].encode()))
+    return texts
 
 
 def _as_record(block: Block) -> Record:

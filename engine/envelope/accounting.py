@@ -69,7 +69,7 @@ def _item_cuts(layout: Layout, sent: Sent) -> Iterator[Cut]:
                 removed=[preview.items[at] for at in positions],
                 at_start=preview.keep == "last",
                 positions=positions,
-                next_back=tuple(preview.items[at] for at in sorted(best_first[:_NEXT_BACK])),
+                next_back=tuple(sorted(best_first[:_NEXT_BACK])),
             )
         for index, version in enumerate(shown.values()):
             if version.cut:

@@ -19,7 +19,7 @@ class Cut(NamedTuple):
     removed: Any = None  # the sanitized items or value, where the budget took them
     at_start: bool = False
     positions: tuple[int, ...] = ()  # in their preview, of the items that the budget took
-    next_back: tuple[Any, ...] = ()  # the few of those items that a larger budget shows first
+    next_back: tuple[int, ...] = ()  # the few of those positions that a larger budget shows first
 
 
 def dotted(path: Path) -> str:

@@ -41,6 +41,7 @@ class Reducer:
         assert scope.remarks
         self.remarks = scope.remarks
         self.fault: Fault | None = None
+        self.error: BaseException | None = None  # behind the fault; a debugger reads its frames
         self.shortens = companion.long_records == "shorten"
         self.scope = scope
         self._deadline = deadline
@@ -72,6 +73,7 @@ class Reducer:
             self.records = self._position()
             known = self.hook == "on_record" or block.count == 1
             self.fault = Fault.of(error, self.hook, self.records if known else None)
+            self.error = error
         self._waiting = iter(())
 
     def parse(self, capture: Capture) -> Any:
@@ -84,7 +86,8 @@ class Reducer:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            self.fault = self.fault or Fault.of(error, "parse")
+            if not self.fault:
+                self.fault, self.error = Fault.of(error, "parse"), error
             return None
 
     def _give_records(self, block: Block) -> None:

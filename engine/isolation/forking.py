@@ -17,7 +17,7 @@ from engine.execution import process_tree, watchdog
 from engine.isolation.channel import HEARTBEAT, RAISED, RETURNED, Channel, frame, framed
 from engine.isolation.child import Child, ChildLost
 from engine.result.errors import FixtureError, InvalidRequest
-from engine.result.fault import LoadFailed
+from engine.result.fault import Breakpoint, LoadFailed
 
 Job = Callable[[Channel], Any]
 
@@ -145,6 +145,11 @@ def supervising(
                 signal.signal(number, handler)
 
 
+def _stop_at_breakpoint(*_: object, **__: object) -> NoReturn:
+    """pdb would wait for a terminal that this process has not, until it was killed as hung."""
+    raise Breakpoint("For pdb, open the run with `workbench open` and press D.")
+
+
 def _work(job: Job, channel: Channel, patience: float) -> NoReturn:
     child, supervisor = os.getpid(), os.getppid()
     signals = watchdog.heeded_signals()
@@ -163,6 +168,8 @@ def _work(job: Job, channel: Channel, patience: float) -> NoReturn:
     try:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
+        if not os.environ.get("PYTHONBREAKPOINT"):
+            sys.breakpointhook = _stop_at_breakpoint
         for number in signals:
             signal.signal(number, interrupt)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [*signals, signal.SIGALRM])

@@ -13,6 +13,10 @@ class Interrupted(BaseException):
     """Raised inside an author's code that has run out of time. `except Exception` misses it."""
 
 
+class Breakpoint(BaseException):
+    """Raised by `breakpoint()` where there is no terminal for a debugger."""
+
+
 class Frame(NamedTuple):
     file: str
     line: int

@@ -4,6 +4,7 @@ It draws every cut that the engine reported and works none out itself. All text 
 """
 
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from engine.envelope.cut import Cut, Path
@@ -26,6 +27,7 @@ class OutlineLine(NamedTuple):
     kind: Literal["json", "text", "ours", "struck", "note"] = "json"
     path: Path = ()
     cut: Cut | None = None  # of a struck line or a note
+    position: int | None = None  # in its preview, of an item that is struck
 
 
 def outline(envelope: Envelope) -> list[OutlineLine]:
@@ -134,7 +136,10 @@ def _cut_lines(
 ) -> Iterator[OutlineLine]:
     for cut in cuts:
         samples = (shorten(text, _STRUCK_WIDTH) for text in _samples(cut, write))
-        struck = [OutlineLine(depth, text, "struck", cut.path, cut) for text in samples]
+        struck = [
+            OutlineLine(depth, text, "struck", cut.path, cut, position)
+            for text, position in zip_longest(samples, cut.next_back)
+        ]
         note = OutlineLine(depth, describe_cut(cut), "note", cut.path, cut)
         yield from [note, *struck] if cut.at_start else [*struck, note]
 
@@ -146,7 +151,9 @@ def _samples(cut: Cut, write: Callable[[Any], str]) -> list[str]:
     if isinstance(cut.removed, dict):
         pairs = list(cut.removed.items())[:_STRUCK_LINES]
         return [f"{write(key)}: {write(value)}" for key, value in pairs]
+    if cut.next_back:
+        return [write(cut.removed[cut.positions.index(at)]) for at in cut.next_back]
     if cut.unit in ("item", "line"):
         nearest = cut.removed[-_STRUCK_LINES:] if cut.at_start else cut.removed[:_STRUCK_LINES]
-        return [write(item) for item in cut.next_back or nearest]
+        return [write(item) for item in nearest]
     return [write(cut.removed)]

@@ -1,7 +1,12 @@
 """The inspector's keys that act on the run as a whole, or take something out of the app."""
 
+import pickle
+import shlex
+import signal
 import subprocess
-from collections.abc import Awaitable
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -13,13 +18,14 @@ from engine.audit.injection import INJECTIONS
 from engine.authoring.loading import name_of
 from engine.result.errors import InvalidRequest
 from workbench.screens.choice import Choice
-from workbench.screens.confirm_run import ConfirmRun
+from workbench.screens.confirm import Confirm
 from workbench.screens.options import OptionsDialog
 from workbench.screens.save import SaveDialog
 from workbench.session.commands import editor_command, run_line
 from workbench.session.naming import report_stem
 from workbench.session.session import Session
 from workbench.session.worker import WorkerFailed
+from workbench.widgets.pane import PaneLine
 from workbench.widgets.styler import tell
 from workbench.wording import byte_size
 from workbench.workers import jobs
@@ -27,20 +33,23 @@ from workbench.workers import jobs
 
 class RunActions(Screen[None]):
     session: Session
-    _saved = False
 
     async def action_run(self) -> None:
         session = self.session
 
         def run(confirmed: bool | None = True) -> None:
             if confirmed:
-                self._saved = False
                 session.run()
 
         if session.origin:
-            line = run_line(session.request, session.fitting.pin)
-            argv = session.readout.argv if session.readout and session.view.step is None else ()
-            await self.app.push_screen(ConfirmRun(line, argv, session.folder), run)
+            lines = [
+                PaneLine([(run_line(session.request, session.fitting.pin), "strong")]),
+                PaneLine([("in ", "dim"), session.folder]),
+            ]
+            if session.readout and session.readout.argv and session.navigation.view.step is None:
+                lines.append(PaneLine([("starts ", "dim"), shlex.join(session.readout.argv)]))
+            question = Confirm("Run the stored command?", lines, "run it", "don't")
+            await self.app.push_screen(question, run)
         else:
             run()
 
@@ -51,7 +60,7 @@ class RunActions(Screen[None]):
         def saved(answer: tuple[Path, jobs.Draft] | None) -> None:
             if answer:
                 path, draft = answer
-                self._saved = True
+                self.session.is_saved = True
                 size = byte_size(sum(draft.sizes.values()))
                 tell(self.app, f"Saved {path} ({size}). {draft.redaction or ''}".rstrip())
 
@@ -69,15 +78,31 @@ class RunActions(Screen[None]):
             tell(self.app, f"That file belongs to an installed package. {advice}", good=False)
             return
         try:
-            command = editor_command(*place)
-            with ExitStack() as terminal:
-                with suppress(SuspendNotSupported):
-                    terminal.enter_context(self.app.suspend())
-                failure = _wait_for(command)
+            failure = self._hand_over_terminal(editor_command(*place))
         except InvalidRequest as error:
             failure = str(error)
         if failure:
             tell(self.app, f"{failure} Set $EDITOR to your editor.", good=False)
+
+    def action_debug(self) -> None:
+        recording = self.session.recording
+        if recording.handle is None or recording.running:
+            tell(self.app, "pdb needs a run that has ended. r starts one, and x stops it.")
+            return
+        with tempfile.TemporaryFile() as file:
+            pickle.dump(recording.handle, file)
+            file.seek(0)
+            command = [
+                sys.executable,
+                "-BP",
+                "-m",
+                "workbench.workers.under_pdb",
+                str(file.fileno()),
+            ]
+            failure = self._hand_over_terminal(
+                command, file.fileno(), *recording.handle.descriptors
+            )
+        tell(self.app, failure or "The replay under pdb has ended.", good=not failure)
 
     async def action_inject(self) -> None:
         def chosen(name: str | None) -> None:
@@ -109,18 +134,37 @@ class RunActions(Screen[None]):
         self.app.copy_to_clipboard(line.encode("utf-8", "backslashreplace").decode())
         tell(self.app, f"Copied: {line}")
 
-    def leave(self) -> None:
-        """A recording can be slow to make, and Escape is easy to press once too often."""
+    def action_quit(self) -> None:
+        self.unless_unsaved("quit", self.app.exit)
 
-        def chosen(answer: str | None) -> None:
-            if answer == "Leave":
-                self.dismiss()
+    def unless_unsaved(self, verb: str, act: Callable[[], object]) -> None:
+        """A recording can be slow to make, and a key is easy to press once too often."""
 
-        if self.session.has_run and self.session.recording.handle and not self._saved:
-            choices = {"Leave": "and drop the recording", "Stay": "s saves it as a fixture"}
-            self.app.push_screen(Choice("This run is not saved", choices), chosen)
+        def answered(agreed: bool | None) -> None:
+            if agreed:
+                act()
+
+        session = self.session
+        if session.has_run and session.recording.handle and not session.is_saved:
+            lines = [
+                PaneLine([f"To {verb} drops its recording. Stay, and s saves it as a fixture."])
+            ]
+            self.app.push_screen(Confirm("This run is not saved", lines, verb, "stay"), answered)
         else:
-            self.dismiss()
+            act()
+
+    def _hand_over_terminal(self, command: list[str], *descriptors: int) -> str | None:
+        """Why it could not start, if so. An exception would leave the terminal suspended."""
+        with ExitStack() as terminal:
+            with suppress(SuspendNotSupported):
+                terminal.enter_context(self.app.suspend())
+            # Ctrl-C at its prompt is meant for the command alone.
+            terminal.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _ignore))
+            try:
+                subprocess.run(command, check=False, pass_fds=descriptors)
+            except OSError as error:
+                return f"Cannot start {command[0]}: {error.strerror}."
+        return None
 
     async def _shrink(self) -> None:
         tell(self.app, "Shrinking…")
@@ -141,10 +185,5 @@ class RunActions(Screen[None]):
             tell(self.app, str(failure), good=False)
 
 
-def _wait_for(editor: list[str]) -> str | None:
-    """Why it could not start, if so. An exception would leave the terminal suspended."""
-    try:
-        subprocess.run(editor, check=False)
-    except OSError as error:
-        return f"Cannot start {editor[0]}: {error.strerror}."
-    return None
+def _ignore(*_: object) -> None:
+    """Unlike SIG_IGN, a handler is not inherited by the command."""

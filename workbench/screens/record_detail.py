@@ -1,18 +1,22 @@
-"""One record, whole: its text with nothing hidden, and its bytes."""
+"""One record, whole: indented if it is JSON, then its text with nothing hidden, and its bytes."""
 
+import json
 import re
 from collections.abc import Iterable
 
 from textual.binding import Binding
 from textual.widget import Widget
 
+from engine.authoring.companion import Record
 from workbench.screens.dialog import Dialog
+from workbench.widgets.envelope_pane import json_line
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import Role
-from workbench.wording import counted
+from workbench.wording import counted, visible
 from workbench.workers.messages import Detail
 
 _DUMPED_BYTES = 65_536
+_JSON_LINES = 10_000
 _ROW_BYTES = 12
 
 
@@ -32,6 +36,7 @@ class RecordDetail(Dialog[None]):
         entries = [
             PaneLine([(" · ".join(facts), "dim")]),
             PaneLine([]),
+            *_indented(record),
             PaneLine(_spelled_out(record.text)),
         ]
         if record.plain != record.text:
@@ -47,6 +52,14 @@ class RecordDetail(Dialog[None]):
         if len(data) > _DUMPED_BYTES:
             entries.append(PaneLine([(f"The bytes are listed up to {_DUMPED_BYTES:,}.", "dim")]))
         yield Pane(entries)
+
+
+def _indented(record: Record) -> list[PaneLine]:
+    if not isinstance(value := record.json, dict | list):
+        return []
+    lines = json.dumps(value, indent=2, ensure_ascii=False).split("\n")[:_JSON_LINES]
+    indented = [json_line(visible(n.lstrip(" ")), len(n) - len(n.lstrip(" "))) for n in lines]
+    return [*indented, PaneLine([]), PaneLine([("As printed:", "dim")])]
 
 
 def _spelled_out(text: str) -> list[str | tuple[str, Role]]:

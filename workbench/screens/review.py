@@ -82,7 +82,7 @@ class Review(Screen[None]):
             self.post_message(Chosen(path, mismatch.pin))
 
     def action_move(self, rows: int) -> None:
-        self._actual.scroll_rows(rows)
+        self._actual.move(rows)
 
     def action_help(self) -> None:
         self.app.push_screen(Help(self))
@@ -93,8 +93,7 @@ class Review(Screen[None]):
     def on_pane_scrolled(self, event: Pane.Scrolled) -> None:
         if event.pane is not self._summary:
             for pane in (self._expected, self._actual):
-                pane.top = event.pane.top
-                pane.repaint()
+                pane.scroll_to_row(event.pane.top)
 
     def _refresh_steps(self) -> None:
         self._reviewing.refresh()

@@ -9,6 +9,7 @@ from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Envelope, Ladder
 from engine.envelope.pin import Pin
 from engine.result.limits import Limit
+from workbench.session.sent_items import SentItems
 from workbench.workers.messages import Shown
 
 _STEPS_PER_DOUBLING = 8
@@ -18,6 +19,7 @@ class Fitting:
     def __init__(self, pin: Pin) -> None:
         self.shown: Shown | None = None
         self.envelope: Envelope | None = None
+        self.sent_items: SentItems | None = None
         self.stages: list[int] = []
         self.run_id: str | None = None  # of the kept run on view
         self._wanted = pin  # its budget may be above the range of a format that is passed through
@@ -75,4 +77,7 @@ class Fitting:
         return ladder.naming(self.run_id) if self.run_id else ladder
 
     def _fit(self) -> None:
-        self.envelope = self.fitted(self.shown) if self.shown else None
+        self.envelope = self.sent_items = None
+        if self.shown:
+            self.envelope = self.fitted(self.shown)
+            self.sent_items = SentItems(self.envelope, self.shown.lists)

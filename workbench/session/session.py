@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.authoring.loading import split_path
-from engine.debugger.search import Query
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
@@ -20,6 +19,7 @@ from engine.recording.spool import SPOOL_LIMIT
 from workbench.session.current_recording import CurrentRecording
 from workbench.session.fitting import Fitting
 from workbench.session.inspection import Inspection
+from workbench.session.navigation import Navigation
 from workbench.session.watcher import Watcher
 from workbench.workers.jobs import Altered
 from workbench.workers.messages import (
@@ -59,14 +59,14 @@ class Session:
         self.recording = CurrentRecording(handle, patience, spool_limit)
         self.fitting = Fitting(pin)
         self.on_change: Callable[[], None] = lambda: None
-        self.view = Viewpoint()
+        self.navigation = Navigation(self._moved, self.ask)
         self.loaded: CompanionInfo | None = None
-        self.readout: Readout | None = None
         self.final: Shown | None = None
         self.problem: Problem | None = None
         self.changes: list[Difference] | None = None  # that the last replay made to the envelope
         self.log = ""
         self.has_run = False
+        self.is_saved = False  # the run that was made here
         self._patience = patience
         self._current: Inspection | None = None
         self._candidate: Inspection | None = None
@@ -75,7 +75,6 @@ class Session:
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
         self._redraw: asyncio.TimerHandle | None = None
-        self._searching = asyncio.Lock()
         self._watcher = Watcher(self.replay)
 
     @property
@@ -86,20 +85,24 @@ class Session:
         return bool(self._candidate or unfinished)
 
     @property
-    def cursor(self) -> int:
-        """The selected record's index; -1 if there is none."""
-        last = self.readout.records - 1 if self.readout else -1
-        return last if self.view.cursor is None else min(self.view.cursor, last)
+    def readout(self) -> Readout | None:
+        return self.navigation.readout
+
+    @property
+    def shows_whole_run(self) -> bool:
+        """Whether the envelope on view is the one whose items were traced to their records."""
+        shown = self.fitting.shown
+        return bool(shown and shown.kind in ("final", "step") and not self._beyond_spool)
 
     @property
     def lists_steps(self) -> bool:
         is_task = (self.loaded and self.loaded.is_task) or (self.readout and self.readout.steps)
-        return bool(is_task) and self.view.step is None
+        return bool(is_task) and self.navigation.view.step is None
 
     @property
     def command_differs(self) -> bool:
         """Whether an edit or a parameter has changed the command since it was recorded."""
-        argv = self.readout.argv if self.readout and self.view.step is None else ()
+        argv = self.readout.argv if self.readout and self.navigation.view.step is None else ()
         return bool(argv and self._first_argv) and argv != self._first_argv
 
     @property
@@ -145,7 +148,7 @@ class Session:
         if not self.request.options.cwd and self.folder != os.getcwd():
             options = self.request.options._replace(cwd=self.folder)
             self.request = self.request._replace(options=options)
-        self.has_run = self._fresh = True
+        self.has_run, self.is_saved, self._fresh = True, False, True
         self.origin, self.title, self.fitting.run_id = None, "", None
         self._tell(RecorderEnded())
         self.recording.record(self.request, self.fitting.pin.namespace, self._recorded)
@@ -171,37 +174,12 @@ class Session:
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
         await self.recording.alter(function, *args)
-        self.view = self.view._replace(cursor=None)
+        self.navigation.jump_to(None)
         self._inspect()
 
     def restore(self) -> None:
         self.recording.restore()
         self._inspect()
-
-    def look(self, **changes: Any) -> None:
-        """Change some fields of the view."""
-        if (view := self.view._replace(**changes)) != self.view:
-            self.view = view
-            self._tell(view)
-            # The readout is usually quicker than this, and then one redraw serves for both.
-            self._redraw = self._redraw or asyncio.get_running_loop().call_later(
-                _READOUT_WAIT, self._changed
-            )
-
-    def move_to(self, index: int) -> None:
-        """Reaching the last record follows the stream again."""
-        last = self.readout.records - 1 if self.readout else -1
-        follow = index >= last and self.recording.running and index > self.cursor
-        self.look(cursor=None if follow else max(min(index, last), 0))
-
-    async def find(self, query: Query, backwards: bool) -> bool | None:
-        """Move to the next match. False if there is none; None if the search was overtaken."""
-        async with self._searching:  # each of several presses starts where the last one ended
-            self.look(cursor=max(self.cursor, 0))
-            found = await self.ask(Ask("search", (query, self.cursor, backwards)))
-            if found is not None and found >= 0:
-                self.look(cursor=found)
-            return None if found is None else found >= 0
 
     async def ask(self, question: Ask) -> Any:
         return await self._current.ask(question) if self._current else None
@@ -211,6 +189,12 @@ class Session:
         self.recording.close()
         self._dismiss(self._candidate)
         self._dismiss(self._current)
+
+    def _moved(self, view: Viewpoint) -> None:
+        self._tell(view)
+        # The readout is usually quicker than this, and then one redraw serves for both.
+        loop = asyncio.get_running_loop()
+        self._redraw = self._redraw or loop.call_later(_READOUT_WAIT, self._changed)
 
     def _changed(self) -> None:
         if self._redraw:
@@ -224,7 +208,11 @@ class Session:
             handle = handle._replace(
                 request=handle.request._replace(options=options or handle.request.options)
             )
-            view = Viewpoint(height=self.view.height) if self._fresh else self.view
+            view = (
+                Viewpoint(height=self.navigation.view.height)
+                if self._fresh
+                else self.navigation.view
+            )
             self._candidate = Inspection(
                 *(handle, view, self.fitting.pin.namespace, self.recording.running, self._patience),
                 self._heard,
@@ -276,18 +264,18 @@ class Session:
         handle = self.recording.handle
         if self._current and (handle is None or self._current.handle.source != handle.source):
             self._dismiss(self._current)
-            self.readout = None
+            self.navigation.readout = None
         if not self._current and not self._candidate:
             self._inspect(records_only=True)
 
     def _promote(self, inspection: Inspection) -> None:
         self._dismiss(self._current)
-        self._current, self._candidate, self.readout = inspection, None, None
+        self._current, self._candidate, self.navigation.readout = inspection, None, None
         if self._fresh:
             self._fresh, self._first_argv, self.final = False, (), None
-            self.view = Viewpoint(height=self.view.height)
+            self.navigation.view = Viewpoint(height=self.navigation.view.height)
             self.fitting.show(None)
-        inspection.worker.send(self.view)
+        inspection.worker.send(self.navigation.view)
         if inspection.loaded and self.recording.handle:
             self.loaded, self.problem, self.changes = inspection.loaded, None, None
             self.request = inspection.handle.request
@@ -296,7 +284,7 @@ class Session:
             self._watcher.add(filter(None, [self.companion_file]))
 
     def _show(self, inspection: Inspection, readout: Readout) -> None:
-        earlier, self.readout = self.readout, readout
+        earlier, self.navigation.readout = self.readout, readout
         shown = readout.shown
         if shown and shown.kind == "final":
             self.final = shown = self._beyond_spool or shown
@@ -310,7 +298,7 @@ class Session:
             self._first_argv = self._first_argv or readout.argv
         raised = readout.raised
         if raised and raised.position is not None and not (earlier and earlier.raised):
-            self.look(step=raised.step, cursor=raised.position)
+            self.navigation.jump_to(raised.position, step=raised.step)
         if readout.finished and self._before:
             before, self._before, after = self._before, None, self.fitting.shown
             if after and after.kind == before.kind:

@@ -1,7 +1,5 @@
 """What the companion has printed."""
 
-import sys
-
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.viewport import set_titles
 
@@ -28,5 +26,5 @@ class LogPane(Pane):
             self.show([PaneLine([line[:2000]]) for line in lines] if log else empty)
 
     def resized(self) -> None:
-        self.top = sys.maxsize  # the newest line stays in view
         super().resized()
+        self.scroll_to_row(self.length)  # the newest line stays in view

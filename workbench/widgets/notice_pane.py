@@ -2,8 +2,11 @@
 
 import linecache
 import os
+import re
+from collections.abc import Mapping
 
-from engine.result.fault import Fault
+from engine.debugger.local_variables import Locals
+from engine.result.fault import Breakpoint, Fault, Frame
 from workbench.session.session import Session
 from workbench.widgets.differences import difference_entries
 from workbench.widgets.pane import Pane, PaneLine
@@ -36,10 +39,14 @@ class NoticePane(Pane):
             )
             hint = "o options" + " · esc dismiss" * stale if problem.refused else hint
         elif raised:
+            at_breakpoint = raised.fault.type == Breakpoint.__name__
             title = "Stuck" if raised.fault.interrupted else "Exception"
+            title = "Breakpoint" if at_breakpoint else title
             title += "" if raised.position is None else f" at record {raised.position + 1:,}"
-            entries += [PaneLine([(raised.fault.sentence, "bad")]), *self._traceback(raised.fault)]
-            hint = "e edit · saving replays"
+            sentence = "Press D to stop here in pdb." if at_breakpoint else raised.fault.sentence
+            entries.append(PaneLine([(sentence, "bad")]))
+            entries += self._traceback(raised.fault, raised.variables)
+            hint = "e edit · saving replays · D pdb"
         elif session.changes is not None:
             changes = session.changes
             title = f"Replayed · {counted(len(changes), 'change') if changes else 'no change'}"
@@ -53,7 +60,9 @@ class NoticePane(Pane):
         set_titles(self, [title], [hint])
         self.show(entries)
 
-    def _traceback(self, fault: Fault | None) -> list[PaneLine]:
+    def _traceback(
+        self, fault: Fault | None, variables: Mapping[Frame, Locals] = {}
+    ) -> list[PaneLine]:
         """The author's frames, innermost first, read once: the file is about to be edited."""
         if fault and fault != self._quoted[0]:
             entries = []
@@ -66,8 +75,18 @@ class NoticePane(Pane):
                 function = "" if frame.function == "<module>" else f" in {frame.function}"
                 source = linecache.getline(frame.file, frame.line).strip()
                 entries.append(PaneLine([(place, "name"), (function, "dim"), "  ", source]))
+                entries += _variable_lines(variables.get(frame, {}), source)
             self._quoted = fault, entries
         return self._quoted[1] if fault else []
+
+
+def _variable_lines(variables: Locals, source: str) -> list[PaneLine]:
+    """Those that the failing line names come first."""
+    named = set(re.findall(r"\w+", source))
+    return [
+        PaneLine([(f"{name} = ", "dim"), variables[name]], indent=2, wraps=False)
+        for name in sorted(variables, key=lambda name: name not in named)
+    ]
 
 
 def _caveats(session: Session) -> list[PaneLine]:

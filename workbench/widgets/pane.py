@@ -1,12 +1,16 @@
-"""A scrolling pane of lines, wrapped to its width."""
+"""A scrolling pane of lines, wrapped to its width. Lines that have a key can be selected."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
+from rich.console import Console
 from rich.text import Text
+from textual import events
 from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
@@ -18,6 +22,7 @@ from workbench.wording import visible
 _HANGING = 2
 _NARROWEST = 12
 _CONTEXT = 3
+_MEASURING = Console()
 
 
 class PaneLine(NamedTuple):
@@ -25,8 +30,10 @@ class PaneLine(NamedTuple):
 
     parts: Sequence[str | tuple[str, Role]]
     indent: int = 0
-    wraps: bool = True  # otherwise it wraps only in a zoomed pane
+    wraps: bool | None = True  # None: while the pane has room. A zoomed pane wraps every line.
     painter: Callable[[Styler, Text], None] | None = None
+    key: Hashable = None  # what selecting it means; lines with one key are selected together
+    breaks: tuple[int, ...] = ()  # where a new row starts, whenever it wraps
 
     @property
     def plain(self) -> str:
@@ -34,28 +41,36 @@ class PaneLine(NamedTuple):
 
 
 class _Span(NamedTuple):
-    """As much of an entry as stands on one row."""
+    """As much of a line as stands on one row."""
 
-    entry: PaneLine
-    start: int = 0
-    stop: int | None = None
+    line: PaneLine
+    start: int
+    stop: int | None
+    selected: bool
 
 
 class Pane(Viewport[_Span]):
     BINDINGS = [
         Binding("j,down", "scroll_rows(1)", show=False),
         Binding("k,up", "scroll_rows(-1)", show=False),
-        Binding("pagedown,space", "scroll_pages(1)", show=False),
-        Binding("pageup", "scroll_pages(-1)", show=False),
+        Binding("pagedown,space", "page_down", show=False),
+        Binding("pageup", "page_up", show=False),
     ]
 
     @dataclass
     class Scrolled(Message):
         pane: "Pane"
 
+    @dataclass
+    class Activated(Message):
+        """A line with a key was clicked."""
+
+        pane: "Pane"
+
     def __init__(self, entries: Sequence[PaneLine] = (), id: str | None = None) -> None:
         super().__init__(id=id)
         self.entries = entries
+        self.selected: Hashable = None
         self._rows: list[tuple[int, int, int | None]] = []  # an entry's index, and a span of it
 
     def show(self, entries: Sequence[PaneLine]) -> None:
@@ -66,64 +81,114 @@ class Pane(Viewport[_Span]):
                 self.clear_cached_dimensions()
                 self.refresh(layout=True)
 
-    def reveal(self, entry: int) -> None:
-        """Scroll as little as will put an entry in view, with a few rows on either side."""
-        row = bisect_left(self._rows, (entry,))
-        top = min(max(self.top, row + _CONTEXT + 1 - self.rows_in_view), row - _CONTEXT - 2)
-        self.scroll_rows(top - self.top)
+    def reveal(self, entry: int, last: int | None = None) -> None:
+        """Scroll as little as will put some entries in view, with a few rows on either side."""
+        first_row = bisect_left(self._rows, (entry,))
+        end_row = bisect_left(self._rows, ((entry if last is None else last) + 1,))
+        context = min(_CONTEXT, max(self.rows_in_view - (end_row - first_row), 0) // 2)
+        top = max(self.top, end_row + context - self.rows_in_view)
+        self.scroll_to_row(min(top, first_row - context))
 
-    def scroll_rows(self, rows: int) -> None:
-        super().scroll_rows(rows)
-        self.post_message(self.Scrolled(self))
+    def select(self, key: Hashable) -> None:
+        """The selected lines are shown whole, and brought into view."""
+        if key != self.selected:
+            self.selected = key
+            self.resized()
+            if places := [n for n, line in enumerate(self.entries) if self._is_selected(line)]:
+                self.reveal(places[0], places[-1])
+
+    def select_first(self) -> None:
+        """Of the lines in view if one has a key, else of them all."""
+        keys = [self.entries[entry].key for entry, _, _ in self._rows]
+        self.select(next((key for key in keys[self.top :] + keys if key is not None), None))
+
+    def move(self, rows: int) -> None:
+        """Select the next line that has a key, if it is in view or just beyond. Else scroll."""
+        keys = [self.entries[entry].key for entry, _, _ in self._rows]
+        in_reach = keys[max(self.top - 1, 0) : self.top + self.rows_in_view + 1][
+            :: 1 if rows > 0 else -1
+        ]
+        if self.selected is not None and self.selected in in_reach:
+            in_reach = in_reach[in_reach.index(self.selected) :]
+        following = (key for key in in_reach if key not in (None, self.selected))
+        if abs(rows) == 1 and (key := next(following, None)) is not None:
+            self.select(key)
+        else:
+            self.action_scroll_rows(rows)
 
     def action_scroll_rows(self, rows: int) -> None:
-        self.scroll_rows(rows)
+        self.scroll_to_row(self.top + rows)
 
-    def action_scroll_pages(self, pages: int) -> None:
-        self.scroll_rows(pages * max(self.rows_in_view - 1, 1))
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self.post_message(self.Scrolled(self))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and (span := self.row(self.top + offset.y)) and span.line.key is not None:
+            self.select(span.line.key)
+            self.post_message(self.Activated(self))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._wrapped(width - 1))
+        return len(self._wrapped(width - 1, 0))
 
     def resized(self) -> None:
-        self._rows = self._wrapped(self.room) if self.rows_in_view else []
-        self.length = len(self._rows)
-        self.repaint()
+        self._rows = self._wrapped(self.room, self.rows_in_view) if self.rows_in_view else []
+        self.repaint(len(self._rows))
 
     def row(self, index: int) -> _Span | None:
-        if index >= self.length:
+        if index >= len(self._rows):
             return None
         number, start, stop = self._rows[index]
-        entry = self.entries[number]
-        return _Span(entry._replace(parts=tuple(entry.parts)), start, stop)
+        line = self.entries[number]
+        return _Span(line._replace(parts=tuple(line.parts)), start, stop, self._is_selected(line))
 
     def paint(self, styler: Styler, row: _Span) -> Text:
-        text = styler.text(*row.entry.parts)
-        if row.entry.painter:
-            row.entry.painter(styler, text)
+        text = styler.text(*row.line.parts)
+        if row.line.painter:
+            row.line.painter(styler, text)
         if row.start or row.stop is not None:
             text = text[row.start : row.stop]
-        text.pad_left(row.entry.indent + _HANGING * bool(row.start))
+            text.rstrip()
+        text.pad_left(row.line.indent + _HANGING * bool(row.start))
+        if row.selected:
+            text.truncate(self.room, overflow="ellipsis", pad=True)
+            text.stylize_before(styler.styles["cursor"])
         return text
 
-    def _wrapped(self, width: int) -> list[tuple[int, int, int | None]]:
-        rows: list[tuple[int, int, int | None]] = []
+    def _is_selected(self, line: PaneLine) -> bool:
+        return line.key is not None and line.key == self.selected
+
+    def _wrapped(self, width: int, height: int) -> list[tuple[int, int, int | None]]:
+        def starts(line: PaneLine) -> tuple[int, ...]:
+            return _row_starts(line.plain, line.breaks, max(width - line.indent, _NARROWEST))
+
         zoomed = self.is_maximized
-        for index, entry in enumerate(self.entries):
-            room = max(width - entry.indent, _NARROWEST)
-            breaks = _breaks(entry.plain, room) if entry.wraps or zoomed else []
-            rows += ((index, a, b) for a, b in zip([0, *breaks], [*breaks, None], strict=True))
-        return rows
+        rows = [
+            starts(line) if line.wraps or zoomed or self._is_selected(line) else (0,)
+            for line in self.entries
+        ]
+        spare = height - sum(map(len, rows))
+        for index, line in enumerate(self.entries):
+            if line.wraps is None and spare > 0:
+                spare -= len(whole := starts(line)) - len(rows[index])
+                rows[index] = whole if spare >= 0 else rows[index]
+        return [
+            (index, start, stop)
+            for index, each in enumerate(rows)
+            for start, stop in zip(each, [*each[1:], None], strict=True)
+        ]
 
 
-def _breaks(text: str, room: int) -> list[int]:
-    """Where each row but the last ends: after a space where there is one near the edge."""
-    ends: list[int] = []
-    start = 0
-    while cell_len(text[start : start + room + 1]) > room:
-        row = chop_cells(text[start : start + room], room)[0]
-        space = row.rfind(" ") + 1
-        start += space if space > len(row) // 2 else len(row)
-        ends.append(start)
-        room -= _HANGING * (len(ends) == 1)
-    return ends
+@lru_cache(4096)
+def _row_starts(text: str, breaks: tuple[int, ...], room: int) -> tuple[int, ...]:
+    """Rich wraps the text, and its rows are then found in it, so that it can be painted whole."""
+    starts = []
+    for start, stop in pairwise((0, *breaks, len(text))):
+        rows = [text[start:stop]]
+        if cell_len(rows[0]) > room - _HANGING * bool(start):
+            rows = [row.plain for row in Text(rows[0]).wrap(_MEASURING, room - _HANGING)]
+        for row in rows:
+            starts.append(found := text.index(row, start))
+            start = found + len(row)
+    return tuple(starts)

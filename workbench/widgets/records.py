@@ -11,31 +11,52 @@ from textual.message import Message
 
 from engine.debugger.timeline import Row
 from engine.execution.events import STDERR
-from workbench.widgets.styler import BAD, Role, Styler
-from workbench.widgets.viewport import Viewport
+from workbench.session.fates import item_fate, selected_fate
+from workbench.session.sent_items import Fate
+from workbench.session.session import Session
+from workbench.widgets.styler import BAD, GOOD, Part, Role, Styler
+from workbench.widgets.viewport import Viewport, set_titles
 
 _MARGIN = 2  # rows kept in view beyond the cursor
+_FATE_ROLES: dict[str, Role] = {
+    "sent": "good",
+    "cut": "warn",
+    "blind spot": "bad",
+    "problem": "warn",
+    "other": "dim",
+}
+_NONE_LISTED = {
+    "changed": "No record changed the state.",
+    "ignored": "No record was ignored.",
+    "suspect": "No record is a blind spot, raised, was clipped or was unrecognized.",
+}
 
 
 class Mark(enum.Enum):
+    SENT = GOOD, "good", "is in an item that was sent"
+    CUT = "✂", "warn", "is in an item that the budget cut"
     CHANGED = "●", "name", "changed the state"
-    UNCHANGED = "·", "dim", "left it alone"
-    UNRECOGNIZED = "?", "warn", "unrecognized"
-    CLIPPED = "✂", "warn", "clipped at the record limit"
+    UNCHANGED = "·", "dim", "was ignored"
+    BLIND = "!", "bad", "is a cause that the data misses"
+    UNRECOGNIZED = "?", "warn", "was unrecognized"
+    CLIPPED = "…", "warn", "was clipped at the record limit"
     RAISED = BAD, "bad", "raised, or never returned"
-    NOT_GIVEN = "-", "faint", "not given to a hook"
-    UNKNOWN = "~", "faint", "state too large to compare"
+    NOT_GIVEN = "-", "faint", "was not given to a hook"
+    UNKNOWN = "~", "faint", "may have changed a state too large to compare"
 
     def __init__(self, sign: str, role: Role, meaning: str) -> None:
         self.sign: tuple[str, Role] = sign, role
         self.meaning = meaning
 
     @classmethod
-    def of(cls, row: Row) -> "Mark":
+    def of(cls, row: Row, is_blind_spot: bool, fate: Fate | None) -> "Mark":
         applies = {
             cls.RAISED: row.raised,
+            cls.BLIND: is_blind_spot,
             cls.CLIPPED: row.record.clipped,
             cls.UNRECOGNIZED: row.unrecognized,
+            cls.SENT: fate and fate.kind == "sent",
+            cls.CUT: fate,
             cls.NOT_GIVEN: not row.given,
             cls.UNKNOWN: row.changed is None,
             cls.CHANGED: row.changed,
@@ -55,56 +76,64 @@ class _Line(NamedTuple):
 class Records(Viewport[_Line | str]):
     @dataclass
     class Picked(Message):
-        position: int
+        index: int  # in the list
         opened: bool = False
 
-    @dataclass
-    class Resized(Message):
-        height: int
-
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._rows: dict[int, Row] = {}
+        self._session = session
+        self._lines: dict[int, _Line] = {}
         self._cursor = -1
-        self._highlight = ""
-        self._empty = ""
+        self._digits = 1
+        self._following_cursor = False
 
-    def show(self, rows: list[Row], count: int, cursor: int, highlight: str, empty: str) -> None:
-        self._rows = {row.position: row for row in rows}
-        self.length, self._cursor, self._highlight, self._empty = count, cursor, highlight, empty
-        self._follow_cursor()
+    def redraw(self) -> None:
+        session, navigation = self._session, self._session.navigation
+        listing, blind_spots = navigation.listing, navigation.blind_spots_here
+        query = navigation.query
+        highlight = query.text if query and query.kind == "text" else ""
+        self._cursor = navigation.index
+        self._digits = len(str(session.readout.records)) if session.readout else 1
+        self._lines = {
+            index: _Line(
+                f"{row.position + 1:>{self._digits}}",
+                index == self._cursor,
+                Mark.of(row, row.position in blind_spots, item_fate(session, row.position)),
+                *(row.record.stream, row.record.text[: self.room], highlight),
+            )
+            for index, row in enumerate(listing.rows, listing.first)
+        }
+        self._follow_cursor(listing.length)
+        fate = selected_fate(session)
+        words: list[Part] = [(fate.words, _FATE_ROLES[fate.kind])] if fate else []
+        set_titles(self, self._title(), ["searching…"] if navigation.searching else words)
 
     def resized(self) -> None:
-        self._follow_cursor()
-        self.post_message(self.Resized(self.rows_in_view))
+        self._session.navigation.look(height=max(self.rows_in_view, 1))
+        self.redraw()
 
-    def scroll_rows(self, rows: int) -> None:
-        """The cursor goes along: the rows in hand are those around it."""
-        self.top += rows
-        self._cursor += rows
-        self.post_message(self.Picked(self._cursor))
-
-    def drag_to(self, share: float) -> None:
-        self.post_message(self.Picked(round(share * (self.length - 1))))
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        """The cursor goes along with the wheel and the scrollbar: the rows in hand are near it."""
+        if not self._following_cursor and (rows := round(new_value) - round(old_value)):
+            self._cursor += rows
+            self._session.navigation.move_to(self._cursor, self._session.recording.running)
+        super().watch_scroll_y(old_value, new_value)
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and offset.x < self.room and self.top + offset.y < self.length:
+        if offset and self.top + offset.y < self.length:
             # The first click may have scrolled the list under the pointer.
-            position = self._cursor if event.chain > 1 else self.top + offset.y
-            self.post_message(self.Picked(position, opened=event.chain > 1))
+            index = self._cursor if event.chain > 1 else self.top + offset.y
+            self.post_message(self.Picked(index, opened=event.chain > 1))
 
     def row(self, index: int) -> _Line | str | None:
         if not self.length:
-            lines = textwrap.wrap(self._empty, max(self.room - 1, 1))
+            lines = textwrap.wrap(self._why_empty(), max(self.room - 1, 1))
             return lines[index] if index < len(lines) else None
         if index >= self.length:
             return None
-        number, selected = f"{index + 1:>{len(str(self.length))}}", index == self._cursor
-        if (row := self._rows.get(index)) is None:
-            return _Line(number, selected)
-        text = row.record.text[: self.room]
-        return _Line(number, selected, Mark.of(row), row.record.stream, text, self._highlight)
+        number = "" if self._session.navigation.view.only else index + 1
+        return self._lines.get(index) or _Line(f"{number:>{self._digits}}", index == self._cursor)
 
     def paint(self, styler: Styler, row: _Line | str) -> Text:
         if isinstance(row, str):
@@ -115,25 +144,55 @@ class Records(Viewport[_Line | str]):
             else styler.text((f" {row.number}", "dim"))
         )
         if row.mark:
-            content = styler.text((row.text, "dim" if row.mark is Mark.NOT_GIVEN else "plain"))
+            roles: dict[Mark, Role] = {Mark.NOT_GIVEN: "dim", Mark.BLIND: "bad"}
+            content = styler.text((row.text, roles.get(row.mark, "plain")))
             if row.highlight:
                 exact = row.highlight != row.highlight.lower()
-                content.highlight_words(
-                    [row.highlight], styler.styles["match"], case_sensitive=exact
-                )
-            stream: tuple[str, Role] = (
-                (" err ", "warn") if row.stream == STDERR else (" out ", "dim")
-            )
+                match = styler.styles["match"]
+                content.highlight_words([row.highlight], match, case_sensitive=exact)
+            stream: Part = (" err ", "warn") if row.stream == STDERR else (" out ", "dim")
             text.append_text(styler.text(" ", row.mark.sign, stream, content))
         if row.selected:
             text.truncate(self.room, overflow="ellipsis", pad=True)
             text.stylize_before(styler.styles["cursor"])
         return text
 
-    def _follow_cursor(self) -> None:
-        height = self.rows_in_view
+    def _title(self) -> list[Part]:
+        session, navigation = self._session, self._session.navigation
+        view, listing = navigation.view, navigation.listing
+        steps = session.readout.steps if session.readout else []
+        title: list[Part] = [(f"{view.only.title()} records", "key") if view.only else "Records"]
+        if view.step is not None and view.step < len(steps):
+            title.append(f" of {steps[view.step].name}")
+        if listing.length:
+            title.append((f" · {self._cursor + 1:,} / {listing.length:,}", "dim"))
+        if listing.share_read < 1:
+            title.append((f" · {listing.share_read:.0%} read", "dim"))
+        elif view.cursor is None and session.recording.running:
+            title.append((" · following", "dim"))
+        return title
+
+    def _why_empty(self) -> str:
+        session, navigation = self._session, self._session.navigation
+        if (only := navigation.view.only) and session.readout and session.readout.records:
+            is_known = session.readout.studied and navigation.listing.share_read == 1
+            return f"{_NONE_LISTED[only]} Press v for other records." if is_known else "Looking…"
+        if session.recording.running:
+            return "Waiting for the command to print. Press x to stop it."
+        if session.replaying:
+            return "Reading the recording…"
+        if session.final and session.final.error and navigation.view.step is None:
+            return f"{session.final.error} Press r to try again."
+        if session.recording.handle is None or session.problem:
+            return "Nothing was recorded. Press r to run."
+        return "The command printed nothing. Press r to run it again."
+
+    def _follow_cursor(self, length: int) -> None:
+        height, top = self.rows_in_view, self.top
         margin = min(_MARGIN, max(height - 1, 0) // 2)
-        if not self.top - height < self._cursor < self.top + 2 * height:
-            self.top = self._cursor - height // 2  # after a jump, show what is on both sides
-        self.top = min(max(self.top, self._cursor + margin + 1 - height), self._cursor - margin)
-        self.repaint()
+        if not top - height < self._cursor < top + 2 * height:
+            top = self._cursor - height // 2  # after a jump, show what is on both sides
+        top = min(max(top, self._cursor + margin + 1 - height), self._cursor - margin)
+        self._following_cursor = True
+        self.repaint(length, top)
+        self._following_cursor = False

@@ -1,42 +1,83 @@
-"""The three questions about the envelope on view, its truncation reasons, and what to do next."""
+"""The three questions about the envelope on view, its blind spots, and what to do next.
+
+It takes as many rows as that needs, and gives none back while a slider is being moved.
+"""
 
 from rich.text import Text
 
 from engine.envelope.verdict import Judgement, verdict_of
+from workbench.session.session import Session
 from workbench.widgets.banner import Banner
 from workbench.widgets.styler import Styler
+from workbench.wording import counted
+
+_MOST_ROWS = 6
 
 
 class VerdictStrip(Banner):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._rows = 0
+        self._rows_are_for: object = None
+
     def write(self, styler: Styler) -> Text:
-        session = self.session
-        envelope, shown = session.fitting.envelope, session.fitting.shown
-        if envelope is None or shown is None:
+        envelope, shown = self.session.fitting.envelope, self.session.fitting.shown
+        if envelope is None or shown is None or not self.size.width:
             return styler.text()
         verdict = verdict_of(envelope)
-        analysis, answer, advice = verdict.analysis, verdict.answer, verdict.next_step
+        judgements = [verdict.analysis, verdict.answer, verdict.budget]
         if shown.kind == "provisional":
-            analysis, answer = (
+            judgements[:2] = (
                 Judgement(None, "Analysis under way"),
                 Judgement(None, "Answer pending"),
             )
-            advice = "This is the envelope if the run stopped now. Press x to stop it."
-        elif shown.kind == "cut off":
-            advice = "This is the envelope had the run stopped here. Press c for the real one."
-        elif session.readout and session.readout.raised:
-            advice = "Press e to mend the companion. Saving it replays: no rerun needed."
-        elif session.recording.alterations:
-            advice = "This is the envelope of an altered recording. Press u for the real one."
-        answers = [styler.mark(*each) for each in (analysis, answer, verdict.budget)]
-        if sum(each.cell_len + 2 for each in answers) > self.size.width:
-            answers[0] = styler.mark(analysis.good, analysis.words.partition(":")[0])
-        reasons = ", ".join(envelope.contents.reasons) or "none"
-        first, second = Text("  ").join(answers), styler.text(("Truncation: ", "dim"), reasons)
-        last = styler.text(("→ ", "key"), advice)
-        if self.size.height < 3:
-            first = styler.text(first, "    ", second)
-            first.truncate(self.size.width, overflow="ellipsis")
-            return styler.text(first, Text("\n"), last)
-        # Advice too long for its own line starts on the one before.
-        gap = Text("\n" if last.cell_len <= self.size.width else "  ")
-        return styler.text(first, Text("\n"), second, gap, last)
+        judgements[2:2] = self._blind_spots()
+        reasons = ", ".join(envelope.contents.reasons)
+        parts = [styler.mark(*each) for each in judgements]
+        parts += [styler.text(("Truncation: ", "dim"), reasons)] * bool(reasons)
+        advice = styler.text(("→ ", "key"), self._advice() or verdict.next_step)
+        rows = [*self._flowed(parts), *advice.wrap(self.app.console, self.size.width)]
+        self._make_room(len(rows))
+        return Text("\n").join(rows)
+
+    def _blind_spots(self) -> list[Judgement]:
+        spots = [spot for _, spot in self.session.navigation.blind_spots]
+        if any(not spot.in_error for spot in spots):
+            return [Judgement(False, counted(len(spots), "blind spot"))]
+        return [Judgement(None, f"{counted(len(spots), 'cause')} only in the Error")] * bool(spots)
+
+    def _advice(self) -> str:
+        """What comes before the envelope's own next step, if anything does."""
+        session, navigation = self.session, self.session.navigation
+        kind = session.fitting.shown and session.fitting.shown.kind
+        if kind == "provisional":
+            return "This is the envelope if the run stopped now. Press x to stop it."
+        if kind == "cut off":
+            return "This is the envelope had the run stopped here. Press c for the real one."
+        if session.readout and session.readout.raised:
+            return "Press e to mend the companion. Saving it replays: no rerun needed."
+        if session.recording.alterations:
+            return "This is the envelope of an altered recording. Press u for the real one."
+        if navigation.view.cursor is not None and navigation.cursor in navigation.blind_spots_here:
+            return f"{navigation.blind_spots_here[navigation.cursor].cure} Press e to edit."
+        if any(not spot.in_error for _, spot in navigation.blind_spots):
+            return "The output holds a cause that the envelope does not. Press B to see it."
+        return ""
+
+    def _flowed(self, parts: list[Text]) -> list[Text]:
+        """Side by side, with a new row wherever the next one would not fit."""
+        rows: list[Text] = []
+        for part in parts:
+            if rows and rows[-1].cell_len + 2 + part.cell_len <= self.size.width:
+                rows[-1] = Text("  ").join([rows[-1], part])
+            else:
+                rows += part.wrap(self.app.console, self.size.width)
+        return rows
+
+    def _make_room(self, rows: int) -> None:
+        """A change of height lays the screen out again, so it shrinks only for a new result."""
+        subject = self.session.final, self.session.fitting.pin.format, self.size.width
+        least = self._rows if subject == self._rows_are_for else 2
+        self._rows_are_for = subject
+        if (rows := min(max(rows, least), _MOST_ROWS)) != self._rows:
+            self._rows = self.styles.height = rows

@@ -1,8 +1,7 @@
-"""A window on a long list of rows, with a scrollbar of its own.
+"""A ScrollView of rows that are plain values, each painted once and then remembered.
 
-A key press must be drawn within a frame, and Textual's scrolling widgets lay the whole screen out
-again whenever their length changes. This one paints only the rows that differ from the last frame,
-and remembers recent ones, so scrolling paints a single new row.
+A key press must be drawn within a frame, so only the rows that differ from the last frame are
+repainted, and a change of length never lays the screen out again.
 """
 
 from collections.abc import Hashable, Sequence
@@ -11,31 +10,38 @@ from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from rich.text import Text
-from textual import events
-from textual.geometry import Region
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.widgets.styler import Part, Styler
 
-_WHEEL_ROWS = 3
 _REMEMBERED_ROWS = 512
 
 _Row = TypeVar("_Row", bound=Hashable)
 _titles: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
 
 
-class Viewport(Widget, Generic[_Row], can_focus=True):
+class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
+    # The scrollbar keeps its column, and is blank while all the rows fit.
+    DEFAULT_CSS = "Viewport { overflow-x: hidden; overflow-y: scroll; }"
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.top = 0
-        self.length = 0
         self.room = 0  # cells in a row, less the scrollbar's
         self.rows_in_view = 0
-        self._on_screen: list[tuple[_Row | None, bool]] = []
+        self._on_screen: list[_Row | None] = []
         self._painted = lru_cache(_REMEMBERED_ROWS)(self._strip)
+
+    @property
+    def top(self) -> int:
+        return self.scroll_offset.y
+
+    @property
+    def length(self) -> int:
+        return self.virtual_size.height
 
     def row(self, index: int) -> _Row | None:
         """All that decides how a row looks."""
@@ -47,62 +53,38 @@ class Viewport(Widget, Generic[_Row], can_focus=True):
     def resized(self) -> None:
         raise NotImplementedError
 
-    def scroll_rows(self, rows: int) -> None:
-        self.top += rows
-        self.repaint()
-
-    def drag_to(self, share: float) -> None:
-        self.scroll_rows(round(share * (self.length - self.rows_in_view)) - self.top)
-
-    def repaint(self) -> None:
-        height = self.rows_in_view
-        self.top = max(min(self.top, self.length - height), 0)
-        thumb = range(0)
-        if self.length > height:
-            size = max(height * height // self.length, 1)
-            start = round(self.top / (self.length - height) * (height - size))
-            thumb = range(start, start + size)
+    def repaint(self, length: int, top: int | None = None) -> None:
+        self.set_reactive(Widget.virtual_size, Size(self.room, length))
+        if self.rows_in_view:
+            self.vertical_scrollbar.window_virtual_size = length
+            self.scroll_to_row(self.top if top is None else top)
         before = dict(enumerate(self._on_screen))
-        self._on_screen = [(self.row(self.top + y), y in thumb) for y in range(height)]
-        if changed := [y for y, row in enumerate(self._on_screen) if row != before.get(y)]:
-            self.refresh(*(Region(0, y, self.room + 1, 1) for y in changed))
+        self._on_screen = [self.row(self.top + y) for y in range(self.rows_in_view)]
+        for y, row in enumerate(self._on_screen):
+            if row != before.get(y):
+                self.refresh_line(self.top + y)
+
+    def scroll_to_row(self, top: int) -> None:
+        self.scroll_y = self.scroll_target_y = top
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._on_screen = [self.row(self.top + y) for y in range(self.rows_in_view)]
 
     def render_line(self, y: int) -> Strip:
-        row, thumb = self._on_screen[y] if y < len(self._on_screen) else (None, False)
-        return self._painted(row, thumb, self.room, self.app.theme)
+        row = self._on_screen[y] if y < len(self._on_screen) else None
+        return self._painted(row, self.room, self.app.theme)
 
     def on_resize(self) -> None:
         self.room, self.rows_in_view = max(self.size.width - 1, 1), self.size.height
         self.resized()
         self.refresh()
 
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        event.stop()
-        self.scroll_rows(_WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        event.stop()
-        self.scroll_rows(-_WHEEL_ROWS)
-
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        offset = event.get_content_offset(self)
-        if offset and offset.x == self.room and self.length > self.rows_in_view:
-            self.capture_mouse()
-            self.drag_to(offset.y / max(self.rows_in_view - 1, 1))
-
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self.app.mouse_captured is self:
-            self.drag_to(event.get_content_offset_capture(self).y / max(self.rows_in_view - 1, 1))
-
-    def on_mouse_up(self) -> None:
-        self.release_mouse()
-
-    def _strip(self, row: _Row | None, thumb: bool, room: int, _theme: str) -> Strip:
+    def _strip(self, row: _Row | None, room: int, _theme: str) -> Strip:
         styler = Styler.of(self.app)
         text = styler.text() if row is None else self.paint(styler, row)
         text.truncate(room, overflow="ellipsis", pad=True)
-        text.append("▐" if thumb else " ", styler.styles["dim"])
-        return Strip(text.render(self.app.console), room + 1).apply_style(styler.paper)
+        return Strip(text.render(self.app.console), room).apply_style(styler.paper)
 
 
 def set_titles(widget: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:

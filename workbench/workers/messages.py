@@ -7,15 +7,23 @@ from engine.authoring import loading
 from engine.authoring.companion import Record
 from engine.authoring.parameters import parameters_of
 from engine.authoring.task import Task
+from engine.debugger.blind_spots import BlindSpot
+from engine.debugger.effects import Effect
 from engine.debugger.growth import SizeHistory
+from engine.debugger.local_variables import Locals
+from engine.debugger.origins import ItemPlace, lists_in
+from engine.debugger.state import MemberPath
 from engine.debugger.timeline import Moment, Row
+from engine.envelope.cut import Path
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
 from engine.execution.request import Options, Request
 from engine.recording.recording import RecordedRun, Recording
 from engine.recording.spool import Spool
-from engine.result.fault import Fault
+from engine.result.fault import Fault, Frame
 from engine.result.result import Result
+
+RecordKind = Literal["changed", "ignored", "suspect"]
 
 
 class Done(NamedTuple):
@@ -54,12 +62,14 @@ class Shown(NamedTuple):
     outcome: str
     execution: dict[str, Any]
     error: str | None
+    lists: tuple[Path, ...]  # where the data has them
 
     @classmethod
     def of(cls, result: Result, kind: Any, namespace: str) -> "Shown":
         ladders = {name: Ladder(result, format, namespace) for name, format in FORMATS.items()}
         error = result.error.get("Message") if result.error else None
-        return cls(kind, ladders, result.outcome, result.execution, error)
+        lists = tuple(lists_in(result.data))
+        return cls(kind, ladders, result.outcome, result.execution, error, lists)
 
 
 class Viewpoint(NamedTuple):
@@ -69,12 +79,14 @@ class Viewpoint(NamedTuple):
     cursor: int | None = None  # None follows the newest record
     height: int = 40
     cut_here: bool = False
+    only: RecordKind | None = None  # the list's filter
+    opened: frozenset[MemberPath] = frozenset()  # in the state
 
 
 class Ask(NamedTuple):
     """A question for one of the inspector's methods. It replies with Response."""
 
-    method: Literal["search", "detail"]
+    method: Literal["search", "detail", "origin"]
     args: tuple[Any, ...]
 
 
@@ -104,6 +116,7 @@ class Raised(NamedTuple):
     fault: Fault
     step: int | None
     position: int | None
+    variables: dict[Frame, Locals] = {}
 
 
 class ParameterHint(NamedTuple):
@@ -130,14 +143,30 @@ class CompanionInfo(NamedTuple):
         return cls(issubclass(loaded.cls, Task), loaded.file, parameters)
 
 
+class Listing(NamedTuple):
+    """The part of the list of records that is near the cursor."""
+
+    rows: list[Row] = []
+    first: int = 0  # the index in the list of the first of them
+    length: int = 0  # of the list, which a filter makes shorter than the run
+    share_read: float = 1  # of the run, by a filter that is still at work
+    items: dict[int, ItemPlace] = {}  # that these records became
+
+
 class Readout(NamedTuple):
+    """The inspector's answer to a Viewpoint, sent again whenever it has more to say."""
+
     view: Viewpoint
     finished: bool
     argv: tuple[str, ...]
     output_bytes: int
     steps: list[StepSummary]
     records: int
-    rows: list[Row]
+    cursor: int
+    listing: Listing
+    effect: Effect | None  # of the selected record
+    blind_spots: list[list[BlindSpot]]  # for each step, or for the one companion
+    studied: bool  # every blind spot and every item's origin has been found
     moment: Moment | None
     growth: SizeHistory | None
     streaming: bool

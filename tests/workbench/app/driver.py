@@ -75,6 +75,11 @@ class Driver:
         envelope = self.session.fitting.envelope
         return envelope and envelope.document["Data"]
 
+    @property
+    def selected_record(self):
+        row = self.session.navigation.row
+        return row.record.text if row else "(none yet)"
+
     def text(self):
         """What is on the screen."""
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
@@ -90,6 +95,9 @@ class Driver:
 
     async def settles(self):
         await self.until(lambda: not self.session.recording.running and not self.session.replaying)
+
+    async def studies(self):
+        await self.until(lambda: self.session.readout and self.session.readout.studied)
 
     def bursts(self, *keys):
         """All at once, as a terminal delivers them. Pilot would wait after each."""

@@ -19,13 +19,13 @@ async def test_step_through_the_run():
     async with opened(live(warnings(), *shell(TENTHS))) as app:
         await app.sees("500 / 500", "49 → 50")
         await app.press("g", *"j" * 8, "down")
-        await app.sees("State after 10", "0 → 1", "10 ● out warning 10", "9 · out line 9")
+        await app.sees("State after 10", "0 → 1", "10 ✔ out warning 10", "9 · out line 9")
         await app.press("k", "up")
         await app.sees("State after 8")
         assert "0 → 1" not in app.text()
         records = app.app.screen.query_one(Records)
         await app.press("pagedown", "pagedown", "pageup")
-        assert app.session.cursor == 7 + records.size.height - 1
+        assert app.session.navigation.cursor == 7 + records.size.height - 1
         await app.press("g")
         await app.sees("State after 1 ")
         await app.pilot.click(records, offset=(10, 5))
@@ -41,7 +41,7 @@ async def test_step_through_the_run():
             250,
         )
         await app.press("c", "G")
-        await app.until(lambda: app.data["Count"] == 50 and app.session.cursor == 499)
+        await app.until(lambda: app.data["Count"] == 50 and app.session.navigation.cursor == 499)
 
 
 async def test_the_list_follows_the_stream_until_the_user_moves():
@@ -77,7 +77,7 @@ async def test_find():
         await app.sees("▶501 ? out odd")
         await app.press("!")
         await app.sees("- err hm ", "▶")
-        await app.until(lambda: app.session.cursor == 502)
+        await app.until(lambda: app.session.navigation.cursor == 502)
         await app.press("/")
         await app.types("[/b]")
         await app.sees("No record holds '[/b]'")
@@ -124,7 +124,7 @@ async def test_saving_the_companion_replays_and_never_reruns():
         ):
             save(path, source.replace("+= 1", f"+= {step}"))  # the same size, within a second
             await app.sees(f"Data.Count  {50 * (step - 1)} → {50 * step}", f"0 → {step}")
-        assert (app.session.cursor, app.session.fitting.pin.budget) == (9, 3840)
+        assert (app.session.navigation.cursor, app.session.fitting.pin.budget) == (9, 3840)
         path.write_text(source.replace("+= 1", "+= )"))
         await app.sees("SyntaxError", "warnings.py:13", "last good")
         await app.press("j", "left")

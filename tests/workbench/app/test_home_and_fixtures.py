@@ -24,6 +24,10 @@ async def test_one_key_runs_the_demo_and_q_quits():
         await app.press("d")
         await app.sees("compiling", "provisional")
         await app.press("q")
+        await app.sees("This run is not saved")
+        await app.press("enter", "q", "n")
+        assert app.app.return_code is None
+        await app.press("q", "y")
         await app.until(lambda: app.app.return_code == 0)
 
 
@@ -37,7 +41,7 @@ async def test_a_typed_command_runs_and_escape_asks_before_dropping_it():
         await app.sees("out q d", "exit 0")
         await app.press("escape")
         await app.sees("This run is not saved")
-        await app.press("enter")
+        await app.press("y")
         await app.sees("for a demo")
 
 

@@ -77,13 +77,16 @@ async def test_neither_command_nor_companion_runs_in_the_app():
     path = warnings('"Count": count', '"Pid": __import__("os").getpid()')
     async with opened(live(path, "sh", "-c", "echo $PPID")) as app:
         await app.settles()
-        assert os.getpid() not in (app.data["Pid"], int(app.session.readout.rows[0].record.text))
+        assert os.getpid() not in (
+            app.data["Pid"],
+            int(app.session.readout.listing.rows[0].record.text),
+        )
 
 
 async def test_stop_keeps_what_arrived_and_r_reruns():
     async with opened(live(warnings(), *shell(f"echo warning $$; {GATE}"))) as app:
         await app.sees("out warning")
-        pid = app.session.readout.rows[0].record.text.split()[1]
+        pid = app.session.readout.listing.rows[0].record.text.split()[1]
         await app.press("x")
         await app.settles()
         assert app.data == {"Count": None, "Complete": False, "Items": [f"warning {pid}"]}
@@ -101,9 +104,9 @@ async def test_quitting_mid_run_leaves_no_process_and_no_file(monkeypatch):
     path = warnings("self.count = 0", 'self.count = 0; print(__import__("os").getpid())')
     async with opened(live(path, *shell("trap '' TERM; sleep 600 & echo $!; wait"))) as app:
         await app.until(
-            lambda: app.session.readout and app.session.readout.rows and app.session.log
+            lambda: app.session.readout and app.session.readout.listing.rows and app.session.log
         )
-        pids = [app.session.readout.rows[0].record.text, app.session.log.split()[0]]
+        pids = [app.session.readout.listing.rows[0].record.text, app.session.log.split()[0]]
         await app.press("s", "ctrl+q")
     assert not any(map(is_running, pids))
     assert not list(Path("temporary").iterdir())
@@ -115,6 +118,8 @@ async def test_a_fixture_opens_without_its_command_and_asks_before_running_it():
         await app.sees("fixtures/a", "2,000 B", "20 of 30")
         await app.press("r")
         await app.sees("Run the stored command?", "echo >> runs")
+        await app.press("enter")
+        assert "Run the stored command?" in app.text() and not app.session.has_run
         await app.press("n")
         assert runs() == 1
         await app.press("r", "y")

@@ -1,0 +1,155 @@
+"""Blind spots, origins and fates, as the inspector shows them."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import write_companion
+from tests.workbench.app.driver import live, opened, runs, shell, warnings
+
+GCC = """
+import re
+
+SEVERITY = "error: |warning: |(?=undefined reference)"
+HEADING = re.compile(rf"(?P<place>\\S+): (?:{SEVERITY})(?P<text>.*)")
+
+
+class Gcc(Companion):
+    success_codes = (0, 1)
+    streams = ("stdout", "stderr")
+
+    def __init__(self):
+        self.lines = 0
+        self.open = None
+        self.items = Preview()
+
+    def on_record(self, record):
+        self.lines += 1
+        found = HEADING.fullmatch(record.plain)
+        if found and found["place"] != "collect2":
+            self.flush()
+            self.open = {"Place": found["place"], "Message": found["text"], "Detail": ""}
+        elif self.open and record.plain.startswith(" "):
+            self.open["Detail"] += record.plain + "\\n"
+
+    def flush(self):
+        if self.open:
+            self.items.add(self.open)
+        self.open = None
+
+    def parse(self, capture):
+        self.flush()  # the last
+        count = capture.exact(self.items.total)
+        return {"Count": count, "Lines": self.lines, "Complete": True, "Items": self.items}
+"""
+BUGS = {
+    "stream": ('("stdout", "stderr")', '("stdout",)'),
+    "link errors": ("|(?=undefined reference)", ""),
+    "last": ("self.flush()  # the last", ""),
+}
+TENTHS = """seq 500 | awk '{print ($1 % 10 ? "line" : "warning"), $1, "of a build that is long"}'"""
+
+
+def gcc(*bugs):
+    source = GCC
+    for bug in bugs:
+        source = source.replace(*BUGS[bug])
+    return write_companion(Path("companions/gcc.py"), source)
+
+
+@pytest.mark.needs("gcc")
+async def test_the_app_points_at_each_of_three_bugs_in_a_companion_for_gcc():
+    Path("main.c").write_text(
+        "int helper(void);\n"
+        "int one(void) { int first; return 1; }\n"
+        "int main(void) { int last; return helper(); }\n"
+    )
+    session = live(gcc(*BUGS), *shell("LC_ALL=C gcc -Wall main.c"))
+    async with opened(session) as app:
+        await app.sees("✖ 3 blind spots", "Press B")
+        await app.press("B")
+        await app.sees("blind spot: never given to a hook", 'Add "stderr"')
+
+        gcc("link errors", "last")
+        await app.sees("✖ 2 blind spots")
+        await app.press("g", "B")
+        await app.sees("blind spot: gathered, but never added")
+        assert "unused variable 'last'" in app.selected_record
+        await app.press("B")
+        await app.sees("blind spot: ignored")
+        assert "undefined reference to `helper'" in app.selected_record
+        await app.press("v")
+        await app.sees("Suspect records · 2 / 2")
+
+        gcc()
+        await app.sees("No record is a blind spot", "Count 3")
+        await app.press("escape", "escape", "B")
+        await app.sees("No blind spot")
+
+        await app.press("g", "tab", "down", "enter")
+        await app.until(lambda: "unused variable 'last'" in app.selected_record)
+        await app.sees("sent in Data.Items[1]", "|                      ^~~~\\n")
+    assert runs() == 1
+
+
+@pytest.mark.parametrize("switches", [0, 1, 2, 3])
+async def test_fates_follow_the_slider_in_every_format(switches):
+    async with opened(live(warnings(), *shell(TENTHS), max_items=40), (80, 24)) as app:
+        await app.studies()
+        await app.press(*"f" * switches, "#")
+        await app.types("400")
+        await app.sees("400 ✔ out warning 400 of a build that is long", "Items[39]")
+        await app.press("b")
+        await app.types("1024")
+        await app.sees("400 ✂", "Items by the budget", "OutputBudget ", " Count 50 ")
+        await app.press("#")
+        await app.types("410")
+        await app.sees("Items by max-items")
+        await app.press("j")
+        await app.sees("─ ignored ─")
+
+
+async def test_a_ranked_item_and_a_struck_one_lead_to_their_records():
+    path = warnings("add(record.text)", "add(record.text, rank=self.count)")
+    async with opened(live(path, *shell(TENTHS))) as app:
+        await app.studies()
+        await app.press("f", "f", "f", "tab", "enter")
+        await app.sees("Envelope · text", "State after 310")
+        await app.press("f", "b")
+        await app.types("1024")
+        pane = app.app.screen.query_one("EnvelopePane")
+        for line in (each for each in pane.entries if each.key):
+            pane.select(line.key)
+            await app.press("enter")
+            await app.until(lambda line=line: app.selected_record in line.plain)
+        assert any(line.parts[0][1] == "struck" for line in pane.entries if line.key)
+
+
+async def test_filters_leave_out_what_only_counts_as_a_line():
+    path = warnings("if self.word", "self.n = getattr(self, 'n', 0) + 1\n        if self.word")
+    async with opened(live(path, *shell(TENTHS))) as app:
+        await app.studies()
+        await app.press("g", "v", "v")
+        await app.sees("Ignored records · 1 / 450")
+        await app.press("v")
+        await app.sees("Changed records · 1 / 50", "State after 10 ")
+        await app.press("j", "j", "k")
+        await app.sees("Changed records · 2 / 50", "State after 20 ")
+        assert "out line" not in app.text()
+        await app.press("v", "j")
+        await app.sees("Records · 21 / 500")
+
+
+async def test_a_step_s_blind_spot_is_reached_from_the_task():
+    warnings("    def __init__", "    success_codes = (0, 1)\n\n    def __init__")
+    source = """
+        class Both(Task):
+            def body(self):
+                self.step("good", "lines", "echo", "fine")
+                script = "echo start; echo 'a.c:1: error: lost'; exit 1"
+                self.step("bad", "companions/warnings.py", "sh", "-c", script)
+        """
+    async with opened(live(write_companion(Path("both.py"), source))) as app:
+        await app.sees("2 records · 1 blind spot")
+        await app.press("B")
+        await app.sees("Records of bad", "▶2 ! out a.c:1: error: lost")
