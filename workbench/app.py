@@ -76,6 +76,7 @@ class Workbench(KeysInOrder):
         self.register_theme(_DARK)
         self.register_theme(_LIGHT)
         self.theme = _DARK.name
+        self.scroll_sensitivity_y = 3  # rows for each notch of the wheel
 
     async def on_mount(self) -> None:
         if not self.is_headless:  # leave the terminal as it was found
