@@ -3,6 +3,7 @@
 Invariant: a run whose exit code says "failed" is complete only if a reported finding explains it.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any, Self
 
@@ -100,6 +101,8 @@ class Shape(Companion):
             if text:
                 finder.feed(text.encode("utf-8", "surrogateescape") + b"\n", stream)
         lead = finder.excerpt(capture.exit_code).lead
+        if lead and re.fullmatch(r"\S+ failed\W*", lead.strip()):  # says that it did, but not why
+            lead = None
         return (lead or (capture.stderr.strip() or stdout).rpartition("\n")[2]).strip()
 
     def _finish(self, item: dict[str, Any]) -> None:
