@@ -17,6 +17,7 @@ from engine.result.preview import Preview
 _SPELLINGS = {"fatal": "error", "fatal error": "error", "warn": "warning"}
 # The rank of the first diagnostic of a kind. Each repeat ranks one lower than the last.
 _FIRST_RANKS = {"error": 2 << 40, "warning": 1 << 40}
+_SAID_BEFORE = 1 << 39  # taken from the rank of an exact copy, which is the last of its severity
 _MOST_KINDS = 1000  # as many as a preview can hold
 _MOST_REMEMBERED = 50_000  # diagnostics, to tell duplicates by
 _NO_CODE, _OTHER_CODES = "(none)", "(other)"
@@ -87,6 +88,8 @@ class Diagnostics(Shape):
         if not self.items.wants(rank):
             self.items.total += 1
             return True
+        if not self.merge_duplicates and self._is_duplicate(hash((path, line, column, message))):
+            rank -= _SAID_BEFORE
         lines = BoundedLines(detail)
         if heading is not None:
             self._gathering[heading.stream] = lines

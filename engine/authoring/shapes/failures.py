@@ -17,8 +17,6 @@ _COMPARED_CHARACTERS = 500
 _KEPT_CHARACTERS = 4096  # of a name or a message; an envelope shows fewer
 _VALUES = re.compile(r"[\[({].*")  # compared values are nested, and cut short at any point
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
-# Unrelated tests fail with such words as `assert 1 == 2`, so these alone show no common cause.
-_BARE_ASSERTION = re.compile(r"(?i)(?:assert.{0,24}|failed|)\s*")
 
 Item = dict[str, Any]
 
@@ -68,8 +66,9 @@ class Cause:
 class Failures:
     """Two failures have one cause if they have the same message, or the same place and wording."""
 
-    def __init__(self) -> None:
+    def __init__(self, bare_messages: str) -> None:
         self.total = 0
+        self._bare_messages = bare_messages
         self.causes: list[Cause] = []
         self._by_sign: dict[object, Cause] = {}
         self._repeats = Preview()  # of (its number within its cause, item, cause)
@@ -90,7 +89,7 @@ class Failures:
         elif len(self.causes) < _MOST_CAUSES:
             cause = self._by_sign[place] = Cause(failure.item())
             self.causes.append(cause)
-            if not _BARE_ASSERTION.fullmatch(said):
+            if not re.fullmatch(self._bare_messages, said):
                 self._by_sign[said, root] = cause
 
     def offer_to(self, items: Preview) -> None:

@@ -27,6 +27,8 @@ class TestReport(Shape):
     __test__ = False  # pytest would collect it from any test file that imports it
 
     message_bytes: int = 500
+    # Unrelated tests fail with such words as `assert 1 == 2`, so these alone show no common cause.
+    bare_messages: str = r"(?i)(?:assert.{0,24}|failed|)\s*"
 
     counts: dict[str, int]  # by outcome
     held: dict[str, BoundedLines]
@@ -39,7 +41,7 @@ class TestReport(Shape):
         self = super().__new__(cls, *args, **keywords)
         self.counts = {"failed": 0, "passed": 0, "skipped": 0}
         self.held = {}
-        self._failures, self._errors = Failures(), Failures()
+        self._failures, self._errors = Failures(cls.bare_messages), Failures(cls.bare_messages)
         self._headings = {}
         return self
 
