@@ -1,5 +1,6 @@
 """Chooses between the routed companion's result and `log`'s, or joins the two."""
 
+import re
 from typing import Any, NamedTuple
 
 from engine.result import codes
@@ -11,6 +12,11 @@ from engine.routing.table import PRINTS_MORE_THAN_FINDINGS
 
 _REASON_BYTES = 200
 _BELOW_ALL = -(2**62)  # a priority
+# What a C compiler prints around a diagnostic, and says nothing without it.
+_AROUND_A_DIAGNOSTIC = (
+    r"In file included from | +from \S+:\d|[ \d+]{5} \||[ ~]*\^[ ~]*$"
+    r"|[^:]+[:\d]+ (?:In |At top level|note: |  required )"
+)
 _STOPPED = (codes.CANCELLED, codes.TIMEOUT)
 
 
@@ -54,12 +60,16 @@ def _with_log(routed: Result, log: Result) -> Result:
     new = [
         place
         for place, line in enumerate(lines)
-        if line["Text"].strip() not in details and not any(m in line["Text"] for m in messages)
+        if line["Text"].strip() not in details
+        and not any(message in line["Text"] for message in messages)
+        and not (findings and re.match(_AROUND_A_DIAGNOSTIC, line["Text"]))
     ]
+    # Warnings share the budget, or those of a build would hide the report of `make test`.
+    only_warns = findings and all(item.get("Severity") == "warning" for item in findings)
     rest = PreviewList(
         (lines[place] for place in new),
         lost=lines.lost + len(lines) - len(new),
-        priority=_BELOW_ALL,
+        priority=0 if only_warns else _BELOW_ALL,
         ranks=tuple(lines.ranks[place] for place in new) if lines.ranks else (),
     )
     data = {**data, "Log": {**log.data, "Items": rest}}
