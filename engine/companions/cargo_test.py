@@ -1,0 +1,285 @@
+"""`cargo test`, read from the text of Rust's test harness, since stable Rust has no other form.
+
+A test can print whatever the harness does. So a `test result:` line counts only if it agrees with
+the tests that were announced and run, and with what cargo says on stderr. In doubt, no count.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from engine import Capture, Preview, Record, TestReport, Unsupported
+
+NO_REPORT = re.compile(r" (-h|--help|--no-run|--list|--unit-graph|--format[= ](?:json|junit)) ")
+RUNNING = re.compile(r"running (\d{1,9}) tests?")
+PROGRESS = re.compile(r"test (.{1,999}?)(?: - should panic| - compile(?: fail)?)? \.\.\. (.*)")
+RESULT = re.compile(r"test result: \w+\." + r" (\d{1,9}) [a-z]+;" * 4)
+DOC_TEST = re.compile(r"(.+?) - .*\(line (\d+)\)")
+PANIC = re.compile(r"thread '(.*)' (?:\(\d+\) )?panicked at (.+:\d+):\d+:")
+FRAME = re.compile(r" +(?:\d+: +(?:0x\w+ - )?(?P<function>.*)|at (?:\./)?(?P<place>.+?:\d+).*)")
+LIBRARY = re.compile(r"/rust|nptl/|.*(library/(std|core|alloc|test)|cargo/(registry|git)|sysdeps)/")
+PADDING = re.compile(
+    r" *note: (run with `RUST_BACKTRACE|Some details are|To improve backtraces)|stderr:$| +\|$"
+    r"|error: aborting due|For more information|Some errors have|all doctests ran|  cargo:"
+    r"""|Test executable failed \(exit status: 101|  = note: +(some arguments|LC_ALL=|env |")"""
+)
+FORGED = "A test printed lines that look like the harness's."
+MOST_NAMES = 10_000
+MOST_BUILD_LINES = 100  # errors, and lines under each
+
+
+class Suite:
+    """The run of one test binary, from `running N tests` on."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.named = self.marked = 0  # tests that got a line of progress, or with --quiet a mark
+        self.inner_size: int | None = None  # of a `running` line that a test printed
+        self.suspects: dict[str, str] = {}  # tests not seen to pass, and what followed their name
+        self.listed: list[str] | None = None  # under the last `failures:`, if not yet reported
+        self.result: list[int] | None = None  # passed, failed, ignored, measured
+
+    def has_run_all(self) -> bool:
+        return max(self.named, self.marked) >= self.size
+
+
+class CargoTest(TestReport):
+    """Results of `cargo test`."""
+
+    command = ("cargo", "test")
+    success_codes = (0, 101)
+    long_records = "shorten"
+    message_bytes = 900  # room for both `left:` and `right:`
+    bare_messages = (
+        r"(?s)assertion (failed: .{0,24}|`left .. right` failed\n.{0,40})|explicit panic|failed"
+        r"|called `Option::unwrap.*|attempt to .*|not (yet )?implemented|test did not panic|"
+    )
+
+    def __init__(self) -> None:
+        self.suite: Suite | None = None
+        self.suites = self.failed_suites = 0
+        self.doubt = ""
+        self.without_output: list[str] = []  # failed tests whose panic, if any, is on stderr
+        self.panicking = ""  # the test whose panic is being written to stderr
+        self.printed = Preview(keep="last", priority=-1)
+        self.wants_printed = self.runs_every_target = False
+        self.trimmers = {"stdout": Trimmer(), "stderr": Trimmer()}
+        self.cargo = CargoWords()
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        if found := NO_REPORT.search(f" {' '.join(args)} "):
+            raise Unsupported(f"With {found[1]}, there are no results to read. Leave it out.")
+        self.wants_printed = bool({"--nocapture", "--no-capture", "--show-output"} & set(args))
+        self.runs_every_target = "--no-fail-fast" in args
+        return [*self.command, *args]
+
+    def on_record(self, record: Record) -> None:
+        text, suite = record.plain if "\x1b" in record.text else record.text, self.suite
+        if record.stream == "stderr":
+            self.on_stderr(text)
+        elif suite and suite.listed is None and text.endswith(" ... ok"):
+            suite.named += 1
+        elif text.startswith("running ") and (found := RUNNING.fullmatch(text)):
+            if suite and suite.result is None:
+                suite.inner_size = int(found[1])
+            else:
+                self.end_heading(record)
+                self.close_suite()
+                self.suite = Suite(int(found[1]))
+        elif suite is None:
+            self.other(record)
+        elif text.startswith("test result: ") and (found := RESULT.match(text)):
+            self.on_result(suite, [int(count) for count in found.groups()])
+        elif text == "failures:" and suite.has_run_all():
+            suite.listed = []
+        elif suite.listed is None:
+            self.on_progress(suite, text)
+        elif text:
+            self.on_failures_line(record, text, suite.suspects, suite.listed)
+
+    def on_progress(self, suite: Suite, text: str) -> None:
+        """With `--nocapture`, what a test prints may stand between its name and its outcome."""
+        name = ""
+        if found := " ... " in text and PROGRESS.search(text):
+            name, text = found.groups()
+            suite.named += 1
+        elif text.endswith(" --- FAILED"):
+            name, text = text.removesuffix(" --- FAILED"), "FAILED"
+            suite.marked += 1
+        else:
+            suite.marked += len(text) - len(text.lstrip(".iF"))
+        if name and not text.startswith("ignored") and len(suite.suspects) < MOST_NAMES:
+            suite.suspects[name] = text[:10]
+        if self.wants_printed and not re.fullmatch(r"|ok|FAILED|ignored.*|successes:", text):
+            self.printed.add(text)
+
+    def on_failures_line(
+        self, record: Record, text: str, suspects: dict[str, str], listed: list[str]
+    ) -> None:
+        """First comes the output of each failed test that has some, then a list of them all."""
+        is_full = len(suspects) >= MOST_NAMES  # so a name may be true, yet not among them
+        is_title = text.startswith("---- ") and text.endswith(" stdout ----")
+        if is_title and ((name := text[5:-12]) in suspects or is_full):
+            if name in suspects:
+                suspects[name] = "reported"
+            # A doc-test's panic has the line of a file that rustdoc made up.
+            doc_test = name.endswith(")") and DOC_TEST.fullmatch(name)
+            location = f"{doc_test[1]}:{doc_test[2]}" if doc_test else None
+            self.report("failed", name, location=location, heading=record)
+            return
+        if text.startswith("    "):
+            said = suspects.get(text[4:])
+            if (
+                said != "reported"
+                and (said is not None or not is_full)
+                and len(listed) < MOST_NAMES
+            ):
+                listed.append(text[4:])
+            if said is not None:
+                return
+        if kept := self.trimmers["stdout"].trimmed(text):
+            self.gather(record if kept is text else Record("stdout", kept))
+
+    def on_result(self, suite: Suite, counts: list[int]) -> None:
+        if sum(counts) == suite.inner_size:
+            suite.inner_size = None
+        elif sum(counts) == suite.size and suite.has_run_all():
+            suite.result = counts  # the harness has the last word, so a later one replaces this
+        elif suite.result:
+            self.doubt = FORGED
+
+    def on_stderr(self, text: str) -> None:
+        """With `--nocapture`, panics come here, and bear the name of their test."""
+        if found := text.startswith("thread '") and PANIC.match(text):
+            self.panicking = found[1] if re.fullmatch(r"[\w:]+", found[1]) else ""
+        kept = self.trimmers["stderr"].trimmed(text)
+        if text.startswith("note: ") or (kept and self.cargo.take(kept)):
+            self.panicking = ""
+        elif kept and self.panicking:
+            self.hold(self.panicking, kept)
+        elif kept and self.wants_printed and self.cargo.targets:
+            self.printed.add(kept)
+
+    def close_suite(self) -> None:
+        if (suite := self.suite) is None:
+            return
+        self.suites += 1
+        if suite.result:
+            passed, failed, ignored, measured = suite.result
+            self.add_totals(passed=passed + measured, failed=failed, skipped=ignored)
+            self.failed_suites += failed > 0
+            names = (suite.listed or [])[:failed]
+        else:
+            self.doubt = self.doubt or "A test binary gave no result that fits its tests."
+            names = [name for name, said in suite.suspects.items() if said == "FAILED"]
+        self.without_output += names[: MOST_NAMES - len(self.without_output)]
+
+    def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
+        """The last panic, unless that only passes on another thread's."""
+        starts = [at for at, line in enumerate(lines[:-1]) if line.startswith("thread '")]
+        starts = [at for at in starts if "Any { .. }" not in lines[at + 1]] or starts
+        if not (panic := starts and PANIC.match(lines[starts[-1]])):
+            return explain_without_panic(lines)
+        start, location = starts[-1], panic[2]
+        compares = len(lines) > start + 3 and lines[start + 2].startswith("  left: ")
+        end = start + (4 if compares else 2)
+        rest = lines[end:] + lines[:start]
+        if frames := {line: line.split()[1] for line in rest if line.startswith("  at ")}:
+            location = next(iter(frames.values())) if LIBRARY.match(location) else location
+            same = [line for line, place in frames.items() if location.endswith(place)]
+            rest = [line for line in rest if line not in same]
+        return location, "\n".join(lines[start + 1 : end]), rest
+
+    def parse(self, capture: Capture) -> dict[str, Any]:
+        self.close_suite()
+        cargo = self.cargo
+        for name in self.without_output:
+            self.report("failed", name)
+        if capture.exit_code and not self.suites and cargo.errors:
+            for location, message, detail in map(explain_without_panic, cargo.errors):
+                self.report("error", "build", location=location, message=message, detail=detail)
+        elif capture.exit_code and cargo.crash:
+            self.report("error", "crash", message=cargo.crash)
+        elif capture.complete and (doubt := self.doubt or self.contradiction(capture.exit_code)):
+            self.command_failed(doubt)
+        return super().parse(capture) | {"Printed": self.printed}
+
+    def contradiction(self, exit_code: int | None) -> str:
+        """Why the results cannot be those of cargo's targets. One of doc-tests may give two."""
+        cargo = self.cargo
+        targets = None if cargo.is_verbose else cargo.targets  # and none are named with --quiet
+        if cargo.failed_targets > self.failed_suites or (targets and self.suites < targets):
+            return "A test target gave no result that can be read, as with `harness = false`."
+        if not (self.suites or cargo.has_built or exit_code):
+            return "There is no output of Rust's test harness."
+        return FORGED if targets and self.suites > targets + cargo.doc_targets else ""
+
+    def summarize(self, data: Any) -> str:
+        stopped = data["Failed"] and not (self.runs_every_target or self.cargo.doc_targets)
+        return super().summarize(data) + (" Cargo ran no later test target." if stopped else "")
+
+
+class CargoWords:
+    """What cargo and rustc say on stderr."""
+
+    def __init__(self) -> None:
+        self.targets = self.doc_targets = self.failed_targets = 0
+        self.has_built = self.is_verbose = self.is_in_error = False
+        self.errors: list[list[str]] = []  # of the build, each with the lines under it
+        self.crash = ""
+
+    def take(self, text: str) -> bool:
+        """Whether the line is about a test binary."""
+        if text.startswith(("     Running ", "   Doc-tests ")):
+            self.is_verbose |= "`" in text
+            self.targets += 1
+            self.doc_targets += "Doc-tests " in text
+        elif text.startswith("    Finished "):
+            self.has_built = True
+        elif text.startswith(("error: test failed", "error: doctest failed")):
+            self.failed_targets += 1
+        elif text.startswith("thread '") and text.endswith(" has overflowed its stack"):
+            self.crash = self.crash or text
+        elif text.startswith("  process didn't exit successfully: ") and self.failed_targets:
+            self.crash = self.crash or text.strip()
+        else:
+            self.take_build_line(text)
+            return False
+        return True
+
+    def take_build_line(self, text: str) -> None:
+        if text.startswith(("error", "warning", "   Compiling ")):
+            is_error = text.startswith("error") and not text.startswith("error: could not compile")
+            self.is_in_error = is_error and len(self.errors) < MOST_BUILD_LINES
+            if self.is_in_error:
+                self.errors.append([text])
+        elif self.is_in_error and len(self.errors[-1]) < MOST_BUILD_LINES:
+            self.errors[-1].append(text)
+
+
+class Trimmer:
+    """Drops padding, and leaves of a backtrace the frames in the project, one to a line."""
+
+    def __init__(self) -> None:
+        self.function: str | None = None  # of the frame being read; None outside a backtrace
+
+    def trimmed(self, text: str) -> str:
+        if self.function is not None and (frame := FRAME.fullmatch(text)):
+            if not (place := frame["place"]):
+                self.function = frame["function"]
+            elif not LIBRARY.match(place) and "{{closure}}" not in self.function:
+                return f"  at {place} in {self.function}"
+            return ""
+        self.function = "" if text.endswith(("stack backtrace:", "Stack backtrace:")) else None
+        return "" if self.function is not None or PADDING.match(text) else text
+
+
+def explain_without_panic(lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
+    """A compile error, a test that returned an error, or one that should have panicked."""
+    leads = ("error", "Error: ", "note: test did not panic")
+    start = next((at for at, line in enumerate(lines) if line.startswith(leads)), 0)
+    message, *rest = lines[start:] or ["failed"]
+    message, _, place = message.removeprefix("note: ").partition(" as expected at ")
+    if rest and rest[0].lstrip().startswith("--> "):
+        place = rest.pop(0).lstrip(" ->")
+    return place.rpartition(":")[0] or None, message or "failed", rest + lines[:start]

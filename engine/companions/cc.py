@@ -1,0 +1,182 @@
+"""What gcc, clang and the linker say, read from their text, so under any build tool.
+
+No flag is added: it would not reach a compiler that make starts, or would make it rebuild.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from engine import Block, Capture, Diagnostics, Record, Unsupported
+
+SOURCE = r"""[^\s:"'][^:"]*\.(?i:[ch](?:pp|xx|\+\+|c|h)?|ii?|inc|inl|tcc|cu|mm?|s|lds?)"""
+LINKER = r"(?:[^\s:]*[/-])?(?:ld(?:64)?(?:\.\w+)?|lld|mold)"
+COMPILER = r"(?:[^\s:]*[/-])?(?:g?cc|[cg]\+\+|clang(?:\+\+)?|cc1\w*|lto1|as|collect2)(?:-[\d.]+)?"
+
+# A line ends here unless the next quotes source behind a margin, as in `   88 |     return x;`.
+LINE_END = re.compile(r"\n(?![ \d+]{5} \|)")
+# With no column, the name must be a source file's or a compiler's: make and others warn alike.
+HEADING = re.compile(
+    rf"""(?:([^\s:"][^:"]*+):(\d++):(\d++)|({SOURCE}|<[\w -]+>|{{standard input}})(?::(\d+))?"""
+    rf"|{COMPILER}): (?:[Ff]atal |internal compiler )?([Ww]arning|[Ee]rror|note): (.*)"
+)
+# GNU ld names no severity for an error, and may leave out its own name before a place.
+LINK_HEADING = re.compile(
+    rf"(?P<linker>{LINKER}: )?(?:(?P<object>[^\s:]+\.(?:o|a\(\S+\))):(?! ))?"
+    r"(?:(?:(?P<path>[^\s:][^:]*):)??(?:(?P<line>\d+):?(?:\(\S+\))?|\(\.\S+\)|function .+?): )?"
+    r"(?:(?:fatal )?(?P<severity>error|warning): )?(?P<message>.+)"
+)
+LINK_FAULT = re.compile(r"undefined reference to |multiple definition of |relocation truncated ")
+LINK_REMARK = re.compile(
+    r"(?i)note: |final link failed|more undefined references|previous definition here|link errors"
+    r"|skipping incompatible|symbol\(s\) not found|failed to set dynamic section|mode \w+$"
+)
+CLOSING = ("ld returned ", "linker command failed ", "too many errors emitted")
+# How the compiler came to the next diagnostic. The groups are the parts worth showing.
+CONTEXT = re.compile(
+    r"[^:]++: (?:In (?!instantiation|substitution)|At top level|At global scope)"
+    r"|(?:In file included| {16}) from (.+:\d+)[,:]$"
+    r"|(?: {4})?(inlined from .*|[^:]++[:\d]+ (?:In |  (?:recursively )?(?:required|in) ).*)"
+    rf"|(?:{LINKER}: )?(\S+: [Ii]n function `.*):"
+)
+SYSTEM_HEADER = re.compile(r"/(?:usr|opt|nix|Library|Applications)/\S*include/")
+MOST_SYSTEM_NOTES = 1  # a failed overload lists every candidate in the standard library
+CARET = re.compile(r"[ ~]*\^[ ~^]*")
+CLANG_TOTAL = re.compile(r"(?:(\d+) warnings?)?(?: and )?(?:(\d+) errors?)? generated\.$")
+# A diagnostic in another language or form, or one that parallel jobs wrote over each other.
+UNREADABLE = re.compile(
+    r"""(?!echo |printf )[^"]*(\[-W\S+\]|:\d+:\d+: (warning|error): )|[\d:]+ (warning|error): """
+    r"""|[^:]+:\d+:\d+: [^:]+: .*\n|\[\{"kind": |\{"\$schema": .*sarif"""
+)
+
+
+class StreamState:
+    """Where one stream stands. Compilers write to stderr, and ninja moves that to stdout."""
+
+    def __init__(self) -> None:
+        self.context: list[str] = []  # for the next diagnostic
+        self.system_notes = 0  # under the open heading
+        self.is_skipping = False  # the source under a line that is not shown
+        # Before version 17 clang quotes source with no margin. Only the caret on the next line
+        # tells that from a line of the build tool's.
+        self.undecided: Record | None = None
+
+
+class Cc(Diagnostics):
+    """Errors and warnings of gcc, clang and the linker, under any build tool."""
+
+    success_codes = (0, 1, 2)
+    long_records = "shorten"  # a link command, or the name of a template
+
+    def __init__(self, max_codes: int = 15) -> None:
+        self.max_codes = max_codes
+        self.states = {"stdout": StreamState(), "stderr": StreamState()}
+        self.counted_by_clang = 0
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        if flag := re.search(r"-fdiagnostics-format=(?!text|clang)\S+", " ".join(args)):
+            raise Unsupported(f"With {flag[0]}, diagnostics have another form. Leave it out.")
+        if is_translated():  # only then, since the tests that make runs inherit it
+            self.env = {"LANGUAGE": "en"}
+        names_no_program = args and re.fullmatch(rf"-.*|{SOURCE}|.*\.o", args[0])
+        return ["cc", *args] if names_no_program else args
+
+    def on_block(self, block: Block) -> None:
+        """Most lines are quoted source, and are taken together with the line above them."""
+        state = self.states[block.stream]
+        printed = Record(block.stream, block.data.decode("utf-8", "surrogateescape")).plain
+        for text in LINE_END.split(printed.removesuffix("\n")):
+            line, _, source = text.partition("\n")
+            if state.undecided:
+                self.decide(state, state.undecided, line)
+            if found := HEADING.match(line):
+                self.on_heading(block, state, found, source)
+            elif found := CONTEXT.match(line):
+                state.is_skipping = True
+                if found.lastindex and not SYSTEM_HEADER.match(step := found[found.lastindex]):
+                    step = f"included from {step}" if found[1] else step
+                    state.context[2:] = [step]  # the first two and the last
+            elif line.startswith((" ", ">>> ")) or line[5:7] == " |":
+                if not state.is_skipping:
+                    self.gather(Record(block.stream, text))
+            elif not (": " in line and self.on_link_line(block, state, line)):
+                state.undecided, state.context = Record(block.stream, text), []
+
+    def on_heading(self, at: Block, state: StreamState, found: re.Match[str], source: str) -> None:
+        path, line, column, bare_path, bare_line, severity, message = found.groups()
+        context, state.context, state.is_skipping = state.context, [], False
+        if severity == "note":
+            if SYSTEM_HEADER.match(found.string):
+                is_frame = message.startswith("in instantiation of")
+                state.system_notes += not is_frame
+                state.is_skipping = is_frame or state.system_notes > MOST_SYSTEM_NOTES
+            state.is_skipping |= message.startswith("each undeclared identifier is reported")
+            if not state.is_skipping:
+                self.gather(Record(at.stream, f"{found.string}\n{source}"))
+        elif not path and message.startswith(CLOSING):
+            self.other(Record(at.stream, found.string))
+        else:
+            code, state.system_notes = None, 0
+            if message[-1:] == "]" and (start := message.rfind(" [-")) > 0:
+                message, code = message[:start], message[start + 2 : -1]
+                if code.startswith("-Werror"):  # gcc: -Werror=unused; clang: -Werror,-Wunused
+                    code = code.rpartition(",")[2].replace("-Werror=", "-W")
+            self.report(
+                message,
+                path=path or bare_path,
+                line=line or bare_line,
+                column=column,
+                severity=severity,
+                code=code,
+                detail=[*context, source] if source else context,
+                heading=at,
+            )
+
+    def on_link_line(self, at: Block, state: StreamState, line: str) -> bool:
+        """Whether the line is the linker's."""
+        found: Any = LINK_HEADING.match(line)
+        message, severity = found["message"], found["severity"]
+        is_in_object = severity and (found["object"] or ":(." in line)
+        if not (found["linker"] or is_in_object or (message != line and LINK_FAULT.match(message))):
+            return False
+        context, state.context, state.is_skipping = state.context, [], False
+        if not severity and LINK_REMARK.search(message):
+            self.gather(Record(at.stream, line))
+        else:
+            place = {"path": found["path"] or found["object"], "line": found["line"]}
+            self.report(message, **place, severity=severity, detail=context, heading=at)
+        return True
+
+    def decide(self, state: StreamState, record: Record, following: str) -> None:
+        state.undecided = None
+        if CARET.fullmatch(following):
+            if not state.is_skipping:
+                self.gather(record)
+            return
+        quoted = f"{record.text}\n" if following[5:7] == " |" else record.text
+        if ":" in quoted and UNREADABLE.match(quoted):
+            raise Unsupported(
+                "A diagnostic is in another language or form, or parallel jobs mixed their lines"
+                f" (make has --output-sync): {quoted.splitlines()[0]}"
+            )
+        if total := quoted.endswith(" generated.") and CLANG_TOTAL.search(quoted):
+            self.counted_by_clang += int(total[1] or 0) + int(total[2] or 0)
+        state.is_skipping = False
+        self.other(record)
+
+    def parse(self, capture: Capture) -> dict[str, Any]:
+        for state in self.states.values():
+            if state.undecided:
+                self.decide(state, state.undecided, "")
+        if self.counted_by_clang > self.items.total:
+            raise Unsupported(
+                f"Not all of clang's {self.counted_by_clang:,} diagnostics were read."
+            )
+        return super().parse(capture)
+
+
+def is_translated() -> bool:
+    """Whether the caller's locale asks for messages in a language other than English."""
+    settings = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    return not next(filter(None, settings), "C").startswith(("C", "POSIX", "en"))

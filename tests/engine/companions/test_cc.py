@@ -1,0 +1,195 @@
+"""`cc` against the real compilers, linkers and build tools."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from engine import render, run
+from tests.runs import err, reduce
+from tests.support import workbench
+
+pytestmark = [pytest.mark.needs("gcc"), pytest.mark.needs("make")]
+
+COMPILERS = ["gcc", pytest.param("clang", marks=pytest.mark.needs("clang"))]
+CXX_COMPILERS = [pytest.param(name, marks=pytest.mark.needs(name)) for name in ("g++", "clang++")]
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "MAKEFLAGS", "CC", "CFLAGS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("LANG", "C.UTF-8")
+
+
+def write(**files):
+    for name, text in files.items():
+        Path(name.replace("_", ".")).write_text(text)
+
+
+def faulty(name, warnings, errors=0):
+    lines = [f"    int unused{n};" for n in range(warnings)]
+    lines += [f"    absent_{name}{n} = 1;" for n in range(errors)]
+    return "\n".join([f"void {name}(void) {{", *lines, "}\n"])
+
+
+@pytest.fixture
+def twelve_errors_among_104_warnings():
+    write(**{f"{name}_c": faulty(name, 26, errors=3) for name in "abcd"})
+    write(Makefile="CFLAGS = -Wall\nall: a.o b.o c.o d.o\n")
+
+
+def counts(result):
+    return result.data["ErrorCount"], result.data["WarningCount"]
+
+
+def places(result):
+    return [(item["Path"], item["Line"], item["Severity"]) for item in result.data["Items"]]
+
+
+def answer(*words, budget=1024):
+    finished = workbench("exec", "--budget", budget, "--", *words)
+    return finished.returncode, finished.stdout.decode()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("flags", [[], ["-fdiagnostics-color=always"], ["-fno-show-column"]])
+def test_headers_macros_notes_and_werror(compiler, flags):
+    write(
+        a_h='#include "b.h"\n',
+        b_h="static inline int f(void) { int u; return 1; }\n#define TWICE(x) ((x) * nope)\n",
+        m_c='#include "a.h"\n#warning hello\nconst char *s = "x.c:1:2: error: no" + g;\n',
+    )
+    result = run("cc", compiler, "-Wall", "-Werror=unused-variable", *flags, "-c", "m.c")
+    assert counts(result) == (2, 1)
+    unused, undeclared = (item for item in result.data["Items"] if item["Severity"] == "error")
+    assert (unused["Path"].removeprefix("./"), unused["Code"]) == ("b.h", "-Wunused-variable")
+    assert "included from m.c:1" in unused["Detail"] and "{ int u;" in unused["Detail"]
+    assert (undeclared["Path"], undeclared["Line"]) == ("m.c", 3)
+
+
+@pytest.mark.parametrize("compiler", CXX_COMPILERS)
+def test_an_error_in_a_template_leads_back_to_the_project(compiler):
+    write(
+        t_cpp="#include <bits/stl_function.h>\nstruct P {};\nbool b = std::less<P>()(P(), P());\n"
+    )
+    result = run("cc", compiler, "-fsyntax-only", "t.cpp")
+    [item] = result.data["Items"]
+    assert counts(result) == (1, 0) and item["Path"].endswith("stl_function.h")
+    assert "t.cpp:3:" in item["Detail"] and "__x < __y" in item["Detail"]
+
+
+@pytest.mark.parametrize("debug", [[], ["-g"]])
+@pytest.mark.parametrize(
+    "linker",
+    [pytest.param(name, marks=pytest.mark.needs(f"ld.{name}")) for name in ("bfd", "gold", "lld")],
+)
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        ("", "undefined .*absent"),
+        ("int absent(void) { return 0; } int twin = 2;", "(multiple|duplicate) .*twin"),
+    ],
+)
+def test_a_link_error_is_one_error(linker, debug, other, words):
+    write(a_c="int absent(void); int twin = 1; int main(void) { return absent(); }", b_c=other)
+    result = run("cc", "gcc", f"-fuse-ld={linker}", *debug, "a.c", "b.c")
+    assert counts(result) == (1, 0)
+    assert re.match(f".*{words}", result.data["Items"][0]["Message"])
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "words"),
+    [
+        ("int main(void) {}", ["-lnope"], "cannot find -lnope"),
+        ("int main(void) {}", ["-fnope"], "unrecognized command"),
+        ('#include "nope.h"', [], "nope.h: No such file"),
+        ('asm("nope");', [], "nope"),
+        ("", [], "undefined reference to `main'"),
+    ],
+)
+def test_errors_of_the_driver_the_assembler_and_the_linker(source, flags, words):
+    write(a_c=source)
+    result = run("cc", "a.c", *flags)
+    assert counts(result) == (1, 0) and words in result.data["Items"][0]["Message"]
+
+
+@pytest.mark.usefixtures("twelve_errors_among_104_warnings")
+@pytest.mark.parametrize("flags", [[], ["-j4"]])
+def test_make_gives_both_counts_and_errors_before_any_warning(flags):
+    status, text = answer("make", "-k", *flags)
+    assert status == 2 and text.startswith("[wb] exit 2. 12 errors, 104 warnings.")
+    assert "absent_" in text and "unused variable" not in text
+
+
+@pytest.mark.needs("cmake")
+@pytest.mark.needs("ninja")
+def test_cmake_with_ninja_which_moves_diagnostics_to_stdout():
+    write(a_c=faulty("a", 2), b_c=faulty("b", 1, errors=1))
+    project = "project(p C)\nadd_compile_options(-Wall)\nadd_library(p a.c b.c)\n"
+    Path("CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.16)\n" + project)
+    subprocess.run(["cmake", "-GNinja", "-Bout"], check=True, capture_output=True)
+    result = run("cc", "cmake", "--build", "out", "--", "-k0")
+    assert counts(result) == (1, 3)
+    assert all("|" in item["Detail"].splitlines()[-1] for item in result.data["Items"])
+
+
+def test_a_shell_step_that_fails_after_warnings_is_quoted_and_has_no_count():
+    write(a_c=faulty("a", 40), Makefile="CFLAGS = -Wall\nall: a.o\n\tcp absent.conf out\n")
+    result = run("cc", "make")
+    assert (result.error["Code"], counts(result)) == ("NativeFailed", (None, None))
+    assert "absent.conf" in result.summary
+    status, text = answer("make", "-B")
+    assert status == 2 and "cp: cannot stat 'absent.conf'" in text and "0 errors" not in text
+
+
+def test_warnings_leave_room_for_what_else_the_build_printed():
+    write(a_c=faulty("a", 40), Makefile="CFLAGS = -Wall\ntest: a.o\n\t@echo 7 tests ran\n")
+    status, text = answer("make", budget=2048)
+    assert status == 0 and "40 warnings" in text and "\n7 tests ran\n" in text
+
+
+def test_what_make_and_others_say_is_no_diagnostic():
+    recipe = '\techo "a.c:1:2: error: quoted" >/dev/null\n\t@echo "libtool: warning: relinking"\n'
+    write(Makefile=f"all:\n\t@true\nall:\n{recipe}")  # make warns of the second recipe
+    assert counts(run("cc", "make")) == (0, 0)
+
+
+def test_a_file_that_is_compiled_twice_counts_twice_and_is_shown_once():
+    write(a_c=faulty("a", 2))
+    result = run("cc", "-Wall", "-fsyntax-only", "a.c", "a.c", max_items=2)
+    assert counts(result) == (0, 4) and len(set(places(result))) == 2
+    write(b_c=faulty("b", 1))
+    result = run("cc", "-Wall", "-fsyntax-only", "a.c", "a.c", "b.c", max_items=3)
+    assert len(set(places(result))) == 3
+
+
+@pytest.mark.parametrize(("locale", "language"), [("de_DE.UTF-8", "en"), ("en_GB.UTF-8", "")])
+def test_english_is_asked_for_only_where_the_locale_has_another_language(
+    locale, language, monkeypatch
+):
+    monkeypatch.setenv("LANG", locale)
+    run("cc", "sh", "-c", 'printf %s "$LANGUAGE" > language')
+    assert Path("language").read_text() == language
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "m.c:2:2: Warnung: #warning hi [-Wcpp]\n",
+        "m.c:1:20: Fehler: »nope« nicht deklariert\n    1 | int x = nope;\n",
+        "f1.c:f2.c:1:19: warning: unused variable 'u0'\n",
+        "a.c:1:2: warning: b.c:3:4: warning: one\ntwo\n" + "1 warning generated.\n" * 2,
+        '[{"kind": "warning", "locations": []}]\n',
+    ],
+)
+def test_another_language_mixed_lines_and_json_are_unsupported(printed):
+    assert reduce("cc", err(printed.encode())).outcome == "Unsupported"
+
+
+def test_a_flag_that_changes_the_form_is_refused():
+    envelope = json.loads(render(run("cc", "make", "CFLAGS=-g -fdiagnostics-format=json")))
+    assert envelope["Outcome"] == "Unsupported" and "format=json" in envelope["Summary"]
