@@ -8,12 +8,17 @@ import os
 import sys
 
 _CALLED_BY_AGENTS = ("exec", "hook", "mcp", "runs", "show")
+_SHORT_LIVED = ("exec", "run")  # they write unbuffered, and run no author's code in this process
 
 
 def main() -> int:
-    if sys.argv[1:] and sys.argv[1] in _CALLED_BY_AGENTS and (path := os.environ.get("PYTHONPATH")):
+    command = sys.argv[1] if sys.argv[1:] else ""
+    if command in _CALLED_BY_AGENTS and (path := os.environ.get("PYTHONPATH")):
         inherited = {os.path.abspath(folder) for folder in path.split(os.pathsep)}
         sys.path.sort(key=inherited.__contains__)
     from workbench import cli
 
-    return cli.main()
+    status = cli.main()
+    if command in _SHORT_LIVED:
+        os._exit(status)  # all is written, and taking the modules apart is a tenth of a short run
+    return status
