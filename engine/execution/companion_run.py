@@ -8,7 +8,6 @@ from engine.execution.context import Context, instantiate, prepare
 from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk, How, Launch
 from engine.execution.intake import Intake
 from engine.execution.outcome import Invocation, conclude, hook_failure, not_run, refusal
-from engine.execution.people_output import PeopleOutput
 from engine.execution.reducer import Reducer
 from engine.execution.request import is_variable_name
 from engine.redaction.secrets import environment_secrets
@@ -66,7 +65,11 @@ def run_companion(
         capture_limit,
         reducer.shortens,
     )
-    people = context.on_output and PeopleOutput(reducer, output.encoding, context.on_output)
+    people = None
+    if context.on_output:
+        from engine.execution.people_output import PeopleOutput  # a plain run has no use for it
+
+        people = PeopleOutput(reducer, output.encoding, context.on_output)
 
     events = iter(output.events)
     try:

@@ -14,7 +14,6 @@ from engine.execution.outcome import Invocation
 from engine.execution.process import process_events
 from engine.execution.reducer import Reducer
 from engine.execution.request import Options
-from engine.execution.saved_output import saved_events
 from engine.redaction.secrets import environment_secrets
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
@@ -56,9 +55,11 @@ class Context(NamedTuple):
 
 
 def live_source(launch: Launch) -> Output:
-    path = launch.options.input
-    events = process_events(launch) if path is None else saved_events(path, launch)
-    return Output(events, launch.options.encoding)
+    if launch.options.input is None:
+        return Output(process_events(launch), launch.options.encoding)
+    from engine.execution.saved_output import saved_events  # most runs start a command
+
+    return Output(saved_events(launch.options.input, launch), launch.options.encoding)
 
 
 def live_context(source: Source = live_source) -> Context:

@@ -57,4 +57,5 @@ STATUS_CANNOT_START = 126
 STATUS_NO_PROGRAM = 127
 STATUS_SIGNAL_BASE = 128
 
+TEXT_PREFIX = "[wb]"  # starts every line of ours among a command's own
 EXIT_CODE_UNKNOWN = " (exit code unknown)"

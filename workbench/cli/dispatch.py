@@ -8,7 +8,6 @@ import os
 import signal
 from collections.abc import Callable
 
-from engine.envelope.text.lines import PREFIX
 from engine.execution.outcome import Failure
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
@@ -75,7 +74,7 @@ def serve(words: list[str], release_signals: Callable[[], object]) -> int:
     try:
         reply = _dispatch(name, rest, release_signals)
         release_signals()
-        prefix = PREFIX if name in _READ_BY_AGENTS else "workbench:"
+        prefix = codes.TEXT_PREFIX if name in _READ_BY_AGENTS else "workbench:"
         if reply.complaint:
             tell(f"{prefix} {reply.complaint}")
         return deliver(reply.text, reply.status, prefix)

@@ -6,11 +6,12 @@ from contextlib import closing
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
-from engine.envelope.text.lines import PREFIX, ours
+from engine.envelope.text.lines import ours
 from engine.exec.exec_run import ExecRun
 from engine.execution import watchdog
 from engine.execution.request import Options
 from engine.project.settings import load_project
+from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MAX_ITEMS
 from engine.routing.resolving import route_in
@@ -59,4 +60,4 @@ def execute(arguments: Arguments) -> Reply:
         if arguments.explain:
             return Reply(0, run.explanation())
         answer = run.answer()
-        return Reply(deliver(answer.text, answer.status, PREFIX))
+        return Reply(deliver(answer.text, answer.status, TEXT_PREFIX))

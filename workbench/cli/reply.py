@@ -18,7 +18,6 @@ from engine.execution.request import Options
 from engine.isolation.channel import Channel
 from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
-from engine.isolation.isolated_run import lost_failure, lost_result
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
@@ -92,6 +91,8 @@ def supervised_run(
     try:
         reply: Reply = child.result()
     except ChildLost as lost:
+        from engine.isolation.isolated_run import lost_failure, lost_result  # seldom needed
+
         if arguments.command not in _ENVELOPE_COMMANDS:
             failure = Failure(codes.PARSER_FAILED, lost.cause, codes.STATUS_FAILED)
             failure = lost_failure(lost) if lost.signal else failure

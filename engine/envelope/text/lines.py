@@ -5,7 +5,7 @@ Invariant: no outside text can start a line with [wb], whatever its reader takes
 
 import re
 
-PREFIX = "[wb]"
+from engine.result.codes import TEXT_PREFIX
 
 # Every control character but the tab, and the two separators that Unicode adds.
 _CONTROLS = {
@@ -20,17 +20,17 @@ _LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 
 
 def ours(text: str) -> str:
-    return f"{PREFIX} {_one_line(text)}"
+    return f"{TEXT_PREFIX} {_one_line(text)}"
 
 
 def is_ours(line: str) -> bool:
-    return line.startswith(PREFIX)
+    return line.startswith(TEXT_PREFIX)
 
 
 def theirs(text: str) -> str:
     """One line that shows the command's text, or a companion's."""
     line = _one_line(text)
-    return "\\" + line if line.lstrip(_INVISIBLE).startswith(PREFIX) else line
+    return "\\" + line if line.lstrip(_INVISIBLE).startswith(TEXT_PREFIX) else line
 
 
 def split_lines(text: str) -> list[str]:
@@ -39,9 +39,9 @@ def split_lines(text: str) -> list[str]:
 
 def escape_output(output: bytes) -> bytes:
     """Whole output, unchanged but for a backslash in front of each line that starts with [wb]."""
-    if PREFIX.encode() not in output:
+    if TEXT_PREFIX.encode() not in output:
         return output
-    forged = f"(?<![^{_LINE_ENDS}])(?=[{_INVISIBLE}]*+{re.escape(PREFIX)})"
+    forged = f"(?<![^{_LINE_ENDS}])(?=[{_INVISIBLE}]*+{re.escape(TEXT_PREFIX)})"
     text = re.sub(forged, r"\\", output.decode("utf-8", "surrogateescape"))
     return text.encode("utf-8", "surrogateescape")
 
