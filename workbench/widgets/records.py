@@ -2,6 +2,7 @@
 
 import enum
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,18 +51,15 @@ class Mark(enum.Enum):
 
     @classmethod
     def of(cls, row: Row, is_blind_spot: bool, fate: Fate | None) -> "Mark":
-        applies = {
-            cls.RAISED: row.raised,
-            cls.BLIND: is_blind_spot,
-            cls.CLIPPED: row.record.clipped,
-            cls.UNRECOGNIZED: row.unrecognized,
-            cls.SENT: fate and fate.kind == "sent",
-            cls.CUT: fate,
-            cls.NOT_GIVEN: not row.given,
-            cls.UNKNOWN: row.changed is None,
-            cls.CHANGED: row.changed,
-        }
-        return next((mark for mark in applies if applies[mark]), cls.UNCHANGED)
+        if row.raised or is_blind_spot:
+            return cls.RAISED if row.raised else cls.BLIND
+        if row.is_problem:
+            return cls.CLIPPED if row.record.clipped else cls.UNRECOGNIZED
+        if fate:
+            return cls.SENT if fate.kind == "sent" else cls.CUT
+        if not row.given:
+            return cls.NOT_GIVEN
+        return cls.UNKNOWN if row.changed is None else cls.CHANGED if row.changed else cls.UNCHANGED
 
 
 class _Line(NamedTuple):
@@ -82,27 +80,21 @@ class Records(Viewport[_Line | str]):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._lines: dict[int, _Line] = {}
+        self._rows: dict[int, Row] = {}  # by their places in the list
+        self._blind_spots: Collection[int] = ()
+        self._highlight = ""
         self._cursor = -1
         self._digits = 1
         self._following_cursor = False
 
     def redraw(self) -> None:
         session, navigation = self._session, self._session.navigation
-        listing, blind_spots = navigation.listing, navigation.blind_spots_here
-        query = navigation.query
-        highlight = query.text if query and query.kind == "text" else ""
+        listing, query = navigation.listing, navigation.query
+        self._rows = dict(enumerate(listing.rows, listing.first))
+        self._blind_spots = navigation.blind_spots_here
+        self._highlight = query.text if query and query.kind == "text" else ""
         self._cursor = navigation.index
         self._digits = len(str(session.readout.records)) if session.readout else 1
-        self._lines = {
-            index: _Line(
-                f"{row.position + 1:>{self._digits}}",
-                index == self._cursor,
-                Mark.of(row, row.position in blind_spots, item_fate(session, row.position)),
-                *(row.record.stream, row.record.text[: self.room], highlight),
-            )
-            for index, row in enumerate(listing.rows, listing.first)
-        }
         self._follow_cursor(listing.length)
         fate = selected_fate(session)
         words: list[Part] = [(fate.words, _FATE_ROLES[fate.kind])] if fate else []
@@ -132,8 +124,16 @@ class Records(Viewport[_Line | str]):
             return lines[index] if index < len(lines) else None
         if index >= self.length:
             return None
-        number = "" if self._session.navigation.view.only else index + 1
-        return self._lines.get(index) or _Line(f"{number:>{self._digits}}", index == self._cursor)
+        selected = index == self._cursor
+        if (row := self._rows.get(index)) is None:
+            number = "" if self._session.navigation.view.only else index + 1
+            return _Line(f"{number:>{self._digits}}", selected)
+        position, record = row.position, row.record
+        mark = Mark.of(row, position in self._blind_spots, item_fate(self._session, position))
+        label = f"{position + 1:>{self._digits}}"
+        return _Line(
+            label, selected, mark, record.stream, record.text[: self.room], self._highlight
+        )
 
     def paint(self, styler: Styler, row: _Line | str) -> Text:
         if isinstance(row, str):

@@ -17,6 +17,8 @@ _MOST_ROWS = 6
 class VerdictStrip(Banner):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._subject: object = None
+        self._envelope: object = None
         self._rows = 0
         self._rows_are_for: object = None
 
@@ -24,6 +26,12 @@ class VerdictStrip(Banner):
         envelope, shown = self.session.fitting.envelope, self.session.fitting.shown
         if envelope is None or shown is None or not self.size.width:
             return styler.text()
+        spots, advice = self._blind_spots(), self._advice()
+        # Most redraws are for a step, which changes none of these.
+        subject = spots, advice, self.size.width, styler
+        if subject == self._subject and envelope is self._envelope:
+            return self._text
+        self._subject, self._envelope = subject, envelope
         verdict = verdict_of(envelope)
         judgements = [verdict.analysis, verdict.answer, verdict.budget]
         if shown.kind == "provisional":
@@ -31,12 +39,12 @@ class VerdictStrip(Banner):
                 Judgement(None, "Analysis under way"),
                 Judgement(None, "Answer pending"),
             )
-        judgements[2:2] = self._blind_spots()
+        judgements[2:2] = spots
         reasons = ", ".join(envelope.contents.reasons)
         parts = [styler.mark(*each) for each in judgements]
         parts += [styler.text(("Truncation: ", "dim"), reasons)] * bool(reasons)
-        advice = styler.text(("→ ", "key"), self._advice() or verdict.next_step)
-        rows = [*self._flowed(parts), *advice.wrap(self.app.console, self.size.width)]
+        next_step = styler.text(("→ ", "key"), advice or verdict.next_step)
+        rows = [*self._flowed(parts), *next_step.wrap(self.app.console, self.size.width)]
         self._make_room(len(rows))
         return Text("\n").join(rows)
 

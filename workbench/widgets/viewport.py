@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from rich.text import Text
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
@@ -18,6 +18,7 @@ from textual.widget import Widget
 from workbench.widgets.styler import Part, Styler
 
 _REMEMBERED_ROWS = 512
+_EIGHTHS = 8  # of a cell, by which a scrollbar's thumb moves
 
 _Row = TypeVar("_Row", bound=Hashable)
 _titles: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
@@ -30,6 +31,7 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
+        self.length = 0
         self.room = 0  # cells in a row, less the scrollbar's
         self.rows_in_view = 0
         self._on_screen: list[_Row | None] = []
@@ -38,10 +40,6 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
     @property
     def top(self) -> int:
         return self.scroll_offset.y
-
-    @property
-    def length(self) -> int:
-        return self.virtual_size.height
 
     def row(self, index: int) -> _Row | None:
         """All that decides how a row looks."""
@@ -54,22 +52,22 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
         raise NotImplementedError
 
     def repaint(self, length: int, top: int | None = None) -> None:
+        self.length = length
         self.set_reactive(Widget.virtual_size, Size(self.room, length))
         if self.rows_in_view:
             self.vertical_scrollbar.window_virtual_size = length
             self.scroll_to_row(self.top if top is None else top)
-        before = dict(enumerate(self._on_screen))
-        self._on_screen = [self.row(self.top + y) for y in range(self.rows_in_view)]
-        for y, row in enumerate(self._on_screen):
-            if row != before.get(y):
-                self.refresh_line(self.top + y)
+        self._refresh_changed_rows()
 
     def scroll_to_row(self, top: int) -> None:
         self.scroll_y = self.scroll_target_y = top
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        super().watch_scroll_y(old_value, new_value)
-        self._on_screen = [self.row(self.top + y) for y in range(self.rows_in_view)]
+        """A scrollbar is slow to draw, and in a long list most moves are too small to show."""
+        scrollbar = self.vertical_scrollbar
+        if abs(new_value - scrollbar.position) * self.rows_in_view * _EIGHTHS >= self.length:
+            scrollbar.position = new_value
+        self._refresh_changed_rows()
 
     def render_line(self, y: int) -> Strip:
         row = self._on_screen[y] if y < len(self._on_screen) else None
@@ -79,6 +77,12 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
         self.room, self.rows_in_view = max(self.size.width - 1, 1), self.size.height
         self.resized()
         self.refresh()
+
+    def _refresh_changed_rows(self) -> None:
+        before, top = dict(enumerate(self._on_screen)), self.top
+        self._on_screen = [self.row(top + y) for y in range(self.rows_in_view)]
+        if changed := [y for y, row in enumerate(self._on_screen) if row != before.get(y)]:
+            self.refresh(*(Region(0, y, self.room, 1) for y in changed))
 
     def _strip(self, row: _Row | None, room: int, _theme: str) -> Strip:
         styler = Styler.of(self.app)
