@@ -100,10 +100,13 @@ class _Judge:
         self._phrases = {words for each in scalars_in(data) if len(words := words_of(each)) > 2}
         self._error = words_of_value([error.get("Message"), error.get("Stderr")])
         self._last_noticed = -_LINES_EXPLAINING - 1
+        exit_code = timeline.result.execution["ExitCode"]
+        # As git does outside a repository: the Error is then the answer, and no hook need see it.
+        self._gave_up = not items and exit_code not in (None, *timeline.success_codes)
         # The signs that a companion may not pass over. A tool that succeeded has none. Nor has one
         # whose findings came in a form for machines: its lines for people say the same again.
         self._grave: set[str] = set()
-        if timeline.result.execution["ExitCode"] != 0 and not (timeline.changes_form and items):
+        if exit_code != 0 and not (timeline.changes_form and items):
             self._grave = {signs.ERROR if signs.ERROR in causes.values() else signs.PLACE}
 
     def blind_spot_at(self, position: int) -> BlindSpot | None:
@@ -122,7 +125,7 @@ class _Judge:
             return BlindSpot(position, record, Miss.NEVER_GOT, in_error) if missed else None
         if makes_a_difference(self._timeline, [], record, after, twice=True):
             return BlindSpot(position, record, Miss.NEVER_ADDED, in_error)
-        if not self._is_grave(position, record):
+        if not self._is_grave(position, record) or (in_error and self._gave_up):
             return None
         before = self._timeline.records(position - LINES_AROUND, position)
         is_paraphrased = any(phrase <= words for phrase in self._phrases)

@@ -15,6 +15,7 @@ from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record
 from engine.debugger.search import records_holding
 from engine.debugger.timeline import Timeline
 from engine.envelope.cut import Path
+from engine.result.clipping import ELLIPSIS
 from engine.result.preview import PreviewList
 from engine.result.result import Result
 
@@ -75,14 +76,12 @@ class Origins:
             return
         item = self._lists[place.path][place.position]
         steps = _Bisection(self._lists[place.path], place.position, len(self._timeline))
-        if self._timeline.streams:
+        heading = self._named_by(item)
+        if heading is None and self._timeline.streams:
             yield from steps.run(lambda count: self._lists_after(count).get(place.path, []))
-        if steps.listed_after:
-            nearby = range(steps.listed_after - 1, max(steps.listed_after - _REACH, 0) - 1, -1)
-            records = dict(enumerate(self._timeline.records(nearby[-1], nearby[0] + 1), nearby[-1]))
-            given = [(n, records[n]) for n in nearby if records[n].stream in self._timeline.streams]
-            heading = self._best(item, place.path, given, default=nearby[0])
-        else:
+        if last := steps.listed_after:
+            heading = self._best(item, place.path, self._given_up_to(last), default=last - 1)
+        elif heading is None:
             heading = self._best(item, place.path, self._sharing_a_word(item), default=None)
         self._traced[place] = None
         if heading is not None:
@@ -94,6 +93,21 @@ class Origins:
             for index in others:
                 self.item_of.setdefault(index, place)
         yield
+
+    def _named_by(self, item: Any) -> int | None:
+        """An item of an excerpt, as `log` makes, gives the number of its own line."""
+        fields = _fields(item)
+        number, text = fields.get("Line"), fields.get("Text")
+        if "Path" in fields or not (isinstance(number, int) and isinstance(text, str)):
+            return None
+        named = self._timeline.records(number - 1, number)
+        return number - 1 if named and text.partition(ELLIPSIS)[0] in named[0].plain else None
+
+    def _given_up_to(self, count: int) -> list[tuple[int, Record]]:
+        """The last of the first `count` records that a hook had, latest first."""
+        start = max(count - _REACH, 0)
+        records = enumerate(self._timeline.records(start, count), start)
+        return [pair for pair in records if pair[1].stream in self._timeline.streams][::-1]
 
     def _is_heading(self, index: int) -> bool:
         return any((path, index) in self._headings for path in self._lists)
@@ -201,7 +215,7 @@ def _kept_fields(wanted: dict[Any, Any], before: list[Any], after: list[Any]) ->
 
 def _grew(old: Any, new: Any) -> bool:
     if isinstance(old, str) and isinstance(new, str):
-        return new.startswith(old.partition("\n")[0].rstrip("…"))
+        return new.startswith(old.partition("\n")[0].rstrip(ELLIPSIS))
     if isinstance(old, int | float) and isinstance(new, int | float):
         return old <= new
     return not old or isinstance(old, list | dict)

@@ -73,6 +73,7 @@ class Timeline:
         self.step = launch.step
         self.argv = launch.argv
         self.streams = reducer.streams
+        self.success_codes = reducer.companion.success_codes
         self.changes_form = launch.changes_form
         self.store = RecordStore(scratch, reducer.companion.delimiter)
         self.meter = GrowthMeter(reducer.companion)

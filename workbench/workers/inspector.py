@@ -32,7 +32,8 @@ from workbench.workers.replay_state import ReplayState
 from workbench.workers.sources import author_files
 
 _READOUT_SECONDS = 0.07
-_QUICK_SECONDS = 0.012
+_QUICK_SECONDS = 0.015  # work that a key press can wait for
+_IDLE_SECONDS = 0.3
 
 
 def inspect(
@@ -77,6 +78,7 @@ class _Inspector:
         self._state = ReplayState(travel, view, refine, namespace, live, companion)
         self._next_readout = time.monotonic() + _READOUT_SECONDS
         self._last_sent: object = None  # what the last readout stood for
+        self._last_asked = 0.0
         self._effect_is_slow = False
 
     def replay(self) -> None:
@@ -98,12 +100,20 @@ class _Inspector:
     def _serve_forever(self) -> None:
         self._state.finished = True
         gc.freeze()  # a collection of all that is loaded would hold up a step
-        self._serve(readout_due=True)
+        self._send_if_changed()
         while True:
-            has_worked = self._advance()
-            self._serve(readout_due=not has_worked)
-            if not has_worked and not self._advance():
+            started = time.process_time()
+            if not self._advance():
+                self._send_if_changed()
                 self._channel.ready(None)
+                self._serve()
+                continue
+            was_slow = time.process_time() - started > _QUICK_SECONDS
+            self._serve()
+            # Work that comes in large pieces waits until the user has stopped pressing keys.
+            while was_slow and (rest := self._last_asked + _IDLE_SECONDS - time.monotonic()) > 0:
+                self._channel.ready(rest)
+                self._serve()
 
     def _advance(self) -> bool:
         with _unheard():
@@ -121,9 +131,10 @@ class _Inspector:
             self._serve()
         return was_live
 
-    def _serve(self, readout_due: bool = False) -> None:
+    def _serve(self) -> None:
+        readout_due = time.monotonic() > self._next_readout
         while self._channel.ready():
-            message = self._channel.receive()
+            message, self._last_asked = self._channel.receive(), time.monotonic()
             if isinstance(message, Viewpoint):
                 self._state.view, readout_due = message, True
             elif isinstance(message, RecorderEnded):
@@ -131,9 +142,12 @@ class _Inspector:
             elif isinstance(message, Ask):
                 with _unheard():
                     self._channel.send(Response(self._answer(message)))
+        if readout_due:
+            self._send_if_changed()
+
+    def _send_if_changed(self) -> None:
         started = time.monotonic()
-        is_due = readout_due or started > self._next_readout
-        if is_due and (progress := self._state.progress()) != self._last_sent:
+        if (progress := self._state.progress()) != self._last_sent:
             self._last_sent = progress
             with _unheard():
                 self._send_readout()
@@ -153,12 +167,12 @@ class _Inspector:
             if self._effect_is_slow:
                 self._channel.send(readout)
                 readout = readout._replace(shown=None)
-                if self._channel.ready(_READOUT_SECONDS):
+                if self._channel.ready(_IDLE_SECONDS):
                     self._last_sent = None
                     return
-            started = time.monotonic()
+            started = time.process_time()
             readout = readout._replace(effect=self._state.effect(readout.cursor))
-            self._effect_is_slow = time.monotonic() - started > _QUICK_SECONDS
+            self._effect_is_slow = time.process_time() - started > _QUICK_SECONDS
         self._channel.send(readout)
 
 

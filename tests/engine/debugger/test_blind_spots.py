@@ -101,6 +101,7 @@ def test_a_complaint_on_a_stream_that_is_rightly_unread_is_left_to_the_error():
             return self.paths
 
     assert found(Paths, stderr=["fatal: not a git repository"], exit_code=128) == []
+    assert found(ByHand, stderr=["fatal: not a git repository"], exit_code=128) == []
 
 
 def test_a_cause_that_only_the_error_quotes_is_told_apart():

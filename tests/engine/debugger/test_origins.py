@@ -101,3 +101,12 @@ def test_items_that_a_map_made():
         origins = Origins(timeline, refinement(Options(map="Items[].Line")))
         assert origins.of(ItemPlace((), 2)).heading == 6
         assert origins.of(ItemPlace((), 3)) is None
+
+
+def test_the_lines_of_log_even_where_they_repeat():
+    lines = [*["compiling"] * 300, "a.c:1: error: no such name", *["compiling"] * 300]
+    with timeline_of("log", stdout=lines) as timeline:
+        origins, items = Origins(timeline), timeline.result.data["Items"]
+        found = [origins.of(ItemPlace(("Items",), n)).heading for n in range(len(items))]
+    assert 300 in found
+    assert found == [item["Line"] - 1 for item in items]
