@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from engine.envelope.cut import SKIPPED, Cut, Path
-from engine.redaction.secrets import Redactor, governing_key
+from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
 from engine.result.data import distinct_key, plain_data
@@ -110,7 +110,8 @@ class Sanitizer:
             if name in clean or (name != key and name in value):
                 stem = self._shortened(name, path, self._characters - len(" #1000"))
                 name = distinct_key(stem, {*clean, *keys})
-            clean[name] = self.value(value[key], (*path, name), governing_key(outer, key))
+            governing = governing_key(outer, key_of(key, value))
+            clean[name] = self.value(value[key], (*path, name), governing)
         return clean
 
     def _shortened(self, text: str, path: Path, characters: int) -> str:

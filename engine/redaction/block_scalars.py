@@ -8,13 +8,13 @@ from engine.redaction.spans import Span
 INDICATORS = (": |", ": >")
 
 # A search's path and line number, a numbered listing, a CI runner's time, or a container's name.
-_PREFIX = (
+PREFIX = (
     r"(?:(?:[^\0]*+\0|\S*?[:-])??(?P<number>\d{1,9}+)[\0:-](?!\d)| *+\d++\t"
     r"|\d{4}-\d\d-\d\dT\S++ |[\w.-]++ ++\| )?"
 )
 _MARGIN = r"(?P<margin>[+-]?[ \t]*+(?:- ++)*+)"
 _HEADER = r"""["']?(?P<name>[\w.-]++)["']?: [|>][+\-\d]{0,2}+[ \t\r]*+(?:#.*)?"""
-_LONGEST_HEADER = 1024
+LONGEST_HEADER = 1024
 
 
 class BlockScalar:
@@ -32,12 +32,12 @@ class BlockScalar:
             spans = self._value(line)
             if self.is_open:
                 return spans
-        if len(line) <= _LONGEST_HEADER and any(each in line for each in INDICATORS):
+        if len(line) <= LONGEST_HEADER and any(each in line for each in INDICATORS):
             self._open(line)
         return []
 
     def _open(self, line: str) -> None:
-        header = re.fullmatch(_PREFIX + _MARGIN + _HEADER, line)
+        header = re.fullmatch(PREFIX + _MARGIN + _HEADER, line)
         if header and (kind := kind_of(header["name"])):
             self.is_open = True
             self._depth = len(header["margin"])
@@ -47,7 +47,7 @@ class BlockScalar:
 
     def _value(self, line: str) -> list[Span]:
         start = 0
-        if self._has_prefix and (prefix := re.match(_PREFIX, line[:_LONGEST_HEADER])):
+        if self._has_prefix and (prefix := re.match(PREFIX, line[:LONGEST_HEADER])):
             start = prefix.end()
             if self._number is not None:
                 self._number += 1

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator
 
 from engine.redaction import names
+from engine.redaction.lexer_tokens import is_kind_name, is_lexer_token, names_a_token
 from engine.redaction.names import KEY, SECRET, TOKEN
 from engine.redaction.source_code import Assignment, is_code, is_keyword, is_prose
 from engine.redaction.spans import Span, holds, line_before
-from engine.redaction.values import is_generated, is_lexer_token, is_placeholder
+from engine.redaction.values import is_generated, is_placeholder
 
 VALUE = r"""(?:[^\s\0"'&\\]|&(?!\w{1,64}=)|\\(?![nr"']))"""  # one character, unquoted
 QUOTE = r"""\\?["']"""
@@ -21,16 +22,18 @@ _CONTEXT = 256  # how much of a line is read on either side, and of a value to j
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 # From a hint to the end of its name. This spares the words that fill logs: passed, Author, PASS.
 _REST_OF_NAME = (
-    r"""(?<!- pass)(?<![\s"]pass(?=[\s,]|"[,}]))"""
+    r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))"""
     r"""(?:word|wd|phrase|s|orization|[_-]?(?:data|base))?"""
-    r"""(?:\d{0,2}+(?=\\?["']|[ \t:=>(\[])"""
+    r"""(?:\d{0,2}+(?=\\?["']|[ \t:=>(\[]|, value:)"""
     r"""|[\d_][a-z\d_]{1,40}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD
 )
 
 _TYPE = r"(?::[\w |&'<>\[\].]{1,32}+(?<= )|\[\d*+\] | string )"
 _OPERATOR = (
-    rf"(?P<closed>{QUOTE}\]?)?(?P<operator>,? ?[\"']?value[\"']?[:=] ?"  # name="…" value="…"
-    rf"|{GAP}(?:=>|[:?]=|=(?!=)|:(?!:)){GAP}|[>(]|[ \t]{{1,64}}+)"
+    rf"(?P<closed>{QUOTE}\]?)?(?P<operator>,? ?[\"']?[Vv]alue[\"']?[:=] ?"  # name="…" value="…"
+    r"|(?<=[\"']), ?(?=[\"'][^-])"  # ["--password", "…"]
+    rf"|{GAP}(?:=>|[:?]=|=(?!=)|:(?!:)(?: (?:!!str|&[a-z_-]++)(?= [^ =]))?){GAP}"
+    r"|[>(]|[ \t]{1,64}+)"
 )
 # After `password: "`, these show that the quote closed a string rather than opened one.
 _OPENS = r"(?![\s,)}\]])"
@@ -41,6 +44,7 @@ _QUOTED = (
     rf"""|\\"{_OPENS}((?:[^"\\\n\r\0]|\\[^"\n\0])++))"""
 )
 _FETCH_MODES = ("include", "omit", "same-origin")  # what JavaScript's fetch calls credentials
+_FOLLOWED_BY_A_VALUE = ("requirepass", "storepass", "keypass")  # Redis's and keytool's
 _PARSER_SAYS = r"(?i)\b(?:(?:un)?expected|found|got|illegal|stray|unrecognized|unknown|near) $"
 
 
@@ -92,9 +96,11 @@ def _quoted(text: str, start: int, kind: str, found: Assignment) -> Span | None:
     if not (string := re.compile(_QUOTED).match(text, start)):
         return None
     group = string.lastindex or 0
-    value = string[group]
+    value, after = string[group], text[string.end() : string.end() + 8]
     is_pattern = text[start] == "r" and "[" in value and found.name.lower().endswith("token")
     if found.operator == ">" or is_pattern or is_placeholder(value) or value in _FETCH_MODES:
+        return None
+    if found.operator.strip() == "," and not found.name.startswith("--"):
         return None
     if found.operator == "(" and not re.search(r"(?:^|\.)(?:set|with)[A-Z_]", found.name):
         return None
@@ -105,7 +111,7 @@ def _quoted(text: str, start: int, kind: str, found: Assignment) -> Span | None:
         return None  # "password="+password
     if kind == KEY and (" =" in found.operator or found.name == "key"):
         is_secret = names.is_key(value)
-    elif kind == TOKEN and re.search(_PARSER_SAYS, found.before):
+    elif kind == TOKEN and _is_about_a_parser(found.before, value, after):
         is_secret = is_generated(value)
     else:
         spells_its_name = "_" in value and value.lower() == found.name.lower()
@@ -125,7 +131,7 @@ def _unquoted(text: str, joint: re.Match[str], kind: str, found: Assignment) -> 
     if found.operator == "(" or not (value := re.compile(unquoted).match(text, start)):
         return None
     found = found._replace(value=value[1], after=value[2])
-    if joint["closed"] and "value" not in found.operator:
+    if joint["closed"] and "value" not in found.operator.lower():
         return None  # "password": a variable, a number or null
     if not _is_secret(found, kind):
         return None
@@ -162,6 +168,10 @@ def _takes_a_word(found: Assignment) -> bool:
     """Whether a space alone gives the name its value: a flag, a definition, or a .netrc entry."""
     if found.name.startswith("--") or re.search(r"(?:#define|\bENV) $", found.before):
         return found.name.startswith("--") or not re.fullmatch(r"\d++|0x\w{1,8}", found.value)
+    if found.name in _FOLLOWED_BY_A_VALUE:
+        return True
+    if found.name == "PASSWORD":  # SQL
+        return re.search(r"\b(?:USER|ROLE|WITH|LOGIN|ENCRYPTED) ", found.before) is not None
     if found.name != "password":
         return False
     if (word := re.match(r"[\w!@#%^*+-]++(?![(.\[])", found.value)) and is_generated(word[0]):
@@ -174,20 +184,28 @@ def _takes_a_word(found: Assignment) -> bool:
     )
 
 
+def _is_about_a_parser(before: str, value: str, after: str) -> bool:
+    """A parser's complaint, or a comparison of two kinds of token."""
+    is_compared = re.search(r" [!=]= \S*+$", before) or re.match(r"\W{1,3} [!=]= ", after)
+    return bool(re.search(_PARSER_SAYS, before) or (is_compared and is_kind_name(value)))
+
+
 def _is_issued_token(found: Assignment) -> bool:
-    """A service issues tokens, so one that is made of words is most likely a parser's."""
+    """Whether the unquoted value of a bare `token` is a secret. Parsers use that name too."""
     word = found.word
     if is_generated(word):
         return True
-    if re.search(_PARSER_SAYS, found.before):
+    if _is_about_a_parser(found.before, word, found.value[len(word) :] + found.after):
+        return False
+    if is_lexer_token(word):
         return False
     if found.operator == "=":
         is_argument = found.value[-1] in ",)" and ("(" in found.before or (found.indent or 0) >= 2)
-        return not is_lexer_token(word) and not (is_argument and re.fullmatch("[a-z_.]++", word))
-    is_setting = found.indent is not None and found.value == word
-    if is_lexer_token(word):
-        return is_setting and ":" in found.operator and len(word) >= 8 and word.istitle()
-    is_identifier = re.fullmatch(r"[&*]?[A-Za-z_.]++", word) and (
-        not word.isalpha() or not word.islower() or ("=" in found.operator and found.indent)
-    )
-    return not is_identifier and len(word) >= (6 if re.search(r"\d", word) else 8)
+        return not (is_argument and re.fullmatch("[a-z_.]++", word))
+    is_listed = found.value != word or found.after.startswith(" }")
+    is_statement = "=" in found.operator and found.indent != 0
+    if re.fullmatch(r"[&*]?[A-Za-z_.]++", word) and (
+        is_listed or is_statement or names_a_token(word)
+    ):
+        return False
+    return len(word) >= (6 if re.search(r"\d", word) or not word.islower() else 8)

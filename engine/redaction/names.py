@@ -7,10 +7,10 @@ import re
 from functools import lru_cache
 
 from engine.redaction.escapes import strip_escapes
+from engine.redaction.lexer_tokens import is_lexer_token
 from engine.redaction.spans import holds
 from engine.redaction.values import (
     is_generated,
-    is_lexer_token,
     is_login,
     is_path,
     is_words,
@@ -30,7 +30,8 @@ HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat")
 _SECRET_ENDING = (
     r"(?:(?i:pass(?:word|wd|phrase)|secret|credentials?|authorization"
     r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_.-]?key(?:_base)?"
-    r"|(?:admin|db|ftp|ldap|mail|mysql|redis|root|smtp|ssh|store|user)[_.-]?(?:pass|pwd))"
+    r"|(?:admin|db|ftp|key|ldap|mail|mysql|redis|require|root|smtp|ssh|store|user)[_.-]?"
+    r"(?:pass|pwd))"
     r"|_PASS|_PWD|^_auth)[0-9]?$"
 )
 # Before "key", these say that it identifies something and unlocks nothing.

@@ -79,7 +79,8 @@ _RULES = (
     _Rule(
         ("uthorization", "UTHORIZATION"),
         rf"""(?i)authorization(?:{QUOTE}\]?)?{GAP}(?:=>|[:=]|(?<=["']),){GAP}\[?(?:{QUOTE})?"""
-        rf"(?:(?:bearer|basic|token|negotiate) {GAP}({VALUE}++)|([\w.~+/=-]{{16,}}+))",
+        rf"(?:(?:bearer|basic|token|negotiate) {GAP}({VALUE}++)"
+        r"|(?:[a-z-]{2,16}+ )?([\w.~+/=-]{16,}+))",
         lambda match: _is_literal(match) and (match[1] or is_generated(match[2])),
     ),
     _Rule(("earer ",), r"earer (?<=\b[Bb]earer )([\w.~+/=-]{16,}+)", _is_random),
@@ -111,6 +112,12 @@ _RULES = (
         rf"""{_USER_FLAG}["']?([\w.~+=-]{{16,}}+):""",
         lambda match: is_generated(match[1]) and _AFTER_CURL(match),
     ),
+    _Rule(("@tcp(",), r""":([^\s\0:"'`]{1,128})@tcp\(""", _is_literal),  # Go's address of MySQL
+    _Rule(("IDENTIFIED ",), r"IDENTIFIED (?:WITH \w++ )?BY '([^'\n\r\0]++)", _is_literal),
+    _Rule(("sig=", "-Signature="), r"(?:[?&]sig|-Signature)=([\w%+/=-]{16,}+)"),  # a signed URL
+    _Rule((".dockerconfigjson",), r"""\.dockerconfigjson"?: "?([\w+/=]{16,}+)"""),
+    _Rule(("redis-cli",), rf" (?:-a|--pass) {_WORD}", _follows(r"\bredis-cli [^|;&]*+$")),
+    _Rule((" pass:",), rf" -pass(?:in|out|word)? pass:{_WORD}", _is_literal),  # openssl
     _Rule(("mysql",), rf" -p{_WORD}", _follows(r"\bmysql(?:dump|admin)? [^|;&]*+$")),
     _Rule(
         ("sshpass", " login "),

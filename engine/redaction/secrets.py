@@ -10,6 +10,7 @@ from engine.redaction.multiline import MultilineMask
 from engine.redaction.names import SECRET, TOKEN, is_secret_under, is_secret_variable, kind_of
 from engine.redaction.search import without_secrets
 from engine.redaction.spans import REDACTED
+from engine.redaction.value_lines import ValueLines
 
 
 def governing_key(outer: str | None, key: object) -> str | None:
@@ -18,6 +19,12 @@ def governing_key(outer: str | None, key: object) -> str | None:
         return outer
     kind = outer and kind_of(outer)
     return outer if kind == SECRET or (kind == TOKEN and kind_of(key) != SECRET) else key
+
+
+def key_of(field: object, fields: Mapping[str, object]) -> object:
+    """In `{"name": "DB_PASSWORD", "value": …}`, the value stands under the name beside it."""
+    name = fields.get("name") or fields.get("Name") if field in ("value", "Value") else None
+    return name if isinstance(name, str) and kind_of(name) else field
 
 
 def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]:
@@ -42,6 +49,7 @@ class Redactor:
         self.hidden: set[str] = set()
         self._known = tuple(known)
         self._multiline = MultilineMask(self._known)
+        self._value_lines = ValueLines(self._known)
 
     def clean(self, text: str, key: str | None = None) -> str:
         """`text` without escapes or secrets. `key` is the name that it stands under, if any."""
@@ -50,7 +58,7 @@ class Redactor:
             self.count += 1
             self.hidden.add(text)
             return REDACTED
-        masked = self._multiline.text(text)
+        masked = self._value_lines.text(self._multiline.text(text))
         self.count += masked != text
         clean, secrets = without_secrets(masked, self._known)
         self.count += len(secrets)
@@ -59,7 +67,8 @@ class Redactor:
 
     def clean_name(self, name: str) -> str:
         """The same for a key or a code, which is never the next line of a private key."""
-        following, self._multiline = self._multiline, MultilineMask(self._known)
+        following = self._multiline, self._value_lines
+        self._multiline, self._value_lines = MultilineMask(self._known), ValueLines(self._known)
         clean = self.clean(name)
-        self._multiline = following
+        self._multiline, self._value_lines = following
         return clean

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from engine.redaction.names import HINTS
-from engine.redaction.values import is_generated, is_placeholder, is_words, words_of
+from engine.redaction.values import is_chosen, is_generated, is_placeholder, is_words, words_of
 
 # What a diff, a search, a numbered listing or a compiler puts in front of a line of a file.
 _MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|))?[E>+-]?"
@@ -90,13 +90,16 @@ def is_code(found: Assignment) -> bool:
         return True
     if not re.fullmatch(_PATH, word):
         return False
-    if re.match(rf"[&*!(]*+{_OWNER}", word) or _is_member(found):
+    is_owned = re.match(rf"[&*!(]*+{_OWNER}", word)
+    if (is_owned and (_mentions_a_secret(word) or not word[-1].isdigit())) or _is_member(found):
         return True
     return not is_generated(word) and _is_variable(found)
 
 
 def _is_call(found: Assignment) -> bool:
     """A call, a subscript or a generic type. `Xk(9f2` is none: it never closes."""
+    if re.match(r"[A-Z][a-z]++[(\[]\d++[)\]]", found.value) and " " not in found.operator:
+        return False  # Winter[2024]
     inside = r"([\w.,:;()\[\]<>{}&*+=?$/-]*+)"
     call = re.fullmatch(rf"{_PATH}!?(?:::)?[(\[]{inside}", found.value)
     if not call and found.operator != "=":
@@ -113,8 +116,15 @@ def _is_member(found: Assignment) -> bool:
     if "::" in word or "->" in word:
         return not is_generated(word)
     owner, _, member = word.rpartition(".")
-    is_data = "=" not in found.operator and word == found.value and not found.after
+    ends_the_line = word == found.value and not found.after
+    is_setting = ends_the_line if "=" not in found.operator else _is_written_tight(found)
+    is_data = is_setting or is_chosen(word)
     return bool(owner) and is_words(word) and _ends_alike(member, found.name) and not is_data
+
+
+def _is_written_tight(found: Assignment) -> bool:
+    """As `name=value` is in a properties file or a log. In code, a comma or a bracket follows."""
+    return found.operator == "=" and not found.value.endswith((",", ")"))
 
 
 def _is_variable(found: Assignment) -> bool:
@@ -122,6 +132,8 @@ def _is_variable(found: Assignment) -> bool:
     word, words = found.word, words_of(found.word)
     if _is_statement(found):
         return True
+    if is_chosen(word):
+        return False
     ending = found.value[len(word) :]
     is_passed_on = ending.startswith((",", ")")) or found.after.startswith(" }")
     if found.operator == "=":  # an argument, unless it is the shell's or a log's `name=value`
@@ -133,8 +145,9 @@ def _is_variable(found: Assignment) -> bool:
     is_indented = (found.indent or 0) >= 2
     is_typical = _mentions_a_secret(word) or not _VARIABLE_WORDS.isdisjoint(words)
     # No service issues a token that is made of words.
-    is_typical |= found.name.lower().endswith("token")
-    if is_indented and ending and (is_typical or len(words) > 1 or ending.endswith(";")):
+    is_typical |= found.name.lower().endswith("token") and (is_indented or word.isupper())
+    ends_a_statement = ending.endswith(";") and ("=" in found.operator or word[0].isupper())
+    if is_indented and ending and (is_typical or ends_a_statement):
         return True
     if "=" not in found.operator:  # a field of an object
         is_listed = is_passed_on or found.before.endswith(", ")

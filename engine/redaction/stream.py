@@ -11,6 +11,7 @@ from engine.redaction.escapes import strip_escapes
 from engine.redaction.json_suspects import suspect_lines
 from engine.redaction.multiline import MultilineMask
 from engine.redaction.search import find_secrets, without_secrets
+from engine.redaction.value_lines import ValueLines
 
 LONGEST_LINE = 2**20  # a longer one is redacted in pieces
 _HELD_BACK = 16_384  # of such a line, so that a secret which has only begun is seen whole
@@ -25,6 +26,7 @@ class StreamRedactor:
         self._known = {spelling for secret in known for spelling in _spellings(secret)}
         self._between_lines = MultilineMask(self._known)
         self._between_nuls = MultilineMask(self._known)
+        self._value_lines = ValueLines(self._known)
         self._pending = bytearray()
         self._counted = False  # whether an earlier piece of the unfinished line was changed
 
@@ -43,7 +45,7 @@ class StreamRedactor:
     def unfinished(self) -> bytes:
         """The line that has begun, redacted, and without an ending that may become a secret."""
         is_masked = self._between_lines.is_open or self._between_nuls.is_open
-        if is_masked or not 0 < len(self._pending) <= _HELD_BACK:
+        if is_masked or self._value_lines.name or not 0 < len(self._pending) <= _HELD_BACK:
             return b""
         plain = strip_escapes(self._pending.decode("utf-8", "surrogateescape"))
         text = redacted_word(plain, self._known)
@@ -57,6 +59,7 @@ class StreamRedactor:
     def lines(self, text: str) -> str:
         """For a caller that has whole lines already."""
         masked = self._between_nuls.text(self._between_lines.text(text), "\0")
+        masked = self._value_lines.text(masked)
         clean = self._as_text(masked)
         suspects = suspect_lines(masked, self._known)
         if clean == text and not suspects:

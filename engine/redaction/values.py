@@ -7,8 +7,8 @@ _LONGEST_WORD = 15
 _SHORTEST_KEY = 8
 
 _PLACEHOLDER = (
-    r"\$[A-Z_]++|\$\{[\w.]++\}|\$?\{\{.*\}\}|\$\(.*\)|(?:\{[\w.]*+(?:![rs])?\}:?)++|<[\w -]++>\]?"
-    r"|%\(?\w{0,32}\)?s|%[dqrv]|%[A-Z_]++%|\*++|\.\.\."
+    r"\$[A-Z_]++|\$\{[\w.]++\}|\$?\{\{.*\}\}|\$\(.*\)|<[A-Za-z_ -]++>\]?"
+    r"|(?:\{[A-Za-z_.]*+\d?(?:![rs])?\}:?)++|%\(?\w{0,32}\)?s|%[dqrv]|%[A-Z_]++%|\*++|\.\.\."
 )
 
 
@@ -26,6 +26,11 @@ def is_words(value: str) -> bool:
         and (len(words) <= 2 or sum(map(len, words)) >= 3 * len(words))
         and not any(re.search("[^aeiouy]{6}", word) for word in words)
     )
+
+
+def is_chosen(value: str) -> bool:
+    """Whether it has a word that people put in a password and seldom in a name: `super.secret`."""
+    return not {"my", "super", "top", "very", "strong"}.isdisjoint(words_of(value)[:1])
 
 
 def is_generated(value: str) -> bool:
@@ -58,12 +63,3 @@ def is_path(value: str) -> bool:
         return True
     has_folders = re.fullmatch(r"[\w.~-]*+/[\w./-]++", value) is not None
     return has_folders and (is_words(value) or not is_generated(value))
-
-
-def is_lexer_token(value: str) -> bool:
-    """What a parser calls a token: `;`, `NAME`, `TOKEN_BLOCK_END`, `<eos>`, or a pattern."""
-    kind = r"[A-Z_]++|(?:[A-Z][a-z]++)++|<[\w/|]++>|\[[A-Z]++\]"
-    if re.fullmatch(kind, value):
-        return is_words(value) and "secret" not in words_of(value)
-    is_colour_or_sign = re.fullmatch(r"\W{1,3}|#[0-9a-fA-F]{6}", value)
-    return bool(is_colour_or_sign or (re.search(r"a-z|A-Z|\\[wds]", value) and "[" in value))

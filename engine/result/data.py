@@ -22,7 +22,7 @@ from collections.abc import (
 from itertools import chain, count
 from typing import Any
 
-from engine.redaction.secrets import Redactor, governing_key
+from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result.preview import Preview, PreviewList
 
 # Far past any format's depth limit, which is the one that readers meet, and safe to recurse to.
@@ -120,7 +120,7 @@ class _Copier:
             name = self.key_text(key) if type(key) is str else self.copy(key, None, depth)
             if isinstance(name, list | dict) or name in copied:
                 name = distinct_key(str(name), copied)
-            governing = governing_key(outer, key) if self.text else None
+            governing = governing_key(outer, key_of(key, copied)) if self.text else None
             copied[name] = self.copy(value, governing, depth, name)
         return copied
 
