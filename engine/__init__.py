@@ -16,6 +16,7 @@ _MODULES = {
     "Diagnostics": "authoring.shapes.diagnostics",
     "InvalidRequest": "result.errors",
     "Preview": "result.preview",
+    "REPORT_PIPE": "authoring.report_pipe",
     "Record": "authoring.companion",
     "Result": "result.result",
     "RunHandle": "isolation.isolated_run",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from engine.authoring.companion import Capture as Capture
     from engine.authoring.companion import Companion as Companion
     from engine.authoring.companion import Record as Record
+    from engine.authoring.report_pipe import REPORT_PIPE as REPORT_PIPE
     from engine.authoring.shapes.diagnostics import Diagnostics as Diagnostics
     from engine.authoring.shapes.testing import TestReport as TestReport
     from engine.authoring.task import Task as Task

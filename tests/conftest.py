@@ -15,7 +15,9 @@ settings.register_profile(
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 # The tools installed beside this Python, such as ruff, are found without activating anything.
-os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+# .ci/run puts the JavaScript tools in the same prefix.
+_TOOLS = [Path(sys.executable).parent, Path(sys.prefix, "node_modules", ".bin")]
+os.environ["PATH"] = os.pathsep.join([*map(str, _TOOLS), os.environ["PATH"]])
 
 
 def pytest_configure(config):

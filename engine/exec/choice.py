@@ -32,6 +32,8 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
     if routed is None or (log.error and log.error["Code"] in _STOPPED):
         return Preferred(log, is_log=True)
     if routed.error and routed.error["Code"] == codes.NATIVE_FAILED:
+        if name not in PRINTS_MORE_THAN_FINDINGS and _lists_its_failure(routed):
+            return Preferred(routed, is_log=False)
         notice = f"The command failed in a way that {name} does not count, so this is its log."
         return Preferred(log, True, notice)
     if routed.error:
@@ -46,6 +48,16 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
         notice = f"{name} lists nothing that says why the command failed, so its log follows."
         return Preferred(_with_log(routed, log), False, notice)
     return Preferred(_with_log(routed, log) if name in PRINTS_MORE_THAN_FINDINGS else routed, False)
+
+
+def _lists_its_failure(routed: Result) -> bool:
+    """Whether the first item is why the command failed, as a test file that cannot load is."""
+    items = routed.data.get("Items") if isinstance(routed.data, dict) else None
+    first = items[0] if isinstance(items, list) and items else None
+    if not isinstance(first, dict) or not any(map(first.get, ("Location", "Path", "Detail"))):
+        return False
+    said = str(first.get("Message") or "").partition("\n")[0][:_REASON_BYTES]
+    return bool(said and routed.error and said in str(routed.error.get("Message")))
 
 
 def _with_log(routed: Result, log: Result) -> Result:

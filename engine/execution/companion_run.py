@@ -13,7 +13,7 @@ from engine.execution.request import is_variable_name
 from engine.redaction.secrets import environment_secrets
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
-from engine.result.limits import RECORD_LIMIT
+from engine.result.limits import CAPTURE_LIMIT, RECORD_LIMIT
 from engine.result.result import Result
 from engine.result.scope import Scope
 
@@ -140,7 +140,8 @@ def _mistake_in_fields(companion: Companion) -> str | None:
     if isinstance(companion.long_records, str) and companion.long_records not in _LONG_RECORDS:
         return 'long_records must be "fail" or "shorten".'
     try:
-        RECORD_LIMIT._replace(name="record_limit").check(limit or RECORD_LIMIT.default)
+        # A whole document may be one record, so a companion may ask for as much as a capture.
+        CAPTURE_LIMIT._replace(name="record_limit").check(limit or RECORD_LIMIT.default)
     except InvalidRequest as error:
         return str(error)
     return None

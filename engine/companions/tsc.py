@@ -1,0 +1,59 @@
+"""TypeScript's errors, read from what tsc prints, plain or pretty. The command is left as it is.
+
+tsc has no form for machines, but a heading's severity and code are the same in every locale.
+"""
+
+import re
+from collections.abc import Sequence
+
+from engine import Diagnostics, Record, Unsupported
+
+# Plain, `a.ts(1,7): error TS2322: …`; pretty, `a.ts:1:7 - error TS2322: …`; or with no place.
+HEADING = re.compile(
+    r"(?:(\S.*?)[(:](\d+)[,:](\d+)(?:\):| -) )??(error|warning|suggestion|message) (TS\d+): (.*)"
+)
+GUTTER = "\x1b[7m"  # starts each line of a source excerpt, whatever the source says
+NO_REPORT = re.compile(
+    r"--?(h|help|\?|all|version|w|watch|init|showConfig|clean|dry|listFiles(Only)?|listEmittedFiles"
+    r"|explainFiles|traceResolution|(extended)?Diagnostics)",
+    re.IGNORECASE,
+)
+
+
+class Tsc(Diagnostics):
+    """Errors that the TypeScript compiler finds."""
+
+    command = ("tsc",)
+    success_codes = (0, 1, 2)  # 2: there are errors, and files were written all the same
+    long_records = "shorten"  # an excerpt may be of a minified file
+
+    def argv(self, args: Sequence[str]) -> Sequence[str]:
+        is_build = any(word.lower() in ("-b", "--build") for word in args)
+        for word in args:
+            if NO_REPORT.fullmatch(word) or (word == "-v" and not is_build):
+                raise Unsupported(f"With {word}, tsc prints something other than its errors.")
+        return [*self.command, *args]
+
+    def on_record(self, record: Record) -> None:
+        text = record.text
+        line = record.plain if "\x1b" in text else text
+        if line.startswith(" ") or text.startswith(GUTTER):
+            self.gather(record)
+        elif heading := HEADING.match(line):
+            path, row, column, severity, code, message = heading.groups()
+            self.report(
+                message,
+                path=path,
+                line=row,
+                column=column,
+                severity=severity,
+                code=code,
+                heading=record,
+            )
+            # After an error in its options or its list of files, tsc may check no types at all.
+            if severity == "error" and (path is None or path.endswith(".json")):
+                self.command_failed(line)
+        elif line.startswith("tsc: "):  # the title of its help
+            self.command_failed("tsc found no tsconfig.json and was given no file.")
+        elif line:
+            self.other(record)
