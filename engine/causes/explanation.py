@@ -8,8 +8,8 @@ from engine.causes.candidate import Candidate, neighbours, remarks_under
 
 # What is lost with each step.
 _BLANK = 0.5
-_NESTED = 1.5  # indented under the diagnostic: values, a source excerpt
-_AFTER = 3  # any other line after it, and a frame of a stack trace
+_NESTED = 0.8  # indented under the diagnostic: values, a source excerpt
+_AFTER = 2  # any other line after it, and a frame of a stack trace
 _BEFORE = 6
 _ADVICE = 20  # lost by that line alone
 

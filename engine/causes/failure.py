@@ -8,6 +8,7 @@ and every error outranks every warning.
 """
 
 from collections import Counter
+from itertools import pairwise
 from math import inf, log2
 
 from engine.causes import signs
@@ -49,6 +50,7 @@ _COMMON_LINE = 0.1  # what such a line adds to a distance, where another adds 1
 def rank_failure(lines: list[Candidate], sieve: Sieve) -> None:
     _name_kinds(lines)
     fold_diagnostics(lines, sieve.shapes)
+    _join_tagged_lines(lines)
     distances = _distances_to_an_exit(lines, sieve)
     _score_plain_lines(lines, distances, sieve)
     diagnostics = _score_diagnostics(lines, distances)
@@ -83,6 +85,15 @@ def _name_kinds(lines: list[Candidate]) -> None:
             line.kind, below = f"title of {below.kind}", None
 
 
+def _join_tagged_lines(lines: list[Candidate]) -> None:
+    """In a run of lines with one tag, a line with no sign but the tag continues the one above."""
+    for above, line in pairwise(lines):
+        tag = signs.tag_of(line.text) if line.sign == signs.ERROR and line.alike == 1 else ""
+        in_a_run = tag and above.text.startswith(tag) and not (above.folded or line.folded)
+        if in_a_run and signs.sign_of(line.text.removeprefix(tag)) == signs.PLAIN:
+            line.sign, line.indent = signs.PLAIN, 1
+
+
 def _distances_to_an_exit(lines: list[Candidate], sieve: Sieve) -> list[float]:
     """For each line, how many follow it before a failure's exit is reported or the output ends."""
     distances, distance = [], 0.0
@@ -104,8 +115,8 @@ def _score_plain_lines(lines: list[Candidate], distances: list[float], sieve: Si
     for index, (line, distance) in enumerate(zip(lines, distances, strict=True)):
         distance = min(distance, from_stream_end.get(line.number, distance))
         line.score = _BEFORE_AN_EXIT - _PER_DOUBLING * log2(1 + distance)
-        if line.sign == signs.NOISE:
-            line.score -= _PER_DOUBLING
+        if line.sign in (signs.NOISE, signs.CLOSING):
+            line.score -= 2 * _PER_DOUBLING
         elif sieve.shapes[line.shape] == 1 and _is_among_repeats(lines, index, sieve):
             line.raise_to(_ODD_ONE_OUT)
     next((line for line in reversed(lines) if not line.is_blank), lines[-1]).score = _LAST_LINE

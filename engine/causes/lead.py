@@ -17,11 +17,12 @@ def first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | N
         [line for line in reasons if line.alike < _AGAIN_AND_AGAIN or signs.place_in(line.text)],
         reasons,
         errors,
-        [line for line in lines if line.sign == signs.SUSPECT and not line.folded],
     ):
         if group:
             good_enough = max(line.score for line in group) - _NEARLY_BEST
             return next(line for line in group if line.score >= good_enough)
+    if suspects := [line for line in lines if line.sign == signs.SUSPECT and not line.folded]:
+        return suspects[-1]  # a chain of reasons ends with its root
     closing = next((line.number for line in lines if line.sign == signs.CLOSING), None)
     stderr = {number for number, _ in sieve.stream_ends.get("stderr", ())}
     said = (

@@ -194,6 +194,12 @@ def has_passed(text: str) -> bool:
     return bool(_search(_PASSED, text)) and not starts_with_severity(text)
 
 
+def tag_of(text: str) -> str:
+    """What some tools put before every line of an error, as `[ERROR]`, or else nothing."""
+    found = _search(r"^(?:\[(?:ERROR|error)\]|npm (?:ERR!|error)|E(?= ))", text)
+    return found[0] if found else ""
+
+
 def is_bare_tag(text: str) -> bool:
     return _match(r"\[[A-Z]+\] *-*$", text)
 

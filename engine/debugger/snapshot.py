@@ -5,6 +5,7 @@ import pickle
 from types import FunctionType, ModuleType
 from typing import Any
 
+from engine.causes.finder import CauseFinder
 from engine.result.preview import Preview
 
 _shared: dict[int, object] = {}
@@ -30,7 +31,8 @@ class _Freezer(pickle.Pickler):
 
 class _Scale(_Freezer):
     def reducer_override(self, value: Any) -> Any:
-        return (tuple, ()) if isinstance(value, Preview) else super().reducer_override(value)
+        is_bounded = isinstance(value, Preview | CauseFinder)
+        return (tuple, ()) if is_bounded else super().reducer_override(value)
 
 
 def freeze(value: object, pickler: type[pickle.Pickler] = _Freezer) -> bytes | None:
@@ -58,7 +60,7 @@ def attributes(companion: object) -> dict[str, Any]:
 
 
 def state_size(companion: object, previews: bool = True) -> int:
-    """In bytes. Previews fill up and then stop, so a test for growth leaves them out."""
+    """In bytes. Previews and cause finders fill up and stop, so a test for growth skips them."""
     pickler = _Freezer if previews else _Scale
     values = attributes(companion).values()
     return sum(len(freeze(value, pickler) or repr(value)) for value in values)
