@@ -1,5 +1,6 @@
 """Any command, as the lines most worth reading: after a failure, its cause."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,4 +64,7 @@ class Log(Companion):
 
 def is_a_reader(words: Sequence[str]) -> bool:
     program = words[0].rpartition("/")[2] if words else ""
+    if program in ("sh", "bash") and len(words) == 3 and words[1] in ("-c", "-lc"):
+        commands = (command.split() for command in re.split(r"&&|\|\|?|;|\n", words[2]))
+        return all(is_a_reader(each) for each in commands if each and each[0] != "cd")
     return program in READERS or (program == "git" and not GIT_READERS.isdisjoint(words[1:6]))

@@ -53,7 +53,7 @@ def test_a_stopped_run_keeps_its_first_half_in_whole_records(name, code, status)
 
 @pytest.mark.parametrize(("output", "records"), [(FOUR, 4), (b"no newline", 1), (b"", 1)])
 def test_exactly_one_record_is_made_oversized(output, records):
-    result = injected("oversized-record", run_of("lines", output)).replay()
+    result = injected("oversized-record", run_of("jsonl", output)).replay()
     assert result.error["Code"] == "RecordLimit"
     assert (result.execution["LostRecords"], result.execution["Records"]) == (1, records)
 

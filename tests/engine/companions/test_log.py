@@ -101,6 +101,7 @@ def test_a_listing_is_its_start_and_its_end_whatever_its_words(tmp_path):
     (tmp_path / "a.py").write_bytes(encoded(source))
     for result in (
         run("log", "cat", tmp_path / "a.py"),
+        run("log", "sh", "-c", "cd . && cat a.py | head -5000", cwd=tmp_path),
         run("log", "diff", "/dev/null", tmp_path / "a.py"),
     ):
         text = text_of(result)

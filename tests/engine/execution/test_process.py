@@ -39,8 +39,8 @@ def test_the_error_after_the_noise_is_shown_at_the_smallest_budget(noise):
 
 
 def test_output_with_no_newline_is_a_lost_record_and_an_unknown_count():
-    result = run("lines", "head", "-c", "30000000", "/dev/zero")
-    assert (result.error["Code"], result.data["Lines"]) == ("RecordLimit", None)
+    result = run(Texts, "head", "-c", "30000000", "/dev/zero")
+    assert (result.error["Code"], result.data["Count"]) == ("RecordLimit", None)
     assert result.execution["StdoutBytes"] == 30_000_000
 
 
