@@ -92,9 +92,10 @@ def whole_warning(lines: list[Candidate], index: int) -> list[Candidate]:
 
 
 def close_small_gaps(lines: list[Candidate]) -> None:
-    """A blank line is shown only between two others, and so is a line shorter than a gap's name."""
+    """A blank line or a rule is shown only between two others. A very short line fills its gap."""
     for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
-        if line.is_blank or (len(line.text) < _GAP_NAME and line.role == "other"):
+        is_spacer = line.is_blank or (len(line.text) > 8 and not line.text.strip("-="))
+        if is_spacer or (len(line.text) < _GAP_NAME and line.role == "other"):
             joins = after.number - before.number == 2 and before.is_shown and after.is_shown
             between = min(before.score, after.score) - 0.001 if joins else -inf
-            line.score = between if line.is_blank else max(line.score, between)
+            line.score = between if is_spacer else max(line.score, between)

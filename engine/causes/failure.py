@@ -41,7 +41,10 @@ _TITLE = 4  # by saying what failed, and not why
 _OTHER_NAMES = 8  # by repeating a kind
 _SAME_WORDS = 16  # by repeating a shape too
 _MORE_EXAMPLES = 5  # by having twice as many examples before it
+_PER_CHARACTER = 0.04  # by being a second example, and a long one
 
+_TOTALS = 94  # the score of a count of failures among the last lines
+_LAST_WORDS = 30  # lines
 _TITLE_REACH = 60  # lines from a title to its error
 _COMMON = 16  # lines of one shape
 _COMMON_LINE = 0.1  # what such a line adds to a distance, where another adds 1
@@ -141,8 +144,11 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[t
         score -= _TITLE * (line.sign == signs.ERROR and signs.is_title(line.text))
         if count := examples[line.kind]:
             score -= _SAME_WORDS if line.shape in shapes else _OTHER_NAMES
-            repeats.append((index, score, _MORE_EXAMPLES * log2(count)))
+            loss = _MORE_EXAMPLES * log2(count) + _PER_CHARACTER * max(len(line.text) - 160, 0)
+            repeats.append((index, score, loss))
         else:
+            if line.sign == signs.CLOSING and len(lines) - index <= _LAST_WORDS:
+                score = max(score, _TOTALS * signs.counts_failures(line.text))
             lowest_first[line.sign] = min(lowest_first[line.sign], score)
             firsts.append((index, score))
         examples[line.kind] += 1

@@ -88,7 +88,8 @@ _WARNING = rf"{_START}(?:warn(?:ing)?{_END}|deprecat(?:ed|ion):)|[a-z]warning:"
 _PASSED = (
     r"^\W*+(?:ok\s+[\w-]|(?:OK|PASS(?:ED)?|SKIP(?:PED)?)\b)|^\s*+[✓✔√]|^=== (?:RUN|PAUSE|CONT)"
     r"|(?:(?:\.\.|\s)\s\[?(?i:ok|passed|skipped|ignored)"
-    r"|(?<! \d)\s\[?(?:OK|PASS(?:ED)?|SKIPPED|XFAIL))\W*+(?:[(\[]?[\d. ]{1,12}\w?s?%?[)\]]?)?$"
+    r"|:PASS|(?<! \d)\s\[?(?:OK|PASS(?:ED)?|SKIPPED|XFAIL))\W*+"
+    r"(?:[(\[]?[\d. ]{1,12}(?:sec|\w?s|%)?[)\]]?)?$"
 )
 _ADVICE = (
     r"^\s*+(?:\[\w+\] |npm \S+ |note: |\W{1,3})?(?:for more (?:information|details)|\[help \d"
@@ -187,6 +188,11 @@ def starts_with_severity(text: str) -> bool:
 
 def tells_of_an_exit(text: str) -> bool:
     return bool(_search(_EXIT, text.lower()))
+
+
+def counts_failures(text: str) -> bool:
+    """As in `3 failed` or `3 tests failed`."""
+    return bool(_search(r"\b[1-9]\d* (?:tests? )?fail(?:ed|ing|ures?)\b", text))
 
 
 def has_passed(text: str) -> bool:

@@ -82,6 +82,13 @@ def test_near_identical_lines_are_shown_once_with_their_number(line, exit_code):
     assert [item.get("Alike") for item in result.data["Items"]] == [None, 90_000, None]
 
 
+def test_a_test_run_shows_its_totals_and_no_passing_test():
+    tests = [f"a.c:{n}:{WORDS[n]}:{'PASS' if n % 2 else 'FAIL: ' + WORDS[n]}" for n in range(20)]
+    totals = "50% tests passed, 10 tests failed out of 20"
+    text = text_of(result_of([*tests, *prose(200), totals, *prose(20)]), 1024)
+    assert totals in text and tests[0] in text and "PASS" not in text
+
+
 def test_rows_of_data_are_not_folded():
     rows = [f"epoch {n} has loss 0.{n * 7919 % 1000}" for n in range(200)]
     assert [item["Text"] for item in result_of(rows, 0).data["Items"]] == rows
