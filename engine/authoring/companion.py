@@ -129,7 +129,7 @@ class Companion:
     long_records: Literal["fail", "shorten"] = "fail"
     default_max_items: int | None = None
     changes_form: bool = False
-    launcher: Sequence[str] = ()
+    started_through: Sequence[str] = ()
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         companion = super().__new__(cls)

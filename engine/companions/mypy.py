@@ -22,7 +22,7 @@ class Mypy(Diagnostics):
     """Type errors that mypy finds."""
 
     command = ("mypy",)
-    launcher: Sequence[str] = (sys.executable, "-I", "-S", LAUNCHER, " ".join(FORM))
+    started_through: Sequence[str] = (sys.executable, "-I", "-S", LAUNCHER, " ".join(FORM))
     changes_form = True
     record_limit = 4 << 20  # a message may list every overload of a function
 
@@ -42,7 +42,7 @@ class Mypy(Diagnostics):
                 self.config_files += (name,)
             if flag == "--output" or word.startswith("-O"):
                 # The JSON is the user's own wish, and so is the exit code that comes with it.
-                self.launcher, self.changes_form = (), False
+                self.started_through, self.changes_form = (), False
         return [*self.command, *args[:end], *FORM, *args[end:]]
 
     def on_record(self, record: Record) -> None:

@@ -42,7 +42,7 @@ class Pytest(TestReport):
     """Results of a pytest run."""
 
     command = ("pytest",)
-    launcher = (sys.executable, "-I", "-S", LAUNCHER)
+    started_through = (sys.executable, "-I", "-S", LAUNCHER)
     streams = ("stdout",)
     changes_form, short_form = True, False
     record_limit = 4 << 20

@@ -58,7 +58,7 @@ class Ruff(Diagnostics):
         if hidden := next((word for word in kept if word.startswith("@")), None):
             raise Unsupported(f"{hidden} may hold flags that hide diagnostics. Pass its words.")
         self.fails_on_fix = "--exit-non-zero-on-fix" in kept
-        self.launcher = (sys.executable, "-I", "-S", LAUNCHER, log)
+        self.started_through = (sys.executable, "-I", "-S", LAUNCHER, log)
         return [*self.command, *kept]
 
     def on_record(self, record: Record) -> None:

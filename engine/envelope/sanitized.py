@@ -11,7 +11,7 @@ from engine.envelope.rules import FormatRules
 from engine.envelope.sanitize import LIST_LENGTH, OBJECT_KEYS, Sanitizer
 from engine.result import codes
 from engine.result.clipping import clip
-from engine.result.result import Result, Step, ordered_reasons, output_bytes
+from engine.result.result import Result, Step, for_the_engine, ordered_reasons, output_bytes
 
 MOST_ISSUES = 3
 _NOTICE_BYTES = 300
@@ -23,7 +23,7 @@ class SanitizedResult:
         self, result: Result, format: FormatRules, namespace: str, notices: Iterable[str]
     ) -> None:
         self.format = format
-        data, reasons = format.arrange(result)
+        data, reasons = format.arrange(for_the_engine(result))
         sanitizer = Sanitizer(format.string_characters, format.depth, result.provenance.secrets)
         self.outcome = result.outcome
         self.complete = result.outcome == codes.SUCCESS and result.execution["AnalysisComplete"]

@@ -52,7 +52,7 @@ def run_companion(
         invocation.deadline,
         input_stream,
         companion.changes_form is True,
-        _launcher_of(companion),
+        tuple(companion.started_through),
     )
     reducer = Reducer(companion, scope, invocation.deadline)
     output = context.source(launch)
@@ -101,13 +101,6 @@ def _words(argv: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(os.fsdecode, argv))
 
 
-def _launcher_of(companion: Companion) -> tuple[str, ...]:
-    """A companion from before this field may use its name for something else."""
-    words = companion.launcher
-    is_words = isinstance(words, tuple | list) and _all(words, lambda word: isinstance(word, str))
-    return tuple(words) if is_words else ()
-
-
 def _check(
     companion: Companion,
     invocation: Invocation,
@@ -135,6 +128,8 @@ def _mistake_in_fields(companion: Companion) -> str | None:
         return 'streams must be a tuple of "stdout", "stderr" or both.'
     if not _all(companion.success_codes, lambda code: isinstance(code, int)):
         return "success_codes must be a tuple of integers, such as (0, 1)."
+    if isinstance(companion.started_through, str):
+        return "started_through must be a tuple of words."
     if not isinstance(companion.env, Mapping) or not _all(companion.env, is_variable_name):
         return "env must be a dict of variables."
     if isinstance(companion.long_records, str) and companion.long_records not in _LONG_RECORDS:

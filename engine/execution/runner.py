@@ -17,7 +17,7 @@ from engine.execution.request import Options, Request
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import Fault, Interrupted, LoadFailed
 from engine.result.limits import MAX_ITEMS
-from engine.result.result import Result, skipped
+from engine.result.result import Result, for_a_program, skipped
 from engine.result.scope import Scope, current_scope
 
 
@@ -39,7 +39,7 @@ def run(
         result: Result = scope.step(None, companion, native_args, options)
         return result
     context = live_context(live_source if scope.live else _saved_output_only)
-    return _call(companion, native_args, options, Options(), context)
+    return for_a_program(_call(companion, native_args, options, Options(), context))
 
 
 def _saved_output_only(launch: Launch) -> Output:

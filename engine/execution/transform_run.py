@@ -27,7 +27,7 @@ from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.result.limits import RECORD_LIMIT, TRANSFORM_CAPTURE_LIMIT
 from engine.result.lists import has_lost_items
-from engine.result.result import Result
+from engine.result.result import Result, for_a_program
 from engine.result.scope import Scope
 
 TRANSFORM_OPTIONS = Options(capture_limit=TRANSFORM_CAPTURE_LIMIT.default)
@@ -51,7 +51,7 @@ def run_transform(
             raise InvalidRequest("Give a value or an input file, not both.")
     except InvalidRequest as error:
         return not_run(invocation_of(request, context), refusal(error))
-    return execute_transform(request, context)
+    return for_a_program(execute_transform(request, context))
 
 
 def execute_transform(request: Request, context: Context) -> Result:

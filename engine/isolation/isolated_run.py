@@ -18,7 +18,7 @@ from engine.isolation.channel import Channel
 from engine.isolation.child import Child, ChildLost
 from engine.result import codes
 from engine.result.errors import InvalidRequest
-from engine.result.result import Result, Step
+from engine.result.result import Result, Step, for_a_program
 from engine.result.scope import current_scope
 
 
@@ -39,7 +39,7 @@ class RunHandle:
         if isinstance(child := self._begun, Result):
             return child
         try:
-            result: Result = child.result()
+            result = for_a_program(child.result())
         except ChildLost as lost:
             result = lost_result(self._invocation, lost, map(pickle.loads, child.payloads))
         except KeyboardInterrupt:

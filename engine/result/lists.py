@@ -1,6 +1,7 @@
 """Finds and replaces the lists in plain data."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain, repeat
 from typing import Any
 
 from engine.result.preview import PreviewList
@@ -33,6 +34,39 @@ def has_lost_items(data: Any) -> bool:
 def skipping(data: Any, count: int) -> Any:
     """The data with each outermost preview started `count` items later."""
     return _replaced(data, lambda old: old.skipping(count) if type(old) is PreviewList else None)
+
+
+def without_previews(data: Any) -> Any:
+    """A copy in which every list is exactly a `list`."""
+    return _replaced(data, lambda _: None)
+
+
+def with_previews(data: Any, source: Any) -> Any:
+    """Undoes `without_previews(source)`, whatever a program has done to the data since.
+
+    A list is a preview again if it stands where one stood or, having moved, equals one.
+    """
+    previews = [each for each in previews_in(source) if each]
+    done: dict[tuple[int, int], Any] = {}  # so that shared parts cost one visit
+
+    def visit(value: Any, old: Any) -> Any:
+        if not isinstance(value, list | dict):
+            return value
+        if (pair := (id(value), id(old))) not in done:
+            done[pair] = in_dict(value, old) if isinstance(value, dict) else in_list(value, old)
+        return done[pair]
+
+    def in_dict(value: dict[Any, Any], old: Any) -> dict[Any, Any]:
+        old = old if isinstance(old, dict) else {}
+        return {key: visit(part, old.get(key)) for key, part in value.items()}
+
+    def in_list(value: list[Any], old: Any) -> list[Any]:
+        if not isinstance(old, list):
+            old = next((each for each in previews if each == value), [])
+        items = list(map(visit, value, chain(old, repeat(None))))
+        return PreviewList.of(old, items) if isinstance(old, PreviewList) else items
+
+    return visit(data, source)
 
 
 def with_mapped_previews(mapped: Any, source: Any) -> Any:

@@ -10,7 +10,13 @@ from engine.result.data import UnreadValue, plain_data, redacted_data
 from engine.result.error_report import error_report
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault
-from engine.result.lists import has_lost_items, skipping, with_mapped_previews
+from engine.result.lists import (
+    has_lost_items,
+    skipping,
+    with_mapped_previews,
+    with_previews,
+    without_previews,
+)
 
 
 class Step(NamedTuple):
@@ -55,6 +61,7 @@ class Provenance(NamedTuple):
     max_items: int | None = None
     fault: Fault | None = None
     task: TaskReport | None = None
+    previewed: Any = None  # the data with its PreviewLists, once `for_a_program` has taken them out
 
 
 class Result:
@@ -122,6 +129,8 @@ class Result:
         """This result with `function(data)` as its data. The function is given redacted data."""
         if self._has_nothing_to_read():
             return self
+        if self.provenance.previewed is not None:
+            return for_a_program(for_the_engine(self).map(function))
         redactor = Redactor(self.provenance.secrets)
         given = redacted_data(self.data, redactor)
         source = plain_data(given)  # the function may change what it is given
@@ -178,6 +187,20 @@ def assembled(kind: type[Result] = Result, **attributes: Any) -> Result:
 def derived(result: Result, **changes: Any) -> Result:
     """A new Result that differs from `result` in these attributes."""
     return assembled(type(result), **vars(result) | changes)
+
+
+def for_a_program(result: Result) -> Result:
+    """The result with plain lists in its data: YAML and marshal refuse a subclass of `list`."""
+    provenance = result.provenance._replace(previewed=result.data)
+    return derived(result, data=without_previews(result.data), provenance=provenance)
+
+
+def for_the_engine(result: Result) -> Result:
+    """The result with lists that know what they lost, if `for_a_program` made them plain."""
+    if (previewed := result.provenance.previewed) is None:
+        return result
+    data = with_previews(plain_data(result.data), previewed)
+    return derived(result, data=data, provenance=result.provenance._replace(previewed=None))
 
 
 def skipped(result: Result, count: int) -> Result:
