@@ -14,23 +14,26 @@ SOURCE = r"""[^\s:"'][^:"]*\.(?i:[ch](?:pp|xx|\+\+|c|h)?|ii?|inc|inl|tcc|cu|mm?|
 LINKER = r"(?:[^\s:]*[/-])?(?:ld(?:64)?(?:\.\w+)?|lld|mold)"
 COMPILER = r"(?:[^\s:]*[/-])?(?:g?cc|[cg]\+\+|clang(?:\+\+)?|cc1\w*|lto1|as|collect2)(?:-[\d.]+)?"
 
-# A line ends here unless the next quotes source behind a margin, as in `   88 |     return x;`.
-LINE_END = re.compile(r"\n(?![ \d+]{5} \|)")
+# Quoted source has a margin, as in `   88 |     return x;`, or before clang 17 only a caret below.
+MARGIN, CARET = r"[ \d+]{5} \|", r"[ ~]*+\^[ ~^]*+"
+END_OF_QUOTE = re.compile(rf"\n(?!{MARGIN}|{CARET}$|.*+\n{CARET}$)", re.MULTILINE)
 # With no column, the name must be a source file's or a compiler's: make and others warn alike.
 HEADING = re.compile(
-    rf"""(?:([^\s:"][^:"]*+):(\d++):(\d++)|({SOURCE}|<[\w -]+>|{{standard input}})(?::(\d+))?"""
-    rf"|{COMPILER}): (?:[Ff]atal |internal compiler )?([Ww]arning|[Ee]rror|note): (.*)"
+    r"""(?:([^\s:"][^:"]*+):(\d{1,9}):(\d{1,9})|(?![^:]*+: In )(?:"""
+    rf"({SOURCE}|<[\w -]+>|{{standard input}})(?::(\d{{1,9}}))?|{COMPILER}))"
+    r": (?:[Ff]atal |internal compiler )?([Ww]arning|[Ee]rror|note): (.*)"
 )
 # GNU ld names no severity for an error, and may leave out its own name before a place.
 LINK_HEADING = re.compile(
-    rf"(?P<linker>{LINKER}: )?(?:(?P<object>[^\s:]+\.(?:o|a\(\S+\))):(?! ))?"
-    r"(?:(?:(?P<path>[^\s:][^:]*):)??(?:(?P<line>\d+):?(?:\(\S+\))?|\(\.\S+\)|function .+?): )?"
+    rf"(?P<linker>{LINKER}: )?(?:(?P<object>[^\s:(]+\.(?:o|a\([^\s()]+\))):(?! ))?"
+    r"(?:(?:(?P<path>[^\s:][^:]*):)??(?:(?P<line>\d{1,9}):?(?:\(\S+\))?|\(\.\S+\)|function .+?): )?"
     r"(?:(?:fatal )?(?P<severity>error|warning): )?(?P<message>.+)"
 )
 LINK_FAULT = re.compile(r"undefined reference to |multiple definition of |relocation truncated ")
 LINK_REMARK = re.compile(
     r"(?i)note: |final link failed|more undefined references|previous definition here|link errors"
     r"|skipping incompatible|symbol\(s\) not found|failed to set dynamic section|mode \w+$"
+    r"|removing unused section|total time in link|(^|: )(reference to|definition of) "
 )
 CLOSING = ("ld returned ", "linker command failed ", "too many errors emitted")
 # How the compiler came to the next diagnostic. The groups are the parts worth showing.
@@ -42,12 +45,12 @@ CONTEXT = re.compile(
 )
 SYSTEM_HEADER = re.compile(r"/(?:usr|opt|nix|Library|Applications)/\S*include/")
 MOST_SYSTEM_NOTES = 1  # a failed overload lists every candidate in the standard library
-CARET = re.compile(r"[ ~]*\^[ ~^]*")
-CLANG_TOTAL = re.compile(r"(?:(\d+) warnings?)?(?: and )?(?:(\d+) errors?)? generated\.$")
+CLANG_TOTAL = re.compile(r"(?:(\d{1,9}) warnings?)?(?: and )?(?:(\d{1,9}) errors?)? generated\.")
 # A diagnostic in another language or form, or one that parallel jobs wrote over each other.
 UNREADABLE = re.compile(
-    r"""(?!echo |printf )[^"]*(\[-W\S+\]|:\d+:\d+: (warning|error): )|[\d:]+ (warning|error): """
-    r"""|[^:]+:\d+:\d+: [^:]+: .*\n|\[\{"kind": |\{"\$schema": .*sarif"""
+    r"""(?!echo |printf )[^"\n]*(\[-W\S{1,99}\]|:\d+:\d+: (warning|error): )"""
+    rf"|[\d:]+ (warning|error): |[^:]+:\d+:\d+: [^:]+: .*\n{MARGIN}"
+    r"""|\[\{"kind": |\{"\$schema": .*sarif"""
 )
 
 
@@ -58,8 +61,7 @@ class StreamState:
         self.context: list[str] = []  # for the next diagnostic
         self.system_notes = 0  # under the open heading
         self.is_skipping = False  # the source under a line that is not shown
-        # Before version 17 clang quotes source with no margin. Only the caret on the next line
-        # tells that from a line of the build tool's.
+        # A line of no known kind. The next may be a caret, which shows it to be quoted source.
         self.undecided: Record | None = None
 
 
@@ -86,18 +88,18 @@ class Cc(Diagnostics):
         """Most lines are quoted source, and are taken together with the line above them."""
         state = self.states[block.stream]
         printed = Record(block.stream, block.data.decode("utf-8", "surrogateescape")).plain
-        for text in LINE_END.split(printed.removesuffix("\n")):
+        for text in END_OF_QUOTE.split(printed.removesuffix("\n")):
             line, _, source = text.partition("\n")
             if state.undecided:
                 self.decide(state, state.undecided, line)
-            if found := HEADING.match(line):
+            if ":" in line and (found := HEADING.match(line)):
                 self.on_heading(block, state, found, source)
-            elif found := CONTEXT.match(line):
+            elif ":" in line and (found := CONTEXT.match(line)):
                 state.is_skipping = True
                 if found.lastindex and not SYSTEM_HEADER.match(step := found[found.lastindex]):
                     step = f"included from {step}" if found[1] else step
                     state.context[2:] = [step]  # the first two and the last
-            elif line.startswith((" ", ">>> ")) or line[5:7] == " |":
+            elif line.startswith((" ", ">>> ")) or line[5:7] == " |" or is_caret(source):
                 if not state.is_skipping:
                     self.gather(Record(block.stream, text))
             elif not (": " in line and self.on_link_line(block, state, line)):
@@ -150,17 +152,17 @@ class Cc(Diagnostics):
 
     def decide(self, state: StreamState, record: Record, following: str) -> None:
         state.undecided = None
-        if CARET.fullmatch(following):
+        if is_caret(following):
             if not state.is_skipping:
                 self.gather(record)
             return
-        quoted = f"{record.text}\n" if following[5:7] == " |" else record.text
+        quoted = f"{record.text}\n{following}" if following[5:7] == " |" else record.text
         if ":" in quoted and UNREADABLE.match(quoted):
             raise Unsupported(
                 "A diagnostic is in another language or form, or parallel jobs mixed their lines"
                 f" (make has --output-sync): {quoted.splitlines()[0]}"
             )
-        if total := quoted.endswith(" generated.") and CLANG_TOTAL.search(quoted):
+        if total := quoted.endswith("generated.") and CLANG_TOTAL.fullmatch(quoted):
             self.counted_by_clang += int(total[1] or 0) + int(total[2] or 0)
         state.is_skipping = False
         self.other(record)
@@ -174,6 +176,10 @@ class Cc(Diagnostics):
                 f"Not all of clang's {self.counted_by_clang:,} diagnostics were read."
             )
         return super().parse(capture)
+
+
+def is_caret(line: str) -> bool:
+    return "^" in line and re.fullmatch(CARET, line) is not None
 
 
 def is_translated() -> bool:

@@ -6,6 +6,7 @@ Run it as `python tests/benchmarks/shapes.py`. Each workload is saved output, so
 import json
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from measuring import WORKBENCH, Command, compare, peak_mib, report
@@ -62,19 +63,58 @@ def failures(n):
     )
 
 
+def rustc_warnings(n):
+    source, message = f"    let v{n} = 1;", f"unused variable: `v{n}`"
+    place = {"file_name": f"src/m{n % 900}.rs", "line_start": n + 1, "column_start": 9}
+    span = {**place, "expansion": None, "is_primary": True, "text": [{"text": source}]}
+    hint = {"level": "help", "message": "prefix it with an underscore", "spans": [span]}
+    rendered = f"warning: {message}\n --> src/m{n % 900}.rs:{n + 1}:9\n  |\n{n + 1} | {source}\n"
+    found = {"rendered": rendered, "children": [hint], "level": "warning", "message": message}
+    found |= {"spans": [span], "code": {"code": f"lint_{n % 40}"}}
+    yield {"reason": "compiler-message", "package_id": "shop#0.1.0", "message": found}
+
+
+def rust_passes(n):
+    yield f"test tests::case_{n} ... ok"
+
+
+def rust_failures(n):
+    yield f"test tests::case_{n} ... FAILED"
+
+
+def closing(events_of, count):
+    """What the tool prints after its last finding or test."""
+    if events_of in (passes, failures):
+        yield {"event": "finished", "status": 0, "collected": count, "not_run": 0}
+    elif events_of is rustc_warnings:
+        yield {"reason": "build-finished", "success": True}
+    elif events_of is rust_passes:
+        yield f"test result: ok. {count} passed; 0 failed; 0 ignored; 0 measured;"
+    elif events_of is rust_failures:
+        yield "failures:"
+        for n in range(count):
+            yield f"---- tests::case_{n} stdout ----\n"
+            yield f"thread 'tests::case_{n}' panicked at src/lib.rs:{n % 40}:5:"
+            yield f"assertion `left == right` failed\n  left: {n}\n right: 0\n"
+        yield "failures:"
+        yield from (f"    tests::case_{n}" for n in range(count))
+        yield f"test result: FAILED. 0 passed; {count} failed; 0 ignored; 0 measured;"
+
+
 def saved(path, companion, events_of, count):
-    finished = {"event": "finished", "status": 0, "collected": count, "not_run": 0}
+    opening = [f"running {count} tests"] if companion == "cargo-test" else []
+    events = (event for n in range(count) for event in events_of(n))
     with path.open("w") as file:
-        for event in (event for n in range(count) for event in events_of(n)):
+        for event in chain(opening, events, closing(events_of, count)):
             print(event if isinstance(event, str) else json.dumps(event), file=file)
-        file.write(json.dumps(finished) + "\n" if companion == "pytest" else "")
     return path
 
 
 def main():
     met = True
     workloads = [("ruff", ruff), ("mypy", mypy), ("pytest", passes), ("pytest", failures)]
-    workloads.append((TEMPLATE, warnings))
+    workloads += [(TEMPLATE, warnings), ("cc", warnings), ("cargo-build", rustc_warnings)]
+    workloads += [("cargo-test", rust_passes), ("cargo-test", rust_failures)]
     with tempfile.TemporaryDirectory() as folder:
         for companion, events_of in workloads:
             label = ", ".join(dict.fromkeys([Path(companion).stem, events_of.__name__]))
@@ -84,8 +124,9 @@ def main():
             timed = compare(ours, Command([WORKBENCH, "run", "lines", "--input", large]), pairs=3)
             most = None if companion == TEMPLATE else 3  # the target is for built-ins
             met &= report(f"{label}: CPU against lines", timed.ratio, most=most, detail=str(timed))
+            room = 6 if companion == "cargo-build" else 2  # it knows 50,000 duplicates, no more
             growth = peak_mib(ours) - peak_mib(Command([*ours.words[:-1], small]))
-            met &= report(f"{label}: memory over a tenth of it", growth, " MiB", most=2)
+            met &= report(f"{label}: memory over a tenth of it", growth, " MiB", most=room)
     return met
 
 

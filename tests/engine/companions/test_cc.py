@@ -71,6 +71,17 @@ def test_headers_macros_notes_and_werror(compiler, flags):
     assert (undeclared["Path"], undeclared["Line"]) == ("m.c", 3)
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_answer_is_the_same_wherever_a_read_ends(compiler):
+    write(a_h="#define TWICE(x) ((x) * nope)\nint f(void) { int u; return TWICE(1); }\n")
+    write(m_c='#include "a.h"\nint g(void) { int v; return absent; }\n')
+    printed = subprocess.run([compiler, "-Wall", "-c", "m.c"], capture_output=True).stderr
+    whole = reduce("cc", err(printed)).data
+    assert whole["ErrorCount"] == 2
+    for end in re.finditer(b"\n", printed):
+        assert reduce("cc", err(printed[: end.end()]), err(printed[end.end() :])).data == whole
+
+
 @pytest.mark.parametrize("compiler", CXX_COMPILERS)
 def test_an_error_in_a_template_leads_back_to_the_project(compiler):
     write(
@@ -156,6 +167,12 @@ def test_what_make_and_others_say_is_no_diagnostic():
     recipe = '\techo "a.c:1:2: error: quoted" >/dev/null\n\t@echo "libtool: warning: relinking"\n'
     write(Makefile=f"all:\n\t@true\nall:\n{recipe}")  # make warns of the second recipe
     assert counts(run("cc", "make")) == (0, 0)
+
+
+def test_what_the_linker_was_asked_to_list_is_no_error():
+    write(a_c="int idle(void) { return 0; } int main(void) { return 0; }")
+    flags = ["-ffunction-sections", "-Wl,--gc-sections,--print-gc-sections,-y,main"]
+    assert counts(run("cc", "a.c", *flags)) == (0, 0)
 
 
 def test_a_file_that_is_compiled_twice_counts_twice_and_is_shown_once():
