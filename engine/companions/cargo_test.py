@@ -199,7 +199,10 @@ class CargoTest(TestReport):
             for location, message, detail in map(explain_without_panic, cargo.errors):
                 self.report("error", "build", location=location, message=message, detail=detail)
         elif capture.exit_code and cargo.crash:
-            self.report("error", "crash", message=cargo.crash)
+            # With one thread, the harness names a test before it runs it.
+            suspects = self.suite.suspects if self.suite else {}
+            running = [f"while {name} ran" for name, said in suspects.items() if not said]
+            self.report("error", "crash", message=cargo.crash, detail=running[-1:])
         elif capture.complete and (doubt := self.doubt or self.contradiction(capture.exit_code)):
             self.command_failed(doubt)
         return super().parse(capture) | {"Printed": self.printed}

@@ -208,6 +208,7 @@ class TestTest:
             (["leaves::a", "--", "--nocapture"], "no result"),
             (["forges", "--", "--show-output", "--test-threads=1"], "no result"),
             (["aborts"], "SIGABRT"),
+            (["aborts", "--", "--test-threads=1"], "while aborts ran"),
             (["overflows"], "overflowed its stack"),
             (["--", "--no-such-flag"], "no-such-flag"),
         ],
