@@ -33,7 +33,7 @@ class Jest(TestReport):
     """Results of a Jest run."""
 
     command = ("jest", "--json", "--outputFile=$WORKBENCH_REPORT")
-    launcher = REPORT_PIPE
+    started_through = REPORT_PIPE
     streams = ("stdout",)
     changes_form, short_form = True, False
     record_limit = 256 << 20  # the document is one line

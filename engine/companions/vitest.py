@@ -26,7 +26,7 @@ class Vitest(TestReport):
 
     command = ("vitest", "run", "--reporter=$WORKBENCH_REPORTER")
     env = {"WORKBENCH_REPORTER": REPORTER}
-    launcher = REPORT_PIPE
+    started_through = REPORT_PIPE
     streams = ("stdout",)
     changes_form, short_form = True, False
     record_limit = 4 << 20
