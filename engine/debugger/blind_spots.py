@@ -6,6 +6,7 @@ it reads, or it gathered the line and never added it.
 """
 
 import enum
+import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ MOST_TRIED = 300  # causes in one run
 _CLOSING_LINES = 20  # of the run, which end every trial: a companion may wait for them
 _LINES_UNFOLDED = 2000  # at the end of the run, where causes that look alike are each tried
 _LINES_EXPLAINING = 30  # after a cause, where an indented error is a part of it
+_UNDERLINING = re.compile(r"[ |~]*+\^[ ~^]*+")
 
 
 class Miss(enum.Enum):
@@ -137,7 +139,10 @@ class _Judge:
 
     def _is_grave(self, position: int, record: Record) -> bool:
         explains = record.plain[:1].isspace() and position - self._last_noticed <= _LINES_EXPLAINING
-        return self._causes[position] in self._grave and not explains
+        following = self._timeline.records(position + 1, position + 2)
+        is_source_code = any(_UNDERLINING.fullmatch(each.plain) for each in following)
+        is_source_code &= not signs.starts_with_severity(record.plain)
+        return self._causes[position] in self._grave and not (explains or is_source_code)
 
     def _would_be_picked(self, record: Record, after: Sequence[Record]) -> bool:
         """Whether the companion would single out this line, were it on a stream that it reads."""

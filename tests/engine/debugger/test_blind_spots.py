@@ -60,6 +60,11 @@ def test_a_diagnostic_is_not_lost_because_the_next_is_far_away():
     assert found(NeverFlushes, stdout=output) == [(501, Miss.NEVER_ADDED)]
 
 
+def test_quoted_source_code_is_no_cause():
+    output = ["a.c:1: error: wrong type", 'int x = "error: none";', "    ^   ~~~~~~~~~~~~~"]
+    assert found(OnlyCounts, stderr=output) == []
+
+
 def test_a_tool_that_succeeded_may_print_the_word_error():
     assert found(ByHand, stdout=[LINK_ERROR, "error: in a commit's subject"], exit_code=0) == []
 
