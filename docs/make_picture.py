@@ -16,11 +16,11 @@ async def main():
     request = Request("demo", options=Options(params={"files": "3000", "pace": "0"}))
     session = Session(request, Pin.of("quiet", 1152))
     app = Workbench(session)
-    async with app.run_test(size=(132, 38)) as pilot:
-        while not session.final:
+    async with app.run_test(size=(140, 38)) as pilot:
+        while not (session.readout and session.readout.studied):
             await pilot.pause(0.05)
         await pilot.press("g", *"j" * 15)
-        while not session.readout.moment or session.readout.moment.position != 15:
+        while session.readout.cursor != 15:
             await pilot.pause(0.05)
         await pilot.pause(0.1)
         svg = app.export_screenshot()

@@ -9,6 +9,9 @@ from collections.abc import MutableMapping, MutableSequence
 from types import SimpleNamespace
 from typing import NamedTuple
 
+from engine.authoring.shapes.diagnostics import Diagnostics
+from engine.authoring.shapes.shape import Shape
+from engine.authoring.shapes.testing import TestReport
 from engine.debugger.snapshot import attributes, state_size
 
 Sizes = dict[str, int]  # bytes, by the name of a part of the state
@@ -32,10 +35,13 @@ def parts_of_state(companion: object) -> dict[str, object]:
 
 
 def part_sizes(companion: object) -> Sizes:
-    """Previews are left out, since they stop growing when they are full."""
+    """Previews are left out, since they stop growing when they are full. So do a shape's tables."""
+    shapes = (cls for cls in type(companion).__mro__ if cls in (Shape, Diagnostics, TestReport))
+    bounded = {f"self.{name}" for cls in shapes for name in cls.__annotations__}
     return {
         name: state_size(SimpleNamespace(value=value), previews=False)
         for name, value in parts_of_state(companion).items()
+        if name not in bounded
     }
 
 

@@ -110,6 +110,9 @@ def main(folder):
             app.press(f"{number}\r", f"State after {number:,}")
             steps += [app.press("k", f"after {number - 1:,}"), app.press("j", f"after {number:,}")]
         report("a step, anywhere", steps)
+        app.press("gvvv", "State after 1 ")  # lists only the changed records, as it finds them
+        report("a step while a filter reads", [app.press("j", f"after {n} ") for n in range(2, 62)])
+        app.press("v", "Records ·")
         report("a slider move", app.slides(60))
         print(f"{'peak memory, 1,000,000 records':<38} {app.peak_mib():.0f} MiB")
 

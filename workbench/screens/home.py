@@ -157,7 +157,7 @@ class Home(Screen[None]):
 
         width = min(max(len(entry.name) for entry in self._entries), _NAME_WIDTH)
         companions = [
-            styler.text(f"{shorten(entry.name, width):<{width}}  ", (entry.description, "dim"))
+            styler.text(f"{shorten(entry.name, width):<{width}}  ", (entry.summary, "dim"))
             for entry in self._entries
         ]
         fixtures = [styler.text(os.path.relpath(path, DEFAULT_FOLDER)) for path in self._paths]

@@ -196,7 +196,7 @@ class RecordActions(Screen[None]):
         elif not self.session.shows_whole_run:
             tell(self.app, "An item can be traced in the envelope of a whole run only.")
         elif not await self.session.navigation.to_origin(item):
-            tell(self.app, "No record added that item: parse made it up, or __init__ did.")
+            tell(self.app, "No hook added that item, and no record holds its words.")
 
     @work(group="detail", exclusive=True)
     async def _show_detail(self) -> None:

@@ -1,4 +1,4 @@
-"""One inspector worker: one version of the companion, with one set of options, over one handle."""
+"""One inspector worker: one version of the companion, with one set of options, on one recording."""
 
 import asyncio
 from collections import deque
@@ -64,7 +64,7 @@ class Inspection:
         self.worker.close()
 
     async def _listen(self, listener: Listener) -> None:
-        last = Problem("The companion's process ended without a word.")
+        last = Problem("The companion's process ended without an answer.")
         async for message in self.worker.messages():
             if not self.alive:  # closed by the listener, with more messages already read
                 return

@@ -116,7 +116,7 @@ class _Inspector:
                 self._serve()
 
     def _advance(self) -> bool:
-        with _unheard():
+        with _silenced():
             return self._state.advance()
 
     def _pause(self) -> None:
@@ -140,7 +140,7 @@ class _Inspector:
             elif isinstance(message, RecorderEnded):
                 self._live = False
             elif isinstance(message, Ask):
-                with _unheard():
+                with _silenced():
                     self._channel.send(Response(self._answer(message)))
         if readout_due:
             self._send_if_changed()
@@ -149,7 +149,7 @@ class _Inspector:
         started = time.monotonic()
         if (progress := self._state.progress()) != self._last_sent:
             self._last_sent = progress
-            with _unheard():
+            with _silenced():
                 self._send_readout()
             # A large state makes readouts slow. The replay keeps most of the time for itself.
             spent = time.monotonic() - started
@@ -177,8 +177,8 @@ class _Inspector:
 
 
 @contextmanager
-def _unheard() -> Iterator[None]:
-    """Answering a question gives records to the hooks again. The log has heard them once."""
+def _silenced() -> Iterator[None]:
+    """Answering a question calls the hooks again, and what they print is in the log already."""
     with redirect_stdout(_Void()), redirect_stderr(_Void()):
         yield
 

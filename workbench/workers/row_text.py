@@ -30,19 +30,19 @@ def row_texts(records: Sequence[Record]) -> list[str]:
 
 
 def _telling(fields: _Fields, around: list[_Fields]) -> str:
-    """The first field, which tends to name the kind of record, then sentences; times come last."""
-    first = next(iter(fields), ())
+    """The first field, which tends to name the kind of record, then sentences, then the rest."""
+    first = next((path for path in fields if not _TIME.match(fields[path])), ())
 
     def tells(path: tuple[str, ...]) -> bool:
         theirs = [other.get(path) for other in around if other and (path in other or path == first)]
         return theirs.count(fields[path]) < max(len(theirs), 1)
 
-    def order(path: tuple[str, ...]) -> tuple[bool, bool, bool, int]:
-        return bool(_TIME.match(fields[path])), path != first, " " not in fields[path], len(path)
-
-    return "  ".join(
-        f"{path[-1]}={fields[path]}" for path in sorted(filter(tells, fields), key=order)
+    telling = sorted(
+        filter(tells, fields), key=lambda path: (path != first, " " not in fields[path], len(path))
     )
+    # Every record has its own time, which says little of it.
+    timeless = [path for path in telling if not _TIME.match(fields[path])]
+    return "  ".join(f"{path[-1]}: {fields[path]}" for path in timeless or telling)
 
 
 @lru_cache(256)

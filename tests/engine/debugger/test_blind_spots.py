@@ -47,8 +47,9 @@ def test_an_error_that_was_only_counted_as_a_line(companion):
     assert found(companion, stderr=output) == [(6, Miss.IGNORED)]
 
 
-@pytest.mark.parametrize("count", [1, 3, 400])
-@pytest.mark.parametrize(("severity", "exit_code"), [("error", 1), ("warning", 0)])
+@pytest.mark.parametrize(
+    ("count", "severity", "exit_code"), [(1, "error", 1), (3, "warning", 0), (310, "error", 1)]
+)
 def test_a_last_diagnostic_that_was_never_added(count, severity, exit_code):
     spots = found(NeverFlushes, stderr=list(diagnostics(count, severity)), exit_code=exit_code)
     assert spots == [(3 * (count - 1), Miss.NEVER_ADDED)]

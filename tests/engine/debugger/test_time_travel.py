@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine import Companion, Preview, Task, render
+from engine import Companion, Diagnostics, Preview, Task, render
 from engine.debugger import rewinder
 from engine.debugger.search import Query, search
 from engine.debugger.time_travel import TimeTravel
@@ -202,6 +202,16 @@ def test_growth_is_flagged_only_when_it_follows_the_input(travel):
     assert growth.unbounded
     assert list(growth.sizes) == sorted(set(growth.sizes))
     assert not travel(Examples, numbers(900), max_items=1000).meter.growth(5).unbounded
+
+
+def test_a_shape_s_own_tables_are_not_taken_for_growth(travel):
+    class Distinct(Diagnostics):
+        merge_duplicates = True
+
+        def on_record(self, record):
+            self.report(record.text, code=record.text)
+
+    assert not travel(Distinct, numbers(900)).meter.growth(5).unbounded
 
 
 def test_a_task_has_a_timeline_for_each_step_and_can_be_browsed_without_its_code():

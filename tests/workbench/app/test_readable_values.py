@@ -10,13 +10,13 @@ from workbench.workers.row_text import row_texts
 
 def test_a_json_row_shows_what_tells_it_from_its_neighbours():
     events = [
-        {"Time": f"2026-01-02T03:04:0{n}Z", "Package": "example.com/shop", **event}
+        {"Time": f"2026-01-02T03:04:0{n}Z", **event, "Package": "example.com/shop"}
         for n, event in enumerate([{"Action": "run"}, {"Action": "output", "Output": "got 3\n"}])
     ]
     records = [Record("stdout", text) for text in (*map(json.dumps, events), "{not JSON")]
     assert row_texts(records) == [
-        "Action=run  Time=2026-01-02T03:04:00Z",
-        "Output=got 3  Action=output  Time=2026-01-02T03:04:01Z",
+        "Action: run",
+        "Action: output  Output: got 3",
         "{not JSON",
     ]
 

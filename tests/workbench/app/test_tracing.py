@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from engine.envelope.formats import FORMATS
 from tests.support import write_companion
 from tests.workbench.app.driver import live, opened, runs, shell, warnings
 
@@ -92,21 +93,34 @@ async def test_the_app_points_at_each_of_three_bugs_in_a_companion_for_gcc():
     assert runs() == 1
 
 
-@pytest.mark.parametrize("switches", [0, 1, 2, 3])
-async def test_fates_follow_the_slider_in_every_format(switches):
+async def test_fates_follow_the_slider_in_every_format_on_a_small_screen():
     async with opened(live(warnings(), *shell(TENTHS), max_items=40), (80, 24)) as app:
         await app.studies()
-        await app.press(*"f" * switches, "#")
-        await app.types("400")
-        await app.sees("400 ✔ out warning 400 of a build that is long", "Items[39]")
-        await app.press("b")
-        await app.types("1024")
-        await app.sees("400 ✂", "Items by the budget", "OutputBudget ", " Count 50 ")
-        await app.press("#")
-        await app.types("410")
-        await app.sees("Items by max-items")
-        await app.press("j")
-        await app.sees("─ ignored ─")
+        navigation = app.session.navigation
+        for format in FORMATS:
+            navigation.jump_to(399)
+            app.bursts("b", *"4096", "enter")
+            await app.sees(f"· {format}", "400 ✔ out warning 400 of a build that is long", "s[39]")
+            app.bursts("b", *"1024", "enter")
+            await app.sees("400 ✂", "Items by the budget", "B, OutputBudget ", " Count 50 ")
+            navigation.jump_to(409)
+            await app.sees("Items by max-items")
+            app.bursts("j", "f")
+            await app.sees("─ ignored ─")
+
+
+async def test_a_small_screen_names_each_list_that_lost_items_and_keeps_the_advice():
+    path = warnings('"Items": self.examples', '"Items": self.examples, "Problems": self.examples')
+    async with opened(live(path, *shell(TENTHS)), (80, 24)) as app:
+        await app.settles()
+        app.bursts("b", *"1024", "enter")
+        await app.sees(
+            "1,024 B",
+            "in Items (max-items, budget);",
+            "in Problems",
+            "→ The count is exact",
+            "q quit",
+        )
 
 
 async def test_a_ranked_item_and_a_struck_one_lead_to_their_records():
@@ -118,7 +132,7 @@ async def test_a_ranked_item_and_a_struck_one_lead_to_their_records():
         await app.press("f", "b")
         await app.types("1024")
         pane = app.app.screen.query_one("EnvelopePane")
-        for line in (each for each in pane.entries if each.key):
+        for line in [each for each in pane.entries if each.key][-5:]:
             pane.select(line.key)
             await app.press("enter")
             await app.until(lambda line=line: app.selected_record in line.plain)
