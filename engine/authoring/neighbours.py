@@ -67,6 +67,13 @@ def return_to(file: str | None) -> None:
             _switch_to(os.path.dirname(file))
 
 
+def programs_own_path() -> list[str]:
+    """`sys.path` without what the folder in use has added, for a process that starts afresh."""
+    with _switching:
+        added = _folders[next(reversed(_folders))].entries if _folders else []
+        return [entry for entry in sys.path if entry not in added]
+
+
 def _switch_to(path: str) -> None:
     in_use = next(reversed(_folders), None)
     if path != in_use:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 
 from engine.authoring.companion import Companion
-from engine.execution.context import Context, instantiate, prepare
-from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk, How, Launch
+from engine.execution.context import Context, instantiate, live_source, prepare
+from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk, Ending, How, Launch
 from engine.execution.intake import Intake
 from engine.execution.outcome import Invocation, conclude, hook_failure, not_run, refusal
 from engine.execution.reducer import Reducer
@@ -78,6 +78,9 @@ def run_companion(
                 take(block)
             if people:
                 people.feed(event)
+            if intake.over_capture_limit and _reads_a_pipe(launch, context):
+                event = Ending(How.EXITED, options.exit_code)  # the rest may be endless
+                break
     finally:
         if isinstance(events, Generator):
             events.close()  # ends the command now, even while a traceback holds this frame
@@ -93,6 +96,12 @@ def run_companion(
     if context.observer:
         context.observer.end(result)
     return result
+
+
+def _reads_a_pipe(launch: Launch, context: Context) -> bool:
+    """Whether the input is no file, and is not being recorded, which needs all of it."""
+    path = launch.options.input
+    return context.source is live_source and path is not None and not os.path.isfile(path)
 
 
 def _words(argv: Sequence[str]) -> tuple[str, ...]:

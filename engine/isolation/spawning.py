@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
+from engine.authoring.neighbours import programs_own_path
 from engine.execution.environment import callers_environment
 from engine.execution.watchdog import TICK
 from engine.isolation.channel import MESSAGE, Channel, framed
@@ -48,7 +49,7 @@ class SpawnedChild(Child):
         numbers = map(str, (their_reader, their_writer, os.getpid(), timeout, patience))
         home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         try:
-            self.send(sys.path)
+            self.send(programs_own_path())
             self.send((job, args))
             self._process = subprocess.Popen(
                 # -B: a companion's neighbour, edited twice within a second, would be loaded stale.

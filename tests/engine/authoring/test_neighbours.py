@@ -1,6 +1,6 @@
 import pytest
 
-from engine import run
+from engine import run, start
 from tests.support import write_companion
 
 IMPORTS = {
@@ -28,6 +28,11 @@ def companion_in(folder, number, how="at the top"):
 def test_each_folder_has_its_own_modules(tmp_path, how):
     a, b = companion_in(tmp_path / "a", 1, how), companion_in(tmp_path / "b", 2, how)
     assert [run(path, "true").data for path in (a, b, a, b)] == [1, 2, 1, 2]
+
+
+def test_a_child_process_does_not_inherit_the_last_folders_modules(tmp_path):
+    a, b = companion_in(tmp_path / "a", 1), companion_in(tmp_path / "b", 2)
+    assert (run(a, "true").data, start(b, "true").result().data) == (1, 2)
 
 
 def test_a_module_that_is_missing_is_not_taken_from_another_folder(tmp_path):

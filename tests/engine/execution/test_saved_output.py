@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from engine import run
+from engine import Companion, run
 from tests.runs import Texts, having, rendered
 
 TEXT = "café\n\nnaïve\n"
@@ -72,3 +72,11 @@ def test_a_pipe_that_never_ends_meets_the_deadline(tmp_path):
     finally:
         os.close(writer)
     assert (result.outcome, result.data["Items"]) == ("Timeout", ["a"])
+
+
+def test_an_endless_document_is_refused_at_the_capture_limit():
+    class Document(Companion):
+        def parse(self, capture):
+            return capture.stdout
+
+    assert run(Document, input="/dev/zero", timeout=30).error["Code"] == "CaptureLimit"
