@@ -1,4 +1,5 @@
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import engine
@@ -73,6 +74,18 @@ def test_a_folder_imports_only_those_before_it():
         if None not in (place(name), place(used)) and place(used) > place(name)
     ]
     assert backwards == []
+
+
+def test_no_two_classes_share_a_name():
+    """A built-in stands alone, as a user's companion does, so it is left out."""
+    names = Counter(
+        node.name
+        for name, path in FILES.items()
+        if not name.startswith(("engine.companions.", "workbench.templates."))
+        for node in ast.parse(path.read_bytes()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_engine_knows_no_user_interface():

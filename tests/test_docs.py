@@ -25,7 +25,12 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Programs that a reader may lack, and how an example shows that it runs one.
-OPTIONAL_PROGRAMS = {"gcc": r"\bgcc\b", "rg": r"\brg\b|repo-summary", "jq": r"\bjq\b"}
+OPTIONAL_PROGRAMS = {
+    "gcc": r"\bgcc\b|broken-build",
+    "make": "broken-build",
+    "rg": r"\brg\b|repo-summary",
+    "jq": r"\bjq\b",
+}
 
 
 def tokens(page):
@@ -71,8 +76,13 @@ def run_console(block, page, first_line):
 
 
 def matches(shown, printed):
-    pieces = map(re.escape, "".join(shown.split()).split("…"))
-    return bool(re.fullmatch(".*?".join(pieces), "".join(printed.split())))
+    pieces = map(re.escape, plain(shown).split("…"))
+    return bool(re.fullmatch(".*?".join(pieces), plain(printed)))
+
+
+def plain(text):
+    """A compiler's quotation marks depend on the locale."""
+    return re.sub("[‘’]", "'", "".join(text.split()))
 
 
 def anchors(page):
@@ -133,6 +143,8 @@ def repository(tmp_path, monkeypatch):
 @pytest.mark.needs("git")
 @pytest.mark.parametrize("page", [with_needs(page) for page in PAGES if examples(page)])
 def test_the_examples_run_as_shown(page, repository, monkeypatch):
+    if page.parent == ROOT:  # its reader stands in a clone
+        Path("docs").symlink_to(ROOT / "docs")
     run_examples(page, monkeypatch)
 
 

@@ -86,6 +86,12 @@ class ItemListing(Listing):
         label = f"{self.name or 'Items'} ({columns})" if columns else self.name or "Items"
         return ours(f"{label}: {extent}".rstrip())
 
+    def lines(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
+        """Errors come first, since a reader may stop early."""
+        items = [self.items[position] for position in shown]
+        errors = {at for at, item in enumerate(items) if _is_error(item)}
+        return iter(sorted(super().lines(shown), key=lambda line: line[1][-1] not in errors))
+
     def _extent(self, count: int) -> str:
         preview = self._preview
         if not preview or count == preview.total:
@@ -155,3 +161,7 @@ def _gap_line(start: int, stop: int) -> str:
 
 def _gap_bytes(start: int, stop: int) -> int:
     return line_bytes(_gap_line(start, stop)) if start < stop else 0
+
+
+def _is_error(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("Severity") == "error"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine import Preview, Result, run
+from engine import Preview, Result, render, run
 from engine.envelope.pin import Pin
 from engine.fixtures.difference import differences
 from tests.engine.envelope.envelopes import preview, read, step, task_result
@@ -187,3 +187,9 @@ def test_a_stored_envelope_survives_an_editor_and_differs_by_line():
     assert (count.where, count.changes_verdict) == ("line 2", False)
     for worse in (Result("2 found.", data={"Complete": False}), Result(outcome="Timeout")):
         assert differences(good, text(worse))[0].changes_verdict
+
+
+def test_errors_stand_before_warnings_that_were_printed_earlier():
+    items = [{"Severity": word, "Message": f"{word} one\nmore"} for word in ("warning", "error")]
+    lines = render(Result(data={"Items": items}), "text").decode().splitlines()[1:]
+    assert lines == ["error: error one", "  more", "warning: warning one", "  more"]

@@ -4,6 +4,7 @@ import glob
 import os
 import signal
 import sys
+import time
 
 import pytest
 
@@ -71,11 +72,14 @@ def test_escape_sequences_do_not_hide_an_error(line):
 
 
 def test_the_deadline_ends_the_tree_and_keeps_what_arrived():
+    started = time.monotonic()
     result = run("lines", *sh("sleep 60 & echo hi; echo $!; wait"), timeout=1)
+    took_ms = (time.monotonic() - started) * 1000
     hi, child = result.data["Items"]
     assert (result.outcome, result.exit_code, result.data["Lines"]) == ("Timeout", None, None)
     assert hi == "hi" and not is_running(child)
-    assert 990 <= result.execution["ElapsedMs"] < 30_000
+    # The deadline counts from the call, and ElapsedMs from the start of the command.
+    assert 1000 <= took_ms < 30_000 and 0 < result.execution["ElapsedMs"] <= took_ms
 
 
 HIDING = {
