@@ -1,4 +1,5 @@
 import ast
+import re
 from collections import Counter
 from graphlib import TopologicalSorter
 
@@ -44,21 +45,9 @@ def test_no_imports_form_a_cycle():
     assert order.index("engine.result.result") < order.index("workbench.app")
 
 
-# Each folder of the engine imports only those before it.
-FOLDERS = (
-    *("redaction", "result", "causes", "project", "authoring", "execution", "envelope"),
-    *(
-        "isolation",
-        "routing",
-        "recording",
-        "runs",
-        "exec",
-        "debugger",
-        "fixtures",
-        "audit",
-        "companions",
-    ),
-)
+# The map lists the engine's folders, and each imports only those before it.
+MAP = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+FOLDERS = re.findall(r"^\| `(\w+)/` \|", MAP.partition("In `workbench/`")[0], re.MULTILINE)
 
 
 def test_a_folder_imports_only_those_before_it():
