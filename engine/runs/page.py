@@ -15,9 +15,9 @@ from engine.result.clipping import ELLIPSIS, escape_undecodable
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MIB, Limit
 from engine.runs.kept_run import FINISHED, KILLED, RUNNING, KeptRun
-from engine.runs.output import line_batches
+from engine.runs.long_line import PickedLine
 from engine.runs.segments import RUN_LIMIT
-from engine.runs.selection import LineRange, PickedLine, Selection, compile_pattern
+from engine.runs.selection import LineRange, Selection, compile_pattern
 
 BUDGET = Limit("budget", 8192, 1024, 65_536)
 CONTEXT = Limit("context", 0, 0, 1000)
@@ -50,7 +50,7 @@ def show_page(run: KeptRun, request: PageRequest) -> str:
     CONTEXT.check(request.context)
     pattern = None if request.grep is None else compile_pattern(request.grep, request.ignore_case)
     selection = Selection(request.lines, pattern, request.context if pattern else 0, request.budget)
-    selection.read(line_batches(run.frames()))
+    selection.read(run.frames())
     run.note_asked(" ".join(["show", *request.options()]))
     return _Page(run, request, selection).text()
 
@@ -108,7 +108,7 @@ class _Page:
             whole = f"workbench show {self._run.id} --lines {self._shortened}"
             closing.append(f"Long lines are cut at {ELLIPSIS}. The first, whole: {whole}")
         if rest and rest.column > 1:
-            closing.append(f"Line {rest.first} goes on: it has {len(picked[0].text):,} characters.")
+            closing.append(f"Line {rest.first} goes on: it has {picked[0].length:,} characters.")
         if rest:
             closing.append(f"More: {self._command_for(rest)}")
         return self._heading + "".join(body) + _ours(closing)
@@ -130,9 +130,10 @@ class _Page:
             return _numbered(line, start, start + self._request.budget)
         # A search shows the part around the match, so that one long line cannot fill its page.
         most = self._request.budget // 4
-        start = max((line.match_at or 0) - most // 16, 0) if _size(line, 0, most + 1) > most else 0
+        is_long = line.length > most or _size(line, 0, most) > most
+        start = max((line.match_at or 0) - most // 16, 0) if is_long else 0
         length = bisect_right(range(1, most), most, key=lambda n: _size(line, start, start + n))
-        if start or length < len(line.text):
+        if start or length < line.length:
             self._shortened = self._shortened or line.number
         return _numbered(line, start, start + length)
 
@@ -143,7 +144,7 @@ class _Page:
             row = _numbered(line, start, start + length)
             return self._page([row], self._rest(line.number, start + length + 1))
 
-        lengths = range(1, min(self._request.budget, len(line.text) - start))
+        lengths = range(1, min(self._request.budget, line.length - start))
         return page(bisect_right(lengths, False, key=lambda n: not self._fits(page(n))))
 
     def _opening(self) -> list[str]:
@@ -185,8 +186,8 @@ def _ours(sentences: list[str]) -> str:
 
 
 def _part(line: PickedLine, start: int, end: int) -> str:
-    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < len(line.text))
-    return theirs(escape_undecodable(before + line.text[start:end] + after))
+    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < line.length)
+    return theirs(escape_undecodable(before + line.part(start, end) + after))
 
 
 def _size(line: PickedLine, start: int, end: int) -> int:

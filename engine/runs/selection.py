@@ -17,11 +17,13 @@ from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed
 from engine.result.errors import InvalidRequest
-from engine.runs.output import LineBatch
+from engine.runs.long_line import LongLine, PickedLine
+from engine.runs.output import line_batches
+from engine.runs.segments import Frame
 
 # Seconds of CPU time, which a busy machine does not use up.
 _SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
-_SECONDS_A_BYTE = 1e-7  # added for a batch that is one huge line
+_SECONDS_A_BYTE = 1e-7  # added for a batch of long lines
 _PLAIN_WORDS, _MOST_WORDS = r"""[\w |:;,/'"`=<>@#%&~!-]*+""", 10
 _RANGE = r"(?:(\d{1,15})(?:c(\d{1,15}))?)?(?:(-|:|\.\.)(\d{1,15})?)?"
 
@@ -52,12 +54,6 @@ class LineRange(NamedTuple):
         return f"{start}-{'' if self.last == sys.maxsize else self.last}"
 
 
-class PickedLine(NamedTuple):
-    number: int
-    text: str
-    match_at: int | None = None
-
-
 class Selection:
     """`picked` holds all that was asked for, or else more than fits in `enough` bytes."""
 
@@ -75,13 +71,13 @@ class Selection:
         self._is_full = False
         self._before: deque[PickedLine] = deque(maxlen=context)
         self._context_ends = 0
+        self._give_up = time.process_time() + _SECONDS_IN_ALL
 
-    def read(self, batches: Iterable[LineBatch]) -> None:
+    def read(self, frames: Iterable[Frame]) -> None:
         """A search needs the main thread, where alone a signal can stop a pattern."""
-        give_up = time.process_time() + _SECONDS_IN_ALL
         # A match just before the range has context within it, as when a page ends between them.
         first, last = self._wanted.first - self._context, self._wanted.last
-        for batch in batches:
+        for batch in line_batches(frames, self._long_line):
             if batch.first > self.total_lines + 1:
                 self.missing.append((self.total_lines + 1, batch.first - 1))
                 self._before.clear()
@@ -89,16 +85,38 @@ class Selection:
             is_done = self.unsearched_from or (self._is_full and not self._pattern)
             if is_done or batch.first > last or self.total_lines < first:
                 continue
+            if batch.long_line:
+                self._take_long_line(batch.first, batch.long_line)
+                continue
             start = max(first, batch.first)
             texts = all_as_printed(batch.data)[start - batch.first : last - batch.first + 1]
             if not self._pattern:
                 for number, text in enumerate(texts, start):
                     self._pick(PickedLine(number, text))
-            elif time.process_time() > give_up and start > self._wanted.first:
+            elif time.process_time() > self._give_up and start > self._wanted.first:
                 self.unsearched_from = start
             else:
                 with _stopped_after(_SECONDS_FOR_A_BATCH + len(batch.data) * _SECONDS_A_BYTE):
                     self._search(self._pattern, start, texts)
+
+    def _long_line(self) -> LongLine:
+        return LongLine(self._wanted.column, self._search_a_piece if self._pattern else None)
+
+    def _search_a_piece(self, text: str, start: int) -> re.Match[str] | None:
+        assert self._pattern
+        if self.unsearched_from:
+            return None
+        # A search cannot go on from within a line, so here a slow one is refused.
+        with _stopped_after(max(self._give_up + _SECONDS_FOR_A_BATCH - time.process_time(), 1e-3)):
+            return self._pattern.search(text, start)
+
+    def _take_long_line(self, number: int, long_line: LongLine) -> None:
+        if self._pattern:
+            line = long_line.picked(number)
+            self.matches += line.match_at is not None and number >= self._wanted.first
+            self._pick_near_match(line)
+        else:
+            self._pick(long_line.picked(number, from_column=number == self._wanted.first))
 
     def _search(self, pattern: re.Pattern[str], start: int, texts: list[str]) -> None:
         hits = _matching(pattern, start, texts)
@@ -107,25 +125,24 @@ class Selection:
             return
         if self._context and (hits or start <= self._context_ends):
             for number, text in enumerate(texts, start):
-                self._pick_near_match(number, text, pattern.search(text))
+                self._pick_near_match(_searched(pattern, number, text))
         elif self._context:
             ending = texts[-self._context :]
             self._before.extend(map(PickedLine, count(start + len(texts) - len(ending)), ending))
         else:
             for number in hits:
-                text = texts[number - start]
-                self._pick_near_match(number, text, pattern.search(text))
+                self._pick_near_match(_searched(pattern, number, texts[number - start]))
 
-    def _pick_near_match(self, number: int, text: str, match: re.Match[str] | None) -> None:
-        if match:
+    def _pick_near_match(self, line: PickedLine) -> None:
+        if line.match_at is not None:
             while self._before:
                 self._pick(self._before.popleft())
-            self._pick(PickedLine(number, text, match.start()))
-            self._context_ends = number + self._context
-        elif number <= self._context_ends:
-            self._pick(PickedLine(number, text))
+            self._pick(line)
+            self._context_ends = line.number + self._context
+        elif line.number <= self._context_ends:
+            self._pick(line)
         else:
-            self._before.append(PickedLine(number, text))
+            self._before.append(line)
 
     def _pick(self, line: PickedLine) -> None:
         if not self._is_full and line.number >= self._wanted.first:
@@ -142,6 +159,11 @@ def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
             f"--grep is not a regular expression: {error}. To find ( [ * + ? or a backslash "
             "itself, put a backslash before it."
         ) from None
+
+
+def _searched(pattern: re.Pattern[str], number: int, text: str) -> PickedLine:
+    match = pattern.search(text)
+    return PickedLine(number, text, match.start() if match else None)
 
 
 def _matching(pattern: re.Pattern[str], start: int, texts: list[str]) -> list[int]:

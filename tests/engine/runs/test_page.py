@@ -1,5 +1,6 @@
 import re
 import shlex
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -191,3 +192,50 @@ def test_reading_the_output_is_asking_for_more_and_reading_the_answer_is_not():
     assert '"Lines":3' in show_answer(run)
     show(run, "2-3", grep="a b")
     assert find_run(run.store, run.id).asked == ("show --grep 'a b' --lines 2-3",)
+
+
+def in_reads(data):
+    return [out(data[start : start + 65_536]) for start in range(0, len(data), 65_536)]
+
+
+@pytest.fixture
+def huge_line():
+    """A run whose second line has over 3 MB, and that line's text."""
+    words = [f"é{n}" for n in range(250_000)]
+    *start, end = in_reads(" ".join(f"\x1b[1m{word}" for word in words).encode() + b"\r\n")
+    return keep(*start, err(b"first\n"), end, out(b"last\n")), " ".join(words)
+
+
+def test_any_part_of_a_huge_line_can_be_read(huge_line):
+    run, text = huge_line
+    for column in range(2, len(text) - 9000, 300_007):
+        page = show(run, f"2c{column}")
+        part = theirs(page)[0].removeprefix("2: …").removesuffix("…")
+        assert len(part) > 6000 and text.startswith(part, column - 1)
+        assert f"{len(text):,} characters" in page[-2]
+        assert page[-1].endswith(f"--lines 2c{column + len(part)}")
+    assert theirs(show(run, f"2c{len(text) - 2}-")) == ["2: …999", "3: last"]
+
+
+@pytest.mark.parametrize("grep", ["^é0 ", "é123456 é123457", "é249999$", r"é\d{1,5}$", "^é[1-9]"])
+def test_a_huge_line_is_searched_as_one_line(huge_line, grep):
+    run, text = huge_line
+    rows = theirs(show(run, grep=grep, context=1))
+    if match := re.search(grep, text):
+        assert (rows[0], rows[2]) == ("1: first", "3: last") and match[0] in rows[1]
+    else:
+        assert not rows
+
+
+def test_a_huge_line_that_was_drawn_over_is_not_shown():
+    assert theirs(show(keep(*in_reads(b"a " * 2_000_000 + b"\rdone\n")))) == ["1: done"]
+
+
+def test_a_huge_line_is_never_held_whole():
+    run = keep(*in_reads(b"a " * 12_000_000))
+    tracemalloc.start()
+    try:
+        assert "No match" in show(run, grep="b")[0]
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
