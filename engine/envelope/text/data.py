@@ -113,5 +113,7 @@ def _goes_without_saying(key: str, holder: dict[str, Any], is_root: bool, lost: 
         return isinstance(value, bool) and (value or is_root)
     if key == "Items" and is_root and len(holder) > 2:
         return value == [] and not lost
+    if value == [] and is_root and holder.get("Items"):  # a side list, such as a tool's notes
+        return not lost
     exact = key.removeprefix("Observed")
     return exact != key and type(value) is int and holder.get(exact, "") in (None, value)
