@@ -7,6 +7,7 @@ from engine.result.limits import Limit
 from engine.result.result import Result
 
 SMALLEST_BUDGET = 1024
+LIST_LENGTH = 1000
 
 
 class FormatRules:
@@ -15,6 +16,7 @@ class FormatRules:
     string_characters = 2048
     summary_characters = 160
     depth = 16
+    ranked_items = LIST_LENGTH  # in one preview
     no_data: Any = None  # what stands for the data when there is none
 
     # Where things stand in the document, so that a cut can point at them.

@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from engine.envelope.cut import SKIPPED, Cut, Path
+from engine.envelope.rules import LIST_LENGTH, FormatRules
 from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
 from engine.result.data import distinct_key, plain_data
 from engine.result.preview import PreviewList
 
-LIST_LENGTH = 1000
 OBJECT_KEYS = 128
 # Parts that are shared can multiply into more values than memory holds. No budget comes near.
 _MOST_VALUES = 500_000
@@ -40,7 +40,7 @@ class SanitizedPreview(NamedTuple):
 
     @classmethod
     def of(cls, preview: PreviewList, path: Path, items: list[Any], outer: int | None) -> Self:
-        held = PreviewList.of(preview, preview[:LIST_LENGTH])
+        held = preview if preview.ranks else PreviewList.of(preview, preview[:LIST_LENGTH])
         return cls(
             *(path, items, len(preview) + preview.lost, preview.keep, preview.counted, outer),
             *(held.priority, held.ranks, held.best_first(), held.skipped, held.shorten),
@@ -48,12 +48,13 @@ class SanitizedPreview(NamedTuple):
 
 
 class Sanitizer:
-    def __init__(self, characters: int, depth: int, secrets: Iterable[str]) -> None:
+    def __init__(self, format: FormatRules, secrets: Iterable[str]) -> None:
         self.reasons: set[str] = set()
         self.cuts: list[Cut] = []
         self.previews: list[SanitizedPreview] = []
-        self._characters = characters
-        self._depth = depth
+        self._characters = format.string_characters
+        self._depth = format.depth
+        self._ranked_items = format.ranked_items
         self._redactor = Redactor(secrets)
         self._outer: int | None = None
         self._values = 0
@@ -135,12 +136,16 @@ class Sanitizer:
 
     def _list(self, value: list[Any], path: Path, key: str | None) -> list[Any]:
         preview = value if isinstance(value, PreviewList) and self._in_data else None
+        is_ranked = preview is not None and bool(preview.ranks)
+        if preview is not None and is_ranked and len(preview) > self._ranked_items:
+            value = preview = preview.best(self._ranked_items)
+            self.reasons.add(codes.ITEM_LIMIT)
         from_start = preview is not None and preview.keep == "last"
         if preview is not None and (lost := preview.lost - preview.skipped):
             self.cuts.append(Cut(path, codes.ITEM_LIMIT, "item", lost, at_start=from_start))
         if preview is not None and preview.skipped:
             self.cuts.append(Cut(path, SKIPPED, "item", preview.skipped, at_start=not from_start))
-        if (extra := len(value) - LIST_LENGTH) > 0:
+        if (extra := len(value) - LIST_LENGTH) > 0 and not is_ranked:
             self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))
             value = value[extra:] if from_start else value[:LIST_LENGTH]
         items: list[Any] = []

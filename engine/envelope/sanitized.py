@@ -7,8 +7,8 @@ from typing import Any
 
 from engine.envelope.cut import Path
 from engine.envelope.excerpt import OutputExcerpt, find_excerpts
-from engine.envelope.rules import FormatRules
-from engine.envelope.sanitize import LIST_LENGTH, OBJECT_KEYS, Sanitizer
+from engine.envelope.rules import LIST_LENGTH, FormatRules
+from engine.envelope.sanitize import OBJECT_KEYS, Sanitizer
 from engine.result import codes
 from engine.result.clipping import clip
 from engine.result.result import Result, Step, for_the_engine, ordered_reasons, output_bytes
@@ -24,7 +24,7 @@ class SanitizedResult:
     ) -> None:
         self.format = format
         data, reasons = format.arrange(for_the_engine(result))
-        sanitizer = Sanitizer(format.string_characters, format.depth, result.provenance.secrets)
+        sanitizer = Sanitizer(format, result.provenance.secrets)
         self.outcome = result.outcome
         self.complete = result.outcome == codes.SUCCESS and result.execution["AnalysisComplete"]
         self.max_items = result.provenance.max_items

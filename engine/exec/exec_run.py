@@ -21,6 +21,7 @@ from engine.execution.runner import execute
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
+from engine.result.limits import MAX_ITEMS
 from engine.result.result import Result
 from engine.routing.router import Route
 from engine.routing.table import FALLBACK
@@ -29,6 +30,8 @@ from engine.runs.store import RunStore
 
 if TYPE_CHECKING:
     from engine.exec.routed import RoutedCompanion
+
+_SHORT_LINE = 4  # bytes; `log` may hold enough such lines to fill the budget
 
 
 class ExecAnswer(NamedTuple):
@@ -59,6 +62,7 @@ class ExecRun:
         self._deadline = time.monotonic() + (timeout or math.inf)
         self._routed: RoutedCompanion | None = None
         self._command: AttachedCommand | None = None
+        self._long_run_id: Callable[[], str | None] = lambda: None
         self._broken = ""  # why the routed companion could not even start
 
     def explanation(self) -> str:
@@ -74,7 +78,8 @@ class ExecRun:
     def answer(self) -> ExecAnswer:
         self._start_companion()
         routed, typed = self._routed, (*self._route.program, *self._route.args)
-        plain = self._options._replace(params={}, filter=None, map=None)
+        lines = self._options.max_items or max(self._pin.budget // _SHORT_LINE, MAX_ITEMS.highest)
+        plain = self._options._replace(max_items=lines, params={}, filter=None, map=None)
         # A companion that would not start is still the one to mend against this run.
         unrouted = Request(self._route.companion if self._broken else FALLBACK, typed, plain)
         request = routed.request if routed else unrouted
@@ -85,6 +90,7 @@ class ExecRun:
         is_recoded = bool(routed and routed.launch.changes_form)
         encoding = "utf-8" if is_recoded else plain.encoding
         whole = WholeOutput(self._pin.budget, encoding)
+        self._long_run_id = lambda: keeper.id if whole.is_long else None
 
         def the_output(launch: Launch) -> Output:
             events = kept.source(routed.launch if routed else launch).events
@@ -102,6 +108,11 @@ class ExecRun:
         keeper.finish(answer.text, answer.status)
         return answer
 
+    def say_where_it_is_kept(self) -> None:
+        """For a signal's handler: the caller may kill us before a long output has been ranked."""
+        if run_id := self._long_run_id():
+            self._tell(ours(f"Stopping. The output so far: workbench show {run_id}"))
+
     def close(self) -> None:
         for part in (self._routed, self._command):
             if part:
@@ -115,7 +126,8 @@ class ExecRun:
 
         name, options = name_of(self._route.companion), self._options
         try:
-            unrefined = options._replace(filter=None, map=None)
+            items = options.max_items or MAX_ITEMS.highest
+            unrefined = options._replace(max_items=items, filter=None, map=None)
             self._routed = RoutedCompanion(self._route, unrefined, self._deadline)
         except CannotHonour as refusal:
             if refusal.is_broken:

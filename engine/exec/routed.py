@@ -33,6 +33,9 @@ from engine.routing.launchers import tool_name
 from engine.routing.router import Route
 
 _LOOK_UP_EVERY = 0.02
+# Seconds to load, or to take one read. The command waits meanwhile, and no hook's patience covers
+# an import that hangs or a thousand calls that are each a little slow.
+_LONGEST_WAIT = 8
 
 
 class CannotHonour(Exception):
@@ -99,25 +102,35 @@ class RoutedCompanion:
         return blocks
 
     def _next_message(self, is_last: bool = False) -> Any:
-        """None if the child ends first, or the run is stopped. After the last there is no hurry."""
+        """None if the child ends first, or the run is stopped. The last has no deadline."""
+        looks = 0  # counted, so that time spent suspended is not held against it
         while self._child.payloads or not self._child.last_frame:
             for message in self._child.arrived(_LOOK_UP_EVERY):
                 return message
+            looks += 1
             if watchdog.is_overdue(math.inf if is_last else self._deadline + 1):
                 self.close()
+            elif looks * _LOOK_UP_EVERY > _LONGEST_WAIT:
+                cause = f"It held the command up for {_LONGEST_WAIT} s, so it was stopped."
+                self._child.close(ChildLost(cause, timed_out=True))
         return None
 
     def _refusal(self) -> CannotHonour:
         try:
             error = self._child.result().error
         except (ChildLost, InvalidRequest, LoadFailed) as raised:
-            return CannotHonour(str(raised), is_broken=not isinstance(raised, InvalidRequest))
+            is_broken = not isinstance(raised, InvalidRequest) and not watchdog.cancelled_by()
+            return CannotHonour(str(raised), is_broken)
         is_broken = error["Code"] not in (codes.UNSUPPORTED, codes.INVALID_REQUEST)
         return CannotHonour(error["Message"], is_broken)
 
 
 def _reduce(channel: Channel, route: Route, options: Options) -> Result:
     """The child's job. It sends the request and its launch, then one list for each event."""
+    # What a companion prints would count against no budget. Its author sees it in a replay.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for descriptor in (1, 2):
+        os.dup2(nowhere, descriptor)
     cls = load(route.companion).cls
     if not issubclass(cls, Companion):
         raise InvalidRequest("It is a task or a transform, and reads no single command.")

@@ -26,6 +26,11 @@ class WholeOutput:
         self._unfinished: dict[str, bytearray] = {}  # the piece that a stream's next bytes join
         self._size = 0
 
+    @property
+    def is_long(self) -> bool:
+        """Whether more than the budget has arrived. It may yet fit, without its escapes."""
+        return self._size > self._budget
+
     def feed(self, chunk: Chunk) -> None:
         if self._pieces is None:
             return

@@ -38,7 +38,7 @@ class Options(NamedTuple):
     program: tuple[str, ...] | None = None
     skip: int = SKIP.default
 
-    def updated(self, changes: Mapping[str, Any]) -> "Options":
+    def updated(self, changes: Mapping[str, Any], max_items: Limit = MAX_ITEMS) -> "Options":
         """These options with a caller's keywords applied and checked. None changes nothing."""
         if unknown := changes.keys() - self._fields:
             raise InvalidRequest(
@@ -53,12 +53,12 @@ class Options(NamedTuple):
         )
         if options.program is not None:
             options = options._replace(program=_program(options.program))
+        if changes.get("max_items") is not None:
+            max_items.check(options.max_items)
         options._check()
         return options
 
     def _check(self) -> None:
-        if self.max_items is not None:
-            MAX_ITEMS.check(self.max_items)
         SKIP.check(self.skip)
         CAPTURE_LIMIT.check(self.capture_limit)
         if self.record_limit is not None:

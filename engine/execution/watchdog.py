@@ -134,11 +134,17 @@ def watching(
 
 
 @contextmanager
-def cancelling() -> Iterator[None]:
-    """Let a signal end the run in hand with what has arrived, instead of ending the process."""
+def cancelling(on_cancel: Callable[[], None] | None = None) -> Iterator[None]:
+    """Let a signal end the run in hand with what has arrived, instead of ending the process.
+
+    `on_cancel` is called for the first signal, in its handler.
+    """
 
     def cancel(number: int, _: object) -> None:
-        _signals.cancelled_by = _signals.cancelled_by or number
+        if _signals.cancelled_by is None:
+            _signals.cancelled_by = number
+            if on_cancel:
+                on_cancel()
 
     previous = {number: signal.signal(number, cancel) for number in heeded_signals()}
     try:

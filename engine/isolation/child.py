@@ -88,11 +88,11 @@ class Child:
             self.cancelled_by = number
             self._signal(number)
 
-    def close(self) -> None:
-        """Cancel the job, and hear no more of it."""
+    def close(self, lost: ChildLost | None = None) -> None:
+        """Cancel the job, and hear no more of it. `result` then raises `lost`."""
         self.cancel()
         with self._lock:
-            self._lose(ChildLost("It was stopped before its end.", self.cancelled_by))
+            self._lose(lost or ChildLost("It was stopped before its end.", self.cancelled_by))
 
     def __enter__(self) -> Self:
         return self

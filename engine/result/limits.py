@@ -23,6 +23,8 @@ class Limit(NamedTuple):
 
 
 MAX_ITEMS = Limit("max-items", 20, 1, 1000)
+# A stored run may have more, since `exec` holds enough short lines to fill its budget.
+STORED_MAX_ITEMS = MAX_ITEMS._replace(highest=16_384)
 SKIP = Limit("skip", 0, 0, 100_000)
 RECORD_LIMIT = Limit("record-limit", 65_536, 1024, 16 * MIB)
 CAPTURE_LIMIT = Limit("capture-limit", 4 * MIB, 1024, 256 * MIB)

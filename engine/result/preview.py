@@ -154,19 +154,27 @@ class PreviewList(list[Any]):
 
     def skipping(self, count: int) -> "PreviewList":
         """Without the `count` items that an envelope shows soonest."""
-        places, ranks = sorted(self.best_first()[count:]), self.ranks
-        skipped = len(self) - len(places)
-        rest = PreviewList(
+        rest = self._only(self.best_first()[count:])
+        rest.skipped = len(self) - len(rest)
+        return rest
+
+    def best(self, count: int) -> "PreviewList":
+        """Only the `count` items that an envelope shows soonest."""
+        best = self._only(self.best_first()[:count])
+        best.skipped = self.skipped
+        return best
+
+    def _only(self, places: list[int]) -> "PreviewList":
+        places, ranks = sorted(places), self.ranks
+        return PreviewList(
             (self[place] for place in places),
-            self.lost + skipped,
+            self.lost + len(self) - len(places),
             self.keep,
             self.priority,
             tuple(ranks[place] for place in places) if ranks else (),
             self.counted,
             shorten=self.shorten,
         )
-        rest.skipped = skipped
-        return rest
 
 
 # JMESPath knows an array by the name of its class, and would refuse `length(Items)`.

@@ -254,6 +254,8 @@ class Keeper:
 
     def _conclude(self, result: Result, shown: str, failure: str) -> None:
         self._describe()
+        if 0 not in segments.segment_numbers(self._run):
+            raise FileNotFoundError("the command has deleted the run's files")
         self._remove_what_the_data_hides(result)
         error = result.error or {}
         if error and (result.provenance.fault or error["Code"] in _COMPANION_FAULTS):

@@ -19,6 +19,7 @@ from engine.project.places import find_root
 from engine.project.trust import HOW_TO_TRUST, is_trusted
 from engine.recording.recording import Events, RecordedRun, Recording
 from engine.result.errors import InvalidRequest
+from engine.result.limits import STORED_MAX_ITEMS
 from engine.runs import segments
 from engine.runs.keeper import UNKEPT_OPTIONS
 from engine.runs.kept_run import (
@@ -117,7 +118,8 @@ def _request(asked: dict[str, Any]) -> Request:
     harmless = {name: value for name, value in options.items() if name not in UNKEPT_OPTIONS}
     if not all(isinstance(harmless.get(name, ""), str) for name in ("filter", "map")):
         raise InvalidRequest("Its filter or map is damaged.")
-    return Request(companion, words_field(asked, "args"), Options().updated(harmless))
+    checked = Options().updated(harmless, STORED_MAX_ITEMS)
+    return Request(companion, words_field(asked, "args"), checked)
 
 
 def _distrust(kept: KeptRun, companion: str) -> str:

@@ -13,7 +13,6 @@ from engine.execution.request import Options
 from engine.project.settings import load_project
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
-from engine.result.limits import MAX_ITEMS
 from engine.routing.resolving import route_in
 from engine.runs.location import current_store
 from workbench.cli.parser import Arguments, Parser, options_from
@@ -48,15 +47,14 @@ def execute(arguments: Arguments) -> Reply:
     if budget is None:
         budget = min(project.budget or DEFAULT_BUDGET, format.budget.highest)
     pin = Pin.of(format.name, budget, arguments.namespace or DEFAULT_NAMESPACE)
-    # The budget alone limits the answer, unless the caller asks for fewer items.
-    options = options_from(arguments, Options(max_items=MAX_ITEMS.highest))
+    options = options_from(arguments, Options())
     route, warnings = route_in(project, arguments.native)
     for warning in warnings:
         tell(ours(warning))
     store = None if arguments.no_keep or project.keep is False else current_store()
     run = ExecRun(route, options, pin, arguments.timeout, store, tell)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our caller ignores it, exit codes are lost
-    with watchdog.cancelling(), closing(run):
+    with watchdog.cancelling(run.say_where_it_is_kept), closing(run):
         if arguments.explain:
             return Reply(0, run.explanation())
         answer = run.answer()

@@ -11,7 +11,7 @@ from textual.widgets import Input, Static
 from engine.envelope.formats import FORMATS, format_named
 from engine.execution.expressions import refinement
 from engine.result.errors import InvalidRequest
-from engine.result.limits import MAX_ITEMS
+from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
 from workbench.screens.dialog import Dialog
 from workbench.session.session import Session
 from workbench.wording import visible
@@ -46,8 +46,10 @@ class OptionsDialog(Dialog[None]):
         try:
             format = format_named(values["format"] or session.fitting.pin.format).name
             digits = values["max-items"].replace(",", "")
+            is_unchanged = digits == str(session.wanted_options.max_items)
+            limit = STORED_MAX_ITEMS if is_unchanged else MAX_ITEMS
             options = session.request.options._replace(
-                max_items=MAX_ITEMS.check(int(digits) if digits.isdecimal() else digits)
+                max_items=limit.check(int(digits) if digits.isdecimal() else digits)
                 if digits
                 else None,
                 params={name: field.value for name, field in self._params.items() if field.value},

@@ -3,12 +3,14 @@
 from engine.envelope.format import Format
 from engine.envelope.layout import Layout
 from engine.envelope.sanitized import SanitizedResult
+from engine.result.limits import STORED_MAX_ITEMS
 
 
 class PlainText(Format):
     name = "text"
     suffix = ".txt"
     summary_characters = 240
+    ranked_items = STORED_MAX_ITEMS.highest  # a line can be far shorter than an item in JSON
     issues_path = ("Issues",)
 
     def layout(self, result: SanitizedResult) -> Layout:

@@ -208,10 +208,17 @@ def test_a_full_disk_changes_no_result_and_leaves_no_half_run(room, monkeypatch)
     assert len(os.listdir(current_store().path)) == 3  # the first run, .gitignore and format
 
 
-def test_a_run_whose_command_deletes_the_store_has_no_id():
+def delete_only_files(folder):
+    for inner, _, names in os.walk(folder):
+        for name in names:
+            os.remove(os.path.join(inner, name))
+
+
+@pytest.mark.parametrize("delete", [shutil.rmtree, delete_only_files])
+def test_a_run_whose_command_deletes_the_store_has_no_id(delete):
     def events(_):
         yield numbered(1)
-        shutil.rmtree(current_store().home)
+        delete(current_store().home)
         yield EXITED
 
     result, run_id = live(events)

@@ -15,11 +15,11 @@ def execute(*command, flags=(), **options):
     return workbench("exec", *flags, "--", *command, **options)
 
 
-def started(script, tmp_path):
+def started(script, tmp_path, **options):
     """An `exec` in a process group of its own, and the pid that its script left in `$1`."""
     file = tmp_path / "pid"
     words = [*WORKBENCH, "exec", "--", *sh(script), "sh", file]
-    process = subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True)
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True, **options)
     return process, int(wait_for(lambda: file.exists() and file.read_text().strip()))
 
 
@@ -78,6 +78,15 @@ def test_long_output_fills_the_budget_and_holds_the_cause():
     assert ours.stdout.splitlines()[-1].startswith(b"[wb] More: workbench show ")
 
 
+def test_short_lines_fill_the_budget_and_replay_alike(tmp_path):
+    answer = execute("seq", "100000").stdout
+    assert 8000 < len(answer) <= 8193 and workbench("replay", "last").stdout == answer
+    as_json = workbench("replay", "last", "--format", "quiet", "--budget", "65536").stdout
+    assert json.loads(as_json)["Data"]["Items"][-1]["Line"] == 100_000
+    assert workbench("record", "--from", "last", "--out", tmp_path / "seq").returncode == 0
+    assert workbench("replay", tmp_path / "seq").stdout.count(b"\n") > 1500
+
+
 def test_a_json_format_always_gives_an_envelope():
     envelope = json.loads(execute("echo", "hi", flags=["--format", "quiet"]).stdout)
     assert envelope["Data"]["Items"] == [{"Line": 1, "Text": "hi"}] and envelope["Run"]
@@ -121,6 +130,16 @@ def test_a_signal_gives_the_output_so_far_and_ends_the_command(tmp_path, number)
     first, notice = process.communicate()[0].decode().splitlines()
     assert (first, process.returncode) == ("so far", 128 + number)
     assert notice.startswith(f"[wb] Cancelled by {number.name}") and not is_running(pid)
+
+
+def test_a_signal_during_a_long_output_says_where_it_is_before_the_answer(tmp_path):
+    script = "seq 100000; echo $$ > $1; exec sleep 600"
+    process, _ = started(script, tmp_path, stderr=subprocess.STDOUT)
+    process.terminate()
+    first, heading, *_ = process.communicate()[0].decode().splitlines()
+    assert first.startswith("[wb] ") and "Cancelled" in heading
+    shown = workbench(*first.partition("workbench ")[2].split(), "--lines", "5000")
+    assert shown.stdout.endswith(b"\n5000: 5000\n")
 
 
 def test_killing_our_process_group_ends_the_command(tmp_path):

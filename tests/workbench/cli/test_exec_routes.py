@@ -1,9 +1,15 @@
 """`workbench exec` through a project's own companion, however that behaves."""
 
 import textwrap
+from contextlib import closing
 
 import pytest
 
+from engine.envelope.pin import Pin
+from engine.exec import routed
+from engine.exec.exec_run import ExecRun
+from engine.execution.request import Options
+from engine.routing import Route
 from tests.support import workbench, write_companion
 
 TOOL = """#!/bin/sh
@@ -107,6 +113,24 @@ def on_record(self, record):
         "only step seven",
         "src/a.c:3:1: error: the real cause",
     ]
+
+
+def test_what_a_companion_prints_is_no_part_of_the_answer(build):
+    assert "debugging" not in build("print('debugging', flush=True)")
+
+
+@pytest.mark.parametrize(
+    "members", ["time.sleep(600)", "def on_record(self, record): time.sleep(0.2)"]
+)
+def test_a_companion_that_holds_the_command_up_is_stopped(monkeypatch, tmp_path, members):
+    monkeypatch.setattr(routed, "_LONGEST_WAIT", 0.5)
+    source = f"import time\nclass Slow(Companion):\n    {members}\n    def parse(self, capture): 1"
+    write_companion(tmp_path / "slow.py", source)
+    route, said = Route(str(tmp_path / "slow.py"), ("seq",), ("9000",), ""), []
+    with closing(ExecRun(route, Options(), Pin.of("text"), None, None, said.append)) as run:
+        status, answer = run.answer()
+    assert status == 0 and b"\n9000\n" in answer
+    assert "held the command up" in answer.decode() + "".join(said)
 
 
 def test_without_trust_the_log_serves_and_a_line_says_why(build):
