@@ -60,7 +60,7 @@ class RgFiles(Companion):
         # With --files-without-match, a binary file that is passed over gives exit code 0 too.
         promises_files = capture.exit_code == 0 and not self.lists_misses
         # A list saved without --null arrives as one record, and must not pass for one file.
-        if self.files.total == 1 and any("\n" in file["Path"] for file in self.files):
+        if self.files.total == 1 and any(re.search("[\r\n]", file["Path"]) for file in self.files):
             self.unrecognized("lines, where `rg --files --null` ends each name with a NUL")
         elif self.blanks and capture.exit_code is not None:
             self.unrecognized("a name of nothing but line breaks, which may or may not be a file")

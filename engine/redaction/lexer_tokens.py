@@ -12,14 +12,14 @@ _GRAMMAR = """
     boolean brace bracket break caret case cdata char character class close colon comma comment
     const constant continue curly dash decimal dedent def default delim delimiter digit directive
     div divide do dollar dot double elif ellipsis else empty end endmarker enum eof eol eq equal
-    equals error escape export expr expression false field float fn for from func function ge
-    greater gt hash id ident identifier if illegal import in indent int integer invalid keyword
-    label lambda lbrace lbracket le left less let lit literal lpar lparen lt minus mod mul multiply
-    name ne neq newline nil nl none not null num number op open operator or paren parenthesis
-    percent period pipe plus punct punctuation question quote rbrace rbracket regex return right
-    rpar rparen scalar select semi semicolon separator slash space star start str string struct sub
-    symbol tab tag term text then tilde times tok token true type unary unknown value var variable
-    where while whitespace word
+    equals error escape export expr expression false field float fn for from fstring func function
+    ge greater gt hash id ident identifier if illegal import in indent int integer invalid keyword
+    kw label lambda lbrace lbrack lbracket lcurly le left less let lit literal lpar lparen lsqb lt
+    minus mod mul mult multiply name ne neq newline nil nl none not null num number op open operator
+    or paren parenthesis percent period pipe plus punct punctuation question quote rbrace rbrack
+    rbracket rcurly regex return right rpar rparen rsqb scalar select semi semicolon separator slash
+    space star start str string struct sub sym symbol tab tag term text then tilde times tok token
+    true type unary unknown value var variable where while whitespace word ws
 """
 _GRAMMAR_WORDS = frozenset(_GRAMMAR.split())
 

@@ -98,7 +98,10 @@ def _quoted(text: str, start: int, kind: str, found: Assignment) -> Span | None:
     group = string.lastindex or 0
     value, after = string[group], text[string.end() : string.end() + 8]
     is_pattern = text[start] == "r" and "[" in value and found.name.lower().endswith("token")
-    if found.operator == ">" or is_pattern or is_placeholder(value) or value in _FETCH_MODES:
+    is_sign = found.name.lower().endswith("token") and re.fullmatch(r"\W{1,3}", value)
+    if found.operator == ">" or is_pattern or is_sign:
+        return None
+    if is_placeholder(value) or value in _FETCH_MODES:
         return None
     if found.operator.strip() == "," and not found.name.startswith("--"):
         return None

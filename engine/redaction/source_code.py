@@ -14,20 +14,21 @@ from engine.redaction.values import is_chosen, is_generated, is_placeholder, is_
 _MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|))?[E>+-]?"
 
 _KEYWORD = (
-    r"(?i:str|string|bytes?|char|u?int\d*|[iu]\d+|usize|float|bool(?:ean)?|any|object|number"
-    r"|dict|list|tuple|none|null|nullptr|nil|undefined|true|false|await|new|yield|lambda|typeof"
-    r"|function|async|match|if|mut|self|this|read|write)"
+    r"(?i:str|string|(?-i:SecretStr)|bytes?|char|u?int\d*|[iu]\d+|usize|float|bool(?:ean)?|any|object"
+    r"|number|dict|list|tuple|none|null|nullptr|nil|undefined|true|false|await|new|yield"
+    r"|lambda|typeof|function|async|match|if|mut|self|this|read|write)"
 )
 _PATH = r"[&*!(\[{$@]*+[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+"
 _OWNER = r"(?:self|this|cls|args|opts|options|config|cfg|settings|os|process|env|req|request)\."
 _DECLARATION = (
     r"(?:(?:export|pub|static|private|public|protected|final|const|let|var|val|mut|auto|char"
-    r"|[Ss]tring|for|if)[ (*&]++)++"
+    r"|[Ss]tring|for|if|type)[ (*&]++)++"
 )
 _OPERATOR_AFTER = r" (?:or|if|and|as|\+|\|\|?|&&|\?\??|%|=) "
 # Words that programmers give to a variable that holds a secret, and nobody to the secret.
 _VARIABLE_WORDS = frozenset(
-    {"arg", "args", "creds", "data", "decoded", "default", "digest", "encoded", "encrypted"}
+    {"arg", "args", "creds", "data", "decoded", "default", "derived", "digest", "encoded"}
+    | {"encrypted", "generated", "stored"}
     | {"hash", "hashed", "input", "plain", "plaintext", "pw", "raw", "result", "val", "value"}
 )
 _PROSE = (
@@ -81,7 +82,8 @@ def is_code(found: Assignment) -> bool:
         return True
     if is_keyword(word):
         return True
-    if found.name.isupper() and re.fullmatch(r"\d{1,3},?|0x\w{1,8},", value):
+    may_be_numbered = found.name.isupper() or found.name.endswith("Token")
+    if may_be_numbered and re.fullmatch(r"\d{1,3},?|0x\w{1,8},", value):
         return found.operator != "=" or value != word  # a constant, or a member of an enum
     is_of_the_shell = found.name.isupper() or found.name.startswith("-")
     if is_of_the_shell and found.operator == "=" and not value.endswith((",", ")", "(", "[")):

@@ -73,7 +73,7 @@ def test_a_saved_list_may_gain_a_bom_and_a_last_newline():
     assert paths(from_saved(["--null"], lambda output: b"\xef\xbb\xbf" + output + b"\r\n")) == NAMES
 
 
-@pytest.mark.parametrize("change", [bytes, bytes.rstrip])
+@pytest.mark.parametrize("change", [bytes, bytes.rstrip, lambda all: all.replace(b"\n", b"\r")])
 @pytest.mark.parametrize("exit_code", [None, 0])
 def test_a_list_saved_as_lines_does_not_pass_for_one_file(change, exit_code):
     result = from_saved([], change, exit_code=exit_code)
