@@ -1,9 +1,11 @@
-"""Results of a Jest run, read from its JSON document, which goes where no test prints.
+"""Results of a Jest run, read from a reporter that writes where no test prints.
 
-Jest's own reporters, or those of the config, run as ever. Their report is the one for people.
+Each line is a part of what `jest --json` gives. That flag is not used: Jest writes nothing for it
+after --bail, and crashes if a test compared a circular value.
 """
 
 import functools
+import os
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -11,61 +13,63 @@ from typing import Any
 
 from engine import REPORT_PIPE, Capture, Record, TestReport, Unsupported
 
-# With --bail, Jest exits before it writes the document.
-NO_REPORT = re.compile(
-    r"--(help|version|init|json|output-?file|bail|list-?tests|show-?config|clear-?cache"
-    r"|watch(-?all)?)(=(?!false).*)?|-[a-z]*[hvb][a-z]*",
+REPORTER = os.path.abspath(__file__).removesuffix(".py") + "_files/reporter.cjs"
+NO_TEST_RUN = re.compile(
+    r"--(help|version|init|list-?tests|show-?config|clear-?cache|watch(-?all)?)(=true)?|-[hv]",
     re.IGNORECASE,
 )
-LISTING = re.compile(r"--(coverage|collect-?coverage|detect-?open-?handles)(=true)?", re.IGNORECASE)
-FRAME = re.compile(r" +at (?:.*? \(|async )?(?:file://)?(.*?)(?::(\d+):\d+)?\)?")
+# What these print is only in the report for people.
+LISTING = re.compile(r"(?i)--(json|coverage|collect-?coverage|detect-?open-?handles)(=true)?")
+FRAME = re.compile(r" +at (?:.*? \(|async )?(?:file://)?(.*?)(?::(\d+):\d+\)?|[)>])")
 NOT_THE_PROJECT = re.compile(r"(^|/)node_modules/|^node:")
 # In the report for people: the marked line of an excerpt, and the frame that it belongs to.
 EXCERPT = re.compile(r"> +(\d+) \| (.*)\n(?:.*\n){1,12}? +at .*?([^/( ]+:\1):\d")
 FILE_FAILED = re.compile(r"^ *● Test suite failed to run$", re.MULTILINE)
 ADVICE = re.compile(r"Jest encountered an unexpected token.*?Details:", re.DOTALL)
 RUN_FAILED = re.compile(
-    r"Jest: .*[cC]overage.*|No tests found.*|process\.exit called with.*|Validation Error:\n\n.*"
+    r"Jest: .*[cC]overage.*|No tests found.*|process\.exit called with.*"
+    r"|(Validation Error|Unrecognized CLI Parameters?):\n\n.*"
 )
 
 
 class Jest(TestReport):
     """Results of a Jest run."""
 
-    command = ("jest", "--json", "--outputFile=$WORKBENCH_REPORT")
-    started_through = REPORT_PIPE
+    command = ("jest",)
+    started_through = (*REPORT_PIPE, f'NODE_OPTIONS+= --require "{REPORTER}"')
     streams = ("stdout",)
     changes_form, short_form = True, False
-    record_limit = 256 << 20  # the document is one line
+    record_limit = 256 << 20  # a saved document is one line
     bare_messages = r"(expect|assert\.\w+)\(.*"  # these name only the matcher
 
     def __init__(self) -> None:
         self.folder = ""  # paths are given from it
-        self.has_report = False
+        self.has_finished = False
         self.remarks: list[str] = []
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         for word in args[: args.index("--")] if "--" in args else args:
-            if NO_REPORT.fullmatch(word):
-                raise Unsupported(f"With {word}, jest gives no report to read. Leave it out.")
+            if NO_TEST_RUN.fullmatch(word):
+                raise Unsupported(f"With {word}, jest has no finished run to report.")
             if LISTING.fullmatch(word):
                 self.note("ArgumentIgnored")
                 self.remarks.append(f"Not shown: what {word} prints.")
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        try:
-            if "folder" in (document := record.json):
-                self.folder = document["folder"] + "/"
-            else:
+        match record.json:
+            case {"folder": str(folder)}:
+                self.folder = folder + "/"
+            case {"name": _, "message": _, "assertionResults": _} as file:
+                self.on_file(file)
+            case {"testResults": _, "snapshot": _, "wasInterrupted": _} as document:
                 self.on_document(document)
-        except (LookupError, TypeError):
-            if record.text.strip():
+            case _ if record.text.strip():
                 self.unrecognized(f"not `jest --json`: {record.text[:200]}")
 
     def on_document(self, document: Any) -> None:
-        self.has_report = True
-        for file in sorted(document["testResults"], key=lambda file: file["name"]):
+        self.has_finished = True
+        for file in document["testResults"]:
             self.on_file(file)
         snapshots = document["snapshot"]
         if snapshots["unchecked"] or (snapshots["filesRemoved"] and not snapshots["didUpdate"]):
@@ -107,12 +111,12 @@ class Jest(TestReport):
         )
 
     def parse(self, capture: Capture) -> dict[str, Any]:
-        is_unexplained = not self.counts["failed"] and (capture.exit_code or not self.has_report)
-        if capture.complete and is_unexplained:
-            if cause := RUN_FAILED.search(plain(capture.stderr)):
+        if capture.complete and not (self.has_finished and self.counts["failed"]):
+            cause = RUN_FAILED.search(plain(capture.stderr))
+            if cause and (capture.exit_code or not self.has_finished):
                 self.command_failed(" ".join(cause[0].split()))
-            elif not capture.exit_code:
-                self.unrecognized("jest ended without its JSON report.")
+            elif not self.has_finished and (self.counts["failed"] or not capture.exit_code):
+                self.command_failed("jest ended without reporting on all of its tests.")
         return super().parse(capture)
 
     def summarize(self, data: Any) -> str:

@@ -16,7 +16,8 @@ NO_TEST_RUN = re.compile(r"--(help|version|watch|ui|standalone|clear-?[cC]ache)(
 LISTING = re.compile(r"--coverage(\.enabled)?(=true)?|--reporter=(json|junit|tap|tap-flat)")
 # The last of these is the cause: Vitest says that it found no files if its setup has failed.
 RUN_FAILED = re.compile(
-    r"(ERROR: .*threshold.*|No test files found.*)|⎯ (?:Unhandled|Startup) Error ⎯+\n(.+)"
+    r"(ERROR: .*threshold.*|CACError: .*|No test files found.*)"
+    r"|⎯ (?:Unhandled|Startup) Error ⎯+\n(.+)"
 )
 ROUTINE = {f'{{"outcome":"{outcome}"}}': outcome for outcome in ("passed", "skipped")}
 
@@ -55,8 +56,6 @@ class Vitest(TestReport):
             case {"finished": True, "remarks": remarks}:
                 self.has_finished = True
                 self.remarks += remarks
-            case {"folder": _}:
-                pass
             case _ if record.text.strip():
                 self.unrecognized(f"not the report that this built-in asks for: {record.text}")
 

@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 import subprocess
@@ -7,19 +6,18 @@ from engine import REPORT_PIPE
 from tests.support import is_running, wait_for
 
 
-def launched(script, *words, **options):
-    command = [*REPORT_PIPE, "sh", "-c", script, "sh", *words]
+def launched(script, **options):
+    command = [*REPORT_PIPE, "sh", "-c", script]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
 
-def test_only_the_report_is_on_stdout_and_no_file_is_left_or_named(tmp_path):
-    script = 'echo out; echo err >&2; echo report > "${1#--to=}"; echo "saved to $1"; exit 3'
-    env = {**os.environ, "TMPDIR": str(tmp_path)}
-    launcher = launched(script, "--to=$WORKBENCH_REPORT", cwd=tmp_path, env=env)
-    stdout, stderr = launcher.communicate()
-    first, *report = stdout.splitlines()
-    assert (json.loads(first), report) == ({"folder": str(tmp_path)}, [b"report"])
-    assert (stderr, launcher.returncode, list(tmp_path.iterdir())) == (b"out\nerr\n", 3, [])
+def test_only_the_report_is_on_stdout_and_no_file_is_left(tmp_path):
+    script = 'echo out; echo err >&2; echo "$OPTIONS" > "${1#--to=}"; exit 3'
+    env = {**os.environ, "TMPDIR": str(tmp_path), "OPTIONS": "theirs"}
+    words = [*REPORT_PIPE, "OPTIONS+= ours", "sh", "-c", script, "sh", "--to=$WORKBENCH_REPORT"]
+    finished = subprocess.run(words, env=env, capture_output=True)
+    assert (finished.stdout, finished.stderr) == (b"theirs ours\n", b"out\nerr\n")
+    assert (finished.returncode, list(tmp_path.iterdir())) == (3, [])
 
 
 def test_a_signal_is_passed_on():

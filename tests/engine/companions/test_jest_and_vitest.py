@@ -95,7 +95,7 @@ def test_one_exception_is_one_cause_and_one_matcher_is_not(failing):
 
 def test_the_configured_reporters_still_run(failing):
     _, printed = failing
-    assert printed.count("my reporter ran") == 1 and "workbench-" not in printed
+    assert printed.count("my reporter ran") == 1
 
 
 def test_exec_names_a_file_that_cannot_load_behind_much_output(runner, tmp_path):
@@ -142,6 +142,18 @@ def test_a_failure_outside_the_tests_is_not_clean(runner, source, settings, caus
     assert cause in failure_of(result)
 
 
+@pytest.mark.needs("jest")
+def test_jest_reports_a_circular_value_after_bail_and_tests_see_their_own_environment(tmp_path):
+    source = """
+        test("sees", () => expect(process.env.NODE_OPTIONS).toBe("--no-deprecation"));
+        test("loops", () => { const a = { n: 1n }; a.a = a; expect(a).toEqual({}); });
+    """
+    project(tmp_path, "jest", {"a.test.js": source})
+    result, _ = run_in(tmp_path, "jest", "--bail", env={"NODE_OPTIONS": "--no-deprecation"})
+    assert (result.data["Passed"], result.data["Failed"]) == (1, 1)
+    assert "[Circular]" in item_for(result, "loops")["Detail"]
+
+
 def test_an_obsolete_snapshot_is_mentioned(runner, tmp_path):
     header = "// Vitest Snapshot v1"
     if runner == "jest":
@@ -157,7 +169,7 @@ def test_an_obsolete_snapshot_is_mentioned(runner, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "flag"),
-    [("jest", "--json"), ("jest", "--watchAll"), ("jest", "-b"), ("vitest", "--watch")],
+    [("jest", "--listTests"), ("jest", "--watchAll"), ("vitest", "--watch")],
 )
 def test_a_flag_that_leaves_no_report_is_unsupported(name, flag):
     assert run(name, flag).outcome == "Unsupported"
