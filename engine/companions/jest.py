@@ -111,12 +111,14 @@ class Jest(TestReport):
         )
 
     def parse(self, capture: Capture) -> dict[str, Any]:
-        if capture.complete and not (self.has_finished and self.counts["failed"]):
-            cause = RUN_FAILED.search(plain(capture.stderr))
-            if cause and (capture.exit_code or not self.has_finished):
-                self.command_failed(" ".join(cause[0].split()))
-            elif not self.has_finished and (self.counts["failed"] or not capture.exit_code):
-                self.command_failed("jest ended without reporting on all of its tests.")
+        failed = self.counts["failed"]
+        is_unexplained = not self.has_finished or (capture.exit_code and not failed)
+        if is_unexplained and (found := RUN_FAILED.search(plain(capture.stderr))):
+            if self.why_failed:  # a worker died, and only stderr says why
+                self.remarks.append(found[0])
+            self.command_failed(" ".join(found[0].split()))
+        elif capture.complete and not self.has_finished and (failed or not capture.exit_code):
+            self.command_failed("jest ended without reporting on all of its tests.")
         return super().parse(capture)
 
     def summarize(self, data: Any) -> str:

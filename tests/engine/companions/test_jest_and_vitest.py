@@ -113,6 +113,7 @@ def test_exec_names_a_file_that_cannot_load_behind_much_output(runner, tmp_path)
         pytest.param(*case, marks=pytest.mark.needs(case[0]), id=case[-1])
         for case in [
             ("jest", 'test("quits", () => process.exit(0));', {}, "process.exit called"),
+            ("jest", 'test("quits", () => process.exit(3));', {}, 'called with "3"'),
             ("jest", PASSING, {"preset": "absent-preset"}, "absent-preset"),
             (
                 "jest",
