@@ -1,6 +1,7 @@
 """The cost of the shapes: CPU time against `lines` on 100,000 findings or tests, and peak memory.
 
-Run it as `python tests/benchmarks/shapes.py`. Each workload is saved output, so no tool is timed.
+Run it as `python tests/benchmarks/shapes.py [BUILT-IN...]`. Each workload is saved output, so no
+tool is timed.
 """
 
 import json
@@ -82,12 +83,54 @@ def rust_failures(n):
     yield f"test tests::case_{n} ... FAILED"
 
 
+def tsc(n):
+    words = f"Type 'string' is not assignable to type 'T{n}'."
+    yield f"src/module_{n % 900}.ts({n + 1},7): error TS23{n % 40:02}: {words}"
+
+
+def vitest_passes(n):
+    yield '{"outcome":"passed"}'
+
+
+def vitest_failures(n):
+    words = {"message": f"AssertionError: expected {n} to be 0", "detail": f"- 0\n+ {n}"}
+    failure = {"location": f"a.test.js:{n}", "root_cause": None, **words}
+    yield {"outcome": "failed", "test": f"a.test.js > case {n}", "failure": failure}
+
+
+def jest_file(n, test):
+    """Jest reports a file at a time; here each has 100 tests."""
+    if n % 100 == 0:
+        tests = [test(each) for each in range(n, n + 100)]
+        yield {"name": f"/project/{n}.test.js", "message": "", "assertionResults": tests}
+
+
+def jest_passes(n):
+    return jest_file(n, lambda _: {"status": "passed"})
+
+
+def jest_failures(n):
+    def failure(n):
+        stack = f"Error: expect(received).toBe(expected)\n\nExpected: 0\nReceived: {n}"
+        stack += f"\n    at Object.toBe (/project/a.test.js:{n}:9)"
+        stack += "\n    at run (/project/node_modules/jest-circus/build/run.js:252:3)" * 10
+        names = {"ancestorTitles": ["cases"], "title": f"case {n}"}
+        return {"status": "failed", "failureMessages": [stack], **names}
+
+    return jest_file(n, failure)
+
+
 def closing(events_of, count):
     """What the tool prints after its last finding or test."""
     if events_of in (passes, failures):
         yield {"event": "finished", "status": 0, "collected": count, "not_run": 0}
     elif events_of is rustc_warnings:
         yield {"reason": "build-finished", "success": True}
+    elif events_of in (vitest_passes, vitest_failures):
+        yield {"finished": True, "remarks": []}
+    elif events_of in (jest_passes, jest_failures):
+        snapshot = {"unchecked": 0, "filesRemoved": 0}
+        yield {"testResults": [], "snapshot": snapshot, "wasInterrupted": False}
     elif events_of is rust_passes:
         yield f"test result: ok. {count} passed; 0 failed; 0 ignored; 0 measured;"
     elif events_of is rust_failures:
@@ -115,6 +158,9 @@ def main():
     workloads = [("ruff", ruff), ("mypy", mypy), ("pytest", passes), ("pytest", failures)]
     workloads += [(TEMPLATE, warnings), ("cc", warnings), ("cargo-build", rustc_warnings)]
     workloads += [("cargo-test", rust_passes), ("cargo-test", rust_failures)]
+    workloads += [("tsc", tsc), ("vitest", vitest_passes), ("vitest", vitest_failures)]
+    workloads += [("jest", jest_passes), ("jest", jest_failures)]  # eslint prints one document
+    workloads = [each for each in workloads if str(each[0]) in sys.argv[1:]] or workloads
     with tempfile.TemporaryDirectory() as folder:
         for companion, events_of in workloads:
             label = ", ".join(dict.fromkeys([Path(companion).stem, events_of.__name__]))
