@@ -33,7 +33,7 @@ class ValueLines:
         names = {0: self.name} if self.name else {}  # by the index of the line that they name
         index = position = 0
         # Where no value stands, only the last line matters: it may name one that is yet to come.
-        start = 0 if holds(plain, "value") or holds(plain, "Value") else plain.rfind("\n", 0, -1)
+        start = 0 if holds(plain, "alue") else plain.rfind("\n", 0, -1)
         for above in re.compile(_NAME_LINE).finditer(plain, start):
             if kind_of(above[1]):
                 index, position = index + plain.count("\n", position, above.start()), above.start()
