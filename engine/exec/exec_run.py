@@ -146,13 +146,15 @@ class ExecRun:
         notices = list(self._notices(command))
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
             self._tell(ours(f"The command died of a signal: {signal.strsignal(command.died_of)}."))
+        was_stopped = ending and ending.how in (How.CANCELLED, How.TIMED_OUT)
+        advice = list(self._where_the_findings_are(keeper.id)) if was_stopped else []
         status = _status(ending) if ending else log.provenance.exit_status
         as_printed = self._pin.format == "text" and not (self._options.filter or self._options.map)
         if as_printed and (not ending or ending.how in (How.NO_PROGRAM, How.IO_ERROR)):
             keeper.conclude(own, WHOLE, self._broken)
             self._tell(self._line(ending.message if ending else str(log.refusal)))
             return ExecAnswer(status, b"")
-        if as_printed and (text := self._whole(whole, notices)) is not None:
+        if as_printed and (text := self._whole(whole, [*notices, *advice])) is not None:
             keeper.conclude(own, WHOLE, self._broken)
             if chosen.is_broken:
                 self._tell(self._line(chosen.notice))
@@ -163,7 +165,7 @@ class ExecRun:
             keeper.note_own_envelope(own)
         held = [each for each in notices if command.output_held]  # an envelope says the others
         envelope = self._pin.fit(
-            self._refine(chosen.result), run_id, [*filter(None, [chosen.notice]), *held]
+            self._refine(chosen.result), run_id, [*filter(None, [chosen.notice]), *held, *advice]
         )
         return ExecAnswer(status, envelope.text + b"\n")
 
@@ -184,6 +186,11 @@ class ExecRun:
             yield f"Cancelled by {name}: this is the output so far."
         elif command.ending and command.ending.how is How.TIMED_OUT:
             yield f"Timeout: the command was ended after {self._timeout:g} s."
+
+    def _where_the_findings_are(self, run_id: str | None) -> Iterator[str]:
+        """A tool's report for people may explain its failures only at an end that never came."""
+        if run_id and self._routed and self._routed.launch.changes_form:
+            yield f"What {self._routed.name} had found by then: workbench replay {run_id}"
 
     def _line(self, text: str) -> str:
         return ours(escape_undecodable(Redactor(self._secrets).clean(text)))

@@ -15,7 +15,7 @@ from engine.authoring.companion import Block, Companion
 from engine.authoring.loading import load, name_of
 from engine.execution import watchdog
 from engine.execution.context import live_context
-from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
+from engine.execution.events import STDERR, Chunk, Ending, Event, How, Launch, Output
 from engine.execution.outcome import Invocation
 from engine.execution.people_output import line_intake
 from engine.execution.reducer import Reducer
@@ -70,17 +70,19 @@ class RoutedCompanion:
 
         `on_output` is given the same, where that is not the raw output.
         """
-        as_printed = None
+        as_printed = line_intake(self.launch.options.encoding)
         for event in events:
             blocks = self._give(event)
             if not self.launch.changes_form:
                 yield event
                 continue
             if blocks is None:  # the child has gone, and the raw output is all that there is
-                as_printed = as_printed or line_intake(self.launch.options.encoding)
                 blocks = list(
                     as_printed.feed(event) if isinstance(event, Chunk) else as_printed.finish()
                 )
+            elif isinstance(event, Chunk) and event.stream == STDERR:
+                # The child takes an unfinished line with it, and that may name the test that hangs.
+                list(as_printed.feed(event))
             for block in blocks:
                 on_output(block)
                 yield Chunk(block.stream, block.data, event.at_ms)

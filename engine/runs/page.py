@@ -4,6 +4,7 @@ Invariants: a page fits its budget; every line that is not the command's starts 
 whatever was asked for and is not on the page is named, with the command that gives it.
 """
 
+import re
 import shlex
 from bisect import bisect_right
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from engine.runs.selection import LineRange, Selection, compile_pattern
 
 BUDGET = Limit("budget", 8192, 1024, 65_536)
 CONTEXT = Limit("context", 0, 0, 1000)
+_GREPS_SYNTAX = r"\\[|<>]|\[\[:"  # it means something else here, and so finds nothing
 
 
 class PageRequest(NamedTuple):
@@ -157,6 +159,8 @@ class _Page:
         else:
             first = f"Run {run.id}: exit {run.exit_code}. {lines}{', stopped early' * run.stopped}."
         opening = [f"{first} {self._finding()}".rstrip()]
+        if not selection.matches and re.search(_GREPS_SYNTAX, self._request.grep or ""):
+            opening.append(r"The syntax is Python's, not grep's: write a|b, (a), \b and \d.")
         if run.lacks_middle:
             lost = "".join(f" Lines {a}-{b} were not kept." for a, b in selection.missing[:1])
             limit = RUN_LIMIT // MIB

@@ -7,24 +7,24 @@ import re
 import signal
 import sys
 import time
+import warnings
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, compress, count, repeat
-from operator import contains
+from itertools import count
 from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed
 from engine.result.errors import InvalidRequest
 from engine.runs.long_line import LongLine, PickedLine
+from engine.runs.matching import LineMatcher
 from engine.runs.output import line_batches
 from engine.runs.segments import Frame
 
 # Seconds of CPU time, which a busy machine does not use up.
 _SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
 _SECONDS_A_BYTE = 1e-7  # added for a batch of long lines
-_PLAIN_WORDS, _MOST_WORDS = r"""[\w |:;,/'"`=<>@#%&~!-]*+""", 10
 _RANGE = r"(?:(\d{1,15})(?:c(\d{1,15}))?)?(?:(-|:|\.\.)(\d{1,15})?)?"
 
 
@@ -66,6 +66,7 @@ class Selection:
         self.missing: list[tuple[int, int]] = []  # the first and last of lines that were not kept
         self.unsearched_from: int | None = None  # where a slow search gave up
         self._wanted, self._pattern, self._context = wanted, pattern, context
+        self._matcher = LineMatcher(pattern) if pattern else None
         self._room = enough
         self._most_for_a_line = enough // 8  # a page may shorten a long one, though not this far
         self._is_full = False
@@ -119,7 +120,8 @@ class Selection:
             self._pick(long_line.picked(number, from_column=number == self._wanted.first))
 
     def _search(self, pattern: re.Pattern[str], start: int, texts: list[str]) -> None:
-        hits = _matching(pattern, start, texts)
+        assert self._matcher
+        hits = [start + place for place in self._matcher.places(texts)]
         self.matches += len(hits) - bisect_left(hits, self._wanted.first)
         if self._is_full:
             return
@@ -153,7 +155,8 @@ class Selection:
 
 def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
     try:
-        return re.compile(text, re.IGNORECASE if ignore_case else 0)
+        with warnings.catch_warnings(action="ignore"):  # of what [[ may mean in a later Python
+            return re.compile(text, re.IGNORECASE if ignore_case else 0)
     except (re.error, OverflowError, RecursionError) as error:
         raise InvalidRequest(
             f"--grep is not a regular expression: {error}. To find ( [ * + ? or a backslash "
@@ -164,17 +167,6 @@ def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
 def _searched(pattern: re.Pattern[str], number: int, text: str) -> PickedLine:
     match = pattern.search(text)
     return PickedLine(number, text, match.start() if match else None)
-
-
-def _matching(pattern: re.Pattern[str], start: int, texts: list[str]) -> list[int]:
-    """The numbers of the lines that match. `error|warning` is several times quicker as words."""
-    words = pattern.pattern.split("|")
-    if len(words) > _MOST_WORDS or not re.fullmatch(_PLAIN_WORDS, pattern.pattern, re.ASCII):
-        return list(compress(count(start), map(pattern.search, texts)))
-    if pattern.flags & re.IGNORECASE:
-        words, texts = list(map(str.lower, words)), list(map(str.lower, texts))
-    found = (compress(count(start), map(contains, texts, repeat(word))) for word in words)
-    return sorted({*chain.from_iterable(found)})
 
 
 @contextmanager

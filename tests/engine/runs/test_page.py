@@ -239,3 +239,9 @@ def test_a_huge_line_is_never_held_whole():
         assert tracemalloc.get_traced_memory()[1] < 20_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("grep", [r"error\|warning", "[[:alpha:]]", r"\<error\>"])
+def test_no_match_for_a_pattern_in_greps_syntax_names_the_cause(grep, recwarn):
+    heading, advice = show(keep(out(b"error\n")), grep=grep)
+    assert "No match" in heading and "not grep's" in advice and not recwarn

@@ -1,5 +1,7 @@
 """`workbench exec` through a project's own companion, however that behaves."""
 
+import subprocess
+import sys
 import textwrap
 from contextlib import closing
 
@@ -10,7 +12,7 @@ from engine.exec import routed
 from engine.exec.exec_run import ExecRun
 from engine.execution.request import Options
 from engine.routing import Route
-from tests.support import workbench, write_companion
+from tests.support import WORKBENCH, wait_for, workbench, write_companion
 
 TOOL = """#!/bin/sh
 echo "$@" >> starts
@@ -136,3 +138,20 @@ def test_a_companion_that_holds_the_command_up_is_stopped(monkeypatch, tmp_path,
 def test_without_trust_the_log_serves_and_a_line_says_why(build):
     answer = build(WORKBENCH_TRUST="")
     assert "seen by acme" not in answer and "[wb] acme was not used" in answer
+
+
+def test_a_stopped_pytest_names_the_test_that_hangs_and_where_its_failures_are(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import time\n"
+        "def test_wrong(): raise ValueError('the ' + 'cause')\n"
+        "def test_hangs(): open('ready', 'w'); time.sleep(600)\n"
+    )
+    words = [*WORKBENCH, "exec", "--", sys.executable, "-m", "pytest", "-v"]
+    with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        wait_for((tmp_path / "ready").exists)
+        wait_for(lambda: b"test_wrong" in workbench("show", "last", cwd=tmp_path).stdout)
+        process.terminate()
+        answer = process.stdout.read()
+    assert "test_it.py::test_hangs" in answer
+    replay = answer.rpartition("workbench ")[2].split()
+    assert b"ValueError: the cause" in workbench(*replay, cwd=tmp_path).stdout
