@@ -155,6 +155,12 @@ def test_a_timeout_ends_the_command_and_says_so():
     assert (ours.returncode, notice[:12], is_running(pid)) == (124, "[wb] Timeout", False)
 
 
+def test_a_stopped_run_says_no_line_twice():
+    answer = execute(*sh("seq 9000 >&2; exec sleep 600"), flags=["--timeout", "1"]).stdout
+    lines = answer.splitlines()
+    assert b"9000" in lines and len(set(lines)) == len(lines) and b"stderr" not in answer
+
+
 def test_a_background_child_that_holds_the_output_lives_on_and_may_print(tmp_path):
     go, done = tmp_path / "go", tmp_path / "done"
     child = f"until [ -e {go} ]; do sleep 0.05; done; seq 100000 && touch {done}"
