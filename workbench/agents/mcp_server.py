@@ -4,9 +4,12 @@ Invariant: it starts no command and loads no companion, since an agent's MCP ser
 its sandbox. The SDK takes a second to import, so only `workbench mcp` imports this module.
 """
 
+from typing import Annotated
+
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator
 
 from engine.result.errors import InvalidRequest
 from engine.runs.kept_run import find_run, list_runs
@@ -17,6 +20,9 @@ from engine.version import __version__
 from workbench.reports.runs_report import runs_text
 
 MOST_RUNS = 20
+# Models send null for "not given", and a number for one line. A wider type would not do: the SDK
+# would then read a pattern such as [1] as JSON.
+_Text = Annotated[str, BeforeValidator(lambda given: "" if given is None else str(given))]
 
 
 async def runs() -> str:
@@ -31,7 +37,7 @@ async def runs() -> str:
 
 
 # Async, so that the SDK calls it in the main thread, where a signal can stop an endless pattern.
-async def show(run: str = "last", grep: str = "", lines: str = "") -> str:
+async def show(run: str = "last", grep: _Text = "", lines: _Text = "") -> str:
     """Read or search the whole output of a command that already ran, without running it again.
 
     run is a run's id, or last. grep is a Python regular expression. lines is a range, as 120-180.

@@ -27,6 +27,8 @@ async def test_the_official_client_reads_a_kept_run():
         assert not failed and "2500: 2500\n2501: 2501\n" in found
         printed = workbench("show", run, "--lines", "7-9").stdout.decode()
         assert await said("show", run="last", lines="7-9") == (False, printed)
+        assert (await said("show", grep=None, lines=7))[1].endswith("\n7: 7\n")
+        assert (await said("show", grep="[7]", lines="1-9"))[1].endswith("\n7: 7\n")
         for wrong in ({"run": "../nope"}, {"grep": "("}, {"lines": "x"}):
             failed, message = await said("show", **wrong)
             assert failed and next(iter(wrong.values())) in message
