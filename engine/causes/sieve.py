@@ -16,7 +16,8 @@ from engine.causes import signs
 from engine.causes.printed import as_printed, shortened
 
 _LONGEST_LINE = 400  # characters
-_FEW_LINES, _LONGEST_OF_FEW = 4, 2000  # as when the output is one line of JSON
+# Where the output is only a few lines, they share this many characters, so that they fill a budget.
+_SHARED_BY_FEW, _LONGEST_OF_FEW = 12_000, 2000
 
 _PIECE_BYTES = 32 * 1024
 _END_BYTES = 384 * 1024
@@ -60,12 +61,11 @@ class KeptLine:
 
     __slots__ = ("number", "shape", "shortened", "sign", "text")
 
-    def __init__(self, number: int, raw: bytes, one_of_few: bool = False) -> None:
+    def __init__(self, number: int, raw: bytes, room: int = _LONGEST_LINE) -> None:
         text = as_printed(raw)
         self.number = number
         self.sign = signs.sign_of(text)
-        has_room = one_of_few and self.sign not in signs.ROLES
-        self.text = shortened(text, _LONGEST_OF_FEW if has_room else _LONGEST_LINE)
+        self.text = shortened(text, _LONGEST_LINE if self.sign in signs.ROLES else room)
         self.shortened = self.text != text
         self.shape = _shapes_in(raw)[0]
 
@@ -111,8 +111,9 @@ class Sieve:
         raw = dict(enumerate(start, 1)) | dict(enumerate(end, self.line_count - len(end) + 1))
         for stream_end in self.stream_ends.values():
             raw.update(stream_end)
-        if self.line_count <= _FEW_LINES:
-            return [KeptLine(number, raw[number], one_of_few=True) for number in sorted(raw)]
+        room = min(_SHARED_BY_FEW // max(self.line_count, 1), _LONGEST_OF_FEW)
+        if room > _LONGEST_LINE:
+            return [KeptLine(number, raw[number], room) for number in sorted(raw)]
         return [
             self._passages.get(number) or KeptLine(number, raw[number])
             for number in sorted({*raw, *self._passages})

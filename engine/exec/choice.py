@@ -38,6 +38,8 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
         return Preferred(log, True, notice)
     if routed.error:
         why = clip(str(routed.error.get("Message")).partition("\n")[0], _REASON_BYTES)
+        if routed.error["Code"] == codes.TIMEOUT:  # its advice names a flag that `exec` lacks
+            why = why.partition(". ")[0] + "."
         notice = f"The companion {name} gave {routed.error['Code']}, so this is the log. {why}"
         return Preferred(log, True, notice, is_broken=routed.outcome != codes.UNSUPPORTED)
     if codes.ARGUMENT_IGNORED in routed.reasons:

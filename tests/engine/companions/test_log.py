@@ -124,6 +124,11 @@ def test_a_long_line_shows_its_error_at_the_smallest_budget(format, length):
     assert b"error: link step broke" in render(result, format, 1024)
 
 
+def test_a_few_long_lines_fill_the_budget():
+    code = "for letter in 'abcdefghij': print((letter * 5 + ' ') * 200)"
+    assert len(render(run("log", *python(code)), "text", 8192)) > 7000
+
+
 def test_a_secret_of_the_environment_is_not_cut_in_two():
     secret = "Zq8" + "vK2mW9xLp4" * 3
     code = "import os; print('error:', 'a' * 280, os.environ['MY_TOKEN'], 'b' * 900); exit(1)"
