@@ -26,6 +26,8 @@ _FIRST_TRIES = {
     "diagnostics": "workbench open {} -- echo 'main.c:3:9: warning: unused x [-Wunused]'",
     "tests": r"workbench open {} -- printf 'ok 1 - adds\nnot ok 2 - divides\n# math.t:9: got 3\n'",
     "lines": "workbench open {} -- ls -l",
+    "log": "workbench open {} -- ls -l",
+    "cc": "workbench open {} -- echo 'main.c:3:9: warning: unused x [-Wunused]'",
     "jc": "workbench open {} --param parser=ls -- ls -l",
     "jsonl": "workbench open {} -- echo '[1, 2, 3]'",
     "mypy": "workbench open {} -- .",

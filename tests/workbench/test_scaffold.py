@@ -80,7 +80,8 @@ def test_a_copy_of_each_built_in_stands_alone(source):
 
 
 @pytest.mark.parametrize(
-    "source", ["lines", "jc", "jsonl", pytest.param("rg-search", marks=pytest.mark.needs("rg"))]
+    "source",
+    ["lines", "log", "cc", "jc", "jsonl", pytest.param("rg-search", marks=pytest.mark.needs("rg"))],
 )
 def test_the_next_command_has_the_arguments_that_its_source_needs(source):
     line = next_command(scaffold("mine", source, Path("my companions")), source)

@@ -16,47 +16,57 @@ from workbench.cli.parser import HelpWanted, Parser
 from workbench.cli.reply import Reply, failure_reply
 from workbench.cli.streams import deliver, tell
 
-COMMANDS = {
-    "open": "Debug a companion on a live command, a fixture or a kept run, in the app.",
-    "exec": "Run any command, and print its output or, if that is long, the cause.",
-    "run": "Run a command through a companion and print one envelope.",
-    "runs": "List the kept runs.",
-    "show": "Read or search the output of a kept run.",
-    "record": "Run a command and save it as a fixture.",
-    "replay": "Print the envelope of a fixture or a kept run, starting nothing.",
-    "check": "Replay fixtures and compare them with their expected envelopes.",
-    "rerecord": "Run fixtures' commands again, and show how their envelopes differ.",
-    "pin": "Add an expected envelope to a fixture, or remove one.",
-    "relink": "Point fixtures at a companion that has moved.",
-    "audit": "Replay fixtures under bad conditions, to catch a companion that misleads.",
-    "sweep": "List each budget at which a fixture's envelope changes.",
-    "shrink": "Cut a failing fixture to the fewest records that fail the same way.",
-    "transform": "Reduce a JSON document to one envelope.",
-    "new": "Write a small working companion to start from.",
-    "list": "List the companions, tasks and transforms.",
-    "setup": "Tell a coding agent about exec, and have its commands routed there.",
-    "hook": "Answer an agent's hook. `setup --hook` installs it.",
-    "mcp": "Serve runs and show to an agent, over MCP.",
-    "trust": "Let this project's companions be loaded by name and by route.",
-    "schema": "Print the JSON Schema of a format.",
+_GROUPS = {
+    "Run a command": {
+        "exec": "Run any command, and print its output or, if long, the cause.",
+        "run": "Run a command through a companion and print one envelope.",
+        "transform": "Reduce a JSON document to one envelope.",
+        "schema": "Print the JSON Schema of a format.",
+    },
+    "Go back to a run": {
+        "runs": "List the kept runs.",
+        "show": "Read or search the output of a kept run.",
+        "replay": "Print the envelope of a fixture or a kept run, starting nothing.",
+    },
+    "Write and debug a companion": {
+        "list": "List the companions, tasks, transforms and routes.",
+        "new": "Write a small working companion to start from.",
+        "open": "Debug a companion on a command, a fixture or a kept run.",
+    },
+    "Keep fixtures": {
+        "record": "Save a new run, or a kept one, as a fixture.",
+        "check": "Replay fixtures and compare them with their expected envelopes.",
+        "audit": "Replay fixtures under bad conditions, to catch misleading answers.",
+        "pin": "Add an expected envelope to a fixture, or remove one.",
+        "rerecord": "Run fixtures' commands again, and show how their envelopes differ.",
+        "relink": "Point fixtures at a companion that has moved.",
+        "shrink": "Cut a failing fixture to the fewest records that fail the same way.",
+        "sweep": "List each budget at which a fixture's envelope changes.",
+    },
+    "Set up a coding agent": {
+        "setup": "Tell a coding agent about exec, and have its commands routed there.",
+        "trust": "Let this project's companions be loaded by name and by route.",
+        "hook": "Answer an agent's hook. `setup --hook` installs it.",
+        "mcp": "Serve `runs` and `show` to an agent, over MCP.",
+    },
 }
+COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
 
 _HELP = """\
 usage: workbench [COMMAND] [OPTIONS] [-- NATIVE ARGUMENTS]
 
-Reduce a command's output to a small JSON envelope that says what it left out.
+Reduce a command's output to a short answer that says what it left out.
 With no command, open the app.
 
-commands:
 {commands}
 
 examples:
-  workbench                                  the app, with a demo
-  workbench exec -- make                     a short answer that holds the cause
-  workbench run git-status                   one envelope
-  workbench run lines --budget 1024 -- make  any command, in 1,024 bytes
-  workbench open rg-search -- TODO .         watch it, slide the budget, save it
-  workbench check                            replay everything under fixtures/
+  workbench                             the app, with a demo
+  workbench exec -- make                a short answer that holds the cause
+  workbench show last --grep error      search what that answer left out
+  workbench run git-status              one JSON envelope
+  workbench open rg-search -- TODO .    watch it, slide the budget, save it
+  workbench check                       replay everything under fixtures/
 
 `workbench COMMAND --help` shows a command's options; `--version` the version.
 """
@@ -94,8 +104,7 @@ def _fill_closed_descriptors() -> None:
 
 def _dispatch(name: str, words: list[str], release_signals: Callable[[], object]) -> Reply:
     if name in ("-h", "--help", "help"):
-        commands = "\n".join(f"  {command:<10} {summary}" for command, summary in COMMANDS.items())
-        return Reply(0, _HELP.format(commands=commands))
+        return Reply(0, _help())
     if name in ("-V", "--version"):
         return Reply(0, f"workbench {__version__}\n")
     split = words.index("--") if "--" in words else len(words)
@@ -115,6 +124,14 @@ def _dispatch(name: str, words: list[str], release_signals: Callable[[], object]
         failure = Failure(codes.INVALID_REQUEST, str(error), codes.STATUS_WRONG_CALL)
         return failure_reply(name, own, failure)
     return reply
+
+
+def _help() -> str:
+    groups = (
+        "\n".join([f"{title}:", *(f"  {name:<10} {summary}" for name, summary in group.items())])
+        for title, group in _GROUPS.items()
+    )
+    return _HELP.format(commands="\n\n".join(groups))
 
 
 def _no_such_command(name: str) -> str:

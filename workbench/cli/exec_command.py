@@ -29,7 +29,7 @@ def configure(parser: Parser) -> None:
     add("--explain", action="store_true", help="say which companion would read it; run nothing")
     add("--no-keep", action="store_true", help="do not keep this run")
     parser.add_envelope_options(DEFAULT_FORMAT, DEFAULT_BUDGET)
-    parser.add_reduction_options()
+    parser.add_reduction_options(fills_budget=True)
     parser.add_command_options(attached=True)
     parser.examples(
         "workbench exec -- make -j8",

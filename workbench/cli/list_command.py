@@ -4,7 +4,9 @@ What is installed is loaded, each under supervision. A project's own files are o
 """
 
 import ast
+import os
 import shutil
+from textwrap import fill
 from typing import Any
 
 from engine.authoring.loading import load
@@ -24,6 +26,7 @@ from workbench.wording import visible
 Listing = dict[str, Any]
 
 _LOADING_SECONDS = 10
+_NARROWEST_COLUMN = 30
 
 
 def configure(parser: Parser) -> None:
@@ -48,15 +51,31 @@ def execute(arguments: Arguments) -> Reply:
     width = max(len(visible(listing["name"])) for listing in listings)
     lines = [line for listing in listings for line in _lines(listing, width)]
     lines += ["", "`workbench exec` routes these, and gives any other command to log:"]
-    lines += map(visible, _route_lines(routes))
+    lines += _route_lines(routes)
     return Reply(0, "\n".join([*lines, "", "Start your own: workbench new NAME", ""]))
 
 
 def _route_lines(routes: RouteTable) -> list[str]:
     labels = {name: name or "(left alone)" for name in routes.companions.values()}
     width = max(map(len, labels.values()))
-    lines = [f"{labels[name]:<{width}}  {', '.join(routes.commands_of(name))}" for name in labels]
-    return [*lines, "", *routes.warnings] if routes.warnings else lines
+    lines = [_row(labels[name], width, ", ".join(routes.commands_of(name))) for name in labels]
+    return [*lines, "", *map(visible, routes.warnings)] if routes.warnings else lines
+
+
+def _row(name: str, width: int, text: str) -> str:
+    """On a terminal the text wraps within its column. Elsewhere it is one line, for grep."""
+    start = f"{visible(name):<{width}}  "
+    columns = shutil.get_terminal_size().columns
+    if not os.isatty(1) or columns - len(start) < _NARROWEST_COLUMN or not text:
+        return start + visible(text)
+    hanging = " " * (len(start) + 4)
+    return fill(
+        visible(text),
+        columns,
+        initial_indent=start,
+        subsequent_indent=hanging,
+        break_on_hyphens=False,
+    )
 
 
 def _declared(name: str, definition: Definition) -> Listing:
@@ -145,5 +164,5 @@ def _lines(listing: Listing, width: int) -> list[str]:
         )
     if listing["problem"]:
         notes.append(f"  Does not load: {listing['problem']}")
-    names = [visible(listing["name"]), *[""] * (len(notes) - 1)]
-    return [f"{name:<{width}}  {visible(note)}" for name, note in zip(names, notes, strict=True)]
+    names = [listing["name"], *[""] * (len(notes) - 1)]
+    return [_row(name, width, note) for name, note in zip(names, notes, strict=True)]

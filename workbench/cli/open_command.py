@@ -15,8 +15,14 @@ from workbench.session.session import Session
 
 
 def configure(parser: Parser) -> None:
-    parser.add_companion("[COMPANION|FIXTURE|RUN]", optional=True)
-    parser.add_other_companion()
+    parser.replays()
+    parser.add_companion(
+        "[COMPANION|FIXTURE|RUN]",
+        optional=True,
+        meaning="a name from `workbench list` or path.py[:Class], a fixture's directory, or a "
+        "kept run's id or last; with none, the home screen",
+    )
+    parser.add_other_companion("a kept run")
     parser.add_patience()
     parser.add_envelope_options()
     parser.add_reduction_options()

@@ -19,9 +19,9 @@ from engine.result.limits import CAPTURE_LIMIT, DEFAULT_TIMEOUT, MAX_ITEMS, RECO
 Arguments = argparse.Namespace
 
 _LIMIT_HELP = {
-    MAX_ITEMS.name: ("N", "examples in a preview"),
-    RECORD_LIMIT.name: ("BYTES", "the longest record"),
-    CAPTURE_LIMIT.name: ("BYTES", "the longest document"),
+    MAX_ITEMS.name: ("N", "examples in a preview", "{:,} or the companion's own"),
+    RECORD_LIMIT.name: ("BYTES", "the longest record", "{:,} or the companion's own"),
+    CAPTURE_LIMIT.name: ("BYTES", "the longest document", "{:,}"),
 }
 
 
@@ -69,24 +69,32 @@ class Parser(argparse.ArgumentParser):
     def examples(self, *lines: str) -> None:
         self.epilog = "examples:\n" + "\n".join(f"  {line}" for line in lines)
 
-    def add_companion(self, metavar: str = "COMPANION", optional: bool = False) -> None:
+    def replays(self) -> None:
+        """Say so, since the defaults in the help are those of a live run."""
+        self.description = (
+            f"{self.description}\n\n"
+            "A replay starts from the format, budget and options that were stored with it.\n"
+            "The defaults below apply where none were."
+        )
+
+    def add_companion(
+        self,
+        metavar: str = "COMPANION",
+        optional: bool = False,
+        meaning: str = "a name from `workbench list`, or path.py[:Class]",
+    ) -> None:
         self._takes_native = True
         self.usage = f"%(prog)s {metavar} [OPTIONS] [-- NATIVE ARGUMENTS]"
-        self.add_argument(
-            "companion",
-            metavar=metavar,
-            nargs="?" if optional else None,
-            help="a name from `workbench list`, or path.py[:Class]",
-        )
+        nargs = "?" if optional else None
+        self.add_argument("companion", metavar=metavar, nargs=nargs, help=meaning)
 
     def takes_any_word(self, *options: str) -> None:
         """The value of these may start with a dash, as in `--grep -Werror`."""
         self._any_word_options = options
 
-    def add_other_companion(self) -> None:
-        self.add_argument(
-            "--companion", dest="other", metavar="NAME", help="try this one on the same output"
-        )
+    def add_other_companion(self, subject: str) -> None:
+        meaning = f"read {subject} with this one, in place of its own"
+        self.add_argument("--companion", dest="other", metavar="NAME", help=meaning)
 
     def add_native_command(self) -> None:
         self._takes_native = True
@@ -104,18 +112,24 @@ class Parser(argparse.ArgumentParser):
         add("--namespace", metavar="WORD", help="the first word of agentout's schema")
 
     def add_reduction_options(
-        self, limits: Iterable[Limit] = (MAX_ITEMS, RECORD_LIMIT, CAPTURE_LIMIT)
+        self,
+        limits: Iterable[Limit] = (MAX_ITEMS, RECORD_LIMIT, CAPTURE_LIMIT),
+        fills_budget: bool = False,
     ) -> None:
         """Those that a replay can change."""
         add = self.add_argument_group("the reduction").add_argument
-        add("--param", action="append", dest="params", metavar="K=V", help="a parameter")
+        meaning = "a parameter of the companion; may be repeated"
+        add("--param", action="append", dest="params", metavar="K=V", help=meaning)
         for limit in limits:
-            unit, meaning = _LIMIT_HELP[limit.name]
+            unit, meaning, default = _LIMIT_HELP[limit.name]
+            if fills_budget and limit is MAX_ITEMS:
+                default = "as many as fit the budget"
+            span = f"{limit.lowest:,} to {limit.highest:,}"
             add(
                 f"--{limit.name}",
                 type=whole_number,
                 metavar=unit,
-                help=f"{meaning}; {_range(limit)}",
+                help=f"{meaning}; {span}, default {default.format(limit.default)}",
             )
         add("--filter", metavar="EXPR", help="JMESPath: keep the data only if this is true")
         add("--map", metavar="EXPR", help="JMESPath: replace the data with this")
@@ -123,16 +137,21 @@ class Parser(argparse.ArgumentParser):
     def add_command_options(self, attached: bool = False) -> None:
         """Those that only a live run has. An `attached` command is run as it was typed."""
         add = self.add_argument_group("the native command").add_argument
-        timeout, stdin = ("none", "ours") if attached else (DEFAULT_TIMEOUT, "none")
+        timeout, stdin = ("none", "the caller's") if attached else (DEFAULT_TIMEOUT, "none")
         add("--timeout", type=seconds, metavar="SECONDS", help=f"default {timeout}")
         add("--cwd", metavar="DIR", help="run it there")
-        add("--env", action="append", metavar="K=V", help="set a variable for it")
+        add("--env", action="append", metavar="K=V", help="set a variable for it; may be repeated")
         add("--stdin", metavar="FILE|-", help=f"give it this input; by default it has {stdin}")
         add("--encoding", metavar="NAME", help="of its output; default utf-8")
         if not attached:
             add("--program", metavar="WORDS", help="start this instead, as in 'uv run pytest'")
             add("--input", metavar="FILE|-", help="read saved output instead, and start nothing")
-            add("--exit-code", type=whole_number, metavar="N", help="how the saved run ended")
+            add(
+                "--exit-code",
+                type=whole_number,
+                metavar="N",
+                help="with --input: how that run ended",
+            )
 
     def add_patience(self) -> None:
         self.add_argument(
@@ -196,7 +215,3 @@ def seconds(text: str) -> float:
     if not value > 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
     return value
-
-
-def _range(limit: Limit) -> str:
-    return f"{limit.lowest:,} to {limit.highest:,}, default {limit.default:,}"

@@ -17,9 +17,13 @@ from workbench.wording import byte_size, visible
 
 def configure(parser: Parser) -> None:
     parser.add_companion(optional=True)
+    parser.usage = (
+        "%(prog)s COMPANION --out DIR [OPTIONS] [-- NATIVE ARGUMENTS]\n"
+        "       %(prog)s --from RUN --out DIR [OPTIONS]"
+    )
     add_destination(parser)
     parser.add_argument("--from", dest="run", metavar="RUN", help="a kept run; nothing is started")
-    parser.add_other_companion()
+    parser.add_other_companion("the kept run")
     parser.add_argument(
         "--pin",
         action="append",

@@ -9,10 +9,11 @@ from workbench.cli.reply import Reply, envelope_reply, supervised
 
 
 def configure(parser: Parser) -> None:
+    parser.replays()
     add = parser.add_argument
     add("subject", metavar="FIXTURE|RUN", help="a directory, or a kept run's id, or last")
     add("--skip", type=whole_number, metavar="N", help="start each list at item N + 1")
-    parser.add_other_companion()
+    parser.add_other_companion("the output")
     parser.add_patience()
     parser.add_envelope_options()
     parser.add_reduction_options()

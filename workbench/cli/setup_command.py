@@ -23,7 +23,7 @@ def configure(parser: Parser) -> None:
     add = parser.add_argument
     choices = (*HOST_NAMES, _ANY_OTHER)
     add("agent", type=str.lower, choices=choices, help="`agents` is any that reads AGENTS.md")
-    add("--hook", action="store_true", help="also route the agent's commands by itself")
+    add("--hook", action="store_true", help="also install the hook, which puts exec before builds")
     add("--dry-run", action="store_true", help="show the changes, and make none")
     add("--remove", action="store_true", help="undo all that setup did for this agent")
     parser.examples("workbench setup claude --hook", "workbench setup claude --remove")

@@ -19,6 +19,7 @@ from workbench.wording import byte_size, visible
 
 
 def configure(parser: Parser) -> None:
+    parser.replays()
     parser.add_argument("fixture", metavar="FIXTURE", help="its directory")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--markdown", action="store_true", help="print a report for a pull request")

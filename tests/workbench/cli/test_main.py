@@ -28,10 +28,23 @@ def test_the_help_lists_every_command(capfd):
     assert stdout.endswith(f"workbench {__version__}\n")
 
 
-@pytest.mark.parametrize("command", ["run", "transform", "schema"])
-def test_a_commands_help_has_examples(capfd, command):
-    assert main([command, "--help"]) == 0
-    assert f"examples:\n  workbench {command} " in capfd.readouterr().out
+@pytest.mark.parametrize("words", [[], *([command] for command in COMMANDS)], ids=" ".join)
+def test_a_help_has_examples_and_fits_a_terminal(capfd, words):
+    assert main([*words, "--help"]) == 0
+    stdout = capfd.readouterr().out
+    assert "workbench" in stdout.partition("\nexamples:\n")[2]
+    assert [line for line in stdout.splitlines() if len(line) > 80] == []
+
+
+def test_list_wraps_within_its_columns_on_a_terminal_only(capfd, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert main(["list"]) == 0
+    piped = capfd.readouterr().out
+    monkeypatch.setattr(os, "isatty", lambda descriptor: True)
+    assert main(["list"]) == 0
+    wrapped = capfd.readouterr().out
+    assert max(map(len, wrapped.splitlines())) <= 80 < max(map(len, piped.splitlines()))
+    assert wrapped.split() == piped.split()
 
 
 def test_a_mistyped_command_gets_a_suggestion(capfd):
