@@ -19,8 +19,8 @@ from engine.debugger.quoting import scalars_in, words_of, words_of_record, words
 from engine.debugger.timeline import Timeline
 from engine.debugger.trials import LINES_AROUND, makes_a_difference
 
-MOST_TRIED = 300  # causes in one run
-
+_MOST_TRIED = 300  # causes in one run
+_LAST_CAUSES = 3
 _CLOSING_LINES = 20  # of the run, which end every trial: a companion may wait for them
 _LINES_UNFOLDED = 2000  # at the end of the run, where causes that look alike are each tried
 _LINES_EXPLAINING = 30  # after a cause, where an indented error is a part of it
@@ -85,8 +85,10 @@ def _causes(timeline: Timeline) -> Generator[None, None, dict[int, str]]:
         yield
     in_order = sorted(texts)
     first_of_kind = {signs.kind_of(texts[at]): at for at in reversed(in_order)}
-    by_interest = dict.fromkeys([*in_order[-3:], *sorted(first_of_kind.values()), *in_order])
-    return {at: signs.sign_of(texts[at]) for at in sorted(list(by_interest)[:MOST_TRIED])}
+    by_interest = dict.fromkeys(
+        [*in_order[-_LAST_CAUSES:], *sorted(first_of_kind.values()), *in_order]
+    )
+    return {at: signs.sign_of(texts[at]) for at in sorted(list(by_interest)[:_MOST_TRIED])}
 
 
 class _Judge:
@@ -112,30 +114,41 @@ class _Judge:
             self._grave = {signs.ERROR if signs.ERROR in causes.values() else signs.PLACE}
 
     def blind_spot_at(self, position: int) -> BlindSpot | None:
-        record = self._timeline.record(position)
+        timeline = self._timeline
+        record = timeline.record(position)
         words = words_of_record(record)
-        is_quoted = any(words <= item for item in self._items)
-        if is_quoted or makes_a_difference(
-            self._timeline, [], record, after := self._after(position)
-        ):
+        after = self._after(position)
+        if self._is_quoted(position, record) or makes_a_difference(timeline, [], record, after):
             self._last_noticed = position
             return None
         in_error = words <= self._error
-        if self._timeline.streams and record.stream not in self._timeline.streams:
+        if timeline.streams and record.stream not in timeline.streams:
             is_lost = self._is_grave(position, record) and not in_error
             missed = is_lost or self._would_be_picked(record, after)
             return BlindSpot(position, record, Miss.NEVER_GOT, in_error) if missed else None
-        if makes_a_difference(self._timeline, [], record, after, twice=True):
+        if makes_a_difference(timeline, [], record, after, twice=True):
             return BlindSpot(position, record, Miss.NEVER_ADDED, in_error)
         if not self._is_grave(position, record) or (in_error and self._gave_up):
             return None
-        before = self._timeline.records(position - LINES_AROUND, position)
+        before = timeline.records(position - LINES_AROUND, position)
         is_paraphrased = any(phrase <= words for phrase in self._phrases)
-        if is_paraphrased or makes_a_difference(self._timeline, before, record, after):
+        if is_paraphrased or makes_a_difference(timeline, before, record, after):
             self._last_noticed = position
             return None
-        (row,) = self._timeline.rows(position, position + 1, compare_states=False)
+        (row,) = timeline.rows(position, position + 1, compare_states=False)
         return None if row.unrecognized else BlindSpot(position, record, Miss.IGNORED, in_error)
+
+    def _is_quoted(self, position: int, record: Record) -> bool:
+        """Whether an item holds all its words. An item that is nearly the same may do so by chance,
+        so for the last causes, which a companion is likeliest to lose, a change must show too."""
+        words = words_of_record(record)
+        is_held = any(words <= item for item in self._items)
+        if not is_held or position not in list(self._causes)[-_LAST_CAUSES:]:
+            return is_held
+        before = self._timeline.records(position - LINES_AROUND, position)
+        altered = Record(record.stream, re.sub(r"\w(?=\W*+$)", r"\g<0>x", record.text, count=1))
+        after, trial = self._after(position), self._timeline.trial
+        return trial([*before, record, *after]).data != trial([*before, altered, *after]).data
 
     def _is_grave(self, position: int, record: Record) -> bool:
         explains = record.plain[:1].isspace() and position - self._last_noticed <= _LINES_EXPLAINING

@@ -24,7 +24,7 @@ class Selection:
         wanted: Callable[[Row], bool],
         worth_reading: Callable[[int, int], bool] = lambda start, stop: True,
     ) -> None:
-        self.read = 0  # records
+        self._read = 0  # records
         self._timeline = timeline
         self._wanted = wanted
         self._worth_reading = worth_reading
@@ -37,12 +37,16 @@ class Selection:
 
     @property
     def is_complete(self) -> bool:
-        return self.read == len(self._timeline)
+        return self._read == len(self._timeline)
+
+    @property
+    def percent_read(self) -> int:
+        return 100 if self.is_complete else 100 * self._read // len(self._timeline)
 
     def advance(self) -> None:
-        start, self.read = self.read, min(self.read + _RECORDS_AT_ONCE, len(self._timeline))
-        if self._worth_reading(start, self.read):
-            for row in filter(self._wanted, self._timeline.rows(start, self.read)):
+        start, self._read = self._read, min(self._read + _RECORDS_AT_ONCE, len(self._timeline))
+        if self._worth_reading(start, self._read):
+            for row in filter(self._wanted, self._timeline.rows(start, self._read)):
                 if (marks := row[2:]) not in self._distinct_marks:
                     self._distinct_marks.append(marks)
                 self._positions.append(row.position)

@@ -166,8 +166,8 @@ class Records(Viewport[_Line | str]):
             title.append(f" of {steps[view.step].name}")
         if listing.length:
             title.append((f" · {self._cursor + 1:,} / {listing.length:,}", "dim"))
-        if listing.share_read < 1:
-            title.append((f" · {listing.share_read:.0%} read", "dim"))
+        if listing.percent_read < 100:
+            title.append((f" · {listing.percent_read}% read", "dim"))
         elif view.cursor is None and session.recording.running:
             title.append((" · following", "dim"))
         return title
@@ -175,7 +175,7 @@ class Records(Viewport[_Line | str]):
     def _why_empty(self) -> str:
         session, navigation = self._session, self._session.navigation
         if (only := navigation.view.only) and session.readout and session.readout.records:
-            is_known = session.readout.studied and navigation.listing.share_read == 1
+            is_known = session.readout.studied and navigation.listing.percent_read == 100
             return f"{_NONE_LISTED[only]} Press v for other records." if is_known else "Looking…"
         if session.recording.running:
             return "Waiting for the command to print. Press x to stop it."

@@ -149,7 +149,7 @@ class Listing(NamedTuple):
     rows: list[Row] = []
     first: int = 0  # the index in the list of the first of them
     length: int = 0  # of the list, which a filter makes shorter than the run
-    share_read: float = 1  # of the run, by a filter that is still at work
+    percent_read: int = 100  # of the run, by a filter that is still at work
     items: dict[int, ItemPlace] = {}  # that these records became
 
 

@@ -61,13 +61,13 @@ class ReplayState:
         return any(self._study(timeline).advance() for timeline in timelines)
 
     def progress(self) -> object:
-        """All that a readout depends on."""
+        """It changes when a new readout is worth sending."""
         selection = self._selection()
         studies = map(self._study, self.travel.timelines)
         return (
             *(self.view, self.finished, [len(each) for each in self.travel.timelines]),
-            selection is not None and (selection, selection.read),
-            [(study.is_done, len(study.blind_spots)) for study in studies],
+            selection is not None and (selection, selection.percent_read, bool(len(selection))),
+            [study.progress for study in studies],
         )
 
     def readout(self) -> Readout:
@@ -157,9 +157,9 @@ class ReplayState:
         origins = self._study(timeline).origins
         known = origins.item_of if origins else {}
         items = {row.position: known[row.position] for row in rows if row.position in known}
-        share = 1 if selection is None or selection.is_complete else selection.read / len(timeline)
+        percent = 100 if selection is None else selection.percent_read
         cursor = rows[index - first].position if rows else cursor
-        return cursor, Listing(rows, first, len(listed), share, items)
+        return cursor, Listing(rows, first, len(listed), percent, items)
 
     def _envelope(self, timeline: Timeline | None, cursor: int) -> Shown | None:
         """What the envelope pane should show, if that has changed."""

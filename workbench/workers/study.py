@@ -16,6 +16,8 @@ from engine.result.result import Result
 from workbench.workers.messages import RecordKind
 from workbench.workers.row_text import ROW_CHARACTERS
 
+_RECORDS_WORTH_SHOWING = 50
+
 
 class Study:
     def __init__(self, timeline: Timeline, refine: Callable[[Result], Result]) -> None:
@@ -26,6 +28,11 @@ class Study:
         self._refine = refine
         self._steps = self._work()
         self._selections: dict[RecordKind, Selection] = {}
+
+    @property
+    def progress(self) -> object:
+        traced = len(self.origins.item_of) if self.origins else 0
+        return self.is_done, len(self.blind_spots), traced // _RECORDS_WORTH_SHOWING
 
     def advance(self) -> bool:
         """False if there is nothing to do, now or any more."""

@@ -55,6 +55,11 @@ def test_a_last_diagnostic_that_was_never_added(count, severity, exit_code):
     assert spots == [(3 * (count - 1), Miss.NEVER_ADDED)]
 
 
+def test_a_lost_diagnostic_whose_words_another_item_holds():
+    output = ["a.c:1: error: wrong", "  a.c 2 error", "a.c:2: error: wrong"]
+    assert found(NeverFlushes, stderr=output) == [(2, Miss.NEVER_ADDED)]
+
+
 def test_a_diagnostic_is_not_lost_because_the_next_is_far_away():
     first, second = "a.c:1: error: one thing", "a.c:2: error: another"
     output = [first, *["compiling"] * 500, second, *["compiling"] * 500]
