@@ -21,9 +21,13 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
+import engine
 from tests.support import ROOT
+from workbench.cli import main
+from workbench.cli.dispatch import COMMANDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAG = r"--[a-z][\w-]*"
 # Programs that a reader may lack, and how an example shows that it runs one.
 OPTIONAL_PROGRAMS = {
     "gcc": r"\bgcc\b|broken-build",
@@ -151,6 +155,21 @@ def test_the_examples_run_as_shown(page, repository, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     assert list(broken_links(page)) == []
+
+
+def test_every_public_name_is_in_the_index():
+    index = (ROOT / "docs/python.md").read_text(encoding="utf-8").partition("\n## ")[0]
+    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| `[^|]*", index, re.MULTILINE)))
+    assert sorted(listed) == sorted(engine.__all__)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_and_flag_is_documented(command, capfd):
+    assert main([command, "--help"]) == 0
+    options = capfd.readouterr().out.partition("examples:")[0]
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert set(re.findall(FLAG, options)) - set(re.findall(FLAG, manual)) == set()
+    assert re.search(rf"`{command}[ `]", (ROOT / "docs/command-line.md").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(
