@@ -103,6 +103,8 @@ def _fill_closed_descriptors() -> None:
 
 
 def _dispatch(name: str, words: list[str], release_signals: Callable[[], object]) -> Reply:
+    if name == "help" and words and words[0] in COMMANDS:
+        name, words = words[0], ["--help"]
     if name in ("-h", "--help", "help"):
         return Reply(0, _help())
     if name in ("-V", "--version"):

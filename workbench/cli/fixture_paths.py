@@ -30,7 +30,7 @@ def fixtures_from(arguments: Arguments) -> list[Path]:
     paths = arguments.paths or [DEFAULT_FOLDER]
     for path in paths:
         if not find_fixtures([path]):
-            cause = f"under {path}" if os.path.exists(path) else f"as there is no {path}"
+            cause = f"under {path}" if os.path.exists(path) else f"as {path} does not exist"
             raise InvalidRequest(f"No fixture was found, {cause}. {advice_for_missing(path)}")
     return find_fixtures(paths)
 

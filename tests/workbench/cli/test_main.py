@@ -36,6 +36,11 @@ def test_a_help_has_examples_and_fits_a_terminal(capfd, words):
     assert [line for line in stdout.splitlines() if len(line) > 80] == []
 
 
+def test_help_before_a_command_gives_that_commands_help(capfd):
+    assert main(["help", "exec"]) == 0
+    assert capfd.readouterr().out.startswith("usage: workbench exec ")
+
+
 def test_list_wraps_within_its_columns_on_a_terminal_only(capfd, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     assert main(["list"]) == 0
