@@ -1,6 +1,7 @@
 """The Textual app: its screens, themes and command palette."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Iterable
 from functools import partial
@@ -30,6 +31,8 @@ from workbench.session.kept_session import KeptSession
 from workbench.session.session import Session
 from workbench.session.worker import end_all
 from workbench.widgets.styler import tell
+
+_YOUNG_COLLECTIONS_PER_FULL_ONE = 200
 
 _DARK = Theme(
     name="workbench-dark",
@@ -81,6 +84,8 @@ class Workbench(KeysInOrder):
     async def on_mount(self) -> None:
         if not self.is_headless:  # leave the terminal as it was found
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+            # A full collection takes several frames, and drawing would bring one every 50 keys.
+            gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL_ONE)
         if self._first_session:
             await self.push_screen(
                 _inspector(self._first_session), lambda _: self.push_screen(Home())

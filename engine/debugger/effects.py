@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from engine.debugger.origins import lists_in, offered
-from engine.debugger.timeline import Row, Timeline
+from engine.debugger.timeline import RecordRow, Timeline
 from engine.debugger.trials import LINES_AROUND, makes_a_difference
 from engine.envelope.cut import Path
 
@@ -18,7 +18,7 @@ class Effect(NamedTuple):
     paths: tuple[Path, ...] = ()
 
 
-def effect_of(timeline: Timeline, row: Row) -> Effect:
+def effect_of(timeline: Timeline, row: RecordRow) -> Effect:
     """For a record that was given to a hook, in a finished timeline."""
     assert timeline.result
     position = row.position

@@ -40,7 +40,7 @@ _MEANINGLESS = "x" * 24
 _HEAVIEST_COMPARED = 32_768  # bytes; keeps a screenful of rows within a frame
 
 
-class Row(NamedTuple):
+class RecordRow(NamedTuple):
     position: int
     record: Record
     given: bool  # to a hook
@@ -155,7 +155,7 @@ class Timeline:
     def arrival_ms(self, index: int) -> int:
         return self.store.piece(self.store.piece_number(index)).at_ms
 
-    def rows(self, start: int, stop: int, compare_states: bool = True) -> list[Row]:
+    def rows(self, start: int, stop: int, compare_states: bool = True) -> list[RecordRow]:
         """The records, with what each did."""
         start, stop = max(start, 0), min(stop, len(self))
         rows = []
@@ -169,12 +169,12 @@ class Timeline:
                 changed = None if after is None else has_changed(before, after, reducer.companion)
                 owned_up = reducer.unrecognized_count > unrecognized
                 given = block.stream in self.streams
-                rows.append(Row(index, _as_record(block), given, changed, owned_up, False))
+                rows.append(RecordRow(index, _as_record(block), given, changed, owned_up, False))
             before, unrecognized = after or {}, reducer.unrecognized_count
         unreduced = max(start, self._healthy(stop))
         for index, block in enumerate(self.store.singles(unreduced, stop), unreduced):
             raised = index == self.fault_at
-            rows.append(Row(index, _as_record(block), raised, False, False, raised))
+            rows.append(RecordRow(index, _as_record(block), raised, False, False, raised))
         return rows
 
     def moment(self, index: int, opened: Collection[MemberPath] = ()) -> Moment:

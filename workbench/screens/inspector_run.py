@@ -147,7 +147,7 @@ class RunActions(Screen[None]):
         session = self.session
         if session.has_run and session.recording.handle and not session.is_saved:
             lines = [
-                PaneLine([f"To {verb} drops its recording. Stay, and s saves it as a fixture."])
+                PaneLine([f"If you {verb}, the recording is lost. Stay and press s to save it."])
             ]
             self.app.push_screen(Confirm("This run is not saved", lines, verb, "stay"), answered)
         else:

@@ -8,8 +8,8 @@ from engine.debugger.blind_spots import BlindSpot
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
 from engine.debugger.state import MemberPath
-from engine.debugger.timeline import Row
-from workbench.workers.messages import Ask, Listing, Readout, Viewpoint
+from engine.debugger.timeline import RecordRow
+from workbench.workers.messages import Ask, ListWindow, Readout, Viewpoint
 
 
 class Navigation:
@@ -35,13 +35,13 @@ class Navigation:
         return last if self.view.cursor is None else min(self.view.cursor, last)
 
     @property
-    def listing(self) -> Listing:
+    def listing(self) -> ListWindow:
         """Until the inspector answers, the readout in hand may be of another step."""
         is_current = self.readout and self.readout.view.step == self.view.step
-        return self.readout.listing if self.readout and is_current else Listing()
+        return self.readout.listing if self.readout and is_current else ListWindow()
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> RecordRow | None:
         cursor = self.cursor
         return next((row for row in self.listing.rows if row.position == cursor), None)
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from rich.text import Text
 from textual import events
 from textual.message import Message
+from textual.scrollbar import ScrollDown, ScrollTo, ScrollUp
 
-from engine.debugger.timeline import Row
+from engine.debugger.timeline import RecordRow
 from engine.execution.events import STDERR
 from workbench.session.fates import item_fate, selected_fate
 from workbench.session.sent_items import Fate
@@ -50,7 +51,7 @@ class Mark(enum.Enum):
         self.meaning = meaning
 
     @classmethod
-    def of(cls, row: Row, is_blind_spot: bool, fate: Fate | None) -> "Mark":
+    def of(cls, row: RecordRow, is_blind_spot: bool, fate: Fate | None) -> "Mark":
         if row.raised or is_blind_spot:
             return cls.RAISED if row.raised else cls.BLIND
         if row.is_problem:
@@ -80,12 +81,11 @@ class Records(Viewport[_Line | str]):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._rows: dict[int, Row] = {}  # by their places in the list
+        self._rows: dict[int, RecordRow] = {}  # by their places in the list
         self._blind_spots: Collection[int] = ()
         self._highlight = ""
         self._cursor = -1
         self._digits = 1
-        self._following_cursor = False
 
     def redraw(self) -> None:
         session, navigation = self._session, self._session.navigation
@@ -104,12 +104,21 @@ class Records(Viewport[_Line | str]):
         self._session.navigation.look(height=max(self.rows_in_view, 1))
         self.redraw()
 
-    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        """The cursor goes along with the wheel and the scrollbar: the rows in hand are near it."""
-        if not self._following_cursor and (rows := round(new_value) - round(old_value)):
-            self._cursor += rows
-            self._session.navigation.move_to(self._cursor, self._session.recording.running)
-        super().watch_scroll_y(old_value, new_value)
+    # The rows in hand are those near the cursor, so whatever scrolls the list takes the cursor too.
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._scroll_with_cursor(event, round(self.app.scroll_sensitivity_y))
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._scroll_with_cursor(event, -round(self.app.scroll_sensitivity_y))
+
+    def on_scroll_down(self, event: ScrollDown) -> None:
+        self._scroll_with_cursor(event, self.rows_in_view)
+
+    def on_scroll_up(self, event: ScrollUp) -> None:
+        self._scroll_with_cursor(event, -self.rows_in_view)
+
+    def on_scroll_to(self, event: ScrollTo) -> None:
+        self._scroll_with_cursor(event, round(event.y or 0) - self.top)
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
@@ -157,6 +166,12 @@ class Records(Viewport[_Line | str]):
             text.stylize_before(styler.styles["cursor"])
         return text
 
+    def _scroll_with_cursor(self, event: Message, rows: int) -> None:
+        event.prevent_default().stop()
+        self._cursor = max(min(self._cursor + rows, self.length - 1), 0)
+        self.scroll_to_row(self.top + rows)
+        self._session.navigation.move_to(self._cursor, self._session.recording.running)
+
     def _title(self) -> list[Part]:
         session, navigation = self._session, self._session.navigation
         view, listing = navigation.view, navigation.listing
@@ -193,6 +208,4 @@ class Records(Viewport[_Line | str]):
         if not top - height < self._cursor < top + 2 * height:
             top = self._cursor - height // 2  # after a jump, show what is on both sides
         top = min(max(top, self._cursor + margin + 1 - height), self._cursor - margin)
-        self._following_cursor = True
         self.repaint(length, top)
-        self._following_cursor = False

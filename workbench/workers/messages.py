@@ -13,7 +13,7 @@ from engine.debugger.growth import SizeHistory
 from engine.debugger.local_variables import Locals
 from engine.debugger.origins import ItemPlace, lists_in
 from engine.debugger.state import MemberPath
-from engine.debugger.timeline import Moment, Row
+from engine.debugger.timeline import Moment, RecordRow
 from engine.envelope.cut import Path
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
@@ -143,10 +143,10 @@ class CompanionInfo(NamedTuple):
         return cls(issubclass(loaded.cls, Task), loaded.file, parameters)
 
 
-class Listing(NamedTuple):
+class ListWindow(NamedTuple):
     """The part of the list of records that is near the cursor."""
 
-    rows: list[Row] = []
+    rows: list[RecordRow] = []
     first: int = 0  # the index in the list of the first of them
     length: int = 0  # of the list, which a filter makes shorter than the run
     percent_read: int = 100  # of the run, by a filter that is still at work
@@ -163,7 +163,7 @@ class Readout(NamedTuple):
     steps: list[StepSummary]
     records: int
     cursor: int
-    listing: Listing
+    listing: ListWindow
     effect: Effect | None  # of the selected record
     blind_spots: list[list[BlindSpot]]  # for each step, or for the one companion
     studied: bool  # every blind spot and every item's origin has been found

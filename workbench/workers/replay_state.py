@@ -3,16 +3,16 @@
 from collections.abc import Callable
 
 from engine.debugger.effects import Effect
+from engine.debugger.filtered_records import FilteredRecords
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query, search
-from engine.debugger.selection import Selection
 from engine.debugger.time_travel import TimeTravel
 from engine.debugger.timeline import Timeline
 from engine.result.result import Result
 from workbench.workers.messages import (
     CompanionInfo,
     Detail,
-    Listing,
+    ListWindow,
     Raised,
     Readout,
     Shown,
@@ -74,7 +74,7 @@ class ReplayState:
         view, timeline = self.view, self._timeline()
         records = len(timeline) if timeline else 0
         cursor = records - 1 if view.cursor is None else min(view.cursor, records - 1)
-        listing = Listing()
+        listing = ListWindow()
         if timeline is not None:
             cursor, listing = self._listing(timeline, cursor)
         studies = [self._study(each) for each in self.travel.timelines]
@@ -132,7 +132,7 @@ class ReplayState:
             self._studies[timeline] = Study(timeline, refine)
         return self._studies[timeline]
 
-    def _selection(self) -> Selection | None:
+    def _selection(self) -> FilteredRecords | None:
         timeline, kind = self._timeline(), self.view.only
         return self._study(timeline).selection(kind) if timeline is not None and kind else None
 
@@ -145,7 +145,7 @@ class ReplayState:
     def _has_steps(self) -> bool:
         return self._is_task or any(timeline.step for timeline in self.travel.timelines[:1])
 
-    def _listing(self, timeline: Timeline, cursor: int) -> tuple[int, Listing]:
+    def _listing(self, timeline: Timeline, cursor: int) -> tuple[int, ListWindow]:
         """A filter moves the cursor to the nearest record that it lists."""
         selection = self._selection()
         listed = timeline if selection is None else selection
@@ -159,7 +159,7 @@ class ReplayState:
         items = {row.position: known[row.position] for row in rows if row.position in known}
         percent = 100 if selection is None else selection.percent_read
         cursor = rows[index - first].position if rows else cursor
-        return cursor, Listing(rows, first, len(listed), percent, items)
+        return cursor, ListWindow(rows, first, len(listed), percent, items)
 
     def _envelope(self, timeline: Timeline | None, cursor: int) -> Shown | None:
         """What the envelope pane should show, if that has changed."""

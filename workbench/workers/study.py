@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from engine.authoring.companion import Record
 from engine.debugger.blind_spots import BlindSpot, search_blind_spots
 from engine.debugger.effects import Effect, effect_of
+from engine.debugger.filtered_records import FilteredRecords
 from engine.debugger.origins import Origins
-from engine.debugger.selection import Selection
-from engine.debugger.timeline import Row, Timeline
+from engine.debugger.timeline import RecordRow, Timeline
 from engine.result.result import Result
 from workbench.workers.messages import RecordKind
 from workbench.workers.row_text import ROW_CHARACTERS
@@ -27,7 +27,7 @@ class Study:
         self._timeline = timeline
         self._refine = refine
         self._steps = self._work()
-        self._selections: dict[RecordKind, Selection] = {}
+        self._selections: dict[RecordKind, FilteredRecords] = {}
 
     @property
     def progress(self) -> object:
@@ -41,17 +41,17 @@ class Study:
         next(self._steps)
         return True
 
-    def selection(self, kind: RecordKind) -> Selection:
+    def selection(self, kind: RecordKind) -> FilteredRecords:
         timeline = self._timeline
         if kind not in self._selections:
             self._selections[kind] = {
-                "changed": Selection(timeline, lambda row: row.changed is not False),
-                "ignored": Selection(timeline, _is_ignored),
-                "suspect": Selection(timeline, self._is_suspect, self._may_hold_a_suspect),
+                "changed": FilteredRecords(timeline, lambda row: row.changed is not False),
+                "ignored": FilteredRecords(timeline, _is_ignored),
+                "suspect": FilteredRecords(timeline, self._is_suspect, self._may_hold_a_suspect),
             }[kind]
         return self._selections[kind]
 
-    def effect(self, row: Row) -> Effect | None:
+    def effect(self, row: RecordRow) -> Effect | None:
         """None where the record has an item, or may yet turn out to, or no hook had it."""
         is_known = self.is_done and self.origins and row.position not in self.origins.item_of
         is_reduced = row.given and not self._timeline.fault
@@ -71,7 +71,7 @@ class Study:
         self.is_done = True
         yield
 
-    def _is_suspect(self, row: Row) -> bool:
+    def _is_suspect(self, row: RecordRow) -> bool:
         return row.is_problem or self._has_blind_spot(row.position, row.position + 1)
 
     def _may_hold_a_suspect(self, start: int, stop: int) -> bool:
@@ -86,5 +86,5 @@ class Study:
         return index < len(self.blind_spots) and self.blind_spots[index].position < stop
 
 
-def _is_ignored(row: Row) -> bool:
+def _is_ignored(row: RecordRow) -> bool:
     return row.changed is False and not row.is_problem

@@ -57,6 +57,17 @@ async def test_the_list_follows_the_stream_until_the_user_moves():
         await app.sees("15 / 15 · following")
 
 
+async def test_the_scrollbar_moves_the_cursor_and_a_resize_does_not():
+    async with opened(live(warnings(), *shell(TENTHS))) as app:
+        await app.sees("500 / 500")
+        await app.pilot.resize_terminal(140, 60)
+        await app.pilot.pause()
+        assert app.session.navigation.view.cursor is None
+        records = app.app.screen.query_one(Records)
+        await app.pilot.click(records.vertical_scrollbar, offset=(0, 1))
+        await app.sees(f"State after {500 - records.rows_in_view} ")
+
+
 async def test_find():
     path = warnings(
         "if self.word", "if record.text == 'odd': self.unrecognized(record)\n        if self.word"

@@ -7,21 +7,21 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable
 
-from engine.debugger.timeline import Row, Timeline
+from engine.debugger.timeline import RecordRow, Timeline
 
 _RECORDS_AT_ONCE = 64
 
-# What a Row says besides its place and its record: (given, changed, unrecognized, raised).
+# What a RecordRow says besides its place and its record: (given, changed, unrecognized, raised).
 _Marks = tuple[bool, bool | None, bool, bool]
 
 
-class Selection:
+class FilteredRecords:
     """`worth_reading` can rule a range of records out without their being replayed."""
 
     def __init__(
         self,
         timeline: Timeline,
-        wanted: Callable[[Row], bool],
+        wanted: Callable[[RecordRow], bool],
         worth_reading: Callable[[int, int], bool] = lambda start, stop: True,
     ) -> None:
         self._read = 0  # records
@@ -56,10 +56,10 @@ class Selection:
         """The index of the first record found from `position` on, else of the last; -1 if none."""
         return min(bisect_left(self._positions, position), len(self) - 1)
 
-    def rows(self, start: int, stop: int) -> list[Row]:
+    def rows(self, start: int, stop: int) -> list[RecordRow]:
         """By their indexes among the records found."""
         span = slice(max(start, 0), stop)
         return [
-            Row(position, self._timeline.record(position), *self._distinct_marks[marks])
+            RecordRow(position, self._timeline.record(position), *self._distinct_marks[marks])
             for position, marks in zip(self._positions[span], self._marks[span], strict=True)
         ]
