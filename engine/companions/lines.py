@@ -21,6 +21,7 @@ ALL_CLEAR = (
 )
 LONG_LINE = 500  # characters; each format cuts a line somewhere after them
 SHORTENED_LINE = 200  # fits the smallest budget
+REACH = 24  # characters; neither pattern looks further from the start of a hint
 
 
 class Lines(Companion):
@@ -48,7 +49,7 @@ class Lines(Companion):
             self.tail.add(decode(line))
         for suspect in suspects(block.data):
             if is_problem(Record(block.stream, suspect).plain):
-                self.problems.add(self.with_its_problem_in_view(suspect))
+                self.problems.add(suspect)
 
     def with_its_problem_in_view(self, line: str) -> str:
         plain = Record("", line).plain
@@ -63,12 +64,16 @@ class Lines(Companion):
         return short
 
     def parse(self, capture: Capture) -> object:
+        problems = Preview(keep="last")
+        problems.skip(self.problems.total - len(self.problems))
+        for line in self.problems:
+            problems.add(self.with_its_problem_in_view(line))
         return {
             "Lines": capture.exact(self.first.total),
             "ObservedLines": self.first.total,
             "Complete": capture.complete,
             "Items": self.first,
-            "Problems": self.problems,
+            "Problems": problems,
             "Tail": self.tail,
         }
 
@@ -102,5 +107,22 @@ def suspects(data: bytes) -> list[str]:
     return [decode(data[start:end]) for start, end in sorted(spans)]
 
 
+def around_hints(line: str) -> str:
+    """The parts of a line that the patterns could match, which take long over all of it."""
+    lower = line.encode("ascii", "replace").lower()  # one byte for each character
+    starts = []
+    for hint in HINTS:
+        found = -1
+        while (found := lower.find(hint, found + 1)) >= 0:
+            starts.append(found)
+    parts, end = [], 0
+    for start in sorted(starts):
+        gap = "\n" * (start - REACH > end)
+        parts.append(gap + line[max(start - REACH, end) : start + REACH])
+        end = start + REACH
+    return "".join(parts)
+
+
 def is_problem(line: str) -> bool:
+    line = around_hints(line) if len(line) > 4 * REACH else line
     return bool(re.search(PROBLEM, line) and re.search(PROBLEM, re.sub(ALL_CLEAR, "", line)))
