@@ -1,8 +1,10 @@
 """`ruff check`, read from its JSON lines. A file that ruff passed over is never a clean one."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from engine import Capture, Diagnostics, Record, Unsupported
@@ -15,6 +17,8 @@ NO_REPORT = re.compile(
 )
 FORM_ONLY = re.compile(r"--(quiet|silent|verbose|no-fix-only|output-format=(concise|full|grouped))")
 OTHER_REPORT = re.compile(r"--(statistics|show-fixes|output-format=.*)")
+CONFIG_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in the order that ruff prefers
+FIX_ONLY = re.compile(rb"^[ \t]*(ruff\.)?fix-only[ \t]*=[ \t]*true", re.MULTILINE)
 
 
 class Ruff(Diagnostics):
@@ -53,6 +57,8 @@ class Ruff(Diagnostics):
             else:
                 kept.append(word)
         self.ignored += [word for word in kept if re.search(r"fix-only *= *true", word)]
+        if "--no-fix-only" not in args and is_fix_only(kept):
+            self.ignored.append("fix-only in ruff's config")
         if self.ignored:
             self.note("ArgumentIgnored")
         if hidden := next((word for word in kept if word.startswith("@")), None):
@@ -115,6 +121,23 @@ class Ruff(Diagnostics):
         found = self.count_in_words() if data["Complete"] else super().summarize(data)
         ignored = self.ignored and f"Ignored: {' '.join(self.ignored)}."
         return " ".join(filter(None, [found, ignored or "", self.changed_files]))
+
+
+def is_fix_only(words: list[str]) -> bool:
+    """Whether the config asks ruff to fix files and report nothing. `extend` is not followed."""
+    if "--isolated" in words:
+        return False
+    paths = re.findall(r"(?m)^--config[=\n]([^=\n]+)$", "\n".join(words))
+    folder = os.getcwd()
+    while folder:
+        paths += [os.path.join(folder, name) for name in CONFIG_FILES]
+        folder = folder.rpartition("/")[0]
+    for path in filter(os.path.isfile, paths):
+        with suppress(OSError), open(path, "rb") as file:  # ruff says so if it cannot read one
+            config = file.read()
+            if b"[tool.ruff" in config or not path.endswith("pyproject.toml"):
+                return bool(FIX_ONLY.search(config))
+    return False
 
 
 def help_in(fix: Any) -> str | None:

@@ -8,6 +8,7 @@ import pytest
 
 from engine import render, run
 from tests.runs import people_read_live
+from tests.support import workbench
 
 pytestmark = pytest.mark.needs("ruff")
 
@@ -190,3 +191,13 @@ def test_saved_output_is_read_as_people_save_it():
 @pytest.mark.parametrize("form", ["full", "concise", "json", "sarif"])
 def test_saved_output_in_another_form_names_the_right_one(form):
     assert_no_count(read(native(f"--output-format={form}")), "--output-format=json-lines")
+
+
+def test_fix_only_in_the_config_is_overridden_by_run_and_obeyed_by_exec():
+    Path("ruff.toml").write_text("fix-only = true\n")
+    Path("pyproject.toml").write_text("[project]\n")
+    result = run("ruff")
+    assert result.data["DiagnosticCount"] and "ArgumentIgnored" in result.reasons
+    assert "import os" in Path("a.py").read_text()
+    assert workbench("exec", "--", "ruff", "check").returncode == 0
+    assert "import os" not in Path("a.py").read_text()
