@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from engine.causes.finder import role_of
 from engine.result import codes
 from engine.result.clipping import clip
 from engine.result.lists import has_lost_items, lists_in
@@ -33,7 +34,7 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
         return Preferred(log, is_log=True)
     if routed.error and routed.error["Code"] == codes.NATIVE_FAILED:
         if name not in PRINTS_MORE_THAN_FINDINGS and _lists_its_failure(routed):
-            return Preferred(routed, is_log=False)
+            return Preferred(without_stderr(routed), is_log=False)
         notice = f"The command failed in a way that {name} does not count, so this is its log."
         return Preferred(log, True, notice)
     if routed.error:
@@ -52,14 +53,26 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
     return Preferred(_with_log(routed, log) if name in PRINTS_MORE_THAN_FINDINGS else routed, False)
 
 
+def without_stderr(result: Result) -> Result:
+    """For a result whose data holds already what its error would quote of stderr."""
+    if not (result.error and result.data):
+        return result
+    error = {key: each for key, each in result.error.items() if key != "Stderr"}
+    return derived(result, error=error)
+
+
 def _lists_its_failure(routed: Result) -> bool:
-    """Whether the first item is why the command failed, as a test file that cannot load is."""
+    """Whether an item is why the command failed, as a test file that cannot load is."""
     items = routed.data.get("Items") if isinstance(routed.data, dict) else None
-    first = items[0] if isinstance(items, list) and items else None
-    if not isinstance(first, dict) or not any(map(first.get, ("Location", "Path", "Detail"))):
-        return False
-    said = str(first.get("Message") or "").partition("\n")[0][:_REASON_BYTES]
-    return bool(said and routed.error and said in str(routed.error.get("Message")))
+    why = str(routed.error and routed.error.get("Message"))
+    for place, item in enumerate(items if isinstance(items, list) else ()):
+        if isinstance(item, dict) and any(map(item.get, ("Location", "Path", "Detail"))):
+            said = str(item.get("Message") or "").partition("\n")[0]
+            # Among many items, a short message may be part of the reason by chance.
+            is_quoted = f": {said}\n" in f"{why}\n" if place else said[:_REASON_BYTES] in why
+            if said and is_quoted:
+                return True
+    return False
 
 
 def _with_log(routed: Result, log: Result) -> Result:
@@ -80,15 +93,21 @@ def _with_log(routed: Result, log: Result) -> Result:
     ]
     # Warnings share the budget, or those of a build would hide the report of `make test`.
     only_warns = findings and all(item.get("Severity") == "warning" for item in findings)
+    # So does a step that failed beside the compiler, under `make -k`.
+    has_other_error = findings and any(_is_an_error(lines[place]["Text"]) for place in new)
     rest = PreviewList(
         (lines[place] for place in new),
         lost=lines.lost + len(lines) - len(new),
-        priority=0 if only_warns else _BELOW_ALL,
+        priority=0 if only_warns or has_other_error else _BELOW_ALL,
         ranks=tuple(lines.ranks[place] for place in new) if lines.ranks else (),
     )
     data = {**data, "Log": {**log.data, "Items": rest}}
     reasons = [*routed.reasons, *log.reasons, *[codes.ITEM_LIMIT] * has_lost_items(rest)]
     return derived(routed, data=data, reasons=ordered_reasons(reasons))
+
+
+def _is_an_error(line: str) -> bool:
+    return role_of(line.encode("utf-8", "replace")) == "error"
 
 
 def _lines_of(detail: Any) -> list[str]:

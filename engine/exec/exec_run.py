@@ -10,7 +10,7 @@ from engine.authoring.loading import load_built_in, name_of
 from engine.envelope.pin import Pin
 from engine.envelope.text.lines import ours
 from engine.exec.attached import AttachedCommand
-from engine.exec.choice import Preferred, choose
+from engine.exec.choice import Preferred, choose, without_stderr
 from engine.exec.progress import Progress
 from engine.exec.whole import WholeOutput
 from engine.execution.context import live_context
@@ -22,7 +22,7 @@ from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
 from engine.result.limits import MAX_ITEMS
-from engine.result.result import Result, derived
+from engine.result.result import Result
 from engine.routing.router import Route
 from engine.routing.table import FALLBACK
 from engine.runs.keeper import COMPANION, LOG, WHOLE, Keeper
@@ -103,7 +103,7 @@ class ExecRun:
         if routed:
             self._secrets |= environment_secrets(routed.launch.env)
         context = live_context(the_output)._replace(secrets=self._secrets, on_output=progress.take)
-        log = _without_stderr(execute(log_request, context))
+        log = without_stderr(execute(log_request, context))
         answer = self._written(log, command, whole, keeper)
         keeper.finish(answer.text, answer.status)
         return answer
@@ -201,13 +201,6 @@ def _passing(events: Iterable[Event], whole: WholeOutput) -> Iterator[Event]:
         if isinstance(event, Chunk):
             whole.feed(event)
         yield event
-
-
-def _without_stderr(log: Result) -> Result:
-    """The error of a stopped run quotes stderr, which `log`'s own lines hold already."""
-    if not (log.error and log.data):
-        return log
-    return derived(log, error={key: each for key, each in log.error.items() if key != "Stderr"})
 
 
 def _status(ending: Ending) -> int:

@@ -210,3 +210,12 @@ def test_another_language_mixed_lines_and_json_are_unsupported(printed):
 def test_a_flag_that_changes_the_form_is_refused():
     envelope = json.loads(render(run("cc", "make", "CFLAGS=-g -fdiagnostics-format=json")))
     assert envelope["Outcome"] == "Unsupported" and "format=json" in envelope["Summary"]
+
+
+@pytest.mark.needs("make", "gcc")
+def test_exec_shows_a_failed_step_beside_a_compile_error_and_many_warnings():
+    unused = "".join(f"int v{n};\n" for n in range(50))
+    write(m_c=f"int f(void) {{\n{unused}return nope; }}\n")
+    Path("Makefile").write_text("all: m.o copy\ncopy:\n\tcp absent.png out\n")
+    status, text = answer("make", "-k", "CC=gcc", "CFLAGS=-Wall")
+    assert status == 2 and "undeclared" in text and "cannot stat 'absent.png'" in text
