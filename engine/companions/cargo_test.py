@@ -17,6 +17,7 @@ RESULT = re.compile(r"test result: \w+\." + r" (\d{1,9}) [a-z]+;" * 4)
 DOC_TEST = re.compile(r"(.+?) - .*\(line (\d+)\)")
 PANIC = re.compile(r"thread '(.*)' (?:\(\d+\) )?panicked at (.+:\d+):\d+:")
 FRAME = re.compile(r" +(?:\d+: +(?:0x\w+ - )?(?P<function>.*)|at (?:\./)?(?P<place>.+?:\d+).*)")
+SYMBOL_HASH = re.compile(r"::h[0-9a-f]{16}$")  # under RUST_BACKTRACE=full
 LIBRARY = re.compile(r"/rust|nptl/|.*(library/(std|core|alloc|test)|cargo/(registry|git)|sysdeps)/")
 PADDING = re.compile(
     r" *note: (run with `RUST_BACKTRACE|Some details are|To improve backtraces)|stderr:$| +\|$"
@@ -152,6 +153,8 @@ class CargoTest(TestReport):
         """With `--nocapture`, panics come here, and bear the name of their test."""
         if found := text.startswith("thread '") and PANIC.match(text):
             self.panicking = found[1] if re.fullmatch(r"[\w:]+", found[1]) else ""
+        elif text.startswith("Error: ") and self.trimmers["stderr"].function is not None:
+            self.panicking = ""  # after a backtrace, this is what another test returned
         kept = self.trimmers["stderr"].trimmed(text)
         if text.startswith("note: ") or (kept and self.cargo.take(kept)):
             self.panicking = ""
@@ -186,7 +189,7 @@ class CargoTest(TestReport):
         rest = lines[end:] + lines[:start]
         if frames := {line: line.split()[1] for line in rest if line.startswith("  at ")}:
             location = next(iter(frames.values())) if LIBRARY.match(location) else location
-            same = [line for line, place in frames.items() if location.endswith(place)]
+            same = [line for line, place in frames.items() if is_one_place(location, place)]
             rest = [line for line in rest if line not in same]
         return location, "\n".join(lines[start + 1 : end]), rest
 
@@ -269,12 +272,17 @@ class Trimmer:
     def trimmed(self, text: str) -> str:
         if self.function is not None and (frame := FRAME.fullmatch(text)):
             if not (place := frame["place"]):
-                self.function = frame["function"]
+                self.function = SYMBOL_HASH.sub("", frame["function"])
             elif not LIBRARY.match(place) and "{{closure}}" not in self.function:
                 return f"  at {place} in {self.function}"
             return ""
         self.function = "" if text.endswith(("stack backtrace:", "Stack backtrace:")) else None
         return "" if self.function is not None or PADDING.match(text) else text
+
+
+def is_one_place(first: str, second: str) -> bool:
+    """One may be given from the package, and the other from the workspace or the root."""
+    return first.endswith(second) or second.endswith(first)
 
 
 def explain_without_panic(lines: list[str]) -> tuple[str | None, str, Sequence[str]]:

@@ -11,7 +11,8 @@ NO_REPORT = re.compile(
     r"|-[hvfo].*"
 )
 DOCUMENT = re.compile(r'\[(\]$|\{")')
-CRASH = re.compile(r"^ESLint: \d.*\n\n(.+(?:\n\S.*)?)", re.MULTILINE)  # under its "Oops!"
+# The cause, under its "Oops!"
+CRASH = re.compile(r"^ESLint: \d.*\n\n(.+(?:\n(?!Require stack:)\S.*)?)", re.MULTILINE)
 LINE_BREAK = re.compile("\r\n|[\r\n\u2028\u2029]")
 
 

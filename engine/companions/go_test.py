@@ -14,6 +14,9 @@ VERBOSE_LINE = re.compile(r"=== (RUN|PAUSE|CONT|NAME) | *--- (PASS|SKIP): |PASS$
 NOT_BUILT = re.compile(r"FAIL\t(\S+) \[\w+ failed\]")
 PLACE = re.compile(r" *(\S+\.go:\d+)(?::\d+)?:(?: (.*))?")
 CRASH = ("panic: ", "fatal error: ")
+PACKAGE_VERDICTS = ("FAIL", "ok ", "? ")
+# Go does not mark which entries of a test's log are failures, so their words have to tell.
+COMPLAINT = re.compile(r"(?i)\b(want|got|expect|unexpect|should|fail|err|mismatch|refus|not\b)")
 OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 BUILD = ""  # the name under which the compiler's lines are held
 MOST_LOG_LINES = 200
@@ -90,22 +93,28 @@ class GoTest(TestReport):
             if self.verbose:
                 self.for_people(text)
             return
-        if test not in package.running:
-            test = package.alone if test else ""
-        if found := not test and NOT_BUILT.match(text):
+        if test and test not in package.running:  # a test printed the name of another
+            test = package.alone
+        if test in package.running:
+            self.on_test_output(name, test, package.running[test], text)
+            return
+        self.for_people(text)
+        if found := NOT_BUILT.match(text):
             self.not_built = self.not_built or found[1]
-        is_verdict = text.lstrip().startswith(f"--- FAIL: {test} ")
-        if not is_verdict and (test or not text.startswith(("FAIL", "ok ", "? "))):
-            self.hold(f"{name} {test}", text)
-        log = package.running.get(test)
-        if log is None or self.verbose or not (is_verdict or text.startswith("    ")):
-            self.for_people("".join([*(log or ()), text]))
-            del (log or [])[:]
-        elif is_verdict or len(log) >= MOST_LOG_LINES:
-            self.for_people("".join([text, *log] if is_verdict else [*log, text]))
-            log.clear()
+        elif not text.startswith(PACKAGE_VERDICTS):
+            self.hold(f"{name} ", text)
+
+    def on_test_output(self, name: str, test: str, log: list[str], text: str) -> None:
+        """Without -v, go shows a test's log only under the line that says it failed."""
+        if text.lstrip().startswith(f"--- FAIL: {test} "):
+            log.insert(0, text)
         else:
+            self.hold(f"{name} {test}", text)
             log.append(text)
+            if text.startswith("    ") and not self.verbose and len(log) <= MOST_LOG_LINES:
+                return
+        self.for_people("".join(log))
+        log.clear()
 
     def end_test(self, name: str, package: Package, test: str, outcome: str) -> None:
         del package.running[test]
@@ -148,8 +157,10 @@ class GoTest(TestReport):
         places = [(at, found) for at, line in enumerate(lines) if (found := PLACE.fullmatch(line))]
         if not places:
             return None, "\n".join(lines[:4]), lines[4:]
-        # Of a test's log, the last entry is the likeliest failure; of a compiler's, the first.
-        start, found = places[-1 if lines[places[0][0]].startswith(" ") else 0]
+        start, found = places[0]  # of a compiler's lines, the first is the cause
+        if lines[start].startswith(" "):  # of a test's log, the last that complains
+            complaints = ((at, found) for at, found in places[::-1] if is_complaint(found[2]))
+            start, found = next(complaints, places[-1]) if len(places) > 1 else places[0]
         end = start + 1
         while end < len(lines) and lines[end].startswith(" " * 8):
             end += 1
@@ -169,6 +180,11 @@ class GoTest(TestReport):
         return super().parse(capture)
 
 
+def is_complaint(words: str | None) -> bool:
+    """An entry with no words on its first line is an assertion library's."""
+    return not words or bool(COMPLAINT.search(words))
+
+
 def own_frames(trace: list[str]) -> list[str]:
     """Each function and its place, on one line, without those of the standard library."""
     frames = [
@@ -180,5 +196,5 @@ def own_frames(trace: list[str]) -> list[str]:
     roots = {
         place.rpartition("testing/")[0] for name, place in frames if name.startswith("testing.")
     }
-    library = (*filter(None, roots), "testing/", "runtime/")
+    library = (*filter(None, roots), "testing/", "runtime/", "_testmain.go")
     return [f"{name} {place}" for name, place in frames if not place.startswith(library)]

@@ -83,6 +83,28 @@ def rust_failures(n):
     yield f"test tests::case_{n} ... FAILED"
 
 
+def go_errors(n):
+    words = f'cannot use "s{n}" (untyped string constant) as int value in assignment'
+    yield f"pkg/m{n % 900}/a.go:{n + 1}:7: {words if n % 2 else f'undefined: name{n}'}"
+
+
+def go_events(n, action, *printed):
+    test = {"Time": "2025-01-01T00:00:00.000000000Z", "Package": "shop", "Test": f"TestCase{n}"}
+    verdict = f"--- {action.upper()}: TestCase{n} (0.00s)\n"
+    yield {"Action": "run", **test}
+    for text in (f"=== RUN   TestCase{n}\n", *printed, verdict):
+        yield {"Action": "output", **test, "Output": text}
+    yield {"Action": action, **test, "Elapsed": 0}
+
+
+def go_passes(n):
+    return go_events(n, "pass")
+
+
+def go_failures(n):
+    return go_events(n, "fail", f"    shop_test.go:{n % 40}: Price({n}) = {n}, want 0\n")
+
+
 def tsc(n):
     words = f"Type 'string' is not assignable to type 'T{n}'."
     yield f"src/module_{n % 900}.ts({n + 1},7): error TS23{n % 40:02}: {words}"
@@ -131,6 +153,8 @@ def closing(events_of, count):
     elif events_of in (jest_passes, jest_failures):
         snapshot = {"unchecked": 0, "filesRemoved": 0}
         yield {"testResults": [], "snapshot": snapshot, "wasInterrupted": False}
+    elif events_of in (go_passes, go_failures):
+        yield {"Action": "pass" if events_of is go_passes else "fail", "Package": "shop"}
     elif events_of is rust_passes:
         yield f"test result: ok. {count} passed; 0 failed; 0 ignored; 0 measured;"
     elif events_of is rust_failures:
@@ -158,6 +182,7 @@ def main():
     workloads = [("ruff", ruff), ("mypy", mypy), ("pytest", passes), ("pytest", failures)]
     workloads += [(TEMPLATE, warnings), ("cc", warnings), ("cargo-build", rustc_warnings)]
     workloads += [("cargo-test", rust_passes), ("cargo-test", rust_failures)]
+    workloads += [("go-build", go_errors), ("go-test", go_passes), ("go-test", go_failures)]
     workloads += [("tsc", tsc), ("vitest", vitest_passes), ("vitest", vitest_failures)]
     workloads += [("jest", jest_passes), ("jest", jest_failures)]  # eslint prints one document
     workloads = [each for each in workloads if str(each[0]) in sys.argv[1:]] or workloads
@@ -170,7 +195,7 @@ def main():
             timed = compare(ours, Command([WORKBENCH, "run", "lines", "--input", large]), pairs=3)
             most = None if companion == TEMPLATE else 3  # the target is for built-ins
             met &= report(f"{label}: CPU against lines", timed.ratio, most=most, detail=str(timed))
-            room = 6 if companion == "cargo-build" else 2  # it knows 50,000 duplicates, no more
+            room = 6 if companion in ("cargo-build", "go-build") else 2  # they know 50,000 findings
             growth = peak_mib(ours) - peak_mib(Command([*ours.words[:-1], small]))
             met &= report(f"{label}: memory over a tenth of it", growth, " MiB", most=room)
     return met

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines
-from engine.authoring.shapes.likeness import wording
+from engine.authoring.shapes.likeness import kind_of_diagnostic
 from engine.authoring.shapes.shape import Shape, counted, with_detail
 from engine.result import codes
 from engine.result.preview import Preview
@@ -80,7 +80,7 @@ class Diagnostics(Shape):
             place = ":".join([str(part) for part in (path, line, column) if part is not None])
             self.for_people(with_detail(_headline(place, severity, code, message, extra), detail))
 
-        kinds, kind = self._kinds[severity], code or wording(message)
+        kinds, kind = self._kinds[severity], code or kind_of_diagnostic(message)
         repeats = kinds.get(kind, 0)
         if repeats or len(kinds) < _MOST_KINDS:
             kinds[kind] = repeats + 1

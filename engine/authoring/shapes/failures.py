@@ -15,7 +15,8 @@ from engine.result.preview import Preview
 _MOST_CAUSES = 1000  # as many as a preview can hold
 _COMPARED_CHARACTERS = 500
 _KEPT_CHARACTERS = 4096  # of a name or a message; an envelope shows fewer
-_VALUES = re.compile(r"[\[({].*")  # compared values are nested, and cut short at any point
+# Compared values are nested, and cut short at any point. `error[E0308]:` starts none.
+_VALUES = re.compile(r"[\[({](?!\w+\]: ).*")
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 
 Item = dict[str, Any]

@@ -255,3 +255,19 @@ class TestTest:
 )
 def test_what_gives_no_report_is_unsupported(words):
     assert run(*words.split()).outcome == "Unsupported"
+
+
+def test_exec_gives_each_compile_error_of_a_test_run_once_and_as_its_own_cause(tmp_path):
+    unused = "".join(f"pub fn f{n}() {{ let v = 1; }}\n" for n in range(20))
+    folder = crate(tmp_path / "c", unused + 'pub fn a() -> u8 { "s" } pub fn b() { 1u8.go(); }')
+    status, text = answer(folder, "test", budget=2048)
+    assert status == 101 and "mismatched types" in text and "no method named `go`" in text
+    assert not re.search("End of stderr|alike", text)
+
+
+def test_with_nocapture_an_error_that_a_test_returns_is_not_part_of_anothers_panic(tmp_path):
+    source = "#[test] fn a() { panic!() } #[test] fn b() -> Result<(), u8> { Err(7) }"
+    folder = crate(tmp_path / "c", source, "[lib]\ndoctest = false\n")
+    flags = ("--", "--nocapture", "--test-threads=1")
+    result = run("cargo-test", *flags, cwd=folder, env={"RUST_BACKTRACE": "full"})
+    assert by_test(result)["a"]["Detail"] is None and "Error: 7" in result.data["Printed"]

@@ -150,3 +150,19 @@ def test_exec_routes_go_vet_and_go_test():
     vet = workbench("exec", "--budget", 1024, "--", "go", "vet", "./a").stdout.decode()
     test = workbench("exec", "--budget", 1024, "--", "go", "test", "./b").stdout.decode()
     assert "40 errors" in vet and "63 failed, 2 passed, 1 skipped" in test
+
+
+def test_a_failure_is_told_from_what_is_logged_after_it_and_a_hang_is_placed_in_its_test():
+    body = 'func TestA(t *testing.T) { t.Error("got 1, want 2"); t.Log("cleaning up") }'
+    hang = "func TestB(t *testing.T) { time.Sleep(time.Hour) }"
+    write("a/x_test.go", f"{body}\n{hang}", "testing", "time")
+    hung, failed = run("go-test", "-timeout=1s", "./a").data["Items"]
+    assert failed["Message"] == "got 1, want 2" and hung["Location"].endswith("x_test.go:5")
+
+
+def test_errors_that_differ_only_in_a_name_do_not_hide_another_kind():
+    names = [
+        f"a/a.go:1:1: undefined: {first}{second}\n" for first in "abcdef" for second in "abcde"
+    ]
+    Path("saved").write_text("".join(names) + "z/z.go:1:1: missing return\n")
+    assert run("go-build", input="saved").data["Items"][-1]["Message"] == "missing return"
