@@ -110,7 +110,7 @@ def test_unreadable_fixtures_are_named_and_the_others_still_run(tmp_path, case):
 def test_a_path_with_no_fixture_is_no_pass(case, command):
     finished = workbench(command, "fixtures", "typo", "--json")
     assert finished.returncode == 2
-    assert "there is no typo" in json.loads(finished.stdout)["error"]["message"]
+    assert "typo does not exist" in json.loads(finished.stdout)["error"]["message"]
 
 
 def test_a_long_check_shows_progress_on_a_terminal_and_outlasts_a_loop(tmp_path, case):
