@@ -161,12 +161,13 @@ class ExecRun:
             return ExecAnswer(status, text)
         gave_way = chosen.is_log and bool(routed or self._broken)
         run_id = keeper.conclude(own, LOG if gave_way else COMPANION, self._broken)
-        if not chosen.is_log and chosen.result is not own:
-            keeper.note_own_envelope(own)
         held = [each for each in notices if command.output_held]  # an envelope says the others
-        envelope = self._pin.fit(
-            self._refine(chosen.result), run_id, [*filter(None, [chosen.notice]), *held, *advice]
-        )
+        said = [*filter(None, [chosen.notice]), *held, *advice]
+        envelope = self._pin.fit(self._refine(chosen.result), run_id, said)
+        if not chosen.is_log and chosen.result is not own:  # it has log's lines too
+            keeper.note_own_envelope(own)
+            if not chosen.notice and envelope.positions.get(("Data", "Log", "Items")) == []:
+                envelope = self._pin.fit(self._refine(own), run_id, said)  # there is room for none
         return ExecAnswer(status, envelope.text + b"\n")
 
     def _whole(self, whole: WholeOutput, notices: list[str]) -> bytes | None:

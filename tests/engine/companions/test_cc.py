@@ -134,6 +134,7 @@ def test_make_gives_both_counts_and_errors_before_any_warning(flags):
     status, text = answer("make", "-k", *flags)
     assert status == 2 and text.startswith("[wb] exit 2. 12 errors, 104 warnings.")
     assert "absent_" in text and "unused variable" not in text
+    assert "Log:" not in text  # none of its lines has room
 
 
 @pytest.mark.needs("cmake")
