@@ -78,9 +78,13 @@ class Mypy(Diagnostics):
         return bool(self.items.total or (exit_code == 1 and self.notes.total))
 
     def parse(self, capture: Capture) -> dict[str, Any]:
+        if capture.exit_code == 2 and self.items.total:
+            self.why_failed = "errors prevented further checking."
         data = super().parse(capture)
         if capture.complete:
             self.for_people(self.count_in_words())
+        elif capture.exit_code == 2 and self.items.total:
+            self.for_people(self.summarize(data))
         return data | {"Notes": self.notes, "ConfigWarnings": self.config_warnings}
 
     def count_in_words(self) -> str:
