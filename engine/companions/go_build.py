@@ -40,6 +40,8 @@ class GoBuild(Diagnostics):
             self.on_diagnostic(record, *found.groups())
         elif line.startswith(("\t", " ")):
             self.gather(record)
+        elif line.startswith("{"):  # and then vet exits 0 whatever it finds
+            raise Unsupported("go prints JSON instead of diagnostics. Take -json out of GOFLAGS.")
         else:
             self.other(record)
             if line.startswith("# "):

@@ -11,6 +11,8 @@ OTHER_REPORT = re.compile(r"--?(test\.)?(json|bench|fuzz|list|c|n|x|h|help)(=.*)
 COVERAGE = re.compile(r"--?cover\w*(=.*)?")
 # What -json adds to a run without -v.
 VERBOSE_LINE = re.compile(r"=== (RUN|PAUSE|CONT|NAME) | *--- (PASS|SKIP): |PASS$")
+# Before Go 1.20, such a line is no event if a test has printed text with no newline before it.
+MISSED_EVENT = re.compile(r"(?:=== (RUN|PAUSE) +(\S+)|--- (PASS|FAIL|SKIP): (\S+) \(\S+\))\n")
 NOT_BUILT = re.compile(r"FAIL\t(\S+) \[\w+ failed\]")
 PLACE = re.compile(r" *(\S+\.go:\d+)(?::\d+)?:(?: (.*))?")
 CRASH = ("panic: ", "fatal error: ")
@@ -26,7 +28,20 @@ class Package:
     def __init__(self) -> None:
         self.running: dict[str, list[str]] = {}  # each test's log, which a pass would hide
         self.alone = ""  # the test that is not parallel and has not ended
-        self.last_failed = ""
+        self.last_failed = self.last_ended = ""
+        self.is_marked = (
+            False  # since Go 1.20, the harness marks its lines, and "start" comes first
+        )
+        self.speaker = ""  # after a missed event, whose output follows; go names another test
+
+    def missed_event(self, text: str) -> re.Match[str] | None:
+        """The harness's words at the end of a test's line, or the verdicts of subtests under it."""
+        if self.is_marked or text.startswith(("=== ", "--- ")):
+            return None
+        found = MISSED_EVENT.search(text)
+        if found and (self.speaker or text[: found.start()].strip()):
+            return found if found[1] or found[4] in self.running else None
+        return None
 
 
 class GoTest(TestReport):
@@ -75,6 +90,10 @@ class GoTest(TestReport):
         package = self.packages.get(name) or self.packages.setdefault(name, Package())
         if action == "output":
             self.on_output(name, package, test or "", event["Output"])
+            return
+        package.speaker = ""
+        if action == "start":
+            package.is_marked = True
         elif action == "run" and test:
             if "/" not in test:
                 if package.alone:  # before Go 1.20, a test's printing can pass for an event
@@ -87,12 +106,25 @@ class GoTest(TestReport):
             self.end_package(name, self.packages.pop(name), action == "fail")
         elif action in OUTCOMES and test in package.running:
             self.end_test(name, package, test, OUTCOMES[action])
+        elif action == "fail" and test == package.last_ended != package.last_failed:
+            self.unrecognized(f"{test} ended twice. Does it print what the harness does?")
 
     def on_output(self, name: str, package: Package, test: str, text: str) -> None:
-        if VERBOSE_LINE.match(text):
-            if self.verbose:
-                self.for_people(text)
-            return
+        test = package.speaker or test
+        if missed := package.missed_event(text):
+            if printed := text[: missed.start()].rstrip():
+                self.on_printed(name, package, test, printed + "\n")
+            action, test = filter(None, missed.groups())
+            package.speaker = ""
+            self.on_output(name, package, test, missed[0])
+            self.on_event({"Action": action.lower(), "Package": name, "Test": test})
+            package.speaker = test
+        elif not VERBOSE_LINE.match(text):
+            self.on_printed(name, package, test, text)
+        elif self.verbose:
+            self.for_people(text)
+
+    def on_printed(self, name: str, package: Package, test: str, text: str) -> None:
         if test and test not in package.running:  # a test printed the name of another
             test = package.alone
         if test in package.running:
@@ -118,6 +150,7 @@ class GoTest(TestReport):
 
     def end_test(self, name: str, package: Package, test: str, outcome: str) -> None:
         del package.running[test]
+        package.last_ended = test
         if test == package.alone:
             package.alone = ""
         self.totals[outcome] += 1

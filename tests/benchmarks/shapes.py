@@ -84,7 +84,8 @@ def rust_failures(n):
 
 
 def go_errors(n):
-    words = f'cannot use "s{n}" (untyped string constant) as int value in assignment'
+    """None has a word that `lines` looks at twice: the hardest case for the ratio."""
+    words = f'invalid operation: n + "s{n}" (mismatched types int and untyped string)'
     yield f"pkg/m{n % 900}/a.go:{n + 1}:7: {words if n % 2 else f'undefined: name{n}'}"
 
 

@@ -66,8 +66,9 @@ class Diagnostics(Shape):
             self._gathering[heading.stream] = None
         if self.merge_duplicates and self._is_duplicate(hash((path, line, column, code, message))):
             return False
-        if severity is None or severity not in self.counts:
-            severity = self._admit(severity or "error")
+        severity = severity or "error"
+        if severity not in self.counts:
+            severity = self._admit(severity)
         self.counts[severity] += 1
         by_code, name = self.by_code, code or _NO_CODE
         if name in by_code:

@@ -166,3 +166,30 @@ def test_errors_that_differ_only_in_a_name_do_not_hide_another_kind():
     ]
     Path("saved").write_text("".join(names) + "z/z.go:1:1: missing return\n")
     assert run("go-build", input="saved").data["Items"][-1]["Message"] == "missing return"
+
+
+def test_text_with_no_newline_before_the_harnesss_line_loses_no_test():
+    body = """
+func TestA(t *testing.T) { print("a") }
+func TestB(t *testing.T) {
+    for _, n := range []string{"x", "y", "z"} {
+        t.Run(n, func(t *testing.T) { if n == "y" { t.Error("bad") }; print(n) })
+    }
+}
+func TestC(t *testing.T) { print("c"); t.Parallel() }
+func TestD(t *testing.T) {}"""
+    write("a/x_test.go", body, "testing")
+    data = run("go-test", "./a").data
+    assert (data["Passed"], data["Failed"]) == (5, 2)
+    assert {item["Test"]: item["Message"] for item in data["Items"]}["TestB/y"] == "bad"
+
+
+def test_a_test_that_prints_its_own_pass_and_fails_is_not_counted_as_passed():
+    forges = 'func TestA(t *testing.T) { println("x--- PASS: TestA (0.00s)"); t.Fail() }'
+    write("a/x_test.go", forges + "\nfunc TestB(t *testing.T) { t.Fail() }", "testing")
+    assert run("go-test", "./a").data["Failed"] in (2, None)
+
+
+def test_vet_with_json_in_goflags_is_not_a_clean_result():
+    write("a/a.go", 'func F() { fmt.Printf("%d", "s") }', "fmt")
+    assert run("go-build", "vet", "./a", env={"GOFLAGS": "-json"}).outcome == "Unsupported"
