@@ -60,7 +60,7 @@ class CargoBuild(Diagnostics):
 
     def on_record(self, record: Record) -> None:
         if record.stream == "stderr":
-            self.on_cargo_line(record, record.plain)
+            self.on_cargo_line(record, record.plain.rpartition("\r")[2])  # after any progress bar
         elif not record.text.startswith('{"reason":'):
             self.other(record)  # a procedural macro may print
         elif (event := record.json) is None:

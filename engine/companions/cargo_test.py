@@ -77,7 +77,7 @@ class CargoTest(TestReport):
     def on_record(self, record: Record) -> None:
         text, suite = record.plain if "\x1b" in record.text else record.text, self.suite
         if record.stream == "stderr":
-            self.on_stderr(text)
+            self.on_stderr(text.rpartition("\r")[2])  # without a progress bar drawn before it
         elif suite and suite.listed is None and text.endswith(" ... ok"):
             suite.named += 1
         elif text.startswith("running ") and (found := RUNNING.fullmatch(text)):

@@ -271,3 +271,11 @@ def test_with_nocapture_an_error_that_a_test_returns_is_not_part_of_anothers_pan
     flags = ("--", "--nocapture", "--test-threads=1")
     result = run("cargo-test", *flags, cwd=folder, env={"RUST_BACKTRACE": "full"})
     assert by_test(result)["a"]["Detail"] is None and "Error: 7" in result.data["Printed"]
+
+
+@pytest.mark.parametrize("name", ["cargo-build", "cargo-test"])
+def test_a_forced_progress_bar_hides_no_error(tmp_path, name):
+    build = 'fn main() { std::thread::sleep(std::time::Duration::from_secs(1)); panic!("no lib") }'
+    env = {"CARGO_TERM_PROGRESS_WHEN": "always", "CARGO_TERM_PROGRESS_WIDTH": "80"}
+    [item] = run(name, cwd=crate(tmp_path / "c", "", build=build), env=env).data["Items"]
+    assert "no lib" in item["Detail"]
