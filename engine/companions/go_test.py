@@ -148,7 +148,7 @@ class GoTest(TestReport):
         self.for_people("".join(log))
         log.clear()
 
-    def end_test(self, name: str, package: Package, test: str, outcome: str) -> None:
+    def end_test(self, name: str, package: Package, test: str, outcome: Any) -> None:
         del package.running[test]
         package.last_ended = test
         if test == package.alone:
@@ -160,6 +160,7 @@ class GoTest(TestReport):
         printed = list(lines or ())
         crash = next((line for line in printed if line.startswith(CRASH)), None)
         if crash and any(line.startswith("goroutine ") for line in printed):
+            outcome, crash = "error", crash.partition(" [recovered")[0]  # so it is listed first
             self.command_failed(f"{test} crashed, so later tests of {name} did not run: {crash}")
         # A parent fails with its subtest, and is listed only if it has something to add.
         if (
@@ -167,7 +168,7 @@ class GoTest(TestReport):
             or not package.last_failed.startswith(f"{test}/")
             or any(map(PLACE.match, printed))
         ):
-            self.report("failed", test, detail=printed, extra={"Package": name})
+            self.report(outcome, test, detail=printed, extra={"Package": name})
         package.last_failed = test
 
     def end_package(self, name: str, package: Package, failed: bool) -> None:

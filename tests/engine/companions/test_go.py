@@ -193,3 +193,11 @@ def test_a_test_that_prints_its_own_pass_and_fails_is_not_counted_as_passed():
 def test_vet_with_json_in_goflags_is_not_a_clean_result():
     write("a/a.go", 'func F() { fmt.Printf("%d", "s") }', "fmt")
     assert run("go-build", "vet", "./a", env={"GOFLAGS": "-json"}).outcome == "Unsupported"
+
+
+def test_exec_leads_with_a_panic_and_its_place_beside_larger_groups_of_failures():
+    write("a/x_test.go", MIXED, "testing")
+    write("b/y_test.go", "func TestA(t *testing.T) { var m map[int]int; m[1] = 2 }", "testing")
+    text = workbench("exec", "--budget", 1024, "--", "go", "test", "-v", "./...").stdout.decode()
+    first = next(line for line in text.splitlines() if not line.startswith("[wb]"))
+    assert re.match(r"TestA at \S*y_test.go:3: panic: assignment to entry in nil map", first)
