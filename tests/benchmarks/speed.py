@@ -8,7 +8,14 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from tests.benchmarks.measuring import Command, compare, describe_install, peak_mib, report
+from tests.benchmarks.measuring import (
+    WORKBENCH,
+    Command,
+    compare,
+    describe_install,
+    peak_mib,
+    report,
+)
 from tests.benchmarks.workloads import build_log, one_line, run, source_tree
 from tests.support import write_companion
 
@@ -70,6 +77,8 @@ def searching():
 def starting():
     imports = Command([sys.executable, "-c", "import argparse, subprocess, orjson"])
     yield against("run lines -- true", run("lines", "true", prints='"Lines":0,'), imports, 1.4, 101)
+    through_exec = Command([WORKBENCH, "exec", "--", "echo", "hi"], "hi\n")
+    yield against("exec, against run", through_exec, run("lines", "echo", "hi"), 1.15, 101)
 
 
 def memory():
@@ -77,7 +86,7 @@ def memory():
         return peak_mib(run("lines", "cat", build_log(count), prints=f'"Lines":{count},'))
 
     base = peak_on_lines(500_000)
-    endless = run("lines", "cat", one_line(500), prints='"StdoutBytes":500000000,', status=125)
+    endless = run("lines", "cat", one_line(500), prints='"StdoutBytes":500000000,')
     yield report("peak of lines, 500,000 lines", base, " MiB")
     for label, peak in (
         ("5M lines", peak_on_lines(5_000_000)),
@@ -89,6 +98,7 @@ def memory():
 
 def main():
     describe_install()
+    Path(".git").mkdir()  # so that `exec` keeps its runs here
     return not all([*starting(), *counting(), *searching(), *memory()])
 
 

@@ -104,7 +104,7 @@ def test_the_ini_option_yields_to_the_paths_given(args, expected):
 @pytest.mark.parametrize(
     ("args", "complaint"),
     [
-        (("--workbench=fixtures", "--workbench=fixturs"), "there is no fixturs"),
+        (("--workbench=fixtures", "--workbench=fixturs"), "fixturs does not exist"),
         (("--workbench=fixtures", "-o", "workbench_patience=soon"), "'soon' is not a number"),
     ],
 )

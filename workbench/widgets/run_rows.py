@@ -48,7 +48,7 @@ def tally_line(styler: Styler, runs: Sequence[KeptRun]) -> Text:
     counts: list[tuple[int, str, Role]] = [
         (sum(run.state == RUNNING for run in runs), f"{GOES_ON} {{:,}} running", "name"),
         (sum(bool(run.failure) for run in runs), f"{BAD} {{:,}} companion failed", "bad"),
-        (sum(bool(run.asked) for run in runs), f"{NOTABLE} {{:,}} more asked", "warn"),
+        (sum(bool(run.asked) for run in runs), f"{NOTABLE} {{:,}} asked for more", "warn"),
     ]
     parts = [styler.text(("Runs", "key"))]
     parts += (styler.text((words.format(count), role)) for count, words, role in counts if count)

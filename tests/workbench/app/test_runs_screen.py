@@ -30,7 +30,7 @@ async def test_runs_appear_as_they_are_made_with_their_marks_and_answers(size):
         await app.press("j")
         keep(numbered(5), args=("ninja",))
         first.note_asked("show --grep needle")
-        await app.sees("3 runs", "▲ 1 more asked", "Came back for: show --grep needle")
+        await app.sees("3 runs", "▲ 1 asked for more", "Came back for: show --grep needle")
 
         await app.press("m")
         await app.sees("2 of 3 runs")
