@@ -27,12 +27,14 @@ class Command:
         cwd, stdin = launch.options.cwd, launch.options.stdin
         # Made before the command starts, so that epoll knows which stream was written first.
         self._selector = selectors.DefaultSelector()
+        self.open_pipes: list[int] = []
         with ExitStack() as ours, ExitStack() as theirs:
             ours.callback(self.close)
             for stream in STREAMS:
                 reader, options[stream] = os.pipe()
                 theirs.callback(os.close, options[stream])
                 self._selector.register(reader, selectors.EVENT_READ, stream)
+                self.open_pipes.append(reader)
             if stdin is not None:
                 options["stdin"] = 0 if stdin == "-" else theirs.enter_context(open(stdin, "rb"))
             environment = command_environment(env, cwd)
@@ -41,10 +43,6 @@ class Command:
             self.process = subprocess.Popen(argv, cwd=cwd, env=environment, **options)
             ours.pop_all()
         self._started = time.monotonic()
-
-    @property
-    def open_pipes(self) -> list[int]:
-        return [key.fd for key in self._selector.get_map().values()]
 
     @property
     def is_over(self) -> bool:
@@ -75,6 +73,7 @@ class Command:
                 chunks.append(Chunk(key.data, data, self.elapsed_ms))
             else:
                 self._selector.unregister(key.fd)
+                self.open_pipes.remove(key.fd)
                 os.close(key.fd)
         return chunks
 
@@ -84,8 +83,8 @@ class Command:
             yield from self.read(0)
 
     def close(self) -> None:
-        for pipe in self.open_pipes:
-            os.close(pipe)
+        while self.open_pipes:
+            os.close(self.open_pipes.pop())
         self._selector.close()
 
 

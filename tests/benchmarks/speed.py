@@ -78,7 +78,9 @@ def starting():
     imports = Command([sys.executable, "-c", "import argparse, subprocess, orjson"])
     yield against("run lines -- true", run("lines", "true", prints='"Lines":0,'), imports, 1.4, 101)
     through_exec = Command([WORKBENCH, "exec", "--", "echo", "hi"], "hi\n")
-    yield against("exec, against run", through_exec, run("lines", "echo", "hi"), 1.15, 101)
+    yield against(
+        "exec, against run", through_exec, run("lines", "echo", "hi", prints="hi"), 1.15, 101
+    )
 
 
 def memory():
