@@ -7,8 +7,11 @@ from typing import Any
 from engine import Capture, Diagnostics, Record, Unsupported
 
 # With cgo, the C compiler's diagnostics pass through, and only they have a severity.
+# The flags, and `(?:x|)` for `(?:x)?`, are there for speed.
 DIAGNOSTIC = re.compile(
-    r"(?:vet: )?([^\s:][^:]*\.\w{1,4}):(\d+)(?::(\d+))?: (?:(?:fatal )?(error|warning|note): )?(.+)"
+    r"(?:vet: |)([^\s:][^:]*\.\w{1,4}):(\d+)(?::(\d+)|): "
+    r"(?:(?:fatal |)(error|warning|note): |)(.+)",
+    re.ASCII | re.DOTALL,
 )
 OTHER_REPORT = re.compile(r"--?(json|n|x|h|help|diff|fix|flags|work)(=true)?")
 # These make the compiler print remarks in the form of errors.
@@ -37,7 +40,7 @@ class GoBuild(Diagnostics):
     def on_record(self, record: Record) -> None:
         line = record.plain
         if found := DIAGNOSTIC.fullmatch(line):
-            self.on_diagnostic(record, *found.groups())
+            self.on_diagnostic(record, found)
         elif line.startswith(("\t", " ")):
             self.gather(record)
         elif line.startswith("{"):  # and then vet exits 0 whatever it finds
@@ -50,9 +53,8 @@ class GoBuild(Diagnostics):
             elif self.package_words == []:
                 self.package_words.append(line)
 
-    def on_diagnostic(
-        self, record: Record, path: str, line: str, column: str, severity: str, message: str
-    ) -> None:
+    def on_diagnostic(self, record: Record, found: re.Match[str]) -> None:
+        path, line, column, severity, message = found.groups()
         self.package_words = None
         if severity == "note":
             self.gather(record)

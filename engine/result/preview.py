@@ -52,9 +52,10 @@ class Preview:
 
     def wants(self, rank: float = 0) -> bool:
         """Whether an item of this rank would get in now. If not, `skip` it and save building it."""
-        if len(self) < self.limit:
+        ranked = self._ranked
+        if len(ranked or self._items) < self.limit:
             return True
-        lowest = self._ranked[0][0] if self._ranked else 0
+        lowest = ranked[0][0] if ranked else 0
         return self.limit > 0 and (rank > lowest or (rank == lowest and self.keep == "last"))
 
     def add(self, item: object, rank: float = 0) -> None:

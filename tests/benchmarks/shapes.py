@@ -193,7 +193,7 @@ def main():
             large = saved(Path(folder, "large"), companion, events_of, COUNT)
             small = saved(Path(folder, "small"), companion, events_of, COUNT // 10)
             ours = Command([WORKBENCH, "run", companion, "--input", large], f":{COUNT},")
-            timed = compare(ours, Command([WORKBENCH, "run", "lines", "--input", large]), pairs=3)
+            timed = compare(ours, Command([WORKBENCH, "run", "lines", "--input", large]), pairs=7)
             most = None if companion == TEMPLATE else 3  # the target is for built-ins
             met &= report(f"{label}: CPU against lines", timed.ratio, most=most, detail=str(timed))
             room = 6 if companion in ("cargo-build", "go-build") else 2  # they know 50,000 findings

@@ -1,20 +1,27 @@
 """Tells which messages say the same thing about different names and values."""
 
 import re
+from functools import lru_cache
 
 _COMPARED_CHARACTERS = 300
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)  # bytes translate several times as fast as text
 
 # Quoted text, what stands in brackets, and a word from its first digit on. Each choice starts
 # with one literal character, which lets `re` skip to the next of those, several times as fast.
 _PARTICULARS = re.compile(
-    r"""'(?<!\w')[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|\[[^][]*\]|\{[^{}]*\}|"""
-    + "|".join(rf"{digit}[\w.]*" for digit in range(10))
+    r"""'(?<!\w')[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|\[[^][]*\]|\{[^{}]*\}|0[\w.]*"""
 )
 
 
 def wording(message: str) -> str:
     """The first line without its particulars: `'x' undeclared` and `'y' undeclared` share one."""
-    return _PARTICULARS.sub("…", message[:_COMPARED_CHARACTERS].partition("\n")[0])
+    start = message[:_COMPARED_CHARACTERS].encode("utf-8", "surrogatepass")
+    return _without_particulars(start.translate(_ZEROS))
+
+
+@lru_cache(maxsize=256)  # where there are very many messages, most differ only in their numbers
+def _without_particulars(start: bytes) -> str:
+    return _PARTICULARS.sub("…", start.decode("utf-8", "surrogatepass").partition("\n")[0])
 
 
 def kind_of_diagnostic(message: str) -> str:
