@@ -56,6 +56,10 @@ def _starts_a_word(start: str) -> str:
 _USER_FLAG = r" -(?:[a-zA-Z]{0,8}[uU] ?|-(?:proxy-)?user[ =])"
 # A line that starts with the flag continues a command.
 _AFTER_CURL = _follows(r"\bcurl\b|^[+-]?\s++$")
+_IN_COOKIES = _follows(
+    r"""(?i)(?:\b(?:set-)?cookie["']?: *+\[?|--cookie[ =])["']?"""
+    r"""(?:[^\s;="']++(?:=[^;"']*+)?; ?)*+(?!(?:path|domain)=)[^\s;="']++=$"""
+)
 
 _RULES = (
     _Rule(("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_\w{16,}+"),
@@ -82,6 +86,11 @@ _RULES = (
         rf"(?:(?:bearer|basic|token|negotiate) {GAP}({VALUE}++)"
         r"|(?:[a-z-]{2,16}+ )?([\w.~+/=-]{16,}+))",
         lambda match: _is_literal(match) and (match[1] or is_generated(match[2])),
+    ),
+    _Rule(  # in a header; a short or plain value is a setting, and no session
+        ("ookie", "OOKIE"),
+        r"=([\w%+/.:~-]{16,}+=*+)",
+        lambda match: _IN_COOKIES(match) and is_generated(match[1]),
     ),
     _Rule(("earer ",), r"earer (?<=\b[Bb]earer )([\w.~+/=-]{16,}+)", _is_random),
     _Rule(

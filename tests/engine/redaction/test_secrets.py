@@ -164,9 +164,16 @@ SETTINGS = [
     ("openssl rsa -passin pass:{} -in a.pem", "letmein"),
     ("https://example.invalid/a?sv=1&sig={}&se=2", RANDOM + "%3D"),
     ("  .dockerconfigjson: {}", RANDOM + "=="),
+    ("< Set-Cookie: sid={}; Path=/a1b2c3d4e5f6a7b8c9; HttpOnly", f"s%3A{RANDOM}.x"),
+    ("> cookie: theme=dark; JSESSIONID={}; lang=en", RANDOM),
+    ("curl -H 'Cookie: _app={}' 'host?id=3f786850e387550fdab8'", RANDOM + "=="),
+    ("curl --cookie 'sid={}' host", RANDOM),
+    ('{{"set-cookie": ["sid={}; Secure"]}}', RANDOM),
 ]
 ORDINARY = [
     "Add basic tests",
+    "Set-Cookie: banner=accepted-and-dismissed; Domain=a1b2c3d4e5f6.example.invalid",
+    "cookie: parsed at commit=3f786850e387550fdab836ed7e6dc881",
     "Basic authentication",
     "the bearer of news",
     "token: }",
