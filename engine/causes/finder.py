@@ -10,6 +10,10 @@ from engine.causes.printed import as_printed, from_its_sign, shortened
 from engine.causes.sieve import Sieve
 from engine.causes.success import rank_success
 
+_HUNK_HEADINGS = ("@@ -", "Diff in ")  # the second is rustfmt's
+_DIFF_LINES = (*_HUNK_HEADINGS, " ", "+", "-", "diff ", "index ")
+_VERY_LONG = 1000  # characters; such a line gets the budget that the others leave
+
 
 class Excerpt(NamedTuple):
     lines: list[RankedLine]  # in the order printed
@@ -23,6 +27,16 @@ class Excerpt(NamedTuple):
 def role_of(raw: bytes) -> str:
     """The role that a line has by its own words, so never "detail"."""
     return signs.ROLES.get(signs.sign_of(as_printed(raw)), "other")
+
+
+def _is_a_diff(lines: list[Candidate]) -> bool:
+    """As a formatter's check prints. Its lines are source code, whatever their words."""
+    if not any(line.text.startswith(_HUNK_HEADINGS) for line in lines):
+        return False
+    changed = sum(line.text.startswith(("+", "-")) for line in lines)
+    others = [line for line in lines if line.text and not line.text.startswith(_DIFF_LINES)]
+    has_cause = any(line.sign in (signs.ERROR, signs.PLACE, signs.SUSPECT) for line in others)
+    return not has_cause and len(others) < len(lines) / 20 < changed
 
 
 class CauseFinder:
@@ -53,6 +67,7 @@ class CauseFinder:
         failed = exit_code != 0
         if exit_code is None:
             failed = any(line.sign in (signs.ERROR, signs.PLACE, signs.CLOSING) for line in lines)
+        listing = listing or _is_a_diff(lines)
         if failed and not listing:
             rank_failure(lines, sieve)
             lead = first_real_diagnostic(lines, sieve)
@@ -61,6 +76,7 @@ class CauseFinder:
             lead = first_remark(lines)
         shown = [line for line in lines if line.is_shown]
         shown.sort(key=lambda line: (line.score, -line.number))
+        shown.sort(key=lambda line: len(line.text) <= _VERY_LONG or line is lead)
         ranked = (line.ranked(rank) for rank, line in enumerate(shown))
         return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
 

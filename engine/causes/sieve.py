@@ -17,7 +17,7 @@ from engine.causes.printed import as_printed, shortened
 
 _LONGEST_LINE = 400  # characters
 # Where the output is only a few lines, they share this many characters, so that they fill a budget.
-_SHARED_BY_FEW, _LONGEST_OF_FEW = 12_000, 2000
+_SHARED_BY_FEW = 12_000
 
 _PIECE_BYTES = 32 * 1024
 _END_BYTES = 384 * 1024
@@ -111,7 +111,7 @@ class Sieve:
         raw = dict(enumerate(start, 1)) | dict(enumerate(end, self.line_count - len(end) + 1))
         for stream_end in self.stream_ends.values():
             raw.update(stream_end)
-        room = min(_SHARED_BY_FEW // max(self.line_count, 1), _LONGEST_OF_FEW)
+        room = _SHARED_BY_FEW // max(self.line_count, 1)
         if room > _LONGEST_LINE:
             return [KeptLine(number, raw[number], room) for number in sorted(raw)]
         return [

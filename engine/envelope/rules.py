@@ -14,6 +14,7 @@ class FormatRules:
     name: str
     budget = Limit("budget", 4096, SMALLEST_BUDGET, 65_536)
     string_characters = 2048
+    shortenable_characters: int | None = None  # if more, in text that a preview lets the budget cut
     summary_characters = 160
     depth = 16
     ranked_items = LIST_LENGTH  # in one preview

@@ -53,6 +53,8 @@ class Sanitizer:
         self.cuts: list[Cut] = []
         self.previews: list[SanitizedPreview] = []
         self._characters = format.string_characters
+        self._shortenable_characters = format.shortenable_characters or format.string_characters
+        self._shortenable: dict[Path, str] = {}  # a preview's path, and its `shorten`
         self._depth = format.depth
         self._ranked_items = format.ranked_items
         self._redactor = Redactor(secrets)
@@ -69,6 +71,8 @@ class Sanitizer:
         """`path` starts at the envelope's root, so its length is the depth within the field."""
         self._values += 1
         if isinstance(value, str):
+            if path and self._shortenable.get(path[:-2]) == path[-1]:
+                return self._both_ends(self._written(self._redactor.clean(value, key), path), path)
             return self.text(value, path, self._characters, key)
         if isinstance(value, list | dict):
             if len(path) > self._depth or self._values > _MOST_VALUES:
@@ -122,6 +126,12 @@ class Sanitizer:
         self._cut(Cut(path, codes.FIELD_LIMIT, "character", len(rest), json_bytes(rest)))
         return text[: characters - 1] + ELLIPSIS
 
+    def _both_ends(self, text: str, path: Path) -> str:
+        """The end of a long line often says what went wrong."""
+        end = text[-(self._shortenable_characters // 4) :]
+        start = text[: len(text) - len(end)]
+        return self._shortened(start, path, self._shortenable_characters - len(end)) + end
+
     def _written(self, clean: str, path: Path | None) -> str:
         """Accounts for what the redactor has just taken out of `clean`, and makes it UTF-8."""
         secrets, self._redactor.count = self._redactor.count, 0
@@ -153,6 +163,8 @@ class Sanitizer:
         if preview is not None:
             self.previews.append(SanitizedPreview.of(preview, path, items, outer))
             self._outer = len(self.previews) - 1 if outer is None else outer
+            if preview.shorten:
+                self._shortenable[path] = preview.shorten
         items += (self.value(item, (*path, index), key) for index, item in enumerate(value))
         self._outer = outer
         return items

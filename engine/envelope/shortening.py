@@ -11,6 +11,7 @@ _SHORTEST = 200
 _LONG_LINE = 300  # a shorter line is kept or dropped, never cut
 _LEAST_OF_A_LINE = 150
 _LEAST_SAVING = 32
+_LONGEST_STEP = 1024
 
 
 def shorter_forms(lines: list[str], most_bytes: int, required: int = 0) -> Iterator[list[str]]:
@@ -30,7 +31,7 @@ def shorter_forms(lines: list[str], most_bytes: int, required: int = 0) -> Itera
             kept.append(line)
             room -= size
         yield kept
-        limit = max(_SHORTEST, limit * 3 // 2)
+        limit = max(_SHORTEST, limit + min(limit // 2, _LONGEST_STEP))
 
 
 def shortening_cut(path: Path, lines: list[str], kept: list[str]) -> Cut:

@@ -9,6 +9,7 @@ from engine.result.limits import STORED_MAX_ITEMS
 class PlainText(Format):
     name = "text"
     suffix = ".txt"
+    shortenable_characters = Format.budget.highest
     summary_characters = 240
     ranked_items = STORED_MAX_ITEMS.highest  # a line can be far shorter than an item in JSON
     issues_path = ("Issues",)

@@ -129,6 +129,38 @@ def test_a_few_long_lines_fill_the_budget():
     assert len(render(run("log", *python(code)), "text", 8192)) > 7000
 
 
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_document_on_one_line_fills_the_budget_and_keeps_its_end(count):
+    result = result_of([f"{name} {' '.join(WORDS)} {name}-end" for name in "abc"[:count]], 0)
+    text = text_of(result, 8192)
+    assert len(text) > 7000 and "a-end" in text
+    assert b"a-end" in render(result, "quiet", 8192)
+
+
+def test_a_long_line_leaves_room_for_the_short_ones_around_it():
+    lines = [*prose(5), " ".join(WORDS), "error: upload refused"]
+    text = text_of(result_of(lines), 1024)
+    assert all(line in text for line in [*lines[:5], lines[-1]])
+
+
+@pytest.mark.parametrize("heading", ["@@ -{0},3 +{0},3 @@", "Diff in /src/a.rs:{0}:"])
+def test_a_formatters_diff_is_a_listing(heading):
+    hunks = [
+        f"{heading.format(n)}\n def {WORDS[n]}():\n-  raise Error('failed')\n+    raise Error()"
+        for n in range(500)
+    ]
+    text = text_of(result_of([*hunks, "1 file would be reformatted"]))
+    assert text.count("left out") == 1
+    assert hunks[0] in text and "would be reformatted" in text
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+def test_a_failed_tests_long_diff_is_no_listing(indent):
+    diff = ["@@ -1,900 +1,900 @@", *(f"{indent}-{word}" for word in WORDS[:900])]
+    lines = [*diff, f"{indent}Test failed: totals differ (a_test.rb:7)", *diff]
+    assert "totals differ" in text_of(result_of(lines), 1024)
+
+
 def test_a_secret_of_the_environment_is_not_cut_in_two():
     secret = "Zq8" + "vK2mW9xLp4" * 3
     code = "import os; print('error:', 'a' * 280, os.environ['MY_TOKEN'], 'b' * 900); exit(1)"
