@@ -4,9 +4,10 @@ A key press must be drawn within a frame, so only the rows that differ from the 
 repainted, and a change of length never lays the screen out again.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 from rich.text import Text
@@ -28,6 +29,7 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
     ALLOW_SELECT = False
     # The scrollbar keeps its column, and is blank while all the rows fit.
     DEFAULT_CSS = "Viewport { overflow-x: hidden; overflow-y: scroll; }"
+    _only_borders = False
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -73,6 +75,19 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
         row = self._on_screen[y] if y < len(self._on_screen) else None
         return self._painted(row, self.room, self.app.theme)
 
+    @contextmanager
+    def only_borders_repainted(self) -> Iterator[None]:
+        """For a new title Textual would repaint every row, and each step brings two."""
+        self._only_borders = True
+        yield
+        self._only_borders = False
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        if self._only_borders and self.is_mounted:
+            outer = self.outer_size.region.translate(-self.content_offset)
+            regions = outer._replace(height=1), outer._replace(y=outer.bottom - 1, height=1)
+        return super().refresh(*regions, **options)
+
     def on_resize(self) -> None:
         self.room, self.rows_in_view = max(self.size.width - 1, 1), self.size.height
         self.resized()
@@ -92,9 +107,10 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
 
 
 def set_titles(widget: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
-    """Setting a title repaints the whole widget, so it is done only for a new one."""
+    """Setting a title repaints, so it is done only for a new one."""
     if _titles.get(widget) != (titles := (title, subtitle, widget.app.theme)):
         _titles[widget] = titles
         styler = Styler.of(widget.app)
-        widget.border_title = styler.text(*title)
-        widget.border_subtitle = styler.text(*subtitle) or None
+        with widget.only_borders_repainted() if isinstance(widget, Viewport) else nullcontext():
+            widget.border_title = styler.text(*title)
+            widget.border_subtitle = styler.text(*subtitle) or None
