@@ -21,7 +21,10 @@ def wording(message: str) -> str:
 
 @lru_cache(maxsize=256)  # where there are very many messages, most differ only in their numbers
 def _without_particulars(start: bytes) -> str:
-    return _PARTICULARS.sub("…", start.decode("utf-8", "surrogatepass").partition("\n")[0])
+    text = start.decode("utf-8", "surrogatepass").partition("\n")[0]
+    if "operator" in text:  # C++ quotes it like a name, yet a missing `<` is no missing `<<`
+        text = re.sub(r"['‘](operator\W{1,3}?)['’]", r"\1", text)
+    return _PARTICULARS.sub("…", text)
 
 
 def kind_of_diagnostic(message: str) -> str:

@@ -56,6 +56,17 @@ def test_a_large_late_cause_leads_and_each_cause_comes_before_a_repeat():
     assert (result.data["Failed"], result.data["Items"].lost) == (414, 411)
 
 
+def test_a_repeat_that_says_something_new_comes_before_a_copy():
+    def failure(test, status, detail="got it"):
+        return report("failed", test, location="a:1", message=f"status {status}", detail=detail)
+
+    copies = [failure("copy", 500)] * 50
+    result = reduce(Runner, *copies, failure("detail", 500, "lost it"), failure("words", 404))
+    assert rows(result, "Test", "Alike")[:4] == [
+        (test, 52) for test in ("copy", "words", "detail", "copy")
+    ]
+
+
 def test_repeats_take_turns():
     failures = [report("failed", f"{m}{n}", message=m * 9) for m in "ab" for n in range(9)]
     result = reduce(Runner, *failures, max_items=5)
@@ -71,6 +82,8 @@ def test_repeats_take_turns():
         (("a:1", "KeyError: 'x'"), ("b:2", "KeyError: 'y'"), 1),
         (("a:1", "KeyError: 'x'"), ("a:1", "TypeError: 'x'"), 1),
         (("a:1", "differ: [(1, 2), (1[9 chars]3)] != []"), ("a:1", "differ: [(4,)] != [5]"), 2),
+        (("a:1", "Error: (db.Locked) try later"), ("a:1", "Error: (db.Gone) no such table"), 1),
+        (("a:1", "called `unwrap()` on: Locked"), ("a:1", "called `unwrap()` on: Gone"), 1),
         (("a:1", "assert 1 == 2"), ("b:2", "assert 1 == 2"), 1),
     ],
 )
