@@ -90,6 +90,7 @@ class Capture:
         lost_records: int = 0,
         stdout: str = "",
         stderr: str = "",
+        lines_end_in_cr: bool = False,
         is_complete: Callable[[], bool] = lambda: True,
     ) -> None:
         self.exit_code = exit_code
@@ -97,6 +98,7 @@ class Capture:
         self.lost_records = lost_records
         self.stdout = stdout
         self.stderr = stderr
+        self.lines_end_in_cr = lines_end_in_cr
         self._is_complete = is_complete
 
     @property

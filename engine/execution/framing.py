@@ -61,10 +61,13 @@ class Framer:
         self._shorten = shorten
         # The unfinished record. Two bytes past the limit tell "too long" from "ends in CR".
         self._pending = bytearray()
+        self._has_delimiter = False
+        self.lines_end_in_cr = False  # known at the end: there is no LF, and CR parts the text
 
     def feed(self, data: bytes) -> Iterator[Block]:
         end = data.rfind(self._delimiter) + 1
         if end:
+            self._has_delimiter = True
             whole = b"".join((self._pending, memoryview(data)[:end]))
             self._pending.clear()
             if self._delimiter == b"\n" and b"\r" in whole:
@@ -78,6 +81,7 @@ class Framer:
 
     def finish(self) -> Iterator[Block]:
         if self._pending:
+            self.lines_end_in_cr = not self._has_delimiter and b"\r" in self._pending.strip()
             yield from self._blocks(bytes(self._pending) + self._delimiter)
             self._pending.clear()
 

@@ -23,6 +23,7 @@ class Received(NamedTuple):
     over_capture_limit: bool = False
     masked_streams: frozenset[str] = frozenset()  # those in which a private key was found
     undecodable: str = ""  # why the encoding could not be applied at all
+    lines_end_in_cr: bool = False  # those of stdout
 
 
 class Intake:
@@ -77,6 +78,7 @@ class Intake:
             frozenset(masked),
             # A shell's own complaints on stderr are rarely in the command's encoding.
             self._transcoders[STDOUT].refusal,
+            self._framers[STDOUT].lines_end_in_cr,
         )
 
     def _frame(self, stream: str, data: bytes, final: bool) -> Iterator[Block]:

@@ -67,6 +67,7 @@ def conclude(
             lost_records=reducer.lost_records,
             stdout=received.stdout,
             stderr=received.stderr,
+            lines_end_in_cr=received.lines_end_in_cr,
             is_complete=lambda: not failures(),
         )
         data = reducer.parse(capture)

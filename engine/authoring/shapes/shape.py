@@ -83,6 +83,8 @@ class Shape(Companion):
         """End the open headings, and fail a run whose exit code nothing explains."""
         for stream in list(self._gathering):
             self.end_heading(Record(stream, ""))
+        if capture.lines_end_in_cr and self.delimiter == "\n" and not capture.stdout:
+            self.unrecognized("lines that end in CR alone. Save the output with LF")
         code = capture.exit_code
         if not code or self.why_failed or self.explains_exit(code):
             return

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+import engine
 from engine import Diagnostics, TestReport, render
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
@@ -141,3 +142,17 @@ class TestEitherShape:
             for item in result.data["Items"] if result.data["Complete"] else ():
                 words = item["Message"].split()
                 assert not words or any(word.encode() in read for word in words), label
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("cc", "a.c:{}:1: warning: x"),
+        ("go-build", "a.go:{}:1: undefined: x"),
+        ("tsc", "a.ts({},1): error TS2304: x"),
+    ],
+)
+def test_saved_lines_that_end_in_cr_alone_give_no_count(name, line, tmp_path):
+    (tmp_path / "saved").write_text("\r".join(map(line.format, (1, 2))), newline="")
+    result = engine.run(name, input=tmp_path / "saved")
+    assert result.data["DiagnosticCount"] is None and "CR alone" in result.error["Message"]
