@@ -31,6 +31,7 @@ _SCORES = {
 }
 # The scores of lines with no sign.
 _LAST_LINE = 84
+_BELOW_BEST_ERROR = (5, 9, 13)  # the last lines, from the end, are no lower than this
 _BEFORE_AN_EXIT = 76
 _ODD_ONE_OUT = 70  # the only line of its shape, among lines of common ones
 _PER_DOUBLING = 5  # lost by being twice as far from an exit
@@ -59,6 +60,7 @@ def rank_failure(lines: list[Candidate], sieve: Sieve) -> None:
     diagnostics = _score_diagnostics(lines, distances)
     explain(lines, diagnostics)
     errors = [line for line in lines if line.role == "error" and not line.folded]
+    _raise_last_words(lines, max((line.score for line in errors), default=0))
     _put_warnings_below(lines, min((line.score for line in errors), default=_LAST_LINE))
     fold_plain_lines(lines, sieve.shapes, cause_found=bool(errors))
     lines[-1].folded = lines[-1].folded and lines[-1].role != "other"
@@ -160,6 +162,15 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[t
     for index, score in scored:
         lines[index].raise_to(score)
     return scored
+
+
+def _raise_last_words(lines: list[Candidate], best_error: float) -> None:
+    """A command that survived many errors may give its real reason last, in plain words."""
+    last = (line for line in reversed(lines) if not line.is_blank)
+    for line, loss in zip(last, _BELOW_BEST_ERROR, strict=False):
+        if line.sign not in (signs.PLAIN, signs.SUSPECT):
+            break
+        line.raise_to(best_error - loss)
 
 
 def _put_warnings_below(lines: list[Candidate], lowest_error: float) -> None:

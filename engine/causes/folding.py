@@ -59,7 +59,11 @@ def fold_plain_lines(
             _fold(group, best, total)
         elif cause_found and len(best.text) > _SHORT_LINE:
             for twins in _identical(group):
-                _fold(twins, max(twins, key=lambda line: line.score), len(twins))
+                shown = max(twins, key=lambda line: line.score)
+                copies = sum(line.text == shown.text for line in members)
+                _fold(
+                    twins, shown, (total if copies == len(members) else copies) if twins[1:] else 1
+                )
 
 
 def _groups(

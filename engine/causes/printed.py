@@ -12,6 +12,8 @@ from engine.result.clipping import ELLIPSIS
 from engine.result.scope import current_scope
 
 _LATE = 110  # characters
+# A move to the first column that text follows, which is how Node's programs draw a frame.
+_BACK_TO_THE_START = rb"\x1b\[[01]?G(?=(?:\x1b\[[\d;?]*+[A-FH-Za-z])*+[^\x1b\r\n])"
 # GitHub Actions and Azure Pipelines, GitLab, Jenkins. A program's own timestamps stay.
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _RUNNER_TIMESTAMP = (
@@ -19,9 +21,16 @@ _RUNNER_TIMESTAMP = (
 )
 
 
+def as_frames(raw: bytes | bytearray) -> str:
+    """Text without escapes, in which CR parts the frames that were drawn over each other."""
+    if b"\x1b" in raw:
+        raw = re.sub(_BACK_TO_THE_START, b"\r", raw)
+    return strip_escapes(raw.decode("utf-8", "surrogateescape"))
+
+
 def as_printed(raw: bytes) -> str:
     """One line without escapes, a CI runner's timestamp, or frames that were drawn over."""
-    text = strip_escapes(raw.decode("utf-8", "surrogateescape"))
+    text = as_frames(raw)
     if "T" in text[10:12] and (stamp := re.match(_RUNNER_TIMESTAMP, text)):
         text = text[stamp.end() :]
     return _last_frame(text)
@@ -29,7 +38,7 @@ def as_printed(raw: bytes) -> str:
 
 def all_as_printed(lines: bytes | bytearray) -> list[str]:
     """The same for each LF-ended line, and faster than one at a time."""
-    text = "\n" + strip_escapes(lines.decode("utf-8", "surrogateescape"))
+    text = "\n" + as_frames(lines)
     texts = re.sub(f"\n(?:{_RUNNER_TIMESTAMP})", "\n", text).replace("\r\n", "\n").split("\n")[1:-1]
     return list(map(_last_frame, texts)) if "\r" in text else texts
 

@@ -88,11 +88,13 @@ class Lines(Companion):
 
 
 def decode(line: bytes) -> str:
-    """Of frames that CR drew over each other, the last."""
+    """Of frames that were drawn over each other, the last."""
     text = line.decode("utf-8", "surrogateescape")
-    if "\r" not in text:
+    if "\r" not in text and "\x1b" not in text:
         return text
-    return next((each for each in text.split("\r")[::-1] if Record("", each).plain.strip()), "")
+    frames = re.split(r"\r|\x1b\[[01]?G", text)  # both go back to the first column
+    drawn = (each for each in reversed(frames) if Record("", each).plain.strip())
+    return next(drawn, "") if frames[1:] else text
 
 
 def suspects(data: bytes) -> list[str]:

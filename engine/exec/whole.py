@@ -6,10 +6,10 @@ Invariant: apart from escapes, overdrawn frames and secrets, the bytes are the c
 import codecs
 import re
 
+from engine.causes.printed import as_frames
 from engine.envelope.text.lines import escape_output
 from engine.execution.events import STREAMS, Chunk
 from engine.execution.framing import Transcoder
-from engine.redaction.escapes import strip_escapes
 from engine.redaction.stream import StreamRedactor
 
 _SLACK = 65_536  # bytes past the budget that are held before it is worked out how many would show
@@ -73,7 +73,7 @@ class WholeOutput:
 
 def _visible(data: bytearray) -> bytes:
     """Without escapes, and without the frames that a later one was drawn over."""
-    text = strip_escapes(data.decode("utf-8", "surrogateescape"))
+    text = as_frames(data)
     if "\r" in text:
         text = re.sub(r"(?m)^[^\n]*\r(?=[^\r\n])", "", text)
     return text.encode("utf-8", "surrogateescape")

@@ -82,6 +82,23 @@ def test_near_identical_lines_are_shown_once_with_their_number(line, exit_code):
     assert [item.get("Alike") for item in result.data["Items"]] == [None, 90_000, None]
 
 
+def test_a_reason_in_the_last_line_outlasts_the_neighbours_of_errors_that_were_survived():
+    survived = [
+        f"ERROR retry {WORDS[n]}" if n % 5 == 0 else line for n, line in enumerate(prose(400))
+    ]
+    reason = "Table orders has 14 rows with no customer."
+    assert reason in text_of(result_of([*survived, reason]), 1024)
+
+
+def test_the_number_of_a_repeated_line_counts_those_that_explain_an_error_too():
+    block = ["    @parametrize('n', range(40))", "E   assert {} < 0"]
+    lines = [
+        line.format(WORDS[n] if n < 5 else n) for n in range(40) for line in [*block, *prose(3)]
+    ]
+    items = result_of(lines).data["Items"]
+    assert {item.get("Alike", 40) for item in items if item["Text"] == block[0]} == {40}
+
+
 def test_a_test_run_shows_its_totals_and_no_passing_test():
     tests = [f"a.c:{n}:{WORDS[n]}:{'PASS' if n % 2 else 'FAIL: ' + WORDS[n]}" for n in range(20)]
     totals = "50% tests passed, 10 tests failed out of 20"
