@@ -62,6 +62,7 @@ class CargoTest(TestReport):
         self.doubt = ""
         self.without_output: list[str] = []  # failed tests whose panic, if any, is on stderr
         self.panicking = ""  # the test whose panic is being written to stderr
+        self.panic_has_message = False
         self.printed = Preview(keep="last", priority=-1)
         self.wants_printed = self.runs_every_target = False
         self.trimmers = {"stdout": Trimmer(), "stderr": Trimmer()}
@@ -153,15 +154,16 @@ class CargoTest(TestReport):
         """With `--nocapture`, panics come here, and bear the name of their test."""
         if found := text.startswith("thread '") and PANIC.match(text):
             self.panicking = found[1] if re.fullmatch(r"[\w:]+", found[1]) else ""
-        elif text.startswith("Error: ") and self.trimmers["stderr"].function is not None:
-            self.panicking = ""  # after a backtrace, this is what another test returned
+        elif text.startswith("Error: ") and self.panic_has_message:
+            self.panicking = ""  # this is what another test returned
+        self.panic_has_message = not found
         kept = self.trimmers["stderr"].trimmed(text)
         if text.startswith("note: ") or (kept and self.cargo.take(kept)):
             self.panicking = ""
         elif kept and self.panicking:
             self.hold(self.panicking, kept)
         elif kept and self.wants_printed and self.cargo.targets:
-            self.printed.add(kept)
+            self.printed.add(kept, rank=kept.startswith("Error: "))
 
     def close_suite(self) -> None:
         if (suite := self.suite) is None:

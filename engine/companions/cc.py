@@ -35,7 +35,8 @@ LINK_REMARK = re.compile(
     r"|skipping incompatible|symbol\(s\) not found|failed to set dynamic section|mode \w+$"
     r"|removing unused section|total time in link|(^|: )(reference to|definition of) "
 )
-CLOSING = ("ld returned ", "linker command failed ", "too many errors emitted")
+CLOSING = ("ld returned ", "linker command failed ")
+CLANG_GAVE_UP = "fatal error: too many errors emitted"
 # How the compiler came to the next diagnostic. The groups are the parts worth showing.
 CONTEXT = re.compile(
     r"[^:]++: (?:In (?!instantiation|substitution)|At top level|At global scope)"
@@ -88,6 +89,8 @@ class Cc(Diagnostics):
         """Most lines are quoted source, and are taken together with the line above them."""
         state = self.states[block.stream]
         printed = Record(block.stream, block.data.decode("utf-8", "surrogateescape")).plain
+        if "\r" in printed:  # a progress bar was drawn where a diagnostic then stood
+            printed = re.sub(r"(?m)^.*\r(?=.)", "", printed)
         for text in END_OF_QUOTE.split(printed.removesuffix("\n")):
             line, _, source = text.partition("\n")
             if state.undecided:
@@ -162,6 +165,9 @@ class Cc(Diagnostics):
                 "A diagnostic is in another language or form, or parallel jobs mixed their lines"
                 f" (make has --output-sync): {quoted.splitlines()[0]}"
             )
+        if quoted.startswith(CLANG_GAVE_UP):  # clang counts this as one more error
+            self.report(quoted.removeprefix("fatal error: "))
+            return
         if total := quoted.endswith("generated.") and CLANG_TOTAL.fullmatch(quoted):
             self.counted_by_clang += int(total[1] or 0) + int(total[2] or 0)
         state.is_skipping = False

@@ -21,7 +21,7 @@ PACKAGE_VERDICTS = ("FAIL", "ok ", "? ")
 COMPLAINT = re.compile(r"(?i)\b(want|got|expect|unexpect|should|fail|err|mismatch|refus|not\b)")
 OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 BUILD = ""  # the name under which the compiler's lines are held
-MOST_LOG_LINES = 200
+MOST_LOG_LINES = 20_000  # of one test; a longer log is shown to people even if the test passes
 
 
 class Package:

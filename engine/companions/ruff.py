@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,7 +19,7 @@ NO_REPORT = re.compile(
 FORM_ONLY = re.compile(r"--(quiet|silent|verbose|no-fix-only|output-format=(concise|full|grouped))")
 OTHER_REPORT = re.compile(r"--(statistics|show-fixes|output-format=.*)")
 CONFIG_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in the order that ruff prefers
-FIX_ONLY = re.compile(rb"^[ \t]*(ruff\.)?fix-only[ \t]*=[ \t]*true", re.MULTILINE)
+MOST_EXTENDED = 20  # configs, in case they extend each other in a circle
 
 
 class Ruff(Diagnostics):
@@ -124,7 +125,7 @@ class Ruff(Diagnostics):
 
 
 def is_fix_only(words: list[str]) -> bool:
-    """Whether the config asks ruff to fix files and report nothing. `extend` is not followed."""
+    """Whether the config asks ruff to fix files and report nothing."""
     if "--isolated" in words:
         return False
     paths = re.findall(r"(?m)^--config[=\n]([^=\n]+)$", "\n".join(words))
@@ -133,11 +134,22 @@ def is_fix_only(words: list[str]) -> bool:
         paths += [os.path.join(folder, name) for name in CONFIG_FILES]
         folder = folder.rpartition("/")[0]
     for path in filter(os.path.isfile, paths):
-        with suppress(OSError), open(path, "rb") as file:  # ruff says so if it cannot read one
-            config = file.read()
-            if b"[tool.ruff" in config or not path.endswith("pyproject.toml"):
-                return bool(FIX_ONLY.search(config))
+        if (config := config_in(path)) is not None:
+            for _ in range(MOST_EXTENDED):
+                if "fix-only" in config or not isinstance(base := config.get("extend"), str):
+                    break
+                path = os.path.join(os.path.dirname(path), os.path.expanduser(base))
+                config = config_in(path) or {}
+            return config.get("fix-only") is True
     return False
+
+
+def config_in(path: str) -> Any:
+    """None if the file has no settings of ruff's. Ruff itself says so if it cannot read one."""
+    with suppress(OSError, ValueError, AttributeError), open(path, encoding="utf-8-sig") as file:
+        config = tomllib.loads(file.read())
+        return config.get("tool", {}).get("ruff") if path.endswith("pyproject.toml") else config
+    return None
 
 
 def help_in(fix: Any) -> str | None:

@@ -2,7 +2,7 @@
 import { openSync, readFileSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
-import { stripVTControlCharacters } from "node:util";
+import { inspect, stripVTControlCharacters } from "node:util";
 
 const FRAME = /^ +at (?:.*? \(|async )?(?:file:\/\/)?(.*?):(\d+):\d+\)?$/gm;
 const MOST_CHARACTERS = 100_000; // of a message or a detail
@@ -114,7 +114,8 @@ function failureOf(errors, logs = []) {
 }
 
 function headlineOf(error) {
-  return error?.message === undefined ? String(error) : `${error.name ?? "Error"}: ${error.message}`;
+  if (error?.message !== undefined) return `${error.name ?? "Error"}: ${error.message}`;
+  return typeof error === "string" ? error : inspect({ ...error }, { breakLength: Infinity });
 }
 
 function framesOf(error) {

@@ -265,11 +265,18 @@ def test_exec_gives_each_compile_error_of_a_test_run_once_and_as_its_own_cause(t
     assert not re.search("End of stderr|alike", text)
 
 
-def test_with_nocapture_an_error_that_a_test_returns_is_not_part_of_anothers_panic(tmp_path):
-    source = "#[test] fn a() { panic!() } #[test] fn b() -> Result<(), u8> { Err(7) }"
+@pytest.mark.parametrize("backtrace", ["full", "0"])
+def test_with_nocapture_an_error_that_a_test_returns_is_not_part_of_anothers_panic(
+    tmp_path, backtrace
+):
+    source = """
+        #[test] fn _first() { panic!() }
+        #[test] fn a() { panic!() }
+        #[test] fn b() -> Result<(), u8> { Err(7) }
+    """
     folder = crate(tmp_path / "c", source, "[lib]\ndoctest = false\n")
     flags = ("--", "--nocapture", "--test-threads=1")
-    result = run("cargo-test", *flags, cwd=folder, env={"RUST_BACKTRACE": "full"})
+    result = run("cargo-test", *flags, cwd=folder, env={"RUST_BACKTRACE": backtrace})
     assert by_test(result)["a"]["Detail"] is None and "Error: 7" in result.data["Printed"]
 
 

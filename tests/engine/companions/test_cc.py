@@ -164,6 +164,36 @@ def test_warnings_leave_room_for_what_else_the_build_printed():
     assert status == 0 and "40 warnings" in text and "\n7 tests ran\n" in text
 
 
+def test_exec_says_in_which_folders_a_recursive_make_failed():
+    for folder in ("lib", "app"):
+        Path(folder).mkdir()
+        Path(folder, "util.c").write_text(faulty("f", 60, errors=1))
+        Path(folder, "Makefile").write_text("CFLAGS = -Wall\nall: util.o\n")
+    write(Makefile=".PHONY: lib app\nall: lib app\nlib app:\n\t$(MAKE) -C $@\n")
+    _, text = answer("make", "-k", budget=4096)
+    assert text.count("undeclared") == 2 and "lib] Error" in text and "app] Error" in text
+
+
+@pytest.mark.needs("clang")
+def test_clangs_limit_on_errors_is_counted_as_clang_counts_it():
+    write(a_c=faulty("a", 0, errors=30))
+    own = subprocess.run(["clang", "-c", "a.c"], capture_output=True, text=True).stderr
+    result = run("cc", "clang", "-c", "a.c")
+    assert f"{result.data['ErrorCount']} errors generated" in own
+    assert "too many errors" in render(result, "text", 1024).decode()
+
+
+@pytest.mark.needs("g++")
+def test_each_missing_operator_is_a_kind_of_its_own():
+    uses = "".join(f"p {operator} p;\n" for operator in ["<<"] * 5 + ["<"])
+    write(a_cpp=f"struct P {{}};\nvoid f(P p) {{\n{uses}}}\n")
+    assert places(run("cc", "g++", "-c", "a.cpp", max_items=2))[1] == ("a.cpp", 8, "error")
+
+
+def test_a_progress_bar_is_no_part_of_a_path():
+    assert places(reduce("cc", err(b"[ 10%] x\ra.c:1:1: error: x\n"))) == [("a.c", 1, "error")]
+
+
 def test_what_make_and_others_say_is_no_diagnostic():
     recipe = '\techo "a.c:1:2: error: quoted" >/dev/null\n\t@echo "libtool: warning: relinking"\n'
     write(Makefile=f"all:\n\t@true\nall:\n{recipe}")  # make warns of the second recipe

@@ -67,6 +67,12 @@ def test_people_read_the_log_of_a_passing_test_only_if_they_ask_for_it():
     assert ("quiet" in plain, "quiet" in verbose, '"Action"' in plain) == (False, True, False)
 
 
+def test_the_long_log_of_a_passing_test_is_hidden_as_go_hides_it():
+    body = 'func TestA(t *testing.T) { for n := 0; n < 900; n++ { t.Log("quiet") } }'
+    write("a/x_test.go", body, "testing")
+    assert "quiet" not in people_read_live("go-test", "./a") + native("test", "./a").stdout
+
+
 @pytest.mark.parametrize(
     "forged", [r"--- FAIL: TestX (0.00s)", r"=== RUN   TestX\n--- PASS: TestX (0.00s)"]
 )

@@ -18,6 +18,7 @@ CART = f"""\
       test("is paid", () => expect(false).toBe(true));
       test.each([1, 2, 3])("converts %i", () => {{ throw new TypeError("no rates"); }});
       test("saves", () => {{ throw new Error("not saved", {{ cause: new Error("disk full") }}); }});
+      test("rejects", () => {{ throw {{ code: "POOL" + "_EMPTY" }}; }});
       test.skip("rounds", () => {{}});
       test.todo("refunds");
     }});
@@ -73,7 +74,7 @@ def test_the_counts_are_the_runners_own_whatever_a_test_prints(failing):
     last_line = re.findall(r"Tests:? .*", re.sub(r"\x1b\[\d+m", "", printed))[-1]
     own = {word: int(count) for count, word in re.findall(r"(\d+) (\w+)", last_line)}
     counts = [result.data[name] for name in ("Passed", "Failed", "Skipped")]
-    assert counts == [own["passed"], own["failed"], own["skipped"] + own["todo"]] == [2, 7, 2]
+    assert counts == [own["passed"], own["failed"], own["skipped"] + own["todo"]] == [2, 8, 2]
     assert (result.data["Verdict"], result.exit_code) == ("Failed", 1)
 
 
@@ -84,6 +85,7 @@ def test_a_failure_has_its_place_values_and_cause_and_no_frame_of_a_package(fail
     assert re.search(r'- +"total": 4,\n\+ +"total": 3,', totals["Detail"])
     assert 'test("totals"' in totals["Detail"]
     assert "disk full" in item_for(result, "saves")["Detail"]
+    assert "POOL_EMPTY" in json.dumps(item_for(result, "rejects"))
     assert not re.search(r"node_modules|\\u001b", json.dumps(result.data["Items"]))
 
 

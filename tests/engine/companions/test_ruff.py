@@ -193,8 +193,10 @@ def test_saved_output_in_another_form_names_the_right_one(form):
     assert_no_count(read(native(f"--output-format={form}")), "--output-format=json-lines")
 
 
-def test_fix_only_in_the_config_is_overridden_by_run_and_obeyed_by_exec():
-    Path("ruff.toml").write_text("fix-only = true\n")
+@pytest.mark.parametrize("config", ["fix-only = true", "extend = 'base.toml'"])
+def test_fix_only_in_the_config_is_overridden_by_run_and_obeyed_by_exec(config):
+    Path("ruff.toml").write_text(config)
+    Path("base.toml").write_text("fix-only = true\n")
     Path("pyproject.toml").write_text("[project]\n")
     result = run("ruff")
     assert result.data["DiagnosticCount"] and "ArgumentIgnored" in result.reasons
