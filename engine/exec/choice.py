@@ -1,9 +1,11 @@
 """Chooses between the routed companion's result and `log`'s, or joins the two."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from engine.causes.finder import role_of
+from engine.causes.signs import has_passed
 from engine.result import codes
 from engine.result.clipping import clip
 from engine.result.lists import has_lost_items, lists_in
@@ -12,6 +14,12 @@ from engine.result.result import Result, derived, ordered_reasons
 from engine.routing.table import PRINTS_MORE_THAN_FINDINGS
 
 _REASON_BYTES = 200
+_COMPARED = 100  # characters of a message; `log` may have shortened its line
+# With these flags the user asks to see what tests print or hold, for which a report has no field.
+_ASKS_FOR_OUTPUT = {
+    "pytest": r"-[qvx]*[ls][lqsvx]*|--showlocals|--capture=(no|tee-sys)",
+    "go-test": r"--?(test\.)?v(=true)?",
+}
 _BELOW_ALL = -(2**62)  # a priority
 # What a C compiler prints around a diagnostic, and says nothing without it.
 _AROUND_A_DIAGNOSTIC = (
@@ -28,7 +36,9 @@ class Preferred(NamedTuple):
     is_broken: bool = False  # the companion itself is at fault, and not the command
 
 
-def choose(name: str, routed: Result | None, log: Result) -> Preferred:
+def choose(
+    name: str, args: Sequence[str], routed: Result | None, log: Result, budget: int
+) -> Preferred:
     """`routed` is the result of the companion `name`, if it lived to give one."""
     if routed is None or (log.error and log.error["Code"] in _STOPPED):
         return Preferred(log, is_log=True)
@@ -49,8 +59,11 @@ def choose(name: str, routed: Result | None, log: Result) -> Preferred:
         )
     if routed.exit_code and not any(lists_in(routed.data)):
         notice = f"{name} lists nothing that says why the command failed, so its log follows."
-        return Preferred(_with_log(routed, log), False, notice)
-    return Preferred(_with_log(routed, log) if name in PRINTS_MORE_THAN_FINDINGS else routed, False)
+        return Preferred(_with_log(routed, log, budget), False, notice)
+    flags = _ASKS_FOR_OUTPUT.get(name)
+    if name in PRINTS_MORE_THAN_FINDINGS or (flags and any(re.fullmatch(flags, a) for a in args)):
+        return Preferred(_with_log(routed, log, budget), is_log=False)
+    return Preferred(routed, is_log=False)
 
 
 def without_stderr(result: Result) -> Result:
@@ -75,14 +88,14 @@ def _lists_its_failure(routed: Result) -> bool:
     return False
 
 
-def _with_log(routed: Result, log: Result) -> Result:
+def _with_log(routed: Result, log: Result, budget: int) -> Result:
     """The companion's data, and in the room that it leaves, the lines that it does not show."""
     if not isinstance(log.data, dict):
         return routed
     data = routed.data if isinstance(routed.data, dict) else {"Value": routed.data}
     lines: PreviewList = log.data["Items"]
     findings = [item for item in data.get("Items") or () if isinstance(item, dict)]
-    messages = {str(item["Message"]) for item in findings if item.get("Message")}
+    messages = {str(item["Message"])[:_COMPARED] for item in findings if item.get("Message")}
     details = {line.strip() for item in findings for line in _lines_of(item.get("Detail"))}
     new = [
         place
@@ -90,15 +103,19 @@ def _with_log(routed: Result, log: Result) -> Result:
         if line["Text"].strip() not in details
         and not any(message in line["Text"] for message in messages)
         and not (findings and re.match(_AROUND_A_DIAGNOSTIC, line["Text"]))
+        and not ("Verdict" in data and has_passed(line["Text"]))
     ]
-    # Warnings share the budget, or those of a build would hide the report of `make test`.
-    only_warns = findings and all(item.get("Severity") == "warning" for item in findings)
+    # Warnings share the budget, or they would hide the report of `make test`, and make's words on
+    # which folder failed. Of equals, the larger list gives way, so errors within a third are safe.
+    errors = [item for item in findings if item.get("Severity") != "warning"]
+    has_warnings = len(errors) < len(findings) and len(str(errors)) < budget // 3
     # So does a step that failed beside the compiler, under `make -k`.
-    has_other_error = findings and any(_is_an_error(lines[place]["Text"]) for place in new)
+    is_a_build = findings and "Verdict" not in data
+    has_other_error = is_a_build and any(_is_an_error(lines[place]["Text"]) for place in new)
     rest = PreviewList(
         (lines[place] for place in new),
         lost=lines.lost + len(lines) - len(new),
-        priority=0 if only_warns or has_other_error else _BELOW_ALL,
+        priority=0 if has_warnings or has_other_error else _BELOW_ALL,
         ranks=tuple(lines.ranks[place] for place in new) if lines.ranks else (),
     )
     data = {**data, "Log": {**log.data, "Items": rest}}

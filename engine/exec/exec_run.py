@@ -37,6 +37,7 @@ _SHORT_LINE = 4  # bytes; `log` may hold enough such lines to fill the budget
 class ExecAnswer(NamedTuple):
     status: int
     text: bytes
+    instead: str = ""  # what was said on stderr, where the command could not start
 
 
 class ExecRun:
@@ -105,7 +106,7 @@ class ExecRun:
         context = live_context(the_output)._replace(secrets=self._secrets, on_output=progress.take)
         log = without_stderr(execute(log_request, context))
         answer = self._written(log, command, whole, keeper)
-        keeper.finish(answer.text, answer.status)
+        keeper.finish(answer.text or answer.instead.encode(), answer.status)
         return answer
 
     def say_where_it_is_kept(self) -> None:
@@ -142,7 +143,9 @@ class ExecRun:
     ) -> ExecAnswer:
         routed, ending = self._routed, command.ending
         own = (routed and routed.result) or log
-        chosen = choose(routed.name, routed.result, log) if routed else Preferred(log, is_log=True)
+        chosen = Preferred(log, is_log=True)
+        if routed:
+            chosen = choose(routed.name, self._route.args, routed.result, log, self._pin.budget)
         notices = list(self._notices(command))
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
             self._tell(ours(f"The command died of a signal: {signal.strsignal(command.died_of)}."))
@@ -152,8 +155,8 @@ class ExecRun:
         as_printed = self._pin.format == "text" and not (self._options.filter or self._options.map)
         if as_printed and (not ending or ending.how in (How.NO_PROGRAM, How.IO_ERROR)):
             keeper.conclude(own, WHOLE, self._broken)
-            self._tell(self._line(ending.message if ending else str(log.refusal)))
-            return ExecAnswer(status, b"")
+            self._tell(why := self._line(ending.message if ending else str(log.refusal)))
+            return ExecAnswer(status, b"", why + "\n")
         if as_printed and (text := self._whole(whole, [*notices, *advice])) is not None:
             keeper.conclude(own, WHOLE, self._broken)
             if chosen.is_broken:

@@ -110,16 +110,19 @@ def could_not_start(launch: Launch, error: OSError | ValueError) -> Ending:
         message = f"Cannot enter the directory {cwd}: {cause}. Check cwd."
         return Ending(How.IO_ERROR, message=message)
     if isinstance(error, FileNotFoundError):
-        return Ending(How.NO_PROGRAM, message=f"No such program: {program}. {_advice(program)}")
+        advice = _advice(program, cwd)
+        return Ending(How.NO_PROGRAM, message=f"No such program: {program}. {advice}")
     return Ending(How.IO_ERROR, message=f"Cannot start {program}: {cause}.")
 
 
-def _advice(program: str) -> str:
+def _advice(program: str, cwd: str | None) -> str:
+    if os.sep in program and os.path.isfile(os.path.join(cwd or "", program)):
+        return "The file is there, so check the interpreter on its first line, and its line ends."
     if program in ("cd", "pushd"):
         return "No shell runs the command, so choose its folder with --cwd."
     if program == "export" or re.match(r"[A-Za-z_]\w*=\S*$", program):
         return "No shell runs the command, so set a variable with --env NAME=VALUE."
     shell_words = ". source set unset eval exec exit alias ulimit umask command type for while if"
-    if program in shell_words.split() or re.search(r"[\s|&;<>$`(*]", program):
+    if program in shell_words.split() or re.search(r"[\s|&;<>$`(*]|^~", program):
         return "No shell runs the command. Give each word apart, or use: -- sh -c 'LINE'"
     return "Install it, or check its name and PATH."

@@ -53,6 +53,16 @@ def test_escapes_and_overdrawn_frames_go_however_many_there_are():
     assert execute(*command).stdout == b"saved\n"
 
 
+@pytest.mark.parametrize("frames", [3, 20_000])
+def test_frames_that_an_escape_parts_go_too(frames):
+    command = python(rf"""
+        for n in range({frames}): print(f"\x1b[2K\x1b[1G{{n}}%", end="")
+        print("\x1b[G\x1b[Ksaved\x1b[1G")
+    """)
+    assert b"saved" in execute(*command).stdout.split(b"\n")
+    assert b'"Items":["saved"]' in workbench("run", "lines", "--", *command).stdout
+
+
 def test_a_secret_is_redacted_and_one_line_says_so():
     secret = "s3cr" + "et-value-91"
     stdout = execute(*sh('printf "got $API_TOKEN"'), env={"API_TOKEN": secret}).stdout
@@ -99,8 +109,11 @@ def test_a_command_that_cannot_start_has_a_shells_status(tmp_path):
     missing, forbidden = execute("no-such-program"), execute(tmp_path / "plain")
     assert (missing.returncode, forbidden.returncode) == (127, 126)
     assert missing.stderr.startswith(b"[wb] No such program: no-such-program.")
+    assert workbench("show", "last", "--answer").stdout == forbidden.stderr
     (tmp_path / "plain").chmod(0o755)
     assert execute(tmp_path / "plain").stdout == b"no first line\n"
+    (tmp_path / "plain").write_text("#!/no/such/shell\n")
+    assert b"its first line" in execute(tmp_path / "plain").stderr
 
 
 def test_a_wrong_call_is_marked_as_ours():

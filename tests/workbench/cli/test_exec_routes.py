@@ -130,7 +130,7 @@ def test_a_companion_that_holds_the_command_up_is_stopped(monkeypatch, tmp_path,
     write_companion(tmp_path / "slow.py", source)
     route, said = Route(str(tmp_path / "slow.py"), ("seq",), ("9000",), ""), []
     with closing(ExecRun(route, Options(), Pin.of("text"), None, None, said.append)) as run:
-        status, answer = run.answer()
+        status, answer, _ = run.answer()
     assert status == 0 and b"\n9000\n" in answer
     assert "held the command up" in answer.decode() + "".join(said)
 
@@ -138,6 +138,19 @@ def test_a_companion_that_holds_the_command_up_is_stopped(monkeypatch, tmp_path,
 def test_without_trust_the_log_serves_and_a_line_says_why(build):
     answer = build(WORKBENCH_TRUST="")
     assert "seen by acme" not in answer and "[wb] acme was not used" in answer
+
+
+def test_what_pytest_was_asked_to_print_follows_its_verdict(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.parametrize('n', range(60))\n"
+        "def test_quiet(n): pass\n"
+        "def test_talks(): print('\\nthe pool has', 'seven', 'connections')\n"
+    )
+    words = ["exec", "--budget", 2048, "--", sys.executable, "-m", "pytest", "-sv"]
+    answer = workbench(*words, cwd=tmp_path).stdout.decode()
+    assert "Passed=61" in answer and "the pool has seven connections" in answer
+    assert "test_quiet" not in answer
 
 
 def test_a_stopped_pytest_names_the_test_that_hangs_and_where_its_failures_are(tmp_path):
