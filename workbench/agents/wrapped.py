@@ -20,8 +20,12 @@ _TOKEN = (
 )
 _HERE_DOCUMENT = r"""(?<!<)<<-?[ \t]*+(['"]?)(\w++)\1([^\n]*+\n)(?:[^\n]*+\n)*?\t*+\2$"""
 _SHELLS = ("sh", "bash", "zsh", "dash")
-# The companions to which `workbench run` hands a whole command, not a tool's arguments.
-_ANY_COMMAND = ("lines", "log", "jsonl", "jc", "cc")
+# The built-ins that choose their own program. Any other companion may run the words after `--`.
+FIXED_PROGRAM = (
+    *("cargo-build", "cargo-test", "demo", "eslint", "git-diff", "git-log", "git-overview"),
+    *("git-status", "git-worktrees", "go-build", "go-test", "jest", "mypy", "pytest"),
+    *("repo-summary", "rg-files", "rg-search", "ruff", "tsc", "vitest"),
+)
 
 
 class WrappedCommand(NamedTuple):
@@ -31,13 +35,20 @@ class WrappedCommand(NamedTuple):
 
 def wrapped_commands(line: str) -> Iterator[WrappedCommand]:
     for words in _commands(line):
-        if words[0] in ("echo", "printf"):
-            continue
-        inner = words
-        while behind := _behind_workbench(inner):
-            inner = behind
-            yield WrappedCommand(words, inner)
-            yield from (WrappedCommand(words, each) for each in _script_commands(inner))
+        if words[0] not in ("echo", "printf"):
+            yield from (WrappedCommand(words, inner) for inner in _all_behind(words))
+
+
+def _all_behind(words: Words) -> Iterator[Words]:
+    """Also what is behind a second `workbench`, and in a shell's script."""
+    waiting, seen = [words], {words}
+    while waiting:
+        for inner in _behind_workbench(waiting.pop()):
+            if inner and inner not in seen:
+                seen.add(inner)
+                waiting.append(inner)
+                yield inner
+                yield from _script_commands(inner)
 
 
 def _commands(line: str) -> Iterator[Words]:
@@ -64,16 +75,31 @@ def _script_commands(words: Sequence[str]) -> Iterator[Words]:
                 yield from _commands(script)
 
 
-def _behind_workbench(words: Words) -> Words:
-    """Anything may come before it, as in `uv run workbench` or `python -m workbench`."""
+def _behind_workbench(words: Words) -> list[Words]:
+    """Each command that it may start. Anything may come before it, as in `uv run workbench`."""
     for position, (word, command) in enumerate(pairwise(words)):
-        if os.path.basename(word) == "workbench" and command in ("exec", "run", "record"):
+        if os.path.basename(word) == "workbench" and command in ("exec", "run", "record", "open"):
             rest = words[position + 2 :]
-            split = rest.index("--") if "--" in rest else None
-            own, native = ((), rest) if split is None else (rest[:split], rest[split + 1 :])
-            if command == "exec" or any(word in _ANY_COMMAND for word in own):
-                return (*(_program(own) or native[:1]), *native[1:])
-    return ()
+            if "--" in rest:
+                own, native = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
+            else:
+                own, native = ((), rest) if command == "exec" else (rest, ())
+            program = _program(own)
+            if command == "exec":
+                return [(*(program or native[:1]), *native[1:])]
+            if program:  # it replaces the companion's own program, or else the first word
+                return [(*program, *native), (*program, *native[1:])]
+            names_a_program = native and not native[0].startswith("-")
+            return [native] if names_a_program and _companion(own) not in FIXED_PROGRAM else []
+    return []
+
+
+def _companion(options: Words) -> str:
+    """Empty if it is in doubt: the word after an option may be that option's value."""
+    for previous, word in pairwise(("", *options)):
+        if not word.startswith("-") and (not previous.startswith("-") or "=" in previous):
+            return word
+    return ""
 
 
 def _program(options: Words) -> Words:

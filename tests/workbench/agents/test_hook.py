@@ -4,10 +4,12 @@ import sys
 
 import pytest
 
+from engine.authoring.names import built_in_names
 from tests.support import workbench, write_companion
 from tests.workbench.agents.calls import FIELDS, call_of, hooked, write, write_rules
 from workbench.agents.hook import answer
 from workbench.agents.hosts import HOST_NAMES, host_named
+from workbench.agents.wrapped import FIXED_PROGRAM
 
 W = "workbench exec -- "
 every_agent = pytest.mark.parametrize("agent", HOST_NAMES)
@@ -140,6 +142,10 @@ def test_a_rule_on_the_prefix_alone_stops_every_rewrite(agent):
         *(f"{W}timeout 5 git push", f"{W}sh -c 'ls; git push'", f"bash -lc '{W}git push'"),
         *(f'echo "$({W}git push)"', f"# it's\n{W}git >x push", "workbench run lines -- git push"),
         "workbench exec --program git -- ls push",
+        *("workbench run any -- git push", "workbench run companions/any.py -- git push"),
+        *("workbench record any --out ruff -- git push", "workbench run sarif -- git push"),
+        *("workbench record --force --out ruff any -- git push", "workbench open any -- git push"),
+        *("workbench run tsc --program git -- push", "workbench run tsc --program 'git push'"),
     ],
 )
 def test_a_denied_command_stays_denied_when_the_agent_wraps_it(agent, line):
@@ -152,11 +158,17 @@ def test_a_denied_command_stays_denied_when_the_agent_wraps_it(agent, line):
     [
         *(f"{W}git status", f"echo {W}git push", f"git commit -m '{W}git push'"),
         *(f"cat >a.md <<'EOF'\n{W}git push\nEOF", "workbench run rg-search -- git push"),
+        *("workbench run --budget 2048 rg-search -- git push", "workbench run any -- git status"),
     ],
 )
 def test_a_mention_is_not_denied(line):
     write_rules("claude", deny=["git push"])
     assert hooked("claude", line) == line
+
+
+def test_only_a_built_in_that_chooses_its_program_is_exempt():
+    takes_a_command = {"cc", "jc", "jsonl", "lines", "log", "sarif"}
+    assert set(FIXED_PROGRAM) == set(built_in_names()) - takes_a_command
 
 
 @every_agent
