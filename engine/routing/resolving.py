@@ -16,16 +16,19 @@ from engine.routing.router import Route, route
 from engine.routing.table import FALLBACK
 
 
-def route_in(project: Project, words: Sequence[str]) -> tuple[Route, list[str]]:
+def route_in(
+    project: Project, words: Sequence[str], folder: str = os.curdir
+) -> tuple[Route, list[str]]:
     """The route, with a project's companion as its absolute path, and the lines to tell the user.
 
     Those are what is wrong in workbench.toml, and why this command's route was not followed.
     """
     usable, mistakes, untrusted = usable_routes(project)
     notices = [*project.warnings, *mistakes]
-    if untrusted and (wanted := route(words, project.routes).companion) in untrusted:
+    root = project.root or os.curdir
+    if untrusted and (wanted := route(words, project.routes, root, folder).companion) in untrusted:
         notices.append(f"{wanted} was not used: {HOW_TO_TRUST}")
-    return route(words, usable), notices
+    return route(words, usable, root, folder), notices
 
 
 def usable_routes(project: Project) -> tuple[Routes, list[str], set[str]]:

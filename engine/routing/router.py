@@ -1,7 +1,8 @@
-"""A command's words and a table of routes give a Route. Nothing here reads a file."""
+"""A command's words and a table of routes give a Route."""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from engine.project.settings import Routes
@@ -27,13 +28,16 @@ class _Match(NamedTuple):
     key: tuple[str, ...]
 
 
-def route(words: Sequence[str], routes: Routes) -> Route:
+def route(
+    words: Sequence[str], routes: Routes, root: str = os.curdir, folder: str = os.curdir
+) -> Route:
     """The longest match wins, and one of `routes` wins a tie with a built-in route.
 
     False in `routes` also outranks a longer built-in route: `"cargo" = false` means all of cargo.
+    A path in `routes` starts at `root`, and one in `words` at `folder`.
     """
     words = tuple(words)
-    own, built_in = _longest(words, routes), _longest(words, BUILT_IN_ROUTES)
+    own, built_in = _longest(words, routes, root, folder), _longest(words, BUILT_IN_ROUTES)
     if own and (not built_in or own.covered >= built_in.covered or routes[own.key] is False):
         match, companion, source = own, routes[own.key], "workbench.toml has a route for `{}`."
     elif built_in:
@@ -52,12 +56,15 @@ def route(words: Sequence[str], routes: Routes) -> Route:
     return Route(companion, program, args, source.format(key), routed=True)
 
 
-def _longest(words: tuple[str, ...], routes: Routes) -> _Match | None:
+def _longest(
+    words: tuple[str, ...], routes: Routes, root: str = os.curdir, folder: str = os.curdir
+) -> _Match | None:
     matches = []
     for start, end in tool_positions(words):
-        names = _spellings(words[start])
+        word = words[start]
+        names = os.path.basename(word), tool_name(word)
         for key in routes:
-            if _without_detours(key[0]) in names:
+            if key[0] in names or _is_one_program(key[0], root, word, folder):
                 # `cargo +nightly test` matches both "cargo test" and "cargo +nightly test".
                 for after in {start + 1, end}:
                     if words[after : after + len(key) - 1] == key[1:]:
@@ -66,11 +73,15 @@ def _longest(words: tuple[str, ...], routes: Routes) -> _Match | None:
     return max(matches, key=lambda match: (match.covered, len(" ".join(match.key))), default=None)
 
 
-def _spellings(word: str) -> set[str]:
-    """How a route may name this program: by its path, its file's name, or its plain name."""
-    return {_without_detours(word), os.path.basename(word), tool_name(word)}
+def _is_one_program(written: str, root: str, typed: str, folder: str) -> bool:
+    """Whether two paths lead to one file. A bare `make` is looked up on PATH, so it is no path.
 
-
-def _without_detours(word: str) -> str:
-    """`./ci/build.sh` and `ci/build.sh` are one program. `./make` and `make` are not."""
-    return os.path.join(os.curdir, os.path.normpath(word)) if os.sep in word else word
+    Links are followed only in the folders: a program may act on the name that it is called by.
+    """
+    if os.sep not in written or os.sep not in typed:
+        return False
+    one, name = os.path.split(os.path.abspath(os.path.join(root, written)))
+    other, other_name = os.path.split(os.path.abspath(os.path.join(folder, typed)))
+    with suppress(OSError, ValueError):
+        return name == other_name and (one == other or os.path.samefile(one, other))
+    return False

@@ -56,8 +56,9 @@ def _routed(commands: list[ShellCommand], folder: str) -> Iterator[ShellCommand]
             folder, project = os.path.join(folder, args[0]), None
         elif not _sets_our_variables(command):
             project = project or load_project(folder)
+            found = route(command.words, project.routes, project.root or folder, folder)
             # A workbench.toml that cannot be read may be one that says to leave this alone.
-            if not project.is_ignored and route(command.words, project.routes).routed:
+            if not project.is_ignored and found.routed:
                 yield command
 
 

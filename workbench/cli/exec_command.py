@@ -1,5 +1,6 @@
 """`workbench exec`: any command's output, whole if it fits and otherwise reduced to its cause."""
 
+import os
 import signal
 from contextlib import closing
 
@@ -48,7 +49,7 @@ def execute(arguments: Arguments) -> Reply:
         budget = min(project.budget or DEFAULT_BUDGET, format.budget.highest)
     pin = Pin.of(format.name, budget, arguments.namespace or DEFAULT_NAMESPACE)
     options = options_from(arguments, Options())
-    route, warnings = route_in(project, arguments.native)
+    route, warnings = route_in(project, arguments.native, options.cwd or os.curdir)
     for warning in warnings:
         tell(ours(warning))
     store = None if arguments.no_keep or project.keep is False else current_store()

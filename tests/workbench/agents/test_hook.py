@@ -86,6 +86,24 @@ def test_the_routes_are_those_of_the_project_in_which_the_command_runs():
         assert hooked("claude", line) == line
 
 
+def test_a_route_to_a_script_matches_the_file_from_any_folder(scratch, monkeypatch):
+    write("workbench.toml", '[routes]\n"./ci/build.sh" = "lines"')
+    script = write("ci/build.sh", "").resolve()
+    write("sub/ci/build.sh", "")
+    (scratch / "link").symlink_to(script.parent)
+    assert hooked("claude", "cd sub && ../ci/build.sh") == f"cd sub && {W}../ci/build.sh"
+    monkeypatch.chdir("sub")
+    for line in ("../ci/build.sh", str(script), f"{scratch}/link/build.sh"):
+        assert hooked("claude", line) == W + line
+    assert hooked("claude", "./ci/build.sh") == "./ci/build.sh"
+    for words, companion in (
+        (["--", "../ci/build.sh"], b"lines"),
+        (["--", "./ci/build.sh"], b"log"),
+        (["--cwd", "..", "--", "./ci/build.sh"], b"lines"),
+    ):
+        assert b"Companion: " + companion in workbench("exec", "--explain", *words).stdout
+
+
 def test_the_hook_loads_neither_a_companion_nor_the_engine(monkeypatch):
     monkeypatch.setenv("WORKBENCH_TRUST", "1")
     write("workbench.toml", '[routes]\nmake = "acme"')
