@@ -9,6 +9,7 @@ from engine.result import codes
 from engine.result.errors import InvalidRequest
 from engine.routing.resolving import usable_routes
 from workbench.agents.hosts import HOST_NAMES, host_named
+from workbench.agents.setup.parts import InstructionsPart
 from workbench.agents.setup.plan import FileEdit, SetupPlan
 from workbench.agents.setup.trial import trial_lines
 from workbench.agents.setup.twins import rules_that_allow_anything
@@ -17,6 +18,10 @@ from workbench.cli.reply import Reply
 from workbench.wording import visible
 
 _ANY_OTHER = "agents"
+_WHY_A_TWIN_GOES = (
+    "    A rule for `workbench exec -- COMMAND` stays only beside the same rule for COMMAND.",
+    "    To keep one, add the rule without the prefix, and run this again.",
+)
 
 
 def configure(parser: Parser) -> None:
@@ -39,7 +44,7 @@ def execute(arguments: Arguments) -> Reply:
     except FileNotFoundError:
         raise InvalidRequest("The working directory no longer exists. Go to the project.") from None
     plan.remove() if arguments.remove else plan.add(arguments.hook)
-    lines = [line for edit in plan.edits for line in _edit_lines(edit, plan, arguments.dry_run)]
+    lines = [line for edit in plan.edits for line in _edit_lines(edit, plan, arguments)]
     lines = lines or ["No file needs to change."]
     lines += ["", *_write(plan, arguments), *_file_warnings(plan)]
     if not arguments.remove:
@@ -48,7 +53,9 @@ def execute(arguments: Arguments) -> Reply:
     if arguments.dry_run:
         lines.append("This was a dry run: nothing was changed.")
     elif host and not arguments.remove:
-        if not arguments.hook:
+        if not arguments.hook and plan.has_hook():
+            lines.append("The hook is installed, and was left as it is.")
+        elif not arguments.hook:
             lines.append(f"To have commands routed unasked: workbench setup {host.name} --hook")
         elif os.path.join(plan.root, host.hook_file) not in plan.left_alone:
             lines += trial_lines(host, project, plan.root)
@@ -80,12 +87,18 @@ def _write(plan: SetupPlan, arguments: Arguments) -> list[str]:
     return [f"This folder is no project yet. For routes and companions, add a {SETTINGS_FILE}."]
 
 
-def _edit_lines(edit: FileEdit, plan: SetupPlan, dry_run: bool) -> Iterator[str]:
+def _edit_lines(edit: FileEdit, plan: SetupPlan, arguments: Arguments) -> Iterator[str]:
+    dry_run = arguments.dry_run
     verb = "create" if edit.old is None else "delete" if edit.new is None else "change"
     yield f"{f'Would {verb}' if dry_run else f'{verb.title()}d'} {_short(edit.path, plan)}"
     old, new = (edit.part.shown(text) if text else [] for text in (edit.old, edit.new))
     if edit.new is not None:
-        yield from (f"  - {line}".rstrip() for line in old if line not in new)
+        gone = [line for line in old if line not in new]
+        yield from (f"  - {line}".rstrip() for line in gone)
+        # Where there is an obstacle, its warning gives the reason.
+        is_rules = not isinstance(edit.part, InstructionsPart)
+        if gone and is_rules and not (arguments.remove or plan.obstacles):
+            yield from _WHY_A_TWIN_GOES
     yield from (f"  + {line}".rstrip() for line in new if line not in old)
 
 

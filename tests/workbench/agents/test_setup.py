@@ -144,6 +144,44 @@ def test_instructions_come_back_whole_even_after_an_edit(text):
     assert path.read_bytes() == (bom or text)
 
 
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_a_line_appended_after_the_section_stays_apart_from_it(newline):
+    path = write("CLAUDE.md", b"first" + newline + b"last")
+    setup("claude")
+    path.write_bytes(path.read_bytes() + b"mine" + newline)
+    assert setup("claude", "--remove").status == 0
+    assert path.read_bytes() == newline.join([b"first", b"last", b"mine", b""])
+
+
+def test_a_route_that_leads_nowhere_is_not_told_to_the_agent():
+    write("workbench.toml", '[routes]\nmake = "mygc"')
+    assert "no companion is named 'mygc'" in setup("claude").text
+    assert "mygc" not in Path("CLAUDE.md").read_text()
+
+
+def test_the_hook_is_advised_only_until_it_is_installed():
+    assert "--hook" in setup("claude").text
+    setup("claude", "--hook")
+    assert "--hook" not in setup("claude").text
+
+
+def test_a_twin_with_no_original_goes_with_the_reason():
+    path = write(".claude/settings.json", {"permissions": {"allow": [f"Bash({W}pytest -q)"]}})
+    reason = "stays only beside the same rule for COMMAND"
+    assert reason in setup("claude", "--hook").text
+    assert permissions(path)["allow"] == ["Bash(workbench show *)"]
+    assert reason not in setup("claude", "--remove").text
+
+
+def test_it_tries_the_hook_and_names_the_rule_that_holds_a_command_back():
+    lists = {"allowed": ["run_shell_command(make)"], "exclude": ["run_shell_command(ninja)"]}
+    path = write("~/.gemini/settings.json", {"tools": lists})
+    said = " ".join(setup("gemini", "--hook").text.split())
+    assert f"tools.allowed in {path} denies every command that it does not allow: gcc," in said
+    assert "To route one, allow it there" in said
+    assert f"because of the rule run_shell_command(ninja) in {path}: ninja." in said
+
+
 @pytest.mark.parametrize(
     "text", ["", "{}", "{ }\n", '{"permissions": {"allow": [\n]}, "hooks": {"PreToolUse": [ ]}}']
 )

@@ -8,6 +8,7 @@ from textwrap import wrap
 from engine.authoring.loading import name_of
 from engine.project.settings import Project
 from engine.routing import route
+from engine.routing.resolving import usable_routes
 from engine.routing.table import BUILT_IN_ROUTES
 from workbench.catalog import project_definitions
 from workbench.wording import code_span, shorten, visible
@@ -31,7 +32,9 @@ Where `workbench` is not installed, run commands as usual.
 
 def section_lines(project: Project) -> list[str]:
     lines = _OPENING.splitlines()
-    known = [" ".join(words) for words in BUILT_IN_ROUTES if route(words, project.routes).routed]
+    usable, _, untrusted = usable_routes(project)  # setup is about to grant the trust
+    routes = {key: to for key, to in project.routes.items() if key in usable or to in untrusted}
+    known = [" ".join(words) for words in BUILT_IN_ROUTES if route(words, routes).routed]
     if known:
         sentence = f"- It knows the output of {', '.join(known)}."
         lines += wrap(sentence, 100, subsequent_indent="  ", break_on_hyphens=False)
@@ -39,14 +42,14 @@ def section_lines(project: Project) -> list[str]:
         name: definition.summary for name, definition in project_definitions(project.root).items()
     }
     own = []
-    for words, companion in project.routes.items():
+    for words, companion in routes.items():
         if companion is False:
             own.append(f"- {_code(' '.join(words))}: run it without the prefix.")
         else:
             name = name_of(companion)
             summary = _prose(summaries.get(name) or summaries.get(name.replace("-", "_"), ""))
             own.append(f"- {_code(' '.join(words))} is read by {_code(name)}. {summary}".rstrip())
-    routed = {name_of(each).replace("_", "-") for each in project.routes.values() if each}
+    routed = {name_of(each).replace("_", "-") for each in routes.values() if each}
     for name, summary in summaries.items():
         if name_of(name).replace("_", "-") not in routed:
             own.append(f"- {_code(f'workbench run {name}')}: {_prose(summary)}".rstrip(": "))

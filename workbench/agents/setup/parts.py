@@ -38,11 +38,11 @@ class InstructionsPart:
         newline = "\r\n" if "\r\n" in text else "\n"
         section = newline.join([_START, *self.lines, _END])
         if span := _section_span(text):
-            return text[: span[0]] + section + text[span[1] :]
+            return text[: span[0]] + section + (text[span[1] :] or newline)
         if not text.removeprefix("\ufeff"):
             return text + section + newline
-        # The file ends as it did before, with a newline or without.
-        return text + newline + (section + newline if text[-1] == "\n" else newline + section)
+        # The last newline keeps a line that is appended later off the marker's line.
+        return text + newline * (1 if text[-1] == "\n" else 2) + section + newline
 
     def taken_from(self, text: str, original: str | None) -> str | None:
         if not (span := _section_span(text)):
@@ -50,6 +50,8 @@ class InstructionsPart:
         before, after = text[: span[0]], text[span[1] :]
         blank_line = r"(?<=\n)\r?\n\Z" if after else r"\r?\n\r?\n\Z"
         rest = re.sub(blank_line, "", before) + re.sub(r"\A\r?\n", "", after)
+        if original and original[-1] != "\n" and rest in (f"{original}\n", f"{original}\r\n"):
+            return original  # we ended its last line
         return rest or (None if original is None else "")
 
     def shown(self, text: str) -> list[str]:

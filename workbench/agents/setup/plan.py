@@ -40,7 +40,7 @@ class SetupPlan:
     changes_trust: bool = False
 
     def add(self, with_hook: bool) -> None:
-        was_set_up = self._has_hook()
+        was_set_up = self.has_hook()
         for path, part in self._parts(with_hook).items():
             try:
                 self._add_to(path, part, was_set_up)
@@ -75,6 +75,13 @@ class SetupPlan:
         if self.changes_trust:
             (trust.grant if self.root in self.journal.trusted else trust.withdraw)(self.root)
         self.journal.save()
+
+    def has_hook(self) -> bool:
+        """In a clone of a project that was set up, it has, though the journal knows nothing."""
+        with suppress(*UNUSABLE):
+            if self.host and (text := read(os.path.join(self.root, self.host.hook_file))):
+                return bool(SettingsPart(self.host).hook_paths(text))
+        return False
 
     def _parts(self, with_hook: bool) -> dict[str, Part]:
         instructions = self.host.instructions_file if self.host else "AGENTS.md"
@@ -129,13 +136,6 @@ class SetupPlan:
             if not can_write(path):
                 raise ValueError("it cannot be written")
             self.edits.append(FileEdit(path, part, old, new))
-
-    def _has_hook(self) -> bool:
-        """In a clone of a project that was set up, it has, though the journal knows nothing."""
-        with suppress(*UNUSABLE):
-            if self.host and (text := read(os.path.join(self.root, self.host.hook_file))):
-                return bool(SettingsPart(self.host).hook_paths(text))
-        return False
 
     def _holds(self, path: str) -> bool:
         return path.startswith(os.path.join(self.root, ""))
