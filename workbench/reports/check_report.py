@@ -43,13 +43,12 @@ def sections_of(checks: Sequence[tuple[Check, str]]) -> list[Section]:
     changes = changes_in(check for check, _ in checks)
     shared = {change: each for change, each in changes.items() if len(fixtures_of(each)) > 1}
     differing = sum(bool(check.mismatches) for check, _ in checks)
-    return [
-        *(_shared_section(change, each, differing) for change, each in shared.items()),
-        *(
-            Section(f"{status} ", str(check.path), "", list(rows_of(check, shared)))
-            for check, status in checks
-        ),
-    ]
+    sections = [_shared_section(change, each, differing) for change, each in shared.items()]
+    # A fixture with no change of its own stands right below the changes that it shares.
+    for check, status in sorted(checks, key=lambda pair: not _only_has(pair[0], shared)):
+        after = " (only the changes above)" * _only_has(check, shared)
+        sections.append(Section(f"{status} ", str(check.path), after, list(rows_of(check, shared))))
+    return sections
 
 
 def rows_of(check: Check, told: Collection[Change] = ()) -> Iterator[Row]:
@@ -154,6 +153,13 @@ def accept_advice(paths: Iterable[str]) -> str:
     words = [f"./{path}" if path.startswith("-") else path for path in paths]
     command = shlex.join(["workbench", "check", *words, "--update"])
     return f"If the changes are right, accept them with:\n  {visible(command)}"
+
+
+def _only_has(check: Check, changes: Collection[Change]) -> bool:
+    return not check.problem and all(
+        not mismatch.unreadable and all(change_of(each) in changes for each in mismatch.differences)
+        for mismatch in check.mismatches
+    )
 
 
 def _shared_section(change: Change, occurrences: list[Occurrence], differing: int) -> Section:

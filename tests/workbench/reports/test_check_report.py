@@ -66,18 +66,22 @@ def test_one_change_to_many_items_is_told_once():
 
 
 def test_one_change_to_many_fixtures_is_told_once_and_hides_no_other():
-    checks = [failed(name, items(3), items(3, 1 + (name == "c"), Column=7)) for name in "abc"]
+    checks = [failed(name, items(3), items(3, 1 + (name == "b"), Column=7)) for name in "abc"]
     assert as_text(sections_of(checks)).splitlines() == [
         "Data.Items[*].Column added, in 3 fixtures",
         "    a: Data.Items[0].Column: (absent) → 7",
         "",
-        "FAILED a",
-        "FAILED b",
+        "FAILED a (only the changes above)",
+        "FAILED c (only the changes above)",
         "",
-        "FAILED c",
+        "FAILED b",
         "  quiet at 4,096 bytes",
         "    Data.Total: 1 → 2",
     ]
+    assert (
+        "Column: 7\n```\n\n- Failed `a` (only the changes above)\n"
+        "- Failed `c` (only the changes above)\n\n#### Failed `b`\n"
+    ) in as_markdown(sections_of(checks), "")
 
 
 def test_markdown_keeps_outside_text_in_code():
