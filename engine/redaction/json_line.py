@@ -6,13 +6,13 @@ Only the strings that change are written again.
 
 import re
 from bisect import bisect
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import orjson
 
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.search import find_secrets
-from engine.redaction.secrets import Redactor, governing_key
+from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.redaction.spans import REDACTED
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -21,8 +21,9 @@ _TOKEN = rf"({_STRING})(\s*+:)?|[{{\[\]}}]"
 
 def redacted_json(line: str, known: Collection[str]) -> str | None:
     """None if it is not an object or an array."""
-    if not _is_json(line):
+    if (document := _container(line)) is None:
         return None
+    named = dict(_named_beside(document)) if "alue" in line else {}
     # The raw text also shows what takes two strings to see, as in ["Authorization", "Bearer …"].
     in_raw_text = find_secrets(line, ())
     starts = [start for start, _ in in_raw_text]
@@ -38,7 +39,9 @@ def redacted_json(line: str, known: Collection[str]) -> str | None:
             key = outer.pop()
         else:
             text, colon = orjson.loads(token[1]), token[2] or ""
-            clean = redactor.clean_name(text) if colon else redactor.clean(text, key)
+            clean = (
+                redactor.clean_name(text) if colon else redactor.clean(text, named.get(text, key))
+            )
             first, last = (bisect(starts, edge) for edge in (token.start(), token.end(1) - 1))
             # Only the start of a string depends on the one before it.
             if first < last and in_raw_text[first][1] < token.end(1):
@@ -62,8 +65,23 @@ def _decoded(part: str) -> str:
         return part
 
 
-def _is_json(line: str) -> bool:
+def _named_beside(document: object) -> Iterator[tuple[str, str]]:
+    """Each string whose secret name is in a field beside it, with that name."""
+    waiting = [document]
+    while waiting:
+        if isinstance(each := waiting.pop(), list):
+            waiting += each
+        elif isinstance(each, dict):
+            waiting += each.values()
+            for field, value in each.items():
+                if isinstance(value, str) and (name := key_of(field, each)) != field:
+                    yield value, str(name)
+
+
+def _container(line: str) -> object:
+    """None unless the line is an object or an array."""
     try:
-        return isinstance(orjson.loads(line.removeprefix("\ufeff")), dict | list)
+        document = orjson.loads(line.removeprefix("\ufeff"))
     except orjson.JSONDecodeError:
-        return False
+        return None
+    return document if isinstance(document, dict | list) else None

@@ -12,7 +12,7 @@ from engine.redaction.lexer_tokens import is_kind_name, is_lexer_token, names_a_
 from engine.redaction.names import KEY, SECRET, TOKEN
 from engine.redaction.source_code import Assignment, is_code, is_keyword, is_prose
 from engine.redaction.spans import Span, holds, line_before
-from engine.redaction.values import is_generated, is_placeholder
+from engine.redaction.values import is_generated, is_placeholder, is_version
 
 VALUE = r"""(?:[^\s\0"'&\\]|&(?!\w{1,64}=)|\\(?![nr"']))"""  # one character, unquoted
 QUOTE = r"""\\?["']"""
@@ -43,9 +43,13 @@ _QUOTED = (
     rf"""|`{_OPENS}([^`\n\r\0]++)(?=`)"""
     rf"""|\\"{_OPENS}((?:[^"\\\n\r\0]|\\[^"\n\0])++))"""
 )
+_WRAPPER = r"""(?:Some|Secret(?:Str|String)?(?:::new|::from)?|String::from)\((?=["'])"""
+_CHANGED_TO = r'" -> "((?:[^"\\\n\r\0]|\\[^\n\0]){1,1024}+)'  # in Terraform's plan
 _FETCH_MODES = ("include", "omit", "same-origin")  # what JavaScript's fetch calls credentials
-_FOLLOWED_BY_A_VALUE = ("requirepass", "storepass", "keypass")  # Redis's and keytool's
+_FOLLOWED_BY_A_VALUE = ("requirepass", "masterauth", "storepass", "keypass")  # Redis's, keytool's
+_SETS = r"\b(?:config(?:ure)? set|setenv) \S*+$"  # npm, aws and csh
 _PARSER_SAYS = r"(?i)\b(?:(?:un)?expected|found|got|illegal|stray|unrecognized|unknown|near) $"
+_VERB = r" (?:is|was|has|does|must|cannot|not) "  # `invalid token: signature is invalid`
 
 
 def secret_names(text: str) -> Iterator[tuple[int, int, str]]:
@@ -87,6 +91,11 @@ def named_secrets(text: str) -> Iterator[Span]:
         found = Assignment(before, name, joint["operator"], "", "")
         if span := _quoted(text, joint.end(), kind, found):
             yield span
+            if changed := re.compile(_CHANGED_TO).match(text, span[1]):
+                yield changed.span(1)
+        elif (wrapper := re.compile(_WRAPPER).match(text, joint.end())) and kind == SECRET:
+            if span := _quoted(text, wrapper.end(), kind, found):
+                yield span
         elif joint.end() >= taken and (span := _unquoted(text, joint, kind, found)):
             taken = span[1]
             yield span
@@ -101,9 +110,9 @@ def _quoted(text: str, start: int, kind: str, found: Assignment) -> Span | None:
     is_sign = found.name.lower().endswith("token") and re.fullmatch(r"\W{1,3}", value)
     if found.operator == ">" or is_pattern or is_sign:
         return None
-    if is_placeholder(value) or value in _FETCH_MODES:
+    if is_placeholder(value) or is_version(value) or value in _FETCH_MODES:
         return None
-    if found.operator.strip() == "," and not found.name.startswith("--"):
+    if found.operator.strip() == "," and not _is_followed_by_its_value(found):
         return None
     if found.operator == "(" and not re.search(r"(?:^|\.)(?:set|with)[A-Z_]", found.name):
         return None
@@ -122,6 +131,14 @@ def _quoted(text: str, start: int, kind: str, found: Assignment) -> Span | None:
             kind == SECRET or names.is_secret_under(found.name, value)
         )
     return string.span(group) if is_secret else None
+
+
+def _is_followed_by_its_value(found: Assignment) -> bool:
+    """Of a name in a list of strings: a flag, or a variable that is set or given a default."""
+    sets_a_variable = re.search(
+        r"""(?i)(?:\bdefine|[gs]etenv|environ\.\w++)\( ?["']$""", found.before
+    )
+    return found.name.startswith("--") or sets_a_variable is not None
 
 
 def _unquoted(text: str, joint: re.Match[str], kind: str, found: Assignment) -> Span | None:
@@ -143,6 +160,8 @@ def _unquoted(text: str, joint: re.Match[str], kind: str, found: Assignment) -> 
 
 def _is_secret(found: Assignment, kind: str) -> bool:
     name, operator, word = found.name, found.operator, found.word
+    if is_version(word) or (word.isdigit() and re.match(r"(?i)-*+(?:max|min|num)[_-]", name)):
+        return False
     if operator.isspace():
         is_value = _takes_a_word(found) and not found.value.startswith(("-", "<", "["))
         if not is_value or is_prose(found) or is_placeholder(word) or is_keyword(word):
@@ -171,7 +190,7 @@ def _takes_a_word(found: Assignment) -> bool:
     """Whether a space alone gives the name its value: a flag, a definition, or a .netrc entry."""
     if found.name.startswith("--") or re.search(r"(?:#define|\bENV) $", found.before):
         return found.name.startswith("--") or not re.fullmatch(r"\d++|0x\w{1,8}", found.value)
-    if found.name in _FOLLOWED_BY_A_VALUE:
+    if found.name in _FOLLOWED_BY_A_VALUE or re.search(_SETS, found.before):
         return True
     if found.name == "PASSWORD":  # SQL
         return re.search(r"\b(?:USER|ROLE|WITH|LOGIN|ENCRYPTED) ", found.before) is not None
@@ -200,7 +219,7 @@ def _is_issued_token(found: Assignment) -> bool:
         return True
     if _is_about_a_parser(found.before, word, found.value[len(word) :] + found.after):
         return False
-    if is_lexer_token(word):
+    if is_lexer_token(word) or (word.islower() and re.match(_VERB, found.after)):
         return False
     if found.operator == "=":
         is_argument = found.value[-1] in ",)" and ("(" in found.before or (found.indent or 0) >= 2)

@@ -13,6 +13,7 @@ from engine.redaction.values import (
     is_generated,
     is_login,
     is_path,
+    is_version,
     is_words,
     words_of,
 )
@@ -25,14 +26,14 @@ LONGEST_NAME = 64
 SHORTEST_VARIABLE_SECRET = 8
 
 # Every name of any kind holds one of these, in lower case.
-HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat")
+HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat", "_pw")
 
 _SECRET_ENDING = (
     r"(?:(?i:pass(?:word|wd|phrase)|secret|credentials?|authorization"
     r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_.-]?key(?:_base)?"
     r"|(?:admin|db|ftp|key|ldap|mail|mysql|redis|require|root|smtp|ssh|store|user)[_.-]?"
     r"(?:pass|pwd))"
-    r"|_PASS|_PWD|^_auth)[0-9]?$"
+    r"|_PASS|_PWD?|^_auth|^masterauth)[0-9]?$"
 )
 # Before "key", these say that it identifies something and unlocks nothing.
 _IDENTIFIES = frozenset(
@@ -94,9 +95,11 @@ def is_secret_name(name: str) -> bool:
 def is_secret_under(name: str, value: str) -> bool:
     """For a string that is known to be data: a field's value, or one in quotes."""
     kind = kind_of(name)
+    if not kind or is_version(value):
+        return False
     if kind == KEY:
         return is_secret_variable(name, value) if name.isupper() else is_key(value)
-    return kind == SECRET or (kind == TOKEN and not is_lexer_token(value))
+    return kind == SECRET or not is_lexer_token(value)
 
 
 def is_key(value: str) -> bool:

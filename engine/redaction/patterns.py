@@ -127,11 +127,29 @@ _RULES = (
     _Rule((".dockerconfigjson",), r"""\.dockerconfigjson"?: "?([\w+/=]{16,}+)"""),
     _Rule(("redis-cli",), rf" (?:-a|--pass) {_WORD}", _follows(r"\bredis-cli [^|;&]*+$")),
     _Rule((" pass:",), rf" -pass(?:in|out|word)? pass:{_WORD}", _is_literal),  # openssl
-    _Rule(("mysql",), rf" -p{_WORD}", _follows(r"\bmysql(?:dump|admin)? [^|;&]*+$")),
     _Rule(
-        ("sshpass", " login "),
+        ("mysql",),
+        rf" -p(?!\d++:\d|(?:rint0?|rune|erm|ath)\b){_WORD}",  # docker's and find's
+        _follows(r"\bmysql(?:dump|admin)? [^|;&]*+$"),
+    ),
+    _Rule(  # a command as a list of strings, which is how Python reports one that failed
+        ("'curl'", '"curl"'),
+        r"""["']-(?:u|-user)["'], ?["'][^\s\0:"']{0,128}+:([^"'\n\r\0]++)""",
+        _follows(r"\bcurl\b"),
+    ),
+    _Rule(
+        ("'mysql", '"mysql'),
+        r""", ?["']-p([^"'\n\r\0]++)""",
+        _follows(r"""[\[(]["']mysql(?:dump|admin)?["']"""),
+    ),
+    _Rule(("auth=(",), r"""auth=\(["'][^"'\n\0]{1,128}+["'], ?["']([^"'\n\r\0]++)""", _is_literal),
+    _Rule(
+        ("sshpass", " login ", "mongo", "twine "),
         rf" -p ?{_WORD}",
-        _follows(r"\bsshpass $|\b(?:docker|podman|registry) login [^|;&]*+$"),
+        _follows(
+            r"\bsshpass $|\b(?:(?:docker|podman|registry|az) login|twine upload"
+            r"|mongo(?:sh|dump|restore)) [^|;&]*+$"
+        ),
     ),
 )
 _HINTS = tuple(dict.fromkeys(hint for rule in _RULES for hint in rule.hints))

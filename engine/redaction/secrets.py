@@ -12,6 +12,12 @@ from engine.redaction.search import without_secrets
 from engine.redaction.spans import REDACTED
 from engine.redaction.value_lines import ValueLines
 
+_NAME_FIELDS = {
+    "value": ("name", "Name", "key"),
+    "Value": ("Name", "name", "Key"),
+    "ParameterValue": ("ParameterKey",),
+}
+
 
 def governing_key(outer: str | None, key: object) -> str | None:
     """The key that a value stands under. One that marks a secret covers all that is within it."""
@@ -23,8 +29,10 @@ def governing_key(outer: str | None, key: object) -> str | None:
 
 def key_of(field: object, fields: Mapping[str, object]) -> object:
     """In `{"name": "DB_PASSWORD", "value": …}`, the value stands under the name beside it."""
-    name = fields.get("name") or fields.get("Name") if field in ("value", "Value") else None
-    return name if isinstance(name, str) and kind_of(name) else field
+    for beside in _NAME_FIELDS.get(field, ()) if isinstance(field, str) else ():
+        if isinstance(name := fields.get(beside), str) and kind_of(name):
+            return name
+    return field
 
 
 def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]:
@@ -42,11 +50,13 @@ class Redactor:
     """Redacts strings in the order they are read, so that it can follow a key from one to the next.
 
     `count` says how many secrets it has replaced, and `hidden` holds those that `clean` met.
+    Of these, `hidden_by_key` are the ones that their key gave away, and not their own text.
     """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.count = 0
         self.hidden: set[str] = set()
+        self.hidden_by_key: set[str] = set()
         self._known = tuple(known)
         self._multiline = MultilineMask(self._known)
         self._value_lines = ValueLines(self._known)
@@ -57,6 +67,7 @@ class Redactor:
         if key and text and text != REDACTED and is_secret_under(key, text):
             self.count += 1
             self.hidden.add(text)
+            self.hidden_by_key.add(text)
             return REDACTED
         masked = self._value_lines.text(self._multiline.text(text))
         self.count += masked != text

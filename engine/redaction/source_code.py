@@ -16,7 +16,7 @@ _MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|))?[E>+-]?"
 _KEYWORD = (
     r"(?i:str|string|(?-i:SecretStr)|bytes?|char|u?int\d*|[iu]\d+|usize|float|bool(?:ean)?|any|object"
     r"|number|dict|list|tuple|none|null|nullptr|nil|undefined|true|false|await|new|yield"
-    r"|lambda|typeof|function|async|match|if|mut|self|this|read|write)"
+    r"|return|lambda|typeof|function|async|match|if|mut|self|this|read|write)"
 )
 _PATH = r"[&*!(\[{$@]*+[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+"
 _OWNER = r"(?:self|this|cls|args|opts|options|config|cfg|settings|os|process|env|req|request)\."
@@ -37,6 +37,11 @@ _PROSE = (
     r"|permission|changed|updated|undeclared|unused)[.!]?"
 )
 _SENTENCE = r"(?i)(?:an?|the|if|to|for|in|of|use|used|when|your|this) \S"
+# What shells, Pydantic and CloudFormation put after a name.
+_PHRASE = (
+    r"unbound variable|parameter (?:null or )?not set|command not found|[Ff]ield required"
+    r"|!(?:Ref|GetAtt|Sub|ImportValue) "
+)
 
 
 class Assignment(NamedTuple):
@@ -65,6 +70,7 @@ def is_prose(found: Assignment) -> bool:
     return bool(
         re.fullmatch(_PROSE, found.word)
         or re.match(_SENTENCE, found.value + found.after)
+        or re.match(_PHRASE, found.value + found.after)
         or re.search(r"[:@](?:param|type|arg|ivar) (?:\w+ )?$", found.before)
     )
 
@@ -80,7 +86,7 @@ def is_code(found: Assignment) -> bool:
         return True
     if is_placeholder(word) or is_placeholder(value.rstrip(",;)")):
         return True
-    if is_keyword(word):
+    if is_keyword(word) or word.lower() == f":{found.name.lower()}":  # the latter is SQL's
         return True
     may_be_numbered = found.name.isupper() or found.name.endswith("Token")
     if may_be_numbered and re.fullmatch(r"\d{1,3},?|0x\w{1,8},", value):

@@ -6,6 +6,7 @@ bounded by one read and `LONGEST_LINE`, whatever arrives.
 
 import json
 from collections.abc import Iterable
+from itertools import islice
 
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.json_suspects import suspect_lines
@@ -16,13 +17,18 @@ from engine.redaction.value_lines import ValueLines
 LONGEST_LINE = 2**20  # a longer one is redacted in pieces
 _HELD_BACK = 16_384  # of such a line, so that a secret which has only begun is seen whole
 _LEAD = 512  # what a rule may need in front of a secret to know it
+_MOST_NOTED, _LONGEST_NOTED = 1000, 64
 
 
 class StreamRedactor:
-    """Follows one stream of UTF-8. `count` is the number of lines that it has changed."""
+    """Follows one stream of UTF-8. `count` is the number of lines that it has changed.
+
+    `hidden` holds the first of the short secrets that it has found within a line.
+    """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.count = 0
+        self.hidden: set[str] = set()
         self._known = {spelling for secret in known for spelling in _spellings(secret)}
         self._between_lines = MultilineMask(self._known)
         self._between_nuls = MultilineMask(self._known)
@@ -89,7 +95,10 @@ class StreamRedactor:
         return self._within_lines(text)  # a link or a title holds text of its own
 
     def _within_lines(self, text: str) -> str:
-        return without_secrets(text, self._known)[0]
+        clean, secrets = without_secrets(text, self._known)
+        short = (each for each in secrets if len(each) <= _LONGEST_NOTED)
+        self.hidden.update(islice(short, _MOST_NOTED - len(self.hidden)))
+        return clean
 
     def _take(self, end: int) -> bytes:
         data = bytes(self._pending[:end])

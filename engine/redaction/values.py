@@ -57,6 +57,12 @@ def is_placeholder(value: str) -> bool:
     return re.fullmatch(_PLACEHOLDER, value) is not None
 
 
+def is_version(value: str) -> bool:
+    """As a list of dependencies has it, under a name such as `jsonwebtoken`."""
+    number = r"\d{1,3}+(?:\.(?:\d{1,3}+|[x*])){1,2}+(?:-(?:alpha|beta|rc)[.\d]{0,4}+)?"
+    return re.fullmatch(rf"(?:[~^=v]|[<>=~]=)?{number}|[~^]\d{{1,3}}+", value) is not None
+
+
 def is_path(value: str) -> bool:
     """Base64 may start with a slash too, but is not made of words."""
     if re.fullmatch(r"[\w./~-]+\.(?:pem|key|crt|pub|p12|json)", value):

@@ -96,9 +96,9 @@ class _Copier:
 
     def _convert(self, value: Any, key: str | None, depth: int) -> Any:
         if isinstance(value, Mapping):
-            return self._object(value.items(), key, depth)
+            return self._object(value, key, depth)
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return self._object(zip(value._fields, value, strict=True), key, depth)
+            return self._object(dict(zip(value._fields, value, strict=True)), key, depth)
         if isinstance(value, list | tuple | deque | MappingView | Preview):
             items = [self.copy(item, key, depth, at) for at, item in enumerate(value)]  # type: ignore[arg-type]
             is_preview = isinstance(value, Preview | PreviewList)
@@ -109,18 +109,16 @@ class _Copier:
             from dataclasses import fields  # slow to import, and loaded by now if it is needed
 
             names = (field.name for field in fields(value))
-            return self._object(((name, getattr(value, name)) for name in names), key, depth)
+            return self._object({name: getattr(value, name) for name in names}, key, depth)
         return self.copy(_scalar(value), key, depth)
 
-    def _object(
-        self, pairs: Iterable[tuple[Any, Any]], outer: str | None, depth: int
-    ) -> dict[Any, Any]:
+    def _object(self, fields: Mapping[Any, Any], outer: str | None, depth: int) -> dict[Any, Any]:
         copied: dict[Any, Any] = {}
-        for key, value in pairs:
+        for key, value in fields.items():
             name = self.key_text(key) if type(key) is str else self.copy(key, None, depth)
             if isinstance(name, list | dict) or name in copied:
                 name = distinct_key(str(name), copied)
-            governing = governing_key(outer, key_of(key, copied)) if self.text else None
+            governing = governing_key(outer, key_of(key, fields)) if self.text else None
             copied[name] = self.copy(value, governing, depth, name)
         return copied
 

@@ -78,8 +78,8 @@ def test_a_tasks_replay_equals_its_live_run(tmp_path_factory, texts):
         (["lines", "sleep", "60"], {"timeout": 0.05}),
         (["lines", "printf", "%02000d"], {"record_limit": 1024}),
         (["lines", "seq", "3"], {"filter": "Lines > `1`", "map": "Items"}),
-        (["lines"], {"input": __file__, "max_items": 1}),
-        (["lines"], {"input": __file__, "max_items": 1, "exit_code": 2}),
+        (["lines"], {"input": os.__file__, "max_items": 1}),
+        (["lines"], {"input": os.__file__, "max_items": 1, "exit_code": 2}),
         (["demo", "unwanted"], {}),
     ],
 )

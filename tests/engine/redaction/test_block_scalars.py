@@ -28,6 +28,10 @@ HIDDEN = ["[REDACTED]", "", "  [REDACTED]"]
         "{number:6}\t{line}",
         "2025-01-02T03:04:05.678Z {line}",
         "web-1  | {line}",
+        "k8s/db.yaml-{line}",
+        "[INFO] {line}",
+        "E       {line}",
+        "> {line}",
     ],
     ids=ascii,
 )
@@ -48,6 +52,7 @@ def test_the_lines_below_a_secret_name_go_and_no_others(around, header):
         "- password: |\n  user: me",
         "password: |\n- item\n---",
         "a.yaml:3:password: |\na.yaml:9:  port: 80",
+        "a.yaml:password: |\nb.yaml:  port: 80",
     ],
 )
 def test_other_blocks_stay(text):

@@ -7,6 +7,10 @@ from engine.redaction.stream import StreamRedactor
 
 YAML = ["- name: DB_HOST", "  value: db", "- name: DB_PASSWORD", "  value: {}", "- name: PORT"]
 JSON = ['  "name": "API_TOKEN",', '  "value": "{}"', '  "name": "MODE",', '  "value": "fast"']
+ASIDE = ["- name: DB_PASSWORD # rotated", "  # see the wiki", "  value: {}"]
+BLOCK = ["- name: DB_PASSWORD", "  value: |", "    {}", "- name: MODE", "  value: |", "    fast"]
+TYPED = ['"Name": "/app/db/password",', '"Type": "SecureString",', '"Value": "{}",']
+KEYED = ['"ParameterKey": "DbPassword",', '"ParameterValue": "{}"']
 
 
 def streamed(text, size):
@@ -15,16 +19,29 @@ def streamed(text, size):
     return (b"".join(map(redactor.feed, reads)) + redactor.finish()).decode()
 
 
-@pytest.mark.parametrize("around", ["{}", "{}\r", "+    {}", "k8s/app.yaml:12:  {}"], ids=ascii)
-@pytest.mark.parametrize("document", [YAML, JSON], ids=["yaml", "json"])
+@pytest.mark.parametrize("around", ["{}", "{}\r", "+    {}", "k8s/app.yaml:{n}:  {}"], ids=ascii)
+@pytest.mark.parametrize(
+    "document", [YAML, JSON, ASIDE, BLOCK, TYPED, KEYED], ids=lambda each: each[1]
+)
 def test_a_value_goes_if_the_line_above_names_a_secret(document, around):
     def lines(value):
-        return [around.format(line.format(value)) for line in document]
+        return [around.format(line.format(value), n=n) for n, line in enumerate(document, 12)]
 
     given, hidden = lines("two " + "words"), lines("[REDACTED]")
     assert json.loads(render(Result(data=given)))["Data"] == hidden
     for size in (1, 4096):
         assert streamed("\n".join(given), size) == "\n".join(hidden)
+
+
+def test_a_diff_shows_neither_the_old_value_nor_the_new():
+    diff = "   - name: DB_PASSWORD\n-    value: {}\n+    value: {}\n   - name: A\n     value: b\n"
+    for size in (1, 4096):
+        assert streamed(diff.format("old", "new"), size) == diff.format(*["[REDACTED]"] * 2)
+
+
+def test_a_line_of_json_may_name_the_value_after_it():
+    line = '{"env": [{"value": "%s", "type": 1, "name": "DB_PASSWORD"}, {"value": "b"}]}\n'
+    assert streamed(line % "letmein", 4096) == line % "[REDACTED]"
 
 
 @pytest.mark.parametrize(
