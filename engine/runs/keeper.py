@@ -272,7 +272,10 @@ class Keeper:
         """Only the companion knows that a value stood in a column named password."""
         redactor = Redactor(self._secrets)
         redacted_data(result.data, redactor)
-        lines = {line.strip() for secret in redactor.hidden for line in secret.splitlines()}
+        # What a rule took from a line is gone already. Elsewhere it may be an ordinary word.
+        gone = {secret for stream in self._streams.values() for secret in stream.hidden}
+        hidden = redactor.hidden_by_key | (redactor.hidden - gone)
+        lines = {line.strip() for secret in hidden for line in secret.splitlines()}
         secrets = [each for each in lines if len(each) >= _SHORTEST_DATA_SECRET]
         if secrets:
             segments.replace_in_output(self._run, secrets, REDACTED)

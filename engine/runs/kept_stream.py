@@ -16,6 +16,10 @@ class KeptStream:
         is_utf8 = codecs.lookup(encoding).name == "utf-8"
         self._decoded = None if is_utf8 else (Transcoder(encoding), StreamRedactor(secrets))
 
+    @property
+    def hidden(self) -> set[str]:
+        return self._as_printed.hidden
+
     def feed(self, data: bytes) -> bytes:
         return self._decode(self._as_printed.feed(data), final=False)
 

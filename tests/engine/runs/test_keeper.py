@@ -186,6 +186,21 @@ def test_a_secret_that_only_the_data_shows_is_taken_out_when_the_run_ends(tmp_pa
     assert lines_of(run) == {1: b"user,password", 2: b"ann,[REDACTED]"}
 
 
+def test_a_word_that_one_line_gives_as_a_password_stays_in_the_others():
+    run = keep(out(b"POSTGRES_PASSWORD: postgres\nsrc/postgres.go:3: failed\n"))
+    assert lines_of(run) == {1: b"POSTGRES_PASSWORD: [REDACTED]", 2: b"src/postgres.go:3: failed"}
+
+
+def test_a_secret_that_the_companion_puts_beside_its_name_is_taken_out(tmp_path):
+    source = """
+        class Joined(Companion):
+            def parse(self, capture):
+                return "=".join(capture.stdout.split())
+    """
+    run = keep(out(b"PASSWORD\nletmein\n"), companion=write_companion(tmp_path / "j.py", source))
+    assert lines_of(run) == {1: b"PASSWORD", 2: b"[REDACTED]"}
+
+
 def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project):
     noise = bytes(range(11, 256))
     keep(out(b"needle" + noise + b"\n"), args=("needle", "\udcff"))
