@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from engine.fixtures.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
+from engine.project.places import find_root
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.wording import counted, shorten, visible
@@ -21,13 +22,13 @@ def add_paths(parser: Parser, required: bool = False) -> None:
         nargs="+" if required else "*",
         metavar="PATH",
         help="fixtures, or directories that hold them"
-        + f"; default {DEFAULT_FOLDER}" * (not required),
+        + f"; default {DEFAULT_FOLDER}, here or in the project's root" * (not required),
     )
 
 
 def fixtures_from(arguments: Arguments) -> list[Path]:
     """Raises InvalidRequest for a path that gives none: a typo must not look like a pass."""
-    paths = arguments.paths or [DEFAULT_FOLDER]
+    paths = arguments.paths or [_default_path()]
     for path in paths:
         if not find_fixtures([path]):
             cause = f"under {path}" if os.path.exists(path) else f"as {path} does not exist"
@@ -55,3 +56,9 @@ def with_progress(fixtures: Sequence[Path], verb: str) -> Iterator[Path]:
     finally:
         if shown:
             print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def _default_path() -> str:
+    if not find_fixtures([DEFAULT_FOLDER]) and (root := find_root()):
+        return os.path.relpath(os.path.join(root, DEFAULT_FOLDER))
+    return DEFAULT_FOLDER

@@ -156,7 +156,9 @@ def accept_advice(paths: Iterable[str]) -> str:
 
 
 def _only_has(check: Check, changes: Collection[Change]) -> bool:
-    return not check.problem and all(
+    if check.problem or not check.mismatches:
+        return False
+    return all(
         not mismatch.unreadable and all(change_of(each) in changes for each in mismatch.differences)
         for mismatch in check.mismatches
     )

@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, is_ours, load_fixture
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, expected_name, is_ours, load_fixture
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.screens.dialog import Dialog
 from workbench.session.naming import fixture_path, folder_and_name, suggested_name
@@ -28,8 +28,11 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
     def __init__(self, session: Session) -> None:
         pin, fixture = session.fitting.pin, session.fixture
         # A recording that was shrunk or given a bad condition is a new case, and no update.
-        is_as_opened = fixture and not session.recording.alterations and _is_unchanged(fixture)
-        self._updating = fixture.path if fixture and is_as_opened else None
+        stored = _as_stored(fixture) if fixture and not session.recording.alterations else None
+        self._updating = fixture.path if fixture and stored else None
+        # The first pin is the default of replay and sweep, so an update leaves it first.
+        pins = {expected_name(each): each for each in (*(stored.pins if stored else ()), pin)}
+        self._updated_pins = list(pins.values())
         verb = "Update the fixture" if self._updating else "Save as a fixture"
         super().__init__(f"{verb} · {pin.format} at {pin.budget:,} B")
         self._session = session
@@ -91,7 +94,8 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         session, note = self._session, self._note_field.value.strip()
         # An empty field keeps the note of another fixture, which it never showed.
         typed = note if note or self._is_update(path) else None
-        return jobs.SaveTarget(path, [session.fitting.pin], typed, session.origin)
+        pins = self._updated_pins if self._is_update(path) else [session.fitting.pin]
+        return jobs.SaveTarget(path, pins, typed, session.origin)
 
     def _list_files(self, always: bool = False) -> None:
         """Again whenever the name starts or stops being a fixture's, whose pins would be kept."""
@@ -142,8 +146,9 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         self._contents.show([PaneLine([(words, "dim")])])
 
 
-def _is_unchanged(fixture: Fixture) -> bool:
-    """Whether it is still on the disk, and has not been recorded with another command since."""
+def _as_stored(fixture: Fixture) -> Fixture | None:
+    """As it is on the disk now. None if it is gone, or was recorded with another command since."""
     with suppress(FixtureError):
-        return load_fixture(fixture.path).run.request == fixture.run.request
-    return False
+        if (stored := load_fixture(fixture.path)).run.request == fixture.run.request:
+            return stored
+    return None

@@ -8,6 +8,7 @@ from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import save_fixture
 from tests.engine.made_runs import QUIET, files_in, run_of
 from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
+from workbench.session.session import Session
 
 PUMP = Pin.of("pump", 1024)
 
@@ -97,6 +98,16 @@ async def test_saving_an_opened_fixture_proposes_to_update_it():
         await app.press("enter")
         await app.sees("Saved fixtures/a")
     assert (expected("a")["Count"], load_fixture(case).note) == (7, "Just one.")
+
+
+async def test_an_update_leaves_the_pins_in_their_order():
+    case = warnings() and record("a", "warning", QUIET, PUMP)
+    async with opened(Session(load_fixture(case), PUMP)) as app:
+        await app.press("s")
+        await app.sees("Update the fixture · pump", "expected.quiet.4096.json")
+        await app.press("enter")
+        await app.sees("Saved fixtures/a")
+    assert load_fixture(case).pins == (QUIET, PUMP)
 
 
 async def test_saving_over_another_fixture_lists_the_pins_that_it_keeps():

@@ -78,6 +78,19 @@ def test_record_with_force_keeps_the_pins_in_their_order_and_takes_a_note():
     assert (fixture.pins, fixture.note) == ((PUMP, QUIET), "New.")
 
 
+def test_a_shell_in_a_replaced_fixture_is_not_left_in_a_deleted_folder(monkeypatch):
+    monkeypatch.chdir(CASE)
+    assert (
+        workbench("record", "lines", "--out", ".", "--force", "--", "echo", "new").returncode == 0
+    )
+    assert check_fixture(Path()).passed and load_fixture(Path()).run.request.args == ("echo", "new")
+
+
+def test_check_in_a_subfolder_finds_the_projects_fixtures():
+    finished = workbench("check", cwd="src")
+    assert finished.returncode == 0 and b"1 fixture" in finished.stdout
+
+
 def test_pin_adds_and_removes():
     added = workbench("pin", CASE, "Agentout:2,048")
     assert added.stdout == b"fixtures/case now expects agentout at 2,048 bytes.\n"
