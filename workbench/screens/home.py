@@ -7,6 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
@@ -19,22 +20,25 @@ from engine.authoring.names import built_in_names, resolve
 from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
+from engine.project.settings import load_project
 from engine.result.errors import InvalidRequest
 from engine.runs.replaying import Replayable
-from workbench.catalog import Entry, catalog
+from workbench.catalog import Entry, RouteTable, catalog, route_table
 from workbench.scaffold import scaffold
 from workbench.screens.choice import Choice
 from workbench.screens.help import Help
 from workbench.screens.prompt import Prompt
 from workbench.session.commands import typed_words
 from workbench.widgets.menu import Menu
-from workbench.widgets.styler import Styler, tell
+from workbench.widgets.styler import NOTABLE, Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted, shorten
 
 _DEMO, _ANY_COMMAND = "demo", "lines"
 _FROM_SCRATCH = "(a small one)"
 _NAME_WIDTH = 24
+_COMMANDS_WIDTH = 22
+_MOST_WARNINGS = 2
 
 
 @dataclass
@@ -64,6 +68,7 @@ class Home(Screen[None]):
     def __init__(self) -> None:
         super().__init__()
         self._entries: list[Entry] = []
+        self._routes = RouteTable({}, [])
         self._paths: list[Path] = []
         self._companion = _ANY_COMMAND
         self._companions, self._fixtures = Menu(id="companions"), Menu(id="fixtures")
@@ -71,9 +76,11 @@ class Home(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static(id="welcome")
+        yield Static(id="warnings")
         with Horizontal(id="lists"):
             yield self._companions
             yield self._fixtures
+        yield Static(id="about")
         yield Horizontal(Static(id="through"), self._field, id="command")
         yield Footer(compact=True, show_command_palette=False)
 
@@ -83,8 +90,12 @@ class Home(Screen[None]):
     def on_screen_resume(self) -> None:
         entries = [entry for entry in catalog() if entry.kind != "transform"]
         self._entries = sorted(entries, key=lambda entry: entry.name != _DEMO)
+        self._routes = route_table(load_project())
         self._paths = find_fixtures([DEFAULT_FOLDER])
         self._draw()
+
+    def on_option_list_option_highlighted(self) -> None:
+        self._draw_about()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if event.option_list is self._fixtures:
@@ -157,7 +168,11 @@ class Home(Screen[None]):
 
         width = min(max(len(entry.name) for entry in self._entries), _NAME_WIDTH)
         companions = [
-            styler.text(f"{shorten(entry.name, width):<{width}}  ", (entry.summary, "dim"))
+            styler.text(
+                f"{shorten(entry.name, width):<{width}}  ",
+                (f"[{_first_commands(entry)}] " * bool(entry.commands), "name"),
+                (entry.summary, "dim"),
+            )
             for entry in self._entries
         ]
         fixtures = [styler.text(os.path.relpath(path, DEFAULT_FOLDER)) for path in self._paths]
@@ -173,3 +188,33 @@ class Home(Screen[None]):
         keys = styler.keys(("enter", "open"), ("f", "check"))
         title = counted(len(fixtures), "fixture") if fixtures else "Fixtures"
         set_titles(self._fixtures, [title], [keys] if fixtures else [])
+        self._draw_warnings()
+        self._draw_about()
+
+    def _draw_warnings(self) -> None:
+        styler, warnings = Styler.of(self.app), self._routes.warnings
+        lines = [styler.text((f"{NOTABLE} {each}", "warn")) for each in warnings[:_MOST_WARNINGS]]
+        if (more := len(warnings) - _MOST_WARNINGS) > 0:
+            lines.append(styler.text((f"{NOTABLE} {more:,} more: see `workbench list`.", "warn")))
+        if left_alone := self._routes.commands_of(None):
+            lines.append(styler.text((f"Not routed, as asked: {', '.join(left_alone)}", "dim")))
+        static = self.query_one("#warnings", Static)
+        static.display = bool(lines)
+        static.update(Text("\n").join(lines))
+
+    def _draw_about(self) -> None:
+        """What the chosen companion's row has no room for."""
+        styler, entry = Styler.of(self.app), self._entries[self._companions.highlighted or 0]
+        lines = [styler.text((entry.name, "strong"), "  ", entry.summary)]
+        if entry.commands:
+            lines.append(
+                styler.text(("Routed to it: ", "dim"), (", ".join(entry.commands), "name"))
+            )
+        self.query_one("#about", Static).update(Text("\n").join(lines))
+
+
+def _first_commands(entry: Entry) -> str:
+    commands = ", ".join(entry.commands)
+    if len(commands) > _COMMANDS_WIDTH and ", " in commands[:_COMMANDS_WIDTH]:
+        return commands[:_COMMANDS_WIDTH].rpartition(", ")[0] + ", …"
+    return shorten(commands, _COMMANDS_WIDTH)

@@ -56,6 +56,12 @@ async def test_home_lists_files_and_fixtures_without_importing_them():
         await app.sees("fixtures/one", "out warning")
 
 
+async def test_home_shows_the_routes_and_what_is_wrong_with_them():
+    Path("workbench.toml").write_text('[routes]\n"just ci" = "cc"\ntox = "pytset"\nmypy = false\n')
+    async with opened() as app:
+        await app.sees("[just ci, ", "pytset", "Not routed, as asked: mypy", "[cargo test]")
+
+
 async def test_a_new_companion_is_ready_for_a_command():
     async with opened() as app:
         await app.press("n", "enter")
