@@ -3,8 +3,7 @@
 It draws every cut that the engine reported and works none out itself. All text is safe to show.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from engine.envelope.cut import Cut, Path
@@ -28,10 +27,22 @@ class OutlineLine(NamedTuple):
     path: Path = ()
     cut: Cut | None = None  # of a struck line or a note
     position: int | None = None  # in its preview, of an item that is struck
+    item: Any = None  # of a line that is one item of a list, sent or struck
 
 
 def outline(envelope: Envelope) -> list[OutlineLine]:
     return Outliner().outline(envelope)
+
+
+def struck_around(cut: Cut, position: int, depth: int, in_text: bool) -> list[OutlineLine]:
+    """In place of a cut's samples, as many others: one of its items, and that item's neighbours."""
+    others = [at for at in cut.positions if at not in cut.next_back]
+    order = [*others, *cut.next_back] if cut.at_start else [*cut.next_back, *others]
+    count = len(cut.next_back)
+    first = max(min(order.index(position) - count // 2, len(order) - count), 0)
+    return _struck_items(
+        cut, order[first : first + count], depth, as_text if in_text else json_text
+    )
 
 
 def describe_cut(cut: Cut) -> str:
@@ -90,9 +101,8 @@ class Outliner:
             if id(item) not in self._items:
                 self._items[id(item)] = item, json_text(item)
             place = (*path, index)
-            lines.append(
-                OutlineLine(depth, self._items[id(item)][1] + "," * (index < last), "json", place)
-            )
+            text = self._items[id(item)][1] + "," * (index < last)
+            lines.append(OutlineLine(depth, text, "json", place, item=item))
             if place in self._within:
                 lines += _cut_lines(self._within[place], depth + 1)
         return lines
@@ -119,12 +129,13 @@ def _text_outline(envelope: Envelope, cuts: list[Cut]) -> list[OutlineLine]:
         else:
             places.setdefault(end, []).append(cut)
     for place in sorted(places, reverse=True):
-        lines[place:place] = _cut_lines(places[place], 1, _as_text)
+        lines[place:place] = _cut_lines(places[place], 1, as_text)
     return lines
 
 
-def _as_text(removed: object) -> str:
-    return visible(first_line(removed).expandtabs())
+def as_text(item: object) -> str:
+    """Its first line in the text format, which has no keys."""
+    return visible(first_line(item).expandtabs())
 
 
 def _is_long(value: list[Any] | dict[str, Any]) -> bool:
@@ -135,13 +146,22 @@ def _cut_lines(
     cuts: list[Cut], depth: int, write: Callable[[Any], str] = json_text
 ) -> Iterator[OutlineLine]:
     for cut in cuts:
-        samples = (shorten(text, _STRUCK_WIDTH) for text in _samples(cut, write))
-        struck = [
-            OutlineLine(depth, text, "struck", cut.path, cut, position)
-            for text, position in zip_longest(samples, cut.next_back)
+        struck = _struck_items(cut, cut.next_back, depth, write) or [
+            OutlineLine(depth, shorten(text, _STRUCK_WIDTH), "struck", cut.path, cut)
+            for text in _samples(cut, write)
         ]
         note = OutlineLine(depth, describe_cut(cut), "note", cut.path, cut)
         yield from [note, *struck] if cut.at_start else [*struck, note]
+
+
+def _struck_items(
+    cut: Cut, positions: Sequence[int], depth: int, write: Callable[[Any], str]
+) -> list[OutlineLine]:
+    items = ((at, cut.removed[cut.positions.index(at)]) for at in positions)
+    return [
+        OutlineLine(depth, shorten(write(item), _STRUCK_WIDTH), "struck", cut.path, cut, at, item)
+        for at, item in items
+    ]
 
 
 def _samples(cut: Cut, write: Callable[[Any], str]) -> list[str]:
@@ -151,8 +171,6 @@ def _samples(cut: Cut, write: Callable[[Any], str]) -> list[str]:
     if isinstance(cut.removed, dict):
         pairs = list(cut.removed.items())[:_STRUCK_LINES]
         return [f"{write(key)}: {write(value)}" for key, value in pairs]
-    if cut.next_back:
-        return [write(cut.removed[cut.positions.index(at)]) for at in cut.next_back]
     if cut.unit in ("item", "line"):
         nearest = cut.removed[-_STRUCK_LINES:] if cut.at_start else cut.removed[:_STRUCK_LINES]
         return [write(item) for item in nearest]

@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from engine.authoring.companion import Record
 from workbench.screens.dialog import Dialog
-from workbench.widgets.envelope_pane import json_line
+from workbench.widgets.json_line import json_line
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import Role
 from workbench.wording import counted, visible

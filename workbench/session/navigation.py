@@ -2,14 +2,25 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import Any
 
+from engine.causes.finder import role_of
 from engine.debugger.blind_spots import BlindSpot
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import RecordRow
 from workbench.workers.messages import Ask, ListWindow, Readout, Viewpoint
+
+
+def is_error(spot: BlindSpot) -> bool:
+    return _role(spot.record.text) == "error"
+
+
+@lru_cache(1024)  # the verdict asks at every step
+def _role(text: str) -> str:
+    return role_of(text.encode("utf-8", "surrogateescape"))
 
 
 class Navigation:
@@ -94,16 +105,20 @@ class Navigation:
         self.look(opened=self.view.opened ^ {member})
 
     def to_blind_spot(self, backwards: bool = False) -> bool:
-        """The next one, going round at the end. False if there is none."""
-        places = [(step, spot.position) for step, spot in self.blind_spots]
-        here = self.view.step or 0, self.cursor
-        ahead = [p for p in places if (p[0] or 0, p[1]) > here]
-        behind = [p for p in places if (p[0] or 0, p[1]) < here]
-        if places:
-            step, position = (behind or places)[-1] if backwards else (ahead or places)[0]
-            only = self.view.only if self.view.only == "suspect" else None
-            self.look(step=step, cursor=position, only=only)
-        return bool(places)
+        """The next one, errors before warnings, going round at the end. False if there is none."""
+        if not (spots := self.blind_spots):
+            return False
+        errors = [(step, spot.position) for step, spot in spots if is_error(spot)]
+        places = errors + [(step, spot.position) for step, spot in spots if not is_error(spot)]
+        if (here := (self.view.step, self.view.cursor)) in places:
+            step, position = places[(places.index(here) + (-1 if backwards else 1)) % len(places)]
+        else:
+            first = errors or places
+            behind = sum((p[0] or 0, p[1]) <= (self.view.step or 0, self.cursor) for p in first)
+            step, position = first[(behind - backwards) % len(first)]
+        only = self.view.only if self.view.only == "suspect" else None
+        self.look(step=step, cursor=position, only=only)
+        return True
 
     async def to_origin(self, item: ItemPlace) -> bool:
         """False if no record can be found for it."""

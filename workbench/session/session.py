@@ -71,6 +71,7 @@ class Session:
         self._current: Inspection | None = None
         self._candidate: Inspection | None = None
         self._before: Shown | None = None  # on screen when the replay in progress began
+        self._changes_came_at = Viewpoint()
         self._beyond_spool: Shown | None = None
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
@@ -192,6 +193,9 @@ class Session:
 
     def _moved(self, view: Viewpoint) -> None:
         self._tell(view)
+        # The note of changes takes rows from the records. A new height is that note's own doing.
+        if view._replace(height=0) != self._changes_came_at._replace(height=0):
+            self.changes = None
         # The readout is usually quicker than this, and then one redraw serves for both.
         loop = asyncio.get_running_loop()
         self._redraw = self._redraw or loop.call_later(_READOUT_WAIT, self._changed)
@@ -303,4 +307,4 @@ class Session:
             before, self._before, after = self._before, None, self.fitting.shown
             if after and after.kind == before.kind:
                 old, new = (self.fitting.fitted(each).document for each in (before, after))
-                self.changes = differences(old, new)
+                self.changes, self._changes_came_at = differences(old, new), self.navigation.view

@@ -8,7 +8,7 @@ from engine.fixtures.changes import Change, with_changes
 from engine.fixtures.check import Mismatch
 from engine.fixtures.difference import Difference
 from workbench.reports.check_report import Row, sides
-from workbench.widgets.envelope_pane import paint_json
+from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import PaneLine
 
 _MOST_DIFFERENCES = 200

@@ -1,23 +1,26 @@
 """The envelope, with what was cut struck through where it stood. Its items can be selected."""
 
-import re
-
-from rich.text import Text
+from collections.abc import Hashable
+from functools import partial
+from itertools import accumulate
 
 from engine.debugger.origins import ItemPlace
 from engine.envelope.ladder import Envelope
+from engine.envelope.text.items import ItemWriter, nothing_lost
 from engine.result import codes
-from workbench.reports.outline import OutlineLine, outline
+from workbench.reports.outline import OutlineLine, as_text, outline, struck_around
 from workbench.session.fates import item_of
 from workbench.session.sent_items import SentItems
 from workbench.session.session import Session
+from workbench.widgets.json_line import json_line
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import Part, Styler
+from workbench.widgets.styler import Part, Role
 from workbench.widgets.viewport import set_titles
+from workbench.widgets.wrapping import marks_the_line_above
+from workbench.wording import json_text, visible
 
-_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(:)?|([-\w.+]++)')
-_ESCAPE = re.compile(r"\\.")
 _TITLE_MARGIN = 4
+_CUT = "✂ "
 
 
 class EnvelopePane(Pane):
@@ -26,13 +29,17 @@ class EnvelopePane(Pane):
         self._envelope: Envelope | None = None
         self._followed: ItemPlace | None = None  # the item of the selected record
         self._counts = ""
+        self._sent: SentItems | None = None
+        self._plain: list[PaneLine] = []  # the entries while no cut item is selected
+        self._samples: list[tuple[int, OutlineLine]] = []  # each cut's first, with its index
 
     def show_session(self, session: Session) -> None:
         fitting, navigation = session.fitting, session.navigation
         earlier, self._envelope = self._envelope, fitting.envelope
         if fitting.envelope is None or fitting.sent_items is None:
-            self._counts = ""
-            self.show([PaneLine([(_why_empty(session), "dim")])])
+            self._counts, self._samples = "", []
+            self._plain = [PaneLine([(_why_empty(session), "dim")])]
+            self.show(self._plain)
         elif fitting.envelope is not earlier:
             self._show_envelope(fitting.envelope, earlier, fitting.sent_items)
         item = item_of(session, navigation.cursor)
@@ -42,10 +49,38 @@ class EnvelopePane(Pane):
             self.select(item)
         self._set_titles(session)
 
+    def select(self, key: Hashable) -> None:
+        if key != self.selected:
+            self.entries = self._entries_with(key)
+        super().select(key)
+
+    def _entries_with(self, selected: Hashable) -> list[PaneLine]:
+        """A cut item that is selected is shown whole, among the few that stand for its cut."""
+        if not (isinstance(selected, ItemPlace) and self._sent and self._envelope):
+            return self._plain
+        at, in_text = selected.position, bool(self._envelope.line_paths)
+        for start, first in self._samples:
+            cut = first.cut
+            if cut and at in cut.positions and self._sent.cut_item(cut.path, at) == selected:
+                around = [
+                    _whole_cut_item(line, in_text)._replace(key=selected)
+                    if line.position == at
+                    else _pane_line(line, self._sent)
+                    for line in struck_around(cut, at, first.depth, in_text)
+                ]
+                return [*self._plain[:start], *around, *self._plain[start + len(around) :]]
+        return self._plain
+
     def _show_envelope(self, envelope: Envelope, earlier: Envelope | None, sent: SentItems) -> None:
-        lines = outline(envelope)
+        lines = _with_marks_joined(outline(envelope))
         self._counts = _counts_in(envelope.contents.data)
-        self.show([_pane_line(line, sent) for line in lines])
+        self._sent, self._plain = sent, [_pane_line(line, sent) for line in lines]
+        self._samples = [
+            (index, line)
+            for index, line in enumerate(lines)
+            if line.cut and line.cut.next_back[:1] == (line.position,)
+        ]
+        self.show(self._entries_with(self.selected))
         if earlier and earlier.budget != envelope.budget:
             # Whoever moves the budget wants to see where it bites.
             notes = ((n, line.cut) for n, line in enumerate(lines) if line.kind == "note")
@@ -98,37 +133,57 @@ def _counts_in(data: object) -> str:
     return " · ".join(f"{name} {counts[name]}" for name in by_interest)
 
 
+def _with_marks_joined(lines: list[OutlineLine]) -> list[OutlineLine]:
+    """In text, a compiler's caret becomes a part of the line above, so that they wrap alike."""
+    joined: list[OutlineLine] = []
+    for line in lines:
+        above = joined[-1] if joined and line.kind == joined[-1].kind == "text" else None
+        if above and above.path == line.path and marks_the_line_above(line.text):
+            joined[-1] = above._replace(text=f"{above.text}\n{line.text}")
+        else:
+            joined.append(line)
+    return joined
+
+
 def _pane_line(line: OutlineLine, sent: SentItems) -> PaneLine:
     path, position = line.path, line.position
     item = sent.item_at(path) if position is None else sent.cut_item(path, position)
     indent = 2 * line.depth
     if line.kind == "note":
         return PaneLine([(f"✂ {line.text}", "warn")], indent, key=item)
+    if line.kind == "ours":
+        return PaneLine([(line.text, "name")], key=item)
+    if line.kind == "text":
+        return _text_lines(line.text.split("\n"))._replace(key=item)
+    role: Role = "struck" if line.kind == "struck" else "plain"
+    folded = partial(_folded, line.item, role) if isinstance(line.item, dict) else None
     if line.kind == "struck":
-        return PaneLine([(line.text, "struck")], indent, wraps=False, key=item)
-    if line.kind != "json":
-        return PaneLine([(line.text, "name") if line.kind == "ours" else line.text], key=item)
+        return PaneLine([(line.text, role)], indent, wraps=False, key=item, folded=folded)
     is_later_item = bool(line.path) and isinstance(line.path[-1], int) and line.path[-1] > 0
-    return json_line(line.text, indent)._replace(wraps=None if is_later_item else True, key=item)
+    wraps = None if is_later_item else True
+    return json_line(line.text, indent)._replace(wraps=wraps, key=item, folded=folded)
 
 
-def json_line(text: str, indent: int = 0) -> PaneLine:
-    """In colour. Where it wraps, each line of a string that has several starts a row."""
-    breaks = []
-    for token in _TOKEN.finditer(text) if "\\n" in text else ():
-        escapes = _ESCAPE.finditer(text, token.start(), token.end() - 2)
-        if ends := [escape.end() for escape in escapes if escape[0] == "\\n"]:
-            breaks += [token.start() + 1, *ends]
-    return PaneLine([text], indent, painter=paint_json, breaks=tuple(breaks))
+def _folded(item: object, role: Role) -> list[tuple[str, Role]]:
+    """Its keys would fill the row, so only its values are shown."""
+    return [("▸ ", "dim"), (as_text(item), role)]
 
 
-def paint_json(styler: Styler, text: Text) -> None:
-    for token in _TOKEN.finditer(text.plain):
-        if token[2]:
-            text.stylize(styler.styles["name"], *token.span(1))
-        elif token[3]:
-            text.stylize(styler.styles["key"], *token.span())
-        else:
-            for escape in _ESCAPE.finditer(text.plain, *token.span()):
-                if escape[0] == "\\n":
-                    text.stylize(styler.styles["faint"], *escape.span())
+def _text_lines(lines: list[str]) -> PaneLine:
+    if len(lines) == 1:
+        return PaneLine(lines)
+    return PaneLine(lines, breaks=tuple(accumulate(map(len, lines[:-1]))), hanging=0)
+
+
+def _whole_cut_item(line: OutlineLine, in_text: bool) -> PaneLine:
+    """It is marked, and not struck through, so that it can be read."""
+    if in_text:
+        lines = ItemWriter([line.item], (), nothing_lost).lines(0)
+        whole = _text_lines([visible(each.expandtabs()) for each in lines])
+    else:
+        whole = json_line(json_text(line.item))
+    return whole._replace(
+        parts=[(_CUT, "warn"), *whole.parts],
+        indent=2 * line.depth,
+        breaks=tuple(at + len(_CUT) for at in whole.breaks),
+    )

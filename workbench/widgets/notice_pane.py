@@ -11,7 +11,6 @@ from workbench.session.session import Session
 from workbench.widgets.differences import difference_entries
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import NOTABLE
-from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
 _MOST_FRAMES = 6
@@ -51,14 +50,10 @@ class NoticePane(Pane):
             changes = session.changes
             title = f"Replayed · {counted(len(changes), 'change') if changes else 'no change'}"
             entries += difference_entries(changes, wraps=False)
-            entries += (
-                [] if changes else [PaneLine([("The envelope is the same as before.", "dim")])]
-            )
-            hint = "esc dismiss"
-        self.display = bool(entries)
+            hint = "esc dismiss" * bool(changes)
+        self.display = bool(entries) or session.changes is not None
         self.set_class(failed, "-failed")
-        set_titles(self, [title], [hint])
-        self.show(entries)
+        self.show_or_shrink(entries, title, hint)
 
     def _traceback(
         self, fault: Fault | None, variables: Mapping[Frame, Locals] = {}

@@ -3,12 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from rich.cells import cell_len
-from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
@@ -16,13 +13,12 @@ from textual.geometry import Size
 from textual.message import Message
 
 from workbench.widgets.styler import Role, Styler
-from workbench.widgets.viewport import Viewport
+from workbench.widgets.viewport import Viewport, set_titles
+from workbench.widgets.wrapping import row_spans
 from workbench.wording import visible
 
-_HANGING = 2
 _NARROWEST = 12
 _CONTEXT = 3
-_MEASURING = Console()
 
 
 class PaneLine(NamedTuple):
@@ -34,6 +30,9 @@ class PaneLine(NamedTuple):
     painter: Callable[[Styler, Text], None] | None = None
     key: Hashable = None  # what selecting it means; lines with one key are selected together
     breaks: tuple[int, ...] = ()  # where a new row starts, whenever it wraps
+    hanging: int = 2  # the further indent of each row after its first
+    # What stands in its place where it has one row, and that is too short for it.
+    folded: Callable[[], Sequence[str | tuple[str, Role]]] | None = None
 
     @property
     def plain(self) -> str:
@@ -45,7 +44,7 @@ class _Span(NamedTuple):
 
     line: PaneLine
     start: int
-    stop: int | None
+    stop: int | None  # None for a line that is not wrapped
     selected: bool
 
 
@@ -72,6 +71,16 @@ class Pane(Viewport[_Span]):
         self.entries = entries
         self.selected: Hashable = None
         self._rows: list[tuple[int, int, int | None]] = []  # an entry's index, and a span of it
+
+    def show_or_shrink(self, entries: Sequence[PaneLine], title: str, hint: str) -> None:
+        """With no entries, it takes one row: its title."""
+        self.set_class(not entries, "-title-only")
+        self.can_focus = bool(entries)
+        if entries:
+            set_titles(self, [title], [hint])
+        else:
+            set_titles(self, [title, (f" · {hint}" * bool(hint), "dim")])
+        self.show(entries)
 
     def show(self, entries: Sequence[PaneLine]) -> None:
         if entries != self.entries:
@@ -141,16 +150,19 @@ class Pane(Viewport[_Span]):
             return None
         number, start, stop = self._rows[index]
         line = self.entries[number]
-        return _Span(line._replace(parts=tuple(line.parts)), start, stop, self._is_selected(line))
+        if line.folded and stop is None and cell_len(line.plain) > self.room - line.indent:
+            line = line._replace(parts=line.folded(), painter=None)
+        shown = line._replace(parts=tuple(line.parts), folded=None)
+        return _Span(shown, start, stop, self._is_selected(line))
 
     def paint(self, styler: Styler, row: _Span) -> Text:
         text = styler.text(*row.line.parts)
         if row.line.painter:
             row.line.painter(styler, text)
-        if row.start or row.stop is not None:
+        if row.stop is not None:
             text = text[row.start : row.stop]
             text.rstrip()
-        text.pad_left(row.line.indent + _HANGING * bool(row.start))
+        text.pad_left(row.line.indent + row.line.hanging * bool(row.start))
         if row.selected:
             text.truncate(self.room, overflow="ellipsis", pad=True)
             text.stylize_before(styler.styles["cursor"])
@@ -160,35 +172,18 @@ class Pane(Viewport[_Span]):
         return line.key is not None and line.key == self.selected
 
     def _wrapped(self, width: int, height: int) -> list[tuple[int, int, int | None]]:
-        def starts(line: PaneLine) -> tuple[int, ...]:
-            return _row_starts(line.plain, line.breaks, max(width - line.indent, _NARROWEST))
+        def spans(line: PaneLine) -> Sequence[tuple[int, int | None]]:
+            room = max(width - line.indent, _NARROWEST)
+            return row_spans(line.plain, line.breaks, room, line.hanging)
 
         zoomed = self.is_maximized
         rows = [
-            starts(line) if line.wraps or zoomed or self._is_selected(line) else (0,)
+            spans(line) if line.wraps or zoomed or self._is_selected(line) else [(0, None)]
             for line in self.entries
         ]
         spare = height - sum(map(len, rows))
         for index, line in enumerate(self.entries):
             if line.wraps is None and spare > 0:
-                spare -= len(whole := starts(line)) - len(rows[index])
+                spare -= len(whole := spans(line)) - len(rows[index])
                 rows[index] = whole if spare >= 0 else rows[index]
-        return [
-            (index, start, stop)
-            for index, each in enumerate(rows)
-            for start, stop in zip(each, [*each[1:], None], strict=True)
-        ]
-
-
-@lru_cache(4096)
-def _row_starts(text: str, breaks: tuple[int, ...], room: int) -> tuple[int, ...]:
-    """Rich wraps the text, and its rows are then found in it, so that it can be painted whole."""
-    starts = []
-    for start, stop in pairwise((0, *breaks, len(text))):
-        rows = [text[start:stop]]
-        if cell_len(rows[0]) > room - _HANGING * bool(start):
-            rows = [row.plain for row in Text(rows[0]).wrap(_MEASURING, room - _HANGING)]
-        for row in rows:
-            starts.append(found := text.index(row, start))
-            start = found + len(row)
-    return tuple(starts)
+        return [(index, start, stop) for index, each in enumerate(rows) for start, stop in each]

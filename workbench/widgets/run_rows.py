@@ -10,7 +10,7 @@ from engine.envelope.text.lines import is_ours
 from engine.runs.keeper import WHOLE
 from engine.runs.kept_run import FINISHED, KILLED, RUNNING, KeptRun
 from workbench.reports.runs_report import ending, local_time, remarks
-from workbench.widgets.envelope_pane import paint_json
+from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import PaneLine
 from workbench.widgets.styler import BAD, NOTABLE, Part, Role, Styler
 from workbench.wording import byte_size

@@ -6,7 +6,6 @@ from workbench.widgets.differences import difference_entries
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.run_rows import attention_lines
 from workbench.widgets.styler import NOTABLE
-from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 
 
@@ -22,6 +21,4 @@ class ToldPane(Pane):
             title = "The agent's run" if kept.shown else "The agent got no answer"
         notices = [PaneLine([(f"{NOTABLE} {each}", "warn")]) for each in session.found.notices]
         rest = difference_entries(changes) if changes else attention_lines(kept)
-        hint = PaneLine([("e edits the companion, and saving it replays the run.", "dim")])
-        set_titles(self, [title], ["C another companion · s save"])
-        self.show([*notices, *rest] or [hint])
+        self.show_or_shrink([*notices, *rest], title, "C another companion · s save")

@@ -6,6 +6,7 @@ It takes as many rows as that needs, and gives none back while a slider is being
 from rich.text import Text
 
 from engine.envelope.verdict import Judgement, verdict_of
+from workbench.session.navigation import is_error
 from workbench.session.session import Session
 from workbench.widgets.banner import Banner
 from workbench.widgets.styler import Styler
@@ -27,8 +28,10 @@ class VerdictStrip(Banner):
         if envelope is None or shown is None or not self.size.width:
             return styler.text()
         spots, advice = self._blind_spots(), self._advice()
+        found = self.session.navigation.blind_spots
+        misses_error = any(is_error(spot) and not spot.in_error for _, spot in found)
         # Most redraws are for a step, which changes none of these.
-        subject = spots, advice, self.size.width, styler
+        subject = spots, misses_error, advice, self.size.width, styler
         if subject == self._subject and envelope is self._envelope:
             return self._text
         self._subject, self._envelope = subject, envelope
@@ -39,6 +42,8 @@ class VerdictStrip(Banner):
                 Judgement(None, "Analysis under way"),
                 Judgement(None, "Answer pending"),
             )
+        elif misses_error:
+            judgements[:2] = map(_as_claim, judgements[:2])
         judgements[2:2] = spots
         reasons = ", ".join(envelope.contents.reasons)
         parts = [styler.mark(*each) for each in judgements]
@@ -89,3 +94,10 @@ class VerdictStrip(Banner):
         self._rows_are_for = subject
         if (rows := min(max(rows, least), _MOST_ROWS)) != self._rows:
             self._rows = self.styles.height = rows
+
+
+def _as_claim(judgement: Judgement) -> Judgement:
+    """A tick would vouch for a companion that has missed an error."""
+    if judgement.good:
+        return Judgement(None, judgement.words.replace("complete", "claimed complete"))
+    return judgement

@@ -72,15 +72,15 @@ async def test_the_app_points_at_each_of_three_bugs_in_a_companion_for_gcc():
         await app.sees("blind spot: never given to a hook", 'Add "stderr"')
 
         gcc("link errors", "last")
-        await app.sees("✖ 2 blind spots")
+        await app.sees("✖ 2 blind spots", "Answer claimed complete")
         await app.press("g", "B")
+        await app.sees("blind spot: ignored")
+        assert "undefined reference to `helper'" in app.selected_record  # errors come first
+        await app.press("B")
         await app.sees("blind spot: gathered, but never added")
         assert "unused variable 'last'" in app.selected_record
-        await app.press("B")
-        await app.sees("blind spot: ignored")
-        assert "undefined reference to `helper'" in app.selected_record
         await app.press("v")
-        await app.sees("Suspect records · 2 / 2")
+        await app.sees("Suspect records · 1 / 2")
 
         gcc()
         await app.sees("No record is a blind spot", "Count 3")
@@ -89,7 +89,7 @@ async def test_the_app_points_at_each_of_three_bugs_in_a_companion_for_gcc():
 
         await app.press("g", "tab", "down", "enter")
         await app.until(lambda: "unused variable 'last'" in app.selected_record)
-        await app.sees("sent in Data.Items[1]", "|                      ^~~~\\n")
+        await app.sees("sent in Data.Items[1]", "|                      ^~~~\\n", "✔ Answer")
     assert runs() == 1
 
 
@@ -137,6 +137,23 @@ async def test_a_ranked_item_and_a_struck_one_lead_to_their_records():
             await app.press("enter")
             await app.until(lambda line=line: app.selected_record in line.plain)
         assert any(line.parts[0][1] == "struck" for line in pane.entries if line.key)
+
+
+async def test_the_item_of_a_cut_record_is_shown_whole():
+    path = warnings("add(record.text)", "add(f'{record.text} {\"word \" * 60}end{self.count}.')")
+    async with opened(live(path, *shell(TENTHS), max_items=40)) as app:
+        await app.studies()
+        app.session.navigation.jump_to(299)
+        await app.sees("300 ✂", "end30.")
+
+
+async def test_the_note_of_a_replay_goes_at_the_next_step():
+    async with opened(live(warnings(), *shell(TENTHS)), (80, 24)) as app:
+        await app.studies()
+        warnings("+= 1", "+= 2")
+        await app.sees("Replayed · 1 change")
+        await app.press("k")
+        await app.until(lambda: "Replayed" not in app.text())
 
 
 async def test_filters_leave_out_what_only_counts_as_a_line():
