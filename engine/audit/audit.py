@@ -92,7 +92,7 @@ def findings_in(observed: ObservedRun) -> tuple[Finding, ...]:
     deterministic = not found
     for reading in observed.readings[:MOST_STEPS]:
         examination = Examination(observed, reading, deterministic)
-        for finding in (*missed_failure(reading), *examination.findings()):
+        for finding in (*missed_failure(observed.run, reading), *examination.findings()):
             found.append(finding._replace(step=reading.recording.step))
     return _merged(found)
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from engine.audit.counts import is_count, words_of
 from engine.audit.finding import CURES, Finding, quoted
+from engine.audit.missed_lines import is_never_added
 from engine.causes.finder import CauseFinder
 from engine.execution.events import STREAMS, Chunk
 from engine.recording.observed_run import Reading
+from engine.recording.recording import RecordedRun
 from engine.result import codes
 
 _SHORTEST_QUOTE = 12  # characters; a shorter string could be in an error line by chance
@@ -22,7 +24,7 @@ _SAYS_FAILED = re.compile(r"(?i)fail\w*|error|errored|broken|unknown|incomplete"
 _SAYS_WELL = re.compile(r"(?i)ok|success|succeeded|passed|clean|built|valid|complete")
 
 
-def missed_failure(reading: Reading) -> Iterator[Finding]:
+def missed_failure(run: RecordedRun, reading: Reading) -> Iterator[Finding]:
     result = reading.result
     if not result.exit_code or result.outcome != codes.SUCCESS:
         return
@@ -39,8 +41,12 @@ def missed_failure(reading: Reading) -> Iterator[Finding]:
         f"The command exited with code {result.exit_code}, and the data says that nothing was "
         f"found and all is complete. But {stream} holds an error: {quoted(line)}"
     )
-    unread = reading.reducer.hook and stream not in reading.reducer.streams
-    cure = f"{CURES['stream']} " * bool(unread) + CURES["missed failure"]
+    if reading.reducer.hook and stream not in reading.reducer.streams:
+        cure = f"{CURES['stream']} {CURES['missed failure']}"
+    elif is_never_added(run, reading.recording.step, line):
+        cure = CURES["never added"]
+    else:
+        cure = f"{CURES['missed line']} {CURES['missed failure']}"
     yield Finding("missed-failure", "Data", ("as-recorded",), message, cure)
 
 

@@ -27,3 +27,15 @@ def missed_lines(run: RecordedRun, most_steps: int) -> Iterator[Finding]:
                 yield Finding(
                     "blind-spot", record, ("as-recorded",), message, first.cure, timeline.step
                 )
+
+
+def is_never_added(run: RecordedRun, step: tuple[str, ...], line: str) -> bool:
+    """Whether the companion gathered this line of the step's output, and then left it behind."""
+    with TimeTravel(run) as travel:
+        travel.replay()
+        timelines = (timeline for timeline in travel.timelines if timeline.step == step)
+        return any(
+            spot.miss is Miss.NEVER_ADDED and line.removesuffix("…") in spot.record.plain
+            for timeline in timelines
+            for spot in blind_spots(timeline)
+        )

@@ -328,6 +328,20 @@ def test_a_failure_that_the_data_does_not_mention_is_quoted(tmp_path, data):
 
 
 @pytest.mark.parametrize(
+    ("each", "cure"),
+    [
+        ("pass", "recognize that error"),
+        ("if 'undef' in text: self.last, self.open = self.open, text", "never added"),
+    ],
+)
+def test_the_cure_tells_an_error_that_was_skipped_from_one_left_behind(tmp_path, each, cure):
+    members = reducing('{"Error": self.last, "Items": []}', "self.last = self.open = None", each)
+    members += '    success_codes, streams = (0, 1), ("stdout", "stderr")'
+    (finding,) = findings(tmp_path, members, *LINK_FAILURE)
+    assert cure in finding.cure
+
+
+@pytest.mark.parametrize(
     ("data", "events"),
     [
         ('{"Items": []}', [Ending(How.EXITED, 1)]),
