@@ -22,6 +22,8 @@ REPEATED = [
     *("TOKEN_", "TOKEN_A=", "authorization', ", "a_key=", "token=a,", "token=$(", "password a "),
     *("curl -u a:", " -u a", "mysql -p", "://aaaaaaaaaaaaaaaa:", "password: |\n a\n", "a_auth: "),
     *("key", "password=`", "eyJaaaaa\\n", "1:a: |", "://://@", "://@"),
+    *("name: password\nvalue: a\n", "key: a #", "'curl', '-u', 'a", "['mysql', '-pa", "auth=('a"),
+    *('password="a" -> "', "password=Some(", "config set password ", "a.yaml-a: |"),
     *(HEADER, HEADER + "\n", HEADER + "A" * 15, HEADER + "\n" + "A" * 64 + "\n"),
 ]
 # One start, then a middle that never ends.
@@ -31,6 +33,7 @@ ENDLESS = [
     *(("password=a(", ")"), ("password=$", "A"), ('password="', "\\"), ("token: ", "a_")),
     *(("token: ", "token:"), (HEADER, "\\"), (HEADER, "A" * 59 + "."), (HEADER + "\n", "A ")),
     *(("password: |\n", " a\n"), ("a:1:password: |\n", "a:"), ("a_key=", "aB"), ("curl -u ", "a")),
+    *(("name: password\n", "#\n"), ("name: password\nvalue: ", "a:"), ("name: password\n", "1-")),
 ]
 ORDINARY = {
     "compiler output": lambda n: f"src/module_{n % 97}/file_{n}.c:{n}: note: compiled in {n} ms",
