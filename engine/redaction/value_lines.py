@@ -17,10 +17,8 @@ _NAME_LINES = {
     "ey": r"ey(?:(?<=\b[Kk]ey)|(?<=\bParameterKey))" + _NAMES,
 }
 _MARGIN = rf"{PREFIX}[+-]?[ \t]*+"
-_VALUE_LINE = (
-    rf"""{_MARGIN}["']?(?:value|(?:Parameter)?Value)["']?: ++"""
-    r"""(?:"((?:[^"\\]|\\.)++)"|'((?:[^']|'')++)'|(?![|>"'{\[]|null\b|\S+,\s*$)(.*\S))?"""
-)
+_FIELD = rf"""{_MARGIN}["']?(?:value|(?:Parameter)?Value)["']?: ++"""
+_VALUE = r""""((?:[^"\\]|\\.)++)"|'((?:[^']|'')++)'|(?![|>"'{\[]|null\b|\S+,\s*$)(.*\S)"""
 # What may stand between a name and its value.
 _ASIDE = rf"""{_MARGIN}(?:#|["']?(?:[Tt]ype|[Dd]escription)["']?: )"""
 
@@ -58,14 +56,13 @@ class ValueLines:
             if self._scalar.is_open:
                 return spans
         start = line[:LONGEST_HEADER]
-        found = "alue" in start and re.match(_VALUE_LINE, start) and re.match(_VALUE_LINE, line)
-        if not found:
+        if not (field := re.match(_FIELD, start)):
             self.name = self.name if re.match(_ASIDE, start) else ""
             return []
-        group = found.lastindex or 0
-        if found.lastgroup or not group:
+        if not (found := re.compile(_VALUE).match(line, field.end())):
             self._scalar.open(start, self.name)
             return []
+        group = found.lastindex or 0
         value = found[group]
         is_secret = not is_placeholder(value) and is_secret_under(self.name, value)
         return [found.span(group)] if is_secret else []
