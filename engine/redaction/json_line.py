@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 import orjson
 
 from engine.redaction.escapes import strip_escapes
+from engine.redaction.names import is_secret_under
 from engine.redaction.search import find_secrets
 from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.redaction.spans import REDACTED
@@ -66,7 +67,7 @@ def _decoded(part: str) -> str:
 
 
 def _named_beside(document: object) -> Iterator[tuple[str, str]]:
-    """Each string whose secret name is in a field beside it, with that name."""
+    """Each string that the name in a field beside it makes a secret, with that name."""
     waiting = [document]
     while waiting:
         if isinstance(each := waiting.pop(), list):
@@ -74,8 +75,9 @@ def _named_beside(document: object) -> Iterator[tuple[str, str]]:
         elif isinstance(each, dict):
             waiting += each.values()
             for field, value in each.items():
-                if isinstance(value, str) and (name := key_of(field, each)) != field:
-                    yield value, str(name)
+                name = str(key_of(field, each))
+                if name != field and isinstance(value, str) and is_secret_under(name, value):
+                    yield value, name
 
 
 def _container(line: str) -> object:

@@ -44,6 +44,11 @@ def test_a_line_of_json_may_name_the_value_after_it():
     assert streamed(line % "letmein", 4096) == line % "[REDACTED]"
 
 
+def test_a_doubtful_name_beside_a_value_does_not_outrank_a_secrets_key_above_it():
+    line = '{"credentials": [{"value": "letmein", "name": "tls.key"}]}\n'
+    assert "letmein" not in streamed(line, 4096)
+
+
 @pytest.mark.parametrize(
     "text",
     [
