@@ -61,9 +61,9 @@ def fold_plain_lines(
             for twins in _identical(group):
                 shown = max(twins, key=lambda line: line.score)
                 copies = sum(line.text == shown.text for line in members)
-                _fold(
-                    twins, shown, (total if copies == len(members) else copies) if twins[1:] else 1
-                )
+                if copies == len(members):  # so those that were not kept are taken for copies too
+                    copies = total
+                _fold(twins, shown, copies if len(twins) > 1 else 1)
 
 
 def _groups(
