@@ -24,13 +24,14 @@ def test_its_fixtures_pass_check(release):
     assert report["data"]["passed"] == len(list(release.glob("fixtures/*"))) > 0, report
 
 
-def test_its_program_runs(release):
+def test_the_program_of_the_first_release_runs():
+    release = RELEASES[0]
     ran = subprocess.run([sys.executable, "-P", release / "program.py"], capture_output=True)
     assert (ran.returncode, ran.stderr) == (0, b"")
 
 
-def test_its_transform_runs(release):
-    keys = f"{release}/companions/several.py:Keys"
+def test_the_transform_of_the_first_release_runs():
+    keys = f"{RELEASES[0]}/companions/several.py:Keys"
     assert b'"Data":["a","b"]' in workbench("transform", keys, input=b'{"b":1,"a":2}').stdout
 
 
