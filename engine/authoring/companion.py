@@ -79,7 +79,8 @@ class Block:
 class Capture:
     """How the run went, as `parse` is told it.
 
-    `stdout` holds the text only in document mode. `stderr` holds that stream's tail.
+    `stdout` holds the text only in document mode. `stderr` holds that stream's tail. `reports`
+    maps the path of each report file that the run wrote to its text.
     """
 
     def __init__(
@@ -90,6 +91,7 @@ class Capture:
         lost_records: int = 0,
         stdout: str = "",
         stderr: str = "",
+        reports: Mapping[str, str] | None = None,
         lines_end_in_cr: bool = False,
         is_complete: Callable[[], bool] = lambda: True,
     ) -> None:
@@ -98,6 +100,7 @@ class Capture:
         self.lost_records = lost_records
         self.stdout = stdout
         self.stderr = stderr
+        self.reports = dict(reports or {})
         self.lines_end_in_cr = lines_end_in_cr
         self._is_complete = is_complete
 
@@ -132,6 +135,14 @@ class Companion:
     default_max_items: int | None = None
     changes_form: bool = False
     started_through: Sequence[str] = ()
+    # A regular expression for the start of a line that only this tool prints. The line is tried
+    # without its colour, and without a prefix that a task runner has put on it.
+    recognized_by: str | None = None
+    # Set it when the user asked to see something that is no finding, such as a coverage table.
+    # The answer then fills its budget with the lines that no finding explains.
+    shows_output: bool = False
+    # Globs. The files that match, and that the run wrote, reach `parse` as `capture.reports`.
+    report_files: Sequence[str] = ()
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         companion = super().__new__(cls)
@@ -161,6 +172,9 @@ class Companion:
         if isinstance(what, Record) and what.stream == "stdout":
             Companion.for_people(self, what.text)
         remarks_of(self).unrecognized(what.text if isinstance(what, Record) else what)
+
+    def ignore(self, record: Record) -> None:
+        """Say that this line was seen and is no finding, so that it is no blind spot."""
 
     def note(self, reason: str) -> None:
         """Add a truncation reason for a cut that this companion made itself."""

@@ -130,7 +130,7 @@ class Diagnostics(Shape):
     def summarize(self, data: Any) -> str:
         found = ", ".join(counted(count, name) for name, count in self.counts.items() if count)
         if data["Complete"]:
-            return f"{found}." if found else "No errors or warnings."
+            return f"{found or 'No errors or warnings'}. {self.stopped_early}".rstrip()
         known = f"At least {found}" if found else "No count"
         return f"{known}: {self.why_failed or 'the report is not whole.'}"
 

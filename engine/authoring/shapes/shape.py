@@ -24,6 +24,7 @@ class Shape(Companion):
     streams: Collection[str] = ("stdout", "stderr")
     short_form: bool = True
     why_failed: str = ""  # the cause, once the command is known to have failed
+    stopped_early: str = ""  # why the tool did not get through all that it was given
 
     # For each stream with an open heading: where its lines go, or None if they are not wanted.
     _gathering: dict[str, BoundedLines | None]
@@ -60,6 +61,13 @@ class Shape(Companion):
     def end_heading(self, record: Record | Block) -> None:
         """Gather no more lines under the heading that is open on this record's stream."""
         self._gathering.pop(record.stream, None)
+
+    def stop_early(self, why: str) -> None:
+        """Say that the tool left work undone, as after `--bail`. The Summary ends with `why`.
+
+        The counts stay exact for what did run, but no finding of an earlier run is called gone.
+        """
+        self.stopped_early = self.stopped_early or why
 
     def explains_exit(self, exit_code: int) -> bool:
         """Whether what was reported is why the tool exited with this code, which is not 0."""

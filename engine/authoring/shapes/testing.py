@@ -10,7 +10,8 @@ from typing import Any, Literal, Self
 from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, shortened_bytes
 from engine.authoring.shapes.failures import FailedTest, Failures
-from engine.authoring.shapes.shape import Shape, with_detail
+from engine.authoring.shapes.likeness import wording
+from engine.authoring.shapes.shape import Shape, counted, with_detail
 from engine.result import codes
 from engine.result.preview import Preview
 
@@ -18,6 +19,7 @@ Outcome = Literal["passed", "failed", "skipped", "error"]
 
 _OUTPUT_CHARACTERS = 8192  # of one test, to look for its message in
 _MOST_HELD = 1000  # tests that have printed and have no outcome yet
+_MOST_RUNS = 6  # whose totals a Summary can hold
 _PLACE = re.compile(r"(?<![^\s(])([^\s:()]{1,300}\.\w{1,8}:\d+)(?::\d+)?:?")
 
 
@@ -36,13 +38,16 @@ class TestReport(Shape):
     _errors: Failures  # outside any test
     _headings: dict[str, FailedTest]  # by stream: the one whose lines are being gathered
     _totals: dict[str, int] | None = None
+    _runs: list[str]  # the totals of each run of the tool that has ended, in words
+    _warnings: dict[str, dict[str, Any]]  # the first of each kind, by its wording
+    warning_count: int = 0
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
         self = super().__new__(cls, *args, **keywords)
         self.counts = {"failed": 0, "passed": 0, "skipped": 0}
         self.held = {}
         self._failures, self._errors = Failures(cls.bare_messages), Failures(cls.bare_messages)
-        self._headings = {}
+        self._headings, self._runs, self._warnings = {}, [], {}
         return self
 
     def report(
@@ -98,6 +103,23 @@ class TestReport(Shape):
         for outcome, count in (("passed", passed), ("failed", failed), ("skipped", skipped)):
             totals[outcome] += int(count or 0)
 
+    def end_run(self, totals: str) -> None:
+        """Note that one run of the tool is over, with its `totals` in words: "1 failed, 3 passed".
+
+        Counts are summed over all runs. Where there are several, the Summary gives each one's too.
+        """
+        if len(self._runs) <= _MOST_RUNS:
+            self._runs.append(totals)
+
+    def warn(self, message: str, *, location: str | None = None, count: int = 1) -> None:
+        """Count a warning that the run printed `count` times. The first of each kind is listed."""
+        self.warning_count += count
+        if first := self._warnings.get(kind := wording(message)):
+            first["Alike"] += count
+        elif len(self._warnings) < _MOST_HELD:
+            message = shortened_bytes(message, self.message_bytes)
+            self._warnings[kind] = {"Location": location, "Message": message, "Alike": count}
+
     def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
         """The location, message and detail of a failure that was reported with only its lines.
 
@@ -142,16 +164,34 @@ class TestReport(Shape):
             "Skipped": capture.exact(counts["skipped"]),
             "Complete": capture.complete,
             "Items": items,
+            **self._warning_fields(capture),
         }
 
     def summarize(self, data: Any) -> str:
         counts = self._final_counts()
         counts = counts | {"failed": max(counts["failed"], self.counts["failed"])}
         words = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
+        if words and self.warning_count:
+            words += f", {counted(self.warning_count, 'warning')}"
         if not data["Complete"]:
             cause = self.why_failed.partition("\n")[0].removesuffix(".")
             words = "; ".join(filter(None, [words and f"{words} so far", cause])) or "no result"
-        return f"{data['Verdict']}: {words or 'no test was found or selected'}."
+        return f"{data['Verdict']}: {words or 'no test was found or selected'}.{self.remark}"
+
+    @property
+    def remark(self) -> str:
+        """What follows the totals in a Summary: those of each run, and why not all tests ran."""
+        runs = self._runs
+        each = f" In {len(runs)} runs: {'; '.join(runs)}." if 1 < len(runs) <= _MOST_RUNS else ""
+        return f"{each} {self.stopped_early}".rstrip()
+
+    def _warning_fields(self, capture: Capture) -> dict[str, Any]:
+        if not self.warning_count:
+            return {}
+        warnings = Preview(priority=-1)
+        for warning in self._warnings.values():
+            warnings.add(warning)
+        return {"WarningCount": capture.exact(self.warning_count), "Warnings": warnings}
 
     def _final_counts(self) -> dict[str, int]:
         return self._totals or self.counts
