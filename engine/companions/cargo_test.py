@@ -48,6 +48,7 @@ class CargoTest(TestReport):
     """Results of `cargo test`."""
 
     command = ("cargo", "test")
+    recognized_by = r"running \d+ tests?$|test result: (?:ok|FAILED)\. \d+ passed; "
     success_codes = (0, 101)
     long_records = "shorten"
     message_bytes = 900  # room for both `left:` and `right:`

@@ -69,6 +69,14 @@ class StreamState:
 class Cc(Diagnostics):
     """Errors and warnings of gcc, clang and the linker, under any build tool."""
 
+    # Known by the kind of file or the name of the program, since other tools write in gcc's form.
+    recognized_by = (
+        r"(?:(?:[A-Za-z]:)?[^\s:][^:]*\.(?:[chCH](?:pp|xx|\+\+|c|h)?|in[cl]|tcc|cu|mm?|[sS])(?::\d+)+"
+        r"|(?:\S*[/\\-])?(?:g?cc|[cg]\+\+|clang(?:\+\+)?|cc1\w*|collect2|ld|lld)[-.\w]*)"
+        r": (?:fatal )?error: "
+        r"|(?:[A-Za-z]:)?[^\s:][^:]*\.(?:[chCH](?:pp|xx|\+\+|c|h)?|in[cl]|tcc|cu|mm?|[sS])(?::\d+)+"
+        r": warning: "
+    )
     success_codes = (0, 1, 2)
     long_records = "shorten"  # a link command, or the name of a template
 

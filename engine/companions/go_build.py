@@ -22,6 +22,8 @@ class GoBuild(Diagnostics):
     """Errors of `go build`, or with `vet` as the first argument, findings of `go vet`."""
 
     command = ("go",)
+    # golangci-lint writes in the same form, but ends with the name of a linter.
+    recognized_by = r"(?:vet: )?(?:[A-Za-z]:)?[^\s:]+\.go:\d+:\d+: (?!.* \([a-z0-9_]+\)$)"
     success_codes = (0, 1, 2)
     merge_duplicates = True  # vet checks a package once alone and once with its tests
 
