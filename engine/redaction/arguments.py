@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from engine.redaction.names import is_secret_name
 from engine.redaction.patterns import patterned_secrets
+from engine.redaction.search import find_secrets
 from engine.redaction.spans import REDACTED, merged
 from engine.redaction.stream import redacted_word
 
@@ -24,6 +25,15 @@ def redacted_arguments(args: Sequence[str], known: Collection[str]) -> tuple[str
         else:
             clean.append(redacted_word(word, known))
     return tuple(clean)
+
+
+def argument_secrets(args: Sequence[str]) -> frozenset[str]:
+    """The values that a command line gives away as secret, as `env DB_PASSWORD=… sh` does."""
+    found = {word[start:end] for word in args for start, end in find_secrets(word, ())}
+    for word, clean in zip(args, redacted_arguments(args, ()), strict=True):
+        if clean.endswith(REDACTED) and word.startswith(kept := clean.removesuffix(REDACTED)):
+            found.add(word[len(kept) :])
+    return frozenset(value for value in found if len(value) >= 6)
 
 
 def _flagged_secrets(args: Sequence[str]) -> dict[int, int]:

@@ -4,7 +4,7 @@ Rules only report spans of the original text. Replacing comes last, so no rule c
 name or the punctuation by which another would have known its secret.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 REDACTED = "[REDACTED]"
 
@@ -43,3 +43,11 @@ def line_before(text: str, position: int, most: int) -> str:
     """Up to `most` characters that stand before `position` on its line."""
     before = text[max(position - most, 0) : position]
     return before[max(map(before.rfind, "\n\r\0")) + 1 :]
+
+
+def occurrences(text: str, word: str, start: int = 0) -> Iterator[Span]:
+    """Each place of `word` from `start` on, even those that overlap."""
+    start = text.find(word, start) if holds(text, word) else -1
+    while start >= 0:
+        yield start, start + len(word)
+        start = text.find(word, start + 1)

@@ -4,12 +4,12 @@ Invariants: the number of lines never changes; a line with no secret keeps its b
 bounded by one read and `LONGEST_LINE`, whatever arrives.
 """
 
-import json
 from collections.abc import Iterable
 from itertools import islice
 
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.json_suspects import suspect_lines
+from engine.redaction.known import KnownSecrets
 from engine.redaction.multiline import MultilineMask
 from engine.redaction.search import find_secrets, without_secrets
 from engine.redaction.value_lines import ValueLines
@@ -26,10 +26,10 @@ class StreamRedactor:
     `hidden` holds the first of the short secrets that it has found within a line.
     """
 
-    def __init__(self, known: Iterable[str] = ()) -> None:
+    def __init__(self, known: Iterable[str] | KnownSecrets = ()) -> None:
         self.count = 0
         self.hidden: set[str] = set()
-        self._known = {spelling for secret in known for spelling in _spellings(secret)}
+        self._known = (known if isinstance(known, KnownSecrets) else KnownSecrets(known)).searched
         self._between_lines = MultilineMask(self._known)
         self._between_nuls = MultilineMask(self._known)
         self._value_lines = ValueLines(self._known)
@@ -129,8 +129,3 @@ class StreamRedactor:
 
 def redacted_word(word: str, known: Iterable[str]) -> str:
     return StreamRedactor(known).lines(word)
-
-
-def _spellings(secret: str) -> set[str]:
-    """As it is, and as it stands in a string of JSON."""
-    return {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}

@@ -1,0 +1,106 @@
+"""The values that a run is known to hold secret, and the places where they stand.
+
+A generated value goes wherever it stands. Any other goes as a whole word, never as part of a longer
+word, number or path. A plain word, such as `postgres`, must also stand as a secret would.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from engine.redaction.spans import REDACTED, Span, line_before, occurrences
+from engine.redaction.values import is_generated, is_words
+
+MOST_LEARNED = 10_000
+_MOST_SEARCHED = 16  # of the learned ones. The others are looked up by their longest run.
+_SHORTEST, _LONGEST = 6, 512
+_RUN = r"[A-Za-z0-9]{4,}+"
+
+_ANYWHERE, _WHOLE_WORD, _AS_A_SECRET = range(3)
+_INTRODUCED = r"(?i)(?:^\s*+|(?:pass(?:w[a-z]++)?|secret|token|key|\bpwd?|\becho)(?: is)?[ :=]++)"
+
+
+class KnownSecrets:
+    """The streams of one run share one of these, so that each knows what the other gave away.
+
+    `values` come from the environment and the arguments. `from_data` are those that a companion
+    called secret: even a plain one goes wherever it is a whole word.
+    """
+
+    def __init__(self, values: Iterable[str] = (), from_data: Iterable[str] = ()) -> None:
+        given = [(value, _reach(value)) for value in values]
+        given += [(value, min(_reach(value), _WHOLE_WORD)) for value in from_data]
+        self.searched = {
+            spelling: reach
+            for value, reach in given
+            for spelling in _spellings(value)
+            if spelling not in REDACTED
+        }
+        self._learned: set[str] = set()
+        self._by_run: dict[str, set[Span]] = {}  # where secrets start and end, seen from the run
+
+    def find(self, text: str, revealed: Iterable[Span] = ()) -> list[Span]:
+        """Where known values stand. Those at `revealed`, in order, are known from there on."""
+        since: dict[str, int] = {}
+        for start, end in revealed if len(self._learned) < MOST_LEARNED else ():
+            if self._learn(value := text[start:end]):
+                since[value] = start
+        spans = [
+            (start, end)
+            for value, reach in self.searched.items()
+            for start, end in occurrences(text, value, since.get(value, 0))
+            if _stands_out(text, start, end, reach)
+        ]
+        if self._by_run:
+            spans += self._looked_up(text, since)
+        return spans
+
+    def _learn(self, value: str) -> bool:
+        if value in self._learned or value in self.searched or len(self._learned) >= MOST_LEARNED:
+            return False
+        is_a_count = value.isdigit() and len(value) < 8
+        if not _SHORTEST <= len(value) <= _LONGEST or is_a_count or value in REDACTED:
+            return False
+        self._learned.add(value)
+        if len(self._learned) <= _MOST_SEARCHED:
+            self.searched[value] = _reach(value)
+        elif run := max(re.findall(_RUN, value), key=len, default=""):
+            before = value.index(run)
+            self._by_run.setdefault(run, set()).add((-before, len(value) - before))
+        return True
+
+    def _looked_up(self, text: str, since: dict[str, int]) -> Iterator[Span]:
+        for run in [each for each in re.finditer(_RUN, text) if each[0] in self._by_run]:
+            for first, last in self._by_run[run[0]]:
+                start, end = run.start() + first, run.start() + last
+                is_known = (value := text[start:end]) in self._learned
+                if is_known and start >= since.get(value, 0):
+                    yield from [(start, end)] * _stands_out(text, start, end, _reach(value))
+
+
+@lru_cache(maxsize=256)
+def _spellings(value: str) -> set[str]:
+    """As it is, and as it stands in a string of JSON."""
+    return {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
+
+
+@lru_cache(maxsize=256)
+def _reach(value: str) -> int:
+    if is_generated(value):
+        return _ANYWHERE
+    return _AS_A_SECRET if value.isalpha() and is_words(value) else _WHOLE_WORD
+
+
+def _stands_out(text: str, start: int, end: int, reach: int) -> bool:
+    if reach == _ANYWHERE:
+        return True
+    if re.match(r"[./-]?\w", text[end : end + 2]):
+        return False
+    before = line_before(text, start, 32).rpartition("\\n")[2]
+    if reach == _WHOLE_WORD:
+        return not re.search(r"\w[./-]?$", before[-2:])
+    is_last = re.match(r"""["'.]?[ \t]*+(?:[\r\n\0]|\\n|\Z)""", text[end : end + 32])
+    lead = before.rstrip("\"'") if before.strip(" \t\"'") else before
+    found = re.search(_INTRODUCED + "$", lead)
+    return bool(found and (is_last or found[0].strip()) and not text.startswith((":", "="), end))
