@@ -10,11 +10,8 @@ from typing import NamedTuple
 from engine import companions
 from engine.authoring.loading import split_path
 from engine.authoring.names import built_in_names, entry_points, is_installed, is_taken_over
-from engine.project.places import COMPANIONS_FOLDER
-from engine.project.settings import Project, load_project
-from engine.project.trust import HOW_TO_TRUST, is_trusted
-from engine.routing import route
-from engine.routing.resolving import usable_routes
+from engine.project import COMPANIONS_FOLDER, HOW_TO_TRUST, Project, is_trusted, load_project
+from engine.routing import route, usable_routes
 from engine.routing.table import BUILT_IN_ROUTES
 from workbench.definitions import Definition, installed_definition, offered_in
 

@@ -9,8 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from engine.project.places import companion_file, find_root
-from engine.project.trust import HOW_TO_TRUST, is_trusted
+from engine.project import HOW_TO_TRUST, companion_file, find_root, is_trusted
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints

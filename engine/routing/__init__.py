@@ -1,5 +1,6 @@
-"""Chooses the companion for a command line, by its leading words."""
+"""From a command's words to its companion, and to whether an agent's shell catches it."""
 
-from engine.routing.router import Route, route
+from engine.routing.router import Route, route, route_in, usable_routes
+from engine.routing.table import FALLBACK
 
-__all__ = ["Route", "route"]
+__all__ = ["FALLBACK", "Route", "route", "route_in", "usable_routes"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from engine.project.settings import Routes
+from engine.project import Routes
 from engine.routing.launchers import LAUNCHERS, tool_name
 from engine.routing.router import route
 from engine.routing.table import BUILT_IN_ROUTES, NOISY_COMMANDS

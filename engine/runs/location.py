@@ -2,7 +2,7 @@
 
 import os
 
-from engine.project.places import find_root, state_folder
+from engine.project import find_root, state_folder
 from engine.runs.store import RunStore
 
 HOME_VARIABLE = "WORKBENCH_HOME"

@@ -15,8 +15,7 @@ from engine.authoring.names import is_installed, resolve
 from engine.envelope.pin import Pin
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How
 from engine.execution.request import Options, Request
-from engine.project.places import find_root
-from engine.project.trust import HOW_TO_TRUST, is_trusted
+from engine.project import HOW_TO_TRUST, find_root, is_trusted
 from engine.recording.recording import Events, RecordedRun, Recording
 from engine.result.errors import InvalidRequest
 from engine.result.limits import STORED_MAX_ITEMS

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 
-from engine.project.places import find_root
+from engine.project import find_root
 from workbench.agents.hosts import HOST_NAMES, host_named
 from workbench.agents.hosts.host import Host, Json
 from workbench.agents.rewriting import NEED_NO_RULE, rewritten

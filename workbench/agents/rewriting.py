@@ -7,7 +7,7 @@ of it with the prefix as without, in every way that an agent is known to read a 
 import os
 from collections.abc import Callable, Iterator
 
-from engine.project.settings import load_project
+from engine.project import load_project
 from engine.routing import route
 from workbench.agents.rules import ALLOW, ASK, DENY, PREFIX, PREFIX_WORDS, Rulebook, Spelling
 from workbench.agents.shell_line import ShellCommand, is_assignment, read_line

@@ -11,10 +11,10 @@ from engine.envelope.text.lines import ours
 from engine.exec.exec_run import ExecRun
 from engine.execution import watchdog
 from engine.execution.request import Options
-from engine.project.settings import load_project
+from engine.project import load_project
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
-from engine.routing.resolving import route_in
+from engine.routing import route_in
 from engine.runs.location import current_store
 from workbench.cli.parser import Arguments, Parser, options_from
 from workbench.cli.reply import Reply

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from engine.fixtures.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
-from engine.project.places import find_root
+from engine.project import find_root
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.wording import counted, shorten, visible

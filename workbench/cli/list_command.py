@@ -14,7 +14,7 @@ from engine.authoring.names import built_in_names, is_taken_over
 from engine.authoring.parameters import parameters_of
 from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
-from engine.project.settings import load_project
+from engine.project import load_project
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from workbench.catalog import RouteTable, installed_definitions, local_definitions, route_table

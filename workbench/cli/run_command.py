@@ -9,7 +9,7 @@ from engine.execution.context import Context, live_context
 from engine.execution.request import Request
 from engine.execution.runner import execute as execute_request
 from engine.isolation.channel import Channel
-from engine.project.settings import load_project
+from engine.project import load_project
 from engine.result.result import Result
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
 from workbench.cli.reply import Reply, envelope_reply, supervised_run

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from engine.project.places import SETTINGS_FILE, state_folder
-from engine.project.settings import load_project
+from engine.project import SETTINGS_FILE, load_project, state_folder
 from engine.result import codes
 from engine.result.errors import InvalidRequest
-from engine.routing.resolving import usable_routes
+from engine.routing import usable_routes
 from workbench.agents.hosts import HOST_NAMES, host_named
 from workbench.agents.setup.parts import InstructionsPart
 from workbench.agents.setup.plan import FileEdit, SetupPlan

@@ -2,8 +2,7 @@
 
 import os
 
-from engine.project import trust
-from engine.project.places import SETTINGS_FILE, find_root, state_folder
+from engine.project import SETTINGS_FILE, TRUST_VARIABLE, find_root, grant, state_folder, withdraw
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
@@ -23,16 +22,16 @@ def execute(arguments: Arguments) -> Reply:
             "project's root."
         )
     try:
-        (trust.withdraw if arguments.remove else trust.grant)(root)
+        (withdraw if arguments.remove else grant)(root)
     except OSError as error:
         raise InvalidRequest(
             f"Cannot record that in {state_folder()}: {error.strerror}. Run this outside any "
-            f"sandbox, or set {trust.TRUST_VARIABLE}=1 as CI does."
+            f"sandbox, or set {TRUST_VARIABLE}=1 as CI does."
         ) from None
     if not arguments.remove:
         said = "is trusted: its companions load by name and by route. To undo: --remove"
-    elif os.environ.get(trust.TRUST_VARIABLE) == "1":
-        said = f"is no longer on record as trusted, but {trust.TRUST_VARIABLE}=1 is still set."
+    elif os.environ.get(TRUST_VARIABLE) == "1":
+        said = f"is no longer on record as trusted, but {TRUST_VARIABLE}=1 is still set."
     else:
         said = "is not trusted: its companions load only by their paths."
     return Reply(0, f"{visible(root)} {said}\n")

@@ -20,7 +20,7 @@ from engine.authoring.names import built_in_names, resolve
 from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
-from engine.project.settings import load_project
+from engine.project import load_project
 from engine.result.errors import InvalidRequest
 from engine.runs.replaying import Replayable
 from workbench.catalog import Entry, RouteTable, catalog, route_table

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.project.settings import LARGEST_FILE, Project, load_project
+from engine.project import LARGEST_FILE, Project, load_project
 
 GOOD = '# ours\nbudget = 2048\nkeep = true\n\n[routes]\n"make  release" = "acme"\ncargo = false\n'
 

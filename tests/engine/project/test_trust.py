@@ -6,9 +6,8 @@ import pytest
 
 import engine
 from engine.authoring.loading import load
-from engine.project import trust
-from engine.project.settings import load_project
-from engine.routing.resolving import route_in
+from engine.project import grant, is_trusted, load_project
+from engine.routing import route_in
 from tests.support import envelope, workbench, write_companion
 
 ACME = """
@@ -58,10 +57,10 @@ def test_trust_is_granted_and_withdrawn_outside_the_project(project):
 
 
 def test_trust_does_not_reach_a_project_inside_or_a_moved_one(project):
-    trust.grant(str(project))
+    grant(str(project))
     (project / "src/.git").mkdir()
-    assert not trust.is_trusted(str(project / "src"))
-    assert not trust.is_trusted(str(project.rename(project.with_name("other"))))
+    assert not is_trusted(str(project / "src"))
+    assert not is_trusted(str(project.rename(project.with_name("other"))))
 
 
 @pytest.mark.parametrize(("value", "trusted"), [("1", True), ("0", False), ("", False)])
@@ -86,7 +85,7 @@ def test_a_task_finds_its_projects_companions_from_anywhere(project, tmp_path, m
                 return run("acme-build", "true").data
     """
     task = write_companion(project / "companions/release.py", source)
-    trust.grant(str(project))
+    grant(str(project))
     monkeypatch.chdir(tmp_path)
     assert engine.run(task).data == {"Mine": True}
 

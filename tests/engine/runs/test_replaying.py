@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from engine.execution.events import Ending, How
-from engine.project.trust import grant
+from engine.project import grant
 from engine.result.errors import InvalidRequest
 from engine.runs import segments
 from engine.runs.files import open_folder

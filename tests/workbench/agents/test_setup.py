@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.project import trust
+from engine import project as trust
 from tests.support import workbench, write_companion
 from tests.workbench.agents.calls import call_of, hooked, write, write_rules
 from workbench.agents.hosts import HOST_NAMES, host_named

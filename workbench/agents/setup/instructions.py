@@ -6,9 +6,8 @@ It names no path of this machine and does not depend on the hook, so that it can
 from textwrap import wrap
 
 from engine.authoring.loading import name_of
-from engine.project.settings import Project
-from engine.routing import route
-from engine.routing.resolving import usable_routes
+from engine.project import Project
+from engine.routing import route, usable_routes
 from engine.routing.table import BUILT_IN_ROUTES
 from workbench.catalog import project_definitions
 from workbench.wording import code_span, shorten, visible

@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
-from engine.project.places import state_folder
+from engine.project import state_folder
 from workbench.agents.setup.files import missing_folders, read, write_all
 
 

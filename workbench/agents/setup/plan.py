@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.project import trust
-from engine.project.settings import Project
+from engine import project as trust
+from engine.project import Project
 from workbench.agents.hosts.host import UNUSABLE, Host, cause_of
 from workbench.agents.setup.files import can_write, read, write_all
 from workbench.agents.setup.instructions import section_lines

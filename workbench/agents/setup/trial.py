@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from textwrap import fill
 
-from engine.project.settings import Project
+from engine.project import Project
 from engine.routing import route
 from engine.routing.table import BUILT_IN_ROUTES
 from workbench.agents.hook import OFF_VARIABLE, is_turned_off

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from engine.project.settings import Routes
+from engine.project import Routes
 from engine.routing import route
 from engine.routing.launchers import tool_name
 from engine.routing.reach import can_become_routed, routed_tools

@@ -1,14 +1,20 @@
-"""Reads workbench.toml.
+"""The project that a command runs in: its root, its workbench.toml, and whether it is trusted.
 
-Invariant: nothing in the file is fatal. What is wrong is left out and named, with its line.
+Nothing in workbench.toml is fatal. What is wrong is left out and named, with its line.
+
+Nothing inside a project can make it trusted. Each grant is one file in the user's state folder
+that holds the project's real path, so two grants at once cannot undo each other.
 """
 
 import os
 import re
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from engine.project.places import SETTINGS_FILE, find_root
+SETTINGS_FILE = "workbench.toml"
+COMPANIONS_FOLDER = "companions"
 
 # Leading words → a companion's name or path, or False to leave the command alone.
 Routes = Mapping[tuple[str, ...], str | Literal[False]]
@@ -16,6 +22,40 @@ Routes = Mapping[tuple[str, ...], str | Literal[False]]
 LARGEST_FILE = 1024 * 1024
 _BUDGETS = range(1024, 65_536 + 1)
 _KEY = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|[\w. \t-])++"""
+
+TRUST_VARIABLE = "WORKBENCH_TRUST"
+HOW_TO_TRUST = "this project is not trusted. Once you have read its code: workbench trust"
+
+
+def find_root(folder: str = os.curdir) -> str | None:
+    """The nearest folder, from this one upwards, that has workbench.toml or .git."""
+    try:
+        folder = os.path.realpath(folder)
+    except OSError:  # the working directory has been deleted
+        return None
+    while not any(os.path.lexists(os.path.join(folder, mark)) for mark in (SETTINGS_FILE, ".git")):
+        folder, name = os.path.split(folder)
+        if not name:
+            return None
+    return folder
+
+
+def state_folder() -> str:
+    """The user's folder for what belongs to no project. It may not exist yet."""
+    base = os.environ.get("XDG_STATE_HOME", "")
+    if not os.path.isabs(base):  # the XDG specification says to ignore a relative path
+        base = os.path.expanduser("~/.local/state")
+    return os.path.join(base, "workbench")
+
+
+def companion_file(root: str, name: str) -> str | None:
+    """The file that a bare name stands for: companions/NAME.py, where _ may be written for -."""
+    if os.sep in name or name.startswith((".", "_")):
+        return None
+    for stem in (name, name.replace("-", "_")):
+        if os.path.isfile(path := os.path.join(root, COMPANIONS_FOLDER, f"{stem}.py")):
+            return path
+    return None
 
 
 class Project(NamedTuple):
@@ -131,3 +171,37 @@ def _key_parts(written: str) -> tuple[str, ...]:
         [(part, nested)] = nested.items()
         parts.append(part)
     return tuple(parts)
+
+
+def is_trusted(root: str) -> bool:
+    return os.environ.get(TRUST_VARIABLE) == "1" or is_granted(root)
+
+
+def is_granted(root: str) -> bool:
+    try:
+        with open(grant_file(root), "rb") as file:
+            return file.read() == _real_path(root)
+    except OSError:
+        return False
+
+
+def grant(root: str) -> None:
+    """Raises OSError if the state folder cannot be written."""
+    path = grant_file(root)
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with open(path, "wb") as file:
+        file.write(_real_path(root))
+
+
+def withdraw(root: str) -> None:
+    with suppress(FileNotFoundError):
+        os.remove(grant_file(root))
+
+
+def _real_path(root: str) -> bytes:
+    """With a last newline, so that a file cut short by a crash names no other project."""
+    return os.fsencode(os.path.realpath(root)) + b"\n"
+
+
+def grant_file(root: str) -> str:
+    return os.path.join(state_folder(), "trusted", f"{zlib.crc32(_real_path(root)):08x}")
