@@ -11,12 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.audit.determinism import change_between, changes_on_replay, comparable
-from engine.audit.examination import Examination
+from engine.audit.claims import Examination, change_between, changes_on_replay, comparable
 from engine.audit.finding import Finding
-from engine.audit.long_items import long_items
-from engine.audit.missed_failure import missed_failure
-from engine.audit.missed_lines import missed_lines
+from engine.audit.missed import missed_failure, missed_lines
+from engine.audit.unbounded import long_items
 from engine.execution.events import Chunk
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.check import linked

@@ -17,13 +17,10 @@ CURES = {
     "replayed": "Create all state in __init__, not on the class; use no clock or random number.",
     "another-process": "Sort a set before you use its order; use no clock, hash() or process id.",
     "read-boundaries": "Carry what is unfinished from one block to the next, or use on_record.",
-    "missed line": "Make the companion recognize that error and put it in its data.",
-    "never added": "That error is gathered, but never added. Add the last gathered item in parse.",
     "missed failure": (
         "For errors that it does not know, call self.command_failed(why) in parse when the exit "
         "code is not 0 and nothing was found, as the shapes Diagnostics and TestReport do."
     ),
-    "stream": 'Set streams = ("stdout", "stderr").',
     "long item": "Stop adding to it after a few lines, or make it a Preview.",
 }
 

@@ -173,8 +173,14 @@ class Companion:
             Companion.for_people(self, what.text)
         remarks_of(self).unrecognized(what.text if isinstance(what, Record) else what)
 
-    def ignore(self, record: Record) -> None:
-        """Say that this line was seen and is no finding, so that it is no blind spot."""
+    def ignore(self, record: Record | Block) -> None:
+        """Say that this line, or each of a block, was seen and is no finding.
+
+        It is then no blind spot, and nor is a line with the same text. The data does not change.
+        """
+        if unsettled := remarks_of(self).unsettled:
+            texts = record.texts() if isinstance(record, Block) else [record.text]
+            unsettled.difference_update(strip_escapes(text).strip() for text in texts)
 
     def note(self, reason: str) -> None:
         """Add a truncation reason for a cut that this companion made itself."""

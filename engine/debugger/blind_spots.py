@@ -2,12 +2,14 @@
 
 Such a record is a blind spot if the tool failed. A warning, or an error of a tool that succeeded,
 is one only where the companion plainly wanted it: it would have picked the line from a stream that
-it reads, or it gathered the line and never added it.
+it reads, or it gathered the line and never added it. The heading of a failure that was reported is
+none, and nor is a line that was given to `ignore`.
 """
 
 import enum
 import re
 from collections.abc import Generator, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from engine.authoring.companion import Record
@@ -15,7 +17,7 @@ from engine.causes import signs
 from engine.causes.finder import CauseFinder, role_of
 from engine.causes.printed import as_printed
 from engine.debugger.origins import lists_in
-from engine.debugger.quoting import scalars_in, words_of, words_of_record, words_of_value
+from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record, words_of_value
 from engine.debugger.timeline import Timeline
 from engine.debugger.trials import LINES_AROUND, makes_a_difference
 
@@ -25,6 +27,10 @@ _CLOSING_LINES = 20  # of the run, which end every trial: a companion may wait f
 _LINES_UNFOLDED = 2000  # at the end of the run, where causes that look alike are each tried
 _LINES_EXPLAINING = 30  # after a cause, where an indented error is a part of it
 _UNDERLINING = re.compile(r"[ |~]*+\^[ ~^]*+")
+_NO_PART_OF_A_NAME = re.compile(
+    r"Traceback \(most recent call last\)|\b(?:FAIL(?:ED|URE)?|ERROR|not ok|std(?:out|err)|_+)\b"
+    r"|\b(?:at (?:setup|teardown) of|\d[\d.]* ?m?s|\d+)\b"
+)
 
 
 class Miss(enum.Enum):
@@ -32,7 +38,7 @@ class Miss(enum.Enum):
 
     NEVER_GOT = "never given to a hook", 'Add "{stream}" to the companion\'s streams.'
     NEVER_ADDED = "gathered, but never added", "Add the last gathered item in parse."
-    IGNORED = "ignored", "Make the companion recognize it, or call self.unrecognized."
+    IGNORED = "ignored", "Make the companion recognize it. If it is no finding, call self.ignore."
 
 
 class BlindSpot(NamedTuple):
@@ -58,13 +64,18 @@ def blind_spots(timeline: Timeline) -> list[BlindSpot]:
 def search_blind_spots(timeline: Timeline) -> Iterator[BlindSpot | None]:
     """The same, with a None wherever a caller may stop to do other work."""
     if timeline.result and not timeline.fault and len(timeline):
-        causes = yield from _causes(timeline)
-        judge = _Judge(timeline, causes)
-        yield from map(judge.blind_spot_at, causes)
+        causes = yield from causes_in(timeline)
+        judge, spots = _Judge(timeline, causes), []
+        for position in causes:
+            spots += filter(None, [judge.blind_spot_at(position)])
+            yield None
+        unsettled = {spot.record.plain.strip() for spot in spots}
+        yield from timeline.settle(unsettled)
+        yield from (spot for spot in spots if spot.record.plain.strip() in unsettled)
 
 
-def _causes(timeline: Timeline) -> Generator[None, None, dict[int, str]]:
-    """The signs of the errors and warnings to try, by position."""
+def causes_in(timeline: Timeline) -> Generator[None, None, dict[int, str]]:
+    """Returns the text of a few hundred errors and warnings, by position. It yields often."""
     finder, count = CauseFinder(), len(timeline)
     for block in timeline.store.blocks(0, count):
         lines = block.data
@@ -88,7 +99,7 @@ def _causes(timeline: Timeline) -> Generator[None, None, dict[int, str]]:
     by_interest = dict.fromkeys(
         [*in_order[-_LAST_CAUSES:], *sorted(first_of_kind.values()), *in_order]
     )
-    return {at: signs.sign_of(texts[at]) for at in sorted(list(by_interest)[:_MOST_TRIED])}
+    return {at: texts[at] for at in sorted(list(by_interest)[:_MOST_TRIED])}
 
 
 class _Judge:
@@ -97,10 +108,9 @@ class _Judge:
     def __init__(self, timeline: Timeline, causes: dict[int, str]) -> None:
         assert timeline.result
         self._timeline = timeline
-        self._causes = causes
+        self._causes = {position: signs.sign_of(text) for position, text in causes.items()}
         data, error = timeline.result.data, timeline.result.error or {}
-        items = [item for found in lists_in(data).values() for item in found]
-        self._items = [words_of_value(item) for item in items]
+        self._items = items = _words_of_items(data)
         self._phrases = {words for each in scalars_in(data) if len(words := words_of(each)) > 2}
         self._error = words_of_value([error.get("Message"), error.get("Stderr")])
         self._last_noticed = -_LINES_EXPLAINING - 1
@@ -111,7 +121,7 @@ class _Judge:
         # whose findings came in a form for machines: its lines for people say the same again.
         self._grave: set[str] = set()
         if exit_code != 0 and not (timeline.changes_form and items):
-            self._grave = {signs.ERROR if signs.ERROR in causes.values() else signs.PLACE}
+            self._grave = {signs.ERROR if signs.ERROR in self._causes.values() else signs.PLACE}
 
     def blind_spot_at(self, position: int) -> BlindSpot | None:
         timeline = self._timeline
@@ -127,13 +137,17 @@ class _Judge:
             missed = is_lost or self._would_be_picked(record, after)
             return BlindSpot(position, record, Miss.NEVER_GOT, in_error) if missed else None
         if makes_a_difference(timeline, [], record, after, twice=True):
-            return BlindSpot(position, record, Miss.NEVER_ADDED, in_error)
+            # Or it belongs to a heading above it, and its item has found no room in a preview.
+            is_lost = not self._wording_matters(position, record)
+            return BlindSpot(position, record, Miss.NEVER_ADDED, in_error) if is_lost else None
         if not self._is_grave(position, record) or (in_error and self._gave_up):
             return None
         before = timeline.records(position - LINES_AROUND, position)
         is_paraphrased = any(phrase <= words for phrase in self._phrases)
         if is_paraphrased or makes_a_difference(timeline, before, record, after):
             self._last_noticed = position
+            return None
+        if signs.is_title(record.plain) and self._heads_a_reported_failure(before, record, after):
             return None
         (row,) = timeline.rows(position, position + 1, compare_states=False)
         return None if row.unrecognized else BlindSpot(position, record, Miss.IGNORED, in_error)
@@ -145,10 +159,26 @@ class _Judge:
         is_held = any(words <= item for item in self._items)
         if not is_held or position not in list(self._causes)[-_LAST_CAUSES:]:
             return is_held
+        return self._wording_matters(position, record)
+
+    def _wording_matters(self, position: int, record: Record) -> bool:
         before = self._timeline.records(position - LINES_AROUND, position)
         altered = Record(record.stream, re.sub(r"\w(?=\W*+$)", r"\g<0>x", record.text, count=1))
         after, trial = self._after(position), self._timeline.trial
         return trial([*before, record, *after]).data != trial([*before, altered, *after]).data
+
+    def _heads_a_reported_failure(
+        self, before: Sequence[Record], heading: Record, after: Sequence[Record]
+    ) -> bool:
+        """Whether an item has the name in the heading or, if it has none, the error under it."""
+        # The trial has room for the items that a full preview has dropped.
+        items = self._items + _words_of_items(self._timeline.trial([*before, heading, *after]).data)
+        lines = [heading]
+        if not _name_in(heading):  # as "Traceback", which may stand under a name and a rule
+            above = [line for line in before[-2:] if signs.is_title(line.plain)]
+            under = takewhile(lambda line: not signs.is_title(line.plain), after)
+            lines = [*above, *(line for line in under if signs.sign_of(line.plain) == signs.ERROR)]
+        return any(name <= item for name in map(_name_in, lines) if name for item in items)
 
     def _is_grave(self, position: int, record: Record) -> bool:
         explains = record.plain[:1].isspace() and position - self._last_noticed <= _LINES_EXPLAINING
@@ -175,3 +205,11 @@ class _Judge:
             *map(timeline.record, later),
             *timeline.records(closing, len(timeline)),
         ]
+
+
+def _words_of_items(data: object) -> list[Words]:
+    return [words_of_value(item) for found in lists_in(data).values() for item in found]
+
+
+def _name_in(line: Record) -> Words:
+    return words_of(_NO_PART_OF_A_NAME.sub(" ", line.plain))

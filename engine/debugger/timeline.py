@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from engine.authoring.companion import Block, Capture, Record
+from engine.authoring.companion import Block, Capture, Companion, Record
 from engine.debugger.growth import GrowthMeter
 from engine.debugger.local_variables import Locals, local_variables
 from engine.debugger.record_store import RecordStore, Scratch
@@ -87,6 +87,10 @@ class Timeline:
 
     def __len__(self) -> int:
         return len(self.store)
+
+    @property
+    def companion(self) -> Companion:
+        return self._reducer.companion
 
     @property
     def fault(self) -> Fault | None:
@@ -214,6 +218,21 @@ class Timeline:
         stdout = "" if reducer.hook else texts[STDOUT]
         capture = Capture(exit_code=self._exit_code, stdout=stdout, stderr=texts[STDERR])
         return Trial(reducer.parse(capture), not (reducer.fault or reducer.unrecognized_count))
+
+    def settle(self, lines: set[str]) -> Iterator[None]:
+        """Remove from `lines`, which are plain and stripped, those that the companion ignores.
+
+        It reduces the whole run again, and yields after each block.
+        """
+        reducer = self._fresh_reducer()
+        reducer.remarks.unsettled = lines
+        for block in self.store.blocks(0, len(self)):
+            if not lines:
+                return
+            reducer.take(block)
+            yield
+        ending = Ending(How.EXITED, self._exit_code)
+        conclude(self._invocation, reducer, self._received(len(self)), ending)
 
     @property
     def _exit_code(self) -> int | None:

@@ -14,6 +14,8 @@ class Remarks:
         self.first_unrecognized = ""
         self.notes: dict[str, None] = {}
         self.command_failure: str | None = None
+        # The lines that the debugger asks about, less those that `ignore` has been given.
+        self.unsettled: set[str] | None = None
         # Text for people that has not been passed on yet. None while nobody wants it.
         self.for_people: list[str] | None = None
 

@@ -330,8 +330,11 @@ def test_a_failure_that_the_data_does_not_mention_is_quoted(tmp_path, data):
 @pytest.mark.parametrize(
     ("each", "cure"),
     [
-        ("pass", "recognize that error"),
-        ("if 'undef' in text: self.last, self.open = self.open, text", "never added"),
+        ("pass", "recognize it"),
+        (
+            "if 'undef' in text: self.last, self.open = self.open, text",
+            "Add the last gathered item",
+        ),
     ],
 )
 def test_the_cure_tells_an_error_that_was_skipped_from_one_left_behind(tmp_path, each, cure):
@@ -398,6 +401,12 @@ def test_a_cause_that_never_reaches_the_data_is_warned_of(tmp_path, streams, wor
     members += f"    success_codes, streams = (0, 1), ({streams!r},)"
     run = run_of(companion_with(tmp_path, members), *LINK_FAILURE)
     warnings = warnings_in(observe(run))
-    assert [(w.kind, w.message.endswith(LINK_ERROR), cure in w.cure) for w in warnings] == (
-        [("blind-spot", True, True)] if cure else []
-    )
+    assert [w.kind for w in warnings] == (["nothing-used", "blind-spot"] if cure else [])
+    assert all(w.message.endswith(LINK_ERROR) and cure in w.cure for w in warnings[1:])
+
+
+def test_an_error_that_the_author_has_seen_is_no_missed_failure(tmp_path):
+    members = reducing('{"Items": []}', each="self.ignore(record)")
+    members += '    success_codes, streams = (0, 1), ("stdout", "stderr")'
+    observed = observe(run_of(companion_with(tmp_path, members), *LINK_FAILURE))
+    assert findings_in(observed) == warnings_in(observed) == ()

@@ -1,17 +1,25 @@
 """Replays one recording under every bad condition, and finds the claims and counts that turn false.
 
+Data declares no types, so there are two kinds of evidence that a number is a count: it doubles when
+the output does, or it is named like one. In doubt, a number is not a count.
+
 Invariant: a replay that gives no data, or that leads a task to a step with no recording, says
 nothing false and so is no finding.
 """
 
+import json
+import re
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from engine.audit.counts import Field, Item, is_count, numbers_in, written
-from engine.audit.determinism import change_between, comparable
 from engine.audit.finding import CURES, Finding
 from engine.audit.injection import STOPS, joined, oversized, repeated, split, stopped
 from engine.audit.unbounded import unbounded_state
+from engine.authoring.loading import load
+from engine.envelope.pin import Pin
 from engine.execution.events import Chunk
+from engine.fixtures.difference import ABSENT, differences, reorderings
 from engine.recording.observed_run import ObservedRun, Reading
 from engine.recording.recording import Recording
 from engine.result import codes
@@ -22,6 +30,36 @@ from engine.result.result import Result
 _CLAIMS = ("Complete", "AnswerComplete")
 _SHARES = {0.5: "halfway", 0: "before any output", 1: "after all its output"}
 _HIDDEN_BYTES = 4096
+
+_COUNT_WORDS = {"count", "counts", "total", "totals", "num", "by"}
+# A word that, anywhere in a name, shows that it promises no total of the whole output.
+_NO_TOTAL = {
+    *("observed", "shown", "returned", "kept", "omitted", "step", "steps", "alike"),
+    *("first", "last", "latest", "current", "min", "max", "minimum", "maximum", "peak"),
+    *("longest", "shortest", "largest", "smallest", "average", "mean", "median"),
+}
+# Last words that make a number a place, a label, a time or a rate.
+_NOT_COUNTED = {
+    *("line", "lineno", "column", "index", "offset", "position", "number", "no", "at"),
+    *("id", "code", "status", "address", "seed", "progress", "speed"),
+    *("ns", "us", "ms", "secs", "seconds", "minutes", "hours", "days", "elapsed"),
+}
+_DATES = {"created", "modified", "updated", "started", "finished", "ended"}
+
+_WHEN = {
+    "replayed": "replayed again",
+    "another-process": "replayed in another process, at another time",
+    "read-boundaries": "the same bytes arrive in smaller reads",
+}
+
+
+class Item(NamedTuple):
+    """An item of a list, known by its strings: its index changes when the output does."""
+
+    strings: tuple[str, ...]
+
+
+Field = tuple[str | Item, ...]
 
 
 class Examination:
@@ -150,3 +188,88 @@ def _start_of(recording: Recording, stream: str) -> bytes:
             if len(start) >= _HIDDEN_BYTES:
                 break
     return start[:_HIDDEN_BYTES]
+
+
+def numbers_in(data: object) -> dict[Field, int]:
+    return dict(_numbers_under(data, ()))
+
+
+def is_count(field: Field, value: int, doubled: int | None) -> bool:
+    """`doubled` is what the field holds when the output comes twice."""
+    names = [words_of(part) for part in field if isinstance(part, str)]
+    words = {word for name in names for word in name}
+    last = names[-1][-1] if names and names[-1] else ""
+    if words & _NO_TOTAL or last in _NOT_COUNTED:
+        return False
+    if doubled is not None and value < doubled and abs(doubled - 2 * value) <= 1:  # 1: a header
+        return True
+    if any(isinstance(part, Item) for part in field):
+        return False  # a number in an example describes that example
+    plural_or_participle = re.search(r"(?:[^su]s|ed)$", last) and last not in _DATES
+    return bool(words & _COUNT_WORDS or plural_or_participle)
+
+
+def written(field: Field) -> str:
+    """As in Data.ByCode.E501, or Data.Files[src/a.py].Warnings."""
+    parts = (f".{p}" if isinstance(p, str) else f"[{', '.join(p.strings)}]" for p in field)
+    return "Data" + "".join(parts)
+
+
+def _numbers_under(value: Any, field: Field) -> Iterator[tuple[Field, int]]:
+    if type(value) is int:
+        yield field, value
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield from _numbers_under(member, (*field, str(key)))
+    elif isinstance(value, list):
+        # A pair from `most_common` is a row too.
+        rows = [dict(enumerate(row)) if isinstance(row, list) else row for row in value]
+        labelled = [(_label(row), row) for row in rows if isinstance(row, dict)]
+        uses = Counter(label for label, _ in labelled)
+        for label, row in labelled:
+            if label.strings and uses[label] == 1:
+                yield from _numbers_under(row, (*field, label))
+
+
+def _label(row: dict[Any, Any]) -> Item:
+    return Item(tuple(value for value in row.values() if isinstance(value, str)))
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def comparable(result: Result) -> Any:
+    """As much of a result as an envelope can hold."""
+    return Pin.of("quiet", 65_536).fit(result).document
+
+
+def changes_on_replay(observed: ObservedRun) -> list[Finding]:
+    # A file is run afresh for each replay, which would hide state that is kept on its class.
+    request = observed.run.request
+    loaded = observed.run._replace(request=request._replace(companion=load(request.companion).cls))
+    first = comparable(loaded.replay())
+    for _ in range(2):
+        if found := change_between(first, comparable(loaded.replay()), "replayed"):
+            return found
+    return []
+
+
+def change_between(old: Any, new: Any, condition: str) -> list[Finding]:
+    """The most telling difference, if there is one."""
+    return [
+        Finding(
+            "not-deterministic",
+            each.where,
+            (condition,),
+            f"{each.where} changes from {_shown(each.old)} to {_shown(each.new)} "
+            f"when {_WHEN[condition]}.",
+            CURES[condition],
+        )
+        for each in (differences(old, new) or list(reorderings(old, new)))[:1]
+    ]
+
+
+def _shown(value: object) -> str:
+    text = "absent" if value is ABSENT else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else text[:59] + "…"
