@@ -1,15 +1,24 @@
 """The cause finder's public face: lines go in, and a ranked excerpt comes out."""
 
+import re
+from collections.abc import Callable, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from engine.causes import signs
 from engine.causes.candidate import Candidate, RankedLine
-from engine.causes.failure import rank_failure
-from engine.causes.lead import first_real_diagnostic, first_remark
+from engine.causes.needed import mark_after_failure, mark_after_success
 from engine.causes.printed import as_printed, from_its_sign, shortened
+from engine.causes.ranking import first_real_diagnostic, first_remark, rank_failure, rank_success
 from engine.causes.sieve import Sieve
-from engine.causes.success import rank_success
 
+_READERS = {
+    *("cat", "head", "tail", "nl", "sed", "awk", "cut", "sort", "uniq", "jq", "diff"),
+    *("grep", "egrep", "rg", "ls", "find", "fd", "tree"),
+    *("less", "more", "bat", "tac", "zcat", "bzcat", "xzcat", "zgrep", "yq"),
+}
+_GIT_READERS = {"diff", "show", "log", "blame", "grep", "status", "ls-files", "ls-tree"}
+_WRAPPERS = {"env", "timeout", "sudo", "nice", "command"}
 _HUNK_HEADINGS = ("@@ -", "Diff in ")  # the second is rustfmt's
 _DIFF_LINES = (*_HUNK_HEADINGS, " ", "+", "-", "diff ", "index ")
 _VERY_LONG = 1000  # characters; such a line gets the budget that the others leave
@@ -27,6 +36,11 @@ class Excerpt(NamedTuple):
 def role_of(raw: bytes) -> str:
     """The role that a line has by its own words, so never "detail"."""
     return signs.ROLES.get(signs.sign_of(as_printed(raw)), "other")
+
+
+def _is_a_setting(word: str) -> bool:
+    """A wrapper's own word: a flag, a variable or a duration."""
+    return bool(re.match(r"[-\d]|\w+=", word))
 
 
 def _is_a_diff(lines: list[Candidate]) -> bool:
@@ -53,32 +67,66 @@ class CauseFinder:
         """Take whole lines, each ending in LF, as `Block.data` has them."""
         self._sieve.feed(data, stream)
 
-    def excerpt(self, exit_code: int | None, listing: bool = False) -> Excerpt:
+    def excerpt(
+        self,
+        exit_code: int | None,
+        listing: bool = False,
+        is_usual: Callable[[str], bool] | None = None,
+        *,
+        succeeded_build: bool = False,
+    ) -> Excerpt:
         """Rank the lines, once the output has ended.
 
         `exit_code` is None if it is not known: then the command is taken to have failed if it
         printed an error. A `listing` is text that was asked for, as from `cat` or `git diff`, in
-        which a word such as "error" is no cause, whatever the exit code.
+        which a word such as "error" is no cause, whatever the exit code. `is_usual` says of a
+        line's text whether a successful run printed it too: after a failure, it ranks lowest.
+
+        All lines are needed, unless the cause of a failure was found or `succeeded_build` is set.
+        Then only the totals, the kinds of warning and the last lines are, in about 700 bytes.
         """
         sieve = self._sieve
         lines = list(map(Candidate, sieve.kept()))
         if not lines:
             return Excerpt([], None)
-        failed = exit_code != 0
-        if exit_code is None:
+        failed = exit_code != 0 and not succeeded_build
+        if failed and exit_code is None:
             failed = any(line.sign in (signs.ERROR, signs.PLACE, signs.CLOSING) for line in lines)
         listing = listing or _is_a_diff(lines)
         if failed and not listing:
-            rank_failure(lines, sieve)
+            rank_failure(lines, sieve, is_usual)
             lead = first_real_diagnostic(lines, sieve)
+            mark_after_failure(lines)
         else:
             rank_success(lines, sieve, listing)
             lead = first_remark(lines)
+            if succeeded_build and not listing:
+                mark_after_success(lines)
         shown = [line for line in lines if line.is_shown]
         shown.sort(key=lambda line: (line.score, -line.number))
         shown.sort(key=lambda line: len(line.text) <= _VERY_LONG or line is lead)
         ranked = (line.ranked(rank) for rank, line in enumerate(shown))
         return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
+
+    def error_lines(self) -> list[tuple[int, str]] | None:
+        """The number and text of every error line, or None if there were too many to hold."""
+        kept = self._sieve.kept()
+        errors = [
+            (line.number, line.text) for line in kept if signs.ROLES.get(line.sign) == "error"
+        ]
+        return errors if len(kept) == self.line_count else None
+
+    @staticmethod
+    def is_listing(words: Sequence[str]) -> bool:
+        """Whether this command prints text that was asked for, as `cat` and `git diff` do."""
+        program = re.split(r"[/\\]", words[0])[-1].removesuffix(".exe") if words else ""
+        if program in _WRAPPERS:
+            return CauseFinder.is_listing(list(dropwhile(_is_a_setting, words[1:])))
+        if program in ("sh", "bash", "zsh") and len(words) == 3 and words[1] in ("-c", "-lc"):
+            commands = (command.split() for command in re.split(r"&&|\|\|?|;|\n", words[2]))
+            printing = [each for each in commands if each and each[0] not in ("cd", "echo")]
+            return bool(printing) and all(map(CauseFinder.is_listing, printing))
+        return program in _READERS or (program == "git" and not _GIT_READERS.isdisjoint(words[1:6]))
 
     @staticmethod
     def shorten(text: str, most: int) -> str:

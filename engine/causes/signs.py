@@ -79,6 +79,13 @@ _CLOSING = (
     r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
     r"|^npm err(?:!|or) (?:code|errno|path|command|lifecycle|failed at|test failed)\b"
 )
+_TOTALS = (
+    r"(?<![\w:.#/-])\d+ (?:(?:tests?|specs?|examples?) )?(?:pass(?:ed|ing)?|fail(?:ed|ing|ures?)?)"
+    r"(?:\s*$|[,;.)]| \(| in \d| out of| \|)"
+    r"|\b(?:tests run|failures|passed|failed) ?[:=] *\d+(?:[,;)]|$)"
+    r"|^\W*(?:ran|executed) \d+ (?:of \d+ )?(?:tests?|specs?)\b|^ok \(\d+ tests?"
+    r"|^[#ℹ] (?:tests|pass|fail) +\d+$|^\[ +(?:passed|failed) +\] \d+ tests?"
+)
 _ASSERTION = r"[Aa]ssert|[Ee]xpected|^E {3}"  # it may quote a count of errors, or an exit code
 _ALL_CLEAR = (
     r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
@@ -193,6 +200,13 @@ def tells_of_an_exit(text: str) -> bool:
 def counts_failures(text: str) -> bool:
     """As in `3 failed` or `3 tests failed`."""
     return bool(_search(r"\b[1-9]\d* (?:tests? )?fail(?:ed|ing|ures?)\b", text))
+
+
+def gives_totals(text: str) -> bool:
+    """A test runner's count of the tests that ran, passed or failed."""
+    lower = text.lower()
+    has_hint = any(map(lower.__contains__, ("pass", "fail", "test", "spec")))
+    return has_hint and bool(_search(_TOTALS, lower))
 
 
 def has_passed(text: str) -> bool:

@@ -1,18 +1,11 @@
 """Any command, as the lines most worth reading: after a failure, its cause."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from engine import Block, Capture, CauseFinder, Companion, Preview
 
 WIDE_LINE = 400  # characters
-# These print text that was asked for, in which a word such as "error" is no cause.
-READERS = {
-    *("cat", "head", "tail", "nl", "sed", "awk", "cut", "sort", "uniq", "jq", "diff"),
-    *("grep", "egrep", "rg", "ls", "find", "fd", "tree"),
-}
-GIT_READERS = {"diff", "show", "log", "blame", "grep", "status", "ls-files", "ls-tree"}
 
 
 class Log(Companion):
@@ -29,7 +22,7 @@ class Log(Companion):
         self.lead: str | None = None
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        self.listing = is_a_reader(args)
+        self.listing = CauseFinder.is_listing(args)
         return args
 
     def on_block(self, block: Block) -> None:
@@ -60,11 +53,3 @@ class Log(Companion):
         count = data["ObservedLines"]
         lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
         return f"{lines}: {self.lead}" if self.lead else f"{lines}."
-
-
-def is_a_reader(words: Sequence[str]) -> bool:
-    program = words[0].rpartition("/")[2] if words else ""
-    if program in ("sh", "bash") and len(words) == 3 and words[1] in ("-c", "-lc"):
-        commands = (command.split() for command in re.split(r"&&|\|\|?|;|\n", words[2]))
-        return all(is_a_reader(each) for each in commands if each and each[0] != "cd")
-    return program in READERS or (program == "git" and not GIT_READERS.isdisjoint(words[1:6]))

@@ -65,7 +65,8 @@ def search_blind_spots(timeline: Timeline) -> Iterator[BlindSpot | None]:
     """The same, with a None wherever a caller may stop to do other work."""
     if timeline.result and not timeline.fault and len(timeline):
         causes = yield from causes_in(timeline)
-        judge, spots = _Judge(timeline, causes), []
+        judge = _Judge(timeline, causes)
+        spots: list[BlindSpot] = []
         for position in causes:
             spots += filter(None, [judge.blind_spot_at(position)])
             yield None

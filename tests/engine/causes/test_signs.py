@@ -1,6 +1,6 @@
 import pytest
 
-from engine.causes import signs
+from engine.causes import likeness, signs
 from engine.causes.printed import all_as_printed, as_printed, shortened
 
 LINES = {
@@ -93,3 +93,37 @@ def test_no_cut_parts_a_secret_from_what_marks_it():
         line = "a" * before + f" password={secret} " + "b" * (900 - before)
         short = shortened(line, 400)
         assert not any(secret[at : at + 4] in short for at in range(10))
+
+
+@pytest.mark.parametrize(
+    ("line", "first", "second"),
+    [
+        ("a.c:{}: error: no tok", "3:1", "104:12"),
+        ("a.ts({}): error TS2322: bad", "3,7", "41,12"),
+        ("[ERROR] A.java:[{}] cannot find symbol", "3,7", "41,12"),
+        ('  File "a.py", line {}, in f', "9", "10"),
+        ("{} |     return tok;", "    9", "   10"),
+        ("  {}  error  no tok", "9:1 ", "10:12"),
+        ("{}) the parser reads", "1", "12"),
+        ("not ok {} - adds", "1", "12"),
+        ("--- FAIL: TestSum ({})", "0.00s", "1m2.5s"),
+        ("✕ adds ({})", "3 ms", "1.2 s"),
+        ("bad <Cart object at {}>", "0x7f3a2c10", "0x55d0aa18"),
+        ("expected Cart@{}", "1b6d3586", "4554617c"),
+        ("{} ERROR lost", "2025-01-02T03:04:05.123Z", "2025-11-12T13:14:15.9Z"),
+        ("[{}] ERROR lost", "2025-01-02 03:04:05,123", "2025-01-03 13:14:15,900"),
+        ("cannot open {}/a.txt", "/tmp/pytest-of-u/pytest-3/t0", "/var/folders/x/T/tmpq1"),
+        ("/tmp/{}.o: in function `main':", "ccX8aB2c", "ccQ1zzPw"),
+        (r"no C:\Users\u\AppData\Local\Temp\{}\a.txt", "tmp1x", "tmpq7"),
+        ("dial tcp 127.0.0.1:{}: refused", "40121", "53310"),
+    ],
+)
+def test_a_line_is_known_again_when_only_its_circumstances_change(line, first, second):
+    assert likeness(line.format(first)) == likeness(line.format(second))
+
+
+@pytest.mark.parametrize(
+    "line", ["got {}, want 4", "assert f(1, {}) == []", "error TS232{}", "src/a{}.c:3: error: x"]
+)
+def test_a_value_or_a_name_makes_another_line(line):
+    assert likeness(line.format(2)) != likeness(line.format(3))
