@@ -7,10 +7,10 @@ from engine.execution.context import Context
 from engine.execution.events import Output
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
-from engine.runs.keeper import Keeper
-from engine.runs.kept_run import find_run
-from engine.runs.location import current_store
-from engine.runs.output import line_batches
+from engine.recording.kept_run import find_run
+from engine.recording.lines import line_batches
+from engine.recording.recorder import Recorder
+from engine.recording.store import current_store
 from tests.runs import EXITED, out
 
 PIN = Pin.of("quiet")
@@ -20,11 +20,11 @@ def keep(*chunks, companion="lines", args=("make",), ending=EXITED, store=None, 
     """The kept run of a command that printed these chunks, or None if it could not be kept."""
     store = store or current_store()
     request = Request(str(companion), args, Options().updated(options))
-    keeper = Keeper(store, request, PIN)
+    recorder = Recorder(store, request, PIN)
     context = Context(lambda _: Output([*chunks, ending], request.options.encoding))
-    result = execute(request, keeper.attach(context))
-    run_id = keeper.conclude(result)
-    keeper.finish(PIN.fit(result, run_id).text + b"\n", result.provenance.exit_status)
+    result = execute(request, recorder.attach(context))
+    run_id = recorder.conclude(result)
+    recorder.finish(PIN.fit(result, run_id).text + b"\n", result.provenance.exit_status)
     return run_id and find_run(store, run_id)
 
 

@@ -18,8 +18,8 @@ from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.fixture import load_fixture
+from engine.recording.replaying import Replayable
 from engine.result.errors import FixtureError
-from engine.runs.replaying import Replayable
 from workbench.keys_in_order import KeysInOrder
 from workbench.screens.browser import Browser
 from workbench.screens.help import explained_bindings

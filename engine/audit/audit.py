@@ -22,8 +22,7 @@ from engine.fixtures.fixture import load_fixture
 from engine.isolation.child import ChildLost
 from engine.isolation.reusing import ReusedChild
 from engine.isolation.spawning import SpawnedChild
-from engine.recording.observed_run import ObservedRun, observe
-from engine.recording.recording import RecordedRun
+from engine.recording.recording import ObservedRun, RecordedRun, observe
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB
 

@@ -20,8 +20,7 @@ from engine.authoring.loading import load
 from engine.envelope.pin import Pin
 from engine.execution.events import Chunk
 from engine.fixtures.difference import ABSENT, differences, reorderings
-from engine.recording.observed_run import ObservedRun, Reading
-from engine.recording.recording import Recording
+from engine.recording.recording import ObservedRun, Reading, Recording
 from engine.result import codes
 from engine.result.errors import FixtureError
 from engine.result.limits import RECORD_LIMIT

@@ -10,8 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How
-from engine.recording.observed_run import Reading, observe
-from engine.recording.recording import Events, RecordedRun, Recording
+from engine.recording.recording import Events, Reading, RecordedRun, Recording, observe
 from engine.result import codes
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB

@@ -13,8 +13,7 @@ from engine.audit.finding import CURES, Finding, quoted
 from engine.debugger.blind_spots import BlindSpot, Miss, blind_spots
 from engine.debugger.doubts import doubts
 from engine.debugger.time_travel import TimeTravel
-from engine.recording.observed_run import Reading
-from engine.recording.recording import RecordedRun
+from engine.recording.recording import Reading, RecordedRun
 from engine.result import codes
 
 _CONDITIONS = ("as-recorded",)

@@ -17,8 +17,7 @@ from engine.debugger.growth import Sizes, in_step, part_sizes, parts_of_state, r
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
 from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer
-from engine.recording.observed_run import ObservedRun, Reading, observe
-from engine.recording.recording import Events
+from engine.recording.recording import Events, ObservedRun, Reading, observe
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB
 from engine.result.result import Result

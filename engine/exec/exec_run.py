@@ -18,6 +18,9 @@ from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
 from engine.execution.expressions import refinement
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
+from engine.recording.kept_run import COMPANION, LOG, WHOLE
+from engine.recording.recorder import Recorder
+from engine.recording.store import RunStore
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
@@ -25,8 +28,6 @@ from engine.result.limits import MAX_ITEMS
 from engine.result.result import Result
 from engine.routing.router import Route
 from engine.routing.table import FALLBACK
-from engine.runs.keeper import COMPANION, LOG, WHOLE, Keeper
-from engine.runs.store import RunStore
 
 if TYPE_CHECKING:
     from engine.exec.routed import RoutedCompanion
@@ -64,6 +65,7 @@ class ExecRun:
         self._routed: RoutedCompanion | None = None
         self._command: AttachedCommand | None = None
         self._long_run_id: Callable[[], str | None] = lambda: None
+        self._shown = WHOLE
         self._broken = ""  # why the routed companion could not even start
 
     def explanation(self) -> str:
@@ -84,7 +86,7 @@ class ExecRun:
         # A companion that would not start is still the one to mend against this run.
         unrouted = Request(self._route.companion if self._broken else FALLBACK, typed, plain)
         request = routed.request if routed else unrouted
-        keeper = Keeper(self._store, request, self._pin, typed, self._secrets)
+        keeper = Recorder(self._store, request, self._pin, typed, self._secrets)
         progress = Progress(self._tell, lambda: keeper.id, self._secrets)
         self._command = command = AttachedCommand(self._deadline, progress.tick)
         kept = keeper.attach(live_context(command.source))
@@ -106,7 +108,12 @@ class ExecRun:
         context = live_context(the_output)._replace(secrets=self._secrets, on_output=progress.take)
         log = without_stderr(execute(log_request, context))
         answer = self._written(log, command, whole, keeper)
-        keeper.finish(answer.text or answer.instead.encode(), answer.status)
+        keeper.finish(
+            answer.text or answer.instead.encode(),
+            answer.status,
+            failure=self._broken,
+            shown=self._shown,
+        )
         return answer
 
     def say_where_it_is_kept(self) -> None:
@@ -139,7 +146,7 @@ class ExecRun:
         return ""
 
     def _written(
-        self, log: Result, command: AttachedCommand, whole: WholeOutput, keeper: Keeper
+        self, log: Result, command: AttachedCommand, whole: WholeOutput, keeper: Recorder
     ) -> ExecAnswer:
         routed, ending = self._routed, command.ending
         own = (routed and routed.result) or log
@@ -154,23 +161,22 @@ class ExecRun:
         status = _status(ending) if ending else log.provenance.exit_status
         as_printed = self._pin.format == "text" and not (self._options.filter or self._options.map)
         if as_printed and (not ending or ending.how in (How.NO_PROGRAM, How.IO_ERROR)):
-            keeper.conclude(own, WHOLE, self._broken)
+            keeper.conclude(own)
             self._tell(why := self._line(ending.message if ending else str(log.refusal)))
             return ExecAnswer(status, b"", why + "\n")
         if as_printed and (text := self._whole(whole, [*notices, *advice])) is not None:
-            keeper.conclude(own, WHOLE, self._broken)
+            keeper.conclude(own)
             if chosen.is_broken:
                 self._tell(self._line(chosen.notice))
             return ExecAnswer(status, text)
         gave_way = chosen.is_log and bool(routed or self._broken)
-        run_id = keeper.conclude(own, LOG if gave_way else COMPANION, self._broken)
+        run_id, self._shown = keeper.conclude(own), LOG if gave_way else COMPANION
         held = [each for each in notices if command.output_held]  # an envelope says the others
         said = [*filter(None, [chosen.notice]), *held, *advice]
         envelope = self._pin.fit(self._refine(chosen.result), run_id, said)
-        if not chosen.is_log and chosen.result is not own:  # it has log's lines too
-            keeper.note_own_envelope(own)
-            if not chosen.notice and envelope.positions.get(("Data", "Log", "Items")) == []:
-                envelope = self._pin.fit(self._refine(own), run_id, said)  # there is room for none
+        has_log = not chosen.is_log and chosen.result is not own and not chosen.notice
+        if has_log and envelope.positions.get(("Data", "Log", "Items")) == []:
+            envelope = self._pin.fit(self._refine(own), run_id, said)  # there is room for none
         return ExecAnswer(status, envelope.text + b"\n")
 
     def _whole(self, whole: WholeOutput, notices: list[str]) -> bytes | None:

@@ -37,6 +37,10 @@ class Ending(NamedTuple):
     signal: int | None = None  # the one that cancelled the run
     message: str = ""  # why it could not start
     left_children: bool = False  # it exited while processes that it had started were running
+    output_held: bool = False  # a background child still had its output open, and is not recorded
+    redacted: bool = False  # only in a recording: a secret was taken out of it
+    reports: Mapping[str, str] = {}  # the text of each report file that it wrote, by path
+    lost_reports: int = 0  # how many more were too large, or could not be read
 
 
 Event = Chunk | Ending

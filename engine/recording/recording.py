@@ -1,17 +1,22 @@
 """The raw output of a run, and its replay through the same code that a live run uses."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from engine.authoring.companion import Block
 from engine.execution.context import Context, Observer
-from engine.execution.events import STREAMS, Chunk, Event, Launch, Output
+from engine.execution.events import STDOUT, STREAMS, Chunk, Event, Launch, Output
 from engine.execution.framing import Transcoder
+from engine.execution.outcome import Invocation
+from engine.execution.reducer import Reducer
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
 from engine.redaction.spans import REDACTED
 from engine.result.errors import FixtureError
 from engine.result.result import Result
+
+LARGEST_NUMBER = 2**32  # of an exit code or a time, in every stored form
 
 
 class Events:
@@ -32,6 +37,7 @@ class Recording(NamedTuple):
     encoding: str = "utf-8"
     step: tuple[str, ...] = ()  # empty outside a task
     args: tuple[str, ...] = ()  # a step's native arguments
+    is_redacted: bool = False  # by a Recorder, so it is saved as it is
 
     def in_utf8(self) -> "Recording":
         """The same output as the framing sees it: UTF-8 with no BOM."""
@@ -44,10 +50,11 @@ class RecordedRun(NamedTuple):
     request: Request
     recordings: Iterable[Recording]
     secrets: frozenset[str] = frozenset()  # from the live environment; a fixture has none
+    call: Mapping[str, Any] = {}  # as JSON: how the answer was asked for, what it was compared with
 
     def replay(self, observer: Observer | None = None) -> Result:
         """Starts nothing. Raises FixtureError if a recording is missing or damaged."""
-        source = _Shelf(iter(self.recordings)).output_of
+        source = _UnusedRecordings(iter(self.recordings)).output_of
         return execute(self.request, Context(source, self.secrets, observer=observer))
 
     def with_options(self, options: Options) -> "RecordedRun":
@@ -71,7 +78,7 @@ def _as_utf8(events: Iterable[Event], encoding: str) -> Iterator[Event]:
         yield event
 
 
-class _Shelf:
+class _UnusedRecordings:
     """Hands out each recording once. It reads no further than it must: more may be arriving."""
 
     def __init__(self, unread: Iterator[Recording]) -> None:
@@ -102,3 +109,72 @@ def _same(stored: Sequence[str], wanted: Sequence[str]) -> bool:
         kept == word or kept == portable(word) or REDACTED in kept
         for kept, word in zip(stored, wanted, strict=True)
     )
+
+
+class Reading(NamedTuple):
+    """One recording, the companion that read it, and the result."""
+
+    place: int  # among the run's recordings
+    recording: Recording
+    invocation: Invocation
+    reducer: Reducer
+    result: Result
+
+    @property
+    def streams(self) -> tuple[str, ...]:
+        """Those on which a record can be too long."""
+        return self.reducer.streams if self.reducer.hook else (STDOUT,)
+
+    @property
+    def limit(self) -> int:
+        """The most bytes that a record can have without failing the run."""
+        invocation = self.invocation
+        return invocation.record_limit if self.reducer.hook else invocation.options.capture_limit
+
+    def delimiter(self, stream: str) -> bytes:
+        return self.reducer.companion.delimiter.encode() if stream == STDOUT else b"\n"
+
+
+class ObservedRun(NamedTuple):
+    run: RecordedRun
+    result: Result
+    readings: list[Reading]  # in the order that they were read
+
+    def replacing(self, recordings: dict[int, Recording]) -> RecordedRun:
+        """The run with other recordings in these places."""
+        places = enumerate(self.run.recordings)
+        return self.run._replace(recordings=[recordings.get(place, old) for place, old in places])
+
+
+def observe(run: RecordedRun) -> ObservedRun:
+    """Replay a run to learn what only its companion knows: the delimiter, streams and limits.
+
+    Raises FixtureError if the run cannot be replayed, or its companion will not load.
+    """
+    collector = _ReadingCollector()
+    watched = (
+        recording._replace(events=Events(collector.open, place, recording))
+        for place, recording in enumerate(run.recordings)
+    )
+    result = run._replace(recordings=watched).replay(collector)
+    if result.refusal:
+        raise FixtureError(result.refusal)
+    return ObservedRun(run, result, collector.readings)
+
+
+class _ReadingCollector:
+    def __init__(self) -> None:
+        self.readings: list[Reading] = []
+
+    def begin(
+        self, launch: Launch, invocation: Invocation, reducer: Reducer
+    ) -> Callable[[Block], None]:
+        self._reader = invocation, reducer
+        return reducer.take
+
+    def open(self, place: int, recording: Recording) -> Iterator[Event]:
+        self._opened = place, recording
+        return iter(recording.events)
+
+    def end(self, result: Result) -> None:
+        self.readings.append(Reading(*self._opened, *self._reader, result))

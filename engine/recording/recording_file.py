@@ -3,6 +3,7 @@
     {"ms":3}                              what follows arrived 3 ms into the run
     {"out":"one line\\n"}                  stdout; "err" is stderr
     {"out":["caf",233,"\\n"]}              a number is a byte that is not UTF-8
+    {"report":"out/junit.xml"}            a report file, whose lines follow as "text"
     {"end":"exited","exit_code":0,"ms":5}
 
 Times stand on lines of their own, so that recording the same output again leaves it unchanged.
@@ -20,6 +21,7 @@ from typing import Any
 import orjson
 
 from engine.execution.events import READ_SIZE, STDERR, STDOUT, Chunk, Ending, Event, How
+from engine.recording.recording import LARGEST_NUMBER
 from engine.result.errors import FixtureError
 
 _KEYS = {STDOUT: "out", STDERR: "err"}
@@ -27,27 +29,37 @@ _STREAMS = {key: stream for stream, key in _KEYS.items()}
 _PLAIN_OPENINGS = {b'{"out":"': "out", b'{"err":"': "err"}
 _OPENING = itemgetter(slice(8))
 _BATCH_BYTES = READ_SIZE // 4
+# The fields of an Ending that the end line has under their own names, unless they are the default.
+_DETAILS = [name for name in Ending._fields if name not in ("how", "exit_code", "at_ms", "reports")]
 
 
 def recording_lines(events: Iterable[Event]) -> Iterator[bytes]:
     now = 0
     for event in events:
         if isinstance(event, Ending):
-            extras = {
-                "signal": event.signal,
-                "message": event.message and _text(event.message),
-                "left_children": event.left_children,
-            }
-            known = {name: value for name, value in extras.items() if value}
-            yield _line(
-                {"end": event.how, "exit_code": event.exit_code, "ms": event.at_ms, **known}
-            )
+            yield from _ending_lines(event)
             return
         if event.at_ms != now:
             yield _line({"ms": (now := event.at_ms)})
         text = event.data.decode("utf-8", "surrogateescape")
-        for piece in re.findall(r"[^\n\0]*+[\n\0]|[^\n\0]++", text):
-            yield _line({_KEYS[event.stream]: _text(piece)})
+        yield from _text_lines(_KEYS[event.stream], text)
+
+
+def _text_lines(key: str, text: str) -> Iterator[bytes]:
+    for piece in re.findall(r"[^\n\0]*+[\n\0]|[^\n\0]++", text):
+        yield _line({key: _text(piece)})
+
+
+def _ending_lines(ending: Ending) -> Iterator[bytes]:
+    for path, text in ending.reports.items():
+        yield _line({"report": _text(path)})
+        yield from _text_lines("text", text)
+    details = {
+        name: _text(value) if isinstance(value, str) else value
+        for name in _DETAILS
+        if (value := getattr(ending, name)) != Ending._field_defaults[name]
+    }
+    yield _line({"end": ending.how, "exit_code": ending.exit_code, "ms": ending.at_ms, **details})
 
 
 def read_recording(path: Path) -> Iterator[Event]:
@@ -71,6 +83,7 @@ def read_recording(path: Path) -> Iterator[Event]:
 def _entries(path: Path) -> Iterator[Event | int]:
     """The Ending is held back until it is known to be the last line."""
     number, ending = 0, None
+    reports: dict[str, list[str]] = {}
     try:
         with path.open("rb") as file:
             while lines := file.readlines(_BATCH_BYTES):
@@ -86,9 +99,9 @@ def _entries(path: Path) -> Iterator[Event | int]:
                             continue
                         if ending:
                             raise ValueError("it comes after the end")
-                        if isinstance(entry := _entry(orjson.loads(line)), Ending):
+                        if isinstance(entry := _entry(orjson.loads(line), reports), Ending):
                             ending = entry
-                        else:
+                        elif entry is not None:
                             yield entry
     except OSError as error:
         raise FixtureError(f"Cannot read {path.name}: {error.strerror}.") from None
@@ -117,28 +130,47 @@ def _plain_run(opening: bytes, lines: list[bytes]) -> Chunk | None:
     return None
 
 
-def _entry(entry: Any) -> Event | int:
+def _entry(entry: Any, reports: dict[str, list[str]]) -> Event | int | None:
+    """None for a line of a report file, which is added to `reports`."""
     if isinstance(entry, dict) and "end" in entry:
-        if entry["end"] not in list(How):
-            raise ValueError(f'"end" should be one of {", ".join(How)}')
-        return Ending(
-            How(entry["end"]),
-            _number(entry["exit_code"]) if entry.get("exit_code") is not None else None,
-            _number(entry.get("ms", 0)),
-            _number(entry["signal"], below=128) if "signal" in entry else None,
-            _bytes(entry.get("message", "")).decode("utf-8", "surrogateescape"),
-            entry.get("left_children") is True,
-        )
+        texts = {path: "".join(lines) for path, lines in reports.items()}
+        return _ending(entry)._replace(reports=texts)
     if isinstance(entry, dict) and len(entry) == 1:
         ((key, value),) = entry.items()
         if key in _STREAMS:
             return Chunk(_STREAMS[key], _bytes(value))
         if key == "ms":
             return _number(value)
+        if key == "report":
+            reports[_string(value)] = []
+            return None
+        if key == "text" and reports:
+            next(reversed(reports.values())).append(_string(value))
+            return None
     raise ValueError('it should hold one of "out", "err", "ms" and "end"')
 
 
-def _number(value: object, below: int = 2**32) -> int:
+def _ending(entry: dict[str, Any]) -> Ending:
+    if entry["end"] not in list(How):
+        raise ValueError(f'"end" should be one of {", ".join(How)}')
+    details: dict[str, Any] = {}
+    for name in entry.keys() & _DETAILS:
+        value, default = entry[name], Ending._field_defaults[name]
+        if isinstance(default, bool):
+            details[name] = value is True
+        elif isinstance(default, str):
+            details[name] = _string(value)
+        else:
+            details[name] = _number(value, below=128) if name == "signal" else _number(value)
+    exit_code = None if entry.get("exit_code") is None else _number(entry["exit_code"])
+    return Ending(How(entry["end"]), exit_code, _number(entry.get("ms", 0)), **details)
+
+
+def _string(value: object) -> str:
+    return _bytes(value).decode("utf-8", "surrogateescape")
+
+
+def _number(value: object, below: int = LARGEST_NUMBER + 1) -> int:
     if type(value) is not int or not 0 <= value < below:
         raise ValueError(f"{value!r:.40} is not a whole number below {below:,}")
     return value

@@ -9,8 +9,7 @@ import sys
 import tempfile
 from contextlib import chdir
 
-from engine.runs.location import HOME_VARIABLE
-from engine.runs.store import MOST_RUNS, RunStore
+from engine.recording.store import HOME_VARIABLE, MOST_RUNS, RunStore
 from tests.benchmarks.measuring import (
     ENVIRONMENT,
     WORKBENCH,

@@ -8,8 +8,9 @@ from engine.envelope.pin import Pin
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, How
 from engine.execution.request import Options, Request
 from engine.fixtures.saving import save_fixture
+from engine.recording.frames import Spool, spool_file
+from engine.recording.recorder import record
 from engine.recording.recording import RecordedRun, Recording
-from engine.recording.spool import Spool, record, spool_file
 from tests.support import write_companion
 
 QUIET = Pin.of("quiet")

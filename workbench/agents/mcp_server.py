@@ -11,11 +11,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator
 
+from engine.recording.kept_run import find_run, list_runs
+from engine.recording.page import LineRange, PageRequest, show_page
+from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from engine.runs.kept_run import find_run, list_runs
-from engine.runs.location import current_store
-from engine.runs.page import PageRequest, show_page
-from engine.runs.selection import LineRange
 from engine.version import __version__
 from workbench.reports.runs_report import runs_text
 

@@ -12,10 +12,10 @@ from engine.exec.exec_run import ExecRun
 from engine.execution import watchdog
 from engine.execution.request import Options
 from engine.project import load_project
+from engine.recording.store import current_store
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.routing import route_in
-from engine.runs.location import current_store
 from workbench.cli.parser import Arguments, Parser, options_from
 from workbench.cli.reply import Reply
 from workbench.cli.streams import deliver, tell

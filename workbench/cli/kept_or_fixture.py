@@ -3,10 +3,9 @@
 import os
 
 from engine.fixtures.fixture import is_fixture
-from engine.runs.kept_run import LAST, find_run
-from engine.runs.location import current_store
-from engine.runs.replaying import Replayable, replayable
-from engine.runs.store import could_be_id
+from engine.recording.kept_run import LAST, find_run
+from engine.recording.replaying import Replayable, replayable
+from engine.recording.store import could_be_id, current_store
 from workbench.cli.parser import Arguments, options_from
 
 

@@ -36,15 +36,15 @@ def execute(arguments: Arguments) -> Reply:
     context = live_context()
     if not (load_project().keep if arguments.keep is None else arguments.keep):
         return _run(arguments, request, pin, context, envelope_reply)
-    from engine.runs.keeper import Keeper  # most runs are not kept
-    from engine.runs.location import current_store
+    from engine.recording.recorder import Recorder  # most runs are not kept
+    from engine.recording.store import current_store
 
     def reply_with_id(result: Result, pin: Pin) -> Reply:
-        return envelope_reply(result, pin, keeper.conclude(result))
+        return envelope_reply(result, pin, recorder.conclude(result))
 
-    keeper = Keeper(current_store(), request, pin, secrets=context.secrets)
-    reply = _run(arguments, request, pin, keeper.attach(context), reply_with_id)
-    keeper.finish(reply.text.encode(), reply.status)
+    recorder = Recorder(current_store(), request, pin, secrets=context.secrets)
+    reply = _run(arguments, request, pin, recorder.attach(context), reply_with_id)
+    recorder.finish(reply.text.encode(), reply.status)
     return reply
 
 

@@ -1,13 +1,11 @@
 """`workbench runs`: list the kept runs, sum them, or remove them."""
 
+from engine.recording.kept_run import list_runs
+from engine.recording.store import RunStore, current_store
 from engine.result import codes
-from engine.runs.kept_run import list_runs
-from engine.runs.location import current_store
-from engine.runs.store import RunStore
-from engine.runs.tally import tally_by_companion
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply
-from workbench.reports.runs_report import run_data, runs_text, tallies_text
+from workbench.reports.runs_report import run_data, runs_text, tallies_text, tally_by_companion
 from workbench.wording import counted, visible
 
 
@@ -35,11 +33,12 @@ def execute(arguments: Arguments) -> Reply:
 
 def _clear(store: RunStore, as_json: bool) -> Reply:
     removed, left = store.clear()
-    reply = Reply(0, f"Removed {counted(removed, 'run')} from {visible(store.home)}.\n")
+    reply = Reply(0, f"Removed {counted(removed, 'run')}.\n")
     if as_json:
         reply = json_reply("runs", {"removed": removed, "left": left})
     if not left:
         return reply
-    advice = f"Check the permissions of {visible(store.path)}, or remove that folder."
+    folders = " and ".join(visible(place.path) for place in store.places)
+    advice = f"Check the permissions of {folders}."
     complaint = f"{counted(left, 'run')} could not be removed. {advice}"
     return reply._replace(status=codes.STATUS_FAILED, complaint=complaint)

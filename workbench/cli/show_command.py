@@ -1,10 +1,9 @@
 """`workbench show`: a page of a kept run's output. It loads no companion and starts nothing."""
 
+from engine.recording.kept_run import find_run
+from engine.recording.page import BUDGET, LineRange, PageRequest, show_answer, show_page
+from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from engine.runs.kept_run import find_run
-from engine.runs.location import current_store
-from engine.runs.page import BUDGET, PageRequest, show_answer, show_page
-from engine.runs.selection import LineRange
 from workbench.cli.parser import Arguments, Parser, whole_number
 from workbench.cli.reply import Reply
 

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from engine.recording.observed_run import Reading, observe
-from engine.recording.recording import RecordedRun
+from engine.recording.recording import Reading, RecordedRun, observe
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result.result import Result

@@ -1,15 +1,47 @@
 """The list of kept runs, and their sums by companion, as text and as data."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from engine.runs.kept_run import FINISHED, KeptRun
-from engine.runs.tally import CompanionTally, tally_by_companion
+from engine.recording.kept_run import FINISHED, KeptRun
 from workbench.wording import byte_size, shorten, visible
 
 NO_RUNS = "No run is kept. `workbench exec -- COMMAND` keeps one."
 
 _COMMAND_WIDTH, _COMPANION_WIDTH = 60, 24
+_MOST_SPANS = 6
+
+
+class CompanionTally(NamedTuple):
+    companion: str
+    runs: int
+    bytes_in: int  # of the runs that were answered, so that it can be compared with bytes_out
+    bytes_out: int
+    failed: int  # runs in which the companion failed, not the command
+    asked_more: int
+
+    @classmethod
+    def of(cls, companion: str, runs: list[KeptRun]) -> "CompanionTally":
+        return cls(
+            companion,
+            len(runs),
+            sum(run.bytes_in for run in runs if run.bytes_out is not None),
+            sum(run.bytes_out or 0 for run in runs),
+            sum(bool(run.failure) for run in runs),
+            sum(bool(run.asked) for run in runs),
+        )
+
+
+def tally_by_companion(runs: Iterable[KeptRun]) -> list[CompanionTally]:
+    """The most used first."""
+    groups = defaultdict(list)
+    for run in runs:
+        for companion in run.companions:
+            groups[companion].append(run)
+    tallies = (CompanionTally.of(companion, group) for companion, group in groups.items())
+    return sorted(tallies, key=lambda tally: (-tally.runs, tally.companion))
 
 
 def runs_text(runs: Sequence[KeptRun]) -> str:
@@ -18,11 +50,11 @@ def runs_text(runs: Sequence[KeptRun]) -> str:
             run.id,
             local_time(run),
             ending(run),
-            shorten(visible(run.companion), _COMPANION_WIDTH),
+            shorten(visible(", ".join(run.companions)), _COMPANION_WIDTH),
             byte_size(run.bytes_in),
             "-" if run.bytes_out is None else byte_size(run.bytes_out),
             shorten(visible(run.command), _COMMAND_WIDTH),
-            ", ".join(remarks(run)),
+            ", ".join([*remarks(run), *_who_read_what(run)]),
         )
         for run in runs
     ]
@@ -57,6 +89,7 @@ def run_data(run: KeptRun) -> dict[str, object]:
         "state": run.state,
         "exit_code": run.exit_code,
         "companion": run.companion,
+        "readers": [reader._asdict() for reader in run.readers],
         "bytes_in": run.bytes_in,
         "bytes_out": run.bytes_out,
         "asked_more": bool(run.asked),
@@ -84,6 +117,14 @@ def remarks(run: KeptRun) -> list[str]:
         "middle not kept": run.lacks_middle,
     }
     return [remark for remark in applies if applies[remark]]
+
+
+def _who_read_what(run: KeptRun) -> list[str]:
+    """Nothing where one companion read it all: the column says so."""
+    if len(run.readers) < 2:
+        return []
+    spans = [f"{visible(name)} {first}-{last}" for name, first, last in run.readers]
+    return spans[:_MOST_SPANS] + ["…"] * (len(spans) > _MOST_SPANS)
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> str:

@@ -21,8 +21,8 @@ from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
 from engine.project import load_project
+from engine.recording.replaying import Replayable
 from engine.result.errors import InvalidRequest
-from engine.runs.replaying import Replayable
 from workbench.catalog import Entry, RouteTable, catalog, route_table
 from workbench.scaffold import scaffold
 from workbench.screens.choice import Choice

@@ -7,10 +7,10 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
+from engine.recording.kept_run import RUNNING, KeptRun
+from engine.recording.replaying import replayable
+from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from engine.runs.kept_run import RUNNING, KeptRun
-from engine.runs.location import current_store
-from engine.runs.replaying import replayable
 from workbench.screens.help import Help
 from workbench.screens.home import Chosen
 from workbench.session.run_list import RunList

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from engine.execution.request import Request
-from engine.recording.spool import spool_file
+from engine.recording.frames import spool_file
 from engine.redaction.secrets import environment_secrets
 from workbench.session.worker import Worker, WorkerFailed
 from workbench.workers.jobs import Altered

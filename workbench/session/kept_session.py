@@ -11,9 +11,9 @@ from engine.envelope.pin import Pin
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.difference import Difference, differences
 from engine.fixtures.origin import Origin
+from engine.recording.kept_run import WHOLE
+from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
-from engine.runs.keeper import WHOLE
-from engine.runs.replaying import Replayable, replayable
 from workbench.session.session import Session
 from workbench.workers.messages import RecordingHandle, Shown
 
@@ -52,9 +52,9 @@ def _handle(found: Replayable) -> RecordingHandle:
 
 
 def _told(found: Replayable) -> Any:
-    """The document of the agent's envelope, less any lines that log added. None if it got none."""
+    """The document of the agent's envelope. None if it got none."""
     if found.kept.shown != WHOLE:
         with suppress(InvalidRequest, ValueError):
-            answer = found.kept.own_envelope() or found.kept.answer()
+            answer = found.kept.answer()
             return found.pin.read_back(answer.encode()) if answer else None
     return None

@@ -6,10 +6,10 @@ Invariant: a new run takes the selection only until the user has chosen one.
 import asyncio
 from contextlib import suppress
 
+from engine.recording.kept_run import KeptRun, RunLister
+from engine.recording.lines import last_lines
+from engine.recording.store import RunStore
 from engine.result.errors import InvalidRequest
-from engine.runs.kept_run import KeptRun, RunLister
-from engine.runs.output import last_lines
-from engine.runs.store import RunStore
 from workbench.reports.runs_report import ending, remarks
 
 _LAST_LINES = 200

@@ -15,7 +15,7 @@ from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.difference import Difference, differences
 from engine.fixtures.fixture import Fixture
-from engine.recording.spool import SPOOL_LIMIT
+from engine.recording.frames import SPOOL_LIMIT
 from workbench.session.current_recording import CurrentRecording
 from workbench.session.fitting import Fitting
 from workbench.session.inspection import Inspection

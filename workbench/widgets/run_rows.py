@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from engine.envelope.text.lines import is_ours
-from engine.runs.keeper import WHOLE
-from engine.runs.kept_run import FINISHED, KILLED, RUNNING, KeptRun
+from engine.recording.kept_run import FINISHED, KILLED, RUNNING, WHOLE, KeptRun
 from workbench.reports.runs_report import ending, local_time, remarks
 from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import PaneLine

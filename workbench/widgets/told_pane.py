@@ -1,6 +1,6 @@
 """On a kept run: how the envelope differs from the one that the agent got."""
 
-from engine.runs.keeper import WHOLE
+from engine.recording.kept_run import WHOLE
 from workbench.session.kept_session import KeptSession
 from workbench.widgets.differences import difference_entries
 from workbench.widgets.pane import Pane, PaneLine

@@ -16,8 +16,8 @@ from engine.fixtures.origin import Origin
 from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.channel import Channel
+from engine.recording.frames import Spool
 from engine.recording.recording import RecordedRun
-from engine.recording.spool import Spool
 from engine.result.errors import FixtureError
 from workbench.wording import counted
 from workbench.workers.messages import RecordingHandle

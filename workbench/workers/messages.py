@@ -18,8 +18,8 @@ from engine.envelope.cut import Path
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
 from engine.execution.request import Options, Request
+from engine.recording.frames import Spool
 from engine.recording.recording import RecordedRun, Recording
-from engine.recording.spool import Spool
 from engine.result.fault import Fault, Frame
 from engine.result.result import Result
 

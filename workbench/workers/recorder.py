@@ -6,7 +6,8 @@ from engine.authoring.loading import load
 from engine.execution import watchdog
 from engine.execution.request import Request
 from engine.isolation.channel import Channel
-from engine.recording.spool import Spool, record
+from engine.recording.frames import Spool
+from engine.recording.recorder import record
 from engine.result import codes
 from engine.result.errors import InvalidRequest
 from workbench.workers.messages import CompanionInfo, Problem, Shown

@@ -9,7 +9,8 @@ from engine.envelope.pin import Pin
 from engine.execution.events import Ending, How, Launch
 from engine.execution.request import Options, Request
 from engine.fixtures.fixture import load_fixture
-from engine.recording.spool import Spool, record, spool_file
+from engine.recording.frames import Spool, spool_file
+from engine.recording.recorder import record
 from engine.result.errors import FixtureError
 from tests.engine.made_runs import (
     COUNTER,

@@ -6,10 +6,10 @@ import pytest
 from engine.execution.context import Context
 from engine.execution.events import Launch, Output
 from engine.execution.request import Request
-from engine.runs.keeper import Keeper
-from engine.runs.kept_run import list_runs
-from engine.runs.location import current_store
-from engine.runs.replaying import replayable
+from engine.recording.kept_run import list_runs
+from engine.recording.recorder import Recorder
+from engine.recording.replaying import replayable
+from engine.recording.store import current_store
 from tests.kept_runs import PIN, keep, numbered
 from tests.runs import out
 from tests.support import workbench
@@ -46,7 +46,7 @@ async def test_runs_appear_as_they_are_made_with_their_marks_and_answers(size):
 async def test_a_run_without_an_answer_shows_its_last_lines():
 
     request = Request("lines", ("make",))
-    keeper = Keeper(current_store(), request, PIN)
+    keeper = Recorder(current_store(), request, PIN)
     source = keeper.attach(Context(lambda _: Output([numbered(500)], "utf-8"))).source
     next(iter(source(Launch((), (), ("make",), {}, request.options, 0)).events))
     async with opened() as app:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from engine.runs.kept_run import list_runs
-from engine.runs.location import current_store
+from engine.recording.kept_run import list_runs
+from engine.recording.store import current_store
 from tests.kept_runs import keep, numbered
 from tests.runs import cli, out, sh
 from tests.support import WORKBENCH, envelope, wait_for, workbench, write_companion

@@ -5,7 +5,7 @@ and a recording that lacks any of the output ends as cancelled, so no count from
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby, islice, takewhile
 from typing import Any, NamedTuple
@@ -16,35 +16,22 @@ from engine.envelope.pin import Pin
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How
 from engine.execution.request import Options, Request
 from engine.project import HOW_TO_TRUST, find_root, is_trusted
-from engine.recording.recording import Events, RecordedRun, Recording
+from engine.recording import frames as kinds
+from engine.recording.frames import Frame, ending_in, events_in, fields_in, text_field, words_field
+from engine.recording.kept_run import FINISHED, KILLED, RUNNING, KeptRun
+from engine.recording.recorder import UNKEPT_OPTIONS
+from engine.recording.recording import LARGEST_NUMBER, Events, RecordedRun, Recording
 from engine.result.errors import InvalidRequest
 from engine.result.limits import STORED_MAX_ITEMS
-from engine.runs import segments
-from engine.runs.keeper import UNKEPT_OPTIONS
-from engine.runs.kept_run import (
-    KILLED,
-    RUNNING,
-    KeptRun,
-    fields_in,
-    number_field,
-    text_field,
-    words_field,
-)
 
 ANY_OUTPUT = "log"  # the companion that serves where the run's own may not be loaded
 
 _LONGEST_HELD = 64 * 1024  # bytes
 
-_STREAMS = {
-    segments.STDOUT_SHOWN: STDOUT,
-    segments.STDOUT_UNSHOWN: STDOUT,
-    segments.STDERR_SHOWN: STDERR,
-    segments.STDERR_UNSHOWN: STDERR,
-}
 _STREAMS_OF_THE_OUTPUT = {
-    segments.STDOUT_SHOWN: STDOUT,
-    segments.STDERR_SHOWN: STDERR,
-    segments.FOR_PEOPLE: STDOUT,
+    kinds.STDOUT_SHOWN: STDOUT,
+    kinds.STDERR_SHOWN: STDERR,
+    kinds.FOR_PEOPLE: STDOUT,
 }
 
 
@@ -54,6 +41,7 @@ class Replayable(NamedTuple):
     pin: Pin  # the format and budget that the agent got
     unkept: tuple[str, ...]  # which of UNKEPT_OPTIONS it was given
     distrust: str = ""  # why its own companion does not serve, if so
+    is_damaged: bool = False
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -62,6 +50,8 @@ class Replayable(NamedTuple):
     @property
     def unsavable(self) -> str:
         """Why it would make a fixture of something else than the user means, if so."""
+        if self.is_damaged:
+            return f"The files of run {self.kept.id} are damaged. Record the command instead."
         if self.kept.lacks_middle:
             return f"Run {self.kept.id} was too long to keep whole. Record the command instead."
         if self.kept.state == RUNNING:
@@ -71,6 +61,8 @@ class Replayable(NamedTuple):
     @property
     def shortfall(self) -> str:
         """Why the recording is less than the whole output, if it is."""
+        if self.is_damaged:
+            return f"The files of run {self.kept.id} are damaged, so this is only what can be read."
         if self.kept.lacks_middle:
             return f"Run {self.kept.id} was too long to keep whole, so only its start is replayed."
         return {
@@ -93,7 +85,9 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
     chosen = resolve(companion) if companion else ANY_OUTPUT if distrust else str(own.companion)
     request = own.with_companion(chosen)
     recordings = list(_recordings(kept))
-    if chosen == ANY_OUTPUT != own.companion and recordings:
+    if chosen == own.companion and kept.state == FINISHED and not kept.is_format_1:
+        recordings = [recording._replace(is_redacted=True) for recording in recordings]
+    if chosen == ANY_OUTPUT and own.companion != ANY_OUTPUT and recordings:
         recordings = [Recording(Events(_events_of_the_output, kept))]  # numbered as `show` does
         typed = words_field(asked, "command") or request.args
         request = Request(chosen, typed, request.options._replace(program=None))
@@ -101,13 +95,27 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
     if os.path.isdir(folder):
         request = request._replace(options=request.options._replace(cwd=folder))
     unkept = words_field(asked, "unkept")
-    return Replayable(kept, RecordedRun(request, recordings), pin, unkept, distrust)
+    run = RecordedRun(request, recordings, call=_call(kept, asked))
+    return Replayable(kept, run, pin, unkept, distrust, kept.is_damaged())
+
+
+def _call(kept: KeptRun, asked: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 stored none, so that of a run through `exec` is put together from what it has."""
+    if not kept.is_format_1 or kept.through != "exec":
+        return kept.call()
+    with closing(kept.frames()) as frames:
+        first = next((kind for kind, _, _ in frames if kind in kinds.STREAM_OF), None)
+    return {
+        "through": "exec",
+        "command": list(words_field(asked, "command")),
+        "changes_form": first in kinds.UNSHOWN.values(),
+    }
 
 
 def _what_was_asked(kept: KeptRun) -> dict[str, Any]:
     with closing(kept.frames()) as frames:
         first = islice(frames, 2)  # after the segment's position
-        return next((fields_in(data) for kind, _, data in first if kind == segments.REQUEST), {})
+        return next((fields_in(data) for kind, _, data in first if kind == kinds.REQUEST), {})
 
 
 def _request(asked: dict[str, Any]) -> Request:
@@ -126,8 +134,9 @@ def _distrust(kept: KeptRun, companion: str) -> str:
     if is_installed(companion):
         return ""
     located = split_path(companion)
-    # A project's store may have come with the repository, so any path in it is the project's word.
-    places = [kept.store.home, os.path.dirname(located[0]) if located else os.curdir]
+    places = [os.path.dirname(located[0]) if located else os.curdir]
+    # Any store but the user's own may have come with a repository, and is that project's word.
+    places += [kept.place.home] * (kept.place.project is None)
     if all(is_trusted(root) for root in filter(None, map(find_root, places))):
         return ""
     path = os.path.relpath(companion) if located else companion
@@ -145,39 +154,28 @@ def _recordings(kept: KeptRun) -> Iterator[Recording]:
                 yield Recording(Events(_events_of_command, kept, index), "utf-8", step, args)
                 break
         else:
-            yield Recording(tuple(_events(held)), "utf-8", step, args)
+            yield Recording(tuple(events_in(held)), "utf-8", step, args)
         if not step:  # only a task has more than one
             return
 
 
-def _commands(kept: KeptRun) -> Iterator[tuple[dict[str, Any], Iterator[segments.Frame]]]:
+def _commands(kept: KeptRun) -> Iterator[tuple[dict[str, Any], Iterator[Frame]]]:
     """What each command's first frame says, and its other frames up to any gap."""
     begun = 0
 
-    def command_of(frame: segments.Frame) -> int:
+    def command_of(frame: Frame) -> int:
         nonlocal begun
-        begun += frame[0] == segments.BEGIN
+        begun += frame[0] == kinds.BEGIN
         return begun
 
-    start = takewhile(lambda frame: frame[0] != segments.GAP, kept.frames())
+    start = takewhile(lambda frame: frame[0] != kinds.GAP, kept.frames())
     commands = (frames for number, frames in groupby(start, command_of) if number)
     return ((fields_in(next(frames)[2]), frames) for frames in commands)
 
 
 def _events_of_command(kept: KeptRun, index: int) -> Iterator[Event]:
     commands = islice(_commands(kept), index, None)
-    yield from _events(next(commands, ({}, ()))[1])
-
-
-def _events(frames: Iterable[segments.Frame]) -> Iterator[Event]:
-    last_ms = 0
-    for kind, at_ms, payload in frames:
-        if kind in _STREAMS:
-            yield Chunk(_STREAMS[kind], payload, last_ms := max(last_ms, _milliseconds(at_ms)))
-        elif kind == segments.END:
-            yield _ending(payload)
-            return
-    yield Ending(How.CANCELLED, at_ms=last_ms)
+    yield from events_in(next(commands, ({}, ()))[1])
 
 
 def _events_of_the_output(kept: KeptRun) -> Iterator[Event]:
@@ -185,33 +183,17 @@ def _events_of_the_output(kept: KeptRun) -> Iterator[Event]:
     last_ms, ending = 0, None
     open_lines: dict[str, bool] = {}
     for kind, at_ms, payload in kept.frames():
-        last_ms = max(last_ms, _milliseconds(at_ms))
+        last_ms = max(last_ms, min(at_ms, LARGEST_NUMBER))
         if kind in _STREAMS_OF_THE_OUTPUT:
             yield Chunk(stream := _STREAMS_OF_THE_OUTPUT[kind], payload, last_ms)
             open_lines[stream] = not payload.endswith(b"\n")
-        elif kind == segments.END:
-            ending = _ending(payload)
-        elif kind == segments.BEGIN:
+        elif kind == kinds.END:
+            ending = ending_in(payload)
+        elif kind == kinds.BEGIN:
             for stream in filter(open_lines.get, (STDOUT, STDERR)):
                 yield Chunk(stream, b"\n", last_ms)
             ending, open_lines = None, {}
-        elif kind == segments.GAP:
+        elif kind == kinds.GAP:
             ending = None
             break
     yield ending or Ending(How.CANCELLED, at_ms=last_ms)
-
-
-def _ending(payload: bytes) -> Ending:
-    fields = fields_in(payload)
-    how = text_field(fields, "how")
-    return Ending(
-        How(how) if how in list(How) else How.CANCELLED,
-        number_field(fields, "exit_code", below=256),
-        _milliseconds(number_field(fields, "at_ms") or 0),
-        number_field(fields, "signal", below=128),
-        text_field(fields, "message"),
-    )
-
-
-def _milliseconds(stored: int) -> int:
-    return min(stored, 2**32 - 1)  # as much as a fixture can hold

@@ -5,20 +5,93 @@ and all of a task's commands, in the order in which they were completed.
 """
 
 import codecs
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed, as_printed
-from engine.runs import segments
-from engine.runs.kept_run import KeptRun, fields_in, number_field, text_field
-from engine.runs.long_line import LongLine
+from engine.recording import frames as kinds
+from engine.recording.frames import Frame, fields_in, number_field, text_field
+from engine.recording.kept_run import KeptRun
+from engine.redaction.escapes import strip_escapes
 
 NOT_KEPT = "[…]"  # in a line, where a part of it was in the middle of a run past the limit
 
 _BATCH_BYTES = 128 * 1024
 _HELD_END = 256 * 1024  # bytes, of a line that is over twice as long
 _LONGEST_ESCAPE = 4096
+
+
+# In characters.
+_PART = 65_536 + 1  # more than the largest page holds
+_LONGEST_MATCH = 16_384  # that is sure to be found; a search shows no more of a line
+_BEFORE_A_MATCH = 1024
+
+Search = Callable[[str, int], re.Match[str] | None]  # in a text, from a position
+
+
+class PickedLine(NamedTuple):
+    number: int
+    text: str
+    match_at: int | None = None
+    # Of a line that is too long to hold, the characters before `text` and after it.
+    before: int = 0
+    after: int = 0
+
+    @property
+    def length(self) -> int:
+        return self.before + len(self.text) + self.after
+
+    def part(self, start: int, end: int) -> str:
+        return self.text[start - self.before : end - self.before]
+
+
+class LongLine:
+    """A line that is too long to hold, read a piece at a time.
+
+    Its number is known only when it ends, so it keeps what any line might be asked for: its start,
+    the part at `column`, and the part around the first match.
+    """
+
+    def __init__(self, column: int = 1, search: Search | None = None) -> None:
+        self._length = 0
+        self._column = column
+        self._parts = dict.fromkeys((0, column - 1), "")  # by where they start
+        self._search = search
+        self._match: tuple[int, int] | None = None  # where it starts, and where its part does
+        self._recent = ""
+
+    def feed(self, piece: bytes, is_last: bool = False) -> None:
+        """A piece has no CR or LF, and does not end within a character or an escape."""
+        if self._length:
+            text = strip_escapes(piece.decode("utf-8", "surrogateescape"))
+        else:
+            text = as_printed(piece)
+        for start, part in self._parts.items():
+            place = start + len(part) - self._length
+            if place >= 0:
+                self._parts[start] += text[place : place + _PART - len(part)]
+        self._length += len(text)
+        if self._search and not self._match:
+            self._look_in(text, self._search, is_last)
+
+    def picked(self, number: int, from_column: bool = False) -> PickedLine:
+        match_at, start = self._match or (None, self._column - 1 if from_column else 0)
+        text = self._recent if self._match else self._parts[start]
+        return PickedLine(number, text, match_at, start, self._length - start - len(text))
+
+    def _look_in(self, piece: str, search: Search, is_last: bool) -> None:
+        text = self._recent + piece
+        offset = self._length - len(text)
+        match = search(text, max(len(self._recent) - _LONGEST_MATCH, 0))
+        # One near the end of a piece waits for the next, or `$` would match there.
+        if match and (is_last or match.start() < len(text) - _LONGEST_MATCH):
+            start = max(match.start() - _BEFORE_A_MATCH, 0)
+            self._match = offset + match.start(), offset + start
+            self._recent = text[start : match.start() + _LONGEST_MATCH]
+        else:
+            self._recent = text[-_LONGEST_MATCH - _BEFORE_A_MATCH :]
 
 
 class LineBatch(NamedTuple):
@@ -29,18 +102,18 @@ class LineBatch(NamedTuple):
 
 
 def line_batches(
-    frames: Iterable[segments.Frame], long_line: Callable[[], LongLine] = LongLine
+    frames: Iterable[Frame], long_line: Callable[[], LongLine] = LongLine
 ) -> Iterator[LineBatch]:
     """Where lines were not kept, a batch does not start at the end of the one before."""
     lines, after_gap = _Joiner(long_line), False
     for kind, _, payload in frames:
-        if kind in segments.SHOWN:
+        if kind in kinds.SHOWN:
             lines.feed(kind, payload)
-        elif kind in (segments.BEGIN, segments.END):
+        elif kind in (kinds.BEGIN, kinds.END):
             lines.end_command()
-        elif kind == segments.GAP:
+        elif kind == kinds.GAP:
             after_gap = True
-        elif kind == segments.POSITION and after_gap:
+        elif kind == kinds.POSITION and after_gap:
             lines.end_batch()
             position, after_gap = fields_in(payload), False
             lines.skip_to(number_field(position, "lines") or 0, text_field(position, "open"))
@@ -51,14 +124,16 @@ def line_batches(
     yield from lines.batches
 
 
-def last_lines(run: KeptRun, count: int) -> list[tuple[int, str]]:
-    """With their numbers, as `show` would print them. Of a very long line, its start."""
-    lines: list[tuple[int, str]] = []
-    for batch in deque(line_batches(run.frames(only_the_end=True)), maxlen=2):
+def numbered_lines(frames: Iterable[Frame]) -> Iterator[tuple[int, str]]:
+    """Each line with its number, as `show` prints it. Of a very long line, its start."""
+    for batch in line_batches(frames):
         long = batch.long_line
         texts = [long.picked(batch.first).text] if long else all_as_printed(batch.data)
-        lines += enumerate(texts, batch.first)
-    return lines[-count:]
+        yield from enumerate(texts, batch.first)
+
+
+def last_lines(run: KeptRun, count: int) -> list[tuple[int, str]]:
+    return list(deque(numbered_lines(run.frames(only_the_end=True)), maxlen=count))
 
 
 class _Joiner:
@@ -105,7 +180,7 @@ class _Joiner:
             self._taken = lines
             self._unfinished.clear()
             self._starts.clear()
-        for kind in segments.SHOWN:
+        for kind in kinds.SHOWN:
             if kind.decode() in open_kinds:
                 self._unfinished.setdefault(kind, bytearray()).extend(NOT_KEPT.encode())
 

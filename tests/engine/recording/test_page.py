@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.execution.events import Ending, How
+from engine.recording import kept_run
+from engine.recording.kept_run import find_run
+from engine.recording.page import LineRange, PageRequest, show_answer, show_page
+from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from engine.runs import output, segments, selection
-from engine.runs.kept_run import find_run
-from engine.runs.page import PageRequest, show_answer, show_page
-from engine.runs.selection import LineRange
 from tests.kept_runs import keep, numbered
 from tests.runs import err, out
 
@@ -81,7 +81,7 @@ def test_a_search_says_how_many_match_and_where_it_looked():
 def test_the_pages_of_a_search_hold_each_match_and_its_context_once(matches, context):
     texts = [("hit " if match else "no ") + "x" * 60 for match in matches]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(output, "_BATCH_BYTES", 200)
+        patch.setattr("engine.recording.lines._BATCH_BYTES", 200)
         run = keep(*(out(f"{text}\n".encode()) for text in texts))
         rows = every_page(run, grep="hit", context=context, budget=1024)
     near = (any(matches[max(at - context, 0) : at + context + 1]) for at in range(len(texts)))
@@ -149,18 +149,18 @@ def test_a_bad_pattern_is_refused_and_is_no_request_for_more(grep):
     run = keep(numbered(1))
     with pytest.raises(InvalidRequest, match="not a regular expression"):
         show(run, grep=grep)
-    assert find_run(run.store, run.id).asked == ()
+    assert find_run(current_store(), run.id).asked == ()
 
 
 def test_an_endless_pattern_is_stopped(monkeypatch):
-    monkeypatch.setattr(selection, "_SECONDS_FOR_A_BATCH", 0.05)
+    monkeypatch.setattr("engine.recording.page._SECONDS_FOR_A_BATCH", 0.05)
     with pytest.raises(InvalidRequest, match="took too long"):
         show(keep(out(b"a" * 60 + b"!\n")), grep="(a+)+$")
 
 
 def test_a_slow_search_says_how_far_it_got(monkeypatch):
-    monkeypatch.setattr(selection, "_SECONDS_IN_ALL", -1)
-    monkeypatch.setattr(output, "_BATCH_BYTES", 1)
+    monkeypatch.setattr("engine.recording.page._SECONDS_IN_ALL", -1)
+    monkeypatch.setattr("engine.recording.lines._BATCH_BYTES", 1)
     run = keep(numbered(10), numbered(10, 11))
     page = show(run, grep="line 15")
     assert "No match in lines 1-10. The pattern is slow" in page[0]
@@ -168,7 +168,7 @@ def test_a_slow_search_says_how_far_it_got(monkeypatch):
 
 
 def test_a_run_past_the_limit_says_which_lines_are_gone(monkeypatch):
-    monkeypatch.setattr(segments, "RUN_LIMIT", 16_000)
+    monkeypatch.setattr(kept_run, "RUN_LIMIT", 16_000)
     run = keep(*(numbered(10, start) for start in range(1, 5000, 10)))
     page = show(run, grep="line 2500$")
     first, last = map(int, re.search(r"Lines (\d+)-(\d+) were not kept", page[1]).groups())
@@ -191,7 +191,7 @@ def test_reading_the_output_is_asking_for_more_and_reading_the_answer_is_not():
     run = keep(numbered(3))
     assert '"Lines":3' in show_answer(run)
     show(run, "2-3", grep="a b")
-    assert find_run(run.store, run.id).asked == ("show --grep 'a b' --lines 2-3",)
+    assert find_run(current_store(), run.id).asked == ("show --grep 'a b' --lines 2-3",)
 
 
 def in_reads(data):

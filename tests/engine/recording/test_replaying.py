@@ -1,16 +1,15 @@
 import os
-from pathlib import Path
 
 import pytest
 
 from engine.execution.events import Ending, How
 from engine.project import grant
+from engine.recording import frames, kept_run
+from engine.recording.folder import Folder
+from engine.recording.kept_run import find_run
+from engine.recording.replaying import replayable
+from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from engine.runs import segments
-from engine.runs.files import open_folder
-from engine.runs.kept_run import find_run
-from engine.runs.location import current_store
-from engine.runs.replaying import replayable
 from tests.kept_runs import PIN, keep, numbered
 from tests.runs import err, out
 from tests.support import envelope, write_companion
@@ -31,15 +30,15 @@ def replayed(run, companion=None):
 
 
 def forge_request(run, **request):
-    folder = next(Path(run.store.path).glob(f"*-{run.id}-*"))
-    (folder / "output.0").unlink()
-    descriptor = open_folder(str(folder))
-    writer = segments.SegmentWriter(descriptor)
-    writer.write_fields(segments.REQUEST, {"companion": "lines", "options": {}} | request)
-    writer.write_fields(segments.BEGIN, {"step": 7, "args": None})
-    writer.write_fields(segments.END, {"how": "exited", "exit_code": 0, "signal": "x"})
-    writer.close()
-    os.close(descriptor)
+    with Folder(os.path.join(run.place.path, run.name.text)) as folder:
+        writer = kept_run.SegmentWriter(folder).erased()
+        for kind, fields in {
+            frames.REQUEST: {"companion": "lines", "options": {}} | request,
+            frames.BEGIN: {"step": 7, "args": None},
+            frames.END: {"how": "exited", "exit_code": 0, "signal": "x"},
+        }.items():
+            writer.write((kind, 0, frames.json_line(fields)))
+        writer.close()
 
 
 @pytest.fixture
@@ -94,7 +93,7 @@ def test_with_trust_or_by_the_users_own_choice_it_is_loaded(own, project):
 
 
 @pytest.mark.parametrize("named", ["own", "companions/own.py", "../elsewhere.py:Own"])
-def test_no_spelling_in_a_forged_run_loads_code(own, project, named):
+def test_no_spelling_in_a_forged_run_loads_code(sandbox, own, project, named):
     write_companion(project.parent / "elsewhere.py", MARKS_ITS_LOADING)
     forge_request(own, companion=named)
     assert replayed(own).command == "log" and not os.path.exists("loaded")
@@ -127,7 +126,7 @@ def test_a_damaged_request_is_refused(request_):
 
 @pytest.mark.parametrize("companion", [None, "log"])
 def test_a_run_that_lacks_its_middle_gives_no_exact_count(monkeypatch, companion):
-    monkeypatch.setattr(segments, "RUN_LIMIT", 16_000)
+    monkeypatch.setattr(kept_run, "RUN_LIMIT", 16_000)
     run = keep(*(numbered(10, start) for start in range(1, 5000, 10)))
     result = replayed(run, companion)
     assert (result.error["Code"], result.data["Lines"]) == ("Cancelled", None)

@@ -10,11 +10,11 @@ from engine.execution.context import Context
 from engine.execution.events import Chunk, Ending, How, Output
 from engine.execution.request import Request
 from engine.execution.runner import execute
+from engine.recording import folder, kept_run
+from engine.recording.kept_run import FINISHED, RUNNING, find_run, list_runs
+from engine.recording.recorder import Recorder
+from engine.recording.store import current_store
 from engine.result.result import Result
-from engine.runs import files, segments
-from engine.runs.keeper import Keeper
-from engine.runs.kept_run import FINISHED, RUNNING, find_run, list_runs
-from engine.runs.location import current_store
 from tests.kept_runs import PIN, files_under, keep, lines_of, numbered, unpacked
 from tests.runs import EXITED, err, out
 from tests.support import write_companion
@@ -24,12 +24,12 @@ PASSWORD = "correct" + "-horse-battery"
 
 
 def live(events):
-    """Keep a run whose events come from a generator that is given the keeper."""
+    """Keep a run whose events come from a generator that is given the recorder."""
     request = Request("lines", ("make",))
-    keeper = Keeper(current_store(), request, PIN)
-    result = execute(request, keeper.attach(Context(lambda _: Output(events(keeper), "utf-8"))))
-    run_id = keeper.conclude(result)
-    keeper.finish(b"answer\n", 0)
+    recorder = Recorder(current_store(), request, PIN)
+    result = execute(request, recorder.attach(Context(lambda _: Output(events(recorder), "utf-8"))))
+    run_id = recorder.conclude(result)
+    recorder.finish(b"answer\n", 0)
     return result, run_id
 
 
@@ -84,9 +84,9 @@ def test_a_companion_that_fails_is_marked(tmp_path):
 def test_what_has_arrived_can_be_read_while_the_command_is_silent():
     seen = []
 
-    def events(keeper):
+    def events(recorder):
         yield out(b"first\n")
-        run = find_run(current_store(), keeper.id)
+        run = find_run(current_store(), recorder.id)
         seen.append((run.state, run.bytes_in, run.answer(), lines_of(run)))
         yield EXITED
 
@@ -108,9 +108,9 @@ def test_a_line_that_has_begun_is_shown_without_the_start_of_a_secret(printed, s
     monkeypatch.setenv("DEPLOY_TOKEN", PASSWORD)
     seen = []
 
-    def events(keeper):
+    def events(recorder):
         yield out(printed.encode())
-        seen.extend(lines_of(find_run(current_store(), keeper.id)).values())
+        seen.extend(lines_of(find_run(current_store(), recorder.id)).values())
         yield out(b"\n")
         yield EXITED
 
@@ -121,7 +121,7 @@ def test_a_line_that_has_begun_is_shown_without_the_start_of_a_secret(printed, s
 
 def test_the_first_process_can_conclude_a_run_whose_fork_was_lost():
     request = Request("lines", ("make",))
-    keeper = Keeper(current_store(), request, PIN)
+    recorder = Recorder(current_store(), request, PIN)
 
     def events():
         yield numbered(2)
@@ -129,18 +129,18 @@ def test_the_first_process_can_conclude_a_run_whose_fork_was_lost():
 
     if (pid := os.fork()) == 0:
         try:
-            execute(request, keeper.attach(Context(lambda _: Output(events(), "utf-8"))))
+            execute(request, recorder.attach(Context(lambda _: Output(events(), "utf-8"))))
         finally:
             os._exit(1)
     assert os.waitpid(pid, 0)[1] == 0
-    run_id = keeper.conclude(Result("", "Failed", error={"Code": "ParserFailed"}))
-    keeper.finish(b"lost\n", 125)
+    run_id = recorder.conclude(Result("", "Failed", error={"Code": "ParserFailed"}))
+    recorder.finish(b"lost\n", 125)
     run = find_run(current_store(), run_id)
     assert (run.answer(), run.exit_code, run.failure) == ("lost\n", 125, "ParserFailed")
     assert lines_of(run) == {1: b"line 1", 2: b"line 2"}
 
 
-def test_no_secret_reaches_the_disk(project, monkeypatch):
+def test_no_secret_reaches_the_disk(project, sandbox, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", PASSWORD)
     source = f"""
         class Own(Companion):
@@ -162,8 +162,8 @@ def test_no_secret_reaches_the_disk(project, monkeypatch):
     )
     keep(out(f"{TOKEN}\n".encode("utf-16")), err(f"{TOKEN}\n".encode()), encoding="utf-16")
     keep(ending=Ending(How.NO_PROGRAM, message=f"No such program: {TOKEN}"))
-    keeper = Keeper(current_store(), Request("lines"), PIN, typed=("echo", TOKEN))
-    keeper.finish(f"{TOKEN}\n".encode(), 0)
+    recorder = Recorder(current_store(), Request("lines"), PIN, typed=("echo", TOKEN))
+    recorder.finish(b"", 0, failure=TOKEN)
     find_run(current_store(), "last").note_asked(f"show --grep {TOKEN}")
 
     runs = (path for path in files_under(project / ".workbench") if path.parent.name != "runs")
@@ -201,7 +201,7 @@ def test_a_secret_that_the_companion_puts_beside_its_name_is_taken_out(tmp_path)
     assert lines_of(run) == {1: b"PASSWORD", 2: b"[REDACTED]"}
 
 
-def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project):
+def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project, sandbox):
     noise = bytes(range(11, 256))
     keep(out(b"needle" + noise + b"\n"), args=("needle", "\udcff"))
     assert not any(b"needle" in path.read_bytes() for path in files_under(project))
@@ -210,17 +210,19 @@ def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project):
 @pytest.mark.parametrize("room", range(6))
 def test_a_full_disk_changes_no_result_and_leaves_no_half_run(room, monkeypatch):
     keep()
-    write, left = files._write, iter(range(room))
+    write, left = folder.write_all, iter(range(room))
 
     def write_until_full(descriptor, data):
         if next(left, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
         write(descriptor, data)
 
-    monkeypatch.setattr(files, "_write", write_until_full)
+    monkeypatch.setattr(kept_run, "write_all", write_until_full)
     result, run_id = live(lambda _: iter([numbered(2), numbered(1), EXITED]))
     assert (result.outcome, result.data["Lines"], run_id) == ("Success", 3, None)
-    assert len(os.listdir(current_store().path)) == 3  # the first run, .gitignore and format
+    assert (
+        len(os.listdir(current_store().places[0].path)) == 3
+    )  # the first run, .gitignore and format
 
 
 def delete_only_files(folder):
@@ -233,7 +235,7 @@ def delete_only_files(folder):
 def test_a_run_whose_command_deletes_the_store_has_no_id(delete):
     def events(_):
         yield numbered(1)
-        delete(current_store().home)
+        delete(current_store().places[0].home)
         yield EXITED
 
     result, run_id = live(events)
@@ -241,7 +243,7 @@ def test_a_run_whose_command_deletes_the_store_has_no_id(delete):
 
 
 def test_past_the_limit_the_start_and_the_end_keep_their_numbers(monkeypatch):
-    monkeypatch.setattr(segments, "RUN_LIMIT", 16_000)
+    monkeypatch.setattr(kept_run, "RUN_LIMIT", 16_000)
     run = keep(*(numbered(10, start) for start in range(1, 5000, 10)))
     lines = lines_of(run)
     assert run.lacks_middle and {1, 700, 4400, 5000} <= lines.keys() and 2500 not in lines

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from engine.execution.request import Request
+from engine.recording import store
+from engine.recording.kept_run import find_run, list_runs
+from engine.recording.recorder import Recorder
+from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result
-from engine.runs import store
-from engine.runs.keeper import Keeper
-from engine.runs.kept_run import find_run, list_runs
-from engine.runs.location import current_store
 from tests.kept_runs import PIN, files_under, keep, lines_of, numbered
 from tests.runs import out
 
@@ -25,7 +25,7 @@ def ids():
 
 
 def folder_of(run):
-    return next(Path(run.store.path).glob(f"*-{run.id}*"))
+    return next(Path(run.place.path).glob(f"*-{run.id}*"))
 
 
 def name_at(seconds_ago, run_id="a2aaa", size=1):
@@ -42,19 +42,24 @@ def outside(tmp_path):
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("facts", "precious")]
 
 
-def test_runs_live_at_the_root_of_the_project(project, monkeypatch, tmp_path):
+def test_runs_are_in_the_state_folder_listed_by_project(project, monkeypatch, tmp_path):
     (project / "src").mkdir()
     monkeypatch.chdir(project / "src")
-    assert keep().store.home == str(project / ".workbench")
+    inside = keep()
+    assert inside.place.home == os.path.join(os.environ["XDG_STATE_HOME"], "workbench")
     monkeypatch.chdir(tmp_path)
-    assert keep().store.home == os.path.join(os.environ["XDG_STATE_HOME"], "workbench")
+    outside = keep()
+    assert ids() == [outside.id] and find_run(current_store(), inside.id).name == inside.name
     monkeypatch.chdir(project)
+    assert ids() == [inside.id] == [find_run(current_store(), "last").id]
+    assert current_store().clear() == (1, 0) and find_run(current_store(), outside.id)
+    assert sorted(os.listdir(project)) == ["src", "workbench.toml"]
     monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path / "elsewhere"))
-    assert keep().store.home == str(tmp_path / "elsewhere")
+    assert keep().place.home == str(tmp_path / "elsewhere")
 
 
 @pytest.mark.needs("git")
-def test_git_sees_nothing_whatever_the_repository_brought(project):
+def test_git_sees_nothing_whatever_the_repository_brought(sandbox, project):
     subprocess.run(["git", "init", "-q"], check=True)
     (project / ".workbench/runs").mkdir(parents=True)
     (project / ".workbench/runs/.gitignore").write_text("!*\n")
@@ -62,7 +67,7 @@ def test_git_sees_nothing_whatever_the_repository_brought(project):
     assert subprocess.check_output(["git", "status", "--porcelain"]) == b"?? workbench.toml\n"
 
 
-def test_only_the_owner_can_read_it(project):
+def test_only_the_owner_can_read_it(sandbox, project):
     (project / ".workbench/runs").mkdir(0o755, parents=True)
     keep(numbered(1))
     paths = [project / ".workbench", *(project / ".workbench").rglob("*")]
@@ -79,20 +84,20 @@ def test_a_home_that_holds_other_things_is_left_as_it_is(tmp_path, monkeypatch):
     assert tmp_path.stat().st_mode & 0o777 == 0o755
 
 
-def test_a_folder_that_cannot_be_made_costs_only_the_id(project):
+def test_a_folder_that_cannot_be_made_costs_only_the_id(sandbox, project):
     (project / ".workbench").touch()
     assert keep(numbered(1)) is None
     with pytest.raises(InvalidRequest, match=r"Cannot use .*WORKBENCH_HOME"):
         ids()
 
 
-def test_a_newer_format_is_neither_read_nor_changed(project):
+def test_a_newer_format_is_neither_read_nor_changed(sandbox, project):
     keep()
-    (project / ".workbench/runs/format").write_text("2\n")
+    (project / ".workbench/runs/format").write_text("3\n")
     before = files_under(project)
     assert keep() is None
     for action in (ids, current_store().clear):
-        with pytest.raises(InvalidRequest, match=r"format 2.*Upgrade"):
+        with pytest.raises(InvalidRequest, match=r"format 3.*Upgrade"):
             action()
     assert files_under(project) == before
 
@@ -114,18 +119,18 @@ def test_the_oldest_go_first_past_the_size(monkeypatch):
 def test_a_run_goes_after_fourteen_days():
     old, young = keep(), keep()
     for run, days in (old, 14.1), (young, 13.9):
-        folder_of(run).rename(Path(run.store.path, name_at(days * DAY, run.id)))
+        folder_of(run).rename(Path(run.place.path, name_at(days * DAY, run.id)))
     assert ids() == [young.id]
     keep()
-    assert not list(Path(old.store.path).glob(f"*{old.id}*")) and folder_of(young)
+    assert not list(Path(old.place.path).glob(f"*{old.id}*")) and folder_of(young)
 
 
 def test_a_run_that_goes_on_is_spared(monkeypatch):
     monkeypatch.setattr(store, "MOST_RUNS", 2)
-    keeper = Keeper(current_store(), Request("lines"), PIN)
+    recorder = Recorder(current_store(), Request("lines"), PIN)
     last = [keep().id for _ in range(3)][-1]
-    running = keeper.id
-    keeper.finish(b"", 0)
+    running = recorder.id
+    recorder.finish(b"", 0)
     assert ids() == [last, running]
 
 
@@ -134,7 +139,7 @@ def test_runs_that_are_all_killed_stay_within_the_limits(monkeypatch):
     for _ in range(8):
         if (pid := os.fork()) == 0:
             try:
-                Keeper(current_store(), Request("lines"), PIN).conclude(Result())
+                Recorder(current_store(), Request("lines"), PIN).conclude(Result())
             finally:
                 os._exit(0)
         os.waitpid(pid, 0)
@@ -145,12 +150,12 @@ def test_runs_that_are_all_killed_stay_within_the_limits(monkeypatch):
 
 def test_a_run_from_the_future_is_not_the_last():
     forged = keep()
-    folder_of(forged).rename(Path(forged.store.path, name_at(-999 * DAY, forged.id)))
+    folder_of(forged).rename(Path(forged.place.path, name_at(-999 * DAY, forged.id)))
     assert keep().id == find_run(current_store(), "LAST").id
 
 
 @pytest.mark.parametrize("link", [".workbench", ".workbench/runs"])
-def test_a_link_in_place_of_the_store_is_not_followed(project, outside, link):
+def test_a_link_in_place_of_the_store_is_not_followed(sandbox, project, outside, link):
     (project / link).parent.mkdir(exist_ok=True)
     (project / link).symlink_to(outside)
     assert keep() is None
@@ -158,7 +163,7 @@ def test_a_link_in_place_of_the_store_is_not_followed(project, outside, link):
         current_store().clear()
 
 
-def test_links_within_the_store_are_not_followed(project, outside):
+def test_links_within_the_store_are_not_followed(sandbox, project, outside):
     linked, hard = keep(), keep()
     runs = project / ".workbench/runs"
     (runs / name_at(99 * DAY)).symlink_to(outside)
@@ -219,7 +224,7 @@ def test_many_runs_at_once_are_all_kept_within_the_limit(monkeypatch):
     assert firsts == [b"line %d" % (child * 100) for child in range(6) for _ in range(5)]
 
 
-def test_a_copy_of_the_store_can_be_read(project, tmp_path, monkeypatch):
+def test_a_copy_of_the_store_can_be_read(sandbox, project, tmp_path, monkeypatch):
     run = keep(numbered(2))
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "moved"))
     assert len(lines_of(find_run(current_store(), run.id))) == 2

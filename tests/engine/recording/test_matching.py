@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.runs.matching import LineMatcher
+from engine.recording.page import LineMatcher
 
 PARTS = ("ask", "ASK", "kiss", "ski", "é", " ", ".", "^", "$", r"\b", "[ak]", "s?", "s*", "(?!ask)")
 TEXTS = ("ask", "ASK", "kiss", "a\u017fk", "K\u0130SS", "ski", "é", "É", " ", "s")

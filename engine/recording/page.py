@@ -1,0 +1,425 @@
+"""Writes one page of a kept run's output, as `workbench show` prints it.
+
+Invariants: a page fits its budget; every line that is not the command's starts with `[wb]`; and
+whatever was asked for and is not on the page is named, with the command that gives it.
+"""
+
+import re
+import shlex
+import signal
+import sys
+import time
+import warnings
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, compress, count, groupby, repeat
+from operator import contains
+from re import _parser  # type: ignore[attr-defined]  # `re` has no public way to parse a pattern
+from typing import Any, NamedTuple
+
+from engine.causes.printed import all_as_printed
+from engine.envelope.text.lines import ours, plural, theirs
+from engine.recording.frames import Frame
+from engine.recording.kept_run import FINISHED, KILLED, RUN_LIMIT, RUNNING, KeptRun
+from engine.recording.lines import LongLine, PickedLine, line_batches
+from engine.redaction.escapes import strip_escapes
+from engine.redaction.spans import REDACTED
+from engine.result.clipping import ELLIPSIS, escape_undecodable
+from engine.result.errors import InvalidRequest
+from engine.result.limits import MIB, Limit
+
+BUDGET = Limit("budget", 8192, 1024, 65_536)
+CONTEXT = Limit("context", 0, 0, 1000)
+_GREPS_SYNTAX = r"\\[|<>]|\[\[:"  # it means something else here, and so finds nothing
+
+# Seconds of CPU time, which a busy machine does not use up.
+_SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
+_SECONDS_A_BYTE = 1e-7  # added for a batch of long lines
+_RANGE = r"(?:(\d{1,15})(?:c(\d{1,15}))?)?(?:(-|:|\.\.)(\d{1,15})?)?"
+
+
+class LineRange(NamedTuple):
+    first: int = 1
+    last: int = sys.maxsize
+    column: int = 1  # where to start in the first line
+
+    @classmethod
+    def parse(cls, text: str) -> "LineRange":
+        """`A-B`, `A-`, `-B` or `A`. A may be followed by a column, as in `12c8001`."""
+        found = re.fullmatch(_RANGE, re.sub(r"[\s,_]", "", text.lower()), re.ASCII)
+        if not found or not (found[1] or found[4]):
+            raise InvalidRequest(f"--lines takes A-B, A- or A, such as 120-180, not {text!r:.40}.")
+        first = int(found[1] or 1)
+        last = int(found[4] or sys.maxsize) if found[3] else first
+        if last < max(first, 1):
+            raise InvalidRequest(
+                f"--lines {text} holds no line. Lines count from 1, and the lower number is first."
+            )
+        return cls(max(first, 1), last, max(int(found[2] or 1), 1))
+
+    def __str__(self) -> str:
+        start = f"{self.first}c{self.column}" if self.column > 1 else f"{self.first}"
+        if self.last == self.first:
+            return start
+        return f"{start}-{'' if self.last == sys.maxsize else self.last}"
+
+
+class PageRequest(NamedTuple):
+    lines: LineRange = LineRange()
+    grep: str | None = None
+    ignore_case: bool = False
+    context: int = CONTEXT.default
+    budget: int = BUDGET.default
+
+    def options(self) -> list[str]:
+        """As they are typed after `workbench show RUN`."""
+        words = []
+        if self.grep is not None:
+            gap = "=" if self.grep.startswith("-") else " "
+            words += [f"--grep{gap}{shlex.quote(self.grep)}"]
+            words += ["-i"] * self.ignore_case + [f"-C {self.context}"] * bool(self.context)
+        words += [f"--budget {self.budget}"] * (self.budget != BUDGET.default)
+        return words + [f"--lines {self.lines}"] * (self.lines != LineRange())
+
+
+def show_page(run: KeptRun, request: PageRequest) -> str:
+    """Also records that more was asked for. Raises InvalidRequest.
+
+    With `grep`, call it in the main thread: only a signal can stop an endless pattern.
+    """
+    BUDGET.check(request.budget)
+    CONTEXT.check(request.context)
+    pattern = None if request.grep is None else compile_pattern(request.grep, request.ignore_case)
+    selection = Selection(request.lines, pattern, request.context if pattern else 0, request.budget)
+    selection.read(run.frames())
+    run.note_asked(" ".join(["show", *request.options()]))
+    return _Page(run, request, selection).text()
+
+
+def show_answer(run: KeptRun) -> str:
+    if (answer := run.answer()) is not None:
+        return strip_escapes(answer)  # only a forged one has any
+    cause = {
+        RUNNING: "it goes on",
+        KILLED: "it was killed before it answered",
+        FINISHED: "the disk was full",
+    }[run.state]
+    raise InvalidRequest(
+        f"Run {run.id} has no answer on record: {cause}. For its output: workbench show {run.id}"
+    )
+
+
+class _Page:
+    def __init__(self, run: KeptRun, request: PageRequest, selection: "Selection") -> None:
+        self._run, self._request, self._selection = run, request, selection
+        self._heading = _ours(self._opening())
+        self._shortened: int | None = None  # the first line of a search that is shown in part
+
+    def text(self) -> str:
+        picked = self._selection.picked
+        rows = list(map(self._row, picked))
+
+        def page(shown: int) -> str:
+            return self._page(rows[:shown], self._rest(picked[shown].number))
+
+        whole = self._page(rows, self._rest(self._selection.unsearched_from))
+        if not picked or self._fits(whole):
+            return whole
+        shown = bisect_right(range(1, len(rows)), False, key=lambda n: not self._fits(page(n)))
+        return page(shown) if shown else self._part_of_a_line(picked[0])
+
+    def _fits(self, page: str) -> bool:
+        return len(page.encode()) <= self._request.budget
+
+    def _rest(self, first: int | None, column: int = 1) -> LineRange | None:
+        last = min(self._request.lines.last, self._selection.total_lines)
+        if self._run.state == RUNNING:
+            last = self._request.lines.last
+        return None if first is None else LineRange(first, last, column)
+
+    def _page(self, rows: list[str], rest: LineRange | None) -> str:
+        picked = self._selection.picked[: len(rows)]
+        body = list(rows)
+        for first, last in self._selection.missing:
+            if place := sum(line.number < first for line in picked) % max(len(rows), 1):
+                body.insert(place, _ours([f"lines {first}-{last} were not kept"]))
+                break
+        closing = ["Secrets are redacted."] * any(REDACTED in row for row in rows)
+        if self._shortened and picked and self._shortened <= picked[-1].number:
+            whole = f"workbench show {self._run.id} --lines {self._shortened}"
+            closing.append(f"Long lines are cut at {ELLIPSIS}. The first, whole: {whole}")
+        if rest and rest.column > 1:
+            closing.append(f"Line {rest.first} goes on: it has {picked[0].length:,} characters.")
+        if rest:
+            closing.append(f"More: {self._command_for(rest)}")
+        return self._heading + "".join(body) + _ours(closing)
+
+    def _command_for(self, rest: LineRange) -> str:
+        options = self._request._replace(lines=rest).options()
+        command = " ".join(["workbench show", self._run.id, *options])
+        if command.isprintable() and len(command.encode()) <= self._request.budget // 4:
+            return command
+        return f"the same command, with --lines {rest}"
+
+    def _column(self, line: PickedLine) -> int:
+        wanted = self._request.lines
+        return wanted.column if line.number == wanted.first and self._request.grep is None else 1
+
+    def _row(self, line: PickedLine) -> str:
+        if self._request.grep is None:
+            start = self._column(line) - 1
+            return _numbered(line, start, start + self._request.budget)
+        # A search shows the part around the match, so that one long line cannot fill its page.
+        most = self._request.budget // 4
+        is_long = line.length > most or _size(line, 0, most) > most
+        start = max((line.match_at or 0) - most // 16, 0) if is_long else 0
+        length = bisect_right(range(1, most), most, key=lambda n: _size(line, start, start + n))
+        if start or length < line.length:
+            self._shortened = self._shortened or line.number
+        return _numbered(line, start, start + length)
+
+    def _part_of_a_line(self, line: PickedLine) -> str:
+        start = self._column(line) - 1
+
+        def page(length: int) -> str:
+            row = _numbered(line, start, start + length)
+            return self._page([row], self._rest(line.number, start + length + 1))
+
+        lengths = range(1, min(self._request.budget, line.length - start))
+        return page(bisect_right(lengths, False, key=lambda n: not self._fits(page(n))))
+
+    def _opening(self) -> list[str]:
+        run, selection = self._run, self._selection
+        lines = plural(selection.total_lines, "line")
+        if run.state == RUNNING:
+            first = f"Run {run.id} is still running. {lines} so far."
+        elif run.state == KILLED:
+            first = f"Run {run.id} was killed, so its output may be incomplete. {lines} arrived."
+        else:
+            first = f"Run {run.id}: exit {run.exit_code}. {lines}{', stopped early' * run.stopped}."
+        opening = [f"{first} {self._finding()}".rstrip()]
+        if not selection.matches and re.search(_GREPS_SYNTAX, self._request.grep or ""):
+            opening.append(r"The syntax is Python's, not grep's: write a|b, (a), \b and \d.")
+        if run.lacks_middle:
+            lost = "".join(f" Lines {a}-{b} were not kept." for a, b in selection.missing[:1])
+            limit = RUN_LIMIT // MIB
+            opening.append(f"Past {limit} MiB, a run keeps only its start and its end.{lost}")
+        elif selection.missing:
+            opening.append("Part of this run cannot be read: its files are damaged.")
+        return opening
+
+    def _finding(self) -> str:
+        selection, wanted = self._selection, self._request.lines
+        if wanted.first > max(selection.total_lines, 1):
+            return f"There is no line {wanted.first}."
+        if self._request.grep is None:
+            return ""
+        last = min(wanted.last, selection.total_lines)
+        last = selection.unsearched_from - 1 if selection.unsearched_from else last
+        is_all = (wanted.first, last) == (1, selection.total_lines)
+        where = "" if is_all else f" in lines {wanted.first}-{last}"
+        slow = " The pattern is slow, so the search stopped." * bool(selection.unsearched_from)
+        count = selection.matches
+        matches = f"{count:,} match{'es' * (count > 1)}" if count else "No match"
+        return f"{matches}{where}.{slow}"
+
+
+def _ours(sentences: list[str]) -> str:
+    return "".join(ours(sentence) + "\n" for sentence in sentences)
+
+
+def _part(line: PickedLine, start: int, end: int) -> str:
+    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < line.length)
+    return theirs(escape_undecodable(before + line.part(start, end) + after))
+
+
+def _size(line: PickedLine, start: int, end: int) -> int:
+    return len(_part(line, start, end).encode())
+
+
+def _numbered(line: PickedLine, start: int, end: int) -> str:
+    return f"{line.number}: {_part(line, start, end)}\n"
+
+
+class Selection:
+    """`picked` holds all that was asked for, or else more than fits in `enough` bytes."""
+
+    def __init__(
+        self, wanted: LineRange, pattern: re.Pattern[str] | None, context: int, enough: int
+    ) -> None:
+        self.picked: list[PickedLine] = []
+        self.total_lines = 0
+        self.matches = 0
+        self.missing: list[tuple[int, int]] = []  # the first and last of lines that were not kept
+        self.unsearched_from: int | None = None  # where a slow search gave up
+        self._wanted, self._pattern, self._context = wanted, pattern, context
+        self._matcher = LineMatcher(pattern) if pattern else None
+        self._room = enough
+        self._most_for_a_line = enough // 8  # a page may shorten a long one, though not this far
+        self._is_full = False
+        self._before: deque[PickedLine] = deque(maxlen=context)
+        self._context_ends = 0
+        self._give_up = time.process_time() + _SECONDS_IN_ALL
+
+    def read(self, frames: Iterable[Frame]) -> None:
+        """A search needs the main thread, where alone a signal can stop a pattern."""
+        # A match just before the range has context within it, as when a page ends between them.
+        first, last = self._wanted.first - self._context, self._wanted.last
+        for batch in line_batches(frames, self._long_line):
+            if batch.first > self.total_lines + 1:
+                self.missing.append((self.total_lines + 1, batch.first - 1))
+                self._before.clear()
+            self.total_lines = batch.first + batch.size - 1
+            is_done = self.unsearched_from or (self._is_full and not self._pattern)
+            if is_done or batch.first > last or self.total_lines < first:
+                continue
+            if batch.long_line:
+                self._take_long_line(batch.first, batch.long_line)
+                continue
+            start = max(first, batch.first)
+            texts = all_as_printed(batch.data)[start - batch.first : last - batch.first + 1]
+            if not self._pattern:
+                for number, text in enumerate(texts, start):
+                    self._pick(PickedLine(number, text))
+            elif time.process_time() > self._give_up and start > self._wanted.first:
+                self.unsearched_from = start
+            else:
+                with _stopped_after(_SECONDS_FOR_A_BATCH + len(batch.data) * _SECONDS_A_BYTE):
+                    self._search(self._pattern, start, texts)
+
+    def _long_line(self) -> LongLine:
+        return LongLine(self._wanted.column, self._search_a_piece if self._pattern else None)
+
+    def _search_a_piece(self, text: str, start: int) -> re.Match[str] | None:
+        assert self._pattern
+        if self.unsearched_from:
+            return None
+        # A search cannot go on from within a line, so here a slow one is refused.
+        with _stopped_after(max(self._give_up + _SECONDS_FOR_A_BATCH - time.process_time(), 1e-3)):
+            return self._pattern.search(text, start)
+
+    def _take_long_line(self, number: int, long_line: LongLine) -> None:
+        if self._pattern:
+            line = long_line.picked(number)
+            self.matches += line.match_at is not None and number >= self._wanted.first
+            self._pick_near_match(line)
+        else:
+            self._pick(long_line.picked(number, from_column=number == self._wanted.first))
+
+    def _search(self, pattern: re.Pattern[str], start: int, texts: list[str]) -> None:
+        assert self._matcher
+        hits = [start + place for place in self._matcher.places(texts)]
+        self.matches += len(hits) - bisect_left(hits, self._wanted.first)
+        if self._is_full:
+            return
+        if self._context and (hits or start <= self._context_ends):
+            for number, text in enumerate(texts, start):
+                self._pick_near_match(_searched(pattern, number, text))
+        elif self._context:
+            ending = texts[-self._context :]
+            self._before.extend(map(PickedLine, count(start + len(texts) - len(ending)), ending))
+        else:
+            for number in hits:
+                self._pick_near_match(_searched(pattern, number, texts[number - start]))
+
+    def _pick_near_match(self, line: PickedLine) -> None:
+        if line.match_at is not None:
+            while self._before:
+                self._pick(self._before.popleft())
+            self._pick(line)
+            self._context_ends = line.number + self._context
+        elif line.number <= self._context_ends:
+            self._pick(line)
+        else:
+            self._before.append(line)
+
+    def _pick(self, line: PickedLine) -> None:
+        if not self._is_full and line.number >= self._wanted.first:
+            self._is_full = self._room < 0
+            self.picked.append(line)
+            self._room -= min(len(line.text), self._most_for_a_line) + 1
+
+
+def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of what [[ may mean in a later Python
+            return re.compile(text, re.IGNORECASE if ignore_case else 0)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InvalidRequest(
+            f"--grep is not a regular expression: {error}. To find ( [ * + ? or a backslash "
+            "itself, put a backslash before it."
+        ) from None
+
+
+def _searched(pattern: re.Pattern[str], number: int, text: str) -> PickedLine:
+    match = pattern.search(text)
+    return PickedLine(number, text, match.start() if match else None)
+
+
+@contextmanager
+def _stopped_after(seconds: float) -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise InvalidRequest(
+            "--grep took too long and was stopped. A repeat inside a repeat, as in (a+)+, or a "
+            "leading .* can take for ever. Simplify the pattern."
+        )
+
+    previous = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+_SHORTEST_WORD, _MOST_WORDS = 3, 10
+
+
+class LineMatcher:
+    def __init__(self, pattern: re.Pattern[str]) -> None:
+        self._pattern = pattern
+        self._words: list[str] = []
+        with suppress(RecursionError), warnings.catch_warnings(action="ignore"):
+            self._words = _one_of(_parser.parse(pattern.pattern, pattern.flags))
+
+    def places(self, texts: list[str]) -> list[int]:
+        """Those of the texts that match, rising."""
+        words, compared = self._words, texts
+        if words and self._pattern.flags & re.IGNORECASE:
+            words = list(map(str.lower, words))
+            # Outside ASCII, `re` takes more letters to be alike than `lower` does.
+            compared = [text.lower() if text.isascii() else words[0] for text in texts]
+        if not words:
+            return list(compress(count(), map(self._pattern.search, texts)))
+        found = (compress(count(), map(contains, compared, repeat(word))) for word in words)
+        places = sorted({*chain.from_iterable(found)})
+        return list(compress(places, map(self._pattern.search, map(texts.__getitem__, places))))
+
+
+def _one_of(sequence: Any) -> list[str]:
+    """Words of which every match has one. Empty if no useful ones are known."""
+    useful = (
+        words
+        for words in _choices(sequence)
+        if 0 < len(words) <= _MOST_WORDS and min(map(len, words)) >= _SHORTEST_WORD
+    )
+    return max(useful, key=lambda words: min(map(len, words)), default=[])
+
+
+def _choices(sequence: Any) -> Iterator[list[str]]:
+    for is_plain, parts in groupby(sequence, lambda part: _is_ascii_literal(*part)):
+        if is_plain:
+            yield ["".join(chr(code) for _, code in parts)]
+            continue
+        for kind, value in parts:
+            if kind is _parser.BRANCH and all(branches := list(map(_one_of, value[1]))):
+                yield list(chain.from_iterable(branches))
+            elif kind is _parser.SUBPATTERN and not value[1]:  # a group that turns on no flag
+                yield _one_of(value[3])
+
+
+def _is_ascii_literal(kind: object, value: Any) -> bool:
+    return kind is _parser.LITERAL and value < 128
