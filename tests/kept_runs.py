@@ -3,7 +3,7 @@
 import zlib
 
 from engine.envelope.pin import Pin
-from engine.execution.context import Context
+from engine.execution.context import live_context
 from engine.execution.events import Output
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
@@ -21,7 +21,7 @@ def keep(*chunks, companion="lines", args=("make",), ending=EXITED, store=None, 
     store = store or current_store()
     request = Request(str(companion), args, Options().updated(options))
     recorder = Recorder(store, request, PIN)
-    context = Context(lambda _: Output([*chunks, ending], request.options.encoding))
+    context = live_context(lambda _: Output([*chunks, ending], request.options.encoding))
     result = execute(request, recorder.attach(context))
     run_id = recorder.conclude(result)
     recorder.finish(PIN.fit(result, run_id).text + b"\n", result.provenance.exit_status)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.execution.events import READ_SIZE, STREAMS, Chunk, Ending, How
+from engine.recording.frames import decoded, encoded, events_in, frames_of
 from engine.recording.recording_file import read_recording, recording_lines
 from engine.result.errors import FixtureError
 from tests.engine.made_runs import SUCCEEDED, err, out
@@ -16,13 +17,21 @@ pieces = (
     st.binary() | st.text().map(str.encode) | st.sampled_from([b"\r\n", b"\0", b"\xef\xbb\xbf"])
 )
 chunks = st.builds(Chunk, st.sampled_from(STREAMS), pieces, st.integers(0, 2))
+texts = st.binary().map(lambda data: data.decode("utf-8", "surrogateescape"))
 endings = st.builds(
     Ending,
     st.sampled_from(How),
-    st.none() | st.integers(0, 255),
+    st.none() | st.integers(0, 2**32),
     st.integers(0, 86_400_000),
-    st.none() | st.integers(1, 64),
-    st.binary().map(lambda data: data.decode("utf-8", "surrogateescape")),
+    **{
+        name: {
+            bool: st.booleans(),
+            str: texts,
+            dict: st.dictionaries(texts, texts, max_size=2),
+        }.get(type(default), st.just(default) | st.integers(1, 64))
+        for name, default in Ending._field_defaults.items()
+        if name not in ("exit_code", "at_ms")
+    },
 )
 
 
@@ -45,6 +54,13 @@ def test_any_bytes_come_back_with_their_stream_order_and_time(tmp_path, written,
     assert all(isinstance(json.loads(line), dict) for line in text.split("\n")[:-1])
     *events, last = read(tmp_path, text.replace("\n", newline).encode())
     assert (arrivals(events), last) == (arrivals(written), ending)
+
+
+@given(written=st.lists(chunks, max_size=8), ending=endings)
+def test_the_binary_form_gives_them_back_too(written, ending):
+    events = [*written, ending]
+    data = b"".join(encoded(frame) for event in events for frame in frames_of(event))
+    assert list(events_in(decoded(data))) == events
 
 
 def test_each_line_of_output_is_a_line_of_the_file_with_no_time_on_it():
