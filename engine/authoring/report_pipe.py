@@ -37,6 +37,8 @@ def main(words: list[str]) -> int:
             relay.start()
             status = _run([_VARIABLE.sub(_value_of, word) for word in words])
         relay.join()
+        if os.path.isfile(path):  # the tool renamed a file into the pipe's place
+            _copy_to_stdout(os.open(path, os.O_RDONLY))
     return status
 
 

@@ -53,6 +53,7 @@ def run_companion(
         input_stream,
         companion.changes_form is True,
         tuple(companion.started_through),
+        report_files=tuple(map(os.fsdecode, companion.report_files)),
     )
     reducer = Reducer(companion, scope, invocation.deadline)
     output = context.source(launch)
@@ -139,6 +140,9 @@ def _mistake_in_fields(companion: Companion) -> str | None:
         return "success_codes must be a tuple of integers, such as (0, 1)."
     if isinstance(companion.started_through, str):
         return "started_through must be a tuple of words."
+    globs = companion.report_files
+    if isinstance(globs, str) or not _all(globs, lambda each: isinstance(each, str | os.PathLike)):
+        return 'report_files must be a tuple of globs, such as ("build/*.xml",).'
     if not isinstance(companion.env, Mapping) or not _all(companion.env, is_variable_name):
         return "env must be a dict of variables."
     if isinstance(companion.long_records, str) and companion.long_records not in _LONG_RECORDS:

@@ -56,7 +56,12 @@ class Context(NamedTuple):
 
 def live_source(launch: Launch) -> Output:
     if launch.options.input is None:
-        return Output(process_events(launch), launch.options.encoding)
+        events = process_events(launch)
+        if launch.report_files:
+            from engine.execution.report_files import with_reports  # most companions read none
+
+            events = with_reports(events, launch)
+        return Output(events, launch.options.encoding)
     from engine.execution.saved_output import saved_events  # most runs start a command
 
     return Output(saved_events(launch.options.input, launch), launch.options.encoding)

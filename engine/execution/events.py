@@ -58,6 +58,7 @@ class Launch(NamedTuple):
     input_stream: str = STDOUT  # the one that saved output stands for
     changes_form: bool = False  # so the output for people is not the raw output
     launcher: tuple[str, ...] = ()  # a companion's own program, which starts `argv`
+    report_files: tuple[str, ...] = ()  # globs, from the command's folder
 
 
 class Output(NamedTuple):

@@ -14,11 +14,12 @@ from engine.execution.events import STDERR, STREAMS, Ending, How
 from engine.execution.intake import STDERR_TAIL, Received
 from engine.execution.reducer import PARSE_GRACE, Reducer
 from engine.execution.request import Options
+from engine.redaction.multiline import MultilineMask
 from engine.result import codes
 from engine.result.error_report import error_report
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
-from engine.result.limits import MAX_ITEMS
+from engine.result.limits import MAX_ITEMS, MIB, REPORTS_LIMIT
 from engine.result.lists import has_lost_items
 from engine.result.remarks import Remarks
 from engine.result.result import Lineage, Provenance, Result, TaskReport, assembled, ordered_reasons
@@ -67,6 +68,7 @@ def conclude(
             lost_records=reducer.lost_records,
             stdout=received.stdout,
             stderr=received.stderr,
+            reports={path: MultilineMask().text(text) for path, text in ending.reports.items()},
             lines_end_in_cr=received.lines_end_in_cr,
             is_complete=lambda: not failures(),
         )
@@ -229,6 +231,12 @@ def _failures(
         message = (
             f"Stdout has {received.stdout_bytes:,} bytes, over the capture limit of "
             f"{options.capture_limit:,}. Narrow the request, or raise --capture-limit."
+        )
+        yield Failure(codes.CAPTURE_LIMIT, message, reason=codes.CAPTURE_LIMIT)
+    if lost := ending.lost_reports:
+        message = (
+            f"{lost:,} of the report files could not be read, or took them past the limit of "
+            f"{REPORTS_LIMIT // MIB} MiB in all. Narrow the run, or the files that are named."
         )
         yield Failure(codes.CAPTURE_LIMIT, message, reason=codes.CAPTURE_LIMIT)
     if lost := reducer.lost_records:

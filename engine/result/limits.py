@@ -31,3 +31,4 @@ CAPTURE_LIMIT = Limit("capture-limit", 4 * MIB, 1024, 256 * MIB)
 TRANSFORM_CAPTURE_LIMIT = CAPTURE_LIMIT._replace(default=64 * MIB)  # a file cannot be narrowed
 DEFAULT_TIMEOUT = 600
 LONGEST_TIMEOUT = 86_400
+REPORTS_LIMIT = 32 * MIB  # of the report files of one command
