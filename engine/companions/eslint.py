@@ -1,49 +1,136 @@
-"""ESLint's problems, read from its JSON document. A config may print other lines around it."""
+"""ESLint's problems, read from its default report or from its JSON document."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from engine import Capture, Diagnostics, Record, Unsupported
 
 NO_REPORT = re.compile(
-    r"--(help|version|init|env-info|print-config|inspect-config|mcp|stats|format|output-file)(=.*)?"
-    r"|-[hvfo].*"
+    r"--(help|version|init|env-info|print-config|inspect-config|mcp|output-file)\b.*|-[hvo].*"
 )
-DOCUMENT = re.compile(r'\[(\]$|\{")')
-# The cause, under its "Oops!"
-CRASH = re.compile(r"^ESLint: \d.*\n\n(.+(?:\n(?!Require stack:)\S.*)?)", re.MULTILINE)
+FORMAT = re.compile(r"(?:--format[= ]|-f[= ]?)(\S*).*")
+DOCUMENT = re.compile(r'\[(\]\s*$|\{"filePath":)')
+FILE = re.compile(r"(?:(?:/|[A-Za-z]:\\|\\\\)[^:]*|[\w.@/\\-]+)\.[A-Za-z]\w*$|<text>$")
+PROBLEM = re.compile(r"\s+(\d+):(\d+)\s+(error|warning)\s+(.*)")
+RULE = re.compile(r"\s\s([@\w][\w/@.-]*)$")  # after the last line of a message
+TOTALS = re.compile(r"✖ \d+ problems? \((\d+) errors?, (\d+) warnings?\)$")
+FIXABLE = re.compile(r"  (\d+) errors? and (\d+) warnings? potentially fixable with the `--fix`")
+VERSION = re.compile(r"ESLint: \d+\.\d+\S*$")  # stands above the cause of a crash
+OTHER_FORMAT = re.compile(r"\d+ problems?$")
 LINE_BREAK = re.compile("\r\n|[\r\n\u2028\u2029]")
+MOST_LINES = 50  # of one message
 
 
 class Eslint(Diagnostics):
     """Problems that ESLint finds."""
 
-    command = ("eslint", "--format=json")
+    command = ("eslint",)
+    recognized_by = (
+        r"✖ \d+ problems? \(\d+ errors?, \d+ warnings?\)$|Oops! Something went wrong! :\($"
+        r'|ESLint found too many warnings|\[\{"filePath":"'
+    )
     changes_form = True
     record_limit = 256 << 20  # the document is one line, with the source of each file at fault
 
     def __init__(self) -> None:
-        self.has_report = False
+        self.has_report = self.has_other_lines = False
+        self.path: str | None = None
+        self.problem: tuple[str, ...] = ()  # its line, column and severity, until its rule is read
+        self.message: list[str] = []
+        self.unsummed: Counter[str] = Counter()  # problems since the last totals, by severity
         self.fixable = 0
         self.too_many_warnings = ""  # in ESLint's words
+        self.crash: list[str] | None = None
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        for word in args[: args.index("--")] if "--" in args else args:
-            if NO_REPORT.fullmatch(word):
+        flags = args[: args.index("--")] if "--" in args else args
+        form = ["--format=json"]
+        for word, following in zip(flags, [*flags[1:], ""], strict=False):
+            if named := FORMAT.fullmatch(f"{word} {following}"):
+                form, self.changes_form = [], named[1] == "json"
+            if NO_REPORT.fullmatch(word) or (named and named[1] not in ("json", "stylish")):
                 raise Unsupported(f"With {word}, eslint prints no report to read. Leave it out.")
-        return [*self.command, *args]
+        return [*self.command, *form, *args]
 
     def on_record(self, record: Record) -> None:
-        if record.stream == "stdout" and DOCUMENT.match(record.text):
+        if DOCUMENT.match(record.text):
             try:
                 self.on_document(record.json)
             except (LookupError, TypeError):
                 self.unrecognized(f"not `eslint --format=json`: {record.text[:200]}")
-        elif record.plain.startswith("ESLint found too many warnings"):
-            self.too_many_warnings = record.plain
+            return
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        if self.path and (problem := PROBLEM.match(line)):
+            self.end_problem()
+            self.problem, self.message = problem.groups()[:3], [problem[4]]
+            if RULE.search(problem[4]):
+                self.end_problem()
+        elif FILE.match(line) and self.crash is None:
+            self.end_problem()
+            self.path = line
+        elif (self.unsummed or self.problem) and (
+            totals := TOTALS.match(line.replace("\xa0", " "))
+        ):
+            self.on_totals(Counter(error=int(totals[1]), warning=int(totals[2])))
+            self.ignore(record)
+        elif self.problem:
+            self.on_message(line)
+        elif self.has_report and (fixable := FIXABLE.match(line)):
+            self.fixable += int(fixable[1]) + int(fixable[2])
+            self.ignore(record)
+        elif line.startswith("ESLint found too many warnings"):
+            self.too_many_warnings = line
         else:
+            self.on_other_line(record, line)
+
+    def on_message(self, text: str) -> None:
+        if text:
+            self.message.append(text)
+            del self.message[MOST_LINES:-1]
+
+    def end_problem(self) -> None:
+        if not self.problem:
+            return
+        if ending := RULE.search(self.message[-1]):
+            self.message[-1] = self.message[-1][: ending.start()].rstrip()
+        (line, column, severity), (message, *detail) = self.problem, self.message
+        self.problem, self.message = (), []
+        self.unsummed[severity] += 1
+        self.report(
+            message,
+            path=self.path,
+            line=int(line) or None,
+            column=int(column) or None,
+            severity=severity,
+            code=ending[1] if ending else None,
+            detail=detail,
+        )
+
+    def on_totals(self, totals: Counter[str]) -> None:
+        self.end_problem()
+        if totals != self.unsummed:
+            self.unrecognized(f"eslint counts {totals.total()} problems, but lists others.")
+        self.has_report, self.path, self.unsummed = True, None, Counter()
+
+    def on_other_line(self, record: Record, line: str) -> None:
+        if VERSION.match(line):
+            self.crash = []
+        elif self.crash is not None and line and line != "Require stack:" and len(self.crash) < 2:
+            self.crash.append(line)
+        elif self.crash:
+            self.end_crash()
+        elif OTHER_FORMAT.match(line):
+            self.unrecognized(f"not eslint's default format: {line}")
+        if line:
+            self.has_other_lines = True
             self.other(record)
+
+    def end_crash(self) -> None:
+        if self.crash:
+            self.command_failed(" ".join(line for line in self.crash if line[0] != " "))
+        self.crash = None
 
     def on_document(self, files: Any) -> None:
         self.has_report = True
@@ -62,14 +149,19 @@ class Eslint(Diagnostics):
                 )
 
     def explains_exit(self, exit_code: int) -> bool:
-        """With --quiet, the warnings that were too many are not in the document."""
+        """With --quiet, the warnings that were too many are not in the report."""
         return bool(self.counts["error"] or (self.too_many_warnings and self.counts["warning"]))
 
     def parse(self, capture: Capture) -> dict[str, Any]:
-        if capture.exit_code and (crash := CRASH.search(capture.stderr)):
-            self.command_failed(crash[1].replace("\n", " "))
-        elif not self.has_report and not capture.exit_code and capture.complete:
-            self.unrecognized("eslint printed no JSON report.")
+        self.end_problem()
+        self.end_crash()
+        if capture.complete and self.unsummed:
+            self.command_failed("eslint's report ends before its totals.")
+        elif capture.complete and capture.exit_code is None and not self.has_report:
+            if self.too_many_warnings:
+                self.command_failed(self.too_many_warnings)
+            elif self.has_other_lines:  # a clean run prints nothing
+                self.unrecognized("eslint printed no report.")
         data = super().parse(capture)
         if capture.complete and self.items.total:
             self.for_people(self.count_in_words(data))

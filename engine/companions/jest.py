@@ -1,143 +1,317 @@
-"""Results of a Jest run, read from a reporter that writes where no test prints.
+"""Results of a Jest run, read from its default, verbose or agent report, or from `jest --json`.
 
-Each line is a part of what `jest --json` gives. That flag is not used: Jest writes nothing for it
-after --bail, and crashes if a test compared a circular value.
+Jest prints each file's header, then what its tests logged, then a `●` heading for each error. All
+lines under a heading are indented, so another program's line may stand among them.
 """
 
-import functools
-import os
 import re
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Sequence
 from typing import Any
 
-from engine import REPORT_PIPE, Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported
 
-REPORTER = os.path.abspath(__file__).removesuffix(".py") + "_files/reporter.cjs"
-NO_TEST_RUN = re.compile(
-    r"--(help|version|init|list-?tests|show-?config|clear-?cache|watch(-?all)?)(=true)?|-[hv]",
-    re.IGNORECASE,
+NO_TEST_RUN = re.compile(r"(?i)--(help|version|list-?tests|show-?config|watch(-?all)?)(=true)?")
+# A project's name may stand before the path. Vitest's headings have ` > ` or ` [ `.
+HEADER = re.compile(r" ?(PASS|FAIL) +((?:(?! [>[] )[^\t])+\.\w+)(?: \([^()]*\))?$")
+CONSOLE = re.compile(r"(  |    )console\.(\w+)(?: (\S+:\d+))?$")
+TOTALS = re.compile(r"(Test Suites|Tests): +((?:\d+ \w+, )*(?:\d+ of )?\d+ total)$")
+ROUTINE = re.compile(
+    r"  +[✓✕○✎√×] | › |   [•↳] |Snapshots?(:| Summary)|Time:  |Seed:  |Ran all test suites"
+    r"|\(Use `node --trace-"
+    r'|\{"(folder":"|name":".*"assertionResults":|testResults":\[\])'  # in recordings of 0.2.0
 )
-# What these print is only in the report for people.
-LISTING = re.compile(r"(?i)--(json|coverage|collect-?coverage|detect-?open-?handles)(=true)?")
-FRAME = re.compile(r" +at (?:.*? \(|async )?(?:file://)?(.*?)(?::(\d+):\d+\)?|[)>])")
-NOT_THE_PROJECT = re.compile(r"(^|/)node_modules/|^node:")
-# In the report for people: the marked line of an excerpt, and the frame that it belongs to.
-EXCERPT = re.compile(r"> +(\d+) \| (.*)\n(?:.*\n){1,12}? +at .*?([^/( ]+:\1):\d")
-FILE_FAILED = re.compile(r"^ *● Test suite failed to run$", re.MULTILINE)
-ADVICE = re.compile(r"Jest encountered an unexpected token.*?Details:", re.DOTALL)
+NODE_WARNING = re.compile(r"\(node:\d+\) (.*Warning: .*)")
+ASKED_FOR = re.compile(r"File +\| +% Stmts|=+ Coverage summary|Jest has detected the following")
 RUN_FAILED = re.compile(
-    r"Jest: .*[cC]overage.*|No tests found.*|process\.exit called with.*"
-    r"|(Validation Error|Unrecognized CLI Parameters?):\n\n.*"
+    r"Jest: .*(?:threshold|[cC]overage data).*|No tests found(?!, exiting with code 0)[,\n].*"
+    r"|Test run was interrupted.| *● +process\.exit called with.*"
 )
+BAD_SETTINGS = re.compile(r"● (.*Error|Unrecognized CLI Parameters?|Multiple configs found):?$")
+FILE_FAILED = "Test suite failed to run"
+FRAME = re.compile(r"at (?:.*? \(|async )?(?:file://)?(.*?)(?::(\d+):\d+\)?|[)>])")
+NOT_THE_PROJECT = re.compile(r"(^|[/\\])node_modules[/\\]|^(node:|internal/)")
+EXCERPT = re.compile(r"(>)? *(\d*) ?\|(?: (.*))?")
+ADVICE = re.compile(r" *Jest encountered an unexpected token.*?Details:", re.DOTALL)
+TEST_FILE = re.compile(r"[.-](test|spec)\.|__tests__")
+MOST_LINES = 200  # of each end of an error
+MOST_LOGGED = 50  # calls of `console` in one file
+
+
+class Logged:
+    """One call of `console`. Jest says where it was made, but not by which test."""
+
+    def __init__(self, method: str, place: str | None, indent: str) -> None:
+        self.method, self.place, self.indent = method, place, indent
+        self.lines: list[str] = []
+
+    def may_precede(self, file: str, line: int) -> bool:
+        """Whether the test that failed at this line of this file can have made the call."""
+        path, _, number = (self.place or ":0").rpartition(":")
+        if path and file.endswith(path):
+            return not line or 0 <= line - int(number) < 30
+        return not TEST_FILE.search(path)
 
 
 class Jest(TestReport):
     """Results of a Jest run."""
 
     command = ("jest",)
-    started_through = (*REPORT_PIPE, f'NODE_OPTIONS+= --require "{REPORTER}"')
-    streams = ("stdout",)
-    changes_form, short_form = True, False
-    record_limit = 256 << 20  # a saved document is one line
-    bare_messages = r"(expect|assert\.\w+)\(.*"  # these name only the matcher
+    recognized_by = (
+        r"Test Suites: .*\d total$| ?FAIL [^>\t[]*\.[cm]?[jt]sx?(?: \(.*\))?$"
+        r"|No tests found, exiting with code |● Validation Error:| +● +process\.exit called with "
+    )
+    record_limit = 256 << 20  # `--json` prints one line
+    long_records = "shorten"
+    bare_messages = r"(expect|assert(\.\w+)?)\(.*"  # these name only the matcher
 
     def __init__(self) -> None:
-        self.folder = ""  # paths are given from it
-        self.has_finished = False
-        self.remarks: list[str] = []
+        self.file = ""
+        self.is_repeat = False  # whether this file's failures were read before the recap
+        self.title: str | None = None  # of the open heading
+        self.errors: list[list[str]] = []  # the lines under each heading with that title
+        self.heading_stream = ""
+        self.logging: dict[str, Logged] = {}  # by stream: the call whose lines are being read
+        self.logged: deque[Logged] = deque(maxlen=MOST_LOGGED)  # by this file
+        self.logged_ahead: deque[Logged] = deque(maxlen=MOST_LOGGED)  # verbose: before its header
+        self.bad_settings = ""
+        self.document: Any = None
+        self.has_obsolete_snapshots = False
+        self.summaries: Counter[str] = Counter()  # the streams that they came on
+        self.doubts: set[str] = set()
+        self.has_named_passes = False
+        self.start_run()
+
+    def start_run(self) -> None:
+        self.seen: Counter[str] = Counter()  # headers and failed tests, to check the totals by
+        self.failed_files: set[str] = set()
+        self.is_in_recap = False
+        self.suites: Counter[str] | None = None
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        for word in args[: args.index("--")] if "--" in args else args:
-            if NO_TEST_RUN.fullmatch(word):
-                raise Unsupported(f"With {word}, jest has no finished run to report.")
-            if LISTING.fullmatch(word):
-                self.note("ArgumentIgnored")
-                self.remarks.append(f"Not shown: what {word} prints.")
+        for word in filter(NO_TEST_RUN.fullmatch, args):
+            raise Unsupported(f"With {word}, jest has no finished run to report.")
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        match record.json:
-            case {"folder": str(folder)}:
-                self.folder = folder + "/"
-            case {"name": _, "message": _, "assertionResults": _} as file:
-                self.on_file(file)
-            case {"testResults": _, "snapshot": _, "wasInterrupted": _} as document:
-                self.on_document(document)
-            case _ if record.text.strip():
-                self.unrecognized(f"not `jest --json`: {record.text[:200]}")
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        if not line:
+            return
+        if record.stream in self.logging and self.on_logged(record, line):
+            return
+        is_under_heading = self.title is not None and record.stream == self.heading_stream
+        if is_under_heading and line.startswith("    "):
+            self.errors[-1].append(line[4:])
+            del self.errors[-1][MOST_LINES:-MOST_LINES]
+        elif self.on_own_line(record, line):
+            self.ignore(record)
+        else:
+            self.other(record)
 
-    def on_document(self, document: Any) -> None:
-        self.has_finished = True
-        for file in document["testResults"]:
-            self.on_file(file)
-        snapshots = document["snapshot"]
-        if snapshots["unchecked"] or (snapshots["filesRemoved"] and not snapshots["didUpdate"]):
-            self.remarks.append("Some snapshots are obsolete: `jest -u` removes them.")
-        if document["wasInterrupted"]:
-            self.command_failed("jest was interrupted.")
+    def on_own_line(self, record: Record, line: str) -> bool:
+        """Read a line that is under no heading. Returns whether it is Jest's."""
+        if ROUTINE.match(line):
+            self.has_obsolete_snapshots |= line.startswith("Snapshots:") and "obsolete" in line
+        elif header := HEADER.match(line):
+            self.on_header(header[1], " ".join(header[2].split()).removeprefix("./"))
+        elif RUN_FAILED.match(line):
+            self.command_failed(line.strip(" ●"))
+            return False
+        elif line.startswith("  ● ") and self.file:
+            self.on_heading(line[4:], record.stream)
+        elif call := CONSOLE.match(line):
+            logged = self.logging[record.stream] = Logged(call[2], call[3], call[1] + "  ")
+            (self.logged_ahead if call[1] == "  " else self.logged).append(logged)
+        elif line.startswith(" LOGGING RETRY ERRORS "):
+            self.on_heading("", record.stream)
+            self.warn(f"Retried: {line.split(maxsplit=3)[-1]}")
+        elif line == "Summary of all failing tests":
+            self.is_in_recap = True
+        elif totals := TOTALS.match(line):
+            return self.on_totals(totals[1], totals[2], record.stream)
+        elif warning := NODE_WARNING.match(line):
+            self.warn(warning[1])
+        else:
+            return self.on_unusual(record, line)
+        return True
 
-    def on_file(self, file: Any) -> None:
-        path, printed = file["name"].removeprefix(self.folder), plain(file["message"])
-        for test in file["assertionResults"]:
-            if test["status"] == "failed":
-                name = " › ".join([path, *test["ancestorTitles"], test["title"]])
-                stack = plain("\n".join(test["failureMessages"])).removeprefix("Error: ")
-                self.on_failure("failed", name, stack, printed)
+    def on_unusual(self, record: Record, line: str) -> bool:
+        if ASKED_FOR.match(line):
+            self.shows_output = True
+            self.end_file()
+            self.file = ""  # open handles have headings too
+        elif line.startswith('{"numFailedTestSuites":') and record.json:
+            self.document, self.shows_output = record.json, True
+        elif self.bad_settings:
+            self.command_failed(f"{self.bad_settings}: {line.strip()}")
+            self.bad_settings = ""
+        elif bad := BAD_SETTINGS.match(line):
+            self.bad_settings = bad[1]
+        elif line.startswith("No tests found"):
+            self.summaries[record.stream] += 1
+        return line.startswith(" RETRY ")
+
+    def on_logged(self, record: Record, line: str) -> bool:
+        """Read a line under `console.log`. Returns False if it is past the end of that call."""
+        logged, text = self.logging[record.stream], line.lstrip()
+        if not line.startswith((logged.indent, logged.indent[2:] + "> ")) or CONSOLE.match(line):
+            del self.logging[record.stream]
+            return False
+        if text.startswith("at ") and (frame := FRAME.fullmatch(text)):
+            if frame[2] and not logged.place and not NOT_THE_PROJECT.search(frame[1]):
+                logged.place = f"{frame[1]}:{frame[2]}"
+        elif not EXCERPT.fullmatch(text):
+            if len(logged.lines) < 20:
+                logged.lines.append(line.removeprefix(logged.indent))
+            if logged.method not in ("warn", "error"):
+                self.other(record)
+        return True
+
+    def on_header(self, status: str, file: str) -> None:
+        self.end_file()
+        self.file = file
+        self.logged, self.logged_ahead = self.logged_ahead, self.logged
+        path = file.rpartition(" ")[2]  # the recap leaves out the project's name
+        self.is_repeat = self.is_in_recap and path in self.failed_files
+        if not self.is_repeat:
+            self.seen[status] += 1
+        if status == "FAIL":
+            self.failed_files.add(path)
+        else:
+            self.has_named_passes = True
+
+    def on_heading(self, title: str, stream: str) -> None:
+        if title == self.title:
+            self.errors.append([])
+            return
+        self.end_failure()
+        if title != "Console":
+            self.title, self.errors, self.heading_stream = title, [[]], stream
+
+    def on_totals(self, label: str, words: str, stream: str) -> bool:
+        counts = Counter({word: int(n) for n, word in re.findall(r"(\d+) (\w+)", words)})
+        if label == "Test Suites":
+            self.suites = counts
+            return True
+        if (suites := self.suites) is None:
+            return False
+        self.end_file()
+        seen, failed = self.seen, counts["failed"]
+        if not seen:
+            self.doubts.add("no files")
+        if seen["FAIL"] != suites["failed"] or seen["PASS"] not in (0, suites["passed"]):
+            self.doubts.add("other files")
+        if "of" in suites and suites["of"] + suites["skipped"] < suites["total"]:
+            self.stop_early("Not all tests ran: jest stopped early, as after --bail.")
+        skipped = counts["skipped"] + counts["todo"]
+        self.add_totals(passed=counts["passed"], failed=failed, skipped=skipped)
+        self.end_run(words.rpartition(", ")[0] or "no tests")
+        self.summaries[stream] += 1
+        self.file = ""
+        self.start_run()
+        return True
+
+    def end_file(self) -> None:
+        self.end_failure()
+        while self.logged:
+            logged = self.logged.popleft()
+            if logged.method in ("warn", "error") and logged.lines:
+                self.warn(logged.lines[0], location=logged.place)
+
+    def end_failure(self) -> None:
+        title, errors, self.title, self.errors = self.title, self.errors, None, []
+        if not title or self.is_repeat:
+            return
+        if title == FILE_FAILED:
+            for lines in errors:
+                self.on_failure("error", self.file, ADVICE.sub("", "\n".join(lines)).split("\n"))
+            return
+        # Cases of `test.each` can share a name, and end in one frame. A hook's error does not.
+        tests = [errors[0]]
+        for lines in errors[1:]:
+            if lines[-1:] == errors[0][-1:]:
+                tests.append(lines)
             else:
-                self.report("passed" if test["status"] == "passed" else "skipped")
-        for stack in FILE_FAILED.split(printed)[1:]:
-            self.on_failure("error", path, textwrap.dedent(ADVICE.sub("", stack)), "")
+                tests[-1] = tests[-1] + lines
+        for lines in tests:
+            self.on_failure("failed", f"{self.file} › {title}", lines)
+        self.counts["failed"] -= len(tests) - 1  # only one is certain
 
-    def on_failure(self, outcome: Any, test: str, stack: str, printed: str) -> None:
-        words, places = [], []
-        for line in stack.replace(self.folder, "").split("\n"):
-            if not (frame := line.startswith("  ") and FRAME.fullmatch(line)):
-                words += [line] if line.strip() else []
-            elif frame[2] and not NOT_THE_PROJECT.search(frame[1]):
-                places.append(f"{frame[1]}:{frame[2]}")
+    def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
+        words, places, cause = without_noise(lines)
         message = words.pop(0) if words else "failed"
-        # Jest 30 gives what a test threw, or its timeout, again as its own cause.
-        if f"[cause]: Error: {message}" in words:
-            del words[words.index(f"[cause]: Error: {message}") :]
-        causes = [line for line in words if line.startswith("[cause]: ")]
+        own_lines = [int(place.rpartition(":")[2]) for place in places if self.is_in_file(place)]
+        for logged in [*self.logged]:
+            if logged.may_precede(self.file, own_lines[-1] if own_lines else 0):
+                self.logged.remove(logged)
+                words += [f"console.{logged.method} at {logged.place}: " + "\n".join(logged.lines)]
+        location = places[0] if places else None
         self.report(
-            outcome,
-            test,
-            location=places[0] if places else None,
-            message=message,
-            detail=with_source(words, places, printed),
-            root_cause=causes[-1] if causes else None,
+            outcome, test, location=location, message=message, detail=words, root_cause=cause
         )
 
+    def is_in_file(self, place: str) -> bool:
+        return self.file.endswith(place.rpartition(":")[0])
+
+    def read_document(self, document: Any) -> None:
+        """`--json` holds each file's failures in the words of the ordinary report."""
+        for file in document["testResults"]:
+            if file["message"]:
+                self.on_header("FAIL", file["name"])
+                for line in file["message"].split("\n"):
+                    self.on_record(Record("stdout", line))
+        self.end_file()
+        self.add_totals(
+            passed=document["numPassedTests"],
+            failed=document["numFailedTests"],
+            skipped=document["numPendingTests"] + document["numTodoTests"],
+        )
+        if document["wasInterrupted"]:
+            self.command_failed("Test run was interrupted.")
+
     def parse(self, capture: Capture) -> dict[str, Any]:
-        failed = self.counts["failed"]
-        is_unexplained = not self.has_finished or (capture.exit_code and not failed)
-        if is_unexplained and (found := RUN_FAILED.search(plain(capture.stderr))):
-            if self.why_failed:  # a worker died, and only stderr says why
-                self.remarks.append(found[0])
-            self.command_failed(" ".join(found[0].split()))
-        elif capture.complete and not self.has_finished and (failed or not capture.exit_code):
-            self.command_failed("jest ended without reporting on all of its tests.")
+        self.end_file()
+        if self.document and not self.summaries and not self.seen:
+            self.read_document(self.document)
+        elif capture.complete and (self.seen or not self.summaries):
+            if self.counts["failed"] or not capture.exit_code:  # else the shape finds the cause
+                self.command_failed("jest ended without its totals.")
+        elif capture.complete and self.has_false_totals(capture):
+            self.command_failed("jest's totals do not fit the rest: a test may have printed some.")
         return super().parse(capture)
 
+    def has_false_totals(self, capture: Capture) -> bool:
+        """A test can print totals too. For an agent, a true run that passes names no file."""
+        is_one_run = capture.exit_code is not None or len(self.summaries) > 1
+        is_unbacked = "no files" in self.doubts and (is_one_run or self.has_named_passes)
+        return self.summaries.total() > 1 and (is_unbacked or "other files" in self.doubts)
+
     def summarize(self, data: Any) -> str:
-        return " ".join([super().summarize(data), *self.remarks])
+        obsolete = " Some snapshots are obsolete: `jest -u` removes them."
+        return super().summarize(data) + obsolete * self.has_obsolete_snapshots
 
 
-def plain(text: str) -> str:
-    return Record("stdout", text).plain
-
-
-def with_source(words: list[str], places: list[str], printed: str) -> Iterator[str]:
-    yield from words
-    for index, place in enumerate(dict.fromkeys(places)):
-        if source := sources_in(printed).get(place.rpartition("/")[2]):
-            yield f"{place}: {source}"
-        elif index:
-            yield f"at {place}"
-
-
-@functools.lru_cache(1)
-def sources_in(printed: str) -> dict[str, str]:
-    return {place: source.strip() for _, source, place in EXCERPT.findall(printed)}
+def without_noise(lines: list[str]) -> tuple[list[str], list[str], str | None]:
+    """A failure's words with the project's frames, the places of those, and its last cause."""
+    words: list[str] = []
+    places: list[str] = []
+    cause, source, is_cause, is_echo = None, ("", ""), False, False
+    for line in lines:
+        text = line.strip()
+        if line.startswith(" ") and text.startswith("at ") and (frame := FRAME.fullmatch(text)):
+            place = f"{frame[1]}:{frame[2]}"
+            if frame[2] and place not in places and not NOT_THE_PROJECT.search(frame[1]):
+                places.append(place)
+                words.append(f"{place}: {source[1]}" if source[0] == frame[2] else f"at {place}")
+        elif "|" in text and (excerpt := EXCERPT.fullmatch(text)) and (excerpt[2] or "^" in text):
+            source = (excerpt[2], (excerpt[3] or "").strip()) if excerpt[1] else source
+        elif text == "Cause:":
+            is_cause = True
+        elif is_cause and text:
+            # Jest 30 gives what a test threw, or its timeout, again as its own cause.
+            is_cause, is_echo = False, [text] == words[:1]
+            if not is_echo:
+                words.append(f"Caused by: {(cause := text)}")
+        elif text and not (is_echo and line.startswith(" ")):
+            words.append(line)
+    return words, places, cause

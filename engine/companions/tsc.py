@@ -10,9 +10,14 @@ from engine import Diagnostics, Record, Unsupported
 
 # Plain, `a.ts(1,7): error TS2322: …`; pretty, `a.ts:1:7 - error TS2322: …`; or with no place.
 HEADING = re.compile(
-    r"(?:(\S.*?)[(:](\d+)[,:](\d+)(?:\):| -) )??(error|warning|suggestion|message) (TS\d+): (.*)"
+    r"(?:(\S.*?)[(:](\d+)[,:](\d+)(?:\):|\s-)\s)??"
+    r"(error|warning|suggestion|message)\s(TS\d+):\s(.*)"
 )
 GUTTER = "\x1b[7m"  # starts each line of a source excerpt, whatever the source says
+# A message goes on in steps of two spaces. Other tools' indented lines seldom start with a word.
+INDENTED = re.compile(r"((?:\s\s)+)(?!at\s|console\.)[\w'\".@/](?!\d*:\d+\s)")
+EXCERPT = re.compile(r"\s*\d+\s|\s+~+$")  # where a log has lost its colour
+RECAP = re.compile(r"Found \d+ errors?\b|Errors  Files$| +\d+  \S.*:\d+$")
 NO_REPORT = re.compile(
     r"--?(h|help|\?|all|version|w|watch|init|showConfig|clean|dry|listFiles(Only)?|listEmittedFiles"
     r"|explainFiles|traceResolution|(extended)?Diagnostics)",
@@ -24,8 +29,13 @@ class Tsc(Diagnostics):
     """Errors that the TypeScript compiler finds."""
 
     command = ("tsc",)
+    recognized_by = r"(?:\S.*(?:\):|\s-)\s)?error TS\d+:\s|tsc: The TypeScript Compiler"
     success_codes = (0, 1, 2)  # 2: there are errors, and files were written all the same
     long_records = "shorten"  # an excerpt may be of a minified file
+
+    def __init__(self) -> None:
+        self.deepest = 0  # the most spaces that the next line of the open diagnostic can have
+        self.is_pretty = False
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         is_build = any(word.lower() in ("-b", "--build") for word in args)
@@ -36,11 +46,12 @@ class Tsc(Diagnostics):
 
     def on_record(self, record: Record) -> None:
         text = record.text
-        line = record.plain if "\x1b" in text else text
-        if line.startswith(" ") or text.startswith(GUTTER):
+        line = (record.plain if "\x1b" in text else text).rstrip()
+        if text.lstrip().startswith(GUTTER):
             self.gather(record)
         elif heading := HEADING.match(line):
             path, row, column, severity, code, message = heading.groups()
+            self.deepest, self.is_pretty = 2, bool(path) and line[heading.end(3)] != ")"
             self.report(
                 message,
                 path=path,
@@ -53,7 +64,16 @@ class Tsc(Diagnostics):
             # After an error in its options or its list of files, tsc may check no types at all.
             if severity == "error" and (path is None or path.endswith(".json")):
                 self.command_failed(line)
-        elif line.startswith("tsc: "):  # the title of its help
+        elif RECAP.match(line):
+            self.deepest = 0
+            self.ignore(record)
+        elif (indented := INDENTED.match(line)) and len(indented[1]) <= self.deepest:
+            self.deepest = len(indented[1]) + 2
+            self.gather(record)
+        elif self.is_pretty and self.deepest and EXCERPT.match(line):
+            self.gather(record)
+        elif line.startswith("tsc: ") and "TypeScript" in line:  # the title of its help
             self.command_failed("tsc found no tsconfig.json and was given no file.")
         elif line:
+            self.deepest = 0
             self.other(record)

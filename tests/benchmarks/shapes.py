@@ -112,35 +112,24 @@ def tsc(n):
 
 
 def vitest_passes(n):
-    yield '{"outcome":"passed"}'
+    yield f" ✓ a.test.js > case {n} 1ms"
 
 
 def vitest_failures(n):
-    words = {"message": f"AssertionError: expected {n} to be 0", "detail": f"- 0\n+ {n}"}
-    failure = {"location": f"a.test.js:{n}", "root_cause": None, **words}
-    yield {"outcome": "failed", "test": f"a.test.js > case {n}", "failure": failure}
-
-
-def jest_file(n, test):
-    """Jest reports a file at a time; here each has 100 tests."""
-    if n % 100 == 0:
-        tests = [test(each) for each in range(n, n + 100)]
-        yield {"name": f"/project/{n}.test.js", "message": "", "assertionResults": tests}
+    if n == 0:
+        yield f"⎯⎯⎯ Failed Tests {COUNT} ⎯⎯⎯"
+    yield f" FAIL  a.test.js > case {n}\nAssertionError: expected {n} to be 0\n\n- 0\n+ {n}\n"
+    yield f" ❯ a.test.js:{n}:9\n    {n}| expect(total).toBe(0);\n\n⎯⎯⎯[{n + 1}/{COUNT}]⎯\n"
 
 
 def jest_passes(n):
-    return jest_file(n, lambda _: {"status": "passed"})
+    yield f"PASS {n}.test.js\n" * (n % 100 == 0) + f"  ✓ case {n} (1 ms)"
 
 
 def jest_failures(n):
-    def failure(n):
-        stack = f"Error: expect(received).toBe(expected)\n\nExpected: 0\nReceived: {n}"
-        stack += f"\n    at Object.toBe (/project/a.test.js:{n}:9)"
-        stack += "\n    at run (/project/node_modules/jest-circus/build/run.js:252:3)" * 10
-        names = {"ancestorTitles": ["cases"], "title": f"case {n}"}
-        return {"status": "failed", "failureMessages": [stack], **names}
-
-    return jest_file(n, failure)
+    yield f"FAIL {n}.test.js\n" * (n % 100 == 0) + f"  ● cases › case {n}\n"
+    yield f"    expect(received).toBe(expected)\n\n    Expected: 0\n    Received: {n}\n"
+    yield f"    > {n} | expect(total).toBe(0);\n\n      at Object.toBe (a.test.js:{n}:9)\n"
 
 
 def closing(events_of, count):
@@ -150,10 +139,11 @@ def closing(events_of, count):
     elif events_of is rustc_warnings:
         yield {"reason": "build-finished", "success": True}
     elif events_of in (vitest_passes, vitest_failures):
-        yield {"finished": True, "remarks": []}
+        outcome = "passed" if events_of is vitest_passes else "failed"
+        yield f" Test Files  1 {outcome} (1)\n      Tests  {count} {outcome} ({count})"
     elif events_of in (jest_passes, jest_failures):
-        snapshot = {"unchecked": 0, "filesRemoved": 0}
-        yield {"testResults": [], "snapshot": snapshot, "wasInterrupted": False}
+        outcome = "passed" if events_of is jest_passes else "failed"
+        yield f"Test Suites: 1 {outcome}, 1 total\nTests:       {count} {outcome}, {count} total"
     elif events_of in (go_passes, go_failures):
         yield {"Action": "pass" if events_of is go_passes else "fail", "Package": "shop"}
     elif events_of is rust_passes:

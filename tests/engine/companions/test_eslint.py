@@ -53,7 +53,7 @@ def test_too_many_warnings_that_are_not_listed_are_not_clean(project):
 
 @pytest.mark.parametrize(
     ("config", "cause"),
-    [("require('absent-plugin')", "absent-plugin"), ("process.exit(0)", "no JSON report")],
+    [("require('absent-plugin')", "absent-plugin"), ("module.exports = [{ bad: 1 }]", "bad")],
 )
 def test_a_broken_config_is_not_clean(project, config, cause):
     result, _ = run_in(write(project, {"eslint.config.js": config}), "eslint", ".")
