@@ -7,6 +7,7 @@ lines under a heading are indented, so another program's line may stand among th
 import re
 from collections import Counter, deque
 from collections.abc import Sequence
+from posixpath import normpath
 from typing import Any
 
 from engine import Capture, Record, TestReport, Unsupported
@@ -30,6 +31,7 @@ RUN_FAILED = re.compile(
 BAD_SETTINGS = re.compile(r"● (.*Error|Unrecognized CLI Parameters?|Multiple configs found):?$")
 FILE_FAILED = "Test suite failed to run"
 FRAME = re.compile(r"at (?:.*? \(|async )?(?:file://)?(.*?)(?::(\d+):\d+\)?|[)>])")
+RELATIVE_FRAME = re.compile(r"^ +at (?:[^(]* \()?(?!node:)([^/(][^:(]*)(?=:\d+:\d)")
 NOT_THE_PROJECT = re.compile(r"(^|[/\\])node_modules[/\\]|^(node:|internal/)")
 EXCERPT = re.compile(r"(>)? *(\d*) ?\|(?: (.*))?")
 ADVICE = re.compile(r" *Jest encountered an unexpected token.*?Details:", re.DOTALL)
@@ -238,7 +240,7 @@ class Jest(TestReport):
         self.counts["failed"] -= len(tests) - 1  # only one is certain
 
     def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
-        words, places, cause = without_noise(lines)
+        words, places, cause = without_noise(self.with_whole_paths(lines))
         message = words.pop(0) if words else "failed"
         own_lines = [int(place.rpartition(":")[2]) for place in places if self.is_in_file(place)]
         for logged in [*self.logged]:
@@ -249,6 +251,15 @@ class Jest(TestReport):
         self.report(
             outcome, test, location=location, message=message, detail=words, root_cause=cause
         )
+
+    def with_whole_paths(self, lines: list[str]) -> list[str]:
+        """A header's path starts at the current folder, and a frame's at its project's root."""
+        file = self.file.rpartition(" ")[2]
+        paths = [frame[1] for line in lines if (frame := RELATIVE_FRAME.match(line))]
+        if file in paths or not (own := [path for path in paths if file.endswith(f"/{path}")]):
+            return lines
+        root = file.removesuffix(own[0])
+        return [RELATIVE_FRAME.sub(lambda at: f"  at {normpath(root + at[1])}", x) for x in lines]
 
     def is_in_file(self, place: str) -> bool:
         return self.file.endswith(place.rpartition(":")[0])

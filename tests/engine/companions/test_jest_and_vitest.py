@@ -81,7 +81,8 @@ def test_the_counts_are_the_runners_own_whatever_a_test_prints(failing):
 def test_a_failure_has_its_place_values_and_cause_and_no_frame_of_a_package(failing):
     result, _ = failing
     totals = item_for(result, "totals")
-    assert totals["Location"] == "shop/cart.test.js:3"
+    in_project = totals["Test"].startswith("[shop] ")
+    assert totals["Location"] == ("cart.test.js:3" if in_project else "shop/cart.test.js:3")
     assert re.search(r'- +"total": 4,\n\+ +"total": 3,', totals["Detail"])
     assert 'test("totals"' in totals["Detail"]
     assert "disk full" in item_for(result, "saves")["Detail"]
