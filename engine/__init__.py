@@ -20,9 +20,9 @@ _MODULES = {
     "Record": "authoring.companion",
     "Result": "result.result",
     "RunHandle": "isolation.isolated_run",
-    "Task": "authoring.task",
+    "Task": "authoring.companion",
     "TestReport": "authoring.shapes.testing",
-    "Transform": "authoring.transform",
+    "Transform": "authoring.companion",
     "Unsupported": "result.errors",
     "render": "envelope.formats",
     "run": "execution.runner",
@@ -35,11 +35,11 @@ if TYPE_CHECKING:
     from engine.authoring.companion import Capture as Capture
     from engine.authoring.companion import Companion as Companion
     from engine.authoring.companion import Record as Record
+    from engine.authoring.companion import Task as Task
+    from engine.authoring.companion import Transform as Transform
     from engine.authoring.report_pipe import REPORT_PIPE as REPORT_PIPE
     from engine.authoring.shapes.diagnostics import Diagnostics as Diagnostics
     from engine.authoring.shapes.testing import TestReport as TestReport
-    from engine.authoring.task import Task as Task
-    from engine.authoring.transform import Transform as Transform
     from engine.causes.finder import CauseFinder as CauseFinder
     from engine.envelope.formats import render as render
     from engine.execution.runner import run as run

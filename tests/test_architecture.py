@@ -47,7 +47,7 @@ def test_no_imports_form_a_cycle():
 
 # The map lists the engine's folders, and each imports only those before it.
 MAP = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
-FOLDERS = re.findall(r"^\| `(\w+)/` \|", MAP.partition("In `workbench/`")[0], re.MULTILINE)
+FOLDERS = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", MAP.partition("In `workbench/`")[0], re.MULTILINE)
 
 
 def test_a_folder_imports_only_those_before_it():

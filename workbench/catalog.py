@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from engine import companions
 from engine.authoring.loading import split_path
-from engine.authoring.names import built_in_names, entry_points, is_installed, is_taken_over
+from engine.authoring.names import built_in_names, entry_points, is_installed
 from engine.project import COMPANIONS_FOLDER, HOW_TO_TRUST, Project, is_trusted, load_project
 from engine.routing import route, usable_routes
 from engine.routing.table import BUILT_IN_ROUTES
@@ -87,7 +87,7 @@ def installed_definitions() -> dict[str, Definition]:
         path = Path(companions.__file__).with_name(f"{name.replace('-', '_')}.py")
         found[name] = next(iter(offered_in(path).values()), Definition("companion", ""))
     for point in sorted(entry_points(), key=lambda point: point.name):
-        if point.name not in found or is_taken_over(point.name):
+        if point.name not in found:
             module, _, class_name = point.value.partition("[")[0].partition(":")
             unknown = Definition("companion", f"Installed as {point.value}.")
             found[point.name] = installed_definition(module.strip(), class_name.strip()) or unknown

@@ -1,10 +1,12 @@
-"""The class that an author extends, and the values that its hooks are given."""
+"""The classes that an author extends, and the values that a companion's hooks are given."""
 
 import json
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, Self, TypeVar
 
 from engine.redaction.escapes import strip_escapes
+from engine.result.result import Result
 from engine.result.scope import current_scope, remarks_of
 
 _Count = TypeVar("_Count")
@@ -194,3 +196,47 @@ class Companion:
         """With `changes_form`, give one or more lines that people read in place of stdout."""
         if (waiting := remarks_of(self).for_people) is not None:
             waiting.append(str(text))
+
+
+class Task:
+    """Runs steps in `body`, and returns one value or yields any number.
+
+    `body(self, *args)` is given the native arguments; `body(self)` refuses them. The docstring,
+    `__init__` and `summarize` work as a companion's do.
+    """
+
+    body: Callable[..., object]
+
+    def step(
+        self,
+        name: str,
+        companion: str | os.PathLike[str] | type,
+        *native_args: str | os.PathLike[str],
+        **options: Any,
+    ) -> Result:
+        """Run a companion or another task under this task's options and deadline."""
+        run_step = current_scope().step
+        if run_step is None:
+            raise RuntimeError("step() works only in the thread of a running task's body")
+        result: Result = run_step(name, companion, native_args, options)
+        return result
+
+    def summarize(self, data: Any) -> str | None:
+        """Say the answer in words. None, or an exception, leaves the default Summary."""
+        return None
+
+
+class Transform:
+    """Reduces one JSON value. The docstring, `__init__` and `summarize` work as a companion's."""
+
+    def recognizes(self, value: Any) -> bool:
+        """Whether this is the kind of object that `transform` understands."""
+        raise NotImplementedError
+
+    def transform(self, value: Any) -> object:
+        """Return the data."""
+        raise NotImplementedError
+
+    def summarize(self, data: Any) -> str | None:
+        """Say the answer in words. None, or an exception, leaves the default Summary."""
+        return None

@@ -8,21 +8,18 @@ import importlib
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from engine.authoring.companion import Companion
+from engine.authoring.companion import Companion, Task, Transform
 from engine.authoring.names import (
     built_in_names,
     entry_points,
-    is_taken_over,
     no_such_name,
     resolve,
 )
 from engine.authoring.neighbours import beside
-from engine.authoring.task import Task
-from engine.authoring.transform import Transform
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
 from engine.result.limits import MAX_ITEMS
@@ -100,7 +97,7 @@ def load(companion: str | type) -> Loaded:
         path, class_name = located
         source = _read(path)
         cls = _choose(_importing(path, lambda: _execute(path, source)), class_name, path)
-    elif companion in built_in_names() and not is_taken_over(companion):
+    elif companion in built_in_names():
         cls = load_built_in(companion)
     elif companion in (installed := entry_points()).names:
         found = _importing(companion, installed[companion].load)
@@ -211,13 +208,17 @@ def _misnamed_hook(cls: type) -> str | None:
         return None
     members = {name: m for parent in cls.__mro__[::-1] for name, m in vars(parent).items()}
     methods = {name: m for name, m in members.items() if isinstance(m, FunctionType)}
-    used = {name for method in methods.values() for name in _names_in(method.__code__)}
-    for name in sorted(methods.keys() - used - vars(Companion).keys()):
+    for name in sorted(methods.keys() - names_used_by(methods.values()) - vars(Companion).keys()):
         from difflib import get_close_matches  # most classes have no unused method
 
         if get_close_matches(name.lower(), ("on_record", "on_block", "on_line"), cutoff=0.85):
             return name
     return None
+
+
+def names_used_by(functions: Iterable[FunctionType]) -> set[str]:
+    """The attributes and globals that their code mentions."""
+    return {name for function in functions for name in _names_in(function.__code__)}
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

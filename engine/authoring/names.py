@@ -1,7 +1,6 @@
 """What a bare name stands for: a built-in, an entry point, or a file of a trusted project.
 
-They are tried in that order, except that an entry point keeps a name that became a built-in's
-after the first release. Nothing here imports a companion.
+They are tried in that order. Nothing here imports a companion.
 """
 
 import os
@@ -17,10 +16,6 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "workbench.companions"
 
 _BUILT_IN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "companions")
-_ADDED_LATER = (
-    *("log", "cc", "cargo-build", "cargo-test", "go-build", "go-test"),
-    *("tsc", "eslint", "jest", "vitest"),
-)
 
 
 def built_in_names() -> list[str]:
@@ -28,18 +23,23 @@ def built_in_names() -> list[str]:
     return [file[:-3].replace("_", "-") for file in files if file[0] != "_" and file[-3:] == ".py"]
 
 
+def built_in_file(name: str) -> str:
+    return os.path.join(_BUILT_IN_FOLDER, f"{name.replace('-', '_')}.py")
+
+
 def installed_names() -> list[str]:
     """The built-ins, then the entry points."""
-    return list(dict.fromkeys([*built_in_names(), *sorted(entry_points().names)]))
+    return list(dict.fromkeys([*built_in_names(), *entry_point_names()]))
 
 
-def is_taken_over(built_in: str) -> bool:
-    """Whether an entry point has this name, and may have had it before the built-in existed."""
-    return built_in in _ADDED_LATER and _is_entry_point(built_in)
+def entry_point_names() -> list[str]:
+    """Asks importlib.metadata only if some package's file mentions our group."""
+    is_mentioned = any(ENTRY_POINT_GROUP.encode() in text for text in _entry_point_files())
+    return sorted(entry_points().names) if is_mentioned else []
 
 
 def is_installed(name: str) -> bool:
-    return name in built_in_names() or _is_entry_point(name)
+    return name in built_in_names() or name in entry_point_names()
 
 
 def resolve(companion: str, folder: str = os.curdir) -> str:
@@ -47,7 +47,7 @@ def resolve(companion: str, folder: str = os.curdir) -> str:
     if companion in built_in_names() or not (root := find_root(folder)):
         return companion
     path = companion_file(root, companion)
-    return path if path and is_trusted(root) and not _is_entry_point(companion) else companion
+    return path if path and is_trusted(root) and not is_installed(companion) else companion
 
 
 def no_such_name(name: str) -> str:
@@ -73,13 +73,6 @@ def entry_points() -> "EntryPoints":
     from importlib import metadata  # slow to import, and built-ins do without
 
     return metadata.entry_points(group=ENTRY_POINT_GROUP)
-
-
-def _is_entry_point(name: str) -> bool:
-    """Asks importlib.metadata only if some package's file mentions both the group and the name."""
-    marks = (ENTRY_POINT_GROUP.encode(), os.fsencode(name))
-    mentioned = any(all(mark in text for mark in marks) for text in _entry_point_files())
-    return mentioned and name in entry_points().names
 
 
 def _entry_point_files() -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from engine.debugger.origins import lists_in, offered
 from engine.debugger.timeline import RecordRow, Timeline
 from engine.debugger.trials import LINES_AROUND, makes_a_difference
-from engine.envelope.cut import Path
+from engine.envelope.contents import Path
 
 
 class Effect(NamedTuple):

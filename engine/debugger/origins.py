@@ -14,7 +14,7 @@ from engine.authoring.companion import Record
 from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record, words_of_value
 from engine.debugger.search import records_holding
 from engine.debugger.timeline import Timeline
-from engine.envelope.cut import Path
+from engine.envelope.contents import Path
 from engine.result.clipping import ELLIPSIS
 from engine.result.preview import PreviewList
 from engine.result.result import Result

@@ -29,7 +29,7 @@ from engine.debugger.state import (
 )
 from engine.execution.context import instantiate, prepare
 from engine.execution.events import STDERR, STDOUT, Ending, How, Launch
-from engine.execution.intake import STDERR_TAIL, Received
+from engine.execution.framing import STDERR_TAIL, Received
 from engine.execution.outcome import Invocation, conclude
 from engine.execution.reducer import Reducer
 from engine.result.fault import Fault, Frame

@@ -1,9 +1,37 @@
-"""What an envelope holds at one rung of the ladder, before a format lays it out."""
+"""What an envelope holds at one rung of the ladder, and what it left out, both as data."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from engine.envelope.cut import Path
+from engine.result.clipping import NAME_BYTES, clip
 from engine.result.result import Step
+
+Path = tuple[str | int, ...]
+
+# The reason of a cut for items that the caller asked to skip. An envelope lists it as ItemLimit.
+SKIPPED = "Skipped"
+
+
+class Cut(NamedTuple):
+    path: Path  # from the envelope's root to the value that lost something
+    reason: str
+    unit: Literal["item", "line", "character", "key", "value", "secret"]
+    amount: int
+    size: int | None = None  # in bytes; None for items that a preview never kept
+    removed: Any = None  # the sanitized items or value, where the budget took them
+    at_start: bool = False
+    positions: tuple[int, ...] = ()  # in their preview, of the items that the budget took
+    next_back: tuple[int, ...] = ()  # the few of those positions that a larger budget shows first
+
+
+def dotted(path: Path) -> str:
+    """As in Data.Items[0].Lines."""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")
+
+
+def omitted_path(path: Path) -> str:
+    """Keys are users' text of any length, and Omitted has to stay small."""
+    return clip(dotted(path), 2 * NAME_BYTES)
 
 
 class ListCount(NamedTuple):

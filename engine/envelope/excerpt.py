@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from engine.envelope.cut import Path
+from engine.envelope.contents import Path
 
 COUNT_KEYS = ("Lines", "ObservedLines")
 _ITEM_KEYS = {"Line", "Text", "Alike"}

@@ -1,27 +1,92 @@
-"""Fits a result to a budget, in any format.
+"""Fits a result to a budget, in any format, and lists what that cut.
 
 The ladder is one fixed sequence of rungs, each showing less than the one before, and an envelope
 is the first rung that fits. So a larger budget never shows less, and the same call always gives
 the same bytes. The last rung holds only fields of bounded size, and fits the smallest budget.
+
+On the upper rungs, previews give up their items: the lowest priority first, and among equals the
+preview with the most bytes. Sizes are kept by arithmetic, so that trying a step costs the same
+however large the data is.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from engine.envelope.contents import Contents, ListCount, TaskContents
-from engine.envelope.cut import Cut, Path
-from engine.envelope.format import Format
-from engine.envelope.layout import Layout
-from engine.envelope.recall import recall
-from engine.envelope.rules import SMALLEST_BUDGET
-from engine.envelope.rung import Rung, lower_rungs
-from engine.envelope.sanitized import SanitizedResult
-from engine.envelope.trimming import Trimming
+from engine.envelope.contents import Contents, Cut, ListCount, Path, Recall, TaskContents
+from engine.envelope.layout import Format, Kept, Layout, Portions, Version
+from engine.envelope.sanitize import SMALLEST_BUDGET, SanitizedResult
 from engine.result import codes
-from engine.result.clipping import clip
+from engine.result.clipping import clip, compact_json, json_bytes
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, ordered_reasons
+
+_STDERR_BYTES = (256, 128, 64)
+_SUMMARY_BYTES = (256, 160, 112, 72)  # the shortest still holds a whole code
+
+
+class Rung(NamedTuple):
+    kept: Kept
+    issues: int
+    stderr_bytes: int | None = None
+    data_dropped: bool = False
+    bare_error: bool = False
+    bare_execution: bool = False
+    bare_truncation: bool = False
+    summary_bytes: int | None = None  # and those of each notice
+
+
+def lower_rungs(result: SanitizedResult, emptied: Kept) -> Iterator[Rung]:
+    """Those below the one at which every preview is empty."""
+    rung = Rung(emptied, len(result.issues))
+    for size in _STDERR_BYTES:
+        yield (rung := rung._replace(stderr_bytes=size))
+    if result.data not in (None, result.format.no_data):
+        yield (rung := rung._replace(data_dropped=True))
+    while rung.issues:
+        yield (rung := rung._replace(issues=rung.issues - 1))
+    if result.error and len(result.error) > 1:
+        yield (rung := rung._replace(bare_error=True))
+    yield (rung := rung._replace(bare_execution=True))
+    for size in _SUMMARY_BYTES:
+        yield (rung := rung._replace(summary_bytes=size))
+    yield rung._replace(bare_truncation=True, bare_error=bool(result.error))
+
+
+class Trimming:
+    """A preview inside another goes with the item that holds it: only the outermost are trimmed."""
+
+    def __init__(self, portions: dict[int, Portions]) -> None:
+        self.untrimmed: Kept = {index: each.whole for index, each in portions.items()}
+        self.emptied: Kept = dict.fromkeys(portions, 0)
+        # A step can make a list smaller, as when a short line closes a gap. Sorting by the largest
+        # size so far keeps each preview's steps in their order.
+        steps = sorted(
+            (each.preview.priority, -size, index, -step)
+            for index, each in portions.items()
+            for step, size in enumerate(accumulate(each.sizes[1:], max), 1)
+        )
+        self._order = [index for _, _, index, _ in steps]  # the preview that gives way at each step
+        changes = (
+            portions[index].sizes[-back - 1] - portions[index].sizes[-back]
+            for _, _, index, back in steps
+        )
+        whole = sum(each.sizes[-1] for each in portions.values())
+        self._bytes = list(accumulate(changes, initial=whole))  # before each step, and after all
+
+    def steps(self, most_bytes: int) -> Iterator[tuple[Kept, int]]:
+        """Each state with its previews' bytes, from the first in which they fit `most_bytes`."""
+        end = len(self._bytes)
+        first = next((step for step, size in enumerate(self._bytes) if size <= most_bytes), end)
+        given_up = Counter(self._order[:first])
+        kept = {index: whole - given_up[index] for index, whole in self.untrimmed.items()}
+        for step in range(first, end):
+            yield dict(kept), self._bytes[step]
+            if step < len(self._order):
+                kept[self._order[step]] -= 1
+
 
 DEFAULT_NAMESPACE = "workbench"
 
@@ -50,8 +115,6 @@ class Envelope:
 
     @cached_property
     def cuts(self) -> list[Cut]:
-        from engine.envelope.accounting import cuts_of
-
         ladder = self._ladder
         return list(cuts_of(ladder.result, ladder.layout, self._rung, self.contents, self._sent))
 
@@ -238,3 +301,112 @@ def check_budget(format: Format, budget: int) -> int:
         return format.budget.check(budget)
     except InvalidRequest as error:
         raise InvalidRequest(f"In the {format.name} format, {error}") from None
+
+
+# The kept run has these changes too, so it has nothing more to give.
+_NOT_RECALLABLE = (codes.SENSITIVE_DATA, codes.UNSUPPORTED_ENCODING)
+
+
+def recall(
+    result: SanitizedResult, run_id: str, counts: dict[Path, int], reasons: tuple[str, ...]
+) -> Recall | None:
+    """`counts` holds how many items each outermost preview shows. None if nothing is missing."""
+    lists = [each for each in result.previews if each.outer is None]
+    for preview in sorted(lists, key=lambda each: -each.priority):
+        count = counts[preview.path]
+        if excerpt := result.excerpts.get(preview.path):
+            if lines := excerpt.worth_reading(count):
+                return Recall(run_id, lines)
+        elif preview.skipped + count < preview.total:
+            pages = count and result.counters is None  # skipping does not reach a task's steps
+            return Recall(run_id, skip=preview.skipped + count if pages else 0)
+    for path, excerpt in result.excerpts.items():
+        if path not in counts and (lines := excerpt.worth_reading(excerpt.length)):
+            return Recall(run_id, lines)
+    incomplete = not result.complete or result.declared_complete is False
+    missing = incomplete or any(reason not in _NOT_RECALLABLE for reason in reasons)
+    # Whole data may still stand for far more output, as one error does for a long build.
+    stands_for_more = not result.excerpts and (result.output_bytes or 0) > SMALLEST_BUDGET
+    return Recall(run_id) if missing or stands_for_more else None
+
+
+_NEXT_BACK = 3
+
+# The items that each outermost preview shows, by its path and then by their positions in it.
+Sent = dict[Path, dict[int, Version]]
+
+
+def cuts_of(
+    result: SanitizedResult, layout: Layout, rung: Rung, contents: Contents, sent: Sent
+) -> Iterator[Cut]:
+    format = result.format
+    if rung.data_dropped:
+        yield _taken(format.data_path, "value", 1, result.data)
+    else:
+        yield from _item_cuts(layout, sent)
+    yield from _surviving_field_cuts(result, rung, sent)
+    if gone_issues := [step.name for step in result.issues[rung.issues :]]:
+        yield _taken(format.issues_path, "item", len(gone_issues), gone_issues)
+    if unlisted := result.issue_count - len(result.issues):
+        yield Cut(format.issues_path, codes.TASK_ISSUE_LIMIT, "item", unlisted)
+    for path, whole, shown in (
+        (format.error_path, result.error, contents.error),
+        (format.execution_path, result.execution, contents.execution),
+    ):
+        gone_keys = {key: value for key, value in (whole or {}).items() if key not in (shown or {})}
+        if path and gone_keys:
+            yield _taken(path, "key", len(gone_keys), gone_keys)
+    if result.error and contents.error and not rung.bare_error and contents.error != result.error:
+        start = result.error["Stderr"][: 1 - len(contents.error["Stderr"]) or None]
+        yield _taken(format.stderr_path, "character", len(start), start, at_start=True)
+    if format.summary_path and contents.summary != result.summary:
+        rest = result.summary[len(contents.summary) - 1 :]
+        yield _taken(format.summary_path, "character", len(rest), rest)
+    if contents.notices != result.notices:
+        yield _taken(format.notices_path, "value", 1, result.notices)
+
+
+def _taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = False) -> Cut:
+    size = json_bytes(removed) if unit == "character" else len(compact_json(removed))
+    return Cut(path, codes.OUTPUT_BUDGET, unit, amount, size, removed, at_start)
+
+
+def _item_cuts(layout: Layout, sent: Sent) -> Iterator[Cut]:
+    for number, portions in sorted(layout.portions.items()):
+        preview = portions.preview
+        shown = sent[preview.path]
+        if best_first := preview.best_first[len(shown) :]:
+            positions = tuple(sorted(best_first))
+            yield Cut(
+                preview.path,
+                codes.OUTPUT_BUDGET,
+                "item",
+                len(positions),
+                size=layout.item_bytes(number, positions),
+                removed=[preview.items[at] for at in positions],
+                at_start=preview.keep == "last",
+                positions=positions,
+                next_back=tuple(sorted(best_first[:_NEXT_BACK])),
+            )
+        for index, version in enumerate(shown.values()):
+            if version.cut:
+                yield version.cut._replace(path=(*preview.path, index, *version.cut.path))
+
+
+def _surviving_field_cuts(result: SanitizedResult, rung: Rung, sent: Sent) -> Iterator[Cut]:
+    """The sanitizer's cuts, less those in parts that the budget then took whole."""
+    format = result.format
+    taken = {
+        format.data_path: rung.data_dropped,
+        format.error_path: rung.bare_error,
+        format.execution_path: rung.bare_execution,
+    }
+    indexes = {path: {at: index for index, at in enumerate(shown)} for path, shown in sent.items()}
+    for cut in result.cuts:
+        if taken.get(cut.path[:1]):
+            continue
+        depth = next((n for n in range(1, len(cut.path)) if cut.path[:n] in indexes), None)
+        if depth is None:
+            yield cut
+        elif (index := indexes[cut.path[:depth]].get(int(cut.path[depth]))) is not None:
+            yield cut._replace(path=(*cut.path[:depth], index, *cut.path[depth + 1 :]))

@@ -1,11 +1,138 @@
-"""One result's data, prepared for one format. The format measures; the ladder only compares."""
+"""What the ladder needs of a format: the size of a result's data at each step, and its writing.
 
-from collections.abc import Sequence
+A preview fills as the budget grows. Higher ranks come first, and are whole before a lower rank is
+shown. Items of equal rank share: while one waits, none of the others grows past a quarter of the
+list. Each step shows all that the step before it did.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from engine.envelope.contents import Contents
-from engine.envelope.cut import Path
-from engine.envelope.portions import Portions
+from engine.envelope.contents import Contents, Cut, Path
+from engine.envelope.sanitize import FormatRules, SanitizedPreview, SanitizedResult
+from engine.result import codes
+from engine.result.clipping import clip, json_bytes
+
+_SHARE = 4
+_SMALL_ITEM = 200  # bytes that an item may take however short the list is
+
+
+class Version(NamedTuple):
+    """One way to show an item: whole, or shortened."""
+
+    size: int
+    item: Any
+    lines: Sequence[str] = ()  # in the text format
+    cut: Cut | None = None  # what it lacks; the path starts at the item
+
+
+class Portions:
+    """Step 0 shows nothing, and step `whole` everything.
+
+    `versions` gives the item at a position, shortest first. `between` gives the bytes that stand
+    between the best 0, 1, 2... items. Nothing is measured past `most_bytes`, where no budget
+    reaches: one last step, which is too large for any, stands for all the rest.
+    """
+
+    def __init__(
+        self,
+        preview: SanitizedPreview,
+        versions: Callable[[int], list[Version]],
+        between: Sequence[int],
+        most_bytes: int,
+    ) -> None:
+        self.preview = preview
+        self.steps: list[tuple[int, Version]] = []  # the position that each step adds or lengthens
+        self.sizes = [between[0]]
+        self.counts = [0]
+        self.shortened = [0]  # how many of the items shown are not whole
+        self._item_bytes = 0
+        shown: dict[int, Version] = {}
+        for position, version in self._growth(versions):
+            if self._item_bytes > most_bytes:
+                self.sizes.append(max(self.sizes) + 1)
+                self.counts.append(len(preview.items))
+                self.shortened.append(0)
+                break
+            earlier = shown.get(position, Version(0, None))
+            shown[position] = version
+            self._item_bytes += version.size - earlier.size
+            self.steps.append((position, version))
+            self.sizes.append(self._item_bytes + between[len(shown)])
+            self.counts.append(len(shown))
+            self.shortened.append(self.shortened[-1] + bool(version.cut) - bool(earlier.cut))
+        self.whole = len(self.sizes) - 1
+
+    def shown(self, step: int) -> dict[int, Version]:
+        """By position, in the order in which the items were offered."""
+        return dict(sorted(dict(self.steps[:step]).items()))
+
+    def _growth(self, versions: Callable[[int], list[Version]]) -> Iterator[tuple[int, Version]]:
+        ranks = self.preview.ranks
+        for _, equals in groupby(self.preview.best_first, key=lambda at: ranks[at] if ranks else 0):
+            longer: list[tuple[int, int, int, Version]] = []  # a heap, the smallest on top
+            for turn, position in enumerate(equals):
+                shortest, *others = versions(position)
+                yield position, shortest
+                for version in others:
+                    heappush(longer, (version.size, turn, position, version))
+                while longer and longer[0][0] <= max(_SMALL_ITEM, self._item_bytes // _SHARE):
+                    yield heappop(longer)[2:]
+            while longer:
+                yield heappop(longer)[2:]
+
+
+_SHORTEST = 200
+_LONG_LINE = 300  # a shorter line is kept or dropped, never cut
+_LEAST_OF_A_LINE = 150
+_LEAST_SAVING = 32
+_LONGEST_STEP = 1024
+
+
+def shorter_forms(lines: list[str], most_bytes: int, required: int = 0) -> Iterator[list[str]]:
+    """Ever longer beginnings of `lines`. Each has at least the first `required` of them."""
+    sizes = [len(line.encode()) + 1 for line in lines]
+    limit = 0
+    while limit < min(sum(sizes), most_bytes):
+        kept: list[str] = []
+        room = limit
+        for line, size in zip(lines, sizes, strict=True):
+            needed = len(kept) < required
+            if size > max(room, _LONG_LINE) and (needed or room >= _LEAST_OF_A_LINE):
+                kept.append(_both_ends(line, max(room, _SHORTEST if needed else 0)))
+                break
+            if size > room and not needed:
+                break
+            kept.append(line)
+            room -= size
+        yield kept
+        limit = max(_SHORTEST, limit + min(limit // 2, _LONGEST_STEP))
+
+
+def shortening_cut(path: Path, lines: list[str], kept: list[str]) -> Cut:
+    """What the budget took from `lines` to leave `kept`."""
+    size = sum(len(line.encode()) + 1 for line in lines) - sum(len(k.encode()) + 1 for k in kept)
+    if gone := lines[len(kept) :]:
+        return Cut(path, codes.OUTPUT_BUDGET, "line", len(gone), size, gone)
+    return Cut(path, codes.OUTPUT_BUDGET, "character", len(lines[-1]) - len(kept[-1]) + 1, size)
+
+
+def worthwhile(shorter: list[Version], whole: Version) -> list[Version]:
+    """`whole` and those of `shorter` that save enough to be worth saying so, shortest first."""
+    versions = [whole]
+    for version in reversed(shorter):
+        if version.size <= versions[-1].size - _LEAST_SAVING:
+            versions.append(version)
+    return versions[::-1]
+
+
+def _both_ends(line: str, limit: int) -> str:
+    """The end of a long line often says what went wrong."""
+    end = clip(line, limit // 3, keep="last")
+    return clip(line, limit - json_bytes(end))[:-1] + end
+
 
 # The step that each outermost preview is at, by its index among all the previews.
 Kept = dict[int, int]
@@ -31,4 +158,23 @@ class Layout:
         raise NotImplementedError
 
     def write(self, contents: Contents, kept: Kept) -> Written:
+        raise NotImplementedError
+
+
+class Format(FormatRules):
+    suffix: str  # of a file that holds one envelope
+
+    def layout(self, result: SanitizedResult) -> Layout:
+        raise NotImplementedError
+
+    def encode(self, document: Any) -> bytes:
+        """The envelope as it is sent, with no final newline."""
+        raise NotImplementedError
+
+    def stored(self, document: Any) -> bytes:
+        """The envelope as a fixture keeps it: laid out for review, with a final newline."""
+        raise NotImplementedError
+
+    def read_back(self, stored: bytes) -> Any:
+        """The document in a file that `stored` wrote. Raises ValueError if it is damaged."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from engine.envelope.cut import Cut
+from engine.envelope.contents import Cut
 from engine.envelope.ladder import Envelope
 from engine.envelope.pin import Pin
 from engine.result import codes

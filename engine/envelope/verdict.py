@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from engine.envelope.advice import next_step
-from engine.envelope.contents import Contents, ListCount
-from engine.envelope.cut import omitted_path
+from engine.envelope.contents import Contents, ListCount, omitted_path
 from engine.envelope.ladder import Envelope
 from engine.redaction.spans import REDACTED
 from engine.result import codes

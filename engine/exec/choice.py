@@ -8,8 +8,7 @@ from engine.causes.finder import role_of
 from engine.causes.signs import has_passed
 from engine.result import codes
 from engine.result.clipping import clip
-from engine.result.lists import has_lost_items, lists_in
-from engine.result.preview import PreviewList
+from engine.result.preview import PreviewList, has_lost_items, lists_in
 from engine.result.result import Result, derived, ordered_reasons
 from engine.routing.table import PRINTS_MORE_THAN_FINDINGS
 

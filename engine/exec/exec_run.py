@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from engine.authoring.loading import load_built_in, name_of
 from engine.envelope.pin import Pin
-from engine.envelope.text.lines import ours
+from engine.envelope.text_lines import own_line
 from engine.exec.attached import AttachedCommand
 from engine.exec.choice import Preferred, choose, without_stderr
 from engine.exec.progress import Progress
 from engine.exec.whole import WholeOutput
 from engine.execution.context import live_context
 from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
-from engine.execution.expressions import refinement
-from engine.execution.request import Options, Request
+from engine.execution.request import Options, Request, refinement
 from engine.execution.runner import execute
 from engine.recording.kept_run import COMPANION, LOG, WHOLE
 from engine.recording.recorder import Recorder
@@ -119,7 +118,7 @@ class ExecRun:
     def say_where_it_is_kept(self) -> None:
         """For a signal's handler: the caller may kill us before a long output has been ranked."""
         if run_id := self._long_run_id():
-            self._tell(ours(f"Stopping. The output so far: workbench show {run_id}"))
+            self._tell(own_line(f"Stopping. The output so far: workbench show {run_id}"))
 
     def close(self) -> None:
         for part in (self._routed, self._command):
@@ -155,7 +154,7 @@ class ExecRun:
             chosen = choose(routed.name, self._route.args, routed.result, log, self._pin.budget)
         notices = list(self._notices(command))
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
-            self._tell(ours(f"The command died of a signal: {signal.strsignal(command.died_of)}."))
+            self._tell(own_line(f"It died of a signal: {signal.strsignal(command.died_of)}."))
         was_stopped = ending and ending.how in (How.CANCELLED, How.TIMED_OUT)
         advice = list(self._where_the_findings_are(keeper.id)) if was_stopped else []
         status = _status(ending) if ending else log.provenance.exit_status
@@ -185,7 +184,7 @@ class ExecRun:
         text, was_redacted = found
         if notices := [*notices, *["Secrets were redacted."] * was_redacted]:
             text += b"\n" * (text[-1:] not in b"\n")
-            text += "".join(ours(notice) + "\n" for notice in notices).encode()
+            text += "".join(own_line(notice) + "\n" for notice in notices).encode()
         return text if len(text) <= self._pin.budget else None
 
     def _notices(self, command: AttachedCommand) -> Iterator[str]:
@@ -203,7 +202,7 @@ class ExecRun:
             yield f"What {self._routed.name} had found by then: workbench replay {run_id}"
 
     def _line(self, text: str) -> str:
-        return ours(escape_undecodable(Redactor(self._secrets).clean(text)))
+        return own_line(escape_undecodable(Redactor(self._secrets).clean(text)))
 
 
 def _passing(events: Iterable[Event], whole: WholeOutput) -> Iterator[Event]:

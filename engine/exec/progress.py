@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from engine.authoring.companion import Block
-from engine.envelope.text.lines import ours, plural
+from engine.envelope.text_lines import own_line, plural
 from engine.redaction.secrets import Redactor
 from engine.result.clipping import clip, escape_undecodable
 
@@ -43,7 +43,7 @@ class Progress:
         words = f"Still running after {took}, {plural(self._lines, 'line')} so far"
         if run_id := self._run_id():
             words += f" (workbench show {run_id})"
-        self._tell(ours(f"{words}. Last: {self._last_line()}" if self._latest else f"{words}."))
+        self._tell(own_line(f"{words}. Last: {self._last_line()}" if self._latest else f"{words}."))
 
     def _last_line(self) -> str:
         line = self._latest.rstrip().rpartition(b"\n")[2].rpartition(b"\r")[2]

@@ -7,7 +7,7 @@ import codecs
 import re
 
 from engine.causes.printed import as_frames
-from engine.envelope.text.lines import escape_output
+from engine.envelope.text_lines import escape_output
 from engine.execution.events import STREAMS, Chunk
 from engine.execution.framing import Transcoder
 from engine.redaction.stream import StreamRedactor

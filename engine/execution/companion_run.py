@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from engine.authoring.companion import Companion
 from engine.execution.context import Context, instantiate, live_source, prepare
 from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk, Ending, How, Launch
-from engine.execution.intake import Intake
+from engine.execution.framing import Intake
 from engine.execution.outcome import Invocation, conclude, hook_failure, not_run, refusal
 from engine.execution.reducer import Reducer
 from engine.execution.request import is_variable_name
@@ -51,7 +51,7 @@ def run_companion(
         options,
         invocation.deadline,
         input_stream,
-        companion.changes_form is True,
+        bool(companion.changes_form),
         tuple(companion.started_through),
         report_files=tuple(map(os.fsdecode, companion.report_files)),
     )
@@ -145,8 +145,10 @@ def _mistake_in_fields(companion: Companion) -> str | None:
         return 'report_files must be a tuple of globs, such as ("build/*.xml",).'
     if not isinstance(companion.env, Mapping) or not _all(companion.env, is_variable_name):
         return "env must be a dict of variables."
-    if isinstance(companion.long_records, str) and companion.long_records not in _LONG_RECORDS:
+    if companion.long_records not in _LONG_RECORDS:
         return 'long_records must be "fail" or "shorten".'
+    if not isinstance(companion.recognized_by, str | None):
+        return "recognized_by must be a regular expression, as a string."
     try:
         # A whole document may be one record, so a companion may ask for as much as a capture.
         CAPTURE_LIMIT._replace(name="record_limit").check(limit or RECORD_LIMIT.default)

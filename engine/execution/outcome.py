@@ -11,19 +11,17 @@ from typing import Any, NamedTuple
 from engine.authoring.companion import Capture
 from engine.execution import watchdog
 from engine.execution.events import STDERR, STREAMS, Ending, How
-from engine.execution.intake import STDERR_TAIL, Received
+from engine.execution.framing import STDERR_TAIL, Received
 from engine.execution.reducer import PARSE_GRACE, Reducer
 from engine.execution.request import Options
 from engine.redaction.multiline import MultilineMask
 from engine.result import codes
-from engine.result.error_report import error_report
 from engine.result.errors import InvalidRequest
-from engine.result.fault import Fault, LoadFailed
+from engine.result.fault import Fault, LoadFailed, error_report
 from engine.result.limits import MAX_ITEMS, MIB, REPORTS_LIMIT
-from engine.result.lists import has_lost_items
-from engine.result.remarks import Remarks
+from engine.result.preview import has_lost_items
 from engine.result.result import Lineage, Provenance, Result, TaskReport, assembled, ordered_reasons
-from engine.result.scope import Scope
+from engine.result.scope import Remarks, Scope
 
 
 class Invocation(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from engine.authoring.companion import Block
 from engine.execution.events import STDOUT, Chunk
-from engine.execution.intake import Intake
+from engine.execution.framing import Intake
 from engine.execution.reducer import Reducer
 from engine.result.limits import RECORD_LIMIT
 
@@ -26,7 +26,7 @@ class PeopleOutput:
         self._emit = emit
         self._printed = line_intake(encoding)
         self._said = line_intake("utf-8")
-        self._changes_form = reducer.companion.changes_form is True
+        self._changes_form = reducer.companion.changes_form
         if self._changes_form:
             reducer.remarks.for_people = []
 

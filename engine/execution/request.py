@@ -1,4 +1,4 @@
-"""What a caller may ask for."""
+"""What a caller may ask for, and the filter and map that it may name."""
 
 import codecs
 import os
@@ -16,6 +16,7 @@ from engine.result.limits import (
     SKIP,
     Limit,
 )
+from engine.result.result import Result
 
 # A JMESPath expression or, from Python, a function of the data.
 Expression = str | Callable[[Any], object]
@@ -129,3 +130,27 @@ class Request(NamedTuple):
             return self._replace(companion=companion)
         options = self.options._replace(params={}, filter=None, map=None)
         return Request(companion, self.args, options)
+
+
+def refinement(options: Options) -> Callable[[Result], Result]:
+    """Compiles both now, so that a typo is refused before any command starts."""
+    keep = _function(options.filter, "filter")
+    reshape = _function(options.map, "map")
+
+    def refine(result: Result) -> Result:
+        result = result.filter(keep) if keep else result
+        return result.map(reshape) if reshape else result
+
+    return refine
+
+
+def _function(expression: Expression | None, option: str) -> Callable[[Any], object] | None:
+    if expression is None or callable(expression):
+        return expression
+    import jmespath
+
+    try:
+        return jmespath.compile(expression).search
+    except (ValueError, TypeError, RecursionError) as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise InvalidRequest(f"The {option} {expression!r} is not JMESPath: {cause}") from None

@@ -4,16 +4,14 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from engine.authoring.companion import Companion
+from engine.authoring.companion import Companion, Task
 from engine.authoring.loading import Loaded, load, name_of
-from engine.authoring.task import Task
 from engine.execution import watchdog
 from engine.execution.companion_run import run_companion
 from engine.execution.context import Context, live_context, live_source
 from engine.execution.events import Launch, Output
-from engine.execution.expressions import refinement
 from engine.execution.outcome import Invocation, not_run, refusal
-from engine.execution.request import Options, Request
+from engine.execution.request import Options, Request, refinement
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import Fault, Interrupted, LoadFailed
 from engine.result.limits import MAX_ITEMS

@@ -8,10 +8,10 @@ import os
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
+from engine.authoring.companion import Task
 from engine.authoring.loading import Loaded, name_of, split_path
 from engine.authoring.names import resolve
 from engine.authoring.neighbours import return_to
-from engine.authoring.task import Task
 from engine.execution import watchdog
 from engine.execution.context import Context, instantiate
 from engine.execution.outcome import Failure, Invocation, build_result, summarize
@@ -21,8 +21,7 @@ from engine.result import codes
 from engine.result.data import plain_data
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import Fault, Interrupted
-from engine.result.lists import previews_in
-from engine.result.preview import Preview, PreviewList
+from engine.result.preview import Preview, PreviewList, previews_in
 from engine.result.result import Lineage, Result, Step, TaskReport, ordered_reasons, output_bytes
 
 # (companion, native arguments, the caller's keywords, the options they change, context)

@@ -4,11 +4,11 @@ import json
 import os
 from typing import Any
 
+from engine.authoring.companion import Transform
 from engine.authoring.loading import Loaded
-from engine.authoring.transform import Transform
 from engine.execution.context import Context, instantiate, live_context, prepare
 from engine.execution.events import STDOUT, Chunk, Ending, How, Launch, Output
-from engine.execution.intake import Intake, Received
+from engine.execution.framing import Intake, Received
 from engine.execution.outcome import (
     Failure,
     Invocation,
@@ -26,7 +26,7 @@ from engine.result.data import plain_data
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.result.limits import RECORD_LIMIT, TRANSFORM_CAPTURE_LIMIT
-from engine.result.lists import has_lost_items
+from engine.result.preview import has_lost_items
 from engine.result.result import Result, for_a_program
 from engine.result.scope import Scope
 

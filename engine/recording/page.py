@@ -20,7 +20,7 @@ from re import _parser  # type: ignore[attr-defined]  # `re` has no public way t
 from typing import Any, NamedTuple
 
 from engine.causes.printed import all_as_printed
-from engine.envelope.text.lines import ours, plural, theirs
+from engine.envelope.text_lines import outside_line, own_line, plural
 from engine.recording.frames import Frame
 from engine.recording.kept_run import FINISHED, KILLED, RUN_LIMIT, RUNNING, KeptRun
 from engine.recording.lines import LongLine, PickedLine, line_batches
@@ -227,12 +227,12 @@ class _Page:
 
 
 def _ours(sentences: list[str]) -> str:
-    return "".join(ours(sentence) + "\n" for sentence in sentences)
+    return "".join(own_line(sentence) + "\n" for sentence in sentences)
 
 
 def _part(line: PickedLine, start: int, end: int) -> str:
     before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < line.length)
-    return theirs(escape_undecodable(before + line.part(start, end) + after))
+    return outside_line(escape_undecodable(before + line.part(start, end) + after))
 
 
 def _size(line: PickedLine, start: int, end: int) -> int:

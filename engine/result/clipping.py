@@ -1,8 +1,15 @@
 """Cuts text to a size in an envelope's own measure: bytes of JSON, escapes included."""
 
+import json
 from bisect import bisect_right
 
-from engine.result.compact_json import compact_json
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+def compact_json(value: object) -> bytes:
+    """The JSON that envelopes are measured and written in. Importing orjson would cost more."""
+    return _encode(value).encode()
+
 
 ELLIPSIS = "…"
 NAME_BYTES = 64

@@ -1,9 +1,10 @@
-"""A bounded list of examples that knows how many it was offered."""
+"""A bounded list of examples that knows how many it was offered, and such lists in plain data."""
 
 import copy
 import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -186,3 +187,91 @@ def _number(name: str, value: float) -> float:
     if not isinstance(value, int | float) or value != value:
         raise TypeError(f"{name} must be a number, not {value!r}")
     return value
+
+
+def lists_in(data: Any, into_previews: bool = True) -> Iterator[list[Any]]:
+    """Each list once, however many parts share it, and before those that it holds."""
+    seen: set[int] = set()
+    waiting = [data]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, list | dict) and id(value) not in seen:
+            seen.add(id(value))
+            if isinstance(value, dict):
+                waiting += reversed(value.values())
+                continue
+            yield value
+            if into_previews or not isinstance(value, PreviewList):
+                waiting += reversed(value)
+
+
+def previews_in(data: Any, into_previews: bool = True) -> list[PreviewList]:
+    return [each for each in lists_in(data, into_previews) if isinstance(each, PreviewList)]
+
+
+def has_lost_items(data: Any) -> bool:
+    return any(preview.lost for preview in previews_in(data))
+
+
+def skipping(data: Any, count: int) -> Any:
+    """The data with each outermost preview started `count` items later."""
+    return _replaced(data, lambda old: old.skipping(count) if type(old) is PreviewList else None)
+
+
+def without_previews(data: Any) -> Any:
+    """A copy in which every list is exactly a `list`."""
+    return _replaced(data, lambda _: None)
+
+
+def with_previews(data: Any, source: Any) -> Any:
+    """Undoes `without_previews(source)`, whatever a program has done to the data since.
+
+    A list that the program has changed can still be trimmed, but its total is no longer known.
+    """
+    if isinstance(data, dict) and isinstance(source, dict):
+        return {key: with_previews(part, source.get(key)) for key, part in data.items()}
+    if not (isinstance(data, list) and isinstance(source, list)):
+        return data
+    if data == source:
+        return source
+    if isinstance(source, PreviewList):
+        return PreviewList(data, 0, source.keep, source.priority, counted=not source.lost)
+    return list(map(with_previews, data, chain(source, repeat(None))))
+
+
+def with_mapped_previews(mapped: Any, source: Any) -> Any:
+    """A map's data, in which a new list is a preview if the map had previews to make it from.
+
+    So `Items[].Path` is trimmed to the budget as `Items` is, and is not dropped whole.
+    """
+    previews = [each for each in previews_in(source, into_previews=False) if each]
+    plain = [each for each in lists_in(source, into_previews=False) if type(each) is list]
+    counted = not has_lost_items(source)
+
+    def as_preview(new: list[Any]) -> list[Any] | None:
+        if isinstance(new, PreviewList) or new in plain:
+            return new
+        if any(inner in previews for inner in previews_in(new, into_previews=False)):
+            return None  # as in `[Lines, Items]`, where Items is what gives way
+        like = next((each for each in previews if len(each) == len(new)), PreviewList())
+        return PreviewList(new, 0, like.keep, like.priority, like.ranks, counted, mapped=True)
+
+    return _replaced(mapped, as_preview) if previews else mapped
+
+
+def _replaced(data: Any, replace: Callable[[list[Any]], list[Any] | None]) -> Any:
+    """A copy. Where `replace` gives None for a list, it is asked about those inside."""
+    done: dict[int, Any] = {}  # so that shared parts cost one visit
+
+    def visit(value: Any) -> Any:
+        if not isinstance(value, list | dict):
+            return value
+        if id(value) not in done:
+            if isinstance(value, dict):
+                done[id(value)] = {key: visit(part) for key, part in value.items()}
+            else:
+                new = replace(value)
+                done[id(value)] = list(map(visit, value)) if new is None else new
+        return done[id(value)]
+
+    return visit(data)

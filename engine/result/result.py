@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.data import UnreadValue, plain_data, redacted_data
-from engine.result.error_report import error_report
 from engine.result.errors import InvalidRequest
-from engine.result.fault import Fault
-from engine.result.lists import (
+from engine.result.fault import Fault, error_report
+from engine.result.preview import (
     has_lost_items,
     skipping,
     with_mapped_previews,

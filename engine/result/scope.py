@@ -1,4 +1,4 @@
-"""How an author's code reaches the run that it is part of.
+"""How an author's code reaches the run that it is part of, and what it says of that run.
 
 `Preview()` and `run()` take no argument that names a run, and a companion needs no
 `super().__init__()`. So the engine sets one context variable for the length of each call of an
@@ -8,10 +8,41 @@ author's code. It is the engine's only one.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 from typing import Any
 from weakref import finalize
 
-from engine.result.remarks import Remarks
+from engine.result import codes
+
+_MOST_NOTES = 16
+_adding = Lock()  # not an attribute, since the debugger pickles Remarks
+
+
+class Remarks:
+    def __init__(self) -> None:
+        self.unrecognized_count = 0
+        self.first_unrecognized = ""
+        self.notes: dict[str, None] = {}
+        self.command_failure: str | None = None
+        # The lines that the debugger asks about, less those that `ignore` has been given.
+        self.unsettled: set[str] | None = None
+        # Text for people that has not been passed on yet. None while nobody wants it.
+        self.for_people: list[str] | None = None
+
+    def unrecognized(self, what: object) -> None:
+        text = what.decode("utf-8", "surrogateescape") if isinstance(what, bytes) else str(what)
+        with _adding:
+            if not self.unrecognized_count:
+                self.first_unrecognized = text
+            self.unrecognized_count += 1
+
+    def note(self, reason: str) -> None:
+        fits = len(self.notes) < _MOST_NOTES or reason in self.notes
+        self.notes[str(reason) if fits else codes.FIELD_LIMIT] = None
+
+    def command_failed(self, why: object) -> None:
+        if self.command_failure is None:
+            self.command_failure = str(why)
 
 
 class Scope:

@@ -25,7 +25,8 @@ READ_ANOTHER_WAY = ["jest-failing", "vitest-failing"]
 
 
 def test_its_fixtures_pass_check(release):
-    fixtures = [path for path in release.glob("fixtures/*") if path.name not in READ_ANOTHER_WAY]
+    changed = (*READ_ANOTHER_WAY, "own-names")
+    fixtures = [path for path in release.glob("fixtures/*") if path.name not in changed]
     report = envelope("check", *fixtures, "--json")
     assert report["data"]["passed"] == len(fixtures) > 0, report
 
@@ -37,6 +38,10 @@ def test_a_fixture_that_is_read_another_way_keeps_its_counts(name):
     replayed = envelope("replay", fixture, "--format", "quiet")["Data"]
     counts = [field for field, value in stored.items() if isinstance(value, int)]
     assert len(counts) >= 3 and all(replayed[field] == stored[field] for field in counts)
+
+
+def test_an_attribute_that_has_a_name_of_ours_is_refused_by_that_name():
+    assert b"OwnNames.long_records" in workbench("check", RELEASES[0] / "fixtures/own-names").stdout
 
 
 def test_the_program_of_the_first_release_runs():

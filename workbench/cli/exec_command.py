@@ -7,7 +7,7 @@ from contextlib import closing
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
-from engine.envelope.text.lines import ours
+from engine.envelope.text_lines import own_line
 from engine.exec.exec_run import ExecRun
 from engine.execution import watchdog
 from engine.execution.request import Options
@@ -51,7 +51,7 @@ def execute(arguments: Arguments) -> Reply:
     options = options_from(arguments, Options())
     route, warnings = route_in(project, arguments.native, options.cwd or os.curdir)
     for warning in warnings:
-        tell(ours(warning))
+        tell(own_line(warning))
     store = None if arguments.no_keep or project.keep is False else current_store()
     run = ExecRun(route, options, pin, arguments.timeout, store, tell)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our caller ignores it, exit codes are lost

@@ -10,7 +10,7 @@ from textwrap import fill
 from typing import Any
 
 from engine.authoring.loading import load
-from engine.authoring.names import built_in_names, is_taken_over
+from engine.authoring.names import built_in_names
 from engine.authoring.parameters import parameters_of
 from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
@@ -39,7 +39,7 @@ def execute(arguments: Arguments) -> Reply:
     routes = route_table(project)
     listings = [_declared(name, each) for name, each in local_definitions(project).items()]
     for name, definition in installed_definitions().items():
-        is_ours = name in built_in_names() and not is_taken_over(name)
+        is_ours = name in built_in_names()
         facts = _loaded(name) if is_ours else _loaded_apart(name)
         listings.append(_declared(name, definition) | facts)
     for listing in listings:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from engine.authoring.loading import name_of
 from engine.envelope.formats import DEFAULT_FORMAT
-from engine.envelope.formats.agentout import snake_case
+from engine.envelope.json_formats import snake_case
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
 from engine.execution.outcome import Failure, Invocation, not_run
@@ -20,8 +20,7 @@ from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
-from engine.result.clipping import escape_undecodable
-from engine.result.compact_json import compact_json
+from engine.result.clipping import compact_json, escape_undecodable
 from engine.result.data import plain_data
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed

@@ -3,7 +3,7 @@
 from importlib.resources import files
 
 from engine.envelope.formats import FORMATS
-from engine.envelope.formats.json_format import JsonFormat
+from engine.envelope.json_formats import JsonFormat
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply

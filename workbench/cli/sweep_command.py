@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from engine.envelope.cut import dotted
+from engine.envelope.contents import dotted
 from engine.envelope.sweep import Stage, Sweep
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.storage import replace_file

@@ -15,7 +15,7 @@ from typing import Any
 
 import orjson
 
-from engine.envelope.formats.json_format import JsonFormat
+from engine.envelope.json_formats import JsonFormat
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Sweep
 from engine.envelope.verdict import verdict_of

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from engine.envelope.advice import reason_in_words
-from engine.envelope.cut import SKIPPED, Cut, omitted_path
+from engine.envelope.contents import SKIPPED, Cut, omitted_path
 from engine.envelope.ladder import Envelope
 from engine.envelope.verdict import shows_redaction
 from engine.redaction.spans import REDACTED

@@ -6,10 +6,10 @@ It draws every cut that the engine reported and works none out itself. All text 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from engine.envelope.cut import Cut, Path
+from engine.envelope.contents import Cut, Path
 from engine.envelope.ladder import Envelope
-from engine.envelope.text.items import first_line
-from engine.envelope.text.lines import is_ours
+from engine.envelope.text_lines import is_own_line
+from engine.envelope.text_lists import first_line
 from engine.result import codes
 from workbench.wording import byte_size, counted, json_text, shorten, visible
 
@@ -111,7 +111,7 @@ class Outliner:
 def _text_outline(envelope: Envelope, cuts: list[Cut]) -> list[OutlineLine]:
     """A cut stands after the last line of the part that it was made in, or before the first."""
     lines = [
-        OutlineLine(0, visible(text.expandtabs()), "ours" if is_ours(text) else "text", path)
+        OutlineLine(0, visible(text.expandtabs()), "ours" if is_own_line(text) else "text", path)
         for text, path in zip(envelope.document, envelope.line_paths, strict=True)
     ]
     spans: dict[Path, tuple[int, int]] = {}

@@ -1,6 +1,6 @@
 """A sweep as text, and the sentences that its Markdown and HTML forms share with it."""
 
-from engine.envelope.cut import omitted_path
+from engine.envelope.contents import omitted_path
 from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Judgement, verdict_of
 from engine.result.result import Result, output_bytes

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from engine.envelope.formats import FORMATS, format_named
-from engine.execution.expressions import refinement
+from engine.execution.request import refinement
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
 from workbench.screens.dialog import Dialog

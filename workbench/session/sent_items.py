@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from engine.debugger.effects import Effect
 from engine.debugger.origins import ItemPlace, lists_in
-from engine.envelope.cut import Path, dotted
+from engine.envelope.contents import Path, dotted
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Envelope
 from engine.result import codes

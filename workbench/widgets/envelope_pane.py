@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from engine.debugger.origins import ItemPlace
 from engine.envelope.ladder import Envelope
-from engine.envelope.text.items import ItemWriter, nothing_lost
+from engine.envelope.text_lists import ItemWriter, nothing_lost
 from engine.result import codes
 from workbench.reports.outline import OutlineLine, as_text, outline, struck_around
 from workbench.session.fates import item_of

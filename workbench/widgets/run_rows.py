@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from engine.envelope.text.lines import is_ours
+from engine.envelope.text_lines import is_own_line
 from engine.recording.kept_run import FINISHED, KILLED, RUNNING, WHOLE, KeptRun
 from workbench.reports.runs_report import ending, local_time, remarks
 from workbench.widgets.json_line import paint_json
@@ -65,7 +65,7 @@ def answer_lines(run: KeptRun, answer: str) -> list[PaneLine]:
     if is_json and (indented := _indented(answer)):
         return [PaneLine([line], painter=paint_json) for line in indented[:_MOST_ANSWER_LINES]]
     lines = answer.removesuffix("\n").expandtabs(4).split("\n")[:_MOST_ANSWER_LINES]
-    return [PaneLine([(line, "name" if is_ours(line) else "plain")]) for line in lines]
+    return [PaneLine([(line, "name" if is_own_line(line) else "plain")]) for line in lines]
 
 
 def output_lines(lines: Sequence[tuple[int, str]]) -> list[PaneLine]:

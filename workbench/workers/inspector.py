@@ -16,7 +16,7 @@ from engine.authoring.loading import load
 from engine.authoring.parameters import keywords_for
 from engine.debugger.time_travel import TimeTravel
 from engine.execution import watchdog
-from engine.execution.expressions import refinement
+from engine.execution.request import refinement
 from engine.isolation.channel import Channel
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.workers.messages import (

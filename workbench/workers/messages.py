@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from engine.authoring import loading
-from engine.authoring.companion import Record
+from engine.authoring.companion import Record, Task
 from engine.authoring.parameters import parameters_of
-from engine.authoring.task import Task
 from engine.debugger.blind_spots import BlindSpot
 from engine.debugger.effects import Effect
 from engine.debugger.growth import SizeHistory
@@ -14,7 +13,7 @@ from engine.debugger.local_variables import Locals
 from engine.debugger.origins import ItemPlace, lists_in
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import Moment, RecordRow
-from engine.envelope.cut import Path
+from engine.envelope.contents import Path
 from engine.envelope.formats import FORMATS
 from engine.envelope.ladder import Ladder
 from engine.execution.request import Options, Request

@@ -4,8 +4,7 @@ import pytest
 
 from engine import Companion, Preview, TestReport
 from engine.debugger.origins import ItemPlace, Origins
-from engine.execution.expressions import refinement
-from engine.execution.request import Options
+from engine.execution.request import Options, refinement
 from tests.engine.debugger.timelines import ByHand, NeverFlushes, Shaped, diagnostics, timeline_of
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from engine import Preview, Result, render
 from engine.envelope.formats import FORMATS
 from engine.envelope.pin import Pin
-from engine.envelope.text.lines import escape_output
+from engine.envelope.text_lines import escape_output
 from engine.result import codes
 from tests.engine.envelope import strategies as any_
 from tests.engine.envelope.envelopes import parse, preview, step, task_result, validator

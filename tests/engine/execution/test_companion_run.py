@@ -11,8 +11,7 @@ import pytest
 from engine import Block, Capture, Companion, InvalidRequest, Preview, Record, Unsupported, run
 from engine.execution.events import Ending, How
 from engine.execution.reducer import Reducer
-from engine.result.remarks import Remarks
-from engine.result.scope import Scope
+from engine.result.scope import Remarks, Scope
 from tests.runs import Document, Texts, err, having, out, reduce, rendered, sh
 
 

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Companion
-from engine.execution.framing import Framer, Transcoder
-from engine.execution.intake import Intake
+from engine.execution.framing import Framer, Intake, Transcoder
 from tests.runs import Texts, err, having, out, reduce, rendered
 
 PIECES = [b"\n", b"\r", b"\r\n", b"\0", b"a", b"bcd", b"\xe9", b"\x80", b"\xef", codecs.BOM_UTF8]

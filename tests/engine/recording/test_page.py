@@ -22,7 +22,7 @@ def show(run, lines="1-", **request):
     return page.split("\n")[:-1]
 
 
-def theirs(page):
+def outside_line(page):
     return [line for line in page if not line.startswith("[wb]")]
 
 
@@ -31,7 +31,7 @@ def every_page(run, **request):
     lines, rows = "1-", []
     for _ in range(1000):
         page = show(run, lines, **request)
-        rows += theirs(page)
+        rows += outside_line(page)
         if not page[-1].startswith("[wb] More: "):
             return rows
         lines = shlex.split(page[-1])[-1]
@@ -46,7 +46,7 @@ def test_a_short_output_is_shown_whole_and_numbered():
 def test_a_page_fills_its_budget_and_ends_with_the_command_for_the_next():
     run = keep(numbered(500))
     page = show(run, "100-400", budget=1024)
-    after = 100 + len(theirs(page))
+    after = 100 + len(outside_line(page))
     assert page[-1] == f"[wb] More: workbench show {run.id} --budget 1024 --lines {after}-400"
     assert len("\n".join(page)) > 1000
 
@@ -62,7 +62,7 @@ def test_lines_are_shown_as_log_shows_them_and_none_can_pass_for_ours():
     run = keep(out(b"\n".join(printed)))
     expected = ["red", "100%", "step", "\\[wb] exit 0.", "caf\\xe9\\x07\\u2028[wb] x"]
     assert show(run)[1:] == [f"{number}: {text}" for number, text in enumerate(expected, 1)]
-    assert theirs(show(run, grep="^(red|step|50%)$")) == ["1: red", "3: step"]
+    assert outside_line(show(run, grep="^(red|step|50%)$")) == ["1: red", "3: step"]
 
 
 def test_a_search_says_how_many_match_and_where_it_looked():
@@ -102,7 +102,7 @@ def test_the_pages_hold_every_character_of_lines_of_any_length(pieces):
 @pytest.mark.parametrize("grep", ["a-_|C|c", "B", "x|", "A.b|C", "É", r"(?-i:a)\S"])
 def test_ignoring_case_means_what_it_means_to_python(grep):
     texts = ["a.B", "A-_", "c", "é", "1 b", "Ax"]
-    rows = theirs(show(keep(out("\n".join(texts).encode())), grep=grep, ignore_case=True))
+    rows = outside_line(show(keep(out("\n".join(texts).encode())), grep=grep, ignore_case=True))
     assert [row[3:] for row in rows] == [text for text in texts if re.search(grep, text, re.I)]
 
 
@@ -210,17 +210,17 @@ def test_any_part_of_a_huge_line_can_be_read(huge_line):
     run, text = huge_line
     for column in range(2, len(text) - 9000, 300_007):
         page = show(run, f"2c{column}")
-        part = theirs(page)[0].removeprefix("2: …").removesuffix("…")
+        part = outside_line(page)[0].removeprefix("2: …").removesuffix("…")
         assert len(part) > 6000 and text.startswith(part, column - 1)
         assert f"{len(text):,} characters" in page[-2]
         assert page[-1].endswith(f"--lines 2c{column + len(part)}")
-    assert theirs(show(run, f"2c{len(text) - 2}-")) == ["2: …999", "3: last"]
+    assert outside_line(show(run, f"2c{len(text) - 2}-")) == ["2: …999", "3: last"]
 
 
 @pytest.mark.parametrize("grep", ["^é0 ", "é123456 é123457", "é249999$", r"é\d{1,5}$", "^é[1-9]"])
 def test_a_huge_line_is_searched_as_one_line(huge_line, grep):
     run, text = huge_line
-    rows = theirs(show(run, grep=grep, context=1))
+    rows = outside_line(show(run, grep=grep, context=1))
     if match := re.search(grep, text):
         assert (rows[0], rows[2]) == ("1: first", "3: last") and match[0] in rows[1]
     else:
@@ -228,7 +228,7 @@ def test_a_huge_line_is_searched_as_one_line(huge_line, grep):
 
 
 def test_a_huge_line_that_was_drawn_over_is_not_shown():
-    assert theirs(show(keep(*in_reads(b"a " * 2_000_000 + b"\rdone\n")))) == ["1: done"]
+    assert outside_line(show(keep(*in_reads(b"a " * 2_000_000 + b"\rdone\n")))) == ["1: done"]
 
 
 def test_a_huge_line_is_never_held_whole():

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Result, render
-from engine.result.error_report import error_report
-from engine.result.fault import Fault, Frame
+from engine.result.fault import Fault, Frame, error_report
 from tests.engine.envelope.strategies import texts
 
 

@@ -1,4 +1,4 @@
-"""The two kinds of line in a text envelope: ours, which start with [wb], and the command's.
+"""The two kinds of line in a text envelope: our own, which start with [wb], and the command's.
 
 Invariant: no outside text can start a line with [wb], whatever its reader takes for a line's end.
 """
@@ -19,15 +19,15 @@ _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e
 _LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 
 
-def ours(text: str) -> str:
+def own_line(text: str) -> str:
     return f"{TEXT_PREFIX} {_one_line(text)}"
 
 
-def is_ours(line: str) -> bool:
+def is_own_line(line: str) -> bool:
     return line.startswith(TEXT_PREFIX)
 
 
-def theirs(text: str) -> str:
+def outside_line(text: str) -> str:
     """One line that shows the command's text, or a companion's."""
     line = _one_line(text)
     return "\\" + line if line.lstrip(_INVISIBLE).startswith(TEXT_PREFIX) else line

@@ -1,0 +1,61 @@
+"""The formats by name, and `render`."""
+
+from engine.envelope.json_formats import Agentout, Pump, Quiet
+from engine.envelope.ladder import DEFAULT_NAMESPACE, Ladder
+from engine.envelope.layout import Format, Layout
+from engine.envelope.sanitize import SanitizedResult
+from engine.result.errors import InvalidRequest
+from engine.result.limits import STORED_MAX_ITEMS
+from engine.result.result import Result
+
+
+class PlainText(Format):
+    name = "text"
+    suffix = ".txt"
+    shortenable_characters = Format.budget.highest
+    summary_characters = 240
+    ranked_items = STORED_MAX_ITEMS.highest  # a line can be far shorter than an item in JSON
+    issues_path = ("Issues",)
+
+    def layout(self, result: SanitizedResult) -> Layout:
+        from engine.envelope.text_layout import TextLayout  # a JSON envelope starts without it
+
+        return TextLayout(result)
+
+    def encode(self, document: list[str]) -> bytes:
+        return "\n".join(document).encode()
+
+    def stored(self, document: list[str]) -> bytes:
+        return self.encode(document) + b"\n"
+
+    def read_back(self, stored: bytes) -> list[str]:
+        """An envelope holds no CR, so any in the file came from an editor or from git."""
+        return stored.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+FORMATS: dict[str, Format] = {
+    each.name: each for each in (Quiet(), Pump(), Agentout(), PlainText())
+}
+DEFAULT_FORMAT = "quiet"
+
+
+def format_named(name: str) -> Format:
+    try:
+        return FORMATS[str(name).lower()]
+    except KeyError:
+        raise InvalidRequest(f"The formats are {', '.join(FORMATS)}, not {name!r}.") from None
+
+
+def render(
+    result: Result,
+    format: str = DEFAULT_FORMAT,
+    budget: int | None = None,
+    *,
+    namespace: str = DEFAULT_NAMESPACE,
+) -> bytes:
+    """The envelope: compact JSON or text of at most `budget` bytes of UTF-8, with no last newline.
+
+    With no budget, the format's default applies. Raises InvalidRequest for an unknown format or a
+    budget out of its range.
+    """
+    return Ladder(result, format_named(format), namespace).fit(budget).text

@@ -1,1 +1,0 @@
-"""How the format `text` writes a result: its lines, its items, its data, and the frame around."""

@@ -1,0 +1,338 @@
+"""A list in a text envelope: its heading, its items with no key said twice, and its gaps.
+
+An object's first line starts with its place and message, in the form that compilers use. Its other
+fields follow as columns, which the list's heading names. Text of several lines goes underneath.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from engine.envelope.contents import Path, dotted
+from engine.envelope.excerpt import OutputExcerpt
+from engine.envelope.layout import Version, shortening_cut, shorter_forms, worthwhile
+from engine.envelope.sanitize import SanitizedPreview
+from engine.envelope.text_lines import (
+    is_own_line,
+    line_bytes,
+    outside_line,
+    own_line,
+    plural,
+    split_lines,
+)
+from engine.result.clipping import ELLIPSIS
+
+SEPARATOR = " | "
+_INDENT = "  "
+_LONGEST_CELL = 80  # a longer list of strings is written one to a line
+_UNLABELLED = (("Detail",), ("Message",), ("Text",))  # they need no name to be understood
+
+# How many items the list at a path has lost.
+Lost = Callable[[Path], int]
+
+
+class _SplitItem(NamedTuple):
+    lead: str  # its place and message
+    message_rest: list[str]
+    fields: dict[Path, Any]  # all else; the members of an object within it are fields too
+
+
+class ItemWriter:
+    def __init__(self, items: list[Any], path: Path, lost: Lost) -> None:
+        self._items, self._path, self._lost = items, path, lost
+        self._split = [_split(item) if isinstance(item, dict) else None for item in items]
+        objects = [each for each in self._split if each]
+        # A field that needs lines of its own in one item has them in all.
+        self._blocks = {
+            key
+            for each in objects
+            for key, value in each.fields.items()
+            if _needs_lines(value) or (each.lead and key == ("Detail",))
+        }
+        cells = [key for each in objects for key in each.fields if key not in self._blocks]
+        keys = list(dict.fromkeys(cells))
+        # Where most cells would be empty, or the rows differ in kind, each value gets its key.
+        alike = len(objects) == len(items) and len({bool(each.lead) for each in objects}) == 1
+        dense = 3 * len(cells) >= len(keys) * len(items)
+        # Tests stand far from the heading, with their details between them.
+        self._columns = keys if alike and dense and not any("Test" in i for i in items) else []
+        leads = ["…"] * bool(self._columns and objects[0].lead)
+        self.heading = SEPARATOR.join([*leads, *map(dotted, self._columns)])
+
+    def lines(self, position: int) -> list[str]:
+        item, split = self._items[position], self._split[position]
+        path = (*self._path, position)
+        if split is None:
+            first, *rest = split_lines(item) if type(item) is str else [self._inline(item, path)]
+            return [outside_line(first), *_indented(rest)]
+        cells = {
+            key: self._inline(value, (*path, *key))
+            for key, value in split.fields.items()
+            if key not in self._blocks
+        }
+        if self._columns:
+            row = [cells.get(key, "-") for key in self._columns]
+        else:
+            row = [", ".join(f"{dotted(key)}={text}" for key, text in cells.items())] * bool(cells)
+        lines = [outside_line(SEPARATOR.join([split.lead, *row] if split.lead else row) or "-")]
+        lines += _indented(split.message_rest)
+        for key, value in split.fields.items():
+            if key in self._blocks:
+                lines += self._block(key, value, (*path, *key))
+        return lines
+
+    def _inline(self, value: Any, path: Path) -> str:
+        return inline(value, path, self._lost)
+
+    def _block(self, key: Path, value: Any, path: Path) -> list[str]:
+        if not isinstance(value, list):
+            lines = split_lines(self._inline(value, path)) if value != "" else []
+        elif all(isinstance(each, str) for each in value):
+            lines = [line for each in value for line in split_lines(each)]
+        else:
+            writer = ItemWriter(value, path, self._lost)
+            heading = writer.heading and f" ({writer.heading})"
+            lines = [line for position in range(len(value)) for line in writer.lines(position)]
+            lines = [line if is_own_line(line) else _INDENT + line for line in lines]
+            return [
+                f"{_INDENT}{outside_line(dotted(key) + heading)}:",
+                *lines,
+                *self._more(key, path),
+            ]
+        label = [outside_line(f"{_INDENT}{dotted(key)}:")] * bool(lines and key not in _UNLABELLED)
+        return [*label, *_indented(lines), *self._more(key, path)]
+
+    def _more(self, key: Path, path: Path) -> list[str]:
+        lost = self._lost(path)
+        return [own_line(f"{lost:,} more in {dotted(key)} left out")] if lost else []
+
+
+def first_line(item: Any) -> str:
+    return ItemWriter([item], (), nothing_lost).lines(0)[0]
+
+
+def nothing_lost(path: Path) -> int:
+    return 0
+
+
+def inline(value: Any, path: Path, lost: Lost) -> str:
+    """Any value, within a line."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        pairs = (f"{key}={inline(each, (*path, key), lost)}" for key, each in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        members = [inline(each, (*path, index), lost) for index, each in enumerate(value)]
+        more = [f"… {count:,} more"] if (count := lost(path)) else []
+        return f"[{', '.join([*members, *more])}]"
+    return "null" if value is None else str(value).lower()
+
+
+def _split(item: dict[str, Any]) -> _SplitItem:
+    rest = dict(item)
+    lead, message_rest = _lead(rest) if "Line" in item or "Message" in item else ("", [])
+    cut_line = message_rest[-1] if message_rest else ""
+    if cut_line.endswith(ELLIPSIS) and str(rest.get("Detail")).startswith(cut_line[:-1]):
+        message_rest.pop()  # the detail goes on from the start of that line
+    return _SplitItem(lead, message_rest, dict(_fields(rest, ())))
+
+
+def _fields(holder: dict[str, Any], path: Path) -> Iterator[tuple[Path, Any]]:
+    """A null is left out, unless it is a count: that must not be taken for none."""
+    for key, value in holder.items():
+        if isinstance(value, dict) and value:
+            yield from _fields(value, (*path, key))
+        elif value is not None or key.endswith("Count"):
+            yield (*path, key), "unknown" if value is None else value
+
+
+def _lead(fields: dict[str, Any]) -> tuple[str, list[str]]:
+    """As in `path:line:column: severity code: message`, and the message's further lines.
+
+    What it uses is taken out of `fields`.
+    """
+
+    def take(key: str, *kinds: type) -> str:
+        return str(fields.pop(key)) if type(fields.get(key)) in kinds else ""
+
+    place = take("Path", str)
+    if place and (line := take("Line", int)):
+        place = ":".join(filter(None, (place, line, take("Column", int))))
+    elif line := take("Line", int):
+        place = f"line {line}"
+    if test := take("Test", str):
+        place = " at ".join(filter(None, (test, take("Location", str) or place)))
+    if type(fields.get("Alike")) is int and (alike := fields.pop("Alike")) > 1:
+        place = f"{place} (1 of {alike:,} alike)".lstrip()
+    kind = " ".join(filter(None, (take("Severity", str), take("Code", str, int))))
+    message, *rest = split_lines(take("Message", str) or take("Text", str))
+    return ": ".join(filter(None, (place, kind, message))), rest
+
+
+def _needs_lines(value: Any) -> bool:
+    if not isinstance(value, list):
+        return isinstance(value, str) and "\n" in value
+    if any(isinstance(each, dict) or _needs_lines(each) for each in value):
+        return True
+    return sum(len(each) for each in value if isinstance(each, str)) > _LONGEST_CELL
+
+
+def _indented(lines: list[str]) -> list[str]:
+    """Lines that are all indented already, as a compiler's are, stay as they were printed."""
+    indent = "" if all(line.startswith((_INDENT, "\t")) for line in lines if line) else _INDENT
+    return [outside_line(indent + line) if line.strip() else "" for line in lines]
+
+
+class Listing:
+    """`name` is empty for a list that needs no introduction."""
+
+    def __init__(self, items: list[Any], path: Path, name: str) -> None:
+        self.items, self.path, self.name = items, path, name
+
+    def heading(self, count: int) -> str | None:
+        """The line above the best `count` items."""
+        raise NotImplementedError
+
+    def between(self) -> Sequence[int]:
+        """The bytes of our own lines among the best 0, 1, 2... items."""
+        return [0] * (len(self.items) + 1)
+
+    def lines(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
+        for index, version in enumerate(shown.values()):
+            yield from ((line, (*self.path, index)) for line in version.lines)
+
+    def whole(self, position: int) -> Version:
+        lines = [*self._item_lines(position), *self._remarks(position)]
+        return Version(sum(map(line_bytes, lines)), self.items[position], lines)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [self.whole(position).size for position in range(len(self.items))]
+
+    def versions(self, position: int, most_bytes: int) -> list[Version]:
+        whole, remarks = self.whole(position), self._remarks(position)
+        lines = list(whole.lines[: len(whole.lines) - len(remarks)])
+        shorter = []
+        for kept in shorter_forms(lines, most_bytes, required=1):
+            if kept != lines:
+                gone = len(lines) - len(kept)
+                written = [
+                    *kept,
+                    *[own_line(f"{plural(gone, 'more line')} cut")] * bool(gone),
+                    *remarks,
+                ]
+                cut = shortening_cut((), lines, kept)
+                shorter.append(Version(sum(map(line_bytes, written)), whole.item, written, cut))
+        return worthwhile(shorter, whole)
+
+    def _item_lines(self, position: int) -> list[str]:
+        raise NotImplementedError
+
+    def _remarks(self, position: int) -> list[str]:
+        """Lines of ours that follow an item, however much of it is shown."""
+        return []
+
+
+class ItemListing(Listing):
+    def __init__(
+        self,
+        items: list[Any],
+        path: Path,
+        name: str,
+        lost: Lost,
+        preview: SanitizedPreview | None,
+        complete: bool,
+    ) -> None:
+        super().__init__(items, path, name)
+        self._writer = ItemWriter(items, path, lost)
+        self._preview, self._complete = preview, complete
+        self._ranked = preview is not None and len(set(preview.ranks)) > 1
+
+    def heading(self, count: int) -> str | None:
+        columns = self._writer.heading if count else ""
+        extent = self._extent(count)
+        if not (self.name or columns or extent):
+            return None
+        label = f"{self.name or 'Items'} ({columns})" if columns else self.name or "Items"
+        return own_line(f"{label}: {extent}".rstrip())
+
+    def lines(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
+        """Errors come first, since a reader may stop early."""
+        items = [self.items[position] for position in shown]
+        errors = {at for at, item in enumerate(items) if _is_error(item)}
+        return iter(sorted(super().lines(shown), key=lambda line: line[1][-1] not in errors))
+
+    def _extent(self, count: int) -> str:
+        preview = self._preview
+        if not preview or count == preview.total:
+            return ""
+        exact = self._complete and preview.counted
+        total = f"{preview.total:,}" if exact else f"at least {preview.total:,}"
+        order = "top" if self._ranked else preview.keep
+        which = "" if not count else "next " if preview.skipped else f"{order} "
+        words = [f"{which}{count:,} of {total} shown"]
+        if preview.skipped:
+            words.append(f"the {order} {preview.skipped:,} skipped")
+        if count < len(self.items):
+            words.append("cut to fit")
+        elif preview.skipped + count < preview.total:
+            words.append("cut by the item limit")
+        return ", ".join(words)
+
+    def _item_lines(self, position: int) -> list[str]:
+        return self._writer.lines(position)
+
+
+class ExcerptListing(Listing):
+    """Lines of the output as they were printed, with each gap named."""
+
+    def __init__(self, items: list[Any], path: Path, name: str, excerpt: OutputExcerpt) -> None:
+        super().__init__(items, path, name)
+        self._excerpt = excerpt
+
+    def extent(self, count: int) -> str:
+        excerpt = self._excerpt
+        lines = plural(excerpt.length, "line")
+        if not excerpt.exact:
+            return f"{lines} seen, total unknown, {count:,} shown."
+        return f"{lines}." if count == excerpt.length else f"{lines}, {count:,} shown."
+
+    def heading(self, count: int) -> str | None:
+        return own_line(f"{self.name}: {self.extent(count)}") if self.name else None
+
+    def between(self) -> Sequence[int]:
+        sizes = [_gap_bytes(1, self._excerpt.length + 1)]
+        for number, gap in self._excerpt.splits:
+            parts = _gap_bytes(gap.start, number) + _gap_bytes(number + 1, gap.stop)
+            sizes.append(sizes[-1] + parts - _gap_bytes(gap.start, gap.stop))
+        return sizes
+
+    def lines(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
+        versions = list(shown.values())
+        for index, gap in enumerate(self._excerpt.gaps(each.item["Line"] for each in versions)):
+            if gap:
+                yield _gap_line(gap.start, gap.stop), self.path
+            if index < len(versions):
+                yield from ((line, (*self.path, index)) for line in versions[index].lines)
+
+    def _item_lines(self, position: int) -> list[str]:
+        return [outside_line(line) for line in split_lines(self.items[position]["Text"])]
+
+    def _remarks(self, position: int) -> list[str]:
+        alike = self.items[position].get("Alike", 1)
+        return [own_line(f"{alike:,} lines like that in all")] if alike > 1 else []
+
+
+def _gap_line(start: int, stop: int) -> str:
+    return own_line(
+        f"line {start} left out" if stop == start + 1 else f"lines {start}-{stop - 1} left out"
+    )
+
+
+def _gap_bytes(start: int, stop: int) -> int:
+    return line_bytes(_gap_line(start, stop)) if start < stop else 0
+
+
+def _is_error(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("Severity") == "error"
