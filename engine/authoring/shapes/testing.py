@@ -12,6 +12,7 @@ from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, 
 from engine.authoring.shapes.failures import FailedTest, Failures
 from engine.authoring.shapes.likeness import wording
 from engine.authoring.shapes.shape import Shape, counted, with_detail
+from engine.authoring.shapes.stack_traces import explain_trace, root_cause_in
 from engine.result import codes
 from engine.result.preview import Preview
 
@@ -123,8 +124,13 @@ class TestReport(Shape):
     def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
         """The location, message and detail of a failure that was reported with only its lines.
 
-        By default, the first `path:line` and the words after it; else the first line.
+        By default, the exception of a stack trace and the project's innermost frame; else the first
+        `path:line` and the words after it; else the first line.
         """
+        if trace := explain_trace(lines, self.message_bytes):
+            if trace.is_cut:
+                self.note(codes.FIELD_LIMIT)
+            return trace.location, trace.message, trace.detail
         location = None
         for index, line in enumerate(lines):
             if place := _PLACE.search(line):
@@ -202,6 +208,8 @@ class TestReport(Shape):
         if failure.message is None:
             location, failure.message, failure.detail = self.explain(lines_in(failure.detail))
             failure.location = failure.location or location
+        if failure.root_cause is None and isinstance(failure.detail, list):
+            failure.root_cause = root_cause_in(failure.detail)
         if self._wants_short_form():
             self.for_people(_short_form(failure))
         if failure.outcome == "error":
