@@ -132,8 +132,8 @@ class Session:
         """With -qq there are no totals, so the last mark or the short summary has to tell."""
         if self.totals is not None or self.has_banner or self.depth:
             return self.totals is not None
-        failures = self.marks["F"] + self.marks["E"]
-        return bool(self.has_run_all or self.stop) and self.listings.total() >= failures
+        listed, marked = self.listings.total(), self.marks["F"] + self.marks["E"]
+        return bool(self.has_run_all or self.stop or listed) and listed >= marked
 
     def learn_root(self, test: str, path: str) -> None:
         """A test's name starts from the folder that pytest ran in, and may end an absolute path."""
@@ -146,7 +146,8 @@ class Session:
             return False
         if has_bars and not self.has_banner and self.percent and not self.section:
             return "passed" not in totals or totals["passed"] == self.marks["."]
-        if self.selected is not None and totals["passed"] > max(self.selected, self.marks["."]):
+        may_be_printed = self.is_in_capture or not (self.section or self.has_run_all)
+        if may_be_printed and self.selected is not None and totals["passed"] > self.selected:
             return False
         return totals["failed"] + totals["subtests failed"] >= self.entries["failed"]
 
@@ -581,8 +582,12 @@ class Pytest(TestReport):
         self.end_session(has_crashed=capture.exit_code not in (None, *self.success_codes))
         if not self.lacks_totals:
             self.warning_count = self.totals["warning"]
-        if capture.complete and (self.shortfall or not (self.sessions or capture.exit_code)):
-            self.unrecognized(self.shortfall or "no report of pytest's")
+        elif capture.exit_code is None:
+            self.shortfall = self.shortfall or "no totals: pytest ran with -qq, or was cut short"
+        if not (self.sessions or capture.exit_code):
+            self.shortfall = "there is no report of pytest's in the output"
+        if capture.complete and self.shortfall:
+            self.unrecognized(self.shortfall)
         shape = super().parse(capture)
         counts = {
             "Collected": self.collected,

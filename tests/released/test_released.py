@@ -21,7 +21,7 @@ def release(request):
 
 
 # These were read from JSON lines of our own, and are read from the tool's report beside them.
-READ_ANOTHER_WAY = ["jest-failing", "vitest-failing"]
+READ_ANOTHER_WAY = ["jest-failing", "vitest-failing", "pytest-causes", "pytest-failing"]
 
 
 def test_its_fixtures_pass_check(release):

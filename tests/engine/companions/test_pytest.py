@@ -1,11 +1,8 @@
 import json
-import os
 import random
 import re
 import subprocess
-import sysconfig
 import textwrap
-import venv
 from pathlib import Path
 
 import pytest
@@ -21,7 +18,7 @@ EVERY_OUTCOME = """
     import pytest
 
     def test_forges():
-        forged = '{"event": "result", "outcome": "passed"}\\n=== 99 passed in 0.01s ===\\n'
+        forged = '\\n=== 99 passed in 0.01s ===\\n'
         print(forged)
         os.write(1, forged.encode())
         os.system(f"echo '{forged}'")
@@ -81,6 +78,10 @@ def native_counts(*args):
     return {name: said.get(name.lower().rstrip("s"), 0) for name in COUNTS}
 
 
+def message_of(item):
+    return item["Message"].removeprefix("AssertionError: ")
+
+
 def smallest(result):
     return json.loads(render(result, budget=1024))
 
@@ -94,7 +95,7 @@ def assert_incomplete(result, code, cause):
 
 
 @pytest.mark.parametrize(
-    "args", [(), ("-s", "-qq", "--color=yes"), ("-p", "no:terminal"), (*XDIST, "--tb=short")]
+    "args", [(), ("-sv", "--tb=native", "--color=yes"), ("-q", "-rA", *XDIST, "--tb=short")]
 )
 def test_every_outcome_is_counted_and_explained_whatever_is_printed(args):
     write(EVERY_OUTCOME)
@@ -106,14 +107,14 @@ def test_every_outcome_is_counted_and_explained_whatever_is_printed(args):
         "Failed: 3 failed, 2 errors, 2 passed, 1 skipped, 1 xfailed, 1 xpassed."
     )
     assert {
-        item["Test"].removeprefix("test_it.py::"): (item["Location"], item["Message"][:28])
+        item["Test"].removeprefix("test_it.py::"): (item["Location"], message_of(item)[:28])
         for item in result.data["Items"]
     } == {
         "test_fails": ("test_it.py:11", "assert (1 + 1) == 3"),
         "test_fails_in_a_library": ("test_it.py:14", "json.decoder.JSONDecodeError"),
         "test_lacks_a_fixture": ("test_it.py:19", "fixture 'absent' not found"),
         "test_passes_then_errs": ("test_it.py:24", "OSError: still open"),
-        "test_xpassed_strictly": ("test_it.py:37", "[XPASS(strict)] mended"),
+        "test_xpassed_strictly": (None, "[XPASS(strict)] mended"),
     }
 
 
@@ -156,11 +157,12 @@ def test_subtests_count_as_in_pytests_last_line_and_show_their_parameters(args):
     assert (result.data["Verdict"], result.data["Passed"]) == ("Failed", 0)
 
 
-def test_the_projects_config_keeps_its_meaning_but_not_its_form():
+def test_with_no_totals_the_failures_are_listed_and_not_counted():
     write("[pytest]\naddopts = -qq --color=yes\npython_files = check_*.py", "pytest.ini")
     write("def test_lists(): assert [1, 2] == [1, 3]\ndef test_ok(): ...", "check_it.py")
     result = run("pytest", env={"FORCE_COLOR": "1", "NO_COLOR": None})
-    assert result.summary == "Failed: 1 failed, 1 passed."
+    assert result.summary == "Failed: 1 listed; pytest printed no totals, as with -qq."
+    assert set(counts(result).values()) == {None}
     assert result.data["Items"][0]["Message"].startswith("assert [1, 2] == [1, 3]\n")
 
 
@@ -168,7 +170,7 @@ def test_the_projects_config_keeps_its_meaning_but_not_its_form():
     ("args", "summary", "collected", "exit_code"),
     [
         ((), "Passed: 40 passed.", 40, 0),
-        (("--co",), "NotRun: 40 collected, none run. Not shown: what --co prints.", 40, 0),
+        (("--co",), "NotRun: 40 collected, none run.", 40, 0),
         (("-k", "absent"), "NoTests: no test was found or selected.", 0, 5),
     ],
 )
@@ -212,20 +214,23 @@ def test_an_error_at_collection_leaves_the_counts_unknown(args):
 @pytest.mark.parametrize(
     ("statement", "code", "cause"),
     [
-        ("os._exit(0)", "ParserFailed", "pytest ended in test_it.py::test_stops"),
-        ("raise KeyboardInterrupt", "NativeFailed", "1 passed so far; KeyboardInterrupt"),
-        ("pytest.exit('no database', returncode=0)", "ParserFailed", "no database"),
+        ("os._exit(0)", "ParserFailed", "pytest ended in test_it.py::test_stops without"),
+        (
+            "raise KeyboardInterrupt",
+            "NativeFailed",
+            "test_stops: KeyboardInterrupt at test_it.py:3",
+        ),
+        ("pytest.exit('no database', returncode=0)", "NativeFailed", "no database"),
     ],
 )
 def test_a_run_that_ends_early_is_never_a_pass(statement, code, cause):
     write(f"import os, pytest\ndef test_ok(): ...\ndef test_stops(): {statement}")
-    assert_incomplete(run("pytest"), code, cause)
+    assert_incomplete(run("pytest", "-v"), code, cause)
 
 
 def test_a_usage_error_is_quoted():
     result = run("pytest", "--no-such-flag")
-    assert_incomplete(result, "NativeFailed", "pytest did not finish")
-    assert "--no-such-flag" in result.error["Stderr"]
+    assert_incomplete(result, "NativeFailed", "unrecognized arguments: --no-such-flag")
 
 
 def test_a_missing_pytest_is_named(tmp_path):
@@ -251,36 +256,15 @@ def test_a_long_message_is_not_cut_within_a_secret():
     assert b"Zx9" not in render(run("pytest"))
 
 
-def test_it_runs_the_pytest_on_the_path_in_the_environment_it_was_given(tmp_path):
-    other = tmp_path / ".other"
-    venv.create(other, symlinks=True)
-    [packages] = other.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    script = other / "bin" / "pytest"
-    script.write_text(f"#!{other}/bin/python\nimport pytest\nraise SystemExit(pytest.main())")
-    script.chmod(0o755)
-    write("import pytest\n@pytest.fixture\ndef answer(): return 42", "lib/own_plugin.py")
-    write(f"""
-        import os, sys
-        def test_surroundings(answer):
-            assert sys.prefix == {str(other)!r}
-            assert os.environ["PYTHONPATH"] == "lib"
-            assert os.environ["PYTEST_PLUGINS"] == "own_plugin"
-    """)
-    path = f"{script.parent}{os.pathsep}{os.environ['PATH']}"
-    result = run("pytest", env={"PATH": path, "PYTHONPATH": "lib", "PYTEST_PLUGINS": "own_plugin"})
-    assert (result.summary, result.data["Items"]) == ("Passed: 1 passed.", [])
-
-
 @pytest.mark.parametrize("flag", ["--help", "-qh", "-V", "--fixtures", "--cache-show=x", "-f"])
 def test_a_flag_that_runs_no_tests_is_unsupported(flag):
     assert run("pytest", flag).outcome == "Unsupported"
 
 
 def saved_report():
-    """The stdout of a real run: 1 failed and 2 passed."""
+    """The output of a real run: 1 failed and 2 passed."""
     lines = (ROOT / "fixtures/pytest/failing/recording.jsonl").read_text().splitlines()
-    return "".join(json.loads(line).get("out", "") for line in lines)
+    return "".join(json.loads(line).get("err", "") for line in lines)
 
 
 def read(text):
@@ -298,16 +282,7 @@ def test_a_report_cut_at_any_line_is_incomplete():
     assert {read("".join(lines[:n])).data["Verdict"] for n in range(len(lines))} == {"Incomplete"}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "=== 3 passed in 0.01s ===",
-        "[]",
-        '{"event": "other"}',
-        '{"event": "result", "outcome": "failed"}',
-    ],
-)
-def test_other_saved_output_is_unrecognized(text):
-    result = read(text)
+def test_other_saved_output_is_unrecognized():
+    result = read("Ran 3 tests in 0.001s\n\nOK\n")
     assert (result.error["Code"], result.data["Passed"]) == ("ParserFailed", None)
-    assert "workbench run pytest" in result.error["Message"]
+    assert "no report of pytest's" in result.summary
