@@ -46,22 +46,16 @@ def warnings(n):
     yield "      |         ^~"
 
 
-def pytest_events(n, result):
-    test = f"tests/test_{n % 900}.py::test_case[{n}]"
-    yield {"event": "running", "test": test}
-    yield {"event": "result", **result, **({"test": test} if "phase" in result else {})}
-    yield {"event": "running", "test": ""}
-
-
 def passes(n):
-    return pytest_events(n, {"outcome": "passed"})
+    yield f"tests/test_{n % 900}.py::test_case[{n}] PASSED{' ' * 20}[{n * 100 // COUNT:3}%]"
 
 
 def failures(n):
-    words = {"message": f"AssertionError: assert {n} == 0", "detail": "a.py:1: assert f(n) == 0"}
-    return pytest_events(
-        n, {"outcome": "failed", "phase": "call", "location": f"a.py:{n}", **words}
-    )
+    if not n:
+        yield " FAILURES ".center(80, "=")
+    yield f" test_case[{n}] ".center(80, "_")
+    yield from ("", "    def test_case(n):", ">       assert f(n) == 0")
+    yield from (f"E       assert {n} == 0", "", f"a.py:{n}: AssertionError")
 
 
 def rustc_warnings(n):
