@@ -1,4 +1,8 @@
-"""`cargo build`, `check` and `clippy`, read from cargo's JSON, which causes no rebuild."""
+"""`cargo build`, `check` and `clippy`, read from their text or from cargo's JSON.
+
+In the text, rustc, cargo and other tools all start with `error: ` or `warning: `. What has a place
+or a code is rustc's. The rest is held until cargo's totals say whose it is.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,8 +14,21 @@ SUBCOMMANDS = ("build", "b", "check", "c", "clippy", "doc", "rustc")
 NO_REPORT = re.compile(r"-[hV]|--(help|version|explain|fix|unit-graph|build-plan|print)(=.*)?")
 JSON_FORMS = {"human": "json", "short": "json-diagnostic-short"}
 CLOSING = re.compile(r"aborting due to |\d+ warnings? emitted")
-# What cargo says on stderr about diagnostics that were reported already.
-ECHO = re.compile(r"error: could not (compile|document) |warning: (build failed|.* generated \d)")
+HEADING = re.compile(
+    r"(?:(\S[^:]*\.rs):(\d{1,9}):(\d{1,9}): )?(error|warning)(?:\[(E\d+)\])?: (.*)"
+)
+UNDER_HEADING = re.compile(r" |$|\d+ +[|+~-]|help: |note: |\.\.\.|Caused by:")
+ARROW = re.compile(r" *--> (.+):(\d{1,9}):(\d{1,9})")
+FRAME = re.compile(r" +(\||= (note|help): )")
+LINT = re.compile(
+    r"`#\[(?:warn|deny|forbid)\(([\w:]+)\)\]`|`-[DW] ([\w:-]+)`|rust-clippy/\S*#(\w+)"
+)
+STATUS = re.compile(r"(?=.{12} ) +([A-Z][a-z]+ing|Finished|Fresh|Dirty|Downloaded) ")
+WARNING_TOTAL = re.compile(r"`.*\) generated (\d+) warnings?(?: \((\d+) duplicates?\))?")
+ERROR_TOTAL = re.compile(r"could not compile `.* due to (\d+ )?previous error|could not document `")
+ECHO = re.compile(
+    r"build failed, waiting |(For more information about|Some errors have) .*(E\d{4})"
+)
 # Lines that do not help to mend an error: of rustc and clippy, the linker's command, and what
 # surrounds a build script's own message.
 PADDING = re.compile(
@@ -20,12 +37,32 @@ PADDING = re.compile(
     r"|cargo:|\d+: |at /rust|stack backtrace:|note: (To improve|Some details|run with `RUST_))"
 )
 MOST_REMEMBERED = 50_000
+MOST_HELD = 100  # messages of each severity
+MOST_LINES = 500  # of one message
+
+
+class Message:
+    """A heading in the text, and the lines under it."""
+
+    def __init__(self, heading: re.Match[str], record: Record) -> None:
+        self.heading, self.records = heading, [record]
+        self.lines: list[str] = []
+
+    def place(self) -> tuple[str | None, ...]:
+        arrow = next(filter(None, map(ARROW.fullmatch, self.lines[:4])), None)
+        return arrow.groups() if arrow else self.heading.group(1, 2, 3)
 
 
 class CargoBuild(Diagnostics):
     """Errors and warnings of `cargo build`, `cargo check` or `cargo clippy`."""
 
     command = ("cargo",)
+    recognized_by = (
+        r"error: could not compile `"
+        r"|error: failed to run custom build command for `"
+        r"|    Finished (?!`?test)\S+ (?:profile )?\[.* target\(s\) in "
+        r'|\{"reason":"(?:compiler-message|build-finished)"'
+    )
     success_codes = (0, 101)
     changes_form = True
     short_form = False  # each message brings its text for people
@@ -35,8 +72,12 @@ class CargoBuild(Diagnostics):
         self.max_codes = max_codes
         self.cargo_warnings = Preview(limit=5, priority=-1)
         self.cargo_error = ""
-        self.has_finished = False
+        self.is_json = self.has_finished = False
         self.seen: set[int] = set()
+        self.open: dict[str, Message] = {}  # by stream
+        self.held: dict[str, list[Message]] = {"error": [], "warning": []}
+        self.totals = {"error": 0, "warning": 0}  # cargo's own
+        self.lints: dict[str, str] = {}  # by wording, since rustc names a lint only the first time
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         subcommand, *rest = args if args and args[0][:1] != "-" else ("build", *args)
@@ -59,11 +100,106 @@ class CargoBuild(Diagnostics):
         return [*self.command, subcommand, f"--message-format={JSON_FORMS.get(form, form)}", *kept]
 
     def on_record(self, record: Record) -> None:
-        if record.stream == "stderr":
-            self.on_cargo_line(record, record.plain.rpartition("\r")[2])  # after any progress bar
-        elif not record.text.startswith('{"reason":'):
-            self.other(record)  # a procedural macro may print
-        elif (event := record.json) is None:
+        text = record.plain if "\x1b" in record.text else record.text
+        if text.startswith('{"reason":'):
+            self.on_event(record)
+        elif self.on_line(record, text.rpartition("\r")[2]):  # after any progress bar
+            if record.stream == "stdout":
+                self.for_people(text)
+        else:
+            self.other(record)
+
+    def on_line(self, record: Record, text: str) -> bool:
+        """Whether the line is, or may be, cargo's or rustc's."""
+        status = text[:1] == " " and STATUS.match(text)
+        if message := self.open.get(record.stream):
+            is_over = message.lines[-1:] == [""] and FRAME.match(message.lines[-2:][0])
+            if not (status or is_over) and UNDER_HEADING.match(text):
+                if len(message.lines) < MOST_LINES:
+                    message.lines.append(text)
+                    message.records.append(record)
+                return True
+            self.end_message(self.open.pop(record.stream))
+        if status and status[1] == "Finished":
+            self.finish()
+        elif found := HEADING.match(text):
+            self.on_heading(record, found)
+            return True
+        return bool(
+            ECHO.match(text) or (status and status[1] in ("Compiling", "Checking", "Fresh"))
+        )
+
+    def on_heading(self, record: Record, found: re.Match[str]) -> None:
+        if total := WARNING_TOTAL.match(found[6]):
+            self.settle("warning", int(total[1]) - int(total[2] or 0))
+        elif total := ERROR_TOTAL.match(found[6]):
+            self.settle("error", int(total[1] or 1))
+            self.finish()
+            self.stop_early("An error stopped the build.")
+        elif not (ECHO.match(found[6]) or CLOSING.match(found[6])):
+            self.open[record.stream] = Message(found, record)
+            return
+        self.ignore(record)
+
+    def end_message(self, message: Message) -> None:
+        severity, code, words = message.heading.group(4, 5, 6)
+        path = message.place()[0]
+        if path and not path.endswith((".rs", ".toml", ".md")):  # another tool has the same frames
+            self.disown(message)
+        elif path.endswith(".toml") if path else is_cargos(words, message.lines):
+            self.on_cargos_own(message)
+        elif path or code or (severity == "error" and FRAME.match("".join(message.lines[:1]))):
+            self.on_rustcs(message)
+        else:
+            self.held[severity].append(message)
+            if len(self.held[severity]) > MOST_HELD:
+                self.disown(self.held[severity].pop(0))
+
+    def on_rustcs(self, message: Message) -> None:
+        severity, code, words = message.heading.group(4, 5, 6)
+        if not code:
+            wording = re.sub(r"`[^`]*`", "", words)
+            lint = LINT.search("\n".join(line for line in message.lines if " = " in line[:9]))
+            if lint and len(self.lints) < MOST_REMEMBERED:
+                self.lints[wording] = lint[1] or (lint[2] or f"clippy::{lint[3]}").replace("-", "_")
+            code = self.lints.get(wording)
+        path, line, column = message.place()
+        lines = message.lines[1:] if path and not message.heading[1] else message.lines
+        detail = (line for line in lines if not PADDING.match(line))
+        self.report(
+            words, path=path, line=line, column=column, severity=severity, code=code, detail=detail
+        )
+
+    def on_cargos_own(self, message: Message) -> None:
+        """These are about the manifest, a build script or the network."""
+        heading = message.heading
+        if heading[4] == "warning":
+            self.cargo_warnings.add(heading.string)
+        else:
+            self.cargo_error = self.cargo_error or heading.string
+            self.report(heading[6], detail=(x for x in message.lines if not PADDING.match(x)))
+
+    def disown(self, message: Message) -> None:
+        for record in message.records:
+            self.other(record)
+
+    def settle(self, severity: str, count: int) -> None:
+        """Cargo has counted so many more. Any that are missing are among the bare messages."""
+        self.totals[severity] += count
+        held = [] if self.is_json else self.held[severity]
+        while held and self.counts[severity] < self.totals[severity]:
+            self.on_rustcs(held.pop())
+
+    def finish(self) -> None:
+        for message in self.held["warning"]:
+            self.on_cargos_own(message)
+        for message in self.held["error"]:
+            self.disown(message)
+        self.held, self.has_finished = {"error": [], "warning": []}, True
+
+    def on_event(self, record: Record) -> None:
+        self.is_json = True
+        if (event := record.json) is None:
             self.unrecognized(record)
         elif event["reason"] == "compiler-message":
             self.on_message(event["message"])
@@ -91,29 +227,32 @@ class CargoBuild(Diagnostics):
                 detail=explanation(rendered, message),
             )
 
-    def on_cargo_line(self, record: Record, line: str) -> None:
-        """Cargo's own words are about the manifest, a build script or the network."""
-        if line.startswith("error: ") and not ECHO.match(line):
-            self.cargo_error = self.cargo_error or line
-            self.report(line.removeprefix("error: "), heading=record)
-        elif line.startswith(("error: ", "warning: ", "   Compiling ", "    Checking ")):
-            self.end_heading(record)
-            if line.startswith("warning: ") and not ECHO.match(line):
-                self.cargo_warnings.add(line)
-        elif not PADDING.match(line):
-            self.gather(record)
-
     def parse(self, capture: Capture) -> dict[str, Any]:
+        for message in self.open.values():
+            self.end_message(message)
+        # What follows a finished build is another tool's, unless only cargo is known to have run.
+        is_last_word = not self.has_finished or (capture.exit_code and not self.counts["error"])
+        for message in self.held["warning"] + self.held["error"]:
+            (self.on_cargos_own if is_last_word else self.disown)(message)
         if self.cargo_error:  # it may have kept any number of packages from being compiled
             self.command_failed(self.cargo_error)
-        elif capture.complete and not (capture.exit_code or self.has_finished):
-            self.unrecognized("This is not all of `cargo build --message-format=json`.")
+        elif not self.has_finished and (capture.exit_code is None or self.is_json):
+            if capture.complete and not capture.exit_code:
+                self.unrecognized("Cargo's last line, which says how the build ended, is missing.")
+        elif self.counts["warning"] < self.totals["warning"] and not self.is_json:
+            self.unrecognized(f"Not all of cargo's {self.totals['warning']:,} warnings were read.")
         return super().parse(capture) | {"CargoWarnings": self.cargo_warnings}
 
     def summarize(self, data: Any) -> str:
         count = self.cargo_warnings.total
         own = f" Cargo itself gave {count:,} warning{'s' * (count != 1)}." if count else ""
-        return super().summarize(data) + own
+        # That an error stops a build goes without saying.
+        return super().summarize(data).removesuffix(self.stopped_early).rstrip() + own
+
+
+def is_cargos(words: str, lines: list[str]) -> bool:
+    """A build script's warning starts with its package, and cargo's errors give their causes."""
+    return "Caused by:" in lines or bool(re.match(r"\S+@\d|failed to run custom build", words))
 
 
 def primary_span(spans: list[Any]) -> Any:

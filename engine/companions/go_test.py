@@ -1,234 +1,521 @@
-"""`go test`, read from its JSON events. A package that crashed or did not build leaves no count."""
+"""`go test`, read from its text, with or without -v, or from its JSON events.
+
+Both forms tell the same story of each test binary: tests start, log and end, and then go gives
+the package's verdict. A package that crashed or did not build leaves no count.
+"""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, takewhile
 from typing import Any
 
 from engine import Capture, Record, TestReport, Unsupported
 
-OTHER_REPORT = re.compile(r"--?(test\.)?(json|bench|fuzz|list|c|n|x|h|help)(=.*)?")
-COVERAGE = re.compile(r"--?cover\w*(=.*)?")
-# What -json adds to a run without -v.
-VERBOSE_LINE = re.compile(r"=== (RUN|PAUSE|CONT|NAME) | *--- (PASS|SKIP): |PASS$")
-# Before Go 1.20, such a line is no event if a test has printed text with no newline before it.
-MISSED_EVENT = re.compile(r"(?:=== (RUN|PAUSE) +(\S+)|--- (PASS|FAIL|SKIP): (\S+) \(\S+\))\n")
-NOT_BUILT = re.compile(r"FAIL\t(\S+) \[\w+ failed\]")
-PLACE = re.compile(r" *(\S+\.go:\d+)(?::\d+)?:(?: (.*))?")
+NO_REPORT = re.compile(r"--?(test\.)?(list|c|n|x|h|help)(=.*)?")
+ASKS_FOR_OUTPUT = re.compile(r"--?(test\.)?(bench|fuzz|cover\w*)(=.*)?")
+# The harness does not start a new line after a test that printed half of one.
+HARNESS = re.compile(
+    r"=== (RUN|PAUSE|CONT|NAME) +(\S*)$|--- (PASS|FAIL|SKIP): (\S+)(?: \([-\d.]+ ?s\w*\))?$"
+)
+PACKAGE = re.compile(r"(ok |FAIL|\? )\s+(\S+)\s+([\d.]+s\b|\(cached\)|\[(?:\w+ failed|no test f))")
+EVENT = re.compile(r'\{(?:"\w+": ?"[^"]*", ?)*"Action": ?"[a-z-]+"[,}]')
+ACTIONS = {"run", "pause", "pass", "fail", "skip"}
+COMPILER = re.compile(r"(?:vet: )?((?:[A-Za-z]:)?[^\s:]+\.\w+:\d+):\d+: (?!.* \([a-z]+\)$)(.*)")
+ENTRY = re.compile(r" {4}((?:[A-Za-z]:)?[^\s:]+\.go):(\d{1,9}):(?: (.*)|$)")  # of a test's log
 CRASH = ("panic: ", "fatal error: ")
-PACKAGE_VERDICTS = ("FAIL", "ok ", "? ")
+RACE = "WARNING: DATA RACE"
 # Go does not mark which entries of a test's log are failures, so their words have to tell.
-COMPLAINT = re.compile(r"(?i)\b(want|got|expect|unexpect|should|fail|err|mismatch|refus|not\b)")
-OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-BUILD = ""  # the name under which the compiler's lines are held
-MOST_LOG_LINES = 20_000  # of one test; a longer log is shown to people even if the test passes
+COMPARISON = re.compile(r"(?i)\b(want|got\b|expect|unexpect|should|mismatch)")
+COMPLAINT = re.compile(r"(?i)\b(fail|fatal|err|refus|wrong|bad\b|invalid|missing|(can)?not\b)")
+CLEAN_UP = re.compile(r"(?i)clean(ing|ed)?[ -]?up|tear(ing)? ?down|^(defer|(clos|stopp|remov)ing)")
+GAP = re.compile(r"… ([\d,]+) lines? left out …")
+SHORT_LOG = 30  # lines, which are never folded
+MOST_LINES = 2000  # of one log, while its test runs
+MOST_HELD = 1000  # failures that wait for their package's name; lines of one build
+MOST_BUILDS = 100
+MOST_BEFORE_STACK = 100  # lines of a panic's message
+KEPT_ALIKE = 2  # of the entries from one place, the first and the last so many
 
 
-class Package:
-    def __init__(self) -> None:
-        self.running: dict[str, list[str]] = {}  # each test's log, which a pass would hide
+class Binary:
+    """The run of one package's tests."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name  # the text gives it only at the end
+        self.is_json = name is not None
+        self.is_marked = False  # since Go 1.20, no test's printing can pass for a JSON event
+        self.missed_event = False  # before that, half a line hides the events that follow it
+        self.is_verbose = self.is_json
+        self.counts: Counter[str] = Counter()
+        self.running: dict[str, int] = {}  # `shop` and `shop_test` may each have a test of one name
+        self.logs: dict[str, list[str]] = {}
+        self.speaker = self.last_passed = ""
         self.alone = ""  # the test that is not parallel and has not ended
-        self.last_failed = self.last_ended = ""
-        self.is_marked = (
-            False  # since Go 1.20, the harness marks its lines, and "start" comes first
-        )
-        self.speaker = ""  # after a missed event, whose output follows; go names another test
+        self.failures: list[tuple[str, list[str]]] = []
+        self.open_logs: list[list[str]] = []  # without -v, a log follows its verdict; by depth
+        self.loose: deque[str] = deque(maxlen=200)  # the last lines of no known test
+        self.crash: list[Record] = []  # from `panic:` on
+        self.has_stack = False  # which shows the crash to be a real one
+        self.closing = ""  # the harness's last word, PASS or FAIL
+        self.doubt = ""
 
-    def missed_event(self, text: str) -> re.Match[str] | None:
-        """The harness's words at the end of a test's line, or the verdicts of subtests under it."""
-        if self.is_marked or text.startswith(("=== ", "--- ")):
-            return None
-        found = MISSED_EVENT.search(text)
-        if found and (self.speaker or text[: found.start()].strip()):
-            return found if found[1] or found[4] in self.running else None
-        return None
+    def take(self, action: str, test: str, depth: int = 0) -> bool:
+        """Follow one word of the harness. False if it fits no test, so that a test printed it."""
+        if action == "run":
+            if "/" not in test:
+                if self.alone:
+                    self.doubt = f"{test} began inside {self.alone}. Does that print such lines?"
+                self.alone = test
+            self.running[test] = self.running.get(test, 0) + 1
+            self.speaker, self.is_verbose, self.closing, self.open_logs = test, True, "", []
+        elif action in ("cont", "name"):
+            self.speaker = test
+        elif action == "pause":
+            self.alone = "" if test == self.alone else self.alone
+        elif test in self.running:
+            self.end(action, test, depth)
+        elif action == "fail" and test == self.last_passed:
+            self.doubt = f"{test} ended twice. Does it print what the harness does?"
+        elif action == "fail" and not (self.running or self.is_json) and ("/" in test or not depth):
+            self.is_verbose = False
+            self.end(action, test, depth)
+        else:
+            return False
+        return True
+
+    def end(self, action: str, test: str, depth: int) -> None:
+        if (twins := self.running.pop(test, 0)) > 1:
+            self.running[test] = twins - 1
+        if test == self.alone:
+            self.alone = ""
+        self.counts[action] += 1
+        log = self.logs.pop(test, [])
+        self.last_passed = "" if action == "fail" else test
+        self.open_logs[depth:] = [log]
+        if action == "fail":
+            if RACE in self.loose:  # without -v, the report comes before the verdict
+                log += self.loose
+            self.failures.append((test, log))
+            self.closing = ""
+        self.loose.clear()
+
+    def log_for(self, text: str) -> tuple[list[str] | None, str]:
+        """The log that a printed line belongs to, and the line as -v would indent it."""
+        if self.speaker in self.running:
+            return self.logs.setdefault(self.speaker, []), text
+        if self.open_logs:
+            words = text.lstrip(" \t")
+            indent = len(text[: len(text) - len(words)].expandtabs(4))
+            if depth := min(indent // 4, len(self.open_logs)):
+                return self.open_logs[depth - 1], " " * (indent - 4 * depth + 4) + words
+            if self.failures and self.failures[-1][0].startswith("Example"):
+                return self.open_logs[0], text  # its `got:` and `want:` are not indented
+            self.open_logs = []
+        return None, text
+
+    def has_ended_early(self) -> bool:
+        return bool(self.running or self.crash or not (self.closing or self.is_json))
+
+    def parents(self) -> set[str]:
+        """The tests that have a subtest among the failures."""
+        names = [test.split("/") for test, _ in self.failures]
+        return {"/".join(parts[:end]) for parts in names for end in range(1, len(parts))}
 
 
 class GoTest(TestReport):
     """Results of `go test`. A subtest counts as a test, as its parent does."""
 
     command = ("go", "test")
+    recognized_by = (
+        r"ok  \s*\S+\s+(?:[\d.]+s\b|\(cached\))"
+        r"|FAIL\t\S+\s(?:[\d.]+s$|\[\w+ failed\])"
+        r"|--- FAIL: \S+ \([\d.]+s\)$"
+        r"|=== RUN   \S+$"
+        r'|\{(?:"\w+":"[^"]*",)?"Action":"(?:start|run|output|build-output)"'
+    )
+    success_codes = (0, 1)
     changes_form = True
     short_form = False
-    record_limit = 1 << 20
+    long_records = "shorten"
 
     def __init__(self) -> None:
-        self.packages: dict[str, Package] = {}
-        self.totals = dict.fromkeys(OUTCOMES.values(), 0)
-        self.not_built = ""
-        self.verbose = False
+        self.binaries: dict[str, Binary] = {}  # by package, or for the text by stream
+        self.packages: Counter[str] = Counter()  # by verdict
+        self.has_ended_package = self.fails_fast = False
+        self.lacks_passes = False  # without -v, go names no test that passed or was skipped
+        self.not_built = ""  # the first such package
+        # The compiler's lines, by package. The last are still coming on the stream `building`.
+        self.compiled: list[tuple[str, list[Record]]] = []
+        self.building = ""
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         for word in args[: args.index("-args")] if "-args" in args else args:
-            if OTHER_REPORT.fullmatch(word):
+            if NO_REPORT.fullmatch(word):
                 raise Unsupported(f"With {word}, go prints no test results to read. Leave it out.")
-            if COVERAGE.fullmatch(word):
-                self.note("ArgumentIgnored")
-            self.verbose |= bool(re.fullmatch(r"--?(test\.)?v(=true)?", word))
+            self.shows_output |= bool(ASKS_FOR_OUTPUT.fullmatch(word))
+            self.fails_fast |= bool(re.fullmatch(r"--?(test\.)?failfast(=true)?", word))
         first = args[0] if args else ""
         lead = 2 if first == "-C" else first.startswith("-C=")  # -C must be the first flag
         return [*self.command, *args[:lead], "-json", *args[lead:]]
 
     def on_record(self, record: Record) -> None:
-        if record.stream == "stderr":
-            self.hold(BUILD, record.plain)
-        elif isinstance(event := record.json, dict) and "Action" in event:
-            self.on_event(event)
-        elif found := NOT_BUILT.fullmatch(record.text):  # before Go 1.24, this is not JSON
-            self.not_built = self.not_built or found[1]
-            self.other(record)
-        elif record.text not in ("FAIL", ""):
+        text = record.plain if "\x1b" in record.text else record.text
+        if text[:1] != "{" or not EVENT.match(text):
+            self.on_line(self.binary(record.stream), record, text)
+        elif (event := record.json) is None:
             self.unrecognized(record)
+        else:
+            self.on_event(record, event)
 
-    def on_event(self, event: dict[str, Any]) -> None:
-        action, name, test = event["Action"], event.get("Package"), event.get("Test")
-        if name is None:
-            if action == "build-output":
-                self.hold(BUILD, event["Output"])
-                self.for_people(event["Output"])
-            return
-        package = self.packages.get(name) or self.packages.setdefault(name, Package())
-        if action == "output":
-            self.on_output(name, package, test or "", event["Output"])
-            return
-        package.speaker = ""
-        if action == "start":
-            package.is_marked = True
-        elif action == "run" and test:
-            if "/" not in test:
-                if package.alone:  # before Go 1.20, a test's printing can pass for an event
-                    self.unrecognized(f"{test} began inside {package.alone}, which printed it.")
-                package.alone = test
-            package.running[test] = []
-        elif action == "pause" and test == package.alone:
-            package.alone = ""
-        elif action in OUTCOMES and not test:
-            self.end_package(name, self.packages.pop(name), action == "fail")
-        elif action in OUTCOMES and test in package.running:
-            self.end_test(name, package, test, OUTCOMES[action])
-        elif action == "fail" and test == package.last_ended != package.last_failed:
-            self.unrecognized(f"{test} ended twice. Does it print what the harness does?")
+    def binary(self, key: str, name: str | None = None) -> Binary:
+        return self.binaries.get(key) or self.binaries.setdefault(key, Binary(name))
 
-    def on_output(self, name: str, package: Package, test: str, text: str) -> None:
-        test = package.speaker or test
-        if missed := package.missed_event(text):
-            if printed := text[: missed.start()].rstrip():
-                self.on_printed(name, package, test, printed + "\n")
-            action, test = filter(None, missed.groups())
-            package.speaker = ""
-            self.on_output(name, package, test, missed[0])
-            self.on_event({"Action": action.lower(), "Package": name, "Test": test})
-            package.speaker = test
-        elif not VERBOSE_LINE.match(text):
-            self.on_printed(name, package, test, text)
-        elif self.verbose:
+    def on_event(self, record: Record, event: dict[str, Any]) -> None:
+        action, name, test = event.get("Action"), event.get("Package", ""), event.get("Test", "")
+        if action == "build-output":
+            for text in event["Output"].splitlines():
+                self.on_line(self.binary(record.stream), Record(record.stream, text), text)
+        elif action == "output":
+            binary = self.binary(f" {name}", name)
+            if not binary.missed_event:
+                binary.speaker = test if test in binary.running else test and binary.alone
+            line = Record(record.stream, event["Output"].rstrip("\r\n"))
+            self.on_line(binary, line, line.plain if "\x1b" in line.text else line.text)
+        elif action == "start":
+            self.binary(f" {name}", name).is_marked = True
+        elif action in ACTIONS and "Test" in event:
+            binary = self.binary(f" {name}", name)
+            binary.missed_event = False
+            binary.take(action, test)
+            binary.open_logs = []
+        elif action in ACTIONS and (ended := self.binaries.pop(f" {name}", None)):
+            self.end_package(ended, action == "fail")
+        self.ignore(record)
+
+    def on_line(self, binary: Binary, record: Record, text: str) -> None:
+        if ("=== " in text or "--- " in text) and self.on_harness(binary, record, text):
+            self.building = ""
+        elif text.startswith(("ok ", "FAIL", "? ")) and (found := PACKAGE.match(text)):
+            self.on_verdict(binary, record, found)
+            if "coverage: " in text:
+                self.shows_output = True
+                self.other(record)
+                return
+        elif text in ("PASS", "FAIL") and not binary.running.get(binary.speaker):
+            self.dismiss_crash(binary)
+            binary.closing, binary.open_logs = text, []
+        elif not self.on_printed(binary, record, text):
+            self.other(record)
+            return
+        if record.stream == "stdout":
             self.for_people(text)
 
-    def on_printed(self, name: str, package: Package, test: str, text: str) -> None:
-        if test and test not in package.running:  # a test printed the name of another
-            test = package.alone
-        if test in package.running:
-            self.on_test_output(name, test, package.running[test], text)
-            return
-        self.for_people(text)
-        if found := NOT_BUILT.match(text):
-            self.not_built = self.not_built or found[1]
-        elif not text.startswith(PACKAGE_VERDICTS):
-            self.hold(f"{name} ", text)
+    def on_harness(self, binary: Binary, record: Record, text: str) -> bool:
+        if not (found := HARNESS.search(text)):
+            return False
+        action, test = (found[1], found[2]) if found[1] else (found[3], found[4])
+        before = text[: found.start()]
+        is_missed = bool(before.strip())
+        if binary.crash:
+            self.dismiss_crash(binary)
+        if binary.is_json and (binary.is_marked or not (is_missed or binary.missed_event)):
+            return not is_missed  # an event says the same
+        if binary.is_json and not (is_missed or before):
+            return True
+        if is_missed:
+            self.on_printed(binary, record, before)
+        depth = 0 if is_missed else len(before.expandtabs(4)) // 4
+        if not binary.take(action.lower(), test, depth):
+            return False
+        binary.missed_event = binary.is_json
+        if action == "FAIL":
+            self.ignore(record)
+        if len(binary.failures) > MOST_HELD:
+            self.report_failures(binary, MOST_HELD // 2)
+        return True
 
-    def on_test_output(self, name: str, test: str, log: list[str], text: str) -> None:
-        """Without -v, go shows a test's log only under the line that says it failed."""
-        if text.lstrip().startswith(f"--- FAIL: {test} "):
-            log.insert(0, text)
-        else:
-            self.hold(f"{name} {test}", text)
-            log.append(text)
-            if text.startswith("    ") and not self.verbose and len(log) <= MOST_LOG_LINES:
-                return
-        self.for_people("".join(log))
-        log.clear()
+    def on_printed(self, binary: Binary, record: Record, text: str) -> bool:
+        """Whether the line is part of a test's log, a crash or the compiler's report."""
+        if binary.crash or text.startswith(CRASH):
+            binary.has_stack |= text.startswith("goroutine ")
+            if len(binary.crash) < MOST_LINES:
+                binary.crash.append(record)
+            if len(binary.crash) > MOST_BEFORE_STACK and not binary.has_stack:
+                self.dismiss_crash(binary)
+            return True
+        log, line = binary.log_for(text)
+        if log is not None:
+            log.append(line)
+            if len(log) > MOST_LINES:
+                log[:] = self.folded(log)
+            return True
+        if not binary.is_json and self.on_compiler(record, text):
+            return True
+        if text.endswith("FAIL") and binary.failures:  # after half a line
+            binary.closing = "FAIL"
+        elif text.strip():
+            binary.loose.append(text)
+            self.fails_fast |= " -failfast" in text  # make says what it runs
+            self.shows_output |= text.startswith("Benchmark")
+        return False
 
-    def end_test(self, name: str, package: Package, test: str, outcome: Any) -> None:
-        del package.running[test]
-        package.last_ended = test
-        if test == package.alone:
-            package.alone = ""
-        self.totals[outcome] += 1
-        lines = self.held.pop(f"{name} {test}", None)
-        if outcome != "failed":
-            return
-        printed = list(lines or ())
-        crash = next((line for line in printed if line.startswith(CRASH)), None)
-        if crash and any(line.startswith("goroutine ") for line in printed):
-            outcome, crash = "error", crash.partition(" [recovered")[0]  # so it is listed first
-            self.command_failed(f"{test} crashed, so later tests of {name} did not run: {crash}")
-        # A parent fails with its subtest, and is listed only if it has something to add.
+    def dismiss_crash(self, binary: Binary) -> None:
+        """The run goes on, so a test or another tool only printed what looked like a crash."""
+        for record in binary.crash:
+            if binary.speaker in binary.running:
+                binary.logs.setdefault(binary.speaker, []).append(record.plain)
+            else:
+                self.other(record)
+        binary.crash, binary.has_stack = [], False
+
+    def on_compiler(self, record: Record, text: str) -> bool:
+        """The lines are held, since only a later one tells `go test`'s from `go vet`'s."""
+        heading = re.fullmatch(r"# \[?([^\s\]]+)\]?(?: \[\S+\])?", text)
+        name, lines = self.compiled[-1] if self.building == record.stream else ("", [])
+        is_error = COMPILER.match(text)
+        is_first = name and len(lines) == 1
         if (
-            crash
-            or not package.last_failed.startswith(f"{test}/")
-            or any(map(PLACE.match, printed))
+            not heading
+            and 0 < len(lines) < MOST_HELD
+            and (is_error or is_first or text[:1] == "\t")
         ):
-            self.report(outcome, test, detail=printed, extra={"Package": name})
-        package.last_failed = test
+            lines.append(record)
+        elif (heading or is_error) and len(self.compiled) < MOST_BUILDS:
+            self.compiled.append((heading[1] if heading else "", [record]))
+            self.building = record.stream
+        else:
+            self.building = ""
+        return bool(self.building)
 
-    def end_package(self, name: str, package: Package, failed: bool) -> None:
-        tests = [*package.running, ""]
-        printed = [line for test in tests for line in self.held.pop(f"{name} {test}", ())]
-        if failed and (package.running or not (package.last_failed or self.not_built)):
-            detail = printed or ["The test binary exited, and printed nothing."]
-            self.report("error", package.alone or name, detail=detail, extra={"Package": name})
-        elif package.running or (package.last_failed and not failed):
+    def on_verdict(self, binary: Binary, record: Record, found: re.Match[str]) -> None:
+        verdict, name, remark = found.groups()
+        self.ignore(record)
+        if remark.endswith("failed"):
+            self.not_built = self.not_built or name
+            self.binaries.pop(f" {name}", None)
+        elif not binary.is_json:
+            binary.name = name
+            binary.is_verbose |= "[no test" in found.string
+            self.building = ""
+            self.end_package(self.binaries.pop(record.stream), verdict == "FAIL")
+
+    def end_package(self, binary: Binary, failed: bool) -> None:
+        counts = binary.counts
+        if failed and (binary.has_ended_early() or not counts["fail"]):
+            self.report_early_end(binary)
+        elif binary.doubt or binary.running or (counts["fail"] and not failed):
             self.unrecognized(
-                f"The events of {name} contradict each other. Does a test print them?"
+                binary.doubt or f"The results of {binary.name} contradict each other."
             )
+        self.report_failures(binary, len(binary.failures))
+        self.add_totals(passed=counts["pass"], failed=counts["fail"], skipped=counts["skip"])
+        self.has_ended_package = True
+        self.lacks_passes |= not binary.is_verbose
+        if counts or failed or not binary.is_verbose:
+            self.packages["failed" if failed else "passed"] += 1
+
+    def report_failures(self, binary: Binary, count: int) -> None:
+        """A parent fails with its subtest, and is listed only if it has something to add."""
+        parents = binary.parents()
+        for test, log in binary.failures[:count]:
+            if test not in parents or any(map(ENTRY.search, log)):
+                self.report("failed", test, detail=self.folded(log), extra={"Package": binary.name})
+        del binary.failures[:count]
+
+    def report_early_end(self, binary: Binary) -> None:
+        """Name the test in which the binary crashed, exited or hung, as far as that is known."""
+        test = binary.speaker if binary.speaker in binary.running else binary.alone
+        log, crash = binary.logs.get(test, []), [record.plain for record in binary.crash]
+        if not crash:
+            location, detail = None, self.folded(log) or [*binary.loose][-10:]
+            words = [line for line in detail if line.strip() and "exit status " not in line]
+            how = "ended early" if binary.has_ended_early() else "failed, though no test did"
+            message = ": ".join([f"The test binary {how}", *map(str.strip, words[-1:])])
+            detail = [line for line in detail if line not in words[-1:]]
+        else:
+            parents = binary.parents()
+            leaves = [failure for failure in binary.failures if failure[0] not in parents]
+            if " [recovered" in crash[0] and leaves:  # the harness failed that test first
+                test, log = leaves[-1]
+                binary.failures = [
+                    (name, lines)
+                    for name, lines in binary.failures
+                    if name != test and (lines or name not in parents)
+                ]
+            frames = own_frames(crash)
+            if named := re.search(r"\.(Test\w*)\S* \S+_test\.go:", "\n".join(frames)):
+                test = test if test.partition("/")[0] == named[1] else named[1]
+            message = crash[0].partition(" [recovered")[0]
+            location = frames[0].partition(" ")[2] if frames else None
+            rest = takewhile(lambda line: not line.startswith("goroutine "), crash[1:])
+            detail = [line for line in rest if line.strip() not in ("", message)]
+            detail += [*self.folded(log), *frames]
+            of_package = f" of {binary.name}" if binary.name else ""
+            self.command_failed(
+                f"{test or 'A test'} crashed, so later tests{of_package} did not run: {message}"
+            )
+        test, extra = test or binary.name or "go test", {"Package": binary.name}
+        self.report("error", test, location=location, message=message, detail=detail, extra=extra)
+
+    def report_builds(self) -> None:
+        """Each error of the compiler; where it gave none, as for a link, what the package said."""
+        errors = [
+            (name or self.not_built, error)
+            for name, records in self.compiled
+            for error in split_before(
+                COMPILER.match, (each.plain for each in records[bool(name) :])
+            )
+            if not re.match(r"\S+: (warning|note): ", error[0])  # of cgo
+        ]
+        for name, (first, *detail) in errors or [(self.not_built, ["It did not build."])]:
+            place, message = found.groups() if (found := COMPILER.match(first)) else (None, first)
+            extra = {"Package": name}
+            self.report("error", name, location=place, message=message, detail=detail, extra=extra)
+
+    def folded(self, log: list[str]) -> list[str]:
+        """A long log keeps the first and last entries from each place, and so its one failure."""
+        if len(log) <= SHORT_LOG:
+            return log
+        entries = entries_in(log)
+        kinds = [kind_of(entry[0]) for entry in entries]
+        sizes, seen, kept, left_out = Counter(kinds), Counter[str](), [], 0
+        for kind, entry in zip(kinds, entries, strict=True):
+            seen[kind] += 1
+            if GAP.fullmatch(entry[0]) or KEPT_ALIKE < seen[kind] <= sizes[kind] - KEPT_ALIKE:
+                left_out += sum(map(lines_behind, entry))
+            else:
+                kept += [*gap_for(left_out), *entry]
+                left_out = 0
+        if len(kept) > MOST_LINES // 2:
+            middle = slice(MOST_LINES // 4, -MOST_LINES // 4)
+            kept[middle] = gap_for(sum(map(lines_behind, kept[middle])))
+        if kept != log:
+            self.note("FieldLimit")
+        return kept
 
     def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
-        for index, line in enumerate(lines):
-            if line.startswith(CRASH):
-                frames = own_frames(lines[index:])
-                location = frames[0].rpartition(" ")[2] if frames else None
-                return location, line.partition(" [recovered")[0], [*lines[:index], *frames]
-        places = [(at, found) for at, line in enumerate(lines) if (found := PLACE.fullmatch(line))]
-        if not places:
-            return None, "\n".join(lines[:4]), lines[4:]
-        start, found = places[0]  # of a compiler's lines, the first is the cause
-        if lines[start].startswith(" "):  # of a test's log, the last that complains
-            complaints = ((at, found) for at, found in places[::-1] if is_complaint(found[2]))
-            start, found = next(complaints, places[-1]) if len(places) > 1 else places[0]
-        end = start + 1
-        while end < len(lines) and lines[end].startswith(" " * 8):
-            end += 1
-        words = [found[2] or "", *(line.strip() for line in lines[start + 1 : end])]
+        """The entry that is most like a failure. Of equals, the one that is lowest in its file:
+        a deferred call logs after `t.Fatal`, but stands above it."""
+        entries = entries_in(lines)
+        placed = [(found, entry) for entry in entries if (found := ENTRY.match(entry[0]))]
+        if not placed:
+            return None, "\n".join(lines[:4]).strip() or "failed", lines[4:]
+        sizes = Counter(kind_of(entry[0]) for _, entry in placed)
+        found, chosen = max(
+            reversed(placed),
+            key=lambda each: (
+                likeness_to_failure(each[0][3])
+                - 2 * (sizes[kind_of(each[1][0])] >= 2 * KEPT_ALIKE),
+                each[0][1].endswith("_test.go"),
+                int(each[0][2]),
+            ),
+        )
+        words = [found[3] or "", *(line.strip() for line in chosen[1:])]
         message = "\n".join(
             each for each in words if not each.startswith(("Error Trace:", "Test:"))
         )
-        return found[1], message.strip(), lines[:start] + lines[end:]
+        rest = [line for entry in entries if entry is not chosen for line in entry]
+        return f"{found[1]}:{found[2]}", message.strip(), rest
 
     def parse(self, capture: Capture) -> dict[str, Any]:
+        for binary in self.binaries.values():
+            self.end_without_verdict(binary, capture)
         if self.not_built:
-            detail = [line for line in self.held.get(BUILD, ()) if not line.startswith("# ")]
-            self.report("error", self.not_built, detail=detail, extra={"Package": self.not_built})
-        if self.packages and capture.complete:
-            self.unrecognized(f"The events of {next(iter(self.packages))} have no end.")
-        self.add_totals(**self.totals)
-        return super().parse(capture)
+            self.report_builds()
+        for _, records in [] if self.not_built else self.compiled:
+            for record in records:
+                self.other(record)
+        if capture.exit_code is None and capture.complete and not self.has_ended_package:
+            self.unrecognized("There is no result of `go test`.")
+        if self.fails_fast and self.counts["failed"]:
+            self.stop_early("Not all tests ran: -failfast.")
+        data = super().parse(capture)
+        if self.lacks_passes:
+            data |= {"Passed": None, "Skipped": None}
+            if data["Complete"] and not data["Failed"]:
+                data["Verdict"] = "Passed"
+        return data
+
+    def end_without_verdict(self, binary: Binary, capture: Capture) -> None:
+        """The output was cut short, or is that of a test binary that go did not start."""
+        if not binary.has_stack:
+            self.dismiss_crash(binary)
+        if not (binary.counts or binary.running or binary.is_json):
+            self.dismiss_crash(binary)
+        elif binary.closing and not (binary.is_json and binary.name):
+            self.end_package(binary, binary.closing == "FAIL")
+        else:
+            if binary.crash or binary.running:
+                self.report_early_end(binary)
+            self.report_failures(binary, len(binary.failures))
+            self.add_totals(passed=binary.counts["pass"], failed=binary.counts["fail"])
+            if capture.complete:
+                self.unrecognized(f"The results of {binary.name or 'a package'} have no end.")
+
+    def summarize(self, data: Any) -> str:
+        if not (self.lacks_passes and data["Complete"]):
+            return super().summarize(data)
+        total = self.packages.total()
+        packages = f"{total:,} package{'s' * (total != 1)}"
+        if not data["Failed"]:
+            return f"Passed: {packages}."
+        failed = f"{data['Failed']:,} failed, in {self.packages['failed']:,} of {packages}"
+        return f"Failed: {failed}.{self.remark}"
 
 
-def is_complaint(words: str | None) -> bool:
+def split_before(is_start: Callable[[str], object], lines: Iterable[str]) -> list[list[str]]:
+    parts: list[list[str]] = []
+    for line in lines:
+        if not parts or is_start(line):
+            parts.append([])
+        parts[-1].append(line)
+    return parts
+
+
+def entries_in(log: list[str]) -> list[list[str]]:
+    """An entry is a line and those that are indented under it. It may start after half a line."""
+    lines = []
+    for line in log:
+        start = found.start() if line[:1] != " " and (found := ENTRY.search(line)) else 0
+        lines += [line[:start], line[start:]] if start else [line]
+    return split_before(lambda line: not line.startswith(" " * 8), lines)
+
+
+def kind_of(line: str) -> str:
+    """The place that logged it, or of a printed line its words."""
+    return f"{found[1]}:{found[2]}" if (found := ENTRY.match(line)) else re.sub(r"\d+", "", line)
+
+
+def gap_for(count: int) -> list[str]:
+    return [f"… {count:,} line{'s' * (count != 1)} left out …"] if count else []
+
+
+def lines_behind(line: str) -> int:
+    return int(gap[1].replace(",", "")) if (gap := GAP.fullmatch(line)) else 1
+
+
+def likeness_to_failure(words: str | None) -> int:
     """An entry with no words on its first line is an assertion library's."""
-    return not words or bool(COMPLAINT.search(words))
+    if not words or COMPARISON.search(words):
+        return 3
+    return 2 * bool(COMPLAINT.search(words)) - 2 * bool(CLEAN_UP.search(words))
 
 
 def own_frames(trace: list[str]) -> list[str]:
-    """Each function and its place, on one line, without those of the standard library."""
+    """Each function and its place, on one line, without those of Go and of other modules."""
     frames = [
-        (function.rpartition("(")[0], place.split()[0])
+        (function.rpartition("(")[0] or function.split()[2], found[1])
         for function, place in pairwise(trace)
-        if re.match(r"\t\S+\.go:\d", place)
+        if (found := re.match(r"\t(.+\.go:\d+)", place))
+        and (function.endswith(")") or function.startswith("created by "))
     ]
-    # The library's folder is known by the frames of `testing`. Under -trimpath it has no name.
+    # The library's folder is known by the frames of these packages. Under -trimpath it has no name.
     roots = {
-        place.rpartition("testing/")[0] for name, place in frames if name.startswith("testing.")
+        place.rpartition(f"{package}/")[0]
+        for name, place in frames
+        if (package := name.partition(".")[0]) in ("testing", "runtime")
     }
     library = (*filter(None, roots), "testing/", "runtime/", "_testmain.go")
-    return [f"{name} {place}" for name, place in frames if not place.startswith(library)]
+    own = (frame for frame in frames if not frame[1].startswith(library))
+    return [f"{name} {place}" for name, place in own if "/pkg/mod/" not in place]

@@ -1,91 +1,158 @@
-"""`ruff check`, read from its JSON lines. A file that ruff passed over is never a clean one."""
+"""`ruff check`, read from its text in each layout, or from its JSON lines.
+
+A file that ruff passed over is never a clean one.
+"""
 
 import os
 import re
-import sys
-import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from engine import Capture, Diagnostics, Record, Unsupported
 
-LAUNCHER = __file__.removesuffix(".py") + "_files/launcher.py"
 NO_REPORT = re.compile(
     r"--(diff|fix-only|watch|add-noqa|add-ignore|show-files|show-settings|output-file|help)(=.*)?"
-    r"|-[neqsv]*[who].*",
+    r"|-[neqsv]*[who].*|@.*",
     re.DOTALL,
 )
-FORM_ONLY = re.compile(r"--(quiet|silent|verbose|no-fix-only|output-format=(concise|full|grouped))")
-OTHER_REPORT = re.compile(r"--(statistics|show-fixes|output-format=.*)")
-CONFIG_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in the order that ruff prefers
-MOST_EXTENDED = 20  # configs, in case they extend each other in a circle
+# With these, ruff would print no diagnostics in a form that is read here.
+HIDES_REPORT = re.compile(
+    r"--silent|--statistics|--output-format=(?!concise|full|grouped|json-l).*"
+)
+# A rule has a code, or in preview mode a name. flake8 has the same codes, but writes in lower case.
+RULE = (
+    r"(?:(?![EFW]\d+ (?!f-string without)[a-z'])(?P<code>[A-Z]+\d{3,4})"
+    r"|(?!error:|warning:|note:|unformatted:)(?P<name>[a-z][a-z\d-]+|SyntaxError)(?::|(?= \[\*)))"
+    r" (?P<fixable>\[\*\] )?(?P<message>.+)"
+)
+PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:][^:]*)"
+ROW = r"(?:cell (?P<cell>\d{1,9}):)?(?P<line>\d{1,9}):(?P<column>\d{1,9})"
+ONE_LINE = re.compile(rf"{PATH}:{ROW}: {RULE}")  # concise, and full before ruff 0.12.9
+IN_GROUP = re.compile(rf" +{ROW} +{RULE}")  # under a line that names the file
+TITLE, ARROW = re.compile(RULE), re.compile(rf" *--> {PATH}(?<!\.rs):{ROW}")  # full, on two lines
+FILE = re.compile(r".*\.(pyi?|ipynb|toml)")
+EXCERPT = re.compile(r" *(\d* +[|+-]( |$)|\d+ *[|+-]|(= )?(help|note|info): |::: |--> |\.\.\.|ℹ )")
+TOTAL = re.compile(r"Found (\d+) errors?(?: \((\d+) fixed, (\d+) remaining\))?\.$")
+ADVICE = re.compile(r"\[\*\] \d+ fixable with |No fixes available \(|\d+ \w+ fix(es)? (avail|can)")
+FIXABLE = "(--fix does it)"
 
 
 class Ruff(Diagnostics):
     """Diagnostics of `ruff check`."""
 
     # With fix-only in its config, ruff would report nothing and exit 0.
-    command = ("ruff", "check", "--output-format=json-lines", "--no-fix-only", "--verbose")
-    env = {"RUFF_OUTPUT_FILE": None}
+    command = ("ruff", "check", "--no-fix-only")
+    recognized_by = (
+        r"All checks passed!$"
+        r"|Found \d+ errors?(?: \(\d+ fixed, \d+ remaining\))?\.$"
+        r"| *--> .+\.(?:pyi?|ipynb:cell \d+):\d+:\d+$"
+        r"|(?:[A-Za-z]:)?[^\s:]+\.py:\d+:\d+: (?:[A-Z]+\d+ \[\*\] |[EFW](?!9)\d{3} [A-Z`])"
+        r'|\{"cell":.*"noqa_row":'
+    )
     changes_form = True
-    record_limit = 4 << 20  # a diagnostic carries the whole text of its fix
+    record_limit = 4 << 20  # a diagnostic in JSON carries the whole text of its fix
 
     def __init__(self, max_codes: int = 15) -> None:
         self.max_codes = max_codes
         self.ignored: list[str] = []
-        self.changed_files = ""  # in the launcher's words
-        self.found_no_files = False
-        self.fails_on_fix = False
+        self.fails_on_fix = self.found_no_files = self.has_spoken = False
+        self.fixed = 0
+        self.unsummed = 0  # diagnostics in text since ruff's last total
+        self.stray = ""  # the first line on stdout that is not ruff's
+        self.title: Record | None = None  # a line that only the next can show to be ruff's
+        self.group = ""  # the file whose diagnostics are being listed
+        self.last: re.Match[str] | None = None  # the diagnostic whose excerpt may follow
+        self.source: Record | None = None  # its latest line of source, until one is marked
+        self.is_marked = False
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        kept, words, log = [], iter(args), "hide-log"
+        kept, words = [], iter(args)
         for word in words:
             if word == "--output-format":
                 word += "=" + next(words, "")
-            if re.fullmatch(r"--verbose|-[neqs]*v[neqsv]*", word):
-                log = "show-log"
             if word == "--":
                 kept += [word, *words]
             elif NO_REPORT.fullmatch(word):
-                raise Unsupported(f"With {word}, ruff prints no diagnostics. Leave it out.")
+                raise Unsupported(f"With {word}, ruff may print no diagnostics. Leave it out.")
+            elif HIDES_REPORT.fullmatch(word) and not report_file():
+                self.ignored += [word] * (word != "--silent")
             elif re.fullmatch(r"-[neqsv]+", word):
-                kept += [f"-{letter}" for letter in word if letter in "ne"]
-            elif FORM_ONLY.fullmatch(word):
-                pass
-            elif OTHER_REPORT.fullmatch(word):
-                self.ignored.append(word)
-            else:
+                kept += [f"-{letter}" for letter in word if letter in "nev"]
+            elif word not in ("--no-fix-only", "--quiet"):
                 kept.append(word)
-        self.ignored += [word for word in kept if re.search(r"fix-only *= *true", word)]
-        if "--no-fix-only" not in args and is_fix_only(kept):
-            self.ignored.append("fix-only in ruff's config")
         if self.ignored:
+            self.shows_output = True
             self.note("ArgumentIgnored")
-        if hidden := next((word for word in kept if word.startswith("@")), None):
-            raise Unsupported(f"{hidden} may hold flags that hide diagnostics. Pass its words.")
         self.fails_on_fix = "--exit-non-zero-on-fix" in kept
-        self.started_through = (sys.executable, "-I", "-S", LAUNCHER, log)
-        return [*self.command, *kept]
+        # As a setting, it gives way to a format that the user asks for.
+        form = [] if report_file() else ["--config", 'output-format="json-lines"']
+        return [*self.command, *form, *kept]
 
     def on_record(self, record: Record) -> None:
-        if record.stream == "stderr":
-            self.on_remark(record.plain)
-            return
-        try:
-            self.on_diagnostic(record.json)
-        except (LookupError, TypeError):
-            if record.text.strip():
-                self.other(record)
-                self.unrecognized(f"not `ruff check --output-format=json-lines`: {record.text}")
+        text = record.plain if "\x1b" in record.text else record.text
+        if title := self.title:
+            self.title = None
+            if (place := ARROW.fullmatch(text)) and (rule := TITLE.match(title.plain)):
+                self.on_diagnostic(record, rule, place["path"], place)
+                return
+            if title.plain.endswith(":") and IN_GROUP.match(text):
+                self.group = title.plain[:-1]
+            else:
+                self.on_remark(title, title.plain)
+        if self.last and EXCERPT.match(text):
+            self.on_excerpt(record, text)
+        elif (found := ONE_LINE.match(text)) and (found["code"] or FILE.fullmatch(found["path"])):
+            self.on_diagnostic(record, found, found["path"], found)
+        elif self.group and (found := IN_GROUP.match(text)):
+            self.on_diagnostic(record, found, self.group, found)
+        elif text.startswith('{"') and '"noqa_row":' in text:
+            self.on_json(record)
+        elif TITLE.match(text) or (text.endswith(":") and FILE.fullmatch(text[:-1])):
+            self.title = record
+        elif text.strip():
+            self.on_remark(record, text)
+        else:
+            self.last = None
 
-    def on_diagnostic(self, found: Any) -> None:
+    def on_diagnostic(
+        self, record: Record, rule: re.Match[str], path: str, place: re.Match[str]
+    ) -> None:
+        self.report(
+            rule["message"],
+            path=path,
+            line=place["line"],
+            column=place["column"],
+            code=rule["code"] or rule["name"].replace("SyntaxError", "invalid-syntax"),
+            extra=place["cell"] and {"Cell": int(place["cell"])},
+            heading=record,
+        )
+        self.unsummed += 1
+        self.last, self.source, self.is_marked, self.has_spoken = rule, None, False, True
+
+    def on_excerpt(self, record: Record, text: str) -> None:
+        """Of the source, only the line that is marked is kept."""
+        words = text.lstrip(" =")
+        if words.startswith("help: "):
+            is_fixable = self.last and self.last["fixable"]
+            self.gather(Record(record.stream, f"{words} {FIXABLE}" if is_fixable else words))
+        elif not words.startswith("|"):
+            self.source = record
+        elif "^" in words and self.source and not self.is_marked:
+            self.gather(self.source)
+            self.gather(record)
+            self.is_marked = True
+
+    def on_json(self, record: Record) -> None:
+        if (found := record.json) is None:
+            self.unrecognized(record)
+            return
         place, fix, cell = found["location"], found.get("fix"), found.get("cell")
+        self.has_spoken = True
         self.report(
             found["message"],
             path=found["filename"],
-            line=place["row"],
-            column=place["column"],
+            line=place and place["row"],
+            column=place and place["column"],
             severity=found.get("severity") or "error",
             # A syntax error has no code in preview mode, and in older versions no name either.
             code=found["code"] or found.get("name") or "invalid-syntax",
@@ -93,65 +160,63 @@ class Ruff(Diagnostics):
             extra=cell and {"Cell": cell},  # a notebook's lines are numbered within their cell
         )
 
-    def on_remark(self, line: str) -> None:
-        """Ruff may exit 0 after any of these."""
-        if line.startswith("warning: Failed to lint "):
-            self.unrecognized(line)
-        elif line.startswith("warning: No Python files found"):
-            self.found_no_files = True
-        elif line.startswith("ruff changed "):
-            self.changed_files = line
+    def on_remark(self, record: Record, text: str) -> None:
+        self.last, self.group = None, ""
+        total = TOTAL.match(text)
+        if total and (self.unsummed or total[2]):  # tsc and Biome have the same words
+            if int(total[3] or total[1]) != self.unsummed:
+                self.unrecognized(f"{self.unsummed:,} diagnostics were read, but ruff says: {text}")
+            self.fixed += int(total[2] or 0)
+            self.unsummed, self.has_spoken = 0, True
+            self.ignore(record)
+        elif text == "All checks passed!" or ADVICE.match(text):
+            self.has_spoken = True
+        elif text.startswith("warning: No Python files found"):  # and ruff exits 0
+            self.found_no_files = self.has_spoken = True
+        else:
+            self.other(record)
+            if text.startswith("warning: Failed to lint "):  # and ruff may exit 0
+                self.unrecognized(text)
+            elif record.stream == "stdout":
+                self.stray = self.stray or text
 
     def explains_exit(self, exit_code: int) -> bool:
-        return exit_code == 1 and bool(self.items.total or self.fails_on_fix)
+        return exit_code == 1 and bool(self.items.total or self.fails_on_fix or self.fixed)
 
     def parse(self, capture: Capture) -> dict[str, Any]:
+        if self.title:
+            self.on_remark(self.title, self.title.plain)
+        if self.unsummed and capture.exit_code is None:
+            self.unrecognized("ruff's last line, with its total, is missing.")
+        elif not self.has_spoken and capture.exit_code in (None, 0, 1):
+            if self.stray:
+                self.unrecognized(
+                    f"not a report of `ruff check` in text or json-lines: {self.stray}"
+                )
+            elif report_file() and capture.exit_code is not None:
+                self.unrecognized(f"ruff wrote its report to {report_file()} (RUFF_OUTPUT_FILE).")
         data = super().parse(capture)
         if capture.complete:
-            self.for_people(self.count_in_words())
+            self.for_people(self.summarize(data))
         return data
 
-    def count_in_words(self) -> str:
-        if count := self.items.total:
-            return f"{count:,} diagnostic{'s' * (count != 1)}."
-        if self.found_no_files:
-            return "Nothing was checked: ruff found no Python files."
-        return "No diagnostics."
-
     def summarize(self, data: Any) -> str:
-        found = self.count_in_words() if data["Complete"] else super().summarize(data)
-        ignored = self.ignored and f"Ignored: {' '.join(self.ignored)}."
-        return " ".join(filter(None, [found, ignored or "", self.changed_files]))
+        count = self.items.total
+        if not data["Complete"]:
+            found = super().summarize(data)
+        elif self.found_no_files and not count:
+            found = "Nothing was checked: ruff found no Python files."
+        else:
+            found = f"{count:,} diagnostic{'s' * (count != 1)}." if count else "No diagnostics."
+        if self.fixed:
+            found += f" ruff fixed {self.fixed:,}."
+        return f"{found} Ignored: {' '.join(self.ignored)}." if self.ignored else found
 
 
-def is_fix_only(words: list[str]) -> bool:
-    """Whether the config asks ruff to fix files and report nothing."""
-    if "--isolated" in words:
-        return False
-    paths = re.findall(r"(?m)^--config[=\n]([^=\n]+)$", "\n".join(words))
-    folder = os.getcwd()
-    while folder:
-        paths += [os.path.join(folder, name) for name in CONFIG_FILES]
-        folder = folder.rpartition("/")[0]
-    for path in filter(os.path.isfile, paths):
-        if (config := config_in(path)) is not None:
-            for _ in range(MOST_EXTENDED):
-                if "fix-only" in config or not isinstance(base := config.get("extend"), str):
-                    break
-                path = os.path.join(os.path.dirname(path), os.path.expanduser(base))
-                config = config_in(path) or {}
-            return config.get("fix-only") is True
-    return False
-
-
-def config_in(path: str) -> Any:
-    """None if the file has no settings of ruff's. Ruff itself says so if it cannot read one."""
-    with suppress(OSError, ValueError, AttributeError), open(path, encoding="utf-8-sig") as file:
-        config = tomllib.loads(file.read())
-        return config.get("tool", {}).get("ruff") if path.endswith("pyproject.toml") else config
-    return None
+def report_file() -> str | None:
+    return os.environ.get("RUFF_OUTPUT_FILE")
 
 
 def help_in(fix: Any) -> str | None:
-    how = " (--fix does it)" if fix["applicability"] == "safe" else ""
+    how = f" {FIXABLE}" if fix["applicability"] == "safe" else ""
     return f"help: {fix['message']}{how}" if fix["message"] else None

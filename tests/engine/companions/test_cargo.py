@@ -122,6 +122,18 @@ class TestBuild:
         }
         assert "resolver" in result.data["CargoWarnings"][0]
 
+    @pytest.mark.needs("cargo-clippy")
+    @pytest.mark.parametrize("args", [[], ["--", "-D", "warnings"]])
+    @pytest.mark.parametrize("color", ["never", "always"])
+    def test_the_text_gives_what_json_does_among_other_tools(
+        self, workspace, tmp_path, args, color
+    ):
+        args = ["clippy", "-p", "one", "--all-targets", f"--color={color}", *args]
+        foreign = 'error: script "lint" exited with code 1\n'
+        (saved := tmp_path / "saved").write_text(foreign + native(workspace, *args) + foreign)
+        text, events = run("cargo-build", input=saved), run("cargo-build", *args, cwd=workspace)
+        assert text.data == events.data and text.data["DiagnosticCount"] == 3
+
     def test_people_read_what_rustc_wrote(self, workspace):
         read = people_read_live("cargo-build", "check", cwd=workspace)
         diagnostics = re.findall(r"(?s)warning: unused.*?\n\n", native(workspace, "check"))

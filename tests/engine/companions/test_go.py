@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -5,10 +6,13 @@ from pathlib import Path
 import pytest
 
 from engine import render, run
-from tests.runs import people_read_live
+from engine.execution.events import Ending, How
+from tests.runs import out, reduce
 from tests.support import workbench
 
 pytestmark = pytest.mark.needs("go")
+
+FORMS = ["-v=false", "-v", "-json"]
 
 
 @pytest.fixture(scope="module")
@@ -60,26 +64,109 @@ def test_the_counts_of_several_packages_are_those_of_go_test():
     assert (first["Detail"], result.exit_code) == ("    x_test.go:9: step", 1)
 
 
-def test_people_read_the_log_of_a_passing_test_only_if_they_ask_for_it():
+def read(*args):
+    """What the built-in makes of the output of `go test` as it was typed."""
+    finished = native("test", *args)
+    Path("saved").write_text(finished.stdout)
+    return run("go-test", input="saved", exit_code=finished.returncode)
+
+
+def counts(result):
+    return [result.data[key] for key in ("Passed", "Failed", "Skipped")]
+
+
+def causes(result):
+    keys = ("Test", "Package", "Location", "Message", "Alike")
+    return sorted(tuple(item[key] for key in keys) for item in result.data["Items"])
+
+
+def test_each_form_gives_the_same_failures_and_only_a_verbose_one_counts_passes():
     write("a/x_test.go", MIXED, "testing")
-    plain, verbose = people_read_live("go-test", "./a"), people_read_live("go-test", "-v", "./a")
-    assert "--- FAIL: TestTable/b" in plain and "x_test.go:9: bad" in plain
-    assert ("quiet" in plain, "quiet" in verbose, '"Action"' in plain) == (False, True, False)
+    write("b/x_test.go", "func TestB(t *testing.T) {}", "testing")
+    plain, verbose, events = read("./..."), read("-v", "./..."), read("-json", "./...")
+    assert (counts(plain), counts(verbose), counts(events)) == ([None, 3, None], *[[3, 3, 1]] * 2)
+    assert causes(plain) == causes(verbose) == causes(events) and len(causes(plain)) == 2
+    assert (plain.data["Verdict"], plain.summary) == (
+        "Failed",
+        "Failed: 3 failed, in 1 of 2 packages.",
+    )
+    passing = read("./b")
+    assert (passing.data["Verdict"], counts(passing)) == ("Passed", [None, 0, None])
+    assert read("-run=Absent", "./b").data["Verdict"] == "NoTests"
 
 
-def test_the_long_log_of_a_passing_test_is_hidden_as_go_hides_it():
-    body = 'func TestA(t *testing.T) { for n := 0; n < 900; n++ { t.Log("quiet") } }'
+@pytest.mark.parametrize("form", FORMS)
+def test_two_parallel_tests_of_one_name_are_two(form):
+    body = 'func TestTotal(t *testing.T) {{ t.Parallel(); time.Sleep({}); t.Error("{}") }}'
+    write("shop/a_test.go", body.format(0, "quick"), "testing", "time")
+    write("shop/b_test.go", body.format("5e7", "slow"), "testing", "time", package="shop_test")
+    result = read(form, "./shop")
+    assert result.data["Failed"] == 2
+    assert {item["Message"] for item in result.data["Items"]} == {"quick", "slow"}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_fatal_is_found_among_what_is_logged_before_it_and_by_deferred_calls(form):
+    body = """
+func log(t *testing.T, n int) { for i := 0; i < n; i++ { t.Logf("step %d went on, no error", i) } }
+func TestLong(t *testing.T) {
+    defer func() { for i := 0; i < 150; i++ { t.Log("released", i) } }()
+    log(t, 3000)
+    t.Fatal("the total is 3")
+}
+func TestA(t *testing.T) { defer bye(t); t.Fatal("no price") }
+func TestB(t *testing.T) { defer bye(t); t.Fatal("empty cart") }
+func TestC(t *testing.T) { defer bye(t); t.Fatal("tax is off") }
+func bye(t *testing.T) { t.Log("cleanup: the database is closed") }"""
     write("a/x_test.go", body, "testing")
-    assert "quiet" not in people_read_live("go-test", "./a") + native("test", "./a").stdout
+    items = read(form, "./a").data["Items"]
+    messages = ["the total is 3", "no price", "empty cart", "tax is off"]
+    assert [(item["Message"], item["Alike"]) for item in items] == [(m, 1) for m in messages]
+    left_out = re.findall(r"([\d,]+) lines left out", items[0]["Detail"])
+    assert left_out == ["2,996", "146"]
+
+
+def events(*rows):
+    keys = ("Action", "Test", "Output")
+    lines = (row if isinstance(row, str) else json.dumps(dict(zip(keys, row))) for row in rows)  # noqa: B905
+    return out("".join(f"{line}\n" for line in lines).encode())
+
+
+PASSES = [("run", "TestA"), ("output", "TestA", "--- PASS: TestA (0.00s)\n"), ("pass", "TestA")]
 
 
 @pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([*PASSES, ("output", "TestA", "panic: late\n"), ("fail",)], "panic: late"),
+        (
+            [("run", "TestA"), ("output", "TestA", "    a_test.go:3: odd\n"), ("fail", "TestA")],
+            "odd",
+        ),
+        (
+            ["# ex/a", "a/a.go:2:9: undefined: x", "   ", "FAIL\tex/a [build failed]"],
+            "undefined: x",
+        ),
+    ],
+    ids=["panic after the pass", "no package", "compile error"],
+)
+def test_events_that_name_the_wrong_test_or_no_package_still_give_the_cause(rows, cause):
+    result = reduce("go-test", events(*rows), ending=Ending(How.EXITED, 1))
+    assert [item["Message"] for item in result.data["Items"]] == [cause]
+
+
+def test_failfast_says_that_tests_did_not_run():
+    write("a/x_test.go", MIXED, "testing")
+    assert "Not all tests ran" in run("go-test", "-failfast", "./a").summary
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
     "forged", [r"--- FAIL: TestX (0.00s)", r"=== RUN   TestX\n--- PASS: TestX (0.00s)"]
 )
-def test_what_a_test_prints_gives_no_wrong_count(forged):
+def test_what_a_test_prints_gives_no_wrong_count(forged, form):
     write("a/x_test.go", f'func TestA(t *testing.T) {{ println("{forged}") }}', "testing")
-    data = run("go-test", "./a").data
-    assert (data["Passed"], data["Failed"]) in [(1, 0), (None, None)]
+    assert counts(read(form, "./a"))[:2] in [[1, 0], [None, 0], [None, None]]
 
 
 @pytest.mark.parametrize(
@@ -91,10 +178,11 @@ def test_what_a_test_prints_gives_no_wrong_count(forged):
         ('func TestMain(m *testing.M) { println("no database"); os.Exit(1) }', "no database"),
     ],
 )
-def test_a_package_that_does_not_finish_leaves_no_count_beside_anothers_failures(body, cause):
+@pytest.mark.parametrize("form", ["-v", "-json"])
+def test_a_package_that_does_not_finish_leaves_no_count_beside_anothers_failures(body, cause, form):
     write("a/x_test.go", MIXED, "testing")
     write("b/x_test.go", f"var _ = os.Args\n{body}", "testing", "os")
-    result = run("go-test", "./...")
+    result = read(form, "./...")
     assert (result.error["Code"], result.data["Failed"]) == ("NativeFailed", None)
     text = render(result, "text").decode()
     assert cause in text and "runtime/" not in text
@@ -140,8 +228,7 @@ def test_a_list_that_the_compiler_cut_short_has_no_count():
 @pytest.mark.parametrize(
     ("name", "flag"),
     [
-        ("go-test", "-json"),
-        ("go-test", "-bench=."),
+        ("go-test", "-list=."),
         ("go-build", "-gcflags=-m"),
         ("go-build", "-n"),
     ],
@@ -155,7 +242,7 @@ def test_exec_routes_go_vet_and_go_test():
     write("b/x_test.go", MIXED.replace('"c"}', '"c"' + ', "d"' * 60 + "}"), "testing")
     vet = workbench("exec", "--budget", 1024, "--", "go", "vet", "./a").stdout.decode()
     test = workbench("exec", "--budget", 1024, "--", "go", "test", "./b").stdout.decode()
-    assert "40 errors" in vet and "63 failed, 2 passed, 1 skipped" in test
+    assert "40 errors" in vet and "63 failed" in test
 
 
 def test_a_failure_is_told_from_what_is_logged_after_it_and_a_hang_is_placed_in_its_test():
@@ -174,7 +261,8 @@ def test_errors_that_differ_only_in_a_name_do_not_hide_another_kind():
     assert run("go-build", input="saved").data["Items"][-1]["Message"] == "missing return"
 
 
-def test_text_with_no_newline_before_the_harnesss_line_loses_no_test():
+@pytest.mark.parametrize("form", ["-v", "-json"])
+def test_text_with_no_newline_before_the_harnesss_line_loses_no_test(form):
     body = """
 func TestA(t *testing.T) { print("a") }
 func TestB(t *testing.T) {
@@ -185,7 +273,7 @@ func TestB(t *testing.T) {
 func TestC(t *testing.T) { print("c"); t.Parallel() }
 func TestD(t *testing.T) {}"""
     write("a/x_test.go", body, "testing")
-    data = run("go-test", "./a").data
+    data = read(form, "./a").data
     assert (data["Passed"], data["Failed"]) == (5, 2)
     assert {item["Test"]: item["Message"] for item in data["Items"]}["TestB/y"] == "bad"
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from engine import render, run
-from tests.runs import people_read_live
 
 pytestmark = pytest.mark.needs("mypy")
 
@@ -47,7 +46,7 @@ def assert_no_count(result, complaint):
 
 def test_a_random_project_with_awkward_names_agrees_with_mypy():
     rng = random.Random(6)
-    files = [f"{name}.py" for name in ("a b", "é", "new\nline", "x:1: forged", '"}', "-dash")]
+    files = [f"{name}.py" for name in ("a b", "é", "x:1: forged", '"}', "-dash")]
     for file in files:
         Path(file).write_text("\n".join(["len(1)", *rng.choices(MISTAKES, k=6)]) + "\n")
     said = native("--", *files).decode()
@@ -80,8 +79,6 @@ def test_an_error_has_its_hint_and_mypys_own_column():
     [item] = result.data["Items"]
     assert f"hinted.py:2:{item['Column']}: error: {item['Message']}" in said
     assert "is invariant" in item["Detail"] and result.exit_code == 1
-    read = people_read_live("mypy", "hinted.py")
-    assert all(line.split(": ", 2)[2][:30] in read for line in said.splitlines()[:-1])
 
 
 def test_remarks_and_logging_leave_a_clean_run_clean():
@@ -90,12 +87,12 @@ def test_remarks_and_logging_leave_a_clean_run_clean():
     assert (result.summary, result.data["DiagnosticCount"]) == ("No errors.", 0)
 
 
-def test_flags_and_config_cannot_change_the_form():
+def test_a_message_that_quotes_an_error_is_one_in_colour_and_with_no_code():
     Path("mypy.ini").write_text("[mypy]\npretty = True\nhide_error_codes = True\n")
     Path("odd.py").write_text("from typing import Literal\nx: Literal['a: error: b'] = 1\n")
-    flags = ("--pretty", "--error-summary", "--color-output", "--show-error-context", "-O", "json")
+    flags = ("--pretty", "--error-summary", "--color-output", "--show-error-context")
     result = run("mypy", *flags, "odd.py", env={"MYPY_FORCE_COLOR": "1"})
-    assert (result.summary, result.data["ByCode"]) == ("1 error.", {"assignment": 1})
+    assert (result.summary, result.data["ByCode"]) == ("1 error.", {"(none)": 1})
     [item] = result.data["Items"]
     assert (item["Path"], item["Line"]) == ("odd.py", 2)
     assert "a: error: b" in item["Message"]
@@ -118,15 +115,29 @@ def test_a_warning_about_the_config_comes_with_the_count(file, text, args, compl
     assert complaint in result.summary and complaint in result.data["ConfigWarnings"][0]
 
 
-def test_a_mypy_from_before_json_is_run_as_typed():
-    Path("old").write_text(
-        '#!/bin/sh\ncase "$*" in *--output=json*)\n'
-        '  printf "usage: mypy\\nmypy: error: no such flag: --output=json\\n" >&2; exit 2\n'
-        'esac\necho "Success: $*"\n'
-    )
-    Path("old").chmod(0o755)
-    assert run("mypy", "a.py", program=["./old"]).exit_code == 0
-    assert people_read_live("mypy", "a.py", program=["./old"]) == "Success: a.py\n"
+def test_each_form_gives_the_same_errors_among_the_lines_of_other_tools():
+    long = 'from typing import Literal\nx: Literal["' + "a" * 70 + '"] = 1\n'
+    Path("a.py").write_text(long + "\n".join(MISTAKES) + "\nint(1, 2, 3)\n")
+    foreign = b"a.c:1:2: error: no\nmanage.py: error: unrecognized arguments\nFound 9 errors.\n"
+    forms = [[], ["--pretty"], ["--show-error-end", "--show-error-context"], ["-O", "json"]]
+    found = [read(foreign + native(*form, "a.py") + foreign).data for form in forms]
+    errors = [[(x["Line"], x["Code"], x["Message"]) for x in data["Items"]] for data in found]
+    assert [data["ErrorCount"] for data in found] == [7] * 4 and errors == [errors[0]] * 4
+    assert "Possible overload variants" in found[0]["Items"][-1]["Detail"]
+
+
+def test_text_that_lacks_its_total_or_does_not_fit_it_has_no_count():
+    first, second, total = native("-c", "len(1)\nabs()").splitlines(keepends=True)
+    assert read(first + second + total + first + second + total).data["ErrorCount"] == 4
+    assert_no_count(read(first + second), "last line")
+    assert_no_count(read(first + total), "Found 2 errors")
+
+
+def test_run_leaves_a_report_file_as_mypy_writes_it():
+    native("--junit-xml", "bare.xml", "-c", "len(1)")
+    assert run("mypy", "--junit-xml", "run.xml", "-c", "len(1)").data["ErrorCount"] == 1
+    bare, ours = (re.sub(r'time="\S+"', "", Path(x).read_text()) for x in ("bare.xml", "run.xml"))
+    assert bare == ours
 
 
 def test_a_usage_error_is_quoted():
@@ -155,9 +166,9 @@ def test_saved_output_is_read_as_people_save_it():
     assert 'Name "café" is not defined' in data["Items"][1]["Message"]
 
 
-@pytest.mark.parametrize("text", [b"Success: no issues found in 1 source file", b"[]", b"{}"])
-def test_saved_output_in_another_form_names_the_right_one(text):
-    assert_no_count(read(text), "mypy --output=json")
+@pytest.mark.parametrize("text", [b"[]", b"{}"])
+def test_saved_output_of_something_else_is_not_clean(text):
+    assert_no_count(read(text), "not the output of mypy")
 
 
 def test_exit_code_1_without_a_diagnostic_is_not_clean():

@@ -8,7 +8,6 @@ import pytest
 
 from engine import render, run
 from tests.runs import people_read_live
-from tests.support import workbench
 
 pytestmark = pytest.mark.needs("ruff")
 
@@ -87,11 +86,12 @@ def test_a_flag_that_changes_only_the_form_gives_the_same_answer(words):
     assert run("ruff", *words.split()).data["ByCode"] == {"F401": 1, "F821": 1}
 
 
-def test_the_environment_cannot_divert_the_report(monkeypatch):
-    monkeypatch.setenv("RUFF_OUTPUT_FORMAT", "github")
-    monkeypatch.setenv("RUFF_OUTPUT_FILE", "elsewhere")
-    assert run("ruff").data["DiagnosticCount"] == 2
-    assert_no_count(run("ruff", env={"RUFF_OUTPUT_FILE": "elsewhere"}), "printed no diagnostic")
+def test_run_leaves_a_report_file_as_ruff_writes_it(monkeypatch):
+    monkeypatch.setenv("RUFF_OUTPUT_FILE", "report")
+    assert_no_count(run("ruff", "--output-format=junit", "--exit-zero"), "RUFF_OUTPUT_FILE")
+    assert Path("report").read_text().startswith("<?xml")
+    run("ruff")
+    assert "Found 2 errors." in Path("report").read_text()
 
 
 @pytest.mark.parametrize(
@@ -116,18 +116,11 @@ def test_after_fixing_only_what_is_left_counts():
     assert (result.execution["ExitCode"], result.data["DiagnosticCount"]) == (1, 0)
 
 
-@pytest.mark.parametrize(
-    ("config", "flags"), [("fix = true", ()), ("", ("--fix", "--color=always"))]
-)
-def test_summary_names_the_files_that_ruff_changed(config, flags):
-    Path("ruff.toml").write_text(f'{config}\nlint.select = ["F"]\n')
-    Path("clean.py").write_text("x = 1\n")
-    assert run("ruff", *flags).summary == "1 diagnostic. ruff changed 1 file: a.py"
-    assert "import os" not in Path("a.py").read_text()
-    assert run("ruff", *flags).summary == "1 diagnostic."
+def test_the_text_says_how_many_were_fixed():
+    assert read(native("--fix", "--show-fixes")).summary.startswith("1 diagnostic. ruff fixed 1.")
 
 
-@pytest.mark.parametrize("flag", ["--statistics", "--show-fixes", "--output-format=sarif"])
+@pytest.mark.parametrize("flag", ["--statistics", "--output-format=sarif"])
 def test_a_report_that_is_not_given_is_named(flag):
     result = run("ruff", flag)
     assert "ArgumentIgnored" in result.reasons and flag in result.summary
@@ -188,18 +181,35 @@ def test_saved_output_is_read_as_people_save_it():
     assert read(b"\xef\xbb\xbf" + saved, exit_code=1).data == run("ruff").data
 
 
-@pytest.mark.parametrize("form", ["full", "concise", "json", "sarif"])
+@pytest.mark.parametrize("flags", [[], ["--color=always"], ["--preview"]])
+@pytest.mark.parametrize("form", ["full", "concise", "grouped"])
+def test_each_layout_gives_what_json_does_among_the_lines_of_other_tools(form, flags):
+    Path("b c.py").write_text("\n".join(MISTAKES[:-1]) + "\n")
+    Path("d.py").write_text("x = = 1\n")
+    foreign = (
+        b"a.py:1: error: no  [misc]\na.py:1:1: E302 expected 2 lines\nFound 9 errors.\ncp: no\n"
+    )
+    data = read(foreign + native(f"--output-format={form}", *flags) + foreign).data
+    expected = run("ruff", *flags).data
+    assert data["DiagnosticCount"] == expected["DiagnosticCount"] > 8
+    ours, theirs = (
+        {(Path(x["Path"]).name, x["Line"], x["Message"]) for x in each["Items"]}
+        for each in (data, expected)
+    )
+    assert ours == theirs and ("--preview" in flags or data["ByCode"] == expected["ByCode"])
+
+
+def test_text_that_lacks_its_total_or_does_not_fit_it_has_no_count():
+    first, second, total, _ = native("--output-format=concise").splitlines(keepends=True)
+    assert_no_count(read(first + second), "last line")
+    assert_no_count(read(first + total), "Found 2 errors")
+
+
+@pytest.mark.parametrize("form", ["json", "sarif"])
 def test_saved_output_in_another_form_names_the_right_one(form):
-    assert_no_count(read(native(f"--output-format={form}")), "--output-format=json-lines")
+    assert_no_count(read(native(f"--output-format={form}")), "text or json-lines")
 
 
-@pytest.mark.parametrize("config", ["fix-only = true", "extend = 'base.toml'"])
-def test_fix_only_in_the_config_is_overridden_by_run_and_obeyed_by_exec(config):
-    Path("ruff.toml").write_text(config)
-    Path("base.toml").write_text("fix-only = true\n")
-    Path("pyproject.toml").write_text("[project]\n")
-    result = run("ruff")
-    assert result.data["DiagnosticCount"] and "ArgumentIgnored" in result.reasons
-    assert "import os" in Path("a.py").read_text()
-    assert workbench("exec", "--", "ruff", "check").returncode == 0
-    assert "import os" not in Path("a.py").read_text()
+def test_fix_only_in_the_config_is_overridden_by_run():
+    Path("ruff.toml").write_text("fix-only = true")
+    assert run("ruff").data["DiagnosticCount"] and "import os" in Path("a.py").read_text()

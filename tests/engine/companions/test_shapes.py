@@ -72,11 +72,12 @@ def check_test_report(result):
     if not data["Complete"]:
         assert (data["Verdict"], counts) == ("Incomplete", [None] * 3)
         return
-    assert all(type(count) is int for count in counts)
+    # Without -v, Go counts only failures.
+    assert all(type(count) is int for count in counts) or counts[::2] == [None, None]
     assert data["Verdict"] in ("Passed", "Failed", "NotRun", "NoTests")
     assert bool(items) == bool(data["Failed"] or data.get("Errors"))
     if data["Verdict"] == "Passed":
-        assert not items and not result.exit_code and (data["Passed"] or data.get("XFailed"))
+        assert not items and not result.exit_code and (data["Passed"] != 0 or data.get("XFailed"))
     assert data["Verdict"] == "Failed" or not items
 
 
