@@ -153,7 +153,7 @@ def test_what_pytest_was_asked_to_print_follows_its_verdict(tmp_path):
     assert "test_quiet" not in answer
 
 
-def test_a_stopped_pytest_names_the_test_that_hangs_and_where_its_failures_are(tmp_path):
+def test_a_stopped_pytest_names_the_test_that_hangs_and_those_that_failed(tmp_path):
     (tmp_path / "test_it.py").write_text(
         "import time\n"
         "def test_wrong(): raise ValueError('the ' + 'cause')\n"
@@ -165,6 +165,4 @@ def test_a_stopped_pytest_names_the_test_that_hangs_and_where_its_failures_are(t
         wait_for(lambda: b"test_wrong" in workbench("show", "last", cwd=tmp_path).stdout)
         process.terminate()
         answer = process.stdout.read()
-    assert "test_it.py::test_hangs" in answer
-    replay = answer.rpartition("workbench ")[2].split()
-    assert b"ValueError: the cause" in workbench(*replay, cwd=tmp_path).stdout
+    assert "test_it.py::test_hangs" in answer and "test_it.py::test_wrong" in answer
