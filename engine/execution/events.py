@@ -39,6 +39,7 @@ class Ending(NamedTuple):
     left_children: bool = False  # it exited while processes that it had started were running
     output_held: bool = False  # a background child still had its output open, and is not recorded
     redacted: bool = False  # only in a recording: a secret was taken out of it
+    guessed_encoding: str = ""  # only in a recording: output looked like UTF-16, and was decoded
     reports: Mapping[str, str] = {}  # the text of each report file that it wrote, by path
     lost_reports: int = 0  # how many more were too large, or could not be read
 

@@ -129,7 +129,8 @@ def hook_failure(fault: Fault) -> Failure:
 def interruption(ending: Ending) -> Failure | None:
     if ending.how is How.CANCELLED:
         status = codes.STATUS_SIGNAL_BASE + (ending.signal or signal.SIGINT)
-        return Failure(codes.CANCELLED, "The run was stopped before its end.", status)
+        message = ending.message or "The run was stopped before its end."
+        return Failure(codes.CANCELLED, message, status)
     if ending.how is How.TIMED_OUT:
         message = "The deadline passed before the run ended. Narrow it, or raise --timeout."
         if ending.exit_code is not None:

@@ -27,6 +27,7 @@ from engine.recording.store import (
     RunName,
     RunStore,
     command_hash,
+    could_be_id,
     rank_by_start,
     run_names,
     size_of,
@@ -262,11 +263,11 @@ class KeptRun(NamedTuple):
             with suppress(OSError):  # as a rule, no line is unfinished
                 yield from frames.decoded(_unpacked(run, _UNFINISHED, MIB))
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def lines(self, only_the_end: bool = False) -> Iterator[tuple[int, str]]:
         """Each line of the output with its number, as `show` prints it."""
         from engine.recording.lines import numbered_lines  # most runs compare with no other
 
-        return numbered_lines(self.frames())
+        return numbered_lines(self.frames(only_the_end))
 
     def answer(self) -> str | None:
         """What the agent was told. None if that is not known."""
@@ -343,6 +344,20 @@ def find_run(store: RunStore, wanted: str) -> KeptRun:
     What was typed is only ever compared with names, never opened. Raises InvalidRequest.
     """
     run_id = wanted.strip().lower()
+    if run := _find_in(store, run_id):
+        return run
+    if could_be_id(run_id) and (run := _find_in(store.nearby(), run_id)):
+        return run
+    if run_id == LAST:
+        raise InvalidRequest("No run is kept here. `workbench exec -- COMMAND` keeps one.")
+    raise InvalidRequest(
+        f"There is no run {wanted!r:.40} in {' or '.join(place.home for place in store.places)}. "
+        f"It may have expired: runs go after {MOST_DAYS} days, or to make room. "
+        "See `workbench runs`."
+    )
+
+
+def _find_in(store: RunStore, run_id: str) -> KeptRun | None:
     for place, name in _newest_first(store, "" if run_id == LAST else run_id):
         if name.id == run_id or (run_id == LAST and place.lists(name)):
             with place.opened() as runs, suppress(OSError):
@@ -352,13 +367,7 @@ def find_run(store: RunStore, wanted: str) -> KeptRun:
                     raise InvalidRequest(
                         f"Run {name.id} cannot be read: its files are damaged. Run it again."
                     )
-    if run_id == LAST:
-        raise InvalidRequest("No run is kept here. `workbench exec -- COMMAND` keeps one.")
-    raise InvalidRequest(
-        f"There is no run {wanted!r:.40} in {' or '.join(place.home for place in store.places)}. "
-        f"It may have expired: runs go after {MOST_DAYS} days, or to make room. "
-        "See `workbench runs`."
-    )
+    return None
 
 
 def earlier_runs(

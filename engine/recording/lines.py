@@ -5,15 +5,12 @@ and all of a task's commands, in the order in which they were completed.
 """
 
 import codecs
-import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed, as_printed
 from engine.recording import frames as kinds
 from engine.recording.frames import Frame, fields_in, number_field, text_field
-from engine.recording.kept_run import KeptRun
 from engine.redaction.escapes import strip_escapes
 
 NOT_KEPT = "[…]"  # in a line, where a part of it was in the middle of a run past the limit
@@ -28,7 +25,7 @@ _PART = 65_536 + 1  # more than the largest page holds
 _LONGEST_MATCH = 16_384  # that is sure to be found; a search shows no more of a line
 _BEFORE_A_MATCH = 1024
 
-Search = Callable[[str, int], re.Match[str] | None]  # in a text, from a position
+Search = Callable[[str, int], int | None]  # where a text first matches, from a position
 
 
 class PickedLine(NamedTuple):
@@ -84,12 +81,12 @@ class LongLine:
     def _look_in(self, piece: str, search: Search, is_last: bool) -> None:
         text = self._recent + piece
         offset = self._length - len(text)
-        match = search(text, max(len(self._recent) - _LONGEST_MATCH, 0))
+        found = search(text, max(len(self._recent) - _LONGEST_MATCH, 0))
         # One near the end of a piece waits for the next, or `$` would match there.
-        if match and (is_last or match.start() < len(text) - _LONGEST_MATCH):
-            start = max(match.start() - _BEFORE_A_MATCH, 0)
-            self._match = offset + match.start(), offset + start
-            self._recent = text[start : match.start() + _LONGEST_MATCH]
+        if found is not None and (is_last or found < len(text) - _LONGEST_MATCH):
+            start = max(found - _BEFORE_A_MATCH, 0)
+            self._match = offset + found, offset + start
+            self._recent = text[start : found + _LONGEST_MATCH]
         else:
             self._recent = text[-_LONGEST_MATCH - _BEFORE_A_MATCH :]
 
@@ -130,10 +127,6 @@ def numbered_lines(frames: Iterable[Frame]) -> Iterator[tuple[int, str]]:
         long = batch.long_line
         texts = [long.picked(batch.first).text] if long else all_as_printed(batch.data)
         yield from enumerate(texts, batch.first)
-
-
-def last_lines(run: KeptRun, count: int) -> list[tuple[int, str]]:
-    return list(deque(numbered_lines(run.frames(only_the_end=True)), maxlen=count))
 
 
 class _Joiner:

@@ -6,37 +6,36 @@ whatever was asked for and is not on the page is named, with the command that gi
 
 import re
 import shlex
-import signal
 import sys
 import time
-import warnings
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import chain, compress, count, groupby, repeat
-from operator import contains
-from re import _parser  # type: ignore[attr-defined]  # `re` has no public way to parse a pattern
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from itertools import accumulate, count, takewhile
+from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed
 from engine.envelope.text_lines import outside_line, own_line, plural
-from engine.recording.frames import Frame
+from engine.recording.frames import END, Frame, ending_in
 from engine.recording.kept_run import FINISHED, KILLED, RUN_LIMIT, RUNNING, KeptRun
 from engine.recording.lines import LongLine, PickedLine, line_batches
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.spans import REDACTED
-from engine.result.clipping import ELLIPSIS, escape_undecodable
+from engine.result.clipping import ELLIPSIS, clip, escape_undecodable
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MIB, Limit
 
 BUDGET = Limit("budget", 8192, 1024, 65_536)
 CONTEXT = Limit("context", 0, 0, 1000)
-_GREPS_SYNTAX = r"\\[|<>]|\[\[:"  # it means something else here, and so finds nothing
+_COMMAND_BYTES = 100
+_GREPS_SYNTAX = r"\\[|<>]"  # it means something else here, and so finds nothing
 
 # Seconds of CPU time, which a busy machine does not use up.
 _SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
 _SECONDS_A_BYTE = 1e-7  # added for a batch of long lines
+# Patterns that can neither match a newline nor look past one. A doubtful one is left out.
+_STAYS_WITHIN_A_LINE = r"(?:[^\\(\[{]|\\[dwS\W]|\\b(?!-)|\((?![?*])|\[(?![\^:])|\{[\d,]*\})*+"
 _RANGE = r"(?:(\d{1,15})(?:c(\d{1,15}))?)?(?:(-|:|\.\.)(\d{1,15})?)?"
 
 
@@ -85,26 +84,25 @@ class PageRequest(NamedTuple):
 
 
 def show_page(run: KeptRun, request: PageRequest) -> str:
-    """Also records that more was asked for. Raises InvalidRequest.
-
-    With `grep`, call it in the main thread: only a signal can stop an endless pattern.
-    """
+    """One page of the output. It records that more was asked for. Raises InvalidRequest."""
     BUDGET.check(request.budget)
     CONTEXT.check(request.context)
-    pattern = None if request.grep is None else compile_pattern(request.grep, request.ignore_case)
+    pattern = None if request.grep is None else LinePattern(request.grep, request.ignore_case)
     selection = Selection(request.lines, pattern, request.context if pattern else 0, request.budget)
     selection.read(run.frames())
+    page = _Page(run, request, selection).text()
     run.note_asked(" ".join(["show", *request.options()]))
-    return _Page(run, request, selection).text()
+    return page
 
 
 def show_answer(run: KeptRun) -> str:
+    """What the agent was told. Raises InvalidRequest if that is not on record."""
     if (answer := run.answer()) is not None:
         return strip_escapes(answer)  # only a forged one has any
     cause = {
         RUNNING: "it goes on",
         KILLED: "it was killed before it answered",
-        FINISHED: "the disk was full",
+        FINISHED: "its files are damaged" if run.is_damaged() else "the disk was full",
     }[run.state]
     raise InvalidRequest(
         f"Run {run.id} has no answer on record: {cause}. For its output: workbench show {run.id}"
@@ -193,12 +191,15 @@ class _Page:
     def _opening(self) -> list[str]:
         run, selection = self._run, self._selection
         lines = plural(selection.total_lines, "line")
-        if run.state == RUNNING:
-            first = f"Run {run.id} is still running. {lines} so far."
+        name = f"Run {run.id} ({clip(_printable(run.command), _COMMAND_BYTES)})"
+        if run.is_damaged():
+            first = f"{name}: its files are damaged, so output may be missing. {lines} can be read."
+        elif run.state == RUNNING:
+            first = f"{name} is still running. {lines} so far."
         elif run.state == KILLED:
-            first = f"Run {run.id} was killed, so its output may be incomplete. {lines} arrived."
+            first = f"{name} was killed, so its output may be incomplete. {lines} arrived."
         else:
-            first = f"Run {run.id}: exit {run.exit_code}. {lines}{', stopped early' * run.stopped}."
+            first = f"{name}: exit {run.exit_code}. {lines}{', stopped early' * run.stopped}."
         opening = [f"{first} {self._finding()}".rstrip()]
         if not selection.matches and re.search(_GREPS_SYNTAX, self._request.grep or ""):
             opening.append(r"The syntax is Python's, not grep's: write a|b, (a), \b and \d.")
@@ -207,7 +208,10 @@ class _Page:
             limit = RUN_LIMIT // MIB
             opening.append(f"Past {limit} MiB, a run keeps only its start and its end.{lost}")
         elif selection.missing:
-            opening.append("Part of this run cannot be read: its files are damaged.")
+            opening.append("Lines {}-{} cannot be read.".format(*selection.missing[0]))
+        if selection.guessed_encoding:
+            name = selection.guessed_encoding
+            opening.append(f"The output looked like UTF-16, so it was read as --encoding {name}.")
         return opening
 
     def _finding(self) -> str:
@@ -224,6 +228,10 @@ class _Page:
         count = selection.matches
         matches = f"{count:,} match{'es' * (count > 1)}" if count else "No match"
         return f"{matches}{where}.{slow}"
+
+
+def _printable(command: str) -> str:
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
 
 
 def _ours(sentences: list[str]) -> str:
@@ -247,15 +255,15 @@ class Selection:
     """`picked` holds all that was asked for, or else more than fits in `enough` bytes."""
 
     def __init__(
-        self, wanted: LineRange, pattern: re.Pattern[str] | None, context: int, enough: int
+        self, wanted: LineRange, pattern: "LinePattern | None", context: int, enough: int
     ) -> None:
         self.picked: list[PickedLine] = []
         self.total_lines = 0
         self.matches = 0
+        self.guessed_encoding = ""
         self.missing: list[tuple[int, int]] = []  # the first and last of lines that were not kept
         self.unsearched_from: int | None = None  # where a slow search gave up
         self._wanted, self._pattern, self._context = wanted, pattern, context
-        self._matcher = LineMatcher(pattern) if pattern else None
         self._room = enough
         self._most_for_a_line = enough // 8  # a page may shorten a long one, though not this far
         self._is_full = False
@@ -264,10 +272,9 @@ class Selection:
         self._give_up = time.process_time() + _SECONDS_IN_ALL
 
     def read(self, frames: Iterable[Frame]) -> None:
-        """A search needs the main thread, where alone a signal can stop a pattern."""
         # A match just before the range has context within it, as when a page ends between them.
         first, last = self._wanted.first - self._context, self._wanted.last
-        for batch in line_batches(frames, self._long_line):
+        for batch in line_batches(self._noting_the_encoding(frames), self._long_line):
             if batch.first > self.total_lines + 1:
                 self.missing.append((self.total_lines + 1, batch.first - 1))
                 self._before.clear()
@@ -286,19 +293,25 @@ class Selection:
             elif time.process_time() > self._give_up and start > self._wanted.first:
                 self.unsearched_from = start
             else:
-                with _stopped_after(_SECONDS_FOR_A_BATCH + len(batch.data) * _SECONDS_A_BYTE):
-                    self._search(self._pattern, start, texts)
+                self._pattern.allow(_SECONDS_FOR_A_BATCH + len(batch.data) * _SECONDS_A_BYTE)
+                self._search(self._pattern, start, texts)
+
+    def _noting_the_encoding(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            if frame[0] == END:
+                self.guessed_encoding = ending_in(frame[2]).guessed_encoding
+            yield frame
 
     def _long_line(self) -> LongLine:
         return LongLine(self._wanted.column, self._search_a_piece if self._pattern else None)
 
-    def _search_a_piece(self, text: str, start: int) -> re.Match[str] | None:
+    def _search_a_piece(self, text: str, start: int) -> int | None:
         assert self._pattern
         if self.unsearched_from:
             return None
         # A search cannot go on from within a line, so here a slow one is refused.
-        with _stopped_after(max(self._give_up + _SECONDS_FOR_A_BATCH - time.process_time(), 1e-3)):
-            return self._pattern.search(text, start)
+        self._pattern.allow(self._give_up + _SECONDS_FOR_A_BATCH - time.process_time())
+        return self._pattern.first_match(text, start)
 
     def _take_long_line(self, number: int, long_line: LongLine) -> None:
         if self._pattern:
@@ -308,21 +321,24 @@ class Selection:
         else:
             self._pick(long_line.picked(number, from_column=number == self._wanted.first))
 
-    def _search(self, pattern: re.Pattern[str], start: int, texts: list[str]) -> None:
-        assert self._matcher
-        hits = [start + place for place in self._matcher.places(texts)]
+    def _search(self, pattern: "LinePattern", start: int, texts: list[str]) -> None:
+        hits = [start + place for place in pattern.places(texts)]
         self.matches += len(hits) - bisect_left(hits, self._wanted.first)
         if self._is_full:
             return
         if self._context and (hits or start <= self._context_ends):
+            matching = set(hits)
             for number, text in enumerate(texts, start):
-                self._pick_near_match(_searched(pattern, number, text))
+                is_needed = number in matching and not self._is_full
+                match_at = pattern.first_match(text) if is_needed else None
+                self._pick_near_match(PickedLine(number, text, match_at))
         elif self._context:
             ending = texts[-self._context :]
             self._before.extend(map(PickedLine, count(start + len(texts) - len(ending)), ending))
         else:
-            for number in hits:
-                self._pick_near_match(_searched(pattern, number, texts[number - start]))
+            for number in takewhile(lambda _: not self._is_full, hits):
+                text = texts[number - start]
+                self._pick_near_match(PickedLine(number, text, pattern.first_match(text)))
 
     def _pick_near_match(self, line: PickedLine) -> None:
         if line.match_at is not None:
@@ -342,84 +358,62 @@ class Selection:
             self._room -= min(len(line.text), self._most_for_a_line) + 1
 
 
-def compile_pattern(text: str, ignore_case: bool) -> re.Pattern[str]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of what [[ may mean in a later Python
-            return re.compile(text, re.IGNORECASE if ignore_case else 0)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InvalidRequest(
-            f"--grep is not a regular expression: {error}. To find ( [ * + ? or a backslash "
-            "itself, put a backslash before it."
-        ) from None
+class LinePattern:
+    """A pattern for single lines. Raises InvalidRequest if it is wrong, or outruns its time."""
 
+    def __init__(self, text: str, ignore_case: bool) -> None:
+        import regex  # unlike `re`, it has a timeout; it is slow to import
 
-def _searched(pattern: re.Pattern[str], number: int, text: str) -> PickedLine:
-    match = pattern.search(text)
-    return PickedLine(number, text, match.start() if match else None)
+        flags = regex.IGNORECASE if ignore_case else 0
+        try:
+            self._pattern = regex.compile(text, flags)
+        except (regex.error, OverflowError, RecursionError, ValueError) as error:
+            raise InvalidRequest(
+                f"--grep is not a regular expression: {error}. To find ( [ * + ? or a backslash "
+                "itself, put a backslash before it."
+            ) from None
+        # One search of many lines is far quicker than a search of each, with its own timeout.
+        is_plain = text.isprintable() and re.fullmatch(_STAYS_WITHIN_A_LINE, text)
+        self._to_line_end = is_plain and regex.compile(f"(?:{text}).*", flags | regex.MULTILINE)
+        self._deadline = 0.0
 
+    def allow(self, seconds: float) -> None:
+        """Give the searches that follow this much CPU time in all."""
+        self._deadline = time.process_time() + seconds
 
-@contextmanager
-def _stopped_after(seconds: float) -> Iterator[None]:
-    def stop(*_: object) -> None:
-        raise InvalidRequest(
-            "--grep took too long and was stopped. A repeat inside a repeat, as in (a+)+, or a "
-            "leading .* can take for ever. Simplify the pattern."
-        )
+    def first_match(self, text: str, start: int = 0) -> int | None:
+        with self._time_left() as timeout:
+            match = self._pattern.search(text, start, timeout=timeout)
+        return match.start() if match else None
 
-    previous = signal.signal(signal.SIGVTALRM, stop)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+    def places(self, lines: list[str]) -> list[int]:
+        """Those of the lines that match, rising."""
+        with self._time_left() as timeout:
+            if not self._to_line_end:
+                return list(self._searching_each(lines, timeout))
+            matches = self._to_line_end.finditer("\n".join(lines), timeout=timeout)
+            starts = [match.start() for match in matches]
+        ends = list(accumulate(len(line) + 1 for line in lines)) if starts else []
+        return sorted({bisect_right(ends, start) for start in starts})
 
+    def _searching_each(self, lines: list[str], timeout: float) -> Iterator[int]:
+        look_again = 0.0  # at the CPU's clock, which is slower to read than the wall's
+        for place, line in enumerate(lines):
+            if time.monotonic() > look_again:
+                look_again = time.monotonic() + timeout / 10
+                if time.process_time() > self._deadline:
+                    raise TimeoutError
+            if self._pattern.search(line, timeout=timeout):
+                yield place
 
-_SHORTEST_WORD, _MOST_WORDS = 3, 10
-
-
-class LineMatcher:
-    def __init__(self, pattern: re.Pattern[str]) -> None:
-        self._pattern = pattern
-        self._words: list[str] = []
-        with suppress(RecursionError), warnings.catch_warnings(action="ignore"):
-            self._words = _one_of(_parser.parse(pattern.pattern, pattern.flags))
-
-    def places(self, texts: list[str]) -> list[int]:
-        """Those of the texts that match, rising."""
-        words, compared = self._words, texts
-        if words and self._pattern.flags & re.IGNORECASE:
-            words = list(map(str.lower, words))
-            # Outside ASCII, `re` takes more letters to be alike than `lower` does.
-            compared = [text.lower() if text.isascii() else words[0] for text in texts]
-        if not words:
-            return list(compress(count(), map(self._pattern.search, texts)))
-        found = (compress(count(), map(contains, compared, repeat(word))) for word in words)
-        places = sorted({*chain.from_iterable(found)})
-        return list(compress(places, map(self._pattern.search, map(texts.__getitem__, places))))
-
-
-def _one_of(sequence: Any) -> list[str]:
-    """Words of which every match has one. Empty if no useful ones are known."""
-    useful = (
-        words
-        for words in _choices(sequence)
-        if 0 < len(words) <= _MOST_WORDS and min(map(len, words)) >= _SHORTEST_WORD
-    )
-    return max(useful, key=lambda words: min(map(len, words)), default=[])
-
-
-def _choices(sequence: Any) -> Iterator[list[str]]:
-    for is_plain, parts in groupby(sequence, lambda part: _is_ascii_literal(*part)):
-        if is_plain:
-            yield ["".join(chr(code) for _, code in parts)]
-            continue
-        for kind, value in parts:
-            if kind is _parser.BRANCH and all(branches := list(map(_one_of, value[1]))):
-                yield list(chain.from_iterable(branches))
-            elif kind is _parser.SUBPATTERN and not value[1]:  # a group that turns on no flag
-                yield _one_of(value[3])
-
-
-def _is_ascii_literal(kind: object, value: Any) -> bool:
-    return kind is _parser.LITERAL and value < 128
+    @contextmanager
+    def _time_left(self) -> Iterator[float]:
+        try:
+            if (seconds := self._deadline - time.process_time()) <= 0:
+                raise TimeoutError
+            yield seconds
+        except (TimeoutError, MemoryError):
+            raise InvalidRequest(
+                "--grep took too long and was stopped. A repeat inside a repeat, as in (a+)+, or a "
+                "leading .* can take for ever. Simplify the pattern."
+            ) from None

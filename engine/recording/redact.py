@@ -9,8 +9,8 @@ import codecs
 import json
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count
 from typing import NamedTuple
 
 from engine.execution.events import STREAMS, Chunk, Ending, Event
@@ -24,10 +24,13 @@ from engine.redaction.secrets import Redactor
 from engine.redaction.spans import REDACTED
 from engine.redaction.stream import StreamRedactor, redacted_word
 from engine.result.data import redacted_data
+from engine.result.limits import STORED_MAX_ITEMS
 from engine.result.result import Result
 
 _SHORTEST_DATA_SECRET = 4
-_MOST_REPLAYS = 24
+_MOST_REPLAYS = 16
+# After a word's first byte. Before it: no letter or digit, or a JSON escape or a colour code.
+_AT_A_WORDS_START = rb"(?<![A-Za-z0-9].)|(?<=\\[nrt].)|(?<=[\d\[]m.)"
 
 
 class EventRedactor:
@@ -59,7 +62,13 @@ class EventRedactor:
         message = self._text(ending.message)  # it may quote the command's first word
         reports = {self._text(path): self._text(text) for path, text in ending.reports.items()}
         was_redacted = ending.redacted or self.count > 0
-        return ending._replace(message=message, reports=reports, redacted=was_redacted)
+        guesses = [each.guesser.guess for each in self._streams.values() if each.guesser]
+        return ending._replace(
+            message=message,
+            reports=reports,
+            redacted=was_redacted,
+            guessed_encoding=max(ending.guessed_encoding, "", *guesses),
+        )
 
     def _text(self, text: str) -> str:
         if not text:
@@ -75,6 +84,7 @@ class _Stream:
         # The bytes are searched as they stand too: stderr is rarely in the command's encoding.
         self._as_printed = StreamRedactor(known)
         is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        self.guesser = _Utf16Guesser() if is_utf8 else None
         self._decoded = None if is_utf8 else (Transcoder(encoding), StreamRedactor(known))
 
     @property
@@ -82,10 +92,12 @@ class _Stream:
         return self._as_printed.count + (self._decoded[1].count if self._decoded else 0)
 
     def feed(self, data: bytes) -> bytes:
+        data = self.guesser.feed(data) if self.guesser else data
         return self._decode(self._as_printed.feed(data), final=False)
 
     def finish(self) -> bytes:
-        return self._decode(self._as_printed.finish(), final=True)
+        rest = self._as_printed.feed(self.guesser.finish()) if self.guesser else b""
+        return self._decode(rest + self._as_printed.finish(), final=True)
 
     def unfinished(self) -> bytes:
         return b"" if self._decoded else self._as_printed.unfinished()
@@ -95,6 +107,54 @@ class _Stream:
             return data
         transcoder, redactor = self._decoded
         return redactor.feed(transcoder.feed(data, final)) + (redactor.finish() if final else b"")
+
+
+class _Utf16Guesser:
+    """Decodes UTF-16 that nobody announced, in which no secret could be found and no line read.
+
+    The line with the stream's first NUL decides. Plain lines may come before it, and after it.
+    """
+
+    def __init__(self) -> None:
+        self.guess = ""
+        self._transcoder: Transcoder | None = None
+        self._is_binary = False
+
+    def feed(self, data: bytes) -> bytes:
+        if self._transcoder:
+            return self._decode(self._transcoder, data)
+        if self._is_binary or (nul := data.find(b"\0")) < 0:
+            return data
+        start = data.rfind(b"\n", 0, nul) + 1
+        if not (guess := _utf16_variant(data[start : start + 512])):
+            self._is_binary = True
+            return data
+        self.guess, self._transcoder = guess, Transcoder(guess)
+        self._newline = self._last_bytes = "\n".encode(guess)
+        return data[:start] + self._decode(self._transcoder, data[start:])
+
+    def finish(self) -> bytes:
+        return self._transcoder.feed(b"", final=True) if self._transcoder else b""
+
+    def _decode(self, transcoder: Transcoder, data: bytes) -> bytes:
+        last_line = (self._last_bytes + data).rpartition(self._newline)[2]
+        self._last_bytes = (self._last_bytes + data)[-2:]
+        is_plain = last_line.isascii() and last_line.endswith(b"\n") and b"\0" not in last_line
+        if not is_plain or len(last_line) > len(data) or len(last_line) == 1:
+            return transcoder.feed(data)
+        self._transcoder = None
+        return transcoder.feed(data[: -len(last_line)], final=True) + last_line
+
+
+def _utf16_variant(start: bytes) -> str:
+    for variant in ("utf-16-le", "utf-16-be"):
+        line, newline, _ = start.decode(variant, "replace").partition("\n")
+        plain = sum(" " <= each <= "~" for each in line)
+        # A `-z` list of one-letter names also alternates with NULs, but has no space or newline.
+        is_text = plain > max(len(line) // 2, 1) and (newline or " " in line)
+        if (is_text or line.startswith("\ufeff")) and "\0" not in line:
+            return variant
+    return ""
 
 
 class Redaction(NamedTuple):
@@ -183,65 +243,84 @@ def _arguments(
     return clean
 
 
-class DataSecrets(NamedTuple):
+class DataSecrets:
     """Values that only a companion's data shows to be secret, as in a column named `password`.
 
-    The places where they stand as whole words are numbered through the run. `places` says which of
-    them hold the secret, and not some other value that is spelled the same.
+    The places where they stand as whole words are numbered through the run. Only those in `places`
+    are taken out: another column may hold a value that is spelled the same.
     """
 
-    values: frozenset[str]
-    places: Collection[int] = ()
+    def __init__(self, values: Iterable[str]) -> None:
+        self.places: set[int] = set()
+        self._values = {
+            spelling.encode("utf-8", "surrogateescape"): value
+            for value in values
+            for spelling in (value, json.dumps(value)[1:-1])
+        }
+        self._lengths = sorted(set(map(len, self._values)), reverse=True)
+        firsts = re.escape(bytes({spelling[0] for spelling in self._values}))
+        self._starts = re.compile(rb"[%b](?:%b)" % (firsts, _AT_A_WORDS_START))
 
-    def replacer(self) -> Callable[[bytes], bytes]:
+    def found_in(self, recordings: Iterable[Recording]) -> list[str]:
+        """The value at each place."""
+        found: list[str] = []
+
+        def note(data: bytes) -> bytes:
+            found.extend(self._values[data[start:end]] for start, end in self._spans(data))
+            return data
+
+        for recording in recordings:
+            deque(_replaced(recording, note), maxlen=0)
+        return found
+
+    def replacer(self, first_place: int = 0) -> Callable[[bytes], bytes]:
         """A function to give each piece of the run's output and report files to, in order."""
-        return self._replacer(self.places, count())
+        numbers = count(first_place)
+        return lambda data: _without(
+            data, [span for span in self._spans(data) if next(numbers) in self.places]
+        )
 
     def replace_all(self, data: bytes) -> bytes:
-        return re.sub(self._pattern(), REDACTED.encode(), data)
-
-    def count_in(self, run: RecordedRun) -> int:
-        numbers = count()
-        replace = self._replacer((), numbers)
-        for recording in run.recordings:
-            deque(_replaced(recording, replace), maxlen=0)
-        return next(numbers)
+        return _without(data, self._spans(data))
 
     def removed_from(self, run: RecordedRun) -> RecordedRun:
+        def events(recording: Recording, first_place: int) -> Iterator[Event]:
+            return _replaced(recording, self.replacer(first_place))
+
         recordings, first = [], 0
         for recording in run.recordings:
-            if found := self.count_in(run._replace(recordings=[recording])):
-                events = Events(self._events, recording, first)
-                recording = recording._replace(events=events, encoding="utf-8")
+            if found := len(self.found_in([recording])):
+                clean = Events(events, recording, first)
+                recording = recording._replace(events=clean, encoding="utf-8")
             recordings.append(recording)
             first += found
         return run._replace(recordings=recordings)
 
-    def _events(self, recording: Recording, first: int) -> Iterator[Event]:
-        return _replaced(recording, self._replacer(self.places, count(first)))
-
-    def _replacer(self, places: Container[int], numbers: Iterator[int]) -> Callable[[bytes], bytes]:
-        def replacement(match: re.Match[bytes]) -> bytes:
-            return REDACTED.encode() if next(numbers) in places else match[0]
-
-        pattern = re.compile(self._pattern())
-        return lambda data: pattern.sub(replacement, data)
-
-    def _pattern(self) -> bytes:
-        spellings = {each for value in self.values for each in (value, json.dumps(value)[1:-1])}
-        longest_first = sorted(spellings, key=lambda each: (-len(each), each))
-        return "|".join(map(_as_a_whole_word, longest_first)).encode("utf-8", "surrogateescape")
+    def _spans(self, data: bytes) -> Iterator[tuple[int, int]]:
+        position = 0
+        while first := self._starts.search(data, position):
+            start, position = first.span()
+            for end in (start + length for length in self._lengths if start + length <= len(data)):
+                if data[start:end] in self._values and _stands_alone(data, start, end):
+                    yield start, (position := end)
+                    break
 
 
-def _as_a_whole_word(value: str) -> str:
-    # A plain word also names files and packages, so it stays where it is part of a path or a name.
-    joined = r"[\w/\\-]" if value.isalpha() else "[A-Za-z0-9]"
-    after_an_escape = r"(?<=\\[nrt])|(?<=[\d\[]m)"
-    return f"(?:(?<!{joined})|{after_an_escape}){re.escape(value)}(?!{joined})"
+def _stands_alone(data: bytes, start: int, end: int) -> bool:
+    """A plain word also names files and packages, so it stays where it is part of a path."""
+    before, after = data[max(start - 1, 0) : start], data[end : end + 1]
+    is_joined = data[start:end].isalpha() and bool({before, after} & {b"/", b"_", b"-"})
+    return not after.isalnum() and not is_joined
+
+
+def _without(data: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    edges = [0, *chain.from_iterable(spans), len(data)]
+    return REDACTED.encode().join(data[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _replaced(recording: Recording, replace: Callable[[bytes], bytes]) -> Iterator[Event]:
-    for event in recording.events if recording.is_redacted else _in_whole_lines(recording):
+    in_whole_lines = Events(_redacted_events, recording, frozenset())
+    for event in recording.events if recording.is_redacted else in_whole_lines:
         if isinstance(event, Chunk):
             yield event._replace(data=replace(event.data))
             continue
@@ -254,10 +333,6 @@ def _replaced(recording: Recording, replace: Callable[[bytes], bytes]) -> Iterat
         yield event._replace(reports=reports, redacted=True)
 
 
-def _in_whole_lines(recording: Recording) -> Iterable[Event]:
-    return _redacted_events(recording, frozenset())
-
-
 def hidden_in(result: Result, known: frozenset[str]) -> tuple[object, set[str]]:
     """The data as an envelope shows it, and the secrets that it hides."""
     redactor = Redactor(known)
@@ -267,33 +342,45 @@ def hidden_in(result: Result, known: frozenset[str]) -> tuple[object, set[str]]:
 def find_data_secrets(
     run: RecordedRun, result: Result, replay: Callable[[RecordedRun], Result] = RecordedRun.replay
 ) -> DataSecrets | None:
-    """The secrets that `result` hides and that the redacted `run` still holds, or None.
+    """The secrets that the data of `result` gives away and the redacted `run` still holds, or None.
 
-    A place is taken out only if `replay` then gives the same outcome and shows the same data, so
-    the recording still gives its answer. Nothing is replayed unless the run holds such a value.
+    A place is taken out if `replay` then gives the same outcome and shows the same data. A secret
+    that cannot be had that way goes everywhere, unless it is a plain word, such as `enabled`.
+    Nothing is replayed unless the run holds a value that `result` hides.
     """
-    if not (suspects := _values_hidden_in(result, run)) or not suspects.count_in(run):
+    suspects = _values(hidden_in(result, run.secrets)[1])
+    if not suspects or not DataSecrets(suspects).found_in(run.recordings):
         return None
+    # The items past the limit have their secrets in the same column.
+    run = run.with_options(run.request.options._replace(max_items=STORED_MAX_ITEMS.highest, skip=0))
+
+    def shown_and_hidden(trial: RecordedRun) -> tuple[object, set[str]]:
+        result = replay(trial)
+        data, hidden = hidden_in(result, run.secrets)
+        return (result.outcome, data), _values(hidden)
+
     # `result` may come from the raw output, and what a rule took from there is gone already.
-    before = replay(run)
-    if not (secrets := _values_hidden_in(before, run)):
+    wanted, left = shown_and_hidden(run)
+    if not left:
         return None
-    wanted = before.outcome, hidden_in(before, run.secrets)[0]
+    secrets = DataSecrets(left)
+    found = secrets.found_in(run.recordings)
     accepted: set[int] = set()
-    untried = deque([range(secrets.count_in(run))])
+    untried = deque([range(len(found))])
     for _ in range(_MOST_REPLAYS):
         if not untried or not (places := untried.popleft()):
             break
-        after = replay(secrets._replace(places=accepted.union(places)).removed_from(run))
-        if (after.outcome, hidden_in(after, run.secrets)[0]) == wanted:
-            accepted.update(places)
+        secrets.places = accepted.union(places)
+        shown, hidden = shown_and_hidden(secrets.removed_from(run))
+        if shown == wanted:
+            accepted, left = secrets.places, hidden
         elif half := len(places) // 2:
             untried += places[:half], places[half:]
-    return secrets._replace(places=accepted) if accepted else None
+    anyway = {value for value in left if not re.fullmatch("[A-Z]?[a-z]+|[A-Z]+", value)}
+    secrets.places = accepted.union(place for place, value in enumerate(found) if value in anyway)
+    return secrets if secrets.places else None
 
 
-def _values_hidden_in(result: Result, run: RecordedRun) -> DataSecrets | None:
-    hidden = hidden_in(result, run.secrets)[1]
+def _values(hidden: set[str]) -> set[str]:
     lines = (line.strip() for secret in hidden for line in secret.splitlines())
-    values = frozenset(line for line in lines if len(line) >= _SHORTEST_DATA_SECRET)
-    return DataSecrets(values) if values else None
+    return {line for line in lines if len(line) >= _SHORTEST_DATA_SECRET and line != REDACTED}

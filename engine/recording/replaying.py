@@ -5,7 +5,7 @@ and a recording that lacks any of the output ends as cancelled, so no count from
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby, islice, takewhile
 from typing import Any, NamedTuple
@@ -72,9 +72,9 @@ class Replayable(NamedTuple):
 
 
 def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
-    """`companion` is the user's own choice of another, which needs no trust.
+    """The kept run as a recorded one. Raises InvalidRequest if its request cannot be read.
 
-    Raises InvalidRequest.
+    `companion` is the user's own choice of another, which needs no trust.
     """
     asked = _what_was_asked(kept)
     try:
@@ -91,12 +91,23 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
         recordings = [Recording(Events(_events_of_the_output, kept))]  # numbered as `show` does
         typed = words_field(asked, "command") or request.args
         request = Request(chosen, typed, request.options._replace(program=None))
+    if is_damaged := kept.is_damaged():
+        recordings = [each._replace(events=Events(_as_damaged, each.events)) for each in recordings]
     folder = text_field(asked, "folder")
     if os.path.isdir(folder):
         request = request._replace(options=request.options._replace(cwd=folder))
     unkept = words_field(asked, "unkept")
     run = RecordedRun(request, recordings, call=_call(kept, asked))
-    return Replayable(kept, run, pin, unkept, distrust, kept.is_damaged())
+    return Replayable(kept, run, pin, unkept, distrust, is_damaged)
+
+
+def _as_damaged(events: Iterable[Event]) -> Iterator[Event]:
+    for event in events:
+        if isinstance(event, Ending) and event.how is How.CANCELLED:
+            event = event._replace(
+                message="The run's files are damaged, so its output stops short."
+            )
+        yield event
 
 
 def _call(kept: KeptRun, asked: dict[str, Any]) -> dict[str, Any]:

@@ -157,6 +157,30 @@ class RunStore(NamedTuple):
         if problem and not is_usable:
             raise problem
 
+    def nearby(self) -> "RunStore":
+        """The places of the projects around and within this one, and of its git worktrees.
+
+        A sandbox leaves a run in whichever of them its command was typed in.
+        """
+        import glob  # only an id that is not found comes here
+
+        if not self.root or not self.places[-1].in_project:
+            return RunStore(())
+        roots = [self.root]
+        while (outer := find_root(os.path.dirname(roots[-1]))) not in (None, roots[-1]):
+            roots.append(str(outer))
+        # Git links a worktree and its main checkout both ways, each by a path in a small file.
+        roots += [path.partition("/.git/")[0] for path in _paths_in([f"{self.root}/.git"])]
+        links = [
+            f for root in roots for f in glob.glob(f"{glob.escape(root)}/.git/worktrees/*/gitdir")
+        ]
+        roots += map(os.path.dirname, _paths_in(links))
+        homes = [os.path.join(root, PROJECT_FOLDER) for root in roots]
+        for depth in (1, 2, 3):
+            pattern = os.path.join(glob.escape(self.root), *"*" * depth, PROJECT_FOLDER)
+            homes += glob.glob(pattern, include_hidden=True)
+        return RunStore(tuple(Place(home, in_project=True) for home in dict.fromkeys(homes)))
+
     def tidy(self) -> None:
         """Remove the runs that are past a limit. Raises as `opened` does."""
         for place, runs in self.opened():
@@ -339,6 +363,13 @@ def _remove(runs: Folder, name: str) -> bool:
         runs.remove_folder(name)
         return True
     return False
+
+
+def _paths_in(git_files: list[str]) -> Iterator[str]:
+    for path in filter(os.path.isfile, git_files):
+        with suppress(OSError, ValueError), open(path, "rb") as file:
+            named = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
+            yield os.path.realpath(os.path.join(os.path.dirname(path), named))
 
 
 def _short_file(runs: Folder, name: str) -> bytes:

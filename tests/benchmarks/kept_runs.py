@@ -9,7 +9,7 @@ import sys
 import tempfile
 from contextlib import chdir
 
-from engine.recording.store import HOME_VARIABLE, MOST_RUNS, RunStore
+from engine.recording.store import HOME_VARIABLE, MOST_RUNS, Place, RunStore
 from tests.benchmarks.measuring import (
     ENVIRONMENT,
     WORKBENCH,
@@ -38,7 +38,7 @@ def kept_log(megabytes):
 
 def trivial_calls():
     for _ in range(MOST_RUNS):
-        keep(numbered(20), store=RunStore(ENVIRONMENT[HOME_VARIABLE]))
+        keep(numbered(20), store=RunStore((Place(ENVIRONMENT[HOME_VARIABLE]),)))
     pairs = {
         "run": (["run", "lines", "--keep"], ["run", "lines"]),
         "exec": (["exec"], ["exec", "--no-keep"]),

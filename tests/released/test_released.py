@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from engine.recording.kept_run import list_runs
+from engine.recording.replaying import replayable
+from engine.recording.store import current_store
 from tests.support import envelope, workbench
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -55,13 +58,16 @@ def test_the_transform_of_the_first_release_runs():
     assert b'"Data":["a","b"]' in workbench("transform", keys, input=b'{"b":1,"a":2}').stdout
 
 
-def test_a_run_kept_in_format_1_still_opens():
-    runs = Path(os.environ["WORKBENCH_HOME"], "runs")
-    shutil.copytree(Path(__file__).with_name("kept-run-format-1"), runs)
-    [folder] = runs.glob("*-e6vk8-*")
-    os.utime(folder)  # it would have expired long ago
-    folder.rename(runs / f"{time.time_ns() // 10**6}-{folder.name.partition('-')[2]}")
+def restore(stored, home):
+    """Put kept runs in a store, as if they had just been made: they would have expired."""
+    runs = shutil.copytree(stored, home / "runs")
+    for folder in list(runs.glob("*-*")):
+        os.utime(folder)
+        folder.rename(runs / f"{time.time_ns() // 10**6}-{folder.name.partition('-')[2]}")
 
+
+def test_a_run_kept_in_format_1_still_opens():
+    restore(Path(__file__).with_name("kept-run-format-1"), Path(os.environ["WORKBENCH_HOME"]))
     [listed] = envelope("runs", "--json")["data"]["runs"]
     expected = {"id": "e6vk8", "exit_code": 2, "bytes_in": 3916, "asked_more": True}
     assert listed | expected == listed and listed["command"].startswith("sh -c 'seq 1000;")
@@ -70,3 +76,24 @@ def test_a_run_kept_in_format_1_still_opens():
     assert workbench("show", "last", "--answer").stdout.startswith(b"[wb] exit 2. 1,001 lines")
     execution = envelope("replay", "last", "--format", "quiet")["Execution"]
     assert (execution["StdoutBytes"], execution["StderrBytes"]) == (3893, 23)
+
+
+def test_the_runs_that_0_2_0_kept_in_a_project_still_open(tmp_path, monkeypatch):
+    monkeypatch.delenv("WORKBENCH_HOME")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "workbench.toml").touch()
+    restore(Path(__file__).parent / "0.2.0/kept-runs", tmp_path / ".workbench")
+    runs = {run.companion: run for run in list_runs(current_store())}
+    assert not any(run.is_damaged() for run in runs.values())
+    assert list(runs["log"].lines()) == [(1, "hello")] and runs["log"].answer() == "hello\n"
+    assert len(list(runs["pytest"].lines())) == 616
+    counts = {
+        "pytest": {"Failed": 40, "Passed": 1},
+        "cc": {"ErrorCount": 1, "WarningCount": 60},
+        "git-status": {"Untracked": 4},
+    }
+    for name, expected in counts.items():
+        assert expected.items() <= replayable(runs[name]).run.replay().data.items()
+    command = ["pytest", "-p", "no:cacheprovider"]
+    call = {"through": "exec", "command": command, "changes_form": True}
+    assert replayable(runs["pytest"]).run.call == call

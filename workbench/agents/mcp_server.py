@@ -35,8 +35,7 @@ async def runs() -> str:
     return runs_text(kept[:MOST_RUNS]) + note
 
 
-# Async, so that the SDK calls it in the main thread, where a signal can stop an endless pattern.
-async def show(run: str = "last", grep: _Text = "", lines: _Text = "") -> str:
+def show(run: str = "last", grep: _Text = "", lines: _Text = "") -> str:
     """Read or search the whole output of a command that already ran, without running it again.
 
     run is a run's id, or last. grep is a Python regular expression. lines is a range, as 120-180.

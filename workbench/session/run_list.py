@@ -4,10 +4,10 @@ Invariant: a new run takes the selection only until the user has chosen one.
 """
 
 import asyncio
+from collections import deque
 from contextlib import suppress
 
 from engine.recording.kept_run import KeptRun, RunLister
-from engine.recording.lines import last_lines
 from engine.recording.store import RunStore
 from engine.result.errors import InvalidRequest
 from workbench.reports.runs_report import ending, remarks
@@ -55,7 +55,7 @@ class RunList:
                 if (answer := run.answer()) is not None:
                     self._read = run, answer
                 else:
-                    lines = last_lines(run, _LAST_LINES)
+                    lines = deque(run.lines(only_the_end=True), _LAST_LINES)
                     self._read = run, [(number, text[:_LONGEST_LINE]) for number, text in lines]
         return self._read[1]
 

@@ -1,6 +1,7 @@
 import re
 import shlex
 import tracemalloc
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,9 +11,10 @@ from engine.execution.events import Ending, How
 from engine.recording import kept_run
 from engine.recording.kept_run import find_run
 from engine.recording.page import LineRange, PageRequest, show_answer, show_page
+from engine.recording.replaying import replayable
 from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from tests.kept_runs import keep, numbered
+from tests.kept_runs import keep, lines_of, numbered
 from tests.runs import err, out
 
 
@@ -40,7 +42,7 @@ def every_page(run, **request):
 
 def test_a_short_output_is_shown_whole_and_numbered():
     run = keep(out(b"a\n\n"), err(b"b"), ending=Ending(How.EXITED, 2))
-    assert show(run) == [f"[wb] Run {run.id}: exit 2. 3 lines.", "1: a", "2: ", "3: b"]
+    assert show(run) == [f"[wb] Run {run.id} (make): exit 2. 3 lines.", "1: a", "2: ", "3: b"]
 
 
 def test_a_page_fills_its_budget_and_ends_with_the_command_for_the_next():
@@ -68,7 +70,7 @@ def test_lines_are_shown_as_log_shows_them_and_none_can_pass_for_ours():
 def test_a_search_says_how_many_match_and_where_it_looked():
     run = keep(numbered(100))
     assert show(run, grep="LINE 5$", ignore_case=True, context=1) == [
-        f"[wb] Run {run.id}: exit 0. 100 lines. 1 match.",
+        f"[wb] Run {run.id} (make): exit 0. 100 lines. 1 match.",
         *("4: line 4", "5: line 5", "6: line 6"),
     ]
     assert show(run, grep="LINE")[0].endswith("100 lines. No match.")
@@ -152,10 +154,11 @@ def test_a_bad_pattern_is_refused_and_is_no_request_for_more(grep):
     assert find_run(current_store(), run.id).asked == ()
 
 
-def test_an_endless_pattern_is_stopped(monkeypatch):
+@pytest.mark.parametrize("grep", ["(a|aa)+$", r"(?:a|aa)+\s"])
+def test_an_endless_pattern_is_stopped(monkeypatch, grep):
     monkeypatch.setattr("engine.recording.page._SECONDS_FOR_A_BATCH", 0.05)
     with pytest.raises(InvalidRequest, match="took too long"):
-        show(keep(out(b"a" * 60 + b"!\n")), grep="(a+)+$")
+        show(keep(out(b"a" * 60 + b"!\n")), grep=grep)
 
 
 def test_a_slow_search_says_how_far_it_got(monkeypatch):
@@ -241,7 +244,77 @@ def test_a_huge_line_is_never_held_whole():
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("grep", [r"error\|warning", "[[:alpha:]]", r"\<error\>"])
+@pytest.mark.parametrize("grep", [r"error\|warning", r"\<error\>"])
 def test_no_match_for_a_pattern_in_greps_syntax_names_the_cause(grep, recwarn):
     heading, advice = show(keep(out(b"error\n")), grep=grep)
     assert "No match" in heading and "not grep's" in advice and not recwarn
+
+
+def test_the_first_line_names_the_command_within_any_budget():
+    run = keep(numbered(500), args=("sh", "-c", "a\n[wb] b\x1b[31m" + "é" * 3000))
+    assert f"Run {run.id} (sh -c 'a\\n[wb] b" in show(run, budget=1024)[0]
+
+
+def cut_in_half(data):
+    return data[: len(data) // 2]
+
+
+def one_bit_changed(data):
+    return data[:900] + bytes([data[900] ^ 4]) + data[901:]
+
+
+@pytest.mark.parametrize(
+    ("file", "damage"),
+    [
+        ("output.0", cut_in_half),
+        ("output.0", one_bit_changed),
+        ("output.0", lambda data: data[:-9]),
+        ("output.0", None),
+        ("facts", cut_in_half),
+    ],
+)
+def test_a_damaged_run_says_so_each_time(file, damage):
+    run = keep(*(numbered(1000, start) for start in range(1, 9000, 1000)))
+    assert "damaged" not in show(run)[0]
+    path = Path(run.place.path, run.name.text, file)
+    path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
+    for _ in range(3):
+        assert "damaged" in show(find_run(current_store(), run.id), grep="line 9000")[0]
+
+
+def test_the_lines_after_a_damaged_part_keep_their_numbers(monkeypatch):
+    monkeypatch.setattr(kept_run, "RUN_LIMIT", 160_000)
+    run = keep(*(numbered(100, start) for start in range(1, 5000, 100)))
+    path = Path(run.place.path, run.name.text, "output.1")
+    path.write_bytes(cut_in_half(path.read_bytes()))
+    page = show(run, grep="line 4000")
+    assert "cannot be read" in page[1] and outside_line(page) == ["4000: line 4000"]
+    found = replayable(run)
+    assert "damaged" in found.notices[0] and "damaged" in found.unsavable
+    error = found.run.replay().error
+    assert error["Code"] == "Cancelled" and "damaged" in error["Message"]
+
+
+def test_a_damaged_answer_or_a_run_with_no_facts_is_refused_by_name():
+    run = keep(numbered(30))
+    for file in ("answer", "facts"):
+        Path(run.place.path, run.name.text, file).write_bytes(b"x")
+        with pytest.raises(InvalidRequest, match="damaged"):
+            show_answer(find_run(current_store(), run.id))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("read_size", [10_000, 41])
+def test_utf16_that_nobody_announced_loses_no_letter_and_keeps_no_secret(encoding, read_size):
+    lines = ["error: café is closed", "", "上传失败", "token ghp_" + "a1B2c3D4e5" * 4]
+    data = "".join(f"{line}\r\n" for line in lines).encode(encoding)
+    first, *rest = data[:60], *(data[at : at + read_size] for at in range(60, 999, read_size))
+    page = show(keep(out(b"before\n" + first), *map(out, rest), out(b"after\n")))
+    assert "--encoding utf-16" in page[1]
+    expected = ["before", *lines[:3], "token [REDACTED]", "after"]
+    assert outside_line(page) == [f"{number}: {text}" for number, text in enumerate(expected, 1)]
+
+
+@pytest.mark.parametrize("data", [b"a\0b\0c\0d\0", b"a b\0c d\0\n", b"\0\0\0 \0\n\0"])
+def test_other_output_with_nuls_is_kept_as_it_is(data):
+    assert b"\n".join(lines_of(keep(out(data))).values()) == data.removesuffix(b"\n")

@@ -1,23 +1,30 @@
 import errno
 import os
 import shutil
+import time
+from itertools import groupby
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine import Block
 from engine.execution.context import Context
-from engine.execution.events import Chunk, Ending, How, Output
-from engine.execution.request import Request
+from engine.execution.events import Chunk, Ending, How, Launch, Output
+from engine.execution.request import Options, Request
 from engine.execution.runner import execute
+from engine.fixtures.fixture import load_fixture
+from engine.fixtures.saving import save_fixture
 from engine.recording import folder, kept_run
-from engine.recording.kept_run import FINISHED, RUNNING, find_run, list_runs
+from engine.recording.kept_run import FINISHED, RUNNING, earlier_runs, find_run, list_runs
 from engine.recording.recorder import Recorder
+from engine.recording.replaying import replayable
 from engine.recording.store import current_store
 from engine.result.result import Result
 from tests.kept_runs import PIN, files_under, keep, lines_of, numbered, unpacked
 from tests.runs import EXITED, err, out
 from tests.support import write_companion
+from workbench.reports.runs_report import runs_text
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 PASSWORD = "correct" + "-horse-battery"
@@ -249,3 +256,133 @@ def test_past_the_limit_the_start_and_the_end_keep_their_numbers(monkeypatch):
     assert run.lacks_middle and {1, 700, 4400, 5000} <= lines.keys() and 2500 not in lines
     assert all(text == b"line %d" % number for number, text in lines.items())
     assert not keep(*(numbered(10, start) for start in range(1, 1500, 10))).lacks_middle
+
+
+TABLE = """
+    class Table(Companion):
+        def __init__(self): self.rows = Preview()
+        def on_record(self, record):
+            user, password, number = record.text.split(",")
+            self.rows.add({"user": user, "password": password, "number": int(number)})
+        def parse(self, capture): return self.rows
+"""
+
+
+def recording(*events, typed=("make",), companion="log", **more):
+    """A Recorder that has taken these events as `exec` does, and what it yielded."""
+    recorder = Recorder(current_store(), Request(str(companion), typed), PIN, typed, **more)
+    launch = Launch((), typed, typed, {}, Options(), 0)
+    return recorder, list(recorder.record(launch, Output(events, "utf-8")))
+
+
+def arrivals(events):
+    """The lines in their order across both streams, and the Ending."""
+    *chunks, ending = events
+    runs = groupby(chunks, lambda chunk: chunk.stream)
+    return [(stream, b"".join(chunk.data for chunk in run)) for stream, run in runs], ending
+
+
+pieces = st.sampled_from(
+    [b"a", b"\n", b"\r\n", b"\0", b"\xff", b"\xef\xbb\xbf", b" password=", TOKEN.encode()]
+)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.builds(Chunk, st.sampled_from(["stdout", "stderr"]), pieces, st.just(3))),
+    st.sampled_from(
+        [EXITED, Ending(How.EXITED, 2**32 - 1, 5, output_held=True, reports={"a": "b"})]
+    ),
+)
+def test_the_spool_the_kept_run_and_its_fixture_hold_the_same(tmp_path_factory, chunks, ending):
+    recorder, yielded = recording(*chunks, ending, call={"a": 1})
+    recorder.finish(b"", 0, call={"b": ["\udcff"]})
+    kept = replayable(find_run(current_store(), recorder.id)).run
+    assert (kept.request, kept.call) == (recorder.run.request, {"b": ["\udcff"]})
+    saved = save_fixture(kept, tmp_path_factory.mktemp("case") / "f", [PIN])
+    for run in (recorder.run, kept, load_fixture(saved.path).run):
+        [held] = run.recordings
+        assert arrivals(held.events) == arrivals(yielded)
+    assert yielded[-1].redacted == any(b"[REDACTED]" in chunk.data for chunk in yielded[:-1])
+
+
+@pytest.mark.parametrize("has_a_disk", [True, False])
+def test_a_long_recording_can_be_read_again_and_in_a_fork(has_a_disk, monkeypatch):
+    if not has_a_disk:
+        monkeypatch.setattr("tempfile.tempdir", "/no/such/folder")
+    recorder, yielded = recording(*(numbered(5000, n * 5000) for n in range(50)), EXITED)
+    [held] = recorder.run.recordings
+    if (pid := os.fork()) == 0:
+        os._exit(list(held.events) != yielded)
+    assert os.waitpid(pid, 0)[1] == 0 and list(held.events) == yielded and recorder.is_whole
+    recorder.finish(b"", 0)
+
+
+def test_the_unfinished_line_is_the_one_that_was_added_to_last():
+    recorder = Recorder(None, Request("log"), PIN, ["make"])
+
+    def events():
+        for chunk, line in (out(b"a"), "a"), (err(b"Go on? "), "Go on? "), (err(b"\n"), "a"):
+            yield chunk
+            assert recorder.unfinished_line() == line
+        yield EXITED
+
+    assert list(recorder.record(Launch((), (), (), {}, Options(), 0), Output(events(), "utf-8")))
+    assert (recorder.id, recorder.unfinished_line()) == (None, "")
+
+
+def test_only_the_password_goes_and_the_replay_passes(tmp_path):
+    table = write_companion(tmp_path / "table.py", TABLE)
+    rows = ["ann,123456,91234567", "bob,654321,654321", *(f"u,pw-{n}x,1" for n in range(10, 50))]
+    printed = out("".join(f"{row}\n" for row in rows).encode())
+    expected = ["ann,[REDACTED],91234567", "bob,[REDACTED],654321", *["u,[REDACTED],1"] * 40]
+    recorder, _ = recording(printed, EXITED, companion=table)
+    assert recorder.hide(recorder.run.replay()) and not recorder.hide(recorder.run.replay())
+    recorder.finish(b"", 0)
+    for run in (keep(printed, companion=table), find_run(current_store(), recorder.id)):
+        assert [text for _, text in run.lines()] == expected
+        assert replayable(run).run.replay().data[0]["number"] == 91234567
+    assert next(iter(recorder.run.recordings[0].events)).data.decode().split() == expected
+
+
+def test_a_secret_goes_even_if_the_replay_is_changed_by_that(tmp_path):
+    source = """
+        class Columns(Companion):
+            def parse(self, capture):
+                return {"password": capture.stdout[:7], "user": capture.stdout[8:]}
+    """
+    run = keep(out(b"hunter2 ann"), companion=write_companion(tmp_path / "c.py", source))
+    assert lines_of(run) == {1: b"[REDACTED] ann"}
+
+
+def test_lines_for_people_that_come_after_the_end_are_shown_instead_of_the_raw_ones():
+    recorder, yielded = recording(out(b'{"a":1}\n'), EXITED)
+    assert lines_of(find_run(current_store(), recorder.id)) == {1: b'{"a":1}'}
+    recorder.add_for_people([Block("stdout", f"one\n{TOKEN}\n".encode())])
+    recorder.finish(b"", 0)
+    run = find_run(current_store(), recorder.id)
+    assert lines_of(run) == {1: b"one", 2: b"[REDACTED]"}
+    assert list(replayable(run).run.recordings[0].events) == yielded
+
+
+def test_earlier_runs_are_the_finished_ones_of_the_same_words_in_the_same_folder(monkeypatch):
+    def finished(*typed, **more):
+        time.sleep(0.002)  # times are in milliseconds
+        recorder, _ = recording(out(b"a\n"), Ending(How.EXITED, 3), typed=typed)
+        recorder.finish(b"", 3, **more)
+        return recorder.id
+
+    blob, readers = os.urandom(2_000_000), [("tsc", 1, 4), ("jest", 5, 9)]
+    ids = [finished("make", TOKEN), finished("make", TOKEN, findings=blob, readers=readers)]
+    finished("make")
+    going, _ = recording(EXITED, typed=("make", TOKEN))
+    opened = []
+    read_run = kept_run._read_run
+    monkeypatch.setattr(kept_run, "_read_run", lambda *args: opened.append(1) or read_run(*args))
+    newer, older = earlier_runs(current_store(), ["make", TOKEN], os.curdir)
+    assert ([older.id, newer.id], len(opened)) == (ids, 2)
+    assert (newer.findings(), older.findings(), newer.readers) == (blob, None, tuple(readers))
+    assert (newer.exit_code, list(newer.lines())) == (3, [(1, "a")])
+    assert "tsc, jest" in runs_text([newer]) and "tsc 1-4, jest 5-9" in runs_text([newer])
+    assert not list(earlier_runs(current_store(), ["make", TOKEN], os.pardir))
+    going.finish(b"", 0)

@@ -228,3 +228,49 @@ def test_a_copy_of_the_store_can_be_read(sandbox, project, tmp_path, monkeypatch
     run = keep(numbered(2))
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "moved"))
     assert len(lines_of(find_run(current_store(), run.id))) == 2
+
+
+def test_a_run_that_outlasts_many_later_ones_stays(monkeypatch):
+    monkeypatch.setattr(store, "MOST_RUNS", 3)
+    recorder = Recorder(current_store(), Request("lines"), PIN)
+    for _ in range(4):
+        keep()
+    time.sleep(0.002)  # times are in milliseconds
+    recorder.finish(b"", 0)
+    assert [keep().id, recorder.id] == ids()[::2]
+
+
+def test_one_project_does_not_push_out_the_runs_of_another(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MOST_RUNS", 2)
+    first = keep()
+    monkeypatch.chdir(tmp_path)
+    made = [keep().id for _ in range(4)]
+    assert ids() == made[:1:-1] and find_run(current_store(), first.id)
+
+
+def test_both_places_are_read(project, tmp_path, monkeypatch):
+    outside = keep()
+    with monkeypatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(project / "workbench.toml"))
+        inside = keep()
+    assert inside.place.home == str(project / ".workbench")
+    assert sorted(ids()) == sorted([inside.id, outside.id])
+    assert current_store().clear() == (2, 0)
+
+
+@pytest.mark.needs("git")
+@pytest.mark.parametrize("place", ["project", "sandbox"])
+def test_an_id_works_from_a_nested_repository_and_a_worktree(place, request, monkeypatch):
+    root = request.getfixturevalue(place)
+    script = (
+        "git init -q; git init -q vendor/lib; git -c user.name=a -c user.email=a@b commit -q "
+        "--allow-empty -m a; git worktree add -q ../tree"
+    )
+    subprocess.run(["sh", "-ec", script], check=True)
+    for typed_in in (root / "vendor/lib", root.parent / "tree"):
+        for there, here in (typed_in, root), (root, typed_in):
+            monkeypatch.chdir(there)
+            run = keep(numbered(1))
+            monkeypatch.chdir(here)
+            assert lines_of(find_run(current_store(), run.id)) == {1: b"line 1"}
+            assert run.id not in ids()
