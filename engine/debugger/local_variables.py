@@ -7,8 +7,7 @@ from types import ModuleType
 
 from engine.authoring.companion import Block, Capture, Record
 from engine.debugger.state import brief
-from engine.redaction.search import find_secrets
-from engine.redaction.secrets import Redactor
+from engine.redaction.secrets import Redactor, Search
 from engine.result.data import plain_data, redacted_data
 from engine.result.fault import Frame
 
@@ -28,7 +27,7 @@ def local_variables(error: BaseException, file: str, secrets: Iterable[str]) -> 
     }
     # A hook splits "password=…" in two, and the second half alone does not look like a secret.
     texts = (each for named in frames.values() for each in named.values() if isinstance(each, str))
-    found = {text[start:end] for text in texts for start, end in find_secrets(text, ())}
+    found = {text[start:end] for text in texts for start, end in Search().within_lines(text)}
     redactor = Redactor({*secrets, *found})
     return {
         frame: {name: brief(value) for name, value in redacted_data(named, redactor).items()}

@@ -20,6 +20,7 @@ from engine.execution.runner import execute
 from engine.recording.kept_run import COMPANION, LOG, WHOLE
 from engine.recording.recorder import Recorder
 from engine.recording.store import RunStore
+from engine.redaction.arguments import argument_secrets
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import escape_undecodable
@@ -60,6 +61,7 @@ class ExecRun:
         self._tell = tell
         self._refine = refinement(options)
         self._secrets = live_context().secrets | environment_secrets(options.env)
+        self._secrets |= argument_secrets((*route.program, *route.args))
         self._deadline = time.monotonic() + (timeout or math.inf)
         self._routed: RoutedCompanion | None = None
         self._command: AttachedCommand | None = None

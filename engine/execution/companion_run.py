@@ -10,6 +10,7 @@ from engine.execution.framing import Intake
 from engine.execution.outcome import Invocation, conclude, hook_failure, not_run, refusal
 from engine.execution.reducer import Reducer
 from engine.execution.request import is_variable_name
+from engine.redaction.arguments import argument_secrets
 from engine.redaction.secrets import environment_secrets
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
@@ -39,7 +40,7 @@ def run_companion(
     invocation = invocation._replace(
         argv=argv,
         record_limit=options.record_limit or companion.record_limit or RECORD_LIMIT.default,
-        secrets=invocation.secrets | environment_secrets(companion.env),
+        secrets=invocation.secrets | environment_secrets(companion.env) | argument_secrets(argv),
     )
     env = {**companion.env, **options.env}
     input_stream = STDERR if set(companion.streams) == {STDERR} else STDOUT

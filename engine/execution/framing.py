@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from engine.authoring.companion import Block
 from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk
-from engine.redaction.multiline import MultilineMask
+from engine.redaction.known import KnownSecrets
+from engine.redaction.stream import StreamMask, decided_end
 
 _KEEP_BYTES = "workbench.keep-bytes"
 _GAP = " … ".encode()  # stands for the middle of a shortened record
@@ -55,8 +56,16 @@ class Transcoder:
 class Framer:
     """Splits one stream of UTF-8 into records. A record is given out when it ends, even if cut."""
 
-    def __init__(self, stream: str, delimiter: str, limit: int, shorten: bool = False) -> None:
-        self.keys = MultilineMask()
+    def __init__(
+        self,
+        stream: str,
+        delimiter: str,
+        limit: int,
+        shorten: bool = False,
+        mask: StreamMask | None = None,
+    ) -> None:
+        self.mask = mask or StreamMask()
+        self._undecided = b""  # a whole line that the next may show to hold a secret
         self._stream = stream
         self._delimiter = delimiter.encode()
         self._limit = limit
@@ -70,11 +79,13 @@ class Framer:
         end = data.rfind(self._delimiter) + 1
         if end:
             self._has_delimiter = True
-            whole = b"".join((self._pending, memoryview(data)[:end]))
+            whole = b"".join((self._undecided, self._pending, memoryview(data)[:end]))
             self._pending.clear()
             if self._delimiter == b"\n" and b"\r" in whole:
                 whole = whole.replace(b"\r\n", b"\n")
-            yield from self._blocks(whole)
+            decided = decided_end(whole, len(whole)) if self._delimiter == b"\n" else len(whole)
+            self._undecided = whole[decided:]
+            yield from self._blocks(whole[:decided])
         if self._shorten:
             self._pending += data[end:]
             del self._pending[self._limit : -self._limit]
@@ -84,8 +95,10 @@ class Framer:
     def finish(self) -> Iterator[Block]:
         if self._pending:
             self.lines_end_in_cr = not self._has_delimiter and b"\r" in self._pending.strip()
-            yield from self._blocks(bytes(self._pending) + self._delimiter)
-            self._pending.clear()
+            self._pending += self._delimiter
+        yield from self._blocks(self._undecided + self._pending)
+        self._undecided = b""
+        self._pending.clear()
 
     def _blocks(self, whole: bytes) -> Iterator[Block]:
         start = position = 0
@@ -115,7 +128,7 @@ class Framer:
         return head + _GAP + tail[tail.find(b" ", 0, _LONGEST_WORD) + 1 :]
 
     def _block(self, data: bytes, clipped: bool = False) -> Block:
-        return Block(self._stream, self.keys.data(data, self._delimiter), clipped, self._delimiter)
+        return Block(self._stream, self.mask.data(data, self._delimiter), clipped, self._delimiter)
 
 
 def _character_start(data: bytes, index: int) -> int:
@@ -136,7 +149,7 @@ class Received(NamedTuple):
     stdout: str = ""
     stderr: str = ""
     over_capture_limit: bool = False
-    masked_streams: frozenset[str] = frozenset()  # those in which a private key was found
+    masked_streams: frozenset[str] = frozenset()  # those in which a secret was masked
     undecodable: str = ""  # why the encoding could not be applied at all
     lines_end_in_cr: bool = False  # those of stdout
 
@@ -154,9 +167,10 @@ class Intake:
     ) -> None:
         self._capture_limit = capture_limit
         self._transcoders = {stream: Transcoder(encoding) for stream in STREAMS}
+        self._known = KnownSecrets()  # what either stream gives away goes from both
         self._framers = {
-            STDOUT: Framer(STDOUT, delimiter, record_limit, shorten),
-            STDERR: Framer(STDERR, "\n", record_limit, shorten),
+            STDOUT: Framer(STDOUT, delimiter, record_limit, shorten, StreamMask(self._known)),
+            STDERR: Framer(STDERR, "\n", record_limit, shorten, StreamMask(self._known)),
         }
         self._sizes = dict.fromkeys(STREAMS, 0)
         self._stdout = bytearray()
@@ -177,12 +191,12 @@ class Intake:
         return self._capture_limit is not None and self._sizes[STDOUT] > self._capture_limit
 
     def received(self) -> Received:
-        masked = {stream for stream, framer in self._framers.items() if framer.keys.masked}
+        masked = {stream for stream, framer in self._framers.items() if framer.mask.masked}
         texts = {}
         for stream, data in ((STDOUT, self._stdout), (STDERR, self._stderr[-self._tail :])):
-            keys = MultilineMask()
-            texts[stream] = keys.text(data.decode("utf-8", "surrogateescape"))
-            if keys.masked:
+            mask = StreamMask(self._known)
+            texts[stream] = mask.text(data.decode("utf-8", "surrogateescape"))
+            if mask.masked:
                 masked.add(stream)
         return Received(
             self._sizes[STDOUT],

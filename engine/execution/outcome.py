@@ -14,7 +14,7 @@ from engine.execution.events import STDERR, STREAMS, Ending, How
 from engine.execution.framing import STDERR_TAIL, Received
 from engine.execution.reducer import PARSE_GRACE, Reducer
 from engine.execution.request import Options
-from engine.redaction.multiline import MultilineMask
+from engine.redaction.stream import StreamMask
 from engine.result import codes
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed, error_report
@@ -66,7 +66,7 @@ def conclude(
             lost_records=reducer.lost_records,
             stdout=received.stdout,
             stderr=received.stderr,
-            reports={path: MultilineMask().text(text) for path, text in ending.reports.items()},
+            reports={path: StreamMask().text(text) for path, text in ending.reports.items()},
             lines_end_in_cr=received.lines_end_in_cr,
             is_complete=lambda: not failures(),
         )

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from engine.redaction.names import is_secret_name
 from engine.redaction.patterns import patterned_secrets
-from engine.redaction.search import find_secrets
-from engine.redaction.spans import REDACTED, merged
+from engine.redaction.secrets import Search
+from engine.redaction.spans import REDACTED
 from engine.redaction.stream import redacted_word
 
 
@@ -29,7 +29,7 @@ def redacted_arguments(args: Sequence[str], known: Collection[str]) -> tuple[str
 
 def argument_secrets(args: Sequence[str]) -> frozenset[str]:
     """The values that a command line gives away as secret, as `env DB_PASSWORD=… sh` does."""
-    found = {word[start:end] for word in args for start, end in find_secrets(word, ())}
+    found = {word[start:end] for word in args for start, end in Search().within_lines(word)}
     for word, clean in zip(args, redacted_arguments(args, ()), strict=True):
         if clean.endswith(REDACTED) and word.startswith(kept := clean.removesuffix(REDACTED)):
             found.add(word[len(kept) :])
@@ -38,7 +38,7 @@ def argument_secrets(args: Sequence[str]) -> frozenset[str]:
 
 def _flagged_secrets(args: Sequence[str]) -> dict[int, int]:
     """Where a secret starts in each word that takes the words before it to see: `curl -u a:…`."""
-    in_line = merged(patterned_secrets(" ".join(args)))[::-1]
+    in_line = sorted(patterned_secrets(" ".join(args)), reverse=True)
     starts: dict[int, int] = {}
     offset = 0
     for index, word in enumerate(args):

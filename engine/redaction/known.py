@@ -1,7 +1,7 @@
 """The values that a run is known to hold secret, and the places where they stand.
 
-A generated value goes wherever it stands. Any other goes as a whole word, never as part of a longer
-word, number or path. A plain word, such as `postgres`, must also stand as a secret would.
+A value that could be part of a longer name, number or path goes only as a whole word. A plain word,
+such as `postgres`, must also stand as a secret would. Any other goes wherever it stands.
 """
 
 import json
@@ -24,47 +24,40 @@ _INTRODUCED = r"(?i)(?:^\s*+|(?:pass(?:w[a-z]++)?|secret|token|key|\bpwd?|\becho
 class KnownSecrets:
     """The streams of one run share one of these, so that each knows what the other gave away.
 
-    `values` come from the environment and the arguments. `from_data` are those that a companion
-    called secret: even a plain one goes wherever it is a whole word.
+    `values` are those that are known from the start: the environment's and the arguments'.
     """
 
-    def __init__(self, values: Iterable[str] = (), from_data: Iterable[str] = ()) -> None:
-        given = [(value, _reach(value)) for value in values]
-        given += [(value, min(_reach(value), _WHOLE_WORD)) for value in from_data]
-        self.searched = {
-            spelling: reach
-            for value, reach in given
-            for spelling in _spellings(value)
-            if spelling not in REDACTED
-        }
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._given = {each: _reach(value) for value in values for each in _spellings(value)}
         self._learned: set[str] = set()
+        self._searched: dict[str, int] = {}
         self._by_run: dict[str, set[Span]] = {}  # where secrets start and end, seen from the run
 
-    def find(self, text: str, revealed: Iterable[Span] = ()) -> list[Span]:
-        """Where known values stand. Those at `revealed`, in order, are known from there on."""
+    def __iter__(self) -> Iterator[str]:
+        return iter((*self._given, *self._searched))
+
+    def given_in(self, text: str) -> list[Span]:
+        return _places(text, self._given, {})
+
+    def learned_in(self, text: str, revealed: Iterable[Span]) -> list[Span]:
+        """Where learned values stand. Those at `revealed`, in order, are known from there on."""
         since: dict[str, int] = {}
         for start, end in revealed if len(self._learned) < MOST_LEARNED else ():
             if self._learn(value := text[start:end]):
-                since[value] = start
-        spans = [
-            (start, end)
-            for value, reach in self.searched.items()
-            for start, end in occurrences(text, value, since.get(value, 0))
-            if _stands_out(text, start, end, reach)
-        ]
-        if self._by_run:
-            spans += self._looked_up(text, since)
-        return spans
+                since[value] = end
+        spans = _places(text, self._searched, since)
+        return [*spans, *self._looked_up(text, since)] if self._by_run else spans
 
     def _learn(self, value: str) -> bool:
-        if value in self._learned or value in self.searched or len(self._learned) >= MOST_LEARNED:
+        if value in self._learned or REDACTED in value or len(self._learned) >= MOST_LEARNED:
             return False
         is_a_count = value.isdigit() and len(value) < 8
-        if not _SHORTEST <= len(value) <= _LONGEST or is_a_count or value in REDACTED:
+        has_a_scheme = value.startswith(("Bearer ", "Basic "))  # its token is learned alone
+        if not _SHORTEST <= len(value) <= _LONGEST or is_a_count or has_a_scheme:
             return False
         self._learned.add(value)
         if len(self._learned) <= _MOST_SEARCHED:
-            self.searched[value] = _reach(value)
+            self._searched[value] = _reach(value)
         elif run := max(re.findall(_RUN, value), key=len, default=""):
             before = value.index(run)
             self._by_run.setdefault(run, set()).add((-before, len(value) - before))
@@ -82,12 +75,22 @@ class KnownSecrets:
 @lru_cache(maxsize=256)
 def _spellings(value: str) -> set[str]:
     """As it is, and as it stands in a string of JSON."""
-    return {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
+    spellings = {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
+    return set() if value in REDACTED else spellings
+
+
+def _places(text: str, reaches: dict[str, int], since: dict[str, int]) -> list[Span]:
+    return [
+        (start, end)
+        for value, reach in reaches.items()
+        for start, end in occurrences(text, value, since.get(value, 0))
+        if _stands_out(text, start, end, reach)
+    ]
 
 
 @lru_cache(maxsize=256)
 def _reach(value: str) -> int:
-    if is_generated(value):
+    if is_generated(value) or (len(value) >= 8 and re.search(r"[^\w./-]", value)):
         return _ANYWHERE
     return _AS_A_SECRET if value.isalpha() and is_words(value) else _WHOLE_WORD
 

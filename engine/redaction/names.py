@@ -4,19 +4,12 @@ A name counts by how it ends: `accessToken` marks a secret, and `TokenCount` doe
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
+from engine.redaction import values
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.lexer_tokens import is_lexer_token
 from engine.redaction.spans import holds
-from engine.redaction.values import (
-    is_generated,
-    is_login,
-    is_path,
-    is_version,
-    is_words,
-    words_of,
-)
 
 SECRET = "secret"  # any value is a secret: password, api_key, GITHUB_TOKEN
 TOKEN = "token"  # a secret, unless the value is what a parser calls a token: token, next_token
@@ -29,62 +22,72 @@ SHORTEST_VARIABLE_SECRET = 8
 HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat", "_pw")
 
 _SECRET_ENDING = (
-    r"(?:(?i:pass(?:word|wd|phrase)|secret|credentials?|authorization"
+    r"(?:(?i:pass(?:word|wd|phrase)|secret(?:_?(?:string|binary))?|credentials?|authorization"
     r"|(?:api|access|account|auth|encryption|master|private|secret|signing)[_.-]?key(?:_base)?"
     r"|(?:admin|db|ftp|key|ldap|mail|mysql|redis|require|root|smtp|ssh|store|user)[_.-]?"
     r"(?:pass|pwd))"
     r"|_PASS|_PWD?|^_auth|^masterauth)[0-9]?$"
 )
 # Before "key", these say that it identifies something and unlocks nothing.
-_IDENTIFIES = frozenset(
-    {"board", "bucket", "build", "cache", "column", "component", "config", "dedup", "field"}
-    | {"foreign", "group", "idempotency", "index", "issue", "job", "lock", "lookup", "map"}
-    | {"message", "object", "org", "organization", "partition", "plan", "primary", "project"}
-    | {"pub", "public", "publishable", "queue", "range", "repo", "repository", "restore"}
-    | {"routing", "row", "s", "shard", "site", "sort", "space", "state", "translation", "unique"}
-)
+_IDENTIFIES = """board bucket build cache column component config dedup field foreign group
+    idempotency index issue job lock lookup map message object org organization partition plan
+    primary project pub public publishable queue range repo repository restore routing row s shard
+    site sort space state translation unique"""
 # Before "token", these say that it is a piece of text, or a place in a sequence.
-_OF_A_PARSER = frozenset(
-    {"actual", "bad", "begin", "bos", "cancel", "cancellation", "close", "closing", "cls", "cur"}
-    | {"curr", "current", "end", "eof", "eos", "error", "expected", "first", "found", "inline"}
-    | {"last", "left", "lookahead", "mask", "name", "new", "next", "op", "open", "opening", "pad"}
-    | {"peek", "prev", "previous", "right", "sep", "start", "stop", "text", "unexpected", "unk"}
-)
+_OF_A_PARSER = """actual bad begin bos cancel cancellation close closing cls cur curr current end
+    eof eos error expected first found inline last left lookahead mask name new next op open opening
+    pad peek prev previous right sep start stop text unexpected unk"""
+# At the start of a name, these say that it is a label, a message or a switch.
+_ABOUT = "allow ask change enter err forgot has hide invalid is label missing no show use wrong"
 # At the end of a variable's name, these say that it holds a fact about a secret.
-_DESCRIBES = ("file", "path", "dir", "url", "uri", "name", "type", "count", "limit", "endpoint")
+_DESCRIBES = "file path dir url uri name type count limit endpoint"
 
 
-def kind_of(name: str) -> str | None:
-    return _kind_of_ending(strip_escapes(name)[-LONGEST_NAME:])
+class Mentions:
+    """Where a text may name a secret. It is false if it nowhere does."""
+
+    def __init__(self, text: str) -> None:
+        # Unlike str.lower, this keeps every offset, and is fast whatever the script.
+        self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+        self._hints = [hint for hint in HINTS if holds(self.lower, hint)]
+
+    def __bool__(self) -> bool:
+        return bool(self._hints)
+
+    def followed_by(self, pattern: str) -> Iterator[re.Match[str]]:
+        """One search for each hint, since `re` skips ahead fast only to plain letters."""
+        for hint in self._hints:
+            yield from re.finditer(hint + pattern, self.lower)
 
 
 @lru_cache(maxsize=1024)  # the same few keys come with every item
 def _kind_of_ending(name: str) -> str | None:
-    lower = name.lower()
-    if not any(holds(lower, hint) for hint in HINTS):
+    name = strip_escapes(name).replace(" ", "_")
+    if not Mentions(name):
         return None
-    if re.search(_SECRET_ENDING, name.replace(" ", "_")):
-        return SECRET
-    *before, last = words_of(name)
-    if lower.endswith("token"):
-        is_bare = last == "token" and (not before or name[-6] == ".")
-        is_a_parsers = is_bare or (last == "token" and before[-1] in _OF_A_PARSER)
-        return TOKEN if is_a_parsers and not name.startswith("--") else SECRET
-    if before[-1:] == ["key"] and last in ("data", "base"):  # client-key-data, SECRET_KEY_BASE64
-        last = before.pop()
-    if last == "key":
-        return KEY if before and before[-1] not in _IDENTIFIES else None
-    if last == "auth" or name in ("pass", "pwd") or (before and last in ("pat", "secrets")):
+    *before, last = values.words_of(name)
+    previous = before[-1] if before else "-"
+    if name.lower().endswith("token") or re.search(_SECRET_ENDING, name):
+        if before and before[0] in _ABOUT.split():
+            return KEY
+        is_a_parsers = not before or name[-6:-5] == "." or previous in _OF_A_PARSER.split()
+        return TOKEN if last == "token" and is_a_parsers and name[:2] != "--" else SECRET
+    if previous == "key" and last in ("data", "base"):  # client-key-data, SECRET_KEY_BASE64
+        return _kind_of_ending("_".join(before)) and KEY
+    if last in ("key", "keys"):
+        return KEY if before and previous not in _IDENTIFIES.split() else None
+    if last in ("auth", "passwords", "secrets", "tokens") or name in ("pass", "pwd"):
         return KEY
-    # In a variable's name the telling word may come anywhere, as in DB_PASSWORD_PROD.
-    stem = name.rpartition("_")[0]
-    return KEY if name.isupper() and last not in _DESCRIBES and _has_secret_stem(stem) else None
+    # In a variable's name the telling word may come anywhere: DB_PASSWORD_PROD, TF_TOKEN_a_io.
+    stems = [name[: gap.start()] for gap in re.finditer("_", name)]
+    has_stem = any(stem.isupper() and kind_of(stem) in (SECRET, TOKEN) for stem in stems)
+    return (
+        KEY if (has_stem and last not in _DESCRIBES.split()) or (before and last == "pat") else None
+    )
 
 
-def _has_secret_stem(name: str) -> bool:
-    words = name.split("_")
-    stems = ("_".join(words[:count]) for count in range(1, len(words) + 1))
-    return any(stem.endswith("TOKEN") or re.search(_SECRET_ENDING, stem) for stem in stems)
+def kind_of(name: str) -> str | None:
+    return _kind_of_ending(name[-LONGEST_NAME:])
 
 
 def is_secret_name(name: str) -> bool:
@@ -95,28 +98,29 @@ def is_secret_name(name: str) -> bool:
 def is_secret_under(name: str, value: str) -> bool:
     """For a string that is known to be data: a field's value, or one in quotes."""
     kind = kind_of(name)
-    if not kind or is_version(value):
+    if not kind or values.is_placeholder(value):
+        return False
+    if kind == KEY and not name.isupper():
+        return values.is_key(value)
+    if re.search(values.SCRAMBLED, value) and value.isalnum() and len(value) >= 8:
+        return True
+    words, in_name = values.words_of(value), values.words_of(name)
+    spells_its_name = len(words) > 1 and words == in_name and values.is_plain(value)
+    if spells_its_name or (values.is_text(value) and in_name[-1] != "passphrase"):
         return False
     if kind == KEY:
-        return is_secret_variable(name, value) if name.isupper() else is_key(value)
-    return kind == SECRET or not is_lexer_token(value)
-
-
-def is_key(value: str) -> bool:
-    """Whether a value under a name of the kind KEY is a secret."""
-    if value.startswith("-----BEGIN"):
-        return "PRIVATE" in value
-    if not re.fullmatch(r"[\w+/=.:!@#$%^&*~-]{8,}+", value) or "://" in value or is_path(value):
-        return False
-    return is_generated(value) or (value.isascii() and is_login(value))
+        return is_secret_variable(name, value)
+    is_a_sign = in_name[-1] == "token" and not words and len(value) <= 3
+    return not (values.is_lexer_token(value) if kind == TOKEN else is_a_sign)
 
 
 def is_secret_variable(name: str, value: str) -> bool:
     """An environment variable holds data and never code, so less is asked of its value."""
-    kind = kind_of(name.upper())  # so not PWD, although `pwd` may be one
-    if not kind or len(value) < SHORTEST_VARIABLE_SECRET:
+    if len(value) < SHORTEST_VARIABLE_SECRET or not (kind := kind_of(name.upper())):  # so not PWD
         return False
     if kind != KEY:
         return True
-    is_label = re.fullmatch(r"[a-z]++[_.:-][a-z]++", value) and is_words(value)  # my-project
-    return not is_path(value) and not (is_label and not any(map(kind_of, words_of(value))))
+    is_label = re.fullmatch(r"[a-z]++[_.:-][a-z]++", value) and values.is_words(value)  # my-project
+    return not values.is_path(value) and not (
+        is_label and not any(map(kind_of, values.words_of(value)))
+    )

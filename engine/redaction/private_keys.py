@@ -6,9 +6,9 @@ search's path and line number.
 
 import re
 
-from engine.redaction.spans import Span
+from engine.redaction.spans import Span, holds
 
-MARKER = "PRIVATE KEY"
+_MARKER = "PRIVATE KEY"
 
 _BEGIN = r"-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY(?: BLOCK)?-----"
 # A whole key in one line, its breaks turned into spaces or written as \n.
@@ -28,9 +28,10 @@ _PATIENCE = 5  # lines that may stand between the header and the body, such as D
 
 
 class PrivateKey:
-    """Follows one stream of lines, in order."""
+    """Follows one stream of lines, in order. A line ends at any of `delimiters`."""
 
-    def __init__(self) -> None:
+    def __init__(self, delimiters: str) -> None:
+        self._lines = rf"(?!\Z)([^{delimiters}]*+)[{delimiters}]?"
         self._patience = 0
         self._body_column: int | None = None  # where the body began, if the last line was of it
 
@@ -38,8 +39,13 @@ class PrivateKey:
     def is_open(self) -> bool:
         return self._patience > 0
 
-    def secrets(self, line: str) -> list[Span]:
-        if not (header := MARKER in line and re.search(_BEGIN, line)):
+    def secrets(self, text: str) -> list[Span]:
+        lines = re.finditer(self._lines, text) if self.is_open or holds(text, _MARKER) else ()
+        found = ((line.start(), self._in_line(line[1])) for line in lines)
+        return [(at + start, at + end) for at, spans in found for start, end in spans]
+
+    def _in_line(self, line: str) -> list[Span]:
+        if not (header := _MARKER in line and re.search(_BEGIN, line)):
             return self._body(line) if self.is_open else []
         # One key may end on the line where the next begins.
         spans = self._body(line[: header.start()]) if self._body_column is not None else []

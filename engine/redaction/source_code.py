@@ -8,10 +8,19 @@ import re
 from typing import NamedTuple
 
 from engine.redaction.names import HINTS
-from engine.redaction.values import is_chosen, is_generated, is_placeholder, is_words, words_of
+from engine.redaction.values import (
+    is_chosen,
+    is_generated,
+    is_placeholder,
+    is_plain,
+    is_random,
+    is_text,
+    is_words,
+    words_of,
+)
 
 # What a diff, a search, a numbered listing or a compiler puts in front of a line of a file.
-_MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|))?[E>+-]?"
+_MARGIN = r"(?:\S*\d[:-]| *\d+(?:\t| +\|)|.*[:\[,] ?\")?[E>+-]?"
 
 _KEYWORD = (
     r"(?i:str|string|(?-i:SecretStr)|bytes?|char|u?int\d*|[iu]\d+|usize|float|bool(?:ean)?|any|object"
@@ -24,6 +33,7 @@ _DECLARATION = (
     r"(?:(?:export|pub|static|private|public|protected|final|const|let|var|val|mut|auto|char"
     r"|[Ss]tring|for|if|type)[ (*&]++)++"
 )
+_MINIFIED = r"\)\{|=>\S|(?<![\w.@/])[a-z]\.[a-zA-Z]++[=(,;)}]|\b(?:var|let|const) \w++="
 _OPERATOR_AFTER = r" (?:or|if|and|as|\+|\|\|?|&&|\?\??|%|=) "
 # Words that programmers give to a variable that holds a secret, and nobody to the secret.
 _VARIABLE_WORDS = frozenset(
@@ -36,7 +46,8 @@ _PROSE = (
     r"|missing|required|optional|unknown|reset|cannot|must|not?|is|and|or|option|flag|argument"
     r"|permission|changed|updated|undeclared|unused)[.!]?"
 )
-_SENTENCE = r"(?i)(?:an?|the|if|to|for|in|of|use|used|when|your|this) \S"
+_SENTENCE = r"(?i)(?:an?|the|if|to|for|in|of|use|used|when|your|this|too|can|should)[ ']\S"
+_COMPLAINT = r"(?i)\b(?:can ?not|could not|n't|unable|fail|error|invalid|missing|no such|unknown)"
 # What shells, Pydantic and CloudFormation put after a name.
 _PHRASE = (
     r"unbound variable|parameter (?:null or )?not set|command not found|[Ff]ield required"
@@ -66,13 +77,25 @@ class Assignment(NamedTuple):
 
 
 def is_prose(found: Assignment) -> bool:
-    """As in `test_password: failed`, and `password: the one to log in with`."""
-    return bool(
-        re.fullmatch(_PROSE, found.word)
-        or re.match(_SENTENCE, found.value + found.after)
-        or re.match(_PHRASE, found.value + found.after)
-        or re.search(r"[:@](?:param|type|arg|ivar) (?:\w+ )?$", found.before)
-    )
+    """As in `test_password: failed`, `token: connection refused` and `password: the one to use`."""
+    word, said = found.word, found.value + found.after
+    if re.fullmatch(_PROSE, word) or re.match(_SENTENCE, said) or re.match(_PHRASE, said):
+        return True
+    if re.search(r"[:@](?:param|type|arg|ivar) (?:\w+ )?$", found.before):
+        return True
+    if ":" not in found.operator or is_chosen(word):
+        return False
+    goes_on = re.match(r" [^\W\d]++(?![:=\w])", found.after) is not None
+    if is_text(said if goes_on and word.isalpha() else word):
+        return True
+    if not is_plain(word):
+        return False
+    is_a_variable = word.isupper() and "_" in word and _mentions_a_secret(word)
+    complains = re.search(_COMPLAINT, found.before) is not None
+    # Only a password is ever a plain word in the middle of a sentence.
+    if "pass" in found.name.lower():
+        return is_a_variable or (goes_on and (complains or _mentions_a_secret(found.after)))
+    return is_a_variable or goes_on or complains
 
 
 def is_keyword(word: str) -> bool:
@@ -82,6 +105,8 @@ def is_keyword(word: str) -> bool:
 
 def is_code(found: Assignment) -> bool:
     value, word = found.value, found.word
+    if found.before.endswith(tuple(",;{(}|")) and re.search(_MINIFIED, found.before):
+        return True
     if value.startswith(("${", "$(", "{{")) or re.fullmatch(r"\W{0,3}", word):
         return True
     if is_placeholder(word) or is_placeholder(value.rstrip(",;)")):
@@ -96,7 +121,7 @@ def is_code(found: Assignment) -> bool:
         return False
     if _is_call(found):
         return True
-    if not re.fullmatch(_PATH, word):
+    if not re.fullmatch(_PATH, word := word.removesuffix("!") if "." in word else word):
         return False
     is_owned = re.match(rf"[&*!(]*+{_OWNER}", word)
     if (is_owned and (_mentions_a_secret(word) or not word[-1].isdigit())) or _is_member(found):
@@ -122,7 +147,7 @@ def _is_member(found: Assignment) -> bool:
     """`user.password` and `Kind::Name`, but not `john.doe`."""
     word = found.word
     if "::" in word or "->" in word:
-        return not is_generated(word)
+        return not is_random(word)
     owner, _, member = word.rpartition(".")
     ends_the_line = word == found.value and not found.after
     is_setting = ends_the_line if "=" not in found.operator else _is_written_tight(found)

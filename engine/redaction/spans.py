@@ -4,30 +4,36 @@ Rules only report spans of the original text. Replacing comes last, so no rule c
 name or the punctuation by which another would have known its secret.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 REDACTED = "[REDACTED]"
 
 Span = tuple[int, int]
 
+# One character of a value that has no quotes. It stops short of what closes one in XML, too.
+VALUE = (
+    r"""(?:[^\s\0"'&\\<\]]|&(?!\w{1,64}=|#1[03];|quot;|apos;)|\\(?![nr"'])|<(?!/\w)|\](?!\]>))"""
+)
+QUOTE = r"""\\?["']"""
+GAP = r"[ \t]{0,64}+"
 
-def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap joined."""
+
+def new_spans(text: str, spans: list[Span]) -> list[Span]:
+    """In order, with those that overlap joined, and without those that are redacted already."""
     joined: list[Span] = []
-    for start, end in sorted(spans):
+    # A secret that overlaps an earlier replacement takes all of it.
+    for start, end in sorted([*spans, *occurrences(text, REDACTED)]) if spans else ():
         if joined and start < joined[-1][1]:
             joined[-1] = joined[-1][0], max(end, joined[-1][1])
         else:
             joined.append((start, end))
-    return joined
+    return [(start, end) for start, end in joined if text[start:end] != REDACTED]
 
 
-def replaced(text: str, spans: Iterable[Span]) -> str:
-    pieces, position = [], 0
-    for start, end in merged(spans):
-        pieces += [text[position:start], REDACTED]
-        position = end
-    return "".join([*pieces, text[position:]])
+def replaced(text: str, spans: list[Span]) -> str:
+    """`spans` are in order and apart."""
+    edges = zip([(0, 0), *spans], [*spans, (len(text), 0)], strict=True)
+    return REDACTED.join([text[start:end] for (_, start), (end, _) in edges])
 
 
 def holds(text: str, hint: str) -> bool:

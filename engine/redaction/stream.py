@@ -1,61 +1,63 @@
-"""Redacts a stream of bytes as it arrives, for fixtures and kept runs.
+"""Redacts a stream of bytes as it arrives.
 
-Invariants: the number of lines never changes; a line with no secret keeps its bytes; and memory is
-bounded by one read and `LONGEST_LINE`, whatever arrives.
+Invariants: the number of lines never changes; a line with no secret keeps its bytes; any split of
+the same bytes gives the same lines; and memory is bounded, whatever arrives.
 """
 
+import re
 from collections.abc import Iterable
-from itertools import islice
 
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.json_suspects import suspect_lines
 from engine.redaction.known import KnownSecrets
-from engine.redaction.multiline import MultilineMask
-from engine.redaction.search import find_secrets, without_secrets
-from engine.redaction.value_lines import ValueLines
+from engine.redaction.secrets import Search
+from engine.redaction.spans import new_spans, replaced
 
 LONGEST_LINE = 2**20  # a longer one is redacted in pieces
 _HELD_BACK = 16_384  # of such a line, so that a secret which has only begun is seen whole
 _LEAD = 512  # what a rule may need in front of a secret to know it
-_MOST_NOTED, _LONGEST_NOTED = 1000, 64
 
 
 class StreamRedactor:
-    """Follows one stream of UTF-8. `count` is the number of lines that it has changed.
+    """Takes every secret out of one stream of UTF-8. `count` is the number of lines it changed.
 
-    `hidden` holds the first of the short secrets that it has found within a line.
+    The streams of one run should be given the same KnownSecrets.
     """
 
     def __init__(self, known: Iterable[str] | KnownSecrets = ()) -> None:
         self.count = 0
-        self.hidden: set[str] = set()
-        self._known = (known if isinstance(known, KnownSecrets) else KnownSecrets(known)).searched
-        self._between_lines = MultilineMask(self._known)
-        self._between_nuls = MultilineMask(self._known)
-        self._value_lines = ValueLines(self._known)
+        self._search = Search(known)
         self._pending = bytearray()
         self._counted = False  # whether an earlier piece of the unfinished line was changed
 
     def feed(self, data: bytes) -> bytes:
-        """The lines that `data` completes, redacted."""
-        self._pending += data
-        end = self._pending.rfind(b"\n", len(self._pending) - len(data)) + 1
-        if not end and len(self._pending) > LONGEST_LINE:
-            end = self._end_of_piece()
-        return self._take(end)
+        """The lines that `data` completes, redacted, less a last one that awaits its name."""
+        taken = []
+        while data:
+            room = max(LONGEST_LINE - len(self._pending), 1)
+            piece, data = data[:room], data[room:]
+            self._pending += piece
+            end = self._pending.rfind(b"\n", len(self._pending) - len(piece)) + 1
+            if end or len(self._pending) >= LONGEST_LINE:
+                taken.append(
+                    self._take(decided_end(self._pending, end) if end else self._piece_end())
+                )
+        return b"".join(taken)
 
     def finish(self) -> bytes:
-        """The last line, if it had no end."""
+        """All that is still held."""
         return self._take(len(self._pending))
 
     def unfinished(self) -> bytes:
         """The line that has begun, redacted, and without an ending that may become a secret."""
-        is_masked = self._between_lines.is_open or self._between_nuls.is_open
-        if is_masked or self._value_lines.name or not 0 < len(self._pending) <= _HELD_BACK:
+        if (
+            self._search.is_open
+            or not 0 < len(self._pending) <= _HELD_BACK
+            or b"\n" in self._pending
+        ):
             return b""
-        plain = strip_escapes(self._pending.decode("utf-8", "surrogateescape"))
-        text = redacted_word(plain, self._known)
-        starts = ((text.rfind(secret[:4]), secret) for secret in self._known)
+        known = list(self._search.known)
+        text = redacted_word(strip_escapes(self._pending.decode("utf-8", "surrogateescape")), known)
+        starts = ((text.rfind(secret[:4]), secret) for secret in known)
         begun = [at for at, secret in starts if at >= 0 and secret.startswith(text[at:])]
         word = "" if text[-1:].isspace() else "".join(text.split()[-1:])
         if "://" in word or (len(word) >= 8 and any(map(str.isdigit, word))):
@@ -63,60 +65,42 @@ class StreamRedactor:
         return (text[: min(begun)] + "…" if begun else text).encode("utf-8", "surrogateescape")
 
     def lines(self, text: str) -> str:
-        """For a caller that has whole lines already."""
-        masked = self._between_nuls.text(self._between_lines.text(text), "\0")
-        masked = self._value_lines.text(masked)
-        clean = self._as_text(masked)
-        suspects = suspect_lines(masked, self._known)
-        if clean == text and not suspects:
+        """For a caller that has all the lines at once."""
+        search, plain = self._search, strip_escapes(text)
+        clean = _with_escapes(text, plain, search.replace(plain, search.secrets(plain))[0])
+        if plain is not text and ("\x9d" in clean or re.search(r"\x1b[\]PX^_]", clean)):
+            clean = search.replace(clean, search.within_lines(clean))[0]  # in a link or a title
+        if clean == text:
             self._counted &= "\n" not in text
             return text
-        from engine.redaction.json_line import redacted_json  # slow to import, and seldom needed
-
-        lines = clean.split("\n")
-        for index, line in enumerate(masked.split("\n")):
-            if index in suspects or line != lines[index]:
-                lines[index] = redacted_json(line, self._known) or lines[index]
-        changed = list(map(str.__ne__, text.split("\n"), lines))
+        changed = list(map(str.__ne__, text.split("\n"), clean.split("\n")))
         changed[0] |= self._counted
         self.count += sum(changed) - self._counted
         self._counted = changed[-1]
-        return "\n".join(lines)
-
-    def _as_text(self, text: str) -> str:
-        plain = strip_escapes(text)
-        clean = self._within_lines(plain)
-        if plain is text:
-            return clean
-        if clean != plain:
-            # Colour codes can split a secret, so a line that holds one is written without them.
-            lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
-            text = "\n".join(line if bare == safe else safe for line, bare, safe in lines)
-        return self._within_lines(text)  # a link or a title holds text of its own
-
-    def _within_lines(self, text: str) -> str:
-        clean, secrets = without_secrets(text, self._known)
-        short = (each for each in secrets if len(each) <= _LONGEST_NOTED)
-        self.hidden.update(islice(short, _MOST_NOTED - len(self.hidden)))
         return clean
 
     def _take(self, end: int) -> bytes:
         data = bytes(self._pending[:end])
         del self._pending[:end]
-        text = data.decode("utf-8", "surrogateescape")
-        clean = self.lines(text)
+        clean = self.lines(text := data.decode("utf-8", "surrogateescape"))
         return data if clean is text else clean.encode("utf-8", "surrogateescape")
 
-    def _end_of_piece(self) -> int:
+    def _piece_end(self) -> int:
         """Where to part a line that is too long to hold, so that no secret is parted."""
         end = len(self._pending) - _HELD_BACK
         record = max(self._pending.rfind(each, end // 2) for each in (b"\0", b"\r"))
         if record >= 0:
             return record + 1
         # In Latin-1, offsets in the text are offsets in the bytes.
-        known = [each.encode("utf-8", "surrogateescape").decode("latin-1") for each in self._known]
-        free_from = 0
-        for start, stop in find_secrets(self._pending.decode("latin-1"), known):
+        known = [
+            each.encode("utf-8", "surrogateescape").decode("latin-1") for each in self._search.known
+        ]
+        search, first = Search(known), end - 2 * _HELD_BACK
+        spans = search.within_lines(self._pending[max(first, 0) :].decode("latin-1"))
+        free_from = max(first, 0)
+        if self._pending.find(b" ", free_from, end) < 0:  # a secret may have begun further back
+            spans, free_from = search.within_lines(self._pending.decode("latin-1")), 0
+        for start, stop in [(start + free_from, stop + free_from) for start, stop in spans]:
             if stop <= end:
                 free_from = stop
             elif start < end // 2:  # the middle of so long a secret need not be held
@@ -127,5 +111,51 @@ class StreamRedactor:
         return end
 
 
+class StreamMask:
+    """Takes out of one stream only the secrets that other lines give away. `masked` says if any.
+
+    A companion may drop those other lines, and then nothing would show what the value is.
+    """
+
+    def __init__(self, known: Iterable[str] | KnownSecrets = ()) -> None:
+        self.masked = False
+        self._search = Search(known)
+
+    def text(self, text: str, delimiter: str = "\n") -> str:
+        """`text` is the next whole records."""
+        plain = strip_escapes(text)
+        near, far = self._search.take(plain.replace(delimiter, "\n"))
+        if not (far := new_spans(plain, far)):
+            return text
+        # The mask may cover the name of another secret on the line, so that one goes now too.
+        lines = {plain.rfind("\n", 0, start) for start, _ in far} if near else set()
+        beside = [span for span in near if plain.rfind("\n", 0, span[0]) in lines]
+        self.masked = True
+        return _with_escapes(text, plain, replaced(plain, new_spans(plain, far + beside)))
+
+    def data(self, data: bytes, delimiter: bytes = b"\n") -> bytes:
+        clean = self.text(text := data.decode("utf-8", "surrogateescape"), delimiter.decode())
+        return data if clean is text else clean.encode("utf-8", "surrogateescape")
+
+
 def redacted_word(word: str, known: Iterable[str]) -> str:
+    """A text that is no part of a stream, without its secrets."""
     return StreamRedactor(known).lines(word)
+
+
+def decided_end(data: bytes | bytearray, end: int) -> int:
+    """`end`, or the start of the line that ends there if the next may show it to hold a secret."""
+    start = data.rfind(b"\n", 0, end - 1) + 1
+    if data.find(b"alue", start, end) < 0:
+        return end
+    from engine.redaction.multiline import awaits_its_name
+
+    return start if awaits_its_name(data[start : end - 1].decode("utf-8", "replace")) else end
+
+
+def _with_escapes(text: str, plain: str, clean: str) -> str:
+    """Colour codes can split a secret, so only a line that held none gets them back."""
+    if plain is text or clean == plain:
+        return text if clean == plain else clean
+    lines = zip(text.split("\n"), plain.split("\n"), clean.split("\n"), strict=True)
+    return "\n".join([line if bare == safe else safe for line, bare, safe in lines])

@@ -39,8 +39,8 @@ LEAKS = {
         '{"db_password": ["[REDACTED]", {"v": "[REDACTED]"}], "n": ["stays"]}'
     ),
     f'{{"Authorization":["Bearer {WORD}"]}}': '{"Authorization":["[REDACTED]"]}',
-    f'["pg:\\/\\/u:{WORD}@h", "caf\\u00e9"]': '["pg://u:[REDACTED]@h", "caf\\u00e9"]',
-    f'["\\u001b[1mpassword\\u001b[0m={WORD}"]': '["password=[REDACTED]"]',
+    f'["pg:\\/\\/u:{WORD}@h", "caf\\u00e9"]': '["pg:\\/\\/u:[REDACTED]@h", "caf\\u00e9"]',
+    f'["\\u001b[1mpassword\\u001b[0m={WORD}"]': ('["\\u001b[1mpassword\\u001b[0m=[REDACTED]"]'),
     '["from-the-\\u0065nvironment"]': '["[REDACTED]"]',
     f'{{"m":"token={WORD}\\\\","n":2}}': '{"m":"token=[REDACTED]","n":2}',
     f"""{{"m":"password='{WORD}","n":"it's"}}""": """{"m":"password='[REDACTED]","n":"it's"}""",

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engine import render, run
-from engine.redaction.multiline import MultilineMask
+from engine.redaction.stream import StreamMask
 
 VALUE = ["first " + "line", "", "  - second"]
 
@@ -40,7 +40,7 @@ def test_the_lines_below_a_secret_name_go_and_no_others(around, header):
     def text(lines):
         return "\n".join(around.format(line=line, number=n) for n, line in enumerate(lines, 8))
 
-    assert MultilineMask().text(text(document(header))) == text(document(header, HIDDEN))
+    assert StreamMask().text(text(document(header))) == text(document(header, HIDDEN))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_the_lines_below_a_secret_name_go_and_no_others(around, header):
     ],
 )
 def test_other_blocks_stay(text):
-    assert MultilineMask().text(text) == text
+    assert StreamMask().text(text) == text
 
 
 def test_a_preview_that_starts_inside_the_value_shows_none_of_it():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import render, run
-from engine.redaction.multiline import MultilineMask
+from engine.redaction.stream import StreamMask
 
 BODY = base64.b64encode(random.Random(1).randbytes(1204)).decode()
 
@@ -46,7 +46,7 @@ ENCRYPTED = ("Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,00", "")
 )
 def test_only_the_body_goes(lines, around):
     text = "\n".join([*map(around.format, lines), "after"])
-    masked = MultilineMask().text(text).split("\n")
+    masked = StreamMask().text(text).split("\n")
     assert not leaks("".join(masked))
     assert len(masked) == len(lines) + 1
     assert masked[-3] == around.replace("\x1b[32m", "").format("[REDACTED]")
@@ -57,33 +57,33 @@ def test_only_the_body_goes(lines, around):
 def test_a_key_in_one_line_of_json_goes_and_the_json_stays_valid(headers):
     once = json.dumps({"pem": "\n".join(key(headers=headers)), "id": 7})
     for text, decode in ((once, str), (json.dumps(once), json.loads)):
-        masked = MultilineMask().text(text)
+        masked = StreamMask().text(text)
         assert not leaks(masked)
         assert json.loads(decode(masked))["id"] == 7
 
 
 def test_a_key_that_is_cut_off_by_the_start_of_another_goes_too():
-    assert not leaks(MultilineMask().text("\n".join(key()[:3]) + "\n".join(key())))
+    assert not leaks(StreamMask().text("\n".join(key()[:3]) + "\n".join(key())))
 
 
 def test_a_header_alone_does_not_swallow_what_follows():
     lines = [f'HEADER = "{key()[0]}"', "def load(path):", "    return 1", "a" * 40 + " Subject"]
     text = "\n".join([*lines, "", "", BODY[:64]])
-    assert MultilineMask().text(text) == text
+    assert StreamMask().text(text) == text
 
 
 def test_a_certificate_is_no_secret():
     text = "\n".join(key()).replace("RSA PRIVATE KEY", "CERTIFICATE")
-    assert MultilineMask().text(text) == text
+    assert StreamMask().text(text) == text
 
 
 @given(st.sets(st.integers(0, 32)))
 def test_batching_changes_nothing(breaks):
     lines = [f"{line}\n".encode() for line in ["before", *key(headers=ENCRYPTED), "after"]]
     edges = [0, *sorted(breaks), len(lines)]
-    mask = MultilineMask()
+    mask = StreamMask()
     batches = [b"".join(lines[edges[n] : edges[n + 1]]) for n in range(len(edges) - 1)]
-    assert b"".join(map(mask.data, batches)) == MultilineMask().data(b"".join(lines))
+    assert b"".join(map(mask.data, batches)) == StreamMask().data(b"".join(lines))
 
 
 def test_a_preview_that_starts_in_the_middle_of_a_key_shows_none_of_it():
@@ -98,7 +98,7 @@ def test_a_preview_that_starts_in_the_middle_of_a_key_shows_none_of_it():
 def test_the_last_line_goes_when_a_longer_prefix_pushes_it_aside():
     *lines, last, end = key()
     text = "\n".join([*(f"web: {line}" for line in lines), f"web: 12: {last}", end])
-    assert last not in MultilineMask().text(text)
+    assert last not in StreamMask().text(text)
 
 
 @pytest.mark.needs("rg")
@@ -118,4 +118,4 @@ def test_long_paths_after_a_header_are_no_key(tmp_path, name):
 
 def test_a_mask_that_covers_a_name_takes_its_secret_too():
     text = "\n".join([*key()[:3], "password=hun-" + "ter2-xyz"])
-    assert "ter2" not in MultilineMask().text(text)
+    assert "ter2" not in StreamMask().text(text)

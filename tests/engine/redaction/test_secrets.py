@@ -30,6 +30,10 @@ TOKENS = [
     f"sk_live_{RANDOM}",
     f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}-_",
     *(prefix + RANDOM for prefix in ("AIza", "npm_", "hf_", "pypi-AgE")),
+    *(prefix + RANDOM for prefix in ("hvs.", "whsec_", "ya29.", "GOCSPX-", "dckr_pat_", "dapi")),
+    "SG" + f".{RANDOM[:22]}.{RANDOM}",
+    "AGE-SECRET" + f"-KEY-1{RANDOM.upper()}",
+    "sntrys" + f"_{RANDOM}+/x=_{RANDOM}",
 ]
 # Each with {} where the secret stands.
 SETTINGS = [
@@ -182,6 +186,32 @@ SETTINGS = [
     ("aws configure set aws_secret_access_key {}", "letmein"),
     ("npm config set //example.invalid/:_authToken {}", "letmein"),
     *((f"{tool} -u me -p {{}}", "letmein") for tool in ("mongosh", "az login", "twine upload")),
+    ('    "SecretString": "{}",', r"{\"user\":\"me\",\"pin\":\"letmein\"}"),
+    ("TF_TOKEN_app_example_io={}", WORD),
+    ("url=jdbc:oracle:thin:scott/{}@db:1521/x", "letmein"),
+    ("sqlplus -S scott/{}@db", "letmein"),
+    ("got map[password:{} user:me]", "letmein"),
+    ("got map[a:map[id:1 token:{}]]", WORD),
+    ("    [password] => {}", "letmein"),
+    *(("[('accept', 'a'), ('x-api-key', '{}')]", secret) for secret in (WORD, "letmein")),
+    ("sqlcmd -S db -U sa -P {} -Q x", "letmein"),
+    ("ldapsearch -x -w {} -b x", "letmein"),
+    ("        storePassword '{}'", "letmein"),
+    ('keyPassword "{}"', "two words"),
+    ("https://discord.com/api/webhooks/123456789012345678/{}", RANDOM),
+    ("https://api.telegram.org/bot123456789:{}/getMe", "AA" + RANDOM),
+    ("<key>Password</key><string>{}</string>", "letmein"),
+    ("<password><![CDATA[{}]]></password>", "letmein"),
+    ("<system-out>token={}</system-out>", WORD),
+    ("<a><![CDATA[password={}]]></a>", WORD),
+    ('<failure message="password={}&#10;next"/>', WORD),
+    ('<a>password="{}</a>', WORD),
+    ("  password: {}", "correct horse battery staple"),
+    ("the password is {} today", WORD),
+    ("connecting with password: {} to db", "letmein"),
+    ('{{"password": "{}"}}', "пароль123"),
+    ('{{"password": "{}"}}', ") odd"),
+    ('{{"db":{{"sensitive":true,"type":"string","value":"{}"}},"a":{{"value":"b"}}}}', "letmein"),
 ]
 ORDINARY = [
     "Add basic tests",
@@ -294,6 +324,24 @@ ORDINARY = [
     "max_token = 4096",
     "find /var/lib/mysql -print; docker run --name mysql -p3306:3306 image",
     'for name in ("DB_PASSWORD", "API_TOKEN"):',
+    "cannot refresh access token: connection refused",
+    "could not read password: inappropriate ioctl for device",
+    "failed to fetch secret: forbidden",
+    'var r={key:t,password:e.pin};n.token=t.value,n.secret=!0,o.password=a||b;return"a"',
+    "missing secret: STRIPE_SECRET",
+    "password: too short",
+    '"forgotPassword": "Forgot your password?",',
+    *(f'  "password": "{text}",' for text in ("Password", "Mot de passe", "Пароль", "密码")),
+    '"password": ["This field is required."]',
+    '"apiKey": "API key"',
+    'ACCESS_TOKEN = "access_token"',
+    '<label for="password">Password:</label>',
+    "secret: process.env.JWT_SECRET!,",
+    "feature/sk-1234-add-login-page",
+    "npm_package_dependencies_base64url hf_hub_download_with_retries",
+    "{'token': 'abc'} != {'token': 'abd'}",
+    "headers = ['x-api-key', 'content-type']",
+    "using _ExtractKey = std::__detail::_Select1st;",
 ]
 
 
@@ -378,11 +426,11 @@ def test_a_key_that_names_something_is_no_secret(name, value):
 @pytest.mark.parametrize(
     ("text", "known", "expected"),
     [
-        (f"postgres://postgres:{WORD}@host/app", ["postgres"], "#://#:#@host/app"),
+        (f"postgres://postgres:{WORD}@host/app", ["postgres"], "postgres://postgres:#@host/app"),
         (f"smtp://AKIA{RANDOM[:16].upper()}:{WORD}@host", [], "smtp://#:#@host"),
         (f"https://{RANDOM}:x-oauth-basic@host/repo", [], "https://#:#@host/repo"),
-        (f"db_password={WORD}", ["password"], "db_#=#"),
-        (f"Authorization: Bearer {WORD}", ["Authorization"], "#: Bearer #"),
+        (f"db2x_password={WORD}", ["x_password="], "db2##"),
+        (f"Authorization: Bearer {WORD}", ["Authorization:"], "# Bearer #"),
         (f"{TOKENS[0]}password: {WORD}", [], "#: #"),
         (f"token=abc,password: {WORD}", [], "token=# #"),
         (f"password: {WORD},X-Api-Key: {WORD}", [], "password: # #"),
@@ -391,7 +439,7 @@ def test_a_key_that_names_something_is_no_secret(name, value):
             [],
             "Authorization: Basic # Basic #",
         ),
-        ("abcdefgh-ijklmnop", ["abcdefgh-ij", "gh-ijklmnop"], "#"),
+        ("abcdefg1-ijklmno2", ["abcdefg1-ij", "g1-ijklmno2"], "#"),
     ],
 )
 def test_no_rule_blinds_another(text, known, expected):
@@ -456,5 +504,6 @@ def test_redacting_twice_changes_nothing_more(text):
 
 @given(texts)
 def test_a_text_is_redacted_as_its_lines_would_be(text):
-    assert clean(text) == "\n".join(map(clean, text.split("\n")))
+    redactor = Redactor()
+    assert clean(text) == "\n".join(map(redactor.clean, text.split("\n")))
     assert TOKENS[0] not in clean(text)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from engine import Result, render
+from engine import Result, render, run
 from engine.redaction.stream import StreamRedactor
 
 YAML = ["- name: DB_HOST", "  value: db", "- name: DB_PASSWORD", "  value: {}", "- name: PORT"]
@@ -11,6 +11,14 @@ ASIDE = ["- name: DB_PASSWORD # rotated", "  # see the wiki", "  value: {}"]
 BLOCK = ["- name: DB_PASSWORD", "  value: |", "    {}", "- name: MODE", "  value: |", "    fast"]
 TYPED = ['"Name": "/app/db/password",', '"Type": "SecureString",', '"Value": "{}",']
 KEYED = ['"ParameterKey": "DbPassword",', '"ParameterValue": "{}"']
+TERRAFORM = ['"dsn": {{', '  "sensitive": true,', '  "type": "string",', '  "value": "{}"', "}},"]
+TERRAFORM += ['"zone": {{', '  "sensitive": false,', '  "value": "north"', "}}"]
+NESTED = ['"a": {{', '  "sensitive": true, ', '  "value": [', '    "{}"', "  ]", "}}", '"b": "c"']
+UNDER = ['"db_password": {{', '  "type": "string", ', '  "value": "{}"', "}},", '"value": "b"']
+PLIST = ["<key>Password</key>", "<string>{}</string>", "<key>User</key>", "<string>me</string>"]
+DUMP = ['  ["password"]=>', '  string(9) "{}"', '  ["user"]=>', '  string(2) "me"']
+BELOW = ["password:", '  "{}"', "user:", "  me"]
+DOCUMENTS = [YAML, JSON, ASIDE, BLOCK, TYPED, KEYED, TERRAFORM, NESTED, UNDER, PLIST, DUMP, BELOW]
 
 
 def streamed(text, size):
@@ -20,9 +28,7 @@ def streamed(text, size):
 
 
 @pytest.mark.parametrize("around", ["{}", "{}\r", "+    {}", "k8s/app.yaml:{n}:  {}"], ids=ascii)
-@pytest.mark.parametrize(
-    "document", [YAML, JSON, ASIDE, BLOCK, TYPED, KEYED], ids=lambda each: each[1]
-)
+@pytest.mark.parametrize("document", DOCUMENTS, ids=lambda each: each[1])
 def test_a_value_goes_if_the_line_above_names_a_secret(document, around):
     def lines(value):
         return [around.format(line.format(value), n=n) for n, line in enumerate(document, 12)]
@@ -31,6 +37,23 @@ def test_a_value_goes_if_the_line_above_names_a_secret(document, around):
     assert json.loads(render(Result(data=given)))["Data"] == hidden
     for size in (1, 4096):
         assert streamed("\n".join(given), size) == "\n".join(hidden)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- value: {}\n  name: DB_PASSWORD\n- value: fast\n  name: MODE\n- value: last\n",
+        '{{\n  "value": "{}",\n  "name": "API_TOKEN"\n}}',
+        "passwords:\n- {}\nusers:\n- ann2000bob",
+        "api_keys:\n  - {}\n  - none",
+        "password:\n  {}\nuser: me",
+        "^1a2b3c4 (Ann 2025-01-02 1) password: |\n^1a2b3c4 (Ann 2025-01-02 2)   {}",
+    ],
+)
+def test_a_value_above_its_name_or_in_a_list_below_it(text):
+    given, hidden = text.format("hunter" + "2hunter"), text.format("[REDACTED]")
+    assert [streamed(given, size) for size in (1, 4096)] == [hidden] * 2
+    assert run("lines", "printf", "%s", given).data["Items"] == hidden.splitlines()
 
 
 def test_a_diff_shows_neither_the_old_value_nor_the_new():
@@ -57,6 +80,11 @@ def test_a_doubtful_name_beside_a_value_does_not_outrank_a_secrets_key_above_it(
         "- name: DB_PASSWORD\n- name: MODE\n  value: fast",
         "- name: TOKEN_FILE\n  value: /run/token",
         "hostname: secret\nvalue: 12",
+        "- name: MODE\n  value: fast\n- name: DB_PASSWORD",
+        "password:\n  type: string\n  description: The one to log in with",
+        "secrets:\n  - db_password",
+        "password: [\n  'required',\n  Validators.min,\n]",
+        '"jsonwebtoken": {\n  "integrity": "sha512-a1B2c3D4e5F6g7H8i9J0=="\n}',
     ],
 )
 def test_other_values_stay(text):

@@ -1,0 +1,103 @@
+"""The CPU time of `exec`, with keeping on, for 10 MB of each kind of line, against ordinary lines.
+
+Name some kinds to measure only those. Exits 1 if one takes more than five times as long.
+"""
+
+import base64
+import hashlib
+import json
+import sys
+import tempfile
+from contextlib import chdir
+
+from tests.benchmarks.measuring import ENVIRONMENT, WORKBENCH, Command, compare, report
+
+SIZE = 10_000_000
+MOST = 5
+
+
+def scrambled(number, length=20):
+    digest = hashlib.sha512(str(number).encode()).digest()
+    return base64.b64encode(digest, b"xZ").decode()[:length]
+
+
+def word(number):
+    """One of some 290,000 that can be spoken."""
+    syllables = [first + last for first in "bdfgklmnprt" for last in "aeiouy"]
+    return "".join(syllables[number // 66**place % 66] for place in range(3))
+
+
+def ordinary(n):
+    level = "error" if n % 1000 == 1 else "warning" if n % 10 == 0 else "note"
+    place = f"src/module_{n % 97}/file_{n % 1009}.c:{n % 9973}"
+    return f"{place}: {level}: compiled in {n % 89} ms with two includes\n"
+
+
+def mention(n):
+    return [
+        f"src/{word(n)}.py:{n}:        token = self.next_token(key, {word(n + 1)})\n",
+        f"INFO refreshed the token of {word(n)}, cache key=user:{n} tokens={n % 4096}\n",
+        f"WARN {word(n)}: cannot refresh access token: connection refused\n",
+        f"tests/test_{word(n)}.py::test_api_key_and_password[{n}] PASSED\n",
+    ][n % 4]
+
+
+def secret(n):
+    return [
+        f"INFO {word(n)} connects with DB_PASSWORD={scrambled(n)} to port {n % 9973}\n",
+        f"INFO {word(n)} opens postgres://app:{scrambled(n)}@db.example.invalid/shop\n",
+        f"INFO {word(n)} sends Authorization: Bearer {scrambled(n, 32)} upstream\n",
+        f"INFO {word(n)} pushes to the remote with gh" + f"p_{scrambled(n, 36)}\n",
+    ][n % 4]
+
+
+def event(n, **fields):
+    return json.dumps({"id": scrambled(n, 8), "path": f"/{word(n)}/{n}", **fields}) + "\n"
+
+
+def manifest(n):
+    return (
+        f"      - name: {word(n)}\n        image: example.invalid/{word(n)}:1.{n}\n        env:\n"
+        f"        - name: DB_PASSWORD\n          value: {scrambled(n)}\n"
+    )
+
+
+def minified(n):
+    return (
+        f'function {word(n)}(e,t){{var n=e.token,r={{key:t,password:e.{word(n + 7)}}};return"a"'
+        f'===n.type?t.get("{word(n + 3)}",r):Object.keys(r).map(function(e){{return e+{n}}})}}'
+    )
+
+
+KINDS = {
+    "JSON with an auth field": lambda n: event(n, auth="ok", ms=n % 89),
+    "JSON with a secret": lambda n: event(n, token=scrambled(n), msg='said "hi"\n'),
+    "tokens and keys mentioned": mention,
+    "a secret in each line": secret,
+    "manifests with secrets": manifest,
+    "minified JavaScript": minified,
+    "coloured lines": lambda n: f"\x1b[1;32m   Compiling\x1b[0m {word(n)} v1.{n}.0 (crates/x)\n",
+    "distinct errors": lambda n: f"src/{word(n)}.c:{n}: error: no member {word(n * 7)} in it\n",
+}
+
+
+def command(line):
+    with open(name := f"{id(line)}.txt", "w") as file:
+        number = size = 0
+        while size < SIZE:
+            size += file.write(line(number := number + 1))
+    return Command([WORKBENCH, "exec", "--", "sh", "-c", f"cat {name}; exit 1"], status=1)
+
+
+def main(names):
+    baseline, met = command(ordinary), []
+    for name in [name for name in KINDS if not names or any(each in name for each in names)]:
+        times = compare(command(KINDS[name]), baseline, pairs=3)
+        met.append(report(name, times.ratio, most=MOST, detail=str(times)))
+    return not all(met)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary, chdir(temporary):
+        ENVIRONMENT["WORKBENCH_HOME"] = temporary
+        sys.exit(main(sys.argv[1:]))
