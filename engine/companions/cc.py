@@ -78,6 +78,7 @@ class Cc(Diagnostics):
         r": warning: "
     )
     success_codes = (0, 1, 2)
+    is_incremental = True
     long_records = "shorten"  # a link command, or the name of a template
 
     def __init__(self, max_codes: int = 15) -> None:

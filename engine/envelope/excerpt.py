@@ -58,13 +58,15 @@ def find_excerpts(
 ) -> Iterator[tuple[Path, OutputExcerpt]]:
     """By the path of their `Items`. `orders` holds each preview's positions, best first."""
     if isinstance(value, dict):
-        if _is_excerpt(value):
+        if is_excerpt(value):
             yield (*path, "Items"), OutputExcerpt(value, orders.get((*path, "Items")))
         for key, member in value.items():
             yield from find_excerpts(member, (*path, key), orders)
 
 
-def _is_excerpt(holder: dict[str, Any]) -> bool:
+def is_excerpt(holder: Any) -> bool:
+    if not isinstance(holder, dict):
+        return False
     items, counts = holder.get("Items"), [holder.get(key) for key in COUNT_KEYS]
     if not isinstance(items, list) or not any(type(count) is int for count in counts):
         return False

@@ -8,6 +8,8 @@ from engine.result.errors import InvalidRequest
 from engine.result.limits import STORED_MAX_ITEMS
 from engine.result.result import Result
 
+ANSWER = "answer"
+
 
 class PlainText(Format):
     name = "text"
@@ -33,8 +35,16 @@ class PlainText(Format):
         return stored.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
+class AnswerText(PlainText):
+    """The answer is made from a recording, in `engine.answer`. A bare Result is written as text."""
+
+    name = ANSWER
+    budget = Format.budget._replace(default=8192)
+    summary_characters = 480  # the totals of several tools
+
+
 FORMATS: dict[str, Format] = {
-    each.name: each for each in (Quiet(), Pump(), Agentout(), PlainText())
+    each.name: each for each in (Quiet(), Pump(), Agentout(), PlainText(), AnswerText())
 }
 DEFAULT_FORMAT = "quiet"
 

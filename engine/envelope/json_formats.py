@@ -19,10 +19,10 @@ from engine.envelope.layout import (
     shorter_forms,
     worthwhile,
 )
-from engine.envelope.sanitize import SMALLEST_BUDGET, SanitizedPreview, SanitizedResult
+from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, compact_json
-from engine.result.limits import Limit
+from engine.result.limits import SMALLEST_BUDGET, Limit
 from engine.result.preview import PreviewList
 from engine.result.result import Result, Step, ordered_reasons
 from engine.version import __version__

@@ -17,10 +17,11 @@ from typing import Any, NamedTuple
 
 from engine.envelope.contents import Contents, Cut, ListCount, Path, Recall, TaskContents
 from engine.envelope.layout import Format, Kept, Layout, Portions, Version
-from engine.envelope.sanitize import SMALLEST_BUDGET, SanitizedResult
+from engine.envelope.sanitize import SanitizedResult
 from engine.result import codes
 from engine.result.clipping import clip, compact_json, json_bytes
 from engine.result.errors import InvalidRequest
+from engine.result.limits import SMALLEST_BUDGET
 from engine.result.result import Result, ordered_reasons
 
 _STDERR_BYTES = (256, 128, 64)
@@ -96,9 +97,11 @@ _MOST_OMITTED = 3
 class Envelope:
     """A result within one budget. What only the app and reports need is worked out when they ask.
 
-    `text` is the bytes to send. `document` is the JSON value, or in text the list of lines, and
-    then `line_paths` holds the part of the result that each line shows.
+    `text` is the bytes to send, and `printed` adds the last newline. `document` is the JSON value,
+    or in text the list of lines, and then `line_paths` holds the part that each line shows.
     """
+
+    is_whole_output = False
 
     def __init__(self, ladder: "Ladder", budget: int) -> None:
         self.format, self.budget = ladder.format.name, budget
@@ -112,6 +115,7 @@ class Envelope:
         self.contents = ladder.contents(rung, ladder.result.data_with(lists))
         self.document, self.line_paths = ladder.layout.write(self.contents, rung.kept)
         self.text = ladder.format.encode(self.document)
+        self.printed = self.text + b"\n"
 
     @cached_property
     def cuts(self) -> list[Cut]:
@@ -126,7 +130,7 @@ class Envelope:
     @property
     def can_grow(self) -> bool:
         """Whether some larger budget shows more."""
-        return self._rung != self._ladder.largest
+        return self._ladder.can_grow(self._rung)
 
 
 class Ladder:
@@ -161,8 +165,13 @@ class Ladder:
         return self.first_that_fits(self.format.budget.highest)
 
     def fit(self, budget: int | None = None) -> Envelope:
-        budget = self.format.budget.default if budget is None else check_budget(self.format, budget)
-        return Envelope(self, budget)
+        return Envelope(self, self.checked(budget))
+
+    def checked(self, budget: int | None) -> int:
+        return self.format.budget.default if budget is None else check_budget(self.format, budget)
+
+    def can_grow(self, rung: Rung) -> bool:
+        return rung != self.largest
 
     def naming(self, run_id: str) -> "Ladder":
         """The same ladder, with envelopes that name a kept run. What it has measured is shared."""
@@ -175,7 +184,7 @@ class Ladder:
         """The smallest legal budget, then each one at which the envelope changes, rising."""
         ceiling = self.format.budget.highest
         found = []
-        for size, _ in self._rungs(ceiling):
+        for size, _ in self.rungs(ceiling):
             if size <= SMALLEST_BUDGET:
                 break
             if size <= ceiling:
@@ -184,9 +193,9 @@ class Ladder:
         return [SMALLEST_BUDGET, *reversed(found)]
 
     def first_that_fits(self, budget: int) -> Rung:
-        return next(rung for size, rung in self._rungs(budget) if size <= budget)
+        return next(rung for size, rung in self.rungs(budget) if size <= budget)
 
-    def _rungs(self, budget: int) -> Iterator[tuple[int, Rung]]:
+    def rungs(self, budget: int) -> Iterator[tuple[int, Rung]]:
         """Each rung with its size, passing over the first ones, whose data alone is too large."""
         layout = self.layout
         for kept, list_bytes in self._trimming.steps(budget - layout.least_bytes):

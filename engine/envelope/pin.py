@@ -37,6 +37,10 @@ class Pin(NamedTuple):
     def ladder(
         self, result: Result, run_id: str | None = None, notices: Sequence[str] = ()
     ) -> Ladder:
+        """The envelopes of `result`, or those of the answer that it carries, at any budget."""
+        if (answer := result.provenance.answer) and answer.serves(self.format):
+            ladder: Ladder = answer.ladder(self, notices)
+            return ladder
         return Ladder(result, FORMATS[self.format], self.namespace, run_id, notices)
 
     def fit(

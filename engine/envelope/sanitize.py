@@ -16,17 +16,16 @@ from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
 from engine.result.data import distinct_key, plain_data
-from engine.result.limits import Limit
+from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET, Limit
 from engine.result.preview import PreviewList
 from engine.result.result import Result, Step, for_the_engine, ordered_reasons, output_bytes
 
-SMALLEST_BUDGET = 1024
 LIST_LENGTH = 1000
 
 
 class FormatRules:
     name: str
-    budget = Limit("budget", 4096, SMALLEST_BUDGET, 65_536)
+    budget = Limit("budget", 4096, SMALLEST_BUDGET, LARGEST_BUDGET)
     string_characters = 2048
     shortenable_characters: int | None = None  # if more, in text that a preview lets the budget cut
     summary_characters = 160
@@ -227,7 +226,7 @@ class Sanitizer:
 
 
 MOST_ISSUES = 3
-_NOTICE_BYTES = 300
+_NOTICE_BYTES = 500
 _TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata
 
 

@@ -13,7 +13,7 @@ from engine.envelope.advice import reason_in_words
 from engine.envelope.contents import Contents, Path, Recall, TaskContents, dotted
 from engine.envelope.excerpt import COUNT_KEYS
 from engine.envelope.layout import Kept, Layout, Portions, Written
-from engine.envelope.sanitize import SanitizedResult
+from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
 from engine.envelope.text_lines import (
     is_own_line,
     line_bytes,
@@ -36,6 +36,8 @@ class TextLayout(Layout):
         self._excerpt: ExcerptListing | None = None  # the one that the first line describes
         indexes = {each.path: index for index, each in enumerate(result.previews)}
         for part in DataWriter(result).parts():
+            if isinstance(part, Listing) and part.path in indexes:
+                part = self.restyled(part, result.previews[indexes[part.path]])
             if isinstance(part, ExcerptListing) and not part.name:
                 self._excerpt = part
             if not isinstance(part, Listing):
@@ -57,6 +59,10 @@ class TextLayout(Layout):
             cut_fields or result.error
         )
         self._first_steps: dict[str, Kept | None] = {}
+
+    def restyled(self, listing: Listing, preview: SanitizedPreview) -> Listing:
+        """For a subclass that writes some previews in a way of its own."""
+        return listing
 
     def frame_bytes(self, contents: Contents, kept: Kept) -> int:
         lines = [line for part in self._frame(contents, kept) for line, _ in part]
@@ -117,7 +123,7 @@ class TextLayout(Layout):
             extent = excerpt.extent(next(counts, len(excerpt.items)))
         shortened = any(each.shortened[kept[index]] for index, each in self.portions.items())
         frame = FrameWriter(contents, is_shown)
-        return frame.opening(extent), frame.closing(self._reasons_said(contents), shortened)
+        return frame.opening(extent), frame.closing(self.reasons_said(contents), shortened)
 
     def _steps_that_show(self, text: str) -> Kept | None:
         """The step from which each preview shows `text`. None if a line outside them does."""
@@ -131,7 +137,7 @@ class TextLayout(Layout):
             self._first_steps[text] = None if quotes(self._fixed_text, text) else found
         return self._first_steps[text]
 
-    def _reasons_said(self, contents: Contents) -> set[str]:
+    def reasons_said(self, contents: Contents) -> set[str]:
         """Those that need no sentence, since a heading, a gap or an ellipsis shows them."""
         result, said = self._result, set()
         if not contents.details_cut or contents.data_dropped:

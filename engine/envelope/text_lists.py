@@ -38,7 +38,7 @@ class _SplitItem(NamedTuple):
 
 
 class ItemWriter:
-    def __init__(self, items: list[Any], path: Path, lost: Lost) -> None:
+    def __init__(self, items: list[Any], path: Path, lost: Lost, in_columns: bool = True) -> None:
         self._items, self._path, self._lost = items, path, lost
         self._split = [_split(item) if isinstance(item, dict) else None for item in items]
         objects = [each for each in self._split if each]
@@ -55,7 +55,8 @@ class ItemWriter:
         alike = len(objects) == len(items) and len({bool(each.lead) for each in objects}) == 1
         dense = 3 * len(cells) >= len(keys) * len(items)
         # Tests stand far from the heading, with their details between them.
-        self._columns = keys if alike and dense and not any("Test" in i for i in items) else []
+        in_columns = in_columns and alike and dense and not any("Test" in i for i in items)
+        self._columns = keys if in_columns else []
         leads = ["…"] * bool(self._columns and objects[0].lead)
         self.heading = SEPARATOR.join([*leads, *map(dotted, self._columns)])
 
@@ -203,7 +204,7 @@ class Listing:
             yield from ((line, (*self.path, index)) for line in version.lines)
 
     def whole(self, position: int) -> Version:
-        lines = [*self._item_lines(position), *self._remarks(position)]
+        lines = [*self.item_lines(position), *self._remarks(position)]
         return Version(sum(map(line_bytes, lines)), self.items[position], lines)
 
     @cached_property
@@ -226,7 +227,7 @@ class Listing:
                 shorter.append(Version(sum(map(line_bytes, written)), whole.item, written, cut))
         return worthwhile(shorter, whole)
 
-    def _item_lines(self, position: int) -> list[str]:
+    def item_lines(self, position: int) -> list[str]:
         raise NotImplementedError
 
     def _remarks(self, position: int) -> list[str]:
@@ -280,7 +281,7 @@ class ItemListing(Listing):
             words.append("cut by the item limit")
         return ", ".join(words)
 
-    def _item_lines(self, position: int) -> list[str]:
+    def item_lines(self, position: int) -> list[str]:
         return self._writer.lines(position)
 
 
@@ -289,10 +290,10 @@ class ExcerptListing(Listing):
 
     def __init__(self, items: list[Any], path: Path, name: str, excerpt: OutputExcerpt) -> None:
         super().__init__(items, path, name)
-        self._excerpt = excerpt
+        self.excerpt = excerpt
 
     def extent(self, count: int) -> str:
-        excerpt = self._excerpt
+        excerpt = self.excerpt
         lines = plural(excerpt.length, "line")
         if not excerpt.exact:
             return f"{lines} seen, total unknown, {count:,} shown."
@@ -302,21 +303,26 @@ class ExcerptListing(Listing):
         return own_line(f"{self.name}: {self.extent(count)}") if self.name else None
 
     def between(self) -> Sequence[int]:
-        sizes = [_gap_bytes(1, self._excerpt.length + 1)]
-        for number, gap in self._excerpt.splits:
+        sizes = [_gap_bytes(1, self.excerpt.length + 1)]
+        for number, gap in self.excerpt.splits:
             parts = _gap_bytes(gap.start, number) + _gap_bytes(number + 1, gap.stop)
             sizes.append(sizes[-1] + parts - _gap_bytes(gap.start, gap.stop))
         return sizes
 
     def lines(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
         versions = list(shown.values())
-        for index, gap in enumerate(self._excerpt.gaps(each.item["Line"] for each in versions)):
-            if gap:
-                yield _gap_line(gap.start, gap.stop), self.path
+        gaps = self.gap_lines([each.item["Line"] for each in versions])
+        for index in range(len(versions) + 1):
+            if index in gaps:
+                yield gaps[index], self.path
             if index < len(versions):
                 yield from ((line, (*self.path, index)) for line in versions[index].lines)
 
-    def _item_lines(self, position: int) -> list[str]:
+    def gap_lines(self, numbers: Sequence[int]) -> dict[int, str]:
+        """By the index, among `numbers`, of the line that each stands above."""
+        return {at: gap_line(gap) for at, gap in enumerate(self.excerpt.gaps(numbers)) if gap}
+
+    def item_lines(self, position: int) -> list[str]:
         return [outside_line(line) for line in split_lines(self.items[position]["Text"])]
 
     def _remarks(self, position: int) -> list[str]:
@@ -324,14 +330,13 @@ class ExcerptListing(Listing):
         return [own_line(f"{alike:,} lines like that in all")] if alike > 1 else []
 
 
-def _gap_line(start: int, stop: int) -> str:
-    return own_line(
-        f"line {start} left out" if stop == start + 1 else f"lines {start}-{stop - 1} left out"
-    )
+def gap_line(gap: range) -> str:
+    lines = f"line {gap[0]}" if len(gap) == 1 else f"lines {gap[0]}-{gap[-1]}"
+    return own_line(f"{lines} left out")
 
 
 def _gap_bytes(start: int, stop: int) -> int:
-    return line_bytes(_gap_line(start, stop)) if start < stop else 0
+    return line_bytes(gap_line(range(start, stop))) if start < stop else 0
 
 
 def _is_error(item: Any) -> bool:

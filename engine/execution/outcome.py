@@ -126,7 +126,18 @@ def hook_failure(fault: Fault) -> Failure:
     return Failure(codes.PARSER_FAILED, fault.sentence, None, codes.UNRECOGNIZED_FORMAT, fault)
 
 
-def interruption(ending: Ending) -> Failure | None:
+def ending_failure(ending: Ending) -> Failure | None:
+    """Why a command did not run to its end, if it did not."""
+    return _start_failure(ending) or _interruption(ending)
+
+
+def _start_failure(ending: Ending) -> Failure | None:
+    statuses = {How.NO_PROGRAM: codes.STATUS_NO_PROGRAM, How.IO_ERROR: codes.STATUS_CANNOT_START}
+    status = statuses.get(ending.how)
+    return Failure(codes.START_FAILED, ending.message, status) if status else None
+
+
+def _interruption(ending: Ending) -> Failure | None:
     if ending.how is How.CANCELLED:
         status = codes.STATUS_SIGNAL_BASE + (ending.signal or signal.SIGINT)
         message = ending.message or "The run was stopped before its end."
@@ -218,13 +229,11 @@ def _failures(
     fault, options = reducer.fault, invocation.options
     if fault and fault.unsupported:
         yield hook_failure(fault)
-    if ending.how is How.NO_PROGRAM:
-        yield Failure(codes.START_FAILED, ending.message, codes.STATUS_NO_PROGRAM)
-    if ending.how is How.IO_ERROR:
-        yield Failure(codes.START_FAILED, ending.message, codes.STATUS_CANNOT_START)
+    if never_began := _start_failure(ending):
+        yield never_began
     if fault and fault.interrupted and ending.how is not How.CANCELLED:
         yield hook_failure(fault)
-    if stopped := interruption(ending):
+    if stopped := _interruption(ending):
         yield stopped
     if received.over_capture_limit:
         message = (

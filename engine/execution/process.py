@@ -1,68 +1,332 @@
-"""Starts a native command in a session of its own, and yields its output.
+"""Starts a native command, and yields its output as events.
 
-Invariant: both streams are drained together, and however the generator or this process ends, so
-has the command.
+There is one loop, and two ways to hold the command:
+
+    supervised   `run`, the app   a session of its own, no stdin, no colour; nothing outlives it
+    attached     `exec`           the caller's stdin, environment and process group, as from a shell
+
+Invariants: both streams are drained together. A supervised command has ended once it is closed,
+however this process ends. An attached one gets each signal once, and its background children live
+on unless the run was stopped.
 """
 
+import errno
 import os
+import re
+import selectors
 import signal
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, NamedTuple
 
 from engine.execution import watchdog
-from engine.execution.command import Command, could_not_start, require_command
-from engine.execution.environment import NO_TERMINAL
-from engine.execution.events import Ending, Event, How, Launch
-from engine.execution.process_tree import MARK_VARIABLE, ProcessTree
+from engine.execution.events import READ_SIZE, STDERR, STDOUT, Chunk, Ending, Event, How, Launch
+from engine.execution.process_tree import MARK_VARIABLE, GroupWitness, ProcessTree
+from engine.result import codes
+from engine.result.errors import InvalidRequest
 
-_LOOK_UP_EVERY = 0.05  # seconds between looks at the deadline while the command is silent
+_NO_TERMINAL = {
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "TERM": "dumb",
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
+_DESCRIPTORS = {STDOUT: 1, STDERR: 2}
+_LAST_READS = 32  # more than a pipe holds, and a bound in case a writer goes on
 # Reads a process group's id, then kills the group when its input ends.
 _GUARD = 'read group && { read _; kill -s KILL -- "-$group"; }'
 
+# In seconds:
+_LOOK_UP_EVERY = 0.02  # a signal must be answered within 0.15
+_AFTER_EXIT = 1.0  # for a background child that holds the output open to finish
+_LAST_WORDS = 0.03  # for the command to answer a signal before we do
+_AFTER_INTERRUPT = 2.0  # for the command to say where it was when the deadline passed
+_CLEAN_UP = 5.0  # for the command to end after a signal, once we have answered
+
+
+class Attachment(NamedTuple):
+    """How a command is attached to our caller."""
+
+    on_tick: Callable[[], None] = lambda: None  # called many times a second while it runs
+    one_pipe: bool = False  # stderr joins stdout, so that their order is exact
+    own_stderr: bool = False  # it writes to our stderr itself, and we do not see that
+    passes_through: bool = False  # its bytes also go to our own stdout and stderr
+
 
 def process_events(launch: Launch) -> Iterator[Event]:
-    require_command(launch)
-    if stop := watchdog.early_ending(launch.deadline):
-        yield stop
-        return
-    mark = os.urandom(8).hex()
-    # A run inside a run keeps the outer mark, so that the outer deadline finds it too.
-    marks = f"{os.environ.get(MARK_VARIABLE, '')} {mark}".lstrip()
-    env = {**NO_TERMINAL, **launch.env, MARK_VARIABLE: marks}
-    with _guard() as guard_group:
-        try:
-            # A new session has no terminal to open, and is a process group that can be ended.
-            command = Command(
-                launch.argv, launch, env, stdin=subprocess.DEVNULL, start_new_session=True
-            )
-        except (OSError, ValueError) as error:
-            yield could_not_start(launch, error)
+    """The events of a supervised command. Raises InvalidRequest if there is nothing to start."""
+    with closing(Command(launch)) as command:
+        yield from command.events()
+
+
+class Command:
+    """Read `events` once, then `close` it. With no `attachment`, it is supervised."""
+
+    def __init__(self, launch: Launch, attachment: Attachment | None = None) -> None:
+        self.lost_its_reader = False  # what read the bytes that it passes through has gone
+        self.exit_code_after_signal: int | None = None  # if it ended by itself, once we answered
+        self._launch, self._attachment = launch, attachment
+        self._resources = ExitStack()
+        self._selector = self._resources.enter_context(selectors.DefaultSelector())
+        self._pipes: dict[str, int] = {}  # those that are still open, by stream
+        self._process: subprocess.Popen[bytes] | None = None
+        self._witness: GroupWitness | None = None
+        self._ending: Ending | None = None
+        self._signals_seen = 0
+
+    @property
+    def exit_code(self) -> int | None:
+        """As a shell reports it. None while it runs, and if it never started."""
+        status = self._process.poll() if self._process else None
+        if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+            return None  # the host program has exit codes thrown away, and Popen then says 0
+        return codes.STATUS_SIGNAL_BASE - status if status and status < 0 else status
+
+    @property
+    def died_of(self) -> int | None:
+        """The signal that ended it, if the run was not stopped."""
+        if self._process and self._ending and self._ending.how is How.EXITED:
+            return -self._process.returncode if self._process.returncode < 0 else None
+        return None
+
+    def events(self) -> Iterator[Event]:
+        launch = self._launch
+        if not launch.argv:
+            raise InvalidRequest("There is no command to run. Put it after --, as in: -- make test")
+        if stop := watchdog.early_ending(launch.deadline):
+            yield stop
             return
-        guard_group(command.process.pid)
-        with closing(command):
-            tree = ProcessTree(command.process.pid, command.open_pipes, mark)
-            yield from _events(command, tree, launch.deadline)
+        try:
+            self._start()
+        except (OSError, ValueError) as error:
+            yield _could_not_start(launch, error)
+            return
+        exited_at = None
+        while not self._is_over and not (stop := watchdog.early_ending(launch.deadline)):
+            yield from self._read(_LOOK_UP_EVERY)
+            if self._attachment:
+                self._attachment.on_tick()
+                if self.exit_code is not None:
+                    exited_at = exited_at or time.monotonic()
+                    if time.monotonic() > exited_at + _AFTER_EXIT:
+                        break
+        # The code and the time are read before any signal of ours can be their cause.
+        self._ending = self._now(stop or watchdog.early_ending(float("inf")) or Ending(How.EXITED))
+        yield from self._leave(self._ending) if self._attachment else self._supervise(self._ending)
+        yield self._ending
 
+    def close(self) -> None:
+        """This can take seconds after a signal, so an answer should be delivered first."""
+        if self._process and self._attachment and watchdog.cancelled_by():
+            self._wait_for_its_clean_up()
+            self.exit_code_after_signal = self.exit_code
+        if self._process and (self._pipes or self._process.poll() is None):
+            self._end_tree()
+        for stream in list(self._pipes):
+            self._close_pipe(stream)
+        self._resources.close()
 
-def _events(command: Command, tree: ProcessTree, deadline: float) -> Iterator[Event]:
-    stop = None
-    try:
-        while not command.is_over and not stop:
-            yield from command.read(_LOOK_UP_EVERY)
-            stop = None if command.is_over else watchdog.early_ending(deadline)
-    finally:
-        # Read before any signal of ours can be the cause.
-        exit_code, at_ms, is_over = command.exit_code, command.elapsed_ms, command.is_over
-        left_children = is_over and tree.has_leftovers(supervised=watchdog.is_watching())
-        if not is_over or not tree.group_is_empty():
-            tree.end(reap=command.process.poll)
-            # Not for ever: we may have no right to kill it, as under sudo.
+    def _start(self) -> None:
+        launch, attachment = self._launch, self._attachment
+        cwd, stdin, mark = launch.options.cwd, launch.options.stdin, None
+        options: dict[str, Any]
+        if attachment:
+            # The caller's descriptors stay open for it, as `diff <(a) <(b)` needs.
+            changes, options = launch.env, {"close_fds": False}
+        else:
+            mark = os.urandom(8).hex()
+            # A run inside a run keeps the outer mark, so that the outer deadline finds it too.
+            marks = f"{os.environ.get(MARK_VARIABLE, '')} {mark}".lstrip()
+            changes = {**_NO_TERMINAL, **launch.env, MARK_VARIABLE: marks}
+            # A new session has no terminal to open, and is a process group that can be ended.
+            options = {"stdin": subprocess.DEVNULL, "start_new_session": True}
+            guard_group = self._resources.enter_context(_guard())
+        with ExitStack() as its_ends:
+            # Registered before the command starts, so that epoll knows which was written first.
+            for stream in self._streams_to_read():
+                self._pipes[stream], options[stream] = os.pipe()
+                its_ends.callback(os.close, options[stream])
+                self._selector.register(self._pipes[stream], selectors.EVENT_READ, stream)
+            if attachment and attachment.one_pipe:
+                options[STDERR] = subprocess.STDOUT
+            if stdin is not None:
+                options["stdin"] = 0 if stdin == "-" else its_ends.enter_context(open(stdin, "rb"))
+            argv, environment = launch.argv, _environment(changes, cwd)
+            if launch.launcher and _can_start(argv[0], environment, cwd):
+                argv = (*launch.launcher, *argv)
+            self._process = _popen(argv, cwd=cwd, env=environment, **options)
+        self._started = time.monotonic()
+        self._tree = ProcessTree(self._process.pid, self._pipes.values(), mark)
+        if attachment:
+            self._witness = self._resources.enter_context(closing(GroupWitness()))
+        else:
+            guard_group(self._process.pid)
+
+    def _streams_to_read(self) -> tuple[str, ...]:
+        how = self._attachment
+        return (STDOUT,) if how and (how.one_pipe or how.own_stderr) else (STDOUT, STDERR)
+
+    @property
+    def _is_over(self) -> bool:
+        """Whether it has exited, and nothing holds its output open."""
+        return not self._pipes and self._process is not None and self._process.poll() is not None
+
+    def _now(self, ending: Ending) -> Ending:
+        return ending._replace(exit_code=self.exit_code, at_ms=self._elapsed_ms())
+
+    def _elapsed_ms(self) -> int:
+        return int((time.monotonic() - self._started) * 1000)
+
+    def _supervise(self, ending: Ending) -> Iterator[Chunk]:
+        """End whatever still runs."""
+        is_over = self._is_over
+        if is_over:  # a signal that came after its end stopped nothing
+            has_leftovers = self._tree.has_leftovers(supervised=watchdog.is_watching())
+            self._ending = ending._replace(how=How.EXITED, signal=None, left_children=has_leftovers)
+        if not is_over or not self._tree.group_is_empty():
+            self._end_tree()
+        yield from self._read_the_rest()
+
+    def _leave(self, ending: Ending) -> Iterator[Chunk]:
+        """Do what a terminal would: pass a signal on, interrupt at the deadline, or let it be."""
+        if ending.signal:
+            self._pass_signals_on()
+            yield from self._read_for(_LAST_WORDS)
+            self._ending = self._now(ending)
+        elif ending.exit_code is None:
+            self._tree.send(signal.SIGINT)
+            yield from self._read_for(_AFTER_INTERRUPT)
+            self._end_tree()
+            yield from self._read_the_rest()
+        else:
+            yield from self._read_the_rest()
+            self._ending = ending._replace(how=How.EXITED, output_held=bool(self._pipes))
+            passes_through = self._attachment and self._attachment.passes_through
+            for stream, pipe in list(self._pipes.items()):
+                _hand_over(pipe, _DESCRIPTORS[stream] if passes_through else subprocess.DEVNULL)
+                self._close_pipe(stream)
+
+    def _pass_signals_on(self) -> None:
+        """One that was sent to our whole group has reached the command already."""
+        assert self._process and self._witness
+        for number in watchdog.signals_received()[self._signals_seen :]:
+            self._signals_seen += 1
+            if not self._witness.was_signalled():
+                self._process.send_signal(number)
+
+    def _wait_for_its_clean_up(self) -> None:
+        give_up = time.monotonic() + _CLEAN_UP
+        while not self._is_over and time.monotonic() < give_up:
+            self._pass_signals_on()
+            self._read(_LOOK_UP_EVERY)  # what it prints now comes after the answer
+            if self.exit_code is not None and self._witness and not self._witness.has_seen_one:
+                return  # its children were never told, so they are not cleaning up
+
+    def _end_tree(self) -> None:
+        assert self._process
+        self._tree.end(reap=self._process.poll)
+        self._process.kill()  # an attached command leads no group, so `end` may have missed it
+        # Not for ever: we may have no right to kill it, as under sudo.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_LOOK_UP_EVERY)
+
+    def _read(self, seconds: float) -> list[Chunk]:
+        """What it has printed. Waits `seconds` for that or, with no pipe open, for its exit."""
+        if not self._pipes and self._process:
             with suppress(subprocess.TimeoutExpired):
-                command.process.wait(_LOOK_UP_EVERY)
-    yield from command.read_the_rest()
-    ending = stop or Ending(How.EXITED)
-    yield ending._replace(exit_code=exit_code, at_ms=at_ms, left_children=left_children)
+                self._process.wait(seconds)
+            return []
+        chunks = []
+        for key, _ in self._selector.select(seconds):
+            if data := os.read(key.fd, READ_SIZE):
+                chunks.append(Chunk(key.data, data, self._elapsed_ms()))
+                if self._attachment and self._attachment.passes_through:
+                    self._pass_through(key.data, data)
+            else:
+                self._close_pipe(key.data)
+        return chunks
+
+    def _pass_through(self, stream: str, data: bytes) -> None:
+        try:
+            write_all(_DESCRIPTORS[stream], data)
+        except OSError:
+            if self.exit_code is None:  # its next write then fails, as it would without us
+                self.lost_its_reader = True
+                self._close_pipe(stream)
+
+    def _read_for(self, seconds: float) -> Iterator[Chunk]:
+        give_up = time.monotonic() + seconds
+        while not self._is_over and time.monotonic() < give_up:
+            yield from self._read(_LOOK_UP_EVERY / 2)
+
+    def _read_the_rest(self) -> Iterator[Chunk]:
+        """What is in the pipes now."""
+        for _ in range(_LAST_READS if self._pipes else 0):
+            yield from self._read(0)
+
+    def _close_pipe(self, stream: str) -> None:
+        self._selector.unregister(pipe := self._pipes.pop(stream))
+        os.close(pipe)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """Unbuffered, so that a failure shows here and not at exit. Raises OSError."""
+    unwritten = memoryview(data)
+    while unwritten:
+        try:
+            unwritten = unwritten[os.write(descriptor, unwritten) :]
+        except BlockingIOError:  # Node.js, for one, leaves its pipes non-blocking
+            with selectors.DefaultSelector() as selector:
+                selector.register(descriptor, selectors.EVENT_WRITE)
+                selector.select()
+
+
+def callers_environment() -> dict[str, str]:
+    """Ours, without the LC_CTYPE that Python sets for itself when it starts in the C locale."""
+    environment = dict(os.environ)
+    if sys.flags.utf8_mode and environment.get("LC_CTYPE") in _COERCED_LOCALES:
+        # Linux keeps the environment as it was when the process began.
+        with suppress(OSError), open("/proc/self/environ", "rb") as file:
+            entries = os.fsdecode(file.read()).split("\0")
+            del environment["LC_CTYPE"]
+            environment.update(e.partition("=")[::2] for e in entries if e.startswith("LC_CTYPE="))
+    return environment
+
+
+def _environment(changes: Mapping[str, str | None], cwd: str | None) -> dict[str, str]:
+    """The caller's, with these changes. None removes a variable."""
+    where = {} if cwd is None else {"PWD": os.path.abspath(cwd)}
+    wanted = {**callers_environment(), **where, **changes}
+    return {name: str(value) for name, value in wanted.items() if value is not None}
+
+
+def _popen(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(argv, **options)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+    # A script with no `#!` line, which a shell would run by itself.
+    return subprocess.Popen(["/bin/sh", "-c", '"$@"', "sh", *argv], **options)
+
+
+def _hand_over(pipe: int, destination: int) -> None:
+    """Leave a reader behind: with none, a child that prints later would die of SIGPIPE."""
+    with suppress(OSError):
+        subprocess.Popen(
+            ["/bin/sh", "-c", "exec 3<&0; command -p cat <&3 &"],
+            stdin=pipe,
+            stdout=destination,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={},
+            start_new_session=True,
+        ).wait()
 
 
 @contextmanager
@@ -84,3 +348,38 @@ def _guard() -> Iterator[Callable[[int], object]]:
                 os.waitpid(shell, 0)
         os.close(reader)
         os.close(writer)
+
+
+def _can_start(program: str, environment: Mapping[str, str], cwd: str | None) -> bool:
+    """One that cannot is tried without its launcher, so that it fails as any other program does."""
+    folders = [""] if os.sep in program else os.get_exec_path(environment)
+    paths = (os.path.join(cwd or "", folder, program) for folder in folders)
+    return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
+
+
+def _could_not_start(launch: Launch, error: OSError | ValueError) -> Ending:
+    program, cwd, stdin = launch.argv[0], launch.options.cwd, launch.options.stdin
+    cause = getattr(error, "strerror", None) or error
+    culprit = getattr(error, "filename", None)
+    if stdin is not None and culprit == stdin:
+        raise InvalidRequest(f"Cannot read the stdin file {stdin}: {cause}.")
+    if cwd is not None and culprit == cwd:
+        message = f"Cannot enter the directory {cwd}: {cause}. Check cwd."
+        return Ending(How.IO_ERROR, message=message)
+    if isinstance(error, FileNotFoundError):
+        advice = _advice(program, cwd)
+        return Ending(How.NO_PROGRAM, message=f"No such program: {program}. {advice}")
+    return Ending(How.IO_ERROR, message=f"Cannot start {program}: {cause}.")
+
+
+def _advice(program: str, cwd: str | None) -> str:
+    if os.sep in program and os.path.isfile(os.path.join(cwd or "", program)):
+        return "The file is there, so check the interpreter on its first line, and its line ends."
+    if program in ("cd", "pushd"):
+        return "No shell runs the command, so choose its folder with --cwd."
+    if program == "export" or re.match(r"[A-Za-z_]\w*=\S*$", program):
+        return "No shell runs the command, so set a variable with --env NAME=VALUE."
+    shell_words = ". source set unset eval exec exit alias ulimit umask command type for while if"
+    if program in shell_words.split() or re.search(r"[\s|&;<>$`(*]|^~", program):
+        return "No shell runs the command. Give each word apart, or use: -- sh -c 'LINE'"
+    return "Install it, or check its name and PATH."

@@ -6,6 +6,7 @@ POSIX offers the process group. Linux's /proc also shows those that left it.
 import os
 import signal
 import stat
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection
@@ -19,6 +20,7 @@ _GRACE = 0.3  # between SIGTERM and SIGKILL
 _KILL_PATIENCE = 1.0
 _LAST_MOMENTS = 0.05  # for a child that ends by itself just after its parent
 _PR_SET_CHILD_SUBREAPER = 36
+_WITNESS = "trap 'exit 1' HUP INT QUIT TERM; read _; exit 0"
 
 
 class _Process(NamedTuple):
@@ -89,6 +91,33 @@ class ProcessTree:
                     if writes and os.readlink(entry.path) in self._pipes:
                         return True
         return False
+
+
+class GroupWitness:
+    """A process in our group, which tells a signal to the group from one that only we were sent."""
+
+    def __init__(self) -> None:
+        self.has_seen_one = False
+        self._shell = self._start()
+
+    def was_signalled(self) -> bool:
+        """Whether the group has been sent a signal since this was last asked."""
+        self.close()  # a pending signal is handled before the end of its input is
+        is_signalled = self._shell is not None and self._shell.returncode != 0
+        self.has_seen_one |= is_signalled
+        self._shell = self._start()
+        return is_signalled
+
+    def close(self) -> None:
+        if self._shell:
+            self._shell.communicate()
+
+    @staticmethod
+    def _start() -> subprocess.Popen[bytes] | None:
+        argv, quiet = ["/bin/sh", "-c", _WITNESS], subprocess.DEVNULL
+        with suppress(OSError):
+            return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={})
+        return None
 
 
 def adopt_orphans() -> None:

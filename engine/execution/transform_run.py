@@ -13,8 +13,8 @@ from engine.execution.outcome import (
     Failure,
     Invocation,
     build_result,
+    ending_failure,
     hook_failure,
-    interruption,
     not_run,
     refusal,
     summarize,
@@ -71,7 +71,7 @@ def _reduce(loaded: Loaded, invocation: Invocation, context: Context) -> Result:
     scope = invocation.scope()
     transform: Transform = instantiate(loaded.cls, invocation, scope)
     received, ending = _read(invocation, context)
-    outcome = interruption(ending) or _apply(transform, invocation, scope, received)
+    outcome = ending_failure(ending) or _apply(transform, invocation, scope, received)
     execution = {"ExitCode": None, "AnalysisComplete": False, "InputBytes": received.stdout_bytes}
     if isinstance(outcome, Failure):
         return build_result(invocation, outcome, execution)

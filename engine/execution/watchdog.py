@@ -28,6 +28,7 @@ class _Signals:
     thread: int | None = None  # the one that `watching` watches
     watch: "Watch | None" = None  # over the code that this thread is running
     cancelled_by: int | None = None
+    received: list[int] = []  # each cancelling signal, the first included
 
 
 _signals = _Signals()
@@ -89,6 +90,10 @@ def cancelled_by() -> int | None:
     return _signals.cancelled_by
 
 
+def signals_received() -> list[int]:
+    return _signals.received
+
+
 def is_watching() -> bool:
     """Whether this process is a supervised child."""
     return _signals.thread is not None
@@ -141,6 +146,7 @@ def cancelling(on_cancel: Callable[[], None] | None = None) -> Iterator[None]:
     """
 
     def cancel(number: int, _: object) -> None:
+        _signals.received.append(number)
         if _signals.cancelled_by is None:
             _signals.cancelled_by = number
             if on_cancel:
@@ -152,7 +158,7 @@ def cancelling(on_cancel: Callable[[], None] | None = None) -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-        _signals.cancelled_by = None
+        _signals.cancelled_by, _signals.received = None, []
 
 
 def heeded_signals() -> list[signal.Signals]:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from engine.authoring.neighbours import programs_own_path
-from engine.execution.environment import callers_environment
+from engine.execution.process import callers_environment
 from engine.execution.watchdog import TICK
 from engine.isolation.channel import MESSAGE, Channel, framed
 from engine.isolation.child import Child, ChildLost

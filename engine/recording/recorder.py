@@ -151,7 +151,7 @@ class Recorder:
             if context.on_output:
                 context.on_output(block)
 
-        return context._replace(source=source, on_output=on_output) if self._kept else context
+        return context._replace(source=source, on_output=on_output)
 
     def conclude(self, result: Result) -> str | None:
         """After `attach`: note the result, hide its secrets, and return the id for the answer."""

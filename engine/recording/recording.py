@@ -57,6 +57,11 @@ class RecordedRun(NamedTuple):
         source = _UnusedRecordings(iter(self.recordings)).output_of
         return execute(self.request, Context(source, self.secrets, observer=observer))
 
+    def with_companion(self, companion: str) -> "RecordedRun":
+        """Read by the user's own choice, whose data no longer gives way to what an agent got."""
+        call = {name: value for name, value in self.call.items() if name != "format"}
+        return self._replace(request=self.request.with_companion(companion), call=call)
+
     def with_options(self, options: Options) -> "RecordedRun":
         return self._replace(request=self.request._replace(options=options))
 

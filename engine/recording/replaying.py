@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from engine.authoring.loading import split_path
 from engine.authoring.names import is_installed, resolve
+from engine.envelope.formats import ANSWER
 from engine.envelope.pin import Pin
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How
 from engine.execution.request import Options, Request
@@ -97,7 +98,11 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
     if os.path.isdir(folder):
         request = request._replace(options=request.options._replace(cwd=folder))
     unkept = words_field(asked, "unkept")
-    run = RecordedRun(request, recordings, call=_call(kept, asked))
+    if kept.through == "exec" and pin.format == "text":  # as format 1 calls the answer
+        pin = pin._replace(format=ANSWER)
+    run = RecordedRun(request, recordings, call=_call(kept, asked) | {"run_id": kept.id})
+    if companion:
+        run = run.with_companion(chosen)
     return Replayable(kept, run, pin, unkept, distrust, is_damaged)
 
 
@@ -118,6 +123,7 @@ def _call(kept: KeptRun, asked: dict[str, Any]) -> dict[str, Any]:
         first = next((kind for kind, _, _ in frames if kind in kinds.STREAM_OF), None)
     return {
         "through": "exec",
+        "format": ANSWER if kept.format == "text" else kept.format,
         "command": list(words_field(asked, "command")),
         "changes_form": first in kinds.UNSHOWN.values(),
     }

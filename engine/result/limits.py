@@ -22,6 +22,8 @@ class Limit(NamedTuple):
         return value
 
 
+SMALLEST_BUDGET, LARGEST_BUDGET = 1024, 65_536
+MOST_FINDINGS = 50_000  # that an answer folds and compares exactly
 MAX_ITEMS = Limit("max-items", 20, 1, 1000)
 # A stored run may have more, since `exec` holds enough short lines to fill its budget.
 STORED_MAX_ITEMS = MAX_ITEMS._replace(highest=16_384)

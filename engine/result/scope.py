@@ -5,7 +5,7 @@
 author's code. It is the engine's only one.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Lock
@@ -24,6 +24,9 @@ class Remarks:
         self.first_unrecognized = ""
         self.notes: dict[str, None] = {}
         self.command_failure: str | None = None
+        # While an answer reads a shape: each finding in brief with its cause, and foreign lines.
+        self.findings: list[tuple[dict[str, Any], Hashable]] | None = None
+        self.other_lines: list[str] | None = None
         # The lines that the debugger asks about, less those that `ignore` has been given.
         self.unsettled: set[str] | None = None
         # Text for people that has not been passed on yet. None while nobody wants it.

@@ -26,8 +26,6 @@ BUILT_IN_ROUTES = {
     for words in _by_words(commands)
 }
 
-# Under `exec`, the budget that these companions leave goes to the lines of `log`.
-PRINTS_MORE_THAN_FINDINGS = ("cc",)
 
 # Builds and installs that end by themselves and print a lot, and have no companion of their own.
 NOISY_COMMANDS = dict.fromkeys(

@@ -2,26 +2,28 @@
 
 import os
 import signal
-from contextlib import closing
+from argparse import SUPPRESS
+from collections.abc import Callable
+from contextlib import suppress
 
-from engine.envelope.formats import FORMATS
+from engine.answer.live import ExecRun
+from engine.envelope.formats import ANSWER, FORMATS
 from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
 from engine.envelope.text_lines import own_line
-from engine.exec.exec_run import ExecRun
 from engine.execution import watchdog
+from engine.execution.process import Attachment, write_all
 from engine.execution.request import Options
 from engine.project import load_project
 from engine.recording.store import current_store
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.routing import route_in
-from workbench.cli.parser import Arguments, Parser, options_from
+from workbench.cli.parser import Arguments, Parser, options_from, whole_number
 from workbench.cli.reply import Reply
 from workbench.cli.streams import deliver, tell
 
-DEFAULT_FORMAT = "text"
-DEFAULT_BUDGET = 8192
+DEFAULT_BUDGET = FORMATS[ANSWER].budget.default
 
 
 def configure(parser: Parser) -> None:
@@ -29,7 +31,11 @@ def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("--explain", action="store_true", help="say which companion would read it; run nothing")
     add("--no-keep", action="store_true", help="do not keep this run")
-    parser.add_envelope_options(DEFAULT_FORMAT, DEFAULT_BUDGET)
+    # For the functions of `workbench shell`, where the output goes to a pipe or a file.
+    add("--pass-through", action="store_true", help=SUPPRESS)
+    add("--note-to", type=whole_number, default=2, help=SUPPRESS)
+    add("--own-stderr", action="store_true", help=SUPPRESS)
+    parser.add_envelope_options(ANSWER, DEFAULT_BUDGET)
     parser.add_reduction_options(fills_budget=True)
     parser.add_command_options(attached=True)
     parser.examples(
@@ -43,20 +49,45 @@ def execute(arguments: Arguments) -> Reply:
     if not arguments.native:
         raise InvalidRequest("There is no command to run. Put it after --, as in: exec -- make")
     project = load_project()
-    format = FORMATS[arguments.format or DEFAULT_FORMAT]
+    format = FORMATS[ANSWER if arguments.format in (None, "text") else arguments.format]
     budget = arguments.budget
     if budget is None:
         budget = min(project.budget or DEFAULT_BUDGET, format.budget.highest)
     pin = Pin.of(format.name, budget, arguments.namespace or DEFAULT_NAMESPACE)
     options = options_from(arguments, Options())
     route, warnings = route_in(project, arguments.native, options.cwd or os.curdir)
-    for warning in warnings:
-        tell(own_line(warning))
     store = None if arguments.no_keep or project.keep is False else current_store()
-    run = ExecRun(route, options, pin, arguments.timeout, store, tell)
+    attachment = Attachment(
+        one_pipe=os.path.sameopenfile(1, 2) and not arguments.own_stderr,
+        own_stderr=arguments.own_stderr,
+        passes_through=arguments.pass_through,
+    )
+    say = _note_writer(arguments.note_to) if arguments.pass_through else tell
+    for warning in warnings:
+        say(own_line(warning))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our caller ignores it, exit codes are lost
-    with watchdog.cancelling(run.say_where_it_is_kept), closing(run):
-        if arguments.explain:
-            return Reply(0, run.explanation())
-        answer = run.answer()
-        return Reply(deliver(answer.text, answer.status, TEXT_PREFIX))
+    run = ExecRun(route, options, pin, arguments.timeout, store, say, attachment)
+    if arguments.explain:
+        return Reply(0, run.explanation())
+    with watchdog.cancelling(run.say_where_it_is_kept):
+        try:
+            status, text, is_a_complaint = run.answer()
+            if text and (is_a_complaint or arguments.pass_through):
+                say(text.decode().removesuffix("\n"))
+            else:
+                status = deliver(text, status, TEXT_PREFIX)
+        finally:
+            after_clean_up = run.close()
+    return Reply(status if after_clean_up is None else after_clean_up)
+
+
+def _note_writer(descriptor: int) -> Callable[[str], None]:
+    """The command does not inherit the descriptor, or a server would hold the agent's call open."""
+    with suppress(OSError):
+        os.set_inheritable(descriptor, descriptor <= 2)
+
+    def write(line: str) -> None:
+        with suppress(OSError):
+            write_all(descriptor, f"{line}\n".encode("utf-8", "backslashreplace"))
+
+    return write

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from engine.answer import with_its_reader
 from engine.envelope.pin import Pin
 from engine.fixtures.fixture import parse_pin
 from engine.fixtures.live import RecordingStopped, recorded_live
@@ -81,7 +82,9 @@ def _from_kept_run(arguments: Arguments) -> Reply:
 
     def job() -> Reply:
         out, force, note = arguments.out, arguments.force, arguments.note
-        reply = saved_reply(save_fixture(found.run, out, pins, force, note, origin))
+        reply = saved_reply(
+            save_fixture(with_its_reader(found.run), out, pins, force, note, origin)
+        )
         return reply._replace(complaint=f"{found.shortfall} {reply.complaint}".strip())
 
     return supervised(arguments, job)

@@ -1,5 +1,6 @@
 """`workbench replay`: the envelope of a fixture or a kept run, with the exit status of `run`."""
 
+from engine.answer import replay_for
 from engine.authoring.names import resolve
 from engine.fixtures.fixture import load_fixture
 from engine.result.errors import FixtureError
@@ -38,9 +39,9 @@ def _fixture(arguments: Arguments) -> Reply:
         raise
     pin, run = pin_from(arguments, *fixture.pins), fixture.run
     if arguments.other:
-        run = run._replace(request=run.request.with_companion(resolve(arguments.other)))
+        run = run.with_companion(resolve(arguments.other))
     run = run.with_options(options_from(arguments, run.request.options))
-    return supervised(arguments, lambda: envelope_reply(run.replay(), pin))
+    return supervised(arguments, lambda: envelope_reply(replay_for(run, [pin]), pin))
 
 
 def _kept_run(arguments: Arguments) -> Reply:
@@ -52,4 +53,6 @@ def _kept_run(arguments: Arguments) -> Reply:
         found.kept.note_asked(" ".join(["replay", *words]))
     # The command that an envelope offers for more would not name the other companion.
     run_id = None if arguments.other else found.kept.id
-    return supervised(arguments, lambda: envelope_reply(found.run.replay(), pin, run_id, notices))
+    return supervised(
+        arguments, lambda: envelope_reply(replay_for(found.run, [pin]), pin, run_id, notices)
+    )

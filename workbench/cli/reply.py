@@ -34,14 +34,14 @@ _ENVELOPE_COMMANDS = ("run", "replay", "transform")
 
 class Reply(NamedTuple):
     status: int
-    text: str = ""  # for stdout
+    text: str | bytes = ""  # for stdout
     complaint: str = ""  # for stderr
 
 
 def envelope_reply(
     result: Result, pin: Pin, run_id: str | None = None, notices: tuple[str, ...] = ()
 ) -> Reply:
-    text = pin.fit(result, run_id, notices).text.decode() + "\n"
+    text = pin.fit(result, run_id, notices).printed
     return Reply(result.provenance.exit_status, text, visible(result.refusal or ""))
 
 

@@ -1,8 +1,10 @@
 """`workbench run`: exactly one envelope on stdout, whatever goes wrong."""
 
+import os
 from argparse import BooleanOptionalAction
 from collections.abc import Callable
 
+from engine.envelope.formats import ANSWER
 from engine.envelope.pin import Pin
 from engine.execution import watchdog
 from engine.execution.context import Context, live_context
@@ -34,17 +36,24 @@ def configure(parser: Parser) -> None:
 def execute(arguments: Arguments) -> Reply:
     request, pin = request_from(arguments), pin_from(arguments)
     context = live_context()
-    if not (load_project().keep if arguments.keep is None else arguments.keep):
+    keeps = load_project().keep if arguments.keep is None else arguments.keep
+    if not keeps and pin.format != ANSWER:
         return _run(arguments, request, pin, context, envelope_reply)
-    from engine.recording.recorder import Recorder  # most runs are not kept
+    from engine.recording.recorder import Recorder  # most runs are not recorded
     from engine.recording.store import current_store
 
-    def reply_with_id(result: Result, pin: Pin) -> Reply:
-        return envelope_reply(result, pin, recorder.conclude(result))
+    def reply_from_recording(result: Result, pin: Pin) -> Reply:
+        run_id = recorder.conclude(result)
+        # A run whose fork was lost has no recording in this process.
+        if pin.format == ANSWER and not result.refusal and (run := recorder.run).recordings:
+            from engine.answer import answered
 
-    recorder = Recorder(current_store(), request, pin, secrets=context.secrets)
-    reply = _run(arguments, request, pin, recorder.attach(context), reply_with_id)
-    recorder.finish(reply.text.encode(), reply.status)
+            result = answered(run._replace(call={"run_id": run_id or ""}), result)
+        return envelope_reply(result, pin, run_id)
+
+    recorder = Recorder(current_store() if keeps else None, request, pin, secrets=context.secrets)
+    reply = _run(arguments, request, pin, recorder.attach(context), reply_from_recording)
+    recorder.finish(os.fsencode(reply.text), reply.status)
     return reply
 
 

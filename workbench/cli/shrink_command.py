@@ -34,6 +34,6 @@ def execute(arguments: Arguments) -> Reply:
                 shrunk.run, arguments.out, fixture.pins, arguments.force, note, fixture.origin
             )
         )
-        return reply._replace(text=text + reply.text)
+        return reply._replace(text=f"{text}{reply.text!s}")
 
     return supervised(arguments, job)

@@ -1,9 +1,8 @@
 """Writes to stdout and stderr, unbuffered, so that a failure shows here and not at exit."""
 
-import os
-import select
 from contextlib import suppress
 
+from engine.execution.process import write_all
 from engine.result import codes
 
 
@@ -25,9 +24,6 @@ def tell(line: str) -> None:
 
 
 def _write(descriptor: int, text: str | bytes) -> None:
-    data = memoryview(text.encode("utf-8", "backslashreplace") if isinstance(text, str) else text)
-    while data:
-        try:
-            data = data[os.write(descriptor, data) :]
-        except BlockingIOError:  # Node.js, for one, leaves its pipes non-blocking
-            select.select([], [descriptor], [])
+    write_all(
+        descriptor, text.encode("utf-8", "backslashreplace") if isinstance(text, str) else text
+    )

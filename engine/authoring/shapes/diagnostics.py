@@ -10,7 +10,7 @@ from typing import Any, Self
 from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines
 from engine.authoring.shapes.likeness import kind_of_diagnostic
-from engine.authoring.shapes.shape import Shape, counted, with_detail
+from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, counted, with_detail
 from engine.result import codes
 from engine.result.preview import Preview
 
@@ -81,6 +81,10 @@ class Diagnostics(Shape):
             place = ":".join([str(part) for part in (path, line, column) if part is not None])
             self.for_people(with_detail(_headline(place, severity, code, message, extra), detail))
 
+        if (findings := self._findings_for_an_answer()) is not None:
+            brief = _item(path, line, column, severity, code, message[:BRIEF_MESSAGE])
+            findings.append((brief, None))
+
         kinds, kind = self._kinds[severity], code or kind_of_diagnostic(message)
         repeats = kinds.get(kind, 0)
         if repeats or len(kinds) < _MOST_KINDS:
@@ -94,15 +98,7 @@ class Diagnostics(Shape):
         lines = BoundedLines(detail)
         if heading is not None:
             self._gathering[heading.stream] = lines
-        item = {
-            "Path": path,
-            "Line": None if line is None else int(line),
-            "Column": None if column is None else int(column),
-            "Severity": severity,
-            "Code": code or None,
-            "Message": message,
-            "Detail": lines,
-        }
+        item = _item(path, line, column, severity, code, message) | {"Detail": lines}
         self.items.add({**item, **extra} if extra else item, rank)
         return True
 
@@ -159,6 +155,24 @@ class Diagnostics(Shape):
             commonest[_OTHER_CODES] = rest
             self.note(codes.FIELD_LIMIT)
         return commonest
+
+
+def _item(
+    path: str | None,
+    line: int | str | None,
+    column: int | str | None,
+    severity: str,
+    code: str | None,
+    message: str,
+) -> dict[str, Any]:
+    return {
+        "Path": path,
+        "Line": None if line is None else int(line),
+        "Column": None if column is None else int(column),
+        "Severity": severity,
+        "Code": code or None,
+        "Message": message,
+    }
 
 
 def _headline(

@@ -84,7 +84,8 @@ class Failures:
         self._said: set[int] = set()  # hashes
         self._repeats = Preview()  # of (its sort, its turn, item, cause)
 
-    def add(self, failure: FailedTest) -> None:
+    def add(self, failure: FailedTest) -> int | None:
+        """Returns the number of its cause. None if there are too many causes to tell."""
         self.total += 1
         message, root = failure.message or "", failure.root_cause and wording(failure.root_cause)
         said = message[:_COMPARED_CHARACTERS]
@@ -105,6 +106,7 @@ class Failures:
             self.causes.append(cause)
             if not re.fullmatch(self._bare_messages, said):
                 self._by_sign[said, root] = cause
+        return cause.number if cause else None
 
     def offer_to(self, items: Preview) -> None:
         largest_first = sorted(self.causes, key=lambda cause: -cause.size)

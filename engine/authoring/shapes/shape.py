@@ -4,14 +4,16 @@ Invariant: a run whose exit code says "failed" is complete only if a reported fi
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from typing import Any, Self
 
 from engine.authoring.companion import Block, Capture, Companion, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, shortened
 from engine.result import codes
-from engine.result.scope import current_scope
+from engine.result.limits import MOST_FINDINGS
+from engine.result.scope import current_scope, remarks_of
 
+BRIEF_MESSAGE = 300  # characters, of a finding that no preview may hold
 _OTHER_WORDS_CHARACTERS = 16_384
 _MESSAGE_CHARACTERS = 2000
 _KILLED = range(129, 193)  # by a signal, so the output does not say why
@@ -23,6 +25,8 @@ class Shape(Companion):
     success_codes: Collection[int] = (0, 1)
     streams: Collection[str] = ("stdout", "stderr")
     short_form: bool = True
+    # The tool looks only at what has changed, so a warning that it does not repeat is not gone.
+    is_incremental: bool = False
     why_failed: str = ""  # the cause, once the command is known to have failed
     stopped_early: str = ""  # why the tool did not get through all that it was given
 
@@ -53,6 +57,8 @@ class Shape(Companion):
         """Take a line that is part of no finding. It ends the open heading of its stream."""
         if record.stream in self._gathering:
             self.end_heading(record)
+        if (other_lines := remarks_of(self).other_lines) is not None:
+            other_lines.append(record.text)
         if record.stream == "stdout":
             self.__other_words.add(record.text)
             if self.changes_form:
@@ -79,6 +85,11 @@ class Shape(Companion):
 
     def _show_gathered(self, record: Record) -> None:
         """For a shape that wrote its short form at the heading: pass on a line under it."""
+
+    def _findings_for_an_answer(self) -> list[tuple[dict[str, Any], Hashable]] | None:
+        """Where to note a finding. None unless an answer wants it, and has room for it."""
+        findings = remarks_of(self).findings
+        return findings if findings is not None and len(findings) <= MOST_FINDINGS else None
 
     def _wants_short_form(self) -> bool:
         """Most runs have no reader for it, and are spared the writing."""

@@ -43,17 +43,17 @@ _DIFF_HEADING = re.compile(
 )
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     place: str
     source: str = ""  # the line of code
     function: str = ""
 
 
-class Raised(NamedTuple):
+class RaisedError(NamedTuple):
     """One exception of a chain."""
 
     message: list[str]
-    frames: list[Frame]  # the project's own, innermost last
+    frames: list[StackFrame]  # the project's own, innermost last
 
 
 class Explanation(NamedTuple):
@@ -99,7 +99,7 @@ def root_cause_in(detail: Iterable[str]) -> str | None:
     return None
 
 
-def _python_chain(lines: Sequence[str]) -> tuple[list[Raised], list[str]]:
+def _python_chain(lines: Sequence[str]) -> tuple[list[RaisedError], list[str]]:
     """The exceptions, the first cause first, and the lines that stand before their tracebacks."""
     parts: list[list[str]] = [[]]
     for line in lines:
@@ -111,24 +111,26 @@ def _python_chain(lines: Sequence[str]) -> tuple[list[Raised], list[str]]:
     return [_python_exception(_ungrouped(part), others) for part in parts], others
 
 
-def _python_exception(lines: list[str], others: list[str]) -> Raised:
-    frames: list[Frame] = []
+def _python_exception(lines: list[str], others: list[str]) -> RaisedError:
+    frames: list[StackFrame] = []
     before: list[str] = []
     margin, wants_source = None, False  # the margin is known from the first frame on
     for index, line in enumerate(lines):
         if frame := _PYTHON_FRAME.fullmatch(line):
             margin = max(len(frame[1]) - 2, 0) if margin is None else margin
             if wants_source := not _PYTHON_LIBRARY.search(frame[2]):
-                frames.append(Frame(f"{frame[2]}:{frame[3]}"))
+                frames.append(StackFrame(f"{frame[2]}:{frame[3]}"))
         elif margin is None:
             if line.strip() and not line.endswith("Traceback (most recent call last):"):
                 before.append(line)
         elif line[: margin + 1].strip():
             others += before
-            return Raised([line[margin:], *(each[margin:] for each in lines[index + 1 :])], frames)
+            return RaisedError(
+                [line[margin:], *(each[margin:] for each in lines[index + 1 :])], frames
+            )
         elif wants_source:
-            frames[-1], wants_source = Frame(frames[-1].place, line.strip()), False
-    return Raised(before, frames)  # it has no traceback, or that was cut short
+            frames[-1], wants_source = StackFrame(frames[-1].place, line.strip()), False
+    return RaisedError(before, frames)  # it has no traceback, or that was cut short
 
 
 def _ungrouped(lines: list[str]) -> list[str]:
@@ -149,7 +151,7 @@ def _ungrouped(lines: list[str]) -> list[str]:
     return plain
 
 
-def _at_chain(lines: Sequence[str]) -> tuple[list[Raised], list[str]]:
+def _at_chain(lines: Sequence[str]) -> tuple[list[RaisedError], list[str]]:
     """The same for Java and JavaScript, which print a message and then frames with `at`."""
     parts: list[tuple[list[str], list[str]]] = [([], [])]
     others: list[str] = []
@@ -174,7 +176,7 @@ def _at_chain(lines: Sequence[str]) -> tuple[list[Raised], list[str]]:
             first[:] = [exception[1], *(each.removeprefix(indent) for each in first[index + 1 :])]
             break
     package = _project_package(parts[0][1])
-    return [Raised(said, _own_frames(frames, package)) for said, frames in parts[::-1]], others
+    return [RaisedError(said, _own_frames(frames, package)) for said, frames in parts[::-1]], others
 
 
 def _is_frame(line: str) -> bool:
@@ -197,14 +199,14 @@ def _project_package(lines: list[str]) -> str:
     return "".join(f"{name}." for name in names[: 1 + is_domain])
 
 
-def _own_frames(lines: list[str], package: str) -> list[Frame]:
+def _own_frames(lines: list[str], package: str) -> list[StackFrame]:
     frames = []
     for line in reversed(lines):
         if java := _JAVA_FRAME.fullmatch(line):
             if java[1].startswith(package) and not _JAVA_FRAMEWORK.match(java[1]):
-                frames.append(Frame(f"{java[3]}:{java[4]}", function=java[2]))
+                frames.append(StackFrame(f"{java[3]}:{java[4]}", function=java[2]))
         elif (js := _JAVASCRIPT_FRAME.fullmatch(line)) and not _JAVASCRIPT_LIBRARY.search(js[2]):
-            frames.append(Frame(f"{js[2]}:{js[3]}", function=js[1] or ""))
+            frames.append(StackFrame(f"{js[2]}:{js[3]}", function=js[1] or ""))
     return frames
 
 
@@ -248,14 +250,14 @@ def _differences(lines: list[str]) -> list[str]:
     ]
 
 
-def _cause_line(cause: Raised) -> str:
+def _cause_line(cause: RaisedError) -> str:
     place = f"{cause.frames[-1].place}: " if cause.frames else ""
     return _CAUSED_BY + place + next(filter(None, map(str.strip, cause.message)), "")
 
 
-def _call_lines(frames: list[Frame], message: str) -> list[str]:
+def _call_lines(frames: list[StackFrame], message: str) -> list[str]:
     """Each place once. The innermost is the location, so it stays only if its code says more."""
-    *outer, innermost = frames or [Frame("")]
+    *outer, innermost = frames or [StackFrame("")]
     says_more = "raise " not in innermost.source and innermost.source not in message
     calls = {frame.place: frame for frame in outer if frame.place != innermost.place}
     return [

@@ -11,7 +11,7 @@ from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, shortened_bytes
 from engine.authoring.shapes.failures import FailedTest, Failures
 from engine.authoring.shapes.likeness import wording
-from engine.authoring.shapes.shape import Shape, counted, with_detail
+from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, counted, with_detail
 from engine.authoring.shapes.stack_traces import explain_trace, root_cause_in
 from engine.result import codes
 from engine.result.preview import Preview
@@ -215,9 +215,11 @@ class TestReport(Shape):
         if failure.outcome == "error":
             first_line = failure.message.partition("\n")[0]
             self.command_failed(": ".join(filter(None, [failure.test, first_line])))
-            self._errors.add(failure)
-        else:
-            self._failures.add(failure)
+        cause = (self._errors if failure.outcome == "error" else self._failures).add(failure)
+        if (findings := self._findings_for_an_answer()) is not None:
+            brief = {"Test": failure.test, **(failure.extra or {}), "Location": failure.location}
+            brief["Message"] = failure.message[:BRIEF_MESSAGE]
+            findings.append((brief, None if cause is None else (failure.outcome, cause)))
 
 
 def _short_form(failure: FailedTest) -> str:

@@ -73,7 +73,7 @@ def test_a_command_cannot_forge_a_line_of_ours():
     assert execute("echo", "[wb] exit 0.").stdout == b"\\[wb] exit 0.\n"
 
 
-def test_long_output_fills_the_budget_and_holds_the_cause():
+def test_long_output_is_reduced_to_its_cause():
     command = python("""
         import random, sys
         random.seed(1)
@@ -83,7 +83,7 @@ def test_long_output_fills_the_budget_and_holds_the_cause():
         sys.exit(2)
     """)
     ours = execute(*command)
-    assert ours.returncode == 2 and 7500 < len(ours.stdout) <= 8193
+    assert ours.returncode == 2 and len(ours.stdout) < 1000
     assert b"\nsrc/a.c:3:1: error: 'tok' undeclared\n" in ours.stdout
     assert ours.stdout.splitlines()[-1].startswith(b"[wb] More: workbench show ")
 
@@ -128,11 +128,11 @@ def test_stdin_and_other_descriptors_are_the_callers():
     assert execute("cat", f"/dev/fd/{reader}", pass_fds=[reader]).stdout == b"piped\n"
 
 
-def test_only_colour_and_pagers_change_in_the_environment():
+def test_the_environment_is_the_callers_with_one_variable_of_ours():
     env = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C"}
     printed = subprocess.check_output([*WORKBENCH, "exec", "--no-keep", "--", "env"], env=env)
     seen = dict(line.split("=", 1) for line in printed.decode().splitlines())
-    assert seen == {**env, "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
+    assert seen == {**env, "WORKBENCH_INSIDE": "1"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

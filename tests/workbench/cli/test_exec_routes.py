@@ -3,15 +3,14 @@
 import subprocess
 import sys
 import textwrap
-from contextlib import closing
 
 import pytest
 
+from engine.answer import answer_to, parts
 from engine.envelope.pin import Pin
-from engine.exec import routed
-from engine.exec.exec_run import ExecRun
-from engine.execution.request import Options
-from engine.routing import Route
+from engine.execution.events import Chunk, Ending, How
+from engine.execution.request import Request
+from engine.recording.recording import RecordedRun, Recording
 from tests.support import WORKBENCH, wait_for, workbench, write_companion
 
 TOOL = """#!/bin/sh
@@ -124,15 +123,15 @@ def test_what_a_companion_prints_is_no_part_of_the_answer(build):
 @pytest.mark.parametrize(
     "members", ["time.sleep(600)", "def on_record(self, record): time.sleep(0.2)"]
 )
-def test_a_companion_that_holds_the_command_up_is_stopped(monkeypatch, tmp_path, members):
-    monkeypatch.setattr(routed, "_LONGEST_WAIT", 0.5)
+def test_a_companion_that_takes_too_long_is_stopped(monkeypatch, tmp_path, members):
+    monkeypatch.setattr(parts, "_SECONDS", 0.1)
     source = f"import time\nclass Slow(Companion):\n    {members}\n    def parse(self, capture): 1"
-    write_companion(tmp_path / "slow.py", source)
-    route, said = Route(str(tmp_path / "slow.py"), ("seq",), ("9000",), ""), []
-    with closing(ExecRun(route, Options(), Pin.of("text"), None, None, said.append)) as run:
-        status, answer, _ = run.answer()
-    assert status == 0 and b"\n9000\n" in answer
-    assert "held the command up" in answer.decode() + "".join(said)
+    request = Request(str(write_companion(tmp_path / "slow.py", source)))
+    output = b"".join(b"%d\n" % number for number in range(1, 9001))
+    recording = Recording([Chunk("stdout", output), Ending(How.EXITED, 0)], is_redacted=True)
+    run = RecordedRun(request, [recording], call={"through": "exec", "is_own": True})
+    answer = answer_to(run).printed(Pin.of("answer"))
+    assert b"\n9000\n" in answer and b"slow gave Timeout" in answer
 
 
 def test_without_trust_the_log_serves_and_a_line_says_why(build):
@@ -149,7 +148,7 @@ def test_what_pytest_was_asked_to_print_follows_its_verdict(tmp_path):
     )
     words = ["exec", "--budget", 2048, "--", sys.executable, "-m", "pytest", "-sv"]
     answer = workbench(*words, cwd=tmp_path).stdout.decode()
-    assert "Passed=61" in answer and "the pool has seven connections" in answer
+    assert "61 passed" in answer and "the pool has seven connections" in answer
     assert "test_quiet" not in answer
 
 

@@ -91,14 +91,14 @@ def test_unreadable_fixtures_are_named_and_the_others_still_run(tmp_path, case):
     for name in ("damaged", "newer", "sound"):
         saved(run_of("lines", b"a\n"), tmp_path / "fixtures" / name)
     (tmp_path / "fixtures/damaged/recording.jsonl").write_text("<<<<<<<")
-    edit_json(tmp_path / "fixtures/newer/fixture.json", lambda manifest: manifest.update(format=3))
+    edit_json(tmp_path / "fixtures/newer/fixture.json", lambda manifest: manifest.update(format=4))
     plant(case, "+= 1", "+= 2")
     finished = workbench("check", "--json")
     answer = json.loads(finished.stdout)
     assert (finished.returncode, answer["error"]["code"]) == (1, "check_failed")
     damaged, changed, newer, sound = answer["data"]["fixtures"]
     assert "Line 1 of recording.jsonl" in damaged["problem"]
-    assert "format 3" in newer["problem"]
+    assert "format 4" in newer["problem"]
     assert changed["differences"] == [
         {"format": "quiet", "budget": 4096, "path": "Data.Numbers", "old": 2, "new": 4}
     ]
