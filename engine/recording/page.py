@@ -34,8 +34,10 @@ _GREPS_SYNTAX = r"\\[|<>]"  # it means something else here, and so finds nothing
 # Seconds of CPU time, which a busy machine does not use up.
 _SECONDS_FOR_A_BATCH, _SECONDS_IN_ALL = 1.0, 4.0
 _SECONDS_A_BYTE = 1e-7  # added for a batch of long lines
-# Patterns that can neither match a newline nor look past one. A doubtful one is left out.
-_STAYS_WITHIN_A_LINE = r"(?:[^\\(\[{]|\\[dwS\W]|\\b(?!-)|\((?![?*])|\[(?![\^:])|\{[\d,]*\})*+"
+# The parts of a pattern that cannot look past a newline: an escape, a set, a plain group, a count
+# or a character. With any other part, such as a look-ahead, each line is searched by itself.
+_SET = r"\[\^?+(?:[^\\\[\]]|\\.)++\]"
+_SIMPLE_PART = rf"\\[bdsDSwW\W]|{_SET}|\((?:\?:|(?![?*]))|\{{[\d,]*\}}|[^\\(\[{{]"
 _RANGE = r"(?:(\d{1,15})(?:c(\d{1,15}))?)?(?:(-|:|\.\.)(\d{1,15})?)?"
 
 
@@ -373,8 +375,11 @@ class LinePattern:
                 "itself, put a backslash before it."
             ) from None
         # One search of many lines is far quicker than a search of each, with its own timeout.
-        is_plain = text.isprintable() and re.fullmatch(_STAYS_WITHIN_A_LINE, text)
-        self._to_line_end = is_plain and regex.compile(f"(?:{text}).*", flags | regex.MULTILINE)
+        parts = re.findall(_SIMPLE_PART, text)
+        self._to_line_end = None
+        if "".join(parts) == text and text.isprintable():
+            in_a_line = "".join(map(_not_matching_a_newline, parts))
+            self._to_line_end = regex.compile(f"(?:{in_a_line}).*", flags | regex.MULTILINE)
         self._deadline = 0.0
 
     def allow(self, seconds: float) -> None:
@@ -417,3 +422,8 @@ class LinePattern:
                 "--grep took too long and was stopped. A repeat inside a repeat, as in (a+)+, or a "
                 "leading .* can take for ever. Simplify the pattern."
             ) from None
+
+
+def _not_matching_a_newline(part: str) -> str:
+    may_match_one = part in ("\\s", "\\D", "\\W") or re.match(r"\[(?:\^|.*\\)", part)
+    return f"(?:(?!\\n){part})" if may_match_one else part

@@ -254,10 +254,8 @@ class NewRun:
 
 
 def run_names(runs: Folder, holding: str = "") -> list[RunName]:
-    """The runs whose names hold a text, newest first."""
-    names = _parsed([name for name in runs.names() if holding in name])
-    names.sort(key=rank_by_start)
-    return names[::-1]
+    """The runs whose names hold a text, in no order."""
+    return _parsed([name for name in runs.names() if holding in name])
 
 
 def rank_by_start(name: RunName) -> str:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from engine.recording.page import LinePattern
 
 PARTS = ("ask", "ASK", "kiss", "ski", "é", " ", ".", "^", "$", r"\b", "[ak]", "s?", "s*", "(?!ask)")
-PARTS += (r"\s", "[^a]", r"\W", r"\Z", r"(?<!\s)")
+PARTS += (r"\s", "[^a]", r"\W", r"[\s.]", "[^]]", r"\Z", r"(?<!\s)")
 TEXTS = ("ask", "ASK", "kiss", "ski", "é", "É", " ", "s")
 GROUPS = ("{}{}", "{}|{}", "({}|{})", "(?:{})?{}", "(?i:{}){}", "(?-i:{}){}", "({}|){}")
 patterns = st.recursive(

@@ -1,11 +1,13 @@
 import os
 import shutil
 import subprocess
+import tarfile
 import time
 import zlib
 from pathlib import Path
 
 import pytest
+from hatchling.builders.sdist import SdistBuilder
 
 from engine.execution.request import Request
 from engine.recording import store
@@ -274,3 +276,12 @@ def test_an_id_works_from_a_nested_repository_and_a_worktree(place, request, mon
             monkeypatch.chdir(here)
             assert lines_of(find_run(current_store(), run.id)) == {1: b"line 1"}
             assert run.id not in ids()
+
+
+def test_no_kept_run_is_in_the_projects_sdist(project, tmp_path):
+    (project / "pyproject.toml").write_text('[project]\nname = "shop"\nversion = "1"\n')
+    keep(numbered(1))
+    [sdist] = SdistBuilder(str(project)).build(directory=str(tmp_path / "dist"))
+    with tarfile.open(sdist) as archive:
+        names = {os.path.basename(name) for name in archive.getnames()}
+    assert names == {"PKG-INFO", "pyproject.toml", "workbench.toml"}
