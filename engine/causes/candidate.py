@@ -35,8 +35,17 @@ class Candidate:
     """The higher its `score`, the longer it outlasts a tight budget."""
 
     __slots__ = (
-        *("alike", "folded", "indent", "is_needed", "kind", "number", "omitted"),
-        *("role", "score", "shape", "shortened", "sign", "text"),
+        *(
+            "alike",
+            "folded",
+            "indent",
+            "is_blank",
+            "is_needed",
+            "is_of_a_pass",
+            "is_part_of_a_repeat",
+        ),
+        *("is_repeat", "kind", "number", "omitted", "own_score", "role", "score", "shape"),
+        *("shortened", "sign", "text"),
     )
 
     def __init__(self, kept: KeptLine) -> None:
@@ -53,10 +62,11 @@ class Candidate:
         self.folded = False  # a near-identical line stands for it
         self.omitted = False  # not worth showing at any budget
         self.is_needed = True
-
-    @property
-    def is_blank(self) -> bool:
-        return self.indent == len(self.text)
+        self.is_blank = self.indent == len(kept.text)
+        self.is_repeat = False  # a diagnostic, and not the first of its kind
+        self.is_part_of_a_repeat = False
+        self.is_of_a_pass = False  # a test that passed, or what it printed
+        self.own_score = 0.0  # before repeats have lent theirs
 
     @property
     def is_shown(self) -> bool:

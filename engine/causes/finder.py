@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from engine.causes import signs
 from engine.causes.candidate import Candidate, RankedLine
-from engine.causes.needed import mark_after_failure, mark_after_success
-from engine.causes.printed import as_printed, from_its_sign, shortened
+from engine.causes.needed import mark_after_success
+from engine.causes.printed import as_printed, from_its_sign, last_frame, shortened
 from engine.causes.ranking import first_real_diagnostic, first_remark, rank_failure, rank_success
 from engine.causes.sieve import Sieve
 
@@ -21,6 +21,8 @@ _GIT_READERS = {"diff", "show", "log", "blame", "grep", "status", "ls-files", "l
 _WRAPPERS = {"env", "timeout", "sudo", "nice", "command"}
 _HUNK_HEADINGS = ("@@ -", "Diff in ")  # the second is rustfmt's
 _DIFF_LINES = (*_HUNK_HEADINGS, " ", "+", "-", "diff ", "index ")
+_PROBLEMS = (*signs.ERRORS, signs.SUSPECT, signs.CLOSING)
+_ERROR_LINE = 300  # characters
 _VERY_LONG = 1000  # characters; such a line gets the budget that the others leave
 
 
@@ -96,7 +98,6 @@ class CauseFinder:
         if failed and not listing:
             rank_failure(lines, sieve, is_usual)
             lead = first_real_diagnostic(lines, sieve)
-            mark_after_failure(lines)
         else:
             rank_success(lines, sieve, listing)
             lead = first_remark(lines)
@@ -109,12 +110,14 @@ class CauseFinder:
         return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
 
     def error_lines(self) -> list[tuple[int, str]] | None:
-        """The number and text of every error line, or None if there were too many to hold."""
-        kept = self._sieve.kept()
-        errors = [
-            (line.number, line.text) for line in kept if signs.ROLES.get(line.sign) == "error"
-        ]
-        return errors if len(kept) == self.line_count else None
+        """The number and the text, in 300 characters, of each line that is an error by its words.
+
+        None past 50,000 errors, or if too many lines of different forms might have been one.
+        """
+        errors = self._sieve.errors()
+        if errors is None:
+            return None
+        return [(number, shortened(errors[number], _ERROR_LINE)) for number in sorted(errors)]
 
     @staticmethod
     def is_listing(words: Sequence[str]) -> bool:
@@ -127,6 +130,23 @@ class CauseFinder:
             printing = [each for each in commands if each and each[0] not in ("cd", "echo")]
             return bool(printing) and all(map(CauseFinder.is_listing, printing))
         return program in _READERS or (program == "git" and not _GIT_READERS.isdisjoint(words[1:6]))
+
+    @staticmethod
+    def problems_in(data: bytes) -> list[str]:
+        """Those of these LF-ended lines that tell of an error, in order and decoded."""
+        lower, spans = data.lower(), set()
+        for hint in map(str.encode, signs.STRONG_HINTS):
+            end = len(lower)
+            while (found := lower.rfind(hint, 0, end)) >= 0:
+                end = lower.rfind(b"\n", 0, found) + 1
+                spans.add((end, lower.index(b"\n", found)))
+        lines = (data[start:end] for start, end in sorted(spans))
+        return [last_frame(raw) for raw in lines if signs.sign_of(as_printed(raw)) in _PROBLEMS]
+
+    @staticmethod
+    def decode(raw: bytes) -> str:
+        """The text of one line. Of frames that were drawn over each other, the last."""
+        return last_frame(raw)
 
     @staticmethod
     def shorten(text: str, most: int) -> str:

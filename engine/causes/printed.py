@@ -14,6 +14,9 @@ from engine.result.scope import current_scope
 _LATE = 110  # characters
 # A move to the first column that text follows, which is how Node's programs draw a frame.
 _BACK_TO_THE_START = rb"\x1b\[[01]?G(?=(?:\x1b\[[\d;?]*+[A-FH-Za-z])*+[^\x1b\r\n])"
+# A CR before what can only go on with a sentence or a path. It came from a file with CRLF.
+_INSIDE_A_MESSAGE = r"\r(?<=\S\r)(?=[:,;)\]'\"`’”]|[./]\w| [a-z(])"
+_LONGEST_FRAME = 1000
 # GitHub Actions and Azure Pipelines, GitLab, Jenkins. A program's own timestamps stay.
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _RUNNER_TIMESTAMP = (
@@ -22,10 +25,21 @@ _RUNNER_TIMESTAMP = (
 
 
 def as_frames(raw: bytes | bytearray) -> str:
-    """Text without escapes, in which CR parts the frames that were drawn over each other."""
+    """Text without escapes, in which CR parts the frames that were drawn over each other.
+
+    A CR inside a message, as in `sh: ls\\r: not found`, is written as `\\r`.
+    """
     if b"\x1b" in raw:
         raw = re.sub(_BACK_TO_THE_START, b"\r", raw)
-    return strip_escapes(raw.decode("utf-8", "surrogateescape"))
+    text = raw.decode("utf-8", "surrogateescape")
+    return strip_escapes(re.sub(_INSIDE_A_MESSAGE, _spelled_out, text) if "\r" in text else text)
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    """`\\r` for a CR inside a message. Frames that start alike are progress all the same."""
+    text, at = found.string, found.start()
+    before = text[max(at - _LONGEST_FRAME, 0) : at].rpartition("\n")[2].rpartition("\r")[2]
+    return "\r" if strip_escapes(before)[:1] in ("", text[at + 1]) else "\\r"
 
 
 def as_printed(raw: bytes) -> str:
@@ -41,6 +55,13 @@ def all_as_printed(lines: bytes | bytearray) -> list[str]:
     text = "\n" + as_frames(lines)
     texts = re.sub(f"\n(?:{_RUNNER_TIMESTAMP})", "\n", text).replace("\r\n", "\n").split("\n")[1:-1]
     return list(map(_last_frame, texts)) if "\r" in text else texts
+
+
+def last_frame(raw: bytes) -> str:
+    """A line as it is, escapes and all, unless it was drawn over."""
+    if (b"\r" in raw or b"\x1b" in raw) and "\r" in (text := as_frames(raw)):
+        return _last_frame(text)
+    return raw.decode("utf-8", "surrogateescape")
 
 
 def _last_frame(text: str) -> str:

@@ -24,6 +24,8 @@ from engine.causes.candidate import (
     remarks_under,
     whole_warning,
 )
+from engine.causes.needed import mark_after_failure
+from engine.causes.sections import Section, failed_tests, group_by_kind, output_of_passing_tests
 from engine.causes.sieve import Sieve
 
 _SCORES = {
@@ -49,12 +51,16 @@ _MORE_EXAMPLES = 5  # by having twice as many examples before it
 _PER_CHARACTER = 0.04  # by being a second example, and a long one
 
 _TOTALS = 94  # the score of a count of failures among the last lines
-_MOST_TOTALS = 5  # lines
+_LAST_TOTALS = 101
+_TOTALS_REACH = 4  # lines
 _USUAL = 1000  # lost by a line that a successful run printed too
 _LAST_WORDS = 30  # lines
 _TITLE_REACH = 60  # lines from a title to its error
 _COMMON = 16  # lines of one shape
 _COMMON_LINE = 0.1  # what such a line adds to a distance, where another adds 1
+_CLEANING_UP = 12  # added for the lines after the last exit, if none of them is an error
+_EARLIER_STEP = 100
+_SURVIVED = 1000  # added by a step that is said to have gone well
 
 # What is lost with each step.
 _BLANK = 0.5
@@ -74,41 +80,77 @@ _SECOND_EXAMPLE = 1500
 _REMARK = 150
 _WARNING_COST = 0.25  # so that warnings get four bytes for each that the end gets
 
+_Scores = list[tuple[int, float]]  # the index of each line, and its score
+
 
 def rank_failure(
     lines: list[Candidate], sieve: Sieve, is_usual: Callable[[str], bool] | None
 ) -> None:
+    """Score the lines of a command that failed, and mark those that are needed."""
     usual = (
         [line for line in lines if not line.is_blank and is_usual(line.text)] if is_usual else []
     )
     for line in usual:
         line.sign = signs.PLAIN
-    _name_kinds(lines)
+    for line in output_of_passing_tests(lines):
+        line.sign, line.omitted = signs.PLAIN, True
+    sections = failed_tests(lines)
+    _name_kinds(lines, sections)
     fold_diagnostics(lines, sieve.shapes)
     _join_tagged_lines(lines)
     distances = _distances_to_an_exit(lines, sieve)
     _score_plain_lines(lines, distances, sieve)
-    diagnostics = _score_diagnostics(lines, distances)
-    explain(lines, diagnostics)
+    firsts, repeats = _score_diagnostics(lines, distances)
     errors = [line for line in lines if line.role == "error" and not line.folded]
-    _raise_last_words(lines, max((line.score for line in errors), default=0))
+    if errors:
+        _omit_what_explains_nothing(lines)
+    _explain(lines, firsts)
+    _raise_last_words(lines, max(errors, key=lambda line: line.score, default=None))
+    for line in lines:
+        line.own_score = line.score
+    _explain(lines, repeats)
     _put_warnings_below(lines, min((line.score for line in errors), default=_LAST_LINE))
+    kinds = group_by_kind(lines, sections)
+    for section in (section for kind in kinds for section in kind.whole):
+        for line in section.report:  # a failure with holes in it would mislead
+            line.folded = line.folded and section.title.folded
+            line.role = "detail" if line.role == "other" else line.role
     fold_plain_lines(lines, sieve.shapes, cause_found=bool(errors))
     lines[-1].folded = lines[-1].folded and lines[-1].role != "other"
-    _name_totals(lines)
+    for line in _name_totals(lines):
+        line.folded = line.omitted = False
+        line.raise_to(_LAST_TOTALS)
     for line in usual:
-        line.score -= _USUAL * (line.role == "other")
+        if line.role == "other":
+            line.score = line.own_score = line.score - _USUAL
+    mark_after_failure(lines, kinds)
+    _keep_names_with_their_lines(sections)
     close_small_gaps(lines)
 
 
-def _name_totals(lines: list[Candidate]) -> None:
-    """Of totals that are printed again and again, as for each test class, only the last."""
+def _keep_names_with_their_lines(sections: list[Section]) -> None:
+    """Or a line of one test would seem to belong to the test whose name is shown above it."""
+    for section in sections:
+        title, shown = section.title, [line for line in section.said if line.is_shown]
+        if shown:
+            title.folded = title.omitted = False
+            title.raise_to(max(line.score for line in shown) + 0.01)
+            title.is_needed |= any(line.is_needed for line in shown)
+
+
+def _name_totals(lines: list[Candidate]) -> list[Candidate]:
+    """Totals may be printed for each suite. These are the last that count a failure, or else the
+    last of all, with those beside them."""
     found = [line for line in lines if line.role != "error" and signs.gives_totals(line.text)]
-    for line in list({line.shape: line for line in found}.values())[-_MOST_TOTALS:]:
+    last = [line for line in found if line.sign == signs.CLOSING][-1:] or found[-1:]
+    totals = [line for line in found if abs(line.number - last[0].number) <= _TOTALS_REACH]
+    totals = list({(line.shape, line.sign): line for line in totals}.values())
+    for line in totals:
         line.role = "totals"
+    return totals
 
 
-def _name_kinds(lines: list[Candidate]) -> None:
+def _name_kinds(lines: list[Candidate], sections: list[Section]) -> None:
     """A title, such as a failed test's name, is of the kind of the error under it."""
     below: Candidate | None = None
     for index, line in reversed(list(enumerate(lines))):
@@ -129,6 +171,13 @@ def _name_kinds(lines: list[Candidate]) -> None:
                 line.kind += below.kind
         elif below and below.number - line.number < _TITLE_REACH:
             line.kind, below = f"title of {below.kind}", None
+    for section in sections:
+        said = [line for line in section.said if not signs.is_frame(line.text)]
+        reasons = [
+            line for line in said if line.sign in signs.ERRORS and not signs.is_title(line.text)
+        ]
+        kinds = [line.kind for line in reasons[:1]] or [signs.kind_of(x.text) for x in said[:2]]
+        section.title.kind = f"title of {' '.join(kinds)}"
 
 
 def _join_tagged_lines(lines: list[Candidate]) -> None:
@@ -142,12 +191,21 @@ def _join_tagged_lines(lines: list[Candidate]) -> None:
 
 def _distances_to_an_exit(lines: list[Candidate], sieve: Sieve) -> list[float]:
     """For each line, how many follow it before a failure's exit is reported or the output ends."""
+    exits = [index for index, line in enumerate(lines[:-1]) if _is_an_exit(line)]
+    is_cleaning_up = exits and not any(line.sign in signs.ERRORS for line in lines[exits[-1] :])
     distances, distance = [], 0.0
     for line in reversed(lines):
-        if line.sign == signs.CLOSING and signs.tells_of_an_exit(line.text):
+        if _is_an_exit(line):
             distance = 0.0
+        elif signs.tells_of_a_clean_exit(line.text):
+            distance += _SURVIVED
         distances.append(distance)
-        distance += 1 if sieve.shapes[line.shape] < _COMMON else _COMMON_LINE
+        is_filler = line.is_blank or line.sign in (signs.CLOSING, signs.NOISE)
+        distance += _COMMON_LINE if is_filler or sieve.shapes[line.shape] >= _COMMON else 1
+        if line is lines[-1] and is_cleaning_up:
+            distance += _CLEANING_UP
+        if signs.starts_a_step(line.text):
+            distance += _EARLIER_STEP
     return distances[::-1]
 
 
@@ -159,7 +217,8 @@ def _score_plain_lines(lines: list[Candidate], distances: list[float], sieve: Si
         for distance, (number, _) in enumerate(reversed(end))
     }
     for index, (line, distance) in enumerate(zip(lines, distances, strict=True)):
-        distance = min(distance, from_stream_end.get(line.number, distance))
+        if line.number in from_stream_end and len(sieve.stream_ends) > 1:
+            distance = min(distance, from_stream_end[line.number])
         line.score = _BEFORE_AN_EXIT - _PER_DOUBLING * log2(1 + distance)
         if line.sign in (signs.NOISE, signs.CLOSING):
             line.score -= 2 * _PER_DOUBLING
@@ -173,14 +232,15 @@ def _is_among_repeats(lines: list[Candidate], index: int, sieve: Sieve) -> bool:
     return sum(sieve.shapes[line.shape] > 100 and not line.is_blank for line in around) >= 6
 
 
-def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[tuple[int, float]]:
-    """Returns the index and the score of each diagnostic."""
+def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> tuple[_Scores, _Scores]:
+    """Returns the first of each kind, which it scores, and the repeats."""
     examples: Counter[str] = Counter()
     shapes = set()
     lowest_first = dict.fromkeys(_SCORES, inf)
     firsts, repeats = [], []
     for index, line in enumerate(lines):
         line.role = signs.ROLES.get(line.sign, "other")
+        line.is_repeat = line.folded or line.kind in examples
         if not line.is_diagnostic or line.folded:
             continue
         score = _SCORES[line.sign] - min(_FARTHEST, _FAR * log2(1 + distances[index] / 20))
@@ -194,24 +254,30 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> list[t
                 score = max(score, _TOTALS * signs.counts_failures(line.text))
             lowest_first[line.sign] = min(lowest_first[line.sign], score)
             firsts.append((index, score))
+            line.raise_to(score)
         examples[line.kind] += 1
         shapes.add(line.shape)
-    scored = firsts + [
+    return firsts, [
         (index, min(score, lowest_first[lines[index].sign] - 1) - loss)
         for index, score, loss in repeats
     ]
-    for index, score in scored:
-        lines[index].raise_to(score)
-    return scored
 
 
-def _raise_last_words(lines: list[Candidate], best_error: float) -> None:
-    """A command that survived many errors may give its real reason last, in plain words."""
-    last = (line for line in reversed(lines) if not line.is_blank)
-    for line, loss in zip(last, _BELOW_BEST_ERROR, strict=False):
-        if line.sign not in (signs.PLAIN, signs.SUSPECT):
-            break
-        line.raise_to(best_error - loss)
+def _raise_last_words(lines: list[Candidate], best: Candidate | None) -> None:
+    """The real reason may come in plain words: last of all, or before the best error's exit."""
+    if not best:
+        return
+    said = [line for line in lines if not line.is_blank and not line.omitted]
+    exits = (at for at, line in enumerate(said) if line.number > best.number and _is_an_exit(line))
+    for end in {len(said), next(exits, 0)}:
+        for line, loss in zip(reversed(said[:end]), _BELOW_BEST_ERROR, strict=False):
+            if line.sign not in (signs.PLAIN, signs.SUSPECT):
+                break
+            line.raise_to(best.score - loss)
+
+
+def _is_an_exit(line: Candidate) -> bool:
+    return line.sign == signs.CLOSING and signs.tells_of_an_exit(line.text)
 
 
 def _put_warnings_below(lines: list[Candidate], lowest_error: float) -> None:
@@ -225,12 +291,11 @@ def _put_warnings_below(lines: list[Candidate], lowest_error: float) -> None:
                     each.score = lowest_error - 2 + each.score / 100
 
 
-def explain(lines: list[Candidate], diagnostics: list[tuple[int, float]]) -> None:
-    """`diagnostics` holds the index and the score of each."""
-    if any(line.role == "error" for line in lines):
-        _omit_what_explains_nothing(lines)
+def _explain(lines: list[Candidate], diagnostics: _Scores) -> None:
+    """Let each diagnostic lend its score to the lines that explain it."""
     for index, score in diagnostics:
         line = lines[index]
+        line.raise_to(score)
         if line.sign == signs.WARNING:
             for distance, remark in enumerate(remarks_under(lines, index), 1):
                 remark.raise_to(score - _NESTED * distance)
@@ -288,6 +353,8 @@ def _lend(lines: list[Candidate], index: int, score: float, step: int) -> None:
         elif is_title:  # what stands above a title is about something else
             score -= 2 * _BEFORE
             belongs = False
+        elif line.text.lstrip().startswith("at "):  # such frames stand under their own message
+            break
         else:  # a traceback stands above its message
             score -= _AFTER if is_nested else _BEFORE
             belongs = belongs and is_nested
@@ -336,8 +403,10 @@ def first_remark(lines: list[Candidate]) -> Candidate | None:
 
 def rank_success(lines: list[Candidate], sieve: Sieve, listing: bool) -> None:
     """A `listing` is text that was asked for, as from `cat`: its start matters most."""
+    if not listing:
+        _mark_passing_tests(lines)
     for line in lines:
-        if line.is_diagnostic and signs.starts_with_severity(line.text):
+        if line.is_diagnostic and not line.is_of_a_pass and signs.starts_with_severity(line.text):
             line.sign = signs.WARNING if line.sign == signs.WARNING else signs.ERROR
             line.role, line.kind = signs.ROLES[line.sign], signs.kind_of(line.text)
         else:
@@ -362,6 +431,14 @@ def rank_success(lines: list[Candidate], sieve: Sieve, listing: bool) -> None:
             if line.number in stderr and line.role == "other":
                 line.raise_to(-spent)
                 spent += len(line.text) + 1
+
+
+def _mark_passing_tests(lines: list[Candidate]) -> None:
+    """Where all tests passed, an error is one that some test logged. Alone, it would mislead."""
+    passes = [line for line in lines if signs.has_passed(line.text)]
+    errors = [line for line in lines if line.sign in signs.ERRORS] * (len(passes) >= _MANY_PASSES)
+    for line in (*passes, *errors, *output_of_passing_tests(lines)):
+        line.is_of_a_pass = True
 
 
 def _score_both_ends(lines: list[Candidate], start_cost: float) -> None:

@@ -1,14 +1,14 @@
 """Keeps the few thousand lines of an output that could matter, and counts near-identical ones.
 
 It keeps the start, the end, the end of each stream, and a passage around the first examples of
-each kind of error or warning. Python looks only at lines of a new *shape* (a line less its
-digits); all the others are counted a piece at a time, inside `bytes` and `Counter`.
+each kind of error or warning, and a list of the errors. Python looks only at lines of a new *shape*
+(a line less its digits); all the others are counted a piece at a time, by `bytes` and `Counter`.
 
 Invariants: state is bounded, and depends on the lines alone, not on how many came in each call.
 """
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import compress, count, islice
 from operator import itemgetter
 
@@ -32,16 +32,25 @@ _MOST_PASSAGES = {
     signs.PLAIN: 30,
 }
 _EXAMPLES_OF_A_KIND = 12
-_WEAK_HINTS = (*signs.WEAK_HINTS, "::", ") ")  # the last two are `:12:5` and `1) ` in a shape
-_USES_OF_A_WEAK_HINT = 1000  # one that is in so many shapes tells nothing, and costs much
-# Each hint is one more pass over the new shapes, so past this many bytes few weak ones go on.
-_LONG_SEARCH = 8 * 1024 * 1024
-_LASTING_HINTS = ("warn", "::", "not ", "***")
+_MOST_KINDS_READ = 10_000
+_MOST_IN_LONG_LINES = 512 * 1024  # bytes in passages; such a line is slow to shorten
+_MOST_ERRORS = 50_000
+_ERROR_BYTES = 600  # of each
 _FEW_NEW_SHAPES = 3
 _MOST_SHAPE_BYTES = 1024 * 1024
 _ENTRY_BYTES = 80
 _LONGEST_SHAPE = 1000
 _DIGITS = b"0123456789"
+
+_WEAK_HINTS = (*signs.WEAK_HINTS, "::", "(,)", ") ")  # a shape's `:12:5`, `(12,5)` and `1) `
+# Each hint is one more pass over the new shapes, so past this many bytes few weak ones go on.
+_LONG_SEARCH = 8 * 1024 * 1024
+_LASTING_HINTS = ("warn", "::", "not ", "***")
+_NO_PART_OF_A_FORM = b"abcdefghijklmnopqrstuvwxyz/\\._-" + bytes(range(128, 256))
+_ALLOWANCE = 600_000  # bytes of lines whose signs are read at first
+_ALLOWANCE_PER_PIECE = 1000
+_SHORT_LINE = 200  # bytes
+_ENOUGH_OF_A_FORM = 8
 
 
 def _last_lines(data: bytes, most: int) -> list[bytes]:
@@ -70,6 +79,60 @@ class KeptLine:
         self.shape = _shapes_in(raw)[0]
 
 
+class _Triage:
+    """Tells the signs of new shapes, in a time that is bounded for each byte of output.
+
+    Reading a sign is slow. Once half of the allowance is spent, a line gets the sign that all lines
+    of its *form* have had: its hints and its punctuation. The last quarter is for short lines.
+    """
+
+    def __init__(self) -> None:
+        self.has_skipped = False  # a line that may have been an error
+        self._allowance = _ALLOWANCE
+        self._is_scarce = False
+        self._searched_bytes = 0
+        self._forms: dict[bytes, tuple[str | None, int]] = {}  # the common sign, and of how many
+
+    def signs_of(self, new: list[bytes], shapes: list[bytes], piece: bytes) -> dict[bytes, str]:
+        """Of those `new` shapes that hold a hint. `shapes` are those of the lines of `piece`."""
+        self._allowance = min(self._allowance + _ALLOWANCE_PER_PIECE, _ALLOWANCE)
+        found: dict[bytes, str] = {}
+        hinted = self._hinted(new) if new else []
+        lines = dict(zip(shapes, piece.split(b"\n"), strict=False)) if hinted else {}
+        for shape, form in hinted:
+            sign, examples = self._forms.get(form, (None, 0))
+            self._is_scarce = self._is_scarce or self._allowance < _ALLOWANCE / 2
+            if sign and self._is_scarce and examples >= _ENOUGH_OF_A_FORM:
+                found[shape] = sign
+            elif self._allowance > (0 if len(shape) <= _SHORT_LINE else _ALLOWANCE / 4):
+                self._allowance -= len(shape)
+                found[shape] = read = signs.sign_of(as_printed(lines[shape]))
+                if examples or len(self._forms) < _MOST_KINDS_READ:
+                    self._forms[form] = read if read == sign or not examples else None, examples + 1
+            else:
+                self.has_skipped = True
+        return found
+
+    def _hinted(self, shapes: list[bytes]) -> list[tuple[bytes, bytes]]:
+        """Each with its form, in which a hint stands in capitals behind a NUL."""
+        text = b"\n".join(shapes)
+        for telling in (b"ERR", b"FAIL", b'""'):
+            text = text.replace(telling, telling + b"!") if telling[0] in text else text
+        text = text.lower()
+        size, weak = (
+            len(text),
+            _WEAK_HINTS if self._searched_bytes < _LONG_SEARCH else _LASTING_HINTS,
+        )
+        self._searched_bytes += size
+        for hint in map(str.encode, (*signs.STRONG_HINTS, *weak)):
+            if hint[0] in text:  # for a rare byte, far faster than the search for all of it
+                text = text.replace(hint, b"\0" + hint.upper())
+        if len(text) == size:
+            return []
+        forms = text.translate(None, _NO_PART_OF_A_FORM).split(b"\n")
+        return [(shape, form) for shape, form in zip(shapes, forms, strict=True) if 0 in form]
+
+
 class Sieve:
     def __init__(self) -> None:
         self.line_count = 0
@@ -77,7 +140,10 @@ class Sieve:
         self.stream_ends: dict[str, deque[tuple[int, bytes]]] = {}
         self.shapes: Counter[bytes] = Counter()
         self._shape_bytes = 0
-        self._watched: set[bytes] = set()
+        self._triage = _Triage()
+        self._watched: dict[bytes, str] = {}  # the shapes that may start a passage, and their signs
+        self._error_shapes: set[bytes] = set()
+        self._errors: dict[int, bytes] | None = {}  # by number; None once some are missing
         self._pending = bytearray()
         self._sifted = 0
         self._start = b""
@@ -86,12 +152,14 @@ class Sieve:
         self._passage_end = 0
         self._passage_counts: Counter[str] = Counter()
         self._examples: Counter[str] = Counter()
-        self._weak_hints = dict.fromkeys(_WEAK_HINTS, _USES_OF_A_WEAK_HINT)
-        self._searched_bytes = 0
+        self._kinds_read = 0
+        self._bytes_in_long_lines = 0
+        self._kept: list[KeptLine] = []  # until more is fed
 
     def feed(self, data: bytes, stream: str) -> None:
         lines = len(data) - len(data.replace(b"\n", b""))  # faster than `count`
         self.line_count += lines
+        self._kept = []
         self.stream_counts[stream] += lines
         last = _last_lines(data, _STREAM_END_LINES)
         end = self.stream_ends.setdefault(stream, deque(maxlen=_STREAM_END_LINES))
@@ -103,6 +171,19 @@ class Sieve:
 
     def kept(self) -> list[KeptLine]:
         """In order. Call it when the output has ended."""
+        self._kept = self._kept or self._read_kept_lines()
+        return self._kept
+
+    def errors(self) -> dict[int, str] | None:
+        """The text of each error line, by number. None if there were too many."""
+        kept = {line.number: line for line in self.kept()}
+        if self._errors is None:
+            return None
+        found = {n: as_printed(raw) for n, raw in self._errors.items() if n not in kept}
+        found |= {n: line.text for n, line in kept.items() if line.sign in signs.ERRORS}
+        return found if len(found) <= _MOST_ERRORS else None
+
+    def _read_kept_lines(self) -> list[KeptLine]:
         if self._pending:
             self._sift(bytes(self._pending))
             self._pending.clear()
@@ -124,9 +205,14 @@ class Sieve:
         known = len(self.shapes)
         self.shapes.update(shapes)
         new = list(islice(reversed(self.shapes), len(self.shapes) - known))
-        # A new shape among thousands of old ones is worth keeping, whatever its words.
-        self._watched.update(new if len(new) <= _FEW_NEW_SHAPES else self._hinted(new))
-        if self._passage_end > self._sifted or not self._watched.isdisjoint(shapes):
+        found = self._triage.signs_of(new[::-1], shapes, piece)
+        self._collect_errors(found, shapes, piece)
+        if len(new) <= _FEW_NEW_SHAPES:  # among thousands of old ones, whatever their words
+            self._watched |= dict.fromkeys(new, signs.PLAIN)
+        if found and (wanted := self._signs_with_room() - {signs.PLAIN}):
+            self._watched |= {shape: sign for shape, sign in found.items() if sign in wanted}
+        is_watched = self._watched and not self._watched.keys().isdisjoint(shapes)
+        if is_watched or self._passage_end > self._sifted:
             self._keep_passages(piece, shapes)
         self._sifted += len(shapes)
         self._start = self._start or piece
@@ -137,22 +223,24 @@ class Sieve:
         if self._shape_bytes > _MOST_SHAPE_BYTES:
             self._forget_rare_shapes()
 
-    def _hinted(self, shapes: list[bytes]) -> Iterator[bytes]:
-        joined = b"\n".join(shapes) + b"\n"
-        lower = joined.lower()
-        for hint in (*signs.STRONG_HINTS, *self._weak_hints):
-            end, encoded = 0, hint.encode()
-            while (found := lower.find(encoded, end)) >= 0:
-                end = lower.index(b"\n", found)
-                yield joined[lower.rfind(b"\n", 0, found) + 1 : end]
-                if hint in self._weak_hints:
-                    self._weak_hints[hint] -= 1
-        self._searched_bytes += len(joined)
-        is_long = self._searched_bytes > _LONG_SEARCH
-        self._weak_hints = {
-            hint: uses
-            for hint, uses in self._weak_hints.items()
-            if uses > 0 and (hint in _LASTING_HINTS or not is_long)
+    def _collect_errors(self, found: dict[bytes, str], shapes: list[bytes], piece: bytes) -> None:
+        if self._errors is None:
+            return
+        self._error_shapes.update(shape for shape, sign in found.items() if sign in signs.ERRORS)
+        if self._error_shapes and not self._error_shapes.isdisjoint(shapes):
+            lines = enumerate(piece.split(b"\n"), self._sifted + 1)
+            errors = compress(lines, map(self._error_shapes.__contains__, shapes))
+            self._errors |= {number: raw[:_ERROR_BYTES] for number, raw in errors}
+        if self._triage.has_skipped or len(self._errors) > _MOST_ERRORS:
+            self._errors, self._error_shapes = None, set()
+
+    def _signs_with_room(self) -> set[str]:
+        """Past the limit on kinds, only a sign that has been rare so far gets more passages."""
+        is_late = self._kinds_read > _MOST_KINDS_READ
+        return {
+            sign
+            for sign, most in _MOST_PASSAGES.items()
+            if self._passage_counts[sign] < (_EXAMPLES_OF_A_KIND if is_late else most)
         }
 
     def _keep_passages(self, piece: bytes, shapes: list[bytes]) -> None:
@@ -163,7 +251,11 @@ class Sieve:
         def keep(numbers: Iterable[int]) -> None:
             for number in numbers:
                 if 0 <= number - first < len(lines) and number not in self._passages:
-                    self._passages[number] = KeptLine(number, lines[number - first])
+                    raw = lines[number - first]
+                    is_long = len(raw) > _LONGEST_LINE
+                    self._bytes_in_long_lines += len(raw) * is_long
+                    if not is_long or self._bytes_in_long_lines < _MOST_IN_LONG_LINES:
+                        self._passages[number] = KeptLine(number, raw)
 
         keep(range(self._sifted + 1, self._passage_end + 1))
         for index in compress(count(), map(self._watched.__contains__, shapes)):
@@ -173,17 +265,17 @@ class Sieve:
                 keep(range(number - _LINES_BEFORE, self._passage_end + 1))
 
     def _starts_a_passage(self, raw: bytes, shape: bytes) -> bool:
-        text = as_printed(raw)
-        sign = signs.sign_of(text)
-        most, kept = _MOST_PASSAGES.get(sign, 0), self._passage_counts[sign]
+        sign = self._watched[shape]
+        most, kept = _MOST_PASSAGES[sign], self._passage_counts[sign]
         if kept < most and (sign != signs.PLAIN or self.shapes[shape] == 1):
-            kind = signs.kind_of(text)
+            kind = f"{sign} {signs.kind_of(as_printed(raw))}"
+            self._kinds_read += 1
             # The second half of the room is kept for new kinds.
             if self._examples[kind] < (_EXAMPLES_OF_A_KIND if kept < most / 2 else 1):
                 self._examples[kind] += 1
                 self._passage_counts[sign] += 1
                 return True
-        self._watched.discard(shape)
+        del self._watched[shape]
         return False
 
     def _forget_rare_shapes(self) -> None:
@@ -196,4 +288,5 @@ class Sieve:
             shape, shapes[shape] = common.pop()
             self._shape_bytes += len(shape) + _ENTRY_BYTES
         self.shapes = shapes
-        self._watched &= shapes.keys()
+        self._watched = {shape: sign for shape, sign in self._watched.items() if shape in shapes}
+        self._error_shapes &= shapes.keys()

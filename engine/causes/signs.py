@@ -5,7 +5,8 @@ line's length; and a pattern is compiled only when a line first needs it.
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
+from itertools import islice
 
 ERROR = "error"  # in the form of a diagnostic: `error:`, `TypeError:`, `FAILED`
 PLACE = "place"  # `path:line: message` with no severity, as linters and Go's compiler write
@@ -14,6 +15,7 @@ CLOSING = "closing"  # says that something failed, but not why: `2 errors`, `exi
 WARNING = "warning"
 NOISE = "noise"  # a test that passed, a note on where to find help
 PLAIN = "plain"
+ERRORS = (ERROR, PLACE)
 ROLES = {ERROR: "error", PLACE: "error", CLOSING: "closing", WARNING: "warning"}
 
 # A line that has none of these, in lower case, is no error or warning, unless by its form alone.
@@ -24,11 +26,14 @@ STRONG_HINTS = (
 WEAK_HINTS = (
     *("not ", "n't", "assert", "refused", "unable", "invalid", "missing", "expect", "timed out"),
     *("exit", "kill", "crash", "out of mem", "no space", "critical", "conflict", "unknown", "unre"),
-    *("core dump", "multiple def", "backtrace", "warn", "deprecat"),
+    *("core dump", "multiple def", "return code", "backtrace", "warn", "deprecat"),
     *("***", "✗", "✖", "✘", "✕", "×", "●", "❌"),
 )
 _HINTS = (*STRONG_HINTS, *WEAK_HINTS)
-_MOST_READ = 2000  # characters at each end of a line
+_MOST_READ = 1000  # characters; of a longer line, only its ends and the parts around its hints
+_PART = 200
+_MOST_PARTS = 4
+_SUREST_HINTS = ("error: ", "fatal: ", "panic: ", "exception: ", "warning: ", " error ", "failed")
 
 # A word that stands alone, and is no part of a path, a flag or a name.
 _START, _END = r"(?<![\w./\\$-])(?<![^=]=)", r"(?![\w/\\=-]|\.\w)"
@@ -37,8 +42,14 @@ _LOCATED = (
     r"\s*+(?:\[\w+\] +)?(?!\w+://)\S{1,300}\.[A-Za-z][\w+]{0,7}"
     r"(?:(?::\d+){1,2}:?|: \d+:| ?\(\d+,\d+\):|:\[\d+,\d+\]) +[^\s\d]"
 )
+_LOGGED_ERROR = (  # in a JSON line or in logfmt
+    r'"(?:err|error|errors|exception)" ?: ?(?:"[^"]|\{\s*"|\[\s*["{]|true)'
+    r'|(?:level|severity)(?:" ?: ?"|="?)(?i:error|fatal|critical|panic)\b'
+)
+_LOGGED_MESSAGE = r'"(?:err|error|exception|msg|message)" ?: ?"([^"]*)'
 _ERROR = (
-    rf"{_START}(?:(?i:error|fatal|panic|failure|exception)(?: ?\[[\w:/-]+\]| [A-Z]+\d+)? ?[:!](?!:)"
+    rf"{_START}(?:(?<![{{,])(?i:error|fatal|panic|failure|exception)"
+    r"(?: ?\[[\w:/-]+\]| [A-Z]+\d+)? ?[:!](?!:)"
     rf"|(?:ERROR|FATAL|CRITICAL|FAIL|FAILED|FAILURE|ERR!){_END}"
     r"|(?i:segmentation fault|undefined (?:reference|symbol)|multiple definition|core dumped"
     r"|command not found|no such file or|permission denied|out of memory|no space left"
@@ -49,14 +60,29 @@ _ERROR = (
     r"|(?:^\s*+|: )[\w.$]{1,200}[a-z](?:Error|Exception)$"
     r"|^\s*+(?:not ok\b|[✗✖✘✕×●❌]|E {3}|\S{1,40}: \*\*\* |npm error )"
     r"|^\W{0,12}+(?:E: |Failure/Error:|(?:Failed|Cannot|Can't|Could not|Couldn't|Unable to) )"
-    r"|^! |^\*\* \("
+    rf"|^! |^\*\* \(|{_LOGGED_ERROR}"
 )
+# The commonest forms, which need none of the slower patterns.
+_PLAINLY_AN_ERROR = (
+    r"(?:\S{1,300}[\d)]: (?:fatal )?error(?: [A-Z]+\d+)?: |[\d\[][\d\]\[:.,TZ/+ -]{5,40}+ERROR\]? )"
+)
+_MAY_BE_CLOSING = ("exit", "return", "compil", "fail", "errors", "problem", "] error", "success")
 _HEADING = r"\s*+\d{1,3}\) \S|_{3,} .* _{3,}$|-{4} .* std(?:out|err) -{4}$"
 _TITLE = (
     rf"{_HEADING}|\s*+(?:not ok\b|[✗✘✕●]|-* ?FAIL:? |\[ +FAILED +\]|Traceback )"
     r"|ERROR: \w+ \([\w.]+\)$"
     r"|.*(?:\b(?:FAILED|FAILURE|FAIL|ERROR)\W*(?:[(\[][^()\[]*[)\]])?|:\s*)$"
 )
+# A test's name, under which its report stands with or without indentation.
+_REPORT_HEADING = (
+    rf"{_HEADING}|(?:FAIL|ERROR): \w+ \([\w.]+\)|.*<<< (?:FAILURE|ERROR)!$|\[ RUN +\] |=== [A-Z]+ "
+)
+_FAILED_TEST = (
+    rf"{_REPORT_HEADING}|\s*+(?:not ok\b|[✗✘✕✖×●]|--- FAIL: |\[ +FAILED +\]|\(fail\) )"
+    r"|.*\S \W*(?:FAILED|FAIL|ERROR)(?: +[(\[][^()\[]*[)\]])?$"
+)
+_ANNOUNCEMENT = r"(?:=== (?:RUN|CONT|NAME) +|\[ RUN +\] )(\S+)$"
+_RESULT = r"\s*+(?:--- (PASS|SKIP|FAIL): |\[ +(OK|SKIPPED|FAILED) +\] )([^\s,]+)"
 _CONTINUATION = r" *\d* +\||\S+ note: |(?:note|help|hint): |\[\w+\] {2,}\S|E {3}|> {3}"
 _INTRODUCTION = r"\S+: (?:In|At) .*:$|In file included from "
 _SUSPECT = (
@@ -68,10 +94,11 @@ _SUSPECT = (
 _EXIT = (
     r"\bexit(?:ed)?(?: with)?(?: exit| error)?(?:[ -](?:code|status|value))?:? \(?-?[1-9]"
     r"|returned (?:a )?(?:non-zero|[1-9]\d* exit)|\] error \d+"
+    r"|\b(?:return|exit)[ _]?(?:code|status|value)(?: was| is| of)? ?[:=]? ?-?[1-9]"
 )
 _CLOSING = (
     rf"{_EXIT}|(?<![\w:.])[1-9]\d* (?:\w+ )?(?:errors?|fail(?:ed|ures?|ing)|problems?)\b(?!:| ts\d)"
-    r"|\b(?:errors|failures|failed)[:=] ?[1-9]\d*(?:[,;)]|$)"
+    r"|\b(?:errors|failures|failed)[:=] ?[1-9]\d*(?:[,;)]|\.?$)"
     r"|\b(?:build|compilation|command|tests?|job|task) (?:has )?(?:fail(?:ed|ure)|error|stopped)"
     r"(?:\W*$|, to | in \d| with an exc|: subcommand)"
     r"|not remade|waiting for unfinished|could not compile|aborting due to|compilation terminated"
@@ -82,14 +109,17 @@ _CLOSING = (
 _TOTALS = (
     r"(?<![\w:.#/-])\d+ (?:(?:tests?|specs?|examples?) )?(?:pass(?:ed|ing)?|fail(?:ed|ing|ures?)?)"
     r"(?:\s*$|[,;.)]| \(| in \d| out of| \|)"
-    r"|\b(?:tests run|failures|passed|failed) ?[:=] *\d+(?:[,;)]|$)"
+    r"|\b(?:tests run|failures|passed|failed) ?[:=] *\d+(?:[,;)]|\.?$)"
     r"|^\W*(?:ran|executed) \d+ (?:of \d+ )?(?:tests?|specs?)\b|^ok \(\d+ tests?"
     r"|^[#ℹ] (?:tests|pass|fail) +\d+$|^\[ +(?:passed|failed) +\] \d+ tests?"
 )
+_SOURCE_CODE = r"\s*+(?:except [\w.(]|\}? ?catch ?\(|raise [\w.]+(?:\(|$)|throw new |echo [\"'])"
 _ASSERTION = r"[Aa]ssert|[Ee]xpected|^E {3}"  # it may quote a count of errors, or an exit code
 _ALL_CLEAR = (
     r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
     r"|\b(?:errors?|fail\w{0,4}|warnings?) ?[:=] *0(?!\w|\.\d)|expected fail\w*"
+    r"""|\b(?:err(?:ors?)?|exception|fail\w{0,4})["']? ?[:=] ?"""
+    r"""(?:(?:null|none|nil|<nil>|false|0)(?=\s*[,;})]|$| \w+=)|""|''|\[\]|\{\})"""
 )
 _WARNING = rf"{_START}(?:warn(?:ing)?{_END}|deprecat(?:ed|ion):)|[a-z]warning:"
 _PASSED = (
@@ -102,7 +132,7 @@ _ADVICE = (
     r"^\s*+(?:\[\w+\] |npm \S+ |note: |\W{1,3})?(?:for more (?:information|details)|\[help \d"
     r"|-> \[help|re-?run |run with |to see the full|after correcting|please refer to)"
     r"|complete log of this run|not a problem with|reported only once|some details are omitted"
-    r"|^(?:\[error\]|npm err!|npm error)\s*$"
+    r"|^(?:\[error\]|npm err!|npm error)(?:\s*$| +\S+-debug\S*\.log$| \S+@\S+ \S+: `| +mvn <)"
 )
 _SEVERITY_FIRST = (
     r"(?:[\d\[][\d\]\[:.,TZ/+ -]{0,40}+)?(?:\S{1,300}: (?:line \d+: )?|\w+ |\(\S+\) |##)?\[?"
@@ -125,32 +155,44 @@ _CODE = (
 )
 _QUOTED = r"""'[^']{0,200}'|"[^"]{0,200}"|`[^`']{0,200}[`']|‘[^’]{0,200}’"""
 
+_ONES = bytes.maketrans(b"23456789", b"1" * 8)
 _pattern = cache(re.compile)
 
 
 def sign_of(text: str) -> str:
-    has_hint = any(map(text.lower().__contains__, _HINTS))
-    if len(text) > 2 * _MOST_READ:
-        at = (has_hint and first_sign_at(text)) or 0
-        text = f"{text[max(at - 200, 0) : at + _MOST_READ]} {text[-_MOST_READ:]}"
+    """One of the signs above, by the line's own words."""
+    if len(text) > _MOST_READ:
+        at = max((first_sign_at(text) or 0) - _PART, 0)
+        text = f"{text[at : at + 2 * _PART]} {text[-_PART:]}"
+    # Where lines are many, most differ only in their numbers, and only a zero changes a sign.
+    return _sign_of(text.encode("utf-8", "surrogatepass").translate(_ONES))
+
+
+@lru_cache(maxsize=512)
+def _sign_of(line: bytes) -> str:
+    text = line.decode("utf-8", "surrogatepass")
     lower = text.lower()
-    if not has_hint:
+    if not _has_a_hint(lower):
         if ":" in text and is_located(text):
             return PLAIN if is_frame(text) or _is_a_note(text) else PLACE
         is_heading = (") " in text or text.endswith(("___", "---"))) and _match(_HEADING, text)
         return ERROR if is_heading else PLAIN
+    if _match(_PLAINLY_AN_ERROR, text) and not any(map(lower.__contains__, _MAY_BE_CLOSING)):
+        return ERROR
     if has_passed(text) or _search(_ADVICE, lower):
         return NOISE
     if _search(_ALL_CLEAR, lower):
         text = _pattern(f"(?i){_ALL_CLEAR}").sub("", text)
         lower = text.lower()
+        if not (_has_a_hint(lower) or is_located(text) or _match(_HEADING, text)):
+            return PLAIN
     error = _search(_ERROR, text)
     warning = _search(_WARNING, lower)
     if warning and not (error and error.start() < warning.start()):
         return CLOSING if _search(_CLOSING, lower) else WARNING
     if _search(_CLOSING, lower) and not (is_located(text) or _search(_ASSERTION, text)):
         return CLOSING
-    if is_frame(text) or _is_a_note(text):
+    if is_frame(text) or _is_a_note(text) or _match(_SOURCE_CODE, text):
         return PLAIN
     if error or _match(_HEADING, text):
         return ERROR
@@ -159,20 +201,33 @@ def sign_of(text: str) -> str:
     return SUSPECT if _search(_SUSPECT, lower) else PLAIN
 
 
+def _has_a_hint(lower: str) -> bool:
+    return any(map(lower.__contains__, _HINTS))
+
+
 def first_sign_at(text: str) -> int | None:
     """Where the strongest sign in the line starts."""
-    found = (
-        _search(_ERROR, text)
-        or _search(r"(?i)(?:error|fatal|panic): ", text)  # even with no space before it
-        or _search(f"(?i){_WARNING}", text)
-        or _search(f"(?i){_SUSPECT}", text)
-    )
-    return found.start() if found else None
+    parts = _parts_with_hints(text) if len(text) > _MOST_READ else [(0, len(text))]
+    # The second needs no space before it.
+    for pattern in (_ERROR, r"(?i)(?:error|fatal|panic): ", f"(?i){_WARNING}", f"(?i){_SUSPECT}"):
+        for start, end in parts:
+            if found := _pattern(pattern).search(text, start, end):
+                return found.start()
+    return None
+
+
+def _parts_with_hints(text: str) -> list[tuple[int, int]]:
+    lower = text.encode("ascii", "replace").lower()  # one byte for each character
+    found = (lower.find(hint.encode()) for hint in (*_SUREST_HINTS, *_HINTS))
+    places = [0, *sorted(islice((at for at in found if at > 0), _MOST_PARTS))]
+    return [(max(at - _PART // 4, 0), at + _PART // 2) for at in places]
 
 
 def kind_of(text: str) -> str:
     """What a diagnostic says, less the places, names and numbers of this one example."""
     text = text[:_MOST_READ]
+    if text.startswith("{"):  # all of a JSON line is quoted
+        text = " ".join(_pattern(_LOGGED_MESSAGE).findall(text)) or text
     words = [word.strip(":;,.()[]") for word in _pattern(_QUOTED).sub("", text).split()]
     code = _search(_CODE, text)  # a name for the error, such as TS2322 or `status 503`
     return " ".join([*filter(str.isalpha, words[:30]), code[0] if code else ""])
@@ -190,11 +245,22 @@ def place_in(text: str) -> str:
 
 def starts_with_severity(text: str) -> bool:
     """True of a tool's own diagnostic, and not of source code or prose that has the same word."""
-    return _match(_SEVERITY_FIRST, text)
+    return _match(_SEVERITY_FIRST, text) or (
+        text.startswith(("{", "time=", "level=")) and bool(_search(_LOGGED_ERROR, text))
+    )
 
 
 def tells_of_an_exit(text: str) -> bool:
     return bool(_search(_EXIT, text.lower()))
+
+
+def tells_of_a_clean_exit(text: str) -> bool:
+    return "xit" in text and bool(_search(r"\bexited with(?: code| status)? 0\.?$", text))
+
+
+def starts_a_step(text: str) -> bool:
+    """A runner's echo of the command that it is about to run."""
+    return text.startswith(("$ ", "##[group]Run "))
 
 
 def counts_failures(text: str) -> bool:
@@ -221,7 +287,10 @@ def tag_of(text: str) -> str:
 
 
 def is_bare_tag(text: str) -> bool:
-    return _match(r"\[[A-Z]+\] *-*$", text)
+    """A tag with nothing after it, or a mark that a CI runner's page would not show."""
+    return _match(
+        r"\[[A-Z]+\] *-*$|travis_(?:time|fold):\S+$|section_\w+:\d\S+$|##\[endgroup", text
+    )
 
 
 def is_frame(text: str) -> bool:
@@ -236,6 +305,33 @@ def is_standard_frame(text: str) -> bool:
 def is_title(text: str) -> bool:
     """Whether an error only says what failed, and leaves the reason to the lines under it."""
     return _match(_TITLE, text)
+
+
+def names_a_test(text: str) -> bool:
+    """Whether an error is the name of a test that failed."""
+    return _match(_FAILED_TEST, text)
+
+
+def is_heading(text: str) -> bool:
+    """Whether the lines under a test's name are its report, even if they are not indented."""
+    return _match(_REPORT_HEADING, text)
+
+
+def is_banner(text: str) -> bool:
+    """As in `==== short test summary ====`, or `failures:`."""
+    return _match(r"={3,} .* ={3,}$|(?:\[\w+\] )?(?i:failures|results) ?:\s*$", text)
+
+
+def announced_test(text: str) -> str:
+    """The name in `=== RUN name` and its like, or else nothing."""
+    found = text.startswith(("=== ", "[ R")) and _pattern(_ANNOUNCEMENT).match(text)
+    return found[1] if found else ""
+
+
+def result_of_a_test(text: str) -> tuple[str, bool] | None:
+    """The name in `--- PASS: name` and its like, and whether that test is free of failure."""
+    found = _pattern(_RESULT).match(text)
+    return (found[3], "FAIL" not in (found[1] or found[2])) if found else None
 
 
 def continues_a_diagnostic(text: str) -> bool:

@@ -1,27 +1,11 @@
 """Any command, as lines: how many, the first, the last, and those that look like errors."""
 
-import re
 from typing import Any
 
-from engine import Block, Capture, Companion, Preview, Record
+from engine import Block, Capture, CauseFinder, Companion, Preview, Record
 
-# Looking for these in a whole block is many times faster than the pattern on each line.
-HINTS = (
-    b"err|fail|fatal|panic|exception|traceback|denied|not found|no such|cannot|abort|fault"
-    b"|undefined ref"
-).split(b"|")
-PROBLEM = (
-    r"(?i)(?<![\w./-])(?:errors?|err!|fail(?:s|ed|ures?)?|fatal|panic(?:ked)?|exception|traceback"
-    r"|permission denied|not found|no such file|cannot|aborted|segmentation fault"
-    r"|undefined reference)(?![\w/-]|\.\w)|(?-i:[a-z](?:Error|Exception):)"
-)
-ALL_CLEAR = (
-    r"(?i)\b(?<!\d[.:])(?:0|no|without) (?:errors?|fail(?:ed|ures?))\b(?!:)"
-    r"|\b(?:errors?|fail\w{0,4})[:=] ?0(?!\w|\.\d)"
-)
 LONG_LINE = 500  # characters; each format cuts a line somewhere after them
 SHORTENED_LINE = 200  # fits the smallest budget
-REACH = 24  # characters; neither pattern looks further from the start of a hint
 
 
 class Lines(Companion):
@@ -42,21 +26,19 @@ class Lines(Companion):
         later = block.count - len(head)
         tail = rest.rsplit(b"\n", self.tail.limit + 1)[-self.tail.limit - 1 : -1]
         for line in head:
-            self.first.add(decode(line))
+            self.first.add(CauseFinder.decode(line))
         self.first.skip(later)
         self.tail.skip(later - len(tail))
         for line in tail:
-            self.tail.add(decode(line))
-        for suspect in suspects(block.data):
-            if is_problem(Record(block.stream, suspect).plain):
-                self.problems.add(suspect)
+            self.tail.add(CauseFinder.decode(line))
+        for problem in CauseFinder.problems_in(block.data):
+            self.problems.add(problem)
 
     def with_its_problem_in_view(self, line: str) -> str:
         plain = Record("", line).plain
-        if len(plain) <= LONG_LINE or not is_problem(plain[LONG_LINE - 100 :]):
+        end = f"{plain[LONG_LINE - 100 :]}\n".encode(errors="replace")
+        if len(plain) <= LONG_LINE or not CauseFinder.problems_in(end):
             return line
-        from engine import CauseFinder  # few runs need it, and all would pay for the import
-
         short = CauseFinder.shorten(plain, SHORTENED_LINE)
         self.note("FieldLimit")
         if "[REDACTED]" in short:  # it was redacted before it was cut
@@ -85,46 +67,3 @@ class Lines(Companion):
         if problems == 1:
             return f"{lines}; 1 looks like an error."
         return f"{lines}; {problems:,} look like errors." if problems else f"{lines}."
-
-
-def decode(line: bytes) -> str:
-    """Of frames that were drawn over each other, the last."""
-    text = line.decode("utf-8", "surrogateescape")
-    if "\r" not in text and "\x1b" not in text:
-        return text
-    frames = re.split(r"\r|\x1b\[[01]?G", text)  # both go back to the first column
-    drawn = (each for each in reversed(frames) if Record("", each).plain.strip())
-    return next(drawn, "") if frames[1:] else text
-
-
-def suspects(data: bytes) -> list[str]:
-    """The lines that hold a hint, in order."""
-    lower = data.lower()
-    spans = set()
-    for hint in HINTS:
-        end = len(lower)
-        while (found := lower.rfind(hint, 0, end)) >= 0:
-            end = lower.rfind(b"\n", 0, found) + 1
-            spans.add((end, lower.index(b"\n", found)))
-    return [decode(data[start:end]) for start, end in sorted(spans)]
-
-
-def around_hints(line: str) -> str:
-    """The parts of a line that the patterns could match, which take long over all of it."""
-    lower = line.encode("ascii", "replace").lower()  # one byte for each character
-    starts = []
-    for hint in HINTS:
-        found = -1
-        while (found := lower.find(hint, found + 1)) >= 0:
-            starts.append(found)
-    parts, end = [], 0
-    for start in sorted(starts):
-        gap = "\n" * (start - REACH > end)
-        parts.append(gap + line[max(start - REACH, end) : start + REACH])
-        end = start + REACH
-    return "".join(parts)
-
-
-def is_problem(line: str) -> bool:
-    line = around_hints(line) if len(line) > 4 * REACH else line
-    return bool(re.search(PROBLEM, line) and re.search(PROBLEM, re.sub(ALL_CLEAR, "", line)))

@@ -72,6 +72,10 @@ def test_a_kind_ignores_places_and_names_but_not_codes():
         (b"[2025-01-02T03:04:05.123Z] from Jenkins", "from Jenkins"),
         (b"2025-01-02T03:04:05Z the program's own", "2025-01-02T03:04:05Z the program's own"),
         (b"10%\r50%\rdone\r\x1b[K", "done"),
+        (b" copying a\r copying b", " copying b"),
+        (b"sh: 1: ls\r: not found", r"sh: 1: ls\r: not found"),
+        (b"50%\renv: 'python\r': No such file\r", r"env: 'python\r': No such file"),
+        (b"cannot open /srv\r/a.txt", r"cannot open /srv\r/a.txt"),
     ],
 )
 def test_a_line_is_shown_as_a_person_saw_it(raw, shown):

@@ -1,12 +1,11 @@
 import json
-import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Block, Capture, render, run
-from engine.companions.lines import ALL_CLEAR, PROBLEM, Lines, around_hints
+from engine.companions.lines import Lines
 from tests.support import python
 
 
@@ -130,18 +129,3 @@ def test_of_progress_frames_the_last_is_shown(frames):
 def test_an_error_at_the_end_of_a_long_line_is_shown(format):
     result = run("lines", *python("print('ab ' * 1000 + 'error: link step broke'); exit(1)"))
     assert b"error: link step broke" in render(result, format=format, budget=1024)
-
-
-WORDS = (
-    "error|errors|0|no|1.|Failed|failures|:|=|.|/|-|x|é|ValueError|segmentation fault|default"
-    f"|undefined reference|permission denied|without| | | |{'_' * 20}|{' ' * 23}"
-).split("|")
-
-
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from(WORDS), max_size=30).map("".join))
-def test_the_parts_around_the_hints_hold_as_many_problems_as_the_line(line):
-    def problems(text):
-        return re.findall(PROBLEM, text), re.findall(PROBLEM, re.sub(ALL_CLEAR, "", text))
-
-    assert problems(around_hints(line)) == problems(line)
