@@ -10,6 +10,9 @@ from engine.result.result import Result
 from engine.result.scope import current_scope, remarks_of
 
 _Count = TypeVar("_Count")
+# orjson makes a float of an integer that needs 20 digits, or 19 and a sign.
+_DIGITS_AS_ZERO = bytes.maketrans(b"-123456789", b"0" * 10)
+_OVER_64_BITS = b"0" * 20
 
 
 class Record:
@@ -32,14 +35,16 @@ class Record:
         """The JSON value that the record holds, or None if it holds none."""
         import orjson  # slow to import, and most companions do without
 
+        data = self.text.encode("utf-8", "surrogatepass")
         try:
-            return orjson.loads(self.text)
+            value = orjson.loads(data)
+            if _OVER_64_BITS not in data.translate(_DIGITS_AS_ZERO):
+                return value
         except orjson.JSONDecodeError:
-            pass
-        if not self.text.lstrip().startswith(("{", "[")):
-            return None
-        try:
-            return json.loads(self.text)  # slower, but it takes NaN and bytes that are not UTF-8
+            if not self.text.lstrip().startswith(("{", "[")):
+                return None
+        try:  # slower, but it takes NaN, integers of any size and bytes that are not UTF-8
+            return json.loads(self.text)
         except (ValueError, RecursionError):
             return None
 
