@@ -16,6 +16,7 @@ MOST_LEARNED = 10_000
 _MOST_SEARCHED = 16  # of the learned ones. The others are looked up by their longest run.
 _SHORTEST, _LONGEST = 6, 512
 _RUN = r"[A-Za-z0-9]{4,}+"
+_ONLY_RUNS = bytes(code if bytes([code]).isalnum() else 32 for code in range(256))
 
 _ANYWHERE, _WHOLE_WORD, _AS_A_SECRET = range(3)
 _INTRODUCED = r"(?i)(?:^\s*+|(?:pass(?:w[a-z]++)?|secret|token|key|\bpwd?|\becho)(?: is)?[ :=]++)"
@@ -64,6 +65,9 @@ class KnownSecrets:
         return True
 
     def _looked_up(self, text: str, since: dict[str, int]) -> Iterator[Span]:
+        runs = text.encode("ascii", "replace").translate(_ONLY_RUNS).decode().split()
+        if self._by_run.keys().isdisjoint(runs):
+            return
         for run in [each for each in re.finditer(_RUN, text) if each[0] in self._by_run]:
             for first, last in self._by_run[run[0]]:
                 start, end = run.start() + first, run.start() + last

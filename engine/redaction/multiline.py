@@ -5,6 +5,7 @@ a batch does not end in a line that `awaits_its_name`.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from engine.redaction import values
@@ -85,7 +86,7 @@ class Entries:
             return []
         while self.open and not _belongs(line, self.open[-1]):
             del self.open[-1]
-            line = line if self.open else self._placed(text, start, end)
+            line = line if self.open or self._has_prefix else self._placed(text, start, end)
         if self.open and self.open[-1].hides == _ALL_LINES:
             span = line.start("dashes"), start + len(text[start:end].rstrip())
             if kind_of(self.open[-1].name) == KEY:  # the first line settles the doubt
@@ -122,7 +123,7 @@ class Entries:
     def _open(self, line: re.Match[str], field: str, value: str) -> list[Span]:
         """Starts the entry that the line opens, if any. Returns its value, if that stood above."""
         column = line.end("dashes") - line.start("indent")
-        if line["bare"] is not None and re.fullmatch(r"[|>][+\-\d]{0,2}|[\[{]?", value):
+        if line["bare"] is not None and value[:1] in "|>[{" and not value[1:].strip("+-123456789"):
             is_value = field in _VALUE_FIELDS and self.open and self.open[-1].hides == _BESIDE
             name = self.open[-1].name if is_value else field
             hides = _ALL_STRINGS if is_value else _BELOW
@@ -133,7 +134,7 @@ class Entries:
                 self.open.append(_Entry(name, hides, column, bool(value)))
         elif field == "sensitive" and line[0].rstrip(",").endswith(_SENSITIVE):
             self.open.append(_Entry(SECRET, _BESIDE, column - 1))
-        elif field in _NAME_FIELDS and re.fullmatch(r"[\w./-]++", value) and kind_of(value):
+        elif field in _NAME_FIELDS and kind_of(value) and re.fullmatch(r"[\w./-]++", value):
             self.open.append(_Entry(value, _BESIDE, column - 1))
             return [] if line["dashes"] else self._above(line, value, column)
         return []
@@ -149,8 +150,13 @@ class Entries:
         return [above.span(group)] if is_beside and is_secret_under(name, above[group]) else []
 
 
+@cache
+def _line_pattern(has_prefix: bool) -> re.Pattern[str]:
+    return re.compile(_PREFIX + _LINE if has_prefix else _LINE)
+
+
 def _parsed(text: str, start: int, end: int, has_prefix: bool) -> re.Match[str]:
-    line = re.compile(_PREFIX + _LINE if has_prefix else _LINE).match(text, start, end)
+    line = _line_pattern(has_prefix).match(text, start, end)
     assert line  # every part is optional
     return line
 

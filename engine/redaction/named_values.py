@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from engine.redaction import names, values
 from engine.redaction.names import KEY, SECRET, TOKEN, Mentions
-from engine.redaction.source_code import Assignment, is_code, is_keyword, is_prose
+from engine.redaction.source_code import KEYWORD, Assignment, is_code, is_prose
 from engine.redaction.spans import GAP, QUOTE, VALUE, Span, line_before
 
 _BEFORE, _AFTER = 96, 160  # how much of a line a verdict reads
@@ -20,18 +20,25 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _REST_OF_NAME = (
     r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))"""
     r"""(?:words?|wd|phrase|s|[_-]?(?:data|base|string|binary))?"""
-    r"""(?:\d{0,2}+(?=\\?["']|[:=>(\[\]]|[ \t]++\S|, value:|</key>)"""
+    r"""(?:\d{0,2}+(?=\\?["']|[:=>\[]|\] =>|\(["']|[ \t]++\S|, value:|</key>)"""
     r"""|[\d_][a-z\d_]{1,48}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD
+    # The result of a method is code, and so is all that minified code has outside quotes.
+    r"""(?! ?[:=] ?[a-z_$]++(?:\.[a-z_$]++)++\(|"?(?:=|: ?)"?\[redacted\](?:\s|"[,}])"""
+    r"""|[:=]!?[a-z\d]\w?(?:\.[a-z_$]++)*+[,;)}|]"""
+    r"""\S{0,64}?(?:[a-z]\.[a-z]++[=(]|\)\{|=>|return\b))"""
 )
 _ASSIGNS = rf"{GAP}(?:=>|[:?]=|=(?!=)|:(?!:)(?: (?:!!str|&[a-z_-]++)(?= [^ =]))?){GAP}"
-# Most names are followed by one of these, which need no verdict.
+# What follows most names needs no more of the line: what nobody chose, or a field of JSON.
 _EVIDENT = (
     rf"""["']?(?:=|: ?| = )["']?(\[REDACTED\]|(?=[\w+=-]{{0,256}}?(?:{values.SCRAMBLED}))"""
     r"""\w[\w+=-]{11,256}+)(?=[\s"']|\Z)"""
+    r"""|": ?(?:"([^"\\\n\r\0<]++)"[,}\n]|[-\dntf{\[])"""
 )
+_MAY_BE_A_KEY = r"[^\w\n]{1,64}+(?:\w{1,8}+\W++)?[^\s]{0,128}?[A-Za-z0-9]{8}"
+_MINIFIED = r"\)\{|=>\S|(?<![\w.@/])[a-z]\.[a-zA-Z]++[=(,;)}]|\b(?:var|let|const) \w++="
 _TYPE = r"(?::[\w |&'<>\[\].]{1,32}+(?<= )|\[\d*+\] | string )= "
 _OPERATOR = (
-    rf"(?P<closed>{QUOTE}\]?)?\]?(?P<operator>,? ?[\"']?[Vv]alue[\"']?[:=] ?"  # name="…" value="…"
+    rf"(?P<closed>{QUOTE}\]?)?(?:\](?= =>))?(?P<operator>,? ?[\"']?[Vv]alue[\"']?[:=] ?"  # name="…" value="…"
     rf"|(?<=[\"']), ?(?=[\"'][^-])|{_ASSIGNS}"  # ["--password", "…"]
     r"|(?:</key> ?<string)?>(?:<!\[CDATA\[)?|\(|[ \t]{1,64}+(?:is )?)"
 )
@@ -44,40 +51,47 @@ _IN_QUOTES = {
     '\\"': r'(?:[^"\\\n\r\0]|\\[^"\n\0])++',
 }
 _OPENING = rf"""{_WRAPPER}[bru@]{{0,2}}+(?:""|'')??(\\"|["'`])(?!\1)"""
-_CHANGED_TO = r'" -> "((?:[^"\\\n\r\0]|\\[^\n\0]){1,1024}+)'  # in Terraform's plan
-_FETCH_MODES = ("include", "omit", "same-origin")  # what JavaScript's fetch calls credentials
+_NEW = r'" -> "((?:[^"\\\n\r\0]|\\[^\n\0]){1,1024}+)'  # in Terraform's plan
 _FOLLOWED_BY_A_VALUE = ("requirepass", "masterauth", "storepass", "keypass")  # Redis's, keytool's
-_SETS = r"\b(?:config(?:ure)? set|setenv) \S*+$"  # npm, aws and csh
+_SETS = r"(?:config(?:ure)? set|setenv) \S*+$|\bENV $"  # npm, aws, csh and Docker
+_NOUNS = ("token", "tokens", "secret", "secrets", "credentials", "auth")
 _PARSER_SAYS = r"(?i)\b(?:(?:un)?expected|found|got|illegal|stray|unrecognized|unknown|near) $"
 
 _Verdict = tuple[int, str] | None  # how far after its name a secret starts, and what it is made of
 
 
 def named_secrets(text: str, mentions: Mentions) -> Iterator[Span]:
+    if not (ends := sorted({name.end() for name in mentions.followed_by(_REST_OF_NAME)})):
+        return
     # No verdict depends on which digits a line has, so one serves for all the lines of a kind.
     shape = text.encode("utf-8", "surrogatepass").translate(_DIGITS_AS_ZERO)
     alike, lower, taken = shape.decode("utf-8", "surrogatepass"), mentions.lower, 0
-    evident_after = re.compile(_EVIDENT, re.ASCII).match
-    changed_to = re.compile(_CHANGED_TO).match
-    for end in sorted({name.end() for name in mentions.followed_by(_REST_OF_NAME)}):
-        window = max(end - names.LONGEST_NAME, 0)
+    evident_after, may_be_a_key = re.compile(_EVIDENT).match, re.compile(_MAY_BE_A_KEY).match
+    for end in ends:
+        window = end - names.LONGEST_NAME if end > names.LONGEST_NAME else 0
         start = window + len(lower[window:end].rstrip(_NAME_CHARACTERS))
-        if not (kind := _kind(alike[start:end], text[start - 1 : start])):
+        if not (kind := _kind(name := alike[start:end], text[start - 1 : start])):
             continue
         if evident := evident_after(text, end):
-            span = evident.span(1)
+            if not (evident[1] or (evident[2] and names.is_secret_under(name, evident[2]))):
+                continue
+            span = evident.span(evident.lastindex or 0)
+        elif kind == KEY and not name[:2].isupper() and not may_be_a_key(text, end):
+            continue
         else:
             before, after = line_before(alike, start, _BEFORE), alike[end : end + _AFTER]
-            verdict = _verdict(before, alike[start:end], kind, after.partition("\n")[0])
-            if not verdict or (verdict[1] == _BARE and end + verdict[0] < taken):
+            is_in_a_sentence = after[0] == " " and after[1].isalpha() and name in _NOUNS
+            if is_in_a_sentence and "set" not in before:
                 continue
-            if not (secret := re.compile(verdict[1]).match(text, end + verdict[0])):
+            offset, pattern = _verdict(before, name, kind, after.partition("\n")[0]) or (0, "")
+            is_unread = pattern and (pattern != _BARE or end + offset >= taken)
+            if not (secret := is_unread and re.compile(pattern).match(text, end + offset)):
                 continue
             span = secret.span()
-            taken = span[1] if verdict[1] == _BARE else taken
+            taken = span[1] if pattern == _BARE else taken
         yield span
-        if changed := changed_to(text, span[1]):
-            yield changed.span(1)
+        if text.startswith('" -> "', span[1]) and (new := re.compile(_NEW).match(text, span[1])):
+            yield new.span(1)
 
 
 @lru_cache(maxsize=1024)
@@ -93,13 +107,11 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
     if name.startswith("-") and not name.startswith(("--", "-D")) and after.startswith(" "):
         name, before = name[1:], before + "-"  # a diff's sign
     typed = re.match(_TYPE, after)
-    if typed and (
-        verdict := _quoted(Assignment(before, name, " = ", "", ""), kind, after, typed.end())
-    ):
+    if typed and (verdict := _quoted(Assignment(before, name, " = "), kind, after, typed.end())):
         return verdict
     if not (joint := re.match(_OPERATOR, after)):
         return None
-    found, start = Assignment(before, name, joint["operator"], "", ""), joint.end()
+    found, start = Assignment(before, name, joint["operator"]), joint.end()
     if found.operator.endswith((">", "[")) and "=" not in found.operator:
         element = re.compile(r"[^<\s]+?(?=</|\]\]>|$)").match(after, start)
         is_tag = not joint["closed"] and re.search(r"<(?:\w++:|key>)?$", before)
@@ -114,6 +126,8 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
         return _quoted(found, kind, after, start)
     if found.operator == "(" or (joint["closed"] and "value" not in found.operator.lower()):
         return None  # "password": a variable, a number or null
+    if before.endswith(tuple(",;{(}|")) and re.search(_MINIFIED, before):
+        return None
     if not (value := re.compile(rf"(?![bfru]{{1,2}}{QUOTE}){VALUE}++").match(after, start)):
         return None
     found = found._replace(value=value[0], after=after[value.end() :])
@@ -130,7 +144,7 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
 def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:
     opening = re.compile(_OPENING).match(after, start)
     string = opening and re.compile(_IN_QUOTES[opening[1]]).match(after, opening.end())
-    if not opening or not string or string[0] in _FETCH_MODES:
+    if not opening or not string:
         return None
     name, operator, value = found.name, found.operator, string[0]
     # In `ask("Password: ", x)` and `"password="+x`, the quote closes a string and opens none.
@@ -140,7 +154,8 @@ def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:
     if operator.strip() == ",":  # a flag, a header, or a variable that is set or given a default
         sets = re.search(r"""(?i)(?:\bdefine|[gs]etenv|environ\.\w++)\( ?["']$""", found.before)
         is_pair = re.match(r"""["'][)\]]""", after[string.end() :]) and found.before[-2:-1] in "(["
-        is_header = is_pair and (values.is_key(value) or ("-" in name and "-" not in value))
+        is_a_headers = "-" in name and not ("-" in value and values.is_plain(value))
+        is_header = is_pair and (is_a_headers or values.is_key(value))
         is_given = name.startswith("--") or bool(sets or is_header)
     elif operator == "(":
         is_given = re.search(r"(?:^|\.)(?:set|with)[A-Z_]", name) is not None
@@ -150,6 +165,7 @@ def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:
             and kind == SECRET
             and not after[string.end() + 1 :].strip(" ;")
         )
+        is_setting |= found.before.endswith("#define ")
         is_given = not is_in_a_string and (is_setting or _takes_a_word(found._replace(value=value)))
     else:
         is_given = not (opening[0][0] == "r" and "[" in value and name.lower().endswith("token"))
@@ -165,13 +181,18 @@ def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:
 def _is_secret(found: Assignment, kind: str) -> bool:
     """Of a value that has no quotes."""
     name, operator, word = found.name, found.operator, found.word
-    if values.is_placeholder(word) or (
-        word.isdigit() and re.match(r"(?i)-*+(?:max|min|num)[_-]", name)
-    ):
+    if operator.isspace() and not _takes_a_word(found):
+        return False
+    is_a_limit = word.isdigit() and re.match(r"(?i)-*+(?:max|min|num)[_-]", name)
+    # In a program's help, a flag comes first and is followed by a word in capitals, or a gap.
+    is_help = name[:2] == "--" and re.search(r'(?:^|")\s*+(?:-\w, )?$', found.before)
+    if is_help and ((word.isalpha() and word.isupper()) or operator.startswith("  ")):
+        return False
+    if is_a_limit or values.is_placeholder(word) or (operator == "= " and values.is_plain(word)):
         return False
     if operator.strip() in ("", "is"):
         is_value = _takes_a_word(found) and not found.value.startswith(("-", "<", "["))
-        if not is_value or is_prose(found) or is_keyword(word):
+        if not is_value or is_prose(found) or re.fullmatch(KEYWORD, word):
             return False
         return kind != KEY or values.is_key(word)
     if kind == KEY:
@@ -188,7 +209,7 @@ def _is_secret(found: Assignment, kind: str) -> bool:
     is_a_name = found.value.endswith(":") and not values.is_generated(word)
     if operator.startswith(":") and (found.before.endswith("/") or is_a_name):
         return False
-    if is_code(found) or (operator != "=" and is_prose(found)):
+    if (operator != "=" and is_prose(found)) or is_code(found):
         return False
     return kind != TOKEN or (name.isupper() and operator == "=") or _is_issued_token(found)
 
@@ -196,21 +217,18 @@ def _is_secret(found: Assignment, kind: str) -> bool:
 def _takes_a_word(found: Assignment) -> bool:
     """Whether a space alone gives the name its value: a flag, a definition, or a .netrc entry."""
     name, before = found.name, found.before
-    if name.startswith("--") or re.search(r"(?:#define|\bENV) $", before):
-        return name.startswith("--") or not re.fullmatch(r"\d++|0x\w{1,8}", found.value)
-    if name in _FOLLOWED_BY_A_VALUE or ("set" in before and re.search(_SETS, before)):
+    if name.startswith("--") or name in _FOLLOWED_BY_A_VALUE or re.search(_SETS, before):
         return True
     if name == "PASSWORD":  # SQL
         return re.search(r"\b(?:USER|ROLE|WITH|LOGIN|ENCRYPTED) ", before) is not None
     if name != "password":
         return False
-    if (word := re.match(r"[\w!@#%^*+-]++(?![(\[]|\.\w)", found.value)) and values.is_generated(
-        word[0]
-    ):
+    word = re.match(r"[\w!@#%^*+-]{8,}+(?![(\[]|\.\w)", found.value)
+    if word and not values.is_plain(word[0]) and re.search("[a-z].*[0-9A-Z]|[0-9][a-z]", word[0]):
         return True
     if re.search(r"\b(?:machine|login|account)\s++\S++\s++$", before):
         return True
-    is_last = re.match(r'\s*+(?:$|["#]|(?:login|account|machine)\s)', found.after)
+    is_last = re.match(r'\s*+(?:$|#|"[,}\]]|(?:login|account|machine)\s)', found.after)
     return found.indent is not None and bool(is_last) and not found.value.endswith(".")
 
 

@@ -50,6 +50,8 @@ class Mentions:
         # Unlike str.lower, this keeps every offset, and is fast whatever the script.
         self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
         self._hints = [hint for hint in HINTS if holds(self.lower, hint)]
+        if self._hints[:1] == ["pass"] and not re.search("pass(?!ed|ing)", self.lower):
+            del self._hints[0]  # so that a run of tests loads none of the rules
 
     def __bool__(self) -> bool:
         return bool(self._hints)
@@ -68,13 +70,14 @@ def _kind_of_ending(name: str) -> str | None:
     *before, last = values.words_of(name)
     previous = before[-1] if before else "-"
     if name.lower().endswith("token") or re.search(_SECRET_ENDING, name):
-        if before and before[0] in _ABOUT.split():
+        is_of_html = name in ("accesskey", "ACCESSKEY")
+        if is_of_html or (before and before[0] in _ABOUT.split()):
             return KEY
         is_a_parsers = not before or name[-6:-5] == "." or previous in _OF_A_PARSER.split()
         return TOKEN if last == "token" and is_a_parsers and name[:2] != "--" else SECRET
     if previous == "key" and last in ("data", "base"):  # client-key-data, SECRET_KEY_BASE64
         return _kind_of_ending("_".join(before)) and KEY
-    if last in ("key", "keys"):
+    if last == "key" or (last == "keys" and kind_of(name[:-1]) == SECRET):
         return KEY if before and previous not in _IDENTIFIES.split() else None
     if last in ("auth", "passwords", "secrets", "tokens") or name in ("pass", "pwd"):
         return KEY
@@ -98,19 +101,17 @@ def is_secret_name(name: str) -> bool:
 def is_secret_under(name: str, value: str) -> bool:
     """For a string that is known to be data: a field's value, or one in quotes."""
     kind = kind_of(name)
-    if not kind or values.is_placeholder(value):
+    if not kind or (kind == KEY and len(value) < 8) or values.is_placeholder(value):
         return False
     if kind == KEY and not name.isupper():
         return values.is_key(value)
-    if re.search(values.SCRAMBLED, value) and value.isalnum() and len(value) >= 8:
+    if len(value) >= 8 and value.isalnum() and re.search(values.SCRAMBLED, value):
         return True
-    words, in_name = values.words_of(value), values.words_of(name)
-    spells_its_name = len(words) > 1 and words == in_name and values.is_plain(value)
-    if spells_its_name or (values.is_text(value) and in_name[-1] != "passphrase"):
+    if values.is_a_label(name, value):
         return False
     if kind == KEY:
         return is_secret_variable(name, value)
-    is_a_sign = in_name[-1] == "token" and not words and len(value) <= 3
+    is_a_sign = name.lower().endswith("token") and len(value) <= 3
     return not (values.is_lexer_token(value) if kind == TOKEN else is_a_sign)
 
 

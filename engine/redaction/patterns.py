@@ -64,8 +64,8 @@ _RULES = (
     _Rule(
         "uthorization|UTHORIZATION",
         rf"""[zZ](?i:ation(?<=authorization)(?:{QUOTE}\]?)?{GAP}(?:=>|[:=]|(?<=["']),){GAP}\[?"""
-        rf"(?:{QUOTE})?(?:(?:bearer|basic|token|negotiate) {GAP}({VALUE}++)"
-        r"|(?:[a-z-]{2,16}+ )?(?=[\w.~+/=-]{0,64}\d)([\w.~+/=-]{16,}+)))",
+        rf"(?:{QUOTE})?(?:(?:bearer|basic|token|negotiate) {GAP}(?!\[REDACTED\]\s)({VALUE}++)"
+        r"|(?:[a-z-]{2,16}+ )?(?=[\w.~+/=-]{0,64}(?:\d|[a-z]{16}))([\w.~+/=-]{16,}+)))",
     ),
     # A cookie that is short or plain is a setting, and no session.
     _Rule("ookie|OOKIE", r"=([\w%+/.:~-]{16,}+=*+)", is_generated, _COOKIES),

@@ -1,19 +1,23 @@
 """What a value looks like, whatever stands around it: generated, words, or a placeholder."""
 
 import re
+from functools import lru_cache
 
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++"
 _LONGEST_WORD = 15
 SCRAMBLED = r"\d[A-Za-z]++\d++[A-Za-z]|[a-z][A-Z]++\d++[a-z]|\d[a-z]{1,2}+[A-Z]++[a-z][A-Z\d]"
 
 _PLACEHOLDER = (
-    r"\$[A-Z_]++|\$\{[\w.]++\}|\$?\{\{.*\}\}|\$\(.*\)|<[A-Za-z_ -]++>\]?|\[REDACTED\]"
+    r"\$[A-Z_]++|\$\{[\w.]++\}|\$?\{\{.*\}\}|\$\(.*\)|<[A-Za-z_ -]++>\]?|\[[A-Za-z]++\]"
     r"|(?:\{[A-Za-z_.]*+\d?(?:![rs])?\}:?)++|%\(?\w{0,32}\)?s|%[dqrv]|%[A-Z_]++%|\*++|\.\.\."
     # A version, as a list of dependencies has it under a name such as `jsonwebtoken`.
     r"|(?:[~^=v]|[<>=~]=)?\d{1,3}+(?:\.(?:\d{1,3}+|[x*])){1,2}+(?:-(?:alpha|beta|rc)[.\d]{0,4}+)?"
     r"|[~^]\d{1,3}+"
 )
 _MENTION = r"(?i)passw|\b(?:tokens?|secrets?|keys?|senha|parola|wachtwoord|salasana|heslo)\b"
+_SENTENCE = rf"{_MENTION}| [a-z]{{1,3}} |[.?!]$"
+# What a setting named after a secret may be set to. JavaScript's fetch has the last three.
+_SWITCHES = ("true", "false", "yes", "no", "include", "omit", "same-origin")
 # `NUMBER` and `HUNTER` have one form, so a single word is a parser's only if it is listed here.
 _GRAMMAR = """
     ampersand and arrow as assign asterisk at atom attribute backslash bang begin binary block bool
@@ -32,20 +36,22 @@ _GRAMMAR = """
 _GRAMMAR_WORDS = frozenset(_GRAMMAR.split())
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=256)
+def words_of(name: str) -> tuple[str, ...]:
     """`getHTTPToken_2` is get, http and token."""
-    return [word.lower() for word in re.findall(_WORD, name)]
+    return tuple(map(str.lower, re.findall(_WORD, name)))
 
 
+@lru_cache(maxsize=256)
 def is_words(value: str) -> bool:
     """Whether its letters could be words that a person chose, in any style of naming."""
-    words = words_of(value)
-    return (
-        bool(words)
-        and max(map(len, words)) <= _LONGEST_WORD
-        and (len(words) <= 2 or sum(map(len, words)) >= 3 * len(words))
-        and not re.search("[^aeiouy ]{6}", " ".join(words))
-    )
+    words = re.findall(_WORD, value)
+    if not words or max(map(len, words)) > _LONGEST_WORD:
+        return False
+    spaced = " ".join(words)
+    odd = 0 if value.isupper() else len(re.findall(r"\b(?:[A-Z]++|[^aeiouyAEIOU ]++)\b", spaced))
+    is_jumbled = sum(map(len, words)) < 3 * len(words) or (odd > 1 and 3 * odd > len(words))
+    return (len(words) <= 2 or not is_jumbled) and not re.search("(?i)[^aeiouy ]{6}", spaced)
 
 
 def is_plain(value: str) -> bool:
@@ -70,14 +76,36 @@ def is_chosen(value: str) -> bool:
     return not {"my", "super", "top", "very", "strong"}.isdisjoint(words_of(value)[:1])
 
 
+def mentions_a_secret(value: str) -> bool:
+    endings = ("pass", "password", "passwd", "passphrase", "secret", "token", "key", "pwd", "auth")
+    return any(word.endswith((*endings, "credential", "credentials")) for word in words_of(value))
+
+
 def is_text(value: str) -> bool:
     """Whether it is written for people to read, as a label or a message is, in any language."""
     if not value.isascii() and re.fullmatch(r"[^a-zà-ÿ\d]\D*+|.*[\u3000-\ud7af].*", value):
         return True
     if " " not in value:
-        return bool(re.fullmatch(r"[A-Z][a-z]++[:：]?", value) and re.match(_MENTION, value))
-    is_a_sentence = re.search(rf"{_MENTION}| [a-zà-ÿ]{{1,3}} |[.?!:…]$|[^\0-~]", value)
-    return bool(is_a_sentence) and not value[0].islower() and not is_random(value)
+        is_a_word = re.fullmatch(r"[A-Z][a-z]++:?", value)
+        return bool(is_a_word and (value[-1] == ":" or re.match(_MENTION, value)))
+    is_a_sentence = not value[0].islower() and re.search(_SENTENCE, value)
+    is_typeset = re.search(r"[^\0-~]|%s|[:,](?: |$)|\\n$", value) and not value.startswith("{")
+    return bool(is_a_sentence or is_typeset) and not re.search(SCRAMBLED, value)
+
+
+def is_a_label(name: str, value: str) -> bool:
+    """Whether it speaks of the secret that `name` stands for, and is not that secret."""
+    words, in_name = words_of(value), words_of(name)
+    if is_text(value) or value.lower() in _SWITCHES:
+        return "passphrase" not in in_name or not value.isascii() or ":" in value
+    if not is_plain(value.lstrip("?")) or is_chosen(value) or len(words) < 2:
+        return False
+    is_a_variable = value.isupper() and "_" in value and mentions_a_secret(value)
+    fewest_gaps = 1 if len(in_name) >= 4 else 2  # so long a name is a message's own
+    is_a_message = value.count(" ") >= fewest_gaps and "pass" not in name.lower()
+    # No service issues a token that is made of words.
+    is_a_kind = in_name[-1] == "token" and not name.isupper() and is_lexer_token(value.lstrip("?"))
+    return words == in_name[-len(words) :] or is_a_variable or is_a_message or is_a_kind
 
 
 def is_lexer_token(value: str) -> bool:
@@ -121,4 +149,6 @@ def is_key(value: str) -> bool:
         return "PRIVATE" in value[11:]
     if not re.fullmatch(r"[\w+/=.:!@#$%^&*~-]++", value) or "://" in value or is_path(value):
         return False
+    if len(words_of(value)) > 2 and is_words(value) and not is_random(value):
+        return False  # Ec2SubnetIds
     return is_generated(value) or (value.isascii() and is_login(value))
