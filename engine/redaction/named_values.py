@@ -38,7 +38,8 @@ _MAY_BE_A_KEY = r"[^\w\n]{1,64}+(?:\w{1,8}+\W++)?[^\s]{0,128}?[A-Za-z0-9]{8}"
 _MINIFIED = r"\)\{|=>\S|(?<![\w.@/])[a-z]\.[a-zA-Z]++[=(,;)}]|\b(?:var|let|const) \w++="
 _TYPE = r"(?::[\w |&'<>\[\].]{1,32}+(?<= )|\[\d*+\] | string )= "
 _OPERATOR = (
-    rf"(?P<closed>{QUOTE}\]?)?(?:\](?= =>))?(?P<operator>,? ?[\"']?[Vv]alue[\"']?[:=] ?"  # name="…" value="…"
+    rf"(?P<closed>{QUOTE}\]?)?(?:\](?= =>))?"
+    r"(?P<operator>,? ?[\"']?[Vv]alue[\"']?[:=] ?"  # name="…" value="…"
     rf"|(?<=[\"']), ?(?=[\"'][^-])|{_ASSIGNS}"  # ["--password", "…"]
     r"|(?:</key> ?<string)?>(?:<!\[CDATA\[)?|\(|[ \t]{1,64}+(?:is )?)"
 )

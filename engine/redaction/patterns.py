@@ -28,10 +28,11 @@ _VENDORS = """
     Square: sq0atp- sq0csp-  Stripe: sk_live_ sk_test_ rk_live_ rk_test_ whsec_+  xAI: xai-
     Supabase: sbp_ sb_secret_  Terraform: atlasv1.  Vault: hvs. hvb. hvr.
 """
-PREFIXES = {word.rstrip("+"): word[-1] == "+" for word in _VENDORS.split() if word[-1] != ":"}
-_BODY = r"[\w-]++(?:\.[\w-]++)*+"
+_PREFIXES = [word for word in _VENDORS.split() if word[-1] not in ":+"]
+_BASE64_PREFIXES = [word[:-1] for word in _VENDORS.split() if word[-1] == "+"]
+_BODY = r"(?a)[\w-]++(?:\.[\w-]++)*+"
 _SHORTEST_BODY = 16
-_AS_X = bytes(120 if chr(code).isalnum() or code in b"_.-+/" else 32 for code in range(128)) * 2
+_AS_X = bytes(120 if bytes([code]).isalnum() or code in b"_.-" else 32 for code in range(256))
 
 _LONGEST_COMMAND = 2048  # how far before a flag its program is looked for
 _OVERLAP = 32
@@ -138,12 +139,12 @@ def _secrets_of(rule: _Rule, text: str) -> Iterator[Span]:
 
 def vendors_tokens(text: str) -> Iterator[Span]:
     """A vendor's prefix, and then what no person would have written."""
-    shape = text.encode("ascii", "replace").translate(_AS_X)
-    long_words = " ".join(
-        [text[run.start() : run.end()] for run in re.finditer(b"x" * 19 + b"+", shape)]
-    )
-    for prefix in [each for each in PREFIXES if holds(long_words, each)] if long_words else ():
-        body_of = re.compile(r"[\w+/=-]++" if PREFIXES[prefix] else _BODY, re.ASCII)
+    runs = re.finditer(b"x" * 19 + b"+", text.encode("ascii", "replace").translate(_AS_X))
+    long_words = " ".join([text[run.start() : run.end()] for run in runs])
+    present = [prefix for prefix in _BASE64_PREFIXES if holds(text, prefix)]
+    present += [prefix for prefix in _PREFIXES if holds(long_words, prefix)] if long_words else []
+    for prefix in present:
+        body_of = re.compile(r"(?a)[\w+/=-]++" if prefix in _BASE64_PREFIXES else _BODY)
         may_follow_a_letter, taken = len(prefix) > 3 and prefix[-1] == "_", 0
         for start, end in occurrences(text, prefix):
             is_inside = text[start - 1 : start].isalnum() and text[start - 2 : start] != "\\n"

@@ -98,13 +98,13 @@ def is_a_label(name: str, value: str) -> bool:
     words, in_name = words_of(value), words_of(name)
     if is_text(value) or value.lower() in _SWITCHES:
         return "passphrase" not in in_name or not value.isascii() or ":" in value
-    if not is_plain(value.lstrip("?")) or is_chosen(value) or len(words) < 2:
+    if not is_plain(value := value.lstrip("?")) or is_chosen(value) or len(words) < 2:
         return False
     is_a_variable = value.isupper() and "_" in value and mentions_a_secret(value)
     fewest_gaps = 1 if len(in_name) >= 4 else 2  # so long a name is a message's own
     is_a_message = value.count(" ") >= fewest_gaps and "pass" not in name.lower()
     # No service issues a token that is made of words.
-    is_a_kind = in_name[-1] == "token" and not name.isupper() and is_lexer_token(value.lstrip("?"))
+    is_a_kind = name.endswith(("token", "Token")) and " " not in value and is_lexer_token(value)
     return words == in_name[-len(words) :] or is_a_variable or is_a_message or is_a_kind
 
 
