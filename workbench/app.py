@@ -14,20 +14,15 @@ from textual.markup import escape
 from textual.screen import Screen
 from textual.theme import Theme
 
-from engine.envelope.formats import DEFAULT_FORMAT
-from engine.envelope.pin import Pin
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.fixture import load_fixture
-from engine.recording.replaying import Replayable
 from engine.result.errors import FixtureError
 from workbench.keys_in_order import KeysInOrder
-from workbench.screens.browser import Browser
-from workbench.screens.help import explained_bindings
+from workbench.screens.dialogs import explained_bindings
+from workbench.screens.fixtures import Fixtures
 from workbench.screens.home import Chosen, Home
 from workbench.screens.inspector import Inspector
-from workbench.screens.kept_inspector import KeptInspector
 from workbench.screens.runs import Runs
-from workbench.session.kept_session import KeptSession
 from workbench.session.session import Session
 from workbench.session.worker import end_all
 from workbench.widgets.styler import tell
@@ -68,7 +63,9 @@ class Workbench(KeysInOrder):
     CSS_PATH = "workbench.tcss"
     ESCAPE_TO_MINIMIZE = False
     BINDINGS = [
-        Binding("ctrl+p", "command_palette", show=False, priority=True, tooltip="Command palette"),
+        Binding(
+            "ctrl+p", "command_palette", show=False, priority=True, tooltip="All actions, by name"
+        ),
         Binding("ctrl+q", "quit", show=False, priority=True, tooltip="Quit, from anywhere"),
     ]
 
@@ -87,9 +84,8 @@ class Workbench(KeysInOrder):
             # A full collection takes several frames, and drawing would bring one every 50 keys.
             gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL_ONE)
         if self._first_session:
-            await self.push_screen(
-                _inspector(self._first_session), lambda _: self.push_screen(Home())
-            )
+            first = Inspector(self._first_session)
+            await self.push_screen(first, lambda _: self.push_screen(Home()))
         else:
             await self.push_screen(Home())
 
@@ -97,27 +93,22 @@ class Workbench(KeysInOrder):
         end_all()
 
     def on_chosen(self, event: Chosen) -> None:
-        subject = event.subject
         try:
-            if isinstance(subject, Path):
-                fixture = load_fixture(subject)
-                session = Session(fixture, event.pin or fixture.pins[0], self._patience)
-            elif isinstance(subject, Replayable):
-                session = KeptSession(subject, event.pin, self._patience)
-            else:
-                session = Session(subject, Pin.of(DEFAULT_FORMAT), self._patience)
+            subject = (
+                load_fixture(event.subject) if isinstance(event.subject, Path) else event.subject
+            )
         except FixtureError as error:
             tell(self, str(error), good=False)
             return
         if not isinstance(self.screen, Inspector):  # a key pressed twice starts one command
-            self.push_screen(_inspector(session))
+            self.push_screen(Inspector(Session(subject, event.pin, self._patience)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A dialog spells out its few keys, and has none for the palette."""
         return not (action == "command_palette" and self.screen.is_modal)
 
-    def action_browse(self) -> None:
-        self.push_screen(Browser(self._patience))
+    def action_fixtures(self) -> None:
+        self.push_screen(Fixtures(self._patience))
 
     def action_runs(self) -> None:
         self.push_screen(Runs())
@@ -126,12 +117,12 @@ class Workbench(KeysInOrder):
         self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        """The screen's rare actions, then those that also have a key of their own."""
+        for action, about in screen.PALETTE_ONLY.items() if isinstance(screen, Inspector) else ():
+            yield SystemCommand(about, "", partial(self.run_action, action, screen))
+        yield SystemCommand("Switch between light and dark", "", self.action_toggle_theme)
         for binding in explained_bindings(screen):
-            if binding not in self.BINDINGS:
-                key = self.get_key_display(Binding(binding.key.partition(",")[0], binding.action))
+            if binding not in self.BINDINGS and not binding.key_display:
                 act = partial(self.run_action, binding.action, screen)
-                yield SystemCommand(binding.tooltip, f"key: {escape(key)}", act)
-
-
-def _inspector(session: Session) -> Inspector:
-    return KeptInspector(session) if isinstance(session, KeptSession) else Inspector(session)
+                key = escape(self.get_key_display(binding))
+                yield SystemCommand(binding.tooltip, f"key: {key}", act)

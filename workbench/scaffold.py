@@ -15,9 +15,16 @@ import engine
 from engine.authoring.names import built_in_names
 from engine.result.errors import InvalidRequest
 
+TEMPLATES = {
+    "tests": "For a test runner: counts, and each failure with its cause.",
+    "diagnostics": "For a compiler or linter: errors and warnings with their places.",
+    "plain": "For anything else: you decide what the data is.",
+}
 SHAPES = ("diagnostics", "tests")
 
-_TEMPLATES = Path(__file__).with_name("templates")
+_NO_PATTERN = re.compile(r"recognized_by = None  #.*")
+_MOST_WORDS = 6  # of a line, in its pattern
+_TEMPLATE_FOLDER = Path(__file__).with_name("templates")
 _BUILT_INS = Path(engine.__file__).with_name("companions")
 
 # What to try first, for the sources that cannot do without arguments.
@@ -36,14 +43,68 @@ _FIRST_TRIES = {
 }
 
 
-def scaffold(name: str, source: str | None = None, folder: Path = Path("companions")) -> Path:
-    """Write `folder`/`name`.py: a small working companion, or a copy of the built-in `source`."""
-    return _write(name, _TEMPLATES / "plain.py" if source is None else _built_in(source), folder)
+def scaffold(
+    name: str,
+    source: str | None = None,
+    folder: Path = Path("companions"),
+    recognized_by: str = "",
+) -> Path:
+    """Write `folder`/`name`.py, and return its path. Raises InvalidRequest.
+
+    `source` is one of TEMPLATES, plain by default, or a built-in to copy. A template is given the
+    pattern `recognized_by`, if there is one.
+    """
+    stem = name.strip().removesuffix(".py")
+    if not re.fullmatch(r"[^\W_][\w-]{0,63}", stem):
+        raise InvalidRequest(
+            f"{name!r} cannot name a companion. Use up to 64 letters, digits, - and _, starting "
+            "with a letter or a digit, as in make-warnings."
+        )
+    source = source or "plain"
+    original = _TEMPLATE_FOLDER / f"{source}.py" if source in TEMPLATES else _built_in(source)
+    text = original.read_text(encoding="utf-8")
+    if recognized_by:
+        declaration = f"recognized_by = {_literal(recognized_by)}"
+        text = _NO_PATTERN.sub(lambda _: declaration, text)
+    path = folder / f"{stem}.py"
+    with ExitStack() as undo:
+        try:
+            _create(path, text.encode(), undo)
+            for helper in _helper_files(original):
+                _create(folder / f"{stem}_files" / helper[0], helper[1], undo)
+        except OSError as error:
+            raise _refusal(error, path, folder) from None
+        undo.pop_all()
+    return path
 
 
-def scaffold_shape(name: str, shape: str, folder: Path = Path("companions")) -> Path:
-    """The same, starting from one of SHAPES."""
-    return _write(name, _TEMPLATES / f"{shape}.py", folder)
+def pattern_for(line: str) -> str:
+    """A pattern for the start of lines like this one, whatever their numbers and paths."""
+    pattern, words = "", 0
+    for piece in re.findall(r"\s+|\S+", line.rstrip()):
+        if piece.isspace():
+            pattern += " " if piece == " " else r"\s+"
+        elif re.search(r"\w[/\\]\w|\w\.[a-z]{1,4}\b|^['‘`]", piece) or not piece.isprintable():
+            pattern += r"\S+"
+        else:
+            for number, other in re.findall(r"(\d+(?:[.,]\d+)*)|(\D+)", piece):
+                escaped = re.sub(r"[][\\.^$*+?{}|()]", r"\\\g<0>", other)
+                repeated = re.sub(r"(\\?[^\w\\])\1{3,}", r"\1+", escaped)
+                pattern += (r"\d+" if number.isdecimal() else r"[\d.,]+") if number else repeated
+        words += not piece.isspace()
+        # The words after a first count differ between a run that passes and one that fails.
+        if words == _MOST_WORDS or (piece.endswith((",", ":", ";")) and _is_telling(pattern)):
+            break
+    return pattern
+
+
+def name_for(command: str) -> str:
+    """A name that is no built-in's, after the script or program that a command runs."""
+    words = [word.strip("'\"") for word in command.split()]
+    scripts = (word for word in words if re.fullmatch(r"[^-].*\.(?:\w{1,2}|[cm]js|bash)", word))
+    stem = Path(next(scripts, words[0])).stem if words else ""
+    name = "-".join(re.findall(r"[^\W_]+", stem.lower()))[:64]
+    return f"my-{name}" if name in built_in_names() else name
 
 
 def next_command(path: Path, source: str | None) -> str:
@@ -60,31 +121,29 @@ def _built_in(name: str) -> Path:
     return _BUILT_INS / f"{name.replace('-', '_')}.py"
 
 
-def _write(name: str, original: Path, folder: Path) -> Path:
-    stem = name.strip().removesuffix(".py")
-    if not re.fullmatch(r"[^\W_][\w-]{0,63}", stem):
-        raise InvalidRequest(
-            f"{name!r} cannot name a companion. Use up to 64 letters, digits, - and _, starting "
-            "with a letter or a digit, as in make-warnings."
-        )
-    path = folder / f"{stem}.py"
-    with ExitStack() as undo:
-        for source, target in _copies(original, path):
-            try:
-                _create(target, source.read_bytes(), undo)
-            except OSError as error:
-                raise _refusal(error, target, folder) from None
-        undo.pop_all()
-    return path
+def _is_telling(pattern: str) -> bool:
+    return len(re.findall(r"(?<!\\)\b[^\W\d]{3,}", pattern)) >= 2
 
 
-def _copies(original: Path, path: Path) -> Iterator[tuple[Path, Path]]:
+def _literal(pattern: str) -> str:
+    """The pattern as Python source. Raises InvalidRequest."""
+    try:
+        if re.match(pattern, ""):
+            raise InvalidRequest(
+                "That pattern matches every line. Give it some of the line's words."
+            )
+    except re.error as error:
+        raise InvalidRequest(f"That is no regular expression: {error}.") from None
+    is_plain = pattern.isprintable() and '"' not in pattern and not pattern.endswith("\\")
+    return f'r"{pattern}"' if is_plain else repr(pattern)
+
+
+def _helper_files(original: Path) -> Iterator[tuple[Path, bytes]]:
     """A built-in NAME.py finds its launcher and plug-in in the folder NAME_files beside it."""
-    yield original, path
-    theirs, ours = (each.with_name(f"{each.stem}_files") for each in (original, path))
-    for file in sorted(theirs.rglob("*")):
+    folder = original.with_name(f"{original.stem}_files")
+    for file in sorted(folder.rglob("*")):
         if file.is_file() and file.parent.name != "__pycache__":
-            yield file, ours / file.relative_to(theirs)
+            yield file.relative_to(folder), file.read_bytes()
 
 
 def _create(path: Path, content: bytes, undo: ExitStack) -> None:

@@ -9,10 +9,7 @@ from collections.abc import MutableMapping, MutableSequence
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from engine.authoring.shapes.diagnostics import Diagnostics
-from engine.authoring.shapes.shape import Shape
-from engine.authoring.shapes.testing import TestReport
-from engine.debugger.snapshot import attributes, state_size
+from engine.debugger.snapshot import attributes, shape_attributes, state_size
 
 Sizes = dict[str, int]  # bytes, by the name of a part of the state
 
@@ -36,8 +33,7 @@ def parts_of_state(companion: object) -> dict[str, object]:
 
 def part_sizes(companion: object) -> Sizes:
     """Previews are left out, since they stop growing when they are full. So do a shape's tables."""
-    shapes = (cls for cls in type(companion).__mro__ if cls in (Shape, Diagnostics, TestReport))
-    bounded = {f"self.{name}" for cls in shapes for name in cls.__annotations__}
+    bounded = {f"self.{name}" for name in shape_attributes(companion)}
     return {
         name: state_size(SimpleNamespace(value=value), previews=False)
         for name, value in parts_of_state(companion).items()

@@ -9,13 +9,18 @@ from engine.authoring.companion import Block, Capture, Record
 from engine.debugger.state import brief
 from engine.redaction.secrets import Redactor, Search
 from engine.result.data import plain_data, redacted_data
-from engine.result.fault import Frame
+from engine.result.fault import Fault, Frame
 
 Locals = dict[str, str]
 
 
-def local_variables(error: BaseException, file: str, secrets: Iterable[str]) -> dict[Frame, Locals]:
-    """Of the frames in `file`. `self` is left out, since it is the state."""
+def local_variables(
+    error: BaseException | None, fault: Fault | None, secrets: Iterable[str]
+) -> dict[Frame, Locals]:
+    """Of the frames in the author's own file. `self` is left out, since it is the state."""
+    if not (error and fault and fault.place):
+        return {}
+    file = fault.place.file
     frames = {
         Frame(file, line, frame.f_code.co_name): {
             name: _readable(value)

@@ -85,7 +85,8 @@ class Origins:
             heading = self._best(item, place.path, self._sharing_a_word(item), default=None)
         self._traced[place] = None
         if heading is not None:
-            others = self._lines_of(item, heading, steps.settled_after)
+            others = self._lines_above(item, heading)
+            others += self._lines_below(item, heading, steps.settled_after)
             self._traced[place] = ItemOrigin(heading, others)
             if not self._is_heading(heading):
                 self.item_of[heading] = place
@@ -113,7 +114,12 @@ class Origins:
         return any((path, index) in self._headings for path in self._lists)
 
     def _parse_after(self, count: int) -> dict[Path, list[Any]]:
-        return lists_in(self._refine(self._timeline.result_after(count)).data)
+        """Where `parse` raises, as on half a traceback, an earlier moment stands in."""
+        for earlier in range(count, max(count - _REACH, -1), -1):
+            result = self._timeline.result_after(earlier)
+            if self._timeline.fault or not result.provenance.fault:
+                break
+        return lists_in(self._refine(result).data)
 
     def _best(
         self, item: Any, path: Path, records: Iterable[tuple[int, Record]], default: int | None
@@ -137,16 +143,27 @@ class Origins:
         for index, _ in zip(found, range(_MOST_CANDIDATES), strict=False):
             yield index, self._timeline.record(index)
 
-    def _lines_of(self, item: Any, heading: int, settled_after: int) -> tuple[int, ...]:
+    def _lines_above(self, item: Any, heading: int) -> tuple[int, ...]:
+        """Where the item's name stands above the record, as a test's does above its exception:
+        the line with the name, and those in between that the item holds."""
+        name = _opening_words(next(iter(_fields(item).values()), None))
+        if name <= words_of_record(self._timeline.record(heading)):
+            return ()
+        is_held, held = _holding_test(item), list[int]()
+        texts = (text for text in map(str, scalars_in(item)) if "\n" in text)
+        quoted = {line.strip() for text in texts for line in text.split("\n")}  # such as its frames
+        for index, record in self._given_up_to(heading):
+            if self._is_heading(index):
+                break
+            if name <= words_of_record(record) and record.plain.strip() not in quoted:
+                return (index, *held)
+            held += [index] * is_held(record)
+        return ()
+
+    def _lines_below(self, item: Any, heading: int, settled_after: int) -> tuple[int, ...]:
         """The records after the heading, until the item stopped changing, that it holds."""
-        words, texts = words_of_value(item), [str(each) for each in scalars_in(item)]
+        is_held = _holding_test(item)
         records = self._timeline.records(heading + 1, min(settled_after, heading + _REACH))
-
-        def is_held(record: Record) -> bool:
-            if own := words_of_record(record):
-                return own <= words
-            return any(record.plain.strip() in text for text in texts if record.plain.strip())
-
         return tuple(index for index, each in enumerate(records, heading + 1) if is_held(each))
 
 
@@ -187,6 +204,17 @@ class _Bisection:
             return lambda listed: offered(listed) > turn
         twins_before = len(_matching(wanted, items[:position]))
         return lambda listed: len(_matching(wanted, listed)) > twins_before
+
+
+def _holding_test(item: Any) -> Callable[[Record], bool]:
+    words, texts = words_of_value(item), [str(each) for each in scalars_in(item)]
+
+    def is_held(record: Record) -> bool:
+        if own := words_of_record(record):
+            return own <= words
+        return any(record.plain.strip() in text for text in texts if record.plain.strip())
+
+    return is_held
 
 
 def _fields(item: Any) -> dict[Any, Any]:

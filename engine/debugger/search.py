@@ -10,7 +10,7 @@ from engine.execution.events import STDERR
 class Query(NamedTuple):
     """`text` is what to look for, or the attribute to watch (empty: any)."""
 
-    kind: Literal["text", "change", "stderr", "problem"]
+    kind: Literal["text", "change", "stderr"]
     text: str = ""
 
 
@@ -47,10 +47,6 @@ def _matches(timeline: Timeline, query: Query, number: int) -> Iterator[int]:
         yield from range(piece.first, piece.stop)
     elif query.kind == "change" and piece.stream in timeline.streams:
         yield from timeline.changes(query.text or None, piece.first, piece.stop)
-    elif query.kind == "problem" and number in timeline.troubled_pieces:
-        for row in timeline.rows(piece.first, piece.stop, compare_states=False):
-            if row.is_problem:
-                yield row.position
     elif query.kind == "text":
         (block,) = timeline.store.blocks(piece.first, piece.stop)
         text = block.data.decode("utf-8", "surrogateescape")

@@ -5,6 +5,9 @@ import pickle
 from types import FunctionType, ModuleType
 from typing import Any
 
+from engine.authoring.shapes.diagnostics import Diagnostics
+from engine.authoring.shapes.shape import Shape
+from engine.authoring.shapes.testing import TestReport
 from engine.causes.finder import CauseFinder
 from engine.result.preview import Preview
 
@@ -57,6 +60,13 @@ def attributes(companion: object) -> dict[str, Any]:
     slots = (name for cls in type(companion).__mro__ for name in vars(cls).get("__slots__", ()))
     filled = {name: getattr(companion, name) for name in slots if hasattr(companion, name)}
     return filled | getattr(companion, "__dict__", {})
+
+
+def shape_attributes(companion: object) -> set[str]:
+    """The names that its shape declares, if it has one."""
+    shapes = (cls for cls in type(companion).__mro__ if cls in (Shape, Diagnostics, TestReport))
+    names = ((cls, name) for cls in shapes for name in cls.__annotations__)
+    return {f"_{cls.__name__}{name}" if name.startswith("__") else name for cls, name in names}
 
 
 def state_size(companion: object, previews: bool = True) -> int:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import islice
 from typing import Any, NamedTuple
 
-from engine.debugger.snapshot import attributes, freeze
+from engine.authoring.shapes.testing import TestReport
+from engine.debugger.snapshot import attributes, freeze, shape_attributes
 from engine.result.preview import Preview
 
 _LARGE = 500  # members; past this a container is told apart by its size and its end
@@ -107,7 +108,7 @@ def pictures(companion: object, opened: Collection[MemberPath] = ()) -> dict[str
             *(_describe(value), fingerprint(value), _parts(value), _opens(value)),
             tuple(_outline(value, (name,), opened)),
         )
-        for name, value in attributes(companion).items()
+        for name, value in _authors_state(companion).items()
     }
 
 
@@ -127,6 +128,15 @@ def compare(before: dict[str, Picture], after: dict[str, Picture]) -> list[Attri
         changes = tuple(islice(parts, _MOST_PARTS))
         compared.append(Attribute(name, new.text, old.text, changes, new.opens, new.members))
     return compared
+
+
+def _authors_state(companion: object) -> dict[str, Any]:
+    """Its attributes, less those in which a shape keeps its own books."""
+    hidden = {name for name in shape_attributes(companion) if name.startswith("_")}
+    state = {name: value for name, value in attributes(companion).items() if name not in hidden}
+    if isinstance(companion, TestReport) and (totals := attributes(companion).get("_totals")):
+        state["totals"] = totals
+    return state
 
 
 def _describe(value: Any) -> str:

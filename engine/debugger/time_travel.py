@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from engine.authoring.companion import Block, Companion
+from engine.debugger.local_variables import Locals, local_variables
 from engine.debugger.record_store import Scratch
 from engine.debugger.timeline import Timeline
 from engine.execution.events import Event, Launch
@@ -16,6 +17,7 @@ from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer
 from engine.execution.request import Request
 from engine.recording.recording import RecordedRun
+from engine.result.fault import Fault, Frame
 from engine.result.result import Result
 
 
@@ -31,6 +33,7 @@ class TimeTravel:
 
     def __init__(self, run: RecordedRun, pause: Callable[[], None] = lambda: None) -> None:
         self.timelines: list[Timeline] = []
+        self.body_locals: dict[Frame, Locals] = {}  # where the body of a task raised
         self._run = run
         self._pause = pause
         self._scratch = Scratch()
@@ -45,7 +48,7 @@ class TimeTravel:
 
     def replay(self) -> Result:
         timed = (each._replace(events=self._timed(each.events)) for each in self._run.recordings)
-        return self._run._replace(recordings=timed).replay(self)
+        return self._run._replace(recordings=timed).replay(self, self._body_raised)
 
     def browse(self) -> None:
         """Make the timelines without the companion, for when its code cannot be run."""
@@ -64,6 +67,9 @@ class TimeTravel:
 
     def end(self, result: Result) -> None:
         self.timelines[-1].finish(result)
+
+    def _body_raised(self, error: BaseException) -> None:
+        self.body_locals = local_variables(error, Fault.of(error, "body"), self._run.secrets)
 
     def _timed(self, events: Iterable[Event]) -> Iterator[Event]:
         for event in events:

@@ -61,6 +61,14 @@ class Moment(NamedTuple):
     before_fault: bool
 
 
+class EarlyFault(NamedTuple):
+    """An exception that the run did not raise, but would have, had it ended at this record."""
+
+    position: int
+    fault: Fault
+    variables: dict[Frame, Locals]
+
+
 class Trial(NamedTuple):
     data: object
     understood: bool  # no hook raised, and no record was unrecognized
@@ -78,6 +86,7 @@ class Timeline:
         self.store = RecordStore(scratch, reducer.companion.delimiter)
         self.meter = GrowthMeter(reducer.companion)
         self.fault_at: int | None = None
+        self.early_fault: EarlyFault | None = None  # the first that a question has come upon
         self.troubled_pieces: set[int] = set()
         self.result: Result | None = None
         self._launch = launch
@@ -99,9 +108,7 @@ class Timeline:
     @cached_property
     def fault_locals(self) -> dict[Frame, Locals]:
         """Ask only once there is a fault."""
-        error, place = self._reducer.error, self.fault and self.fault.place
-        secrets = self._invocation.secrets
-        return local_variables(error, place.file, secrets) if error and place else {}
+        return local_variables(self._reducer.error, self.fault, self._invocation.secrets)
 
     @cached_property
     def lists_any_line(self) -> bool:
@@ -242,7 +249,12 @@ class Timeline:
         reducer = self._rewinder.seek(self._healthy(count))
         if self.fault_at is not None and count > self.fault_at:
             reducer.fault, reducer.records = self.fault, reducer.records + 1
-        return conclude(self._invocation, reducer, self._received(count), ending)
+        result = conclude(self._invocation, reducer, self._received(count), ending)
+        fault = reducer.fault
+        if count and fault and not (fault.unsupported or self.fault or self.early_fault):
+            variables = local_variables(reducer.error, fault, self._invocation.secrets)
+            self.early_fault = EarlyFault(count - 1, fault, variables)
+        return result
 
     def _walk(
         self, start: int, stop: int, even_if_empty: bool = False

@@ -43,6 +43,7 @@ class Context(NamedTuple):
     # Called with [] when the outermost task begins, then with each of its steps as that ends, so
     # that the steps can be reported even if this process dies.
     on_steps: Callable[[list[Step]], None] | None = None
+    on_body_error: Callable[[BaseException], None] | None = None  # for a task's debugger
     on_output: Callable[[Block], None] | None = None  # given the output for people
 
     def entering(self, options: Options) -> "Context":

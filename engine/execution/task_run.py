@@ -77,6 +77,8 @@ class TaskRun:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
+            if self._context.on_body_error:
+                self._context.on_body_error(error)
             return None, Fault.of(error, "body")
 
     def _collect(self, returned: object) -> None:

@@ -52,10 +52,15 @@ class RecordedRun(NamedTuple):
     secrets: frozenset[str] = frozenset()  # from the live environment; a fixture has none
     call: Mapping[str, Any] = {}  # as JSON: how the answer was asked for, what it was compared with
 
-    def replay(self, observer: Observer | None = None) -> Result:
+    def replay(
+        self,
+        observer: Observer | None = None,
+        on_body_error: Callable[[BaseException], None] | None = None,
+    ) -> Result:
         """Starts nothing. Raises FixtureError if a recording is missing or damaged."""
         source = _UnusedRecordings(iter(self.recordings)).output_of
-        return execute(self.request, Context(source, self.secrets, observer=observer))
+        context = Context(source, self.secrets, observer=observer, on_body_error=on_body_error)
+        return execute(self.request, context)
 
     def with_companion(self, companion: str) -> "RecordedRun":
         """Read by the user's own choice, whose data no longer gives way to what an agent got."""

@@ -11,7 +11,7 @@ from engine import InvalidRequest, run
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
 from tests.support import envelope, python, workbench
-from workbench.scaffold import next_command, scaffold
+from workbench.scaffold import name_for, next_command, pattern_for, scaffold
 
 
 @pytest.fixture(autouse=True)
@@ -122,3 +122,30 @@ def test_a_file_in_the_folders_place_is_named():
     Path("companions").touch()
     with pytest.raises(InvalidRequest, match="Make companions a folder"):
         scaffold("mine")
+
+
+@pytest.mark.parametrize(
+    ("line", "alike", "unlike"),
+    [
+        ("Checked 12 specs: 3 broke, 9 held", "Checked 1 specs: 1 held", "Checked 3 files: ok"),
+        ("==== gauntlet 2.10 ====", "====== gauntlet 3.0.1 ======", "==== pytest 8.0 ===="),
+        ('src/a.zig:3:1: oops: "x" (E1)', 'b/c.zig:30:7: oops: "x" (E22)', "a.c:3:1: error: x"),
+        ("  [suite]\tdone\\", "  [suite] done\\", "[suite] done"),
+    ],
+)
+def test_a_pattern_made_from_a_line_knows_its_like(line, alike, unlike):
+    path = scaffold("mine", "tests", recognized_by=pattern_for(line))
+    pattern = load(str(path)).cls.recognized_by
+    assert [bool(re.match(pattern, each)) for each in (line, alike, unlike)] == [True, True, False]
+
+
+@pytest.mark.parametrize("pattern", ["(", ".*"])
+def test_a_bad_pattern_writes_nothing(pattern):
+    with pytest.raises(InvalidRequest, match=r"pattern|expression"):
+        scaffold("mine", "tests", recognized_by=pattern)
+    assert os.listdir() == []
+
+
+def test_a_name_is_proposed_after_the_script_and_is_no_built_ins():
+    commands = "python3 -u tests/run_specs.py -v", "/usr/bin/zig build", "pytest -x"
+    assert list(map(name_for, commands)) == ["run-specs", "zig", "my-pytest"]

@@ -2,7 +2,7 @@
 
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
-from workbench.scaffold import SHAPES, next_command, scaffold, scaffold_shape
+from workbench.scaffold import SHAPES, next_command, scaffold
 
 
 def configure(parser: Parser) -> None:
@@ -18,6 +18,6 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
-    name, shape, source = arguments.name, arguments.shape, arguments.source
-    path = scaffold_shape(name, shape) if shape else scaffold(name, source)
-    return Reply(0, f"Wrote {path}. Try it:\n  {next_command(path, shape or source)}\n")
+    source = arguments.shape or arguments.source
+    path = scaffold(arguments.name, source)
+    return Reply(0, f"Wrote {path}. Try it:\n  {next_command(path, source)}\n")

@@ -5,12 +5,13 @@ import os
 
 from engine.authoring.loading import split_path
 from engine.authoring.names import is_installed, no_such_name, resolve
+from engine.execution.request import Options
 from engine.fixtures.fixture import MANIFEST, load_fixture
 from engine.result.errors import InvalidRequest
 from workbench.cli.kept_or_fixture import kept_from, names_a_run
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
 from workbench.cli.reply import Reply
-from workbench.session.kept_session import KeptSession
+from workbench.session.commands import as_exec_would
 from workbench.session.session import Session
 
 
@@ -20,7 +21,7 @@ def configure(parser: Parser) -> None:
         "[COMPANION|FIXTURE|RUN]",
         optional=True,
         meaning="a name from `workbench list` or path.py[:Class], a fixture's directory, or a "
-        "kept run's id or last; with none, the home screen",
+        "kept run's id or last; with none, the command after --, or else the home screen",
     )
     parser.add_other_companion("a kept run")
     parser.add_patience()
@@ -28,6 +29,7 @@ def configure(parser: Parser) -> None:
     parser.add_reduction_options()
     parser.add_command_options()
     parser.examples(
+        "workbench open -- make test",
         "workbench open demo --param fail=crash",
         "workbench open companions/warnings.py -- make",
         "workbench open fixtures/git-status/clean",
@@ -52,14 +54,15 @@ def _session(arguments: Arguments) -> Session | None:
     if "-" in (arguments.input, arguments.stdin):
         raise InvalidRequest("The app reads keys from stdin. Save the input and name the file.")
     if target is None:
-        if arguments.native:
-            raise InvalidRequest("Name a companion before --, as in: workbench open lines -- make")
-        return None
+        if not arguments.native:
+            return None
+        request, pin = as_exec_would(arguments.native, options_from(arguments, Options()))
+        return Session(request, pin_from(arguments, pin), arguments.patience)
     if names_a_run(target) and not is_installed(target) and resolve(target) == target:
         if arguments.native:
             raise InvalidRequest("A kept run has its own native arguments. Leave out the -- part.")
         found = kept_from(arguments, target, arguments.other)
-        return KeptSession(found, pin_from(arguments, found.pin), arguments.patience)
+        return Session(found, pin_from(arguments, found.pin), arguments.patience)
     if arguments.other:
         raise InvalidRequest("--companion goes with a kept run, as in: workbench open last")
     if not _names_a_fixture(target):

@@ -1,44 +1,43 @@
-"""The first screen: the demo, the companions, a field for a command, and the fixtures found.
+"""The first screen: one field, which takes a command and filters the list of all else to open.
 
-Nothing is imported or run to fill it.
+Nothing is imported or run to fill the list.
 """
 
 import os
+import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Footer, Input, OptionList, Static
+from textual.widgets import Footer, Input, Static
 from textual.widgets.option_list import Option
 
-from engine.authoring.names import built_in_names, resolve
+from engine.authoring.names import resolve
 from engine.envelope.pin import Pin
-from engine.execution.request import Request
+from engine.execution.request import Options, Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
 from engine.project import load_project
 from engine.recording.replaying import Replayable
 from engine.result.errors import InvalidRequest
-from workbench.catalog import Entry, RouteTable, catalog, route_table
-from workbench.scaffold import scaffold
-from workbench.screens.choice import Choice
-from workbench.screens.help import Help
-from workbench.screens.prompt import Prompt
-from workbench.session.commands import typed_words
-from workbench.widgets.menu import Menu
-from workbench.widgets.styler import NOTABLE, Styler, tell
-from workbench.widgets.viewport import set_titles
-from workbench.wording import counted, shorten
+from workbench.catalog import Entry, catalog, route_table
+from workbench.screens.dialogs import key
+from workbench.screens.new_companion import ask_for_a_new_companion
+from workbench.session.commands import argument_words, as_exec_would, command_words
+from workbench.widgets.menu import Menu, matching
+from workbench.widgets.styler import Styler, tell
 
-_DEMO, _ANY_COMMAND = "demo", "lines"
-_FROM_SCRATCH = "(a small one)"
-_NAME_WIDTH = 24
-_COMMANDS_WIDTH = 22
+_DEMO = "demo"
+_NAME_WIDTH = 28
+_MOST_COMMANDS = 3
 _MOST_WARNINGS = 2
+_MOST_ROWS = 300  # of one section; typing finds the rest
 
 
 @dataclass
@@ -49,172 +48,169 @@ class Chosen(Message):
     pin: Pin | None = None
 
 
+class _Place(NamedTuple):
+    about: str
+    open: Callable[[], object]
+
+
 class Home(Screen[None]):
-    # None has priority: in the field, a letter is a letter.
     BINDINGS = [
-        Binding("d", "demo", "demo", tooltip="Run the demo"),
-        Binding("c", "command", "command", tooltip="Type a command for the chosen companion"),
-        Binding("n", "new", "new companion", tooltip="Write a new companion to start from"),
-        Binding("r", "app.runs", "runs", tooltip="List the runs that agents have made"),
-        Binding("f", "app.browse", "check fixtures", tooltip="Check and review the fixtures"),
-        Binding("tab", "app.focus_next", show=False, tooltip="Next list or field"),
-        Binding("escape", "leave_field", show=False, tooltip="Leave the field"),
-        Binding("t", "app.toggle_theme", show=False, tooltip="Switch between light and dark"),
-        Binding("question_mark", "help", "help", tooltip="Show the keys"),
-        Binding("q", "app.quit", "quit", tooltip="Quit"),
+        key("enter", "choose", footer="go"),
+        key("down", "move(1)", footer="choose", display="↓↑"),
+        key("up", "move(-1)"),
+        key("escape", "clear", footer="clear"),
+        key("ctrl+q", "app.quit", footer="quit"),
     ]
-    AUTO_FOCUS = "#companions"
+    AUTO_FOCUS = "Input"
 
     def __init__(self) -> None:
         super().__init__()
-        self._entries: list[Entry] = []
-        self._routes = RouteTable({}, [])
-        self._paths: list[Path] = []
-        self._companion = _ANY_COMMAND
-        self._companions, self._fixtures = Menu(id="companions"), Menu(id="fixtures")
-        self._field = Input(placeholder="a command, or the companion's arguments", compact=True)
+        self._sections: dict[str, dict[str, _Place]] = {}
+        self._listed: list[Callable[[], object] | None] = []  # what each row does
+        self._listed_for: str | None = None
+        self._companion = ""  # whose arguments are being typed
+        self._field, self._menu = Input(compact=True, select_on_focus=False), Menu()
+        self._prompt, self._warnings = Static(id="prompt"), Static(id="warnings")
+        self._menu.can_focus = False
 
     def compose(self) -> ComposeResult:
         yield Static(id="welcome")
-        yield Static(id="warnings")
-        with Horizontal(id="lists"):
-            yield self._companions
-            yield self._fixtures
-        yield Static(id="about")
-        yield Horizontal(Static(id="through"), self._field, id="command")
+        yield Horizontal(self._prompt, self._field, id="command")
+        yield self._warnings
+        yield self._menu
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.on_screen_resume())
 
     def on_screen_resume(self) -> None:
-        entries = [entry for entry in catalog() if entry.kind != "transform"]
-        self._entries = sorted(entries, key=lambda entry: entry.name != _DEMO)
-        self._routes = route_table(load_project())
-        self._paths = find_fixtures([DEFAULT_FOLDER])
+        app, styler = self.app, Styler.of(self.app)
+        entries = (each for each in catalog() if each.kind != "transform" and each.name != _DEMO)
+        self._sections = {
+            "": {
+                _DEMO: _Place("Watch a pretend build shrink to a short answer", self._run_demo),
+                "runs": _Place("What agents ran here, and what they were told", self._go("runs")),
+                "fixtures": _Place("Check the saved runs; review changes", self._go("fixtures")),
+                "new": _Place(
+                    "Write a companion", partial(ask_for_a_new_companion, app, self._use)
+                ),
+                "quit": _Place("", app.exit),
+            },
+            "Companions": {e.name: _Place(_about(e), partial(self._use, e.name)) for e in entries},
+            "Fixtures": {
+                os.path.relpath(path, DEFAULT_FOLDER): _Place("", partial(self._open, path))
+                for path in find_fixtures([DEFAULT_FOLDER])
+            },
+        }
+        welcome = styler.text(("companion workbench", "key")) + "\n"
+        welcome += "Run a command once. Then see what an agent is told of it, and why."
+        self.query_one("#welcome", Static).update(welcome)
+        self._draw_warnings(styler)
         self._draw()
 
-    def on_option_list_option_highlighted(self) -> None:
-        self._draw_about()
+    def on_input_changed(self) -> None:
+        if self._field.value != self._listed_for:
+            self._draw()
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if event.option_list is self._fixtures:
-            self.post_message(Chosen(self._paths[event.option_index]))
-        elif (name := self._entries[event.option_index].name) == _DEMO:
-            self.action_demo()
-        else:
-            self._choose(name)
+    def on_option_list_option_selected(self) -> None:
+        self.action_choose()
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        try:
-            self.post_message(Chosen(Request(resolve(self._companion), typed_words(event.value))))
-        except InvalidRequest as error:
-            tell(self.app, str(error), good=False)
-        else:
-            self.action_leave_field()
+    def action_move(self, rows: int) -> None:
+        self.on_input_changed()  # the last letter's message may still be on its way
+        self._menu.move(rows)
 
-    def action_demo(self) -> None:
-        self.post_message(Chosen(Request(_DEMO)))
+    def action_choose(self) -> None:
+        self.on_input_changed()
+        if (row := self._menu.highlighted) is not None and (act := self._listed[row]):
+            try:
+                act()
+            except InvalidRequest as error:
+                tell(self.app, str(error), good=False)
 
-    def action_command(self) -> None:
-        self.set_focus(self._field)
+    def action_clear(self) -> None:
+        self._use(self._companion if self._field.value else "")
 
-    def action_leave_field(self) -> None:
-        self.set_focus(self._companions)
-
-    def action_new(self) -> None:
-        def name_it(source: str | None) -> None:
-            def write(name: str) -> None:
-                path = scaffold(name.strip(), None if source == _FROM_SCRATCH else source)
-                tell(self.app, f"Wrote {path}. Give it a command; e then edits it.")
-                self._choose(str(path))
-
-            if source:
-                self.app.push_screen(Prompt("Name the new companion", write))
-
-        built_ins = {e.name: e.summary for e in self._entries if e.name in built_in_names()}
-        choices = {_FROM_SCRATCH: "Takes any command; the shortest way in.", **built_ins}
-        self.app.push_screen(Choice("Start a new companion from…", choices), name_it)
-
-    def action_help(self) -> None:
-        self.app.push_screen(Help(self))
-
-    def _choose(self, companion: str) -> None:
-        self._companion = companion
+    def _use(self, companion: str | Path) -> None:
+        """Empty the field, for the arguments of this companion or, with none, for a command."""
+        self._companion, self._field.value = str(companion), ""
         self._draw()
-        self.action_command()
+
+    def _go(self, screen: str) -> Callable[[], None]:
+        def go() -> None:
+            self._use("")
+            self.app.call_next(self.app.run_action, screen)
+
+        return go
+
+    def _open(self, subject: Request | Path, pin: Pin | None = None) -> None:
+        self.post_message(Chosen(subject, pin))
+        self._use("")
+
+    def _run_demo(self) -> None:
+        self._open(Request(_DEMO))
+
+    def _run(self) -> None:
+        if self._companion:
+            self._open(Request(resolve(self._companion), argument_words(self._field.value)))
+        else:
+            self._open(*as_exec_would(command_words(self._field.value), Options()))
 
     def _draw(self) -> None:
-        styler = Styler.of(self.app)
-        welcome = styler.text(("companion workbench", "key"))
-        welcome += "\nRun a command once. Then see what an agent is told of it, and why."
-        welcome += "\n\n"
-        welcome += styler.text(
-            "Press ",
-            (" d ", "match"),
-            " for a demo. Then ",
-            (" [ ", "match"),
-            " squeezes its budget, and ",
-            (" k ", "match"),
-            " rewinds it.",
+        styler, typed = Styler.of(self.app), self._field.value
+        self._listed_for = typed
+        self._prompt.update(
+            styler.text((f"{self._companion} -- " if self._companion else "$ ", "key"))
         )
-        self.query_one("#welcome", Static).update(welcome)
-        self.query_one("#through", Static).update(
-            styler.text((self._companion, "key"), (" -- ", "dim"))
+        self._field.placeholder = (
+            "its arguments, if any" if self._companion else "a command, such as make test"
         )
-        set_titles(
-            self.query_one("#command"), ["Command"], [styler.keys(("c", "type"), ("enter", "run"))]
-        )
+        rows = [] if self._companion else self._matching_rows(styler, typed)
+        if typed.strip() or self._companion:
+            run = Option(self._about_running(styler, typed)), self._run
+            # A word that names no program is more likely the start of something in the list.
+            rows = [run, *rows] if _names_a_program(typed) else [*rows, run]
+        self._listed = [act for _, act in rows]
+        self._menu.set_options(option for option, _ in rows)
+        self._menu.action_first()
 
-        width = min(max(len(entry.name) for entry in self._entries), _NAME_WIDTH)
-        companions = [
-            styler.text(
-                f"{shorten(entry.name, width):<{width}}  ",
-                (f"[{_first_commands(entry)}] " * bool(entry.commands), "name"),
-                (entry.summary, "dim"),
-            )
-            for entry in self._entries
-        ]
-        fixtures = [styler.text(os.path.relpath(path, DEFAULT_FOLDER)) for path in self._paths]
-        none = Option(styler.text(("None yet. In a run, s saves one.", "dim")), disabled=True)
-        for menu, options in ((self._companions, companions), (self._fixtures, fixtures)):
-            highlighted = menu.highlighted or 0
-            menu.set_options(options or [none])
-            menu.highlighted = highlighted if options else None
-        self._fixtures.can_focus = bool(fixtures)
-        set_titles(
-            self._companions, ["Companions"], [styler.keys(("enter", "choose"), ("n", "new"))]
-        )
-        keys = styler.keys(("enter", "open"), ("f", "check"))
-        title = counted(len(fixtures), "fixture") if fixtures else "Fixtures"
-        set_titles(self._fixtures, [title], [keys] if fixtures else [])
-        self._draw_warnings()
-        self._draw_about()
+    def _matching_rows(
+        self, styler: Styler, typed: str
+    ) -> list[tuple[Option, Callable[[], object] | None]]:
+        rows: list[tuple[Option, Callable[[], object] | None]] = []
+        width = min(max(map(len, self._sections["Companions"])), _NAME_WIDTH) + 2
+        found = {
+            heading: matching({name: place.about for name, place in places.items()}, typed)
+            for heading, places in self._sections.items()
+        }
+        start = typed.strip().casefold()
+        for heading in sorted(found, key=lambda h: not "".join(found[h][:1]).startswith(start)):
+            if heading and found[heading]:
+                title = Text("\n") + styler.text((heading, "key"))
+                rows.append((Option(title, disabled=True), None))
+            for name in found[heading][:_MOST_ROWS]:
+                about, act = self._sections[heading][name]
+                rows.append((Option(styler.text(f"{name}  ".ljust(width), (about, "dim"))), act))
+        return rows
 
-    def _draw_warnings(self) -> None:
-        styler, warnings = Styler.of(self.app), self._routes.warnings
-        lines = [styler.text((f"{NOTABLE} {each}", "warn")) for each in warnings[:_MOST_WARNINGS]]
+    def _about_running(self, styler: Styler, typed: str) -> Text:
+        if self._companion:
+            return styler.text("Run ", (f"{self._companion} {typed}".strip(), "name"))
+        return styler.text("Run ", (typed.strip(), "name"), (", as an agent would", "dim"))
+
+    def _draw_warnings(self, styler: Styler) -> None:
+        warnings = route_table(load_project()).warnings
         if (more := len(warnings) - _MOST_WARNINGS) > 0:
-            lines.append(styler.text((f"{NOTABLE} {more:,} more: see `workbench list`.", "warn")))
-        if left_alone := self._routes.commands_of(None):
-            lines.append(styler.text((f"Not routed, as asked: {', '.join(left_alone)}", "dim")))
-        static = self.query_one("#warnings", Static)
-        static.display = bool(lines)
-        static.update(Text("\n").join(lines))
-
-    def _draw_about(self) -> None:
-        """What the chosen companion's row has no room for."""
-        styler, entry = Styler.of(self.app), self._entries[self._companions.highlighted or 0]
-        lines = [styler.text((entry.name, "strong"), "  ", entry.summary)]
-        if entry.commands:
-            lines.append(
-                styler.text(("Routed to it: ", "dim"), (", ".join(entry.commands), "name"))
-            )
-        self.query_one("#about", Static).update(Text("\n").join(lines))
+            warnings[_MOST_WARNINGS:] = [f"{more:,} more: see `workbench list`."]
+        self._warnings.display = bool(warnings)
+        self._warnings.update(Text("\n").join(styler.mark(None, each) for each in warnings))
 
 
-def _first_commands(entry: Entry) -> str:
-    commands = ", ".join(entry.commands)
-    if len(commands) > _COMMANDS_WIDTH and ", " in commands[:_COMMANDS_WIDTH]:
-        return commands[:_COMMANDS_WIDTH].rpartition(", ")[0] + ", …"
-    return shorten(commands, _COMMANDS_WIDTH)
+def _about(entry: Entry) -> str:
+    """With the first of the commands that are routed to it."""
+    commands = [*entry.commands[:_MOST_COMMANDS], *["…"] * (len(entry.commands) > _MOST_COMMANDS)]
+    return f"{entry.summary} [{', '.join(commands)}]" if commands else entry.summary
+
+
+def _names_a_program(typed: str) -> bool:
+    words = typed.split()
+    return len(words) != 1 or shutil.which(words[0]) is not None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from textual.binding import Binding
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import VerticalScroll
 from textual.events import DescendantFocus
 from textual.widget import Widget
 from textual.widgets import Input, Static
@@ -12,7 +12,7 @@ from engine.envelope.formats import FORMATS, format_named
 from engine.execution.request import refinement
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
-from workbench.screens.dialog import Dialog
+from workbench.screens.dialogs import Dialog
 from workbench.session.session import Session
 from workbench.wording import visible
 
@@ -85,6 +85,4 @@ class OptionsDialog(Dialog[None]):
     def _row(self, fields: dict[str, Input], name: str, value: object, hint: str) -> Widget:
         text = "" if value is None else str(value)
         fields[name] = Input(text, placeholder=visible(hint), compact=True)
-        return Horizontal(
-            Static(self.styler.text(name), classes="label"), fields[name], classes="field"
-        )
+        return self.field(name, fields[name])

@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from engine.authoring.companion import Record
-from workbench.screens.dialog import Dialog
+from workbench.screens.dialogs import Dialog
 from workbench.widgets.json_line import json_line
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import Role

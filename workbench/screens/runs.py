@@ -11,7 +11,7 @@ from engine.recording.kept_run import RUNNING, KeptRun
 from engine.recording.replaying import replayable
 from engine.recording.store import current_store
 from engine.result.errors import InvalidRequest
-from workbench.screens.help import Help
+from workbench.screens.dialogs import Help, help_line
 from workbench.screens.home import Chosen
 from workbench.session.run_list import RunList
 from workbench.widgets import run_rows
@@ -29,9 +29,9 @@ _NO_RUNS = (
     "`workbench setup` has a coding agent use it."
 )
 _LEGEND = [
-    PaneLine([(BAD, "bad"), "  the companion failed"], indent=12),
-    PaneLine([(NOTABLE, "warn"), "  more was asked for, or it gave way to log"], indent=12),
-    PaneLine([(run_rows.GOES_ON, "name"), "  still running"], indent=12),
+    help_line((BAD, "bad"), "The companion failed"),
+    help_line((NOTABLE, "warn"), "More was asked for, or the companion gave way to log"),
+    help_line((run_rows.GOES_ON, "name"), "Still running"),
 ]
 
 
@@ -43,7 +43,6 @@ class Runs(Screen[None]):
         Binding("m", "marked", "marked only", tooltip="List only the marked runs, or all again"),
         Binding("g", "follow", show=False, tooltip="Go to the newest run, and follow new ones"),
         Binding("tab", "app.focus_next", show=False, tooltip="Focus the next pane"),
-        Binding("t", "app.toggle_theme", show=False, tooltip="Switch between light and dark"),
         Binding("escape", "back", "back", tooltip="Drop the filter; then home"),
         Binding("question_mark", "help", "help", tooltip="Show the keys"),
         Binding("q", "app.quit", "quit", tooltip="Quit"),
@@ -126,7 +125,7 @@ class Runs(Screen[None]):
             self.dismiss()
 
     def action_help(self) -> None:
-        self.app.push_screen(Help(self, legend={"Marks on runs": _LEGEND}))
+        self.app.push_screen(Help(self, _LEGEND))
 
     async def _poll(self) -> None:
         if self.is_current and await self.run_list.refresh():

@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, expected_name, is_ours, load_fixture
 from engine.result.errors import FixtureError, InvalidRequest
-from workbench.screens.dialog import Dialog
+from workbench.screens.dialogs import Dialog
 from workbench.session.naming import fixture_path, folder_and_name, suggested_name
 from workbench.session.session import Session
 from workbench.session.worker import WorkerFailed
@@ -56,8 +56,7 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         yield self._contents
 
     def on_mount(self) -> None:
-        running = self._session.recording.running
-        self._say("Waiting for the command to end…" if running else "Looking for secrets…")
+        self._say("Looking for secrets…")
         self._list_files(always=True)
 
     def on_input_changed(self) -> None:
@@ -131,8 +130,7 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
 
     @work(exclusive=True)
     async def _save(self, path: Path, force: bool) -> None:
-        if not self._session.recording.running:
-            self._say("Saving…")
+        self._say("Saving…")
         try:
             draft = await self._session.recording.run_job(jobs.save, self._target(path), force)
         except WorkerFailed as failure:

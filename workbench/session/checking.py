@@ -1,14 +1,15 @@
-"""The fixtures under a folder, each with its latest check, kept fresh as companions are saved."""
+"""Checks fixtures in the background: all that a folder holds, or those of one companion."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from engine.audit.audit import Audit
 from engine.authoring.loading import split_path
 from engine.envelope.pin import Pin
-from engine.fixtures.changes import Change, with_changes
 from engine.fixtures.check import Check, StaleCheck, accept
-from engine.fixtures.fixture import find_fixtures, load_fixture
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load_fixture
 from engine.result.errors import FixtureError
 from workbench.session.watcher import Watcher
 from workbench.session.worker import Worker
@@ -17,6 +18,8 @@ from workbench.workers.messages import Done, Problem
 
 
 class Checking:
+    """The fixtures under a folder, each with its latest check, kept fresh as files are saved."""
+
     def __init__(self, folder: str, patience: float, on_change: Callable[[], None]) -> None:
         self.checks: dict[Path, Check | None] = {}  # None until it has been checked
         self._folder = folder
@@ -43,8 +46,8 @@ class Checking:
         self.checks[path] = None
         self._start()
 
-    def accept(self, envelopes: Iterable[tuple[Path, Pin]], changes: Collection[Change]) -> None:
-        """Expect these changes in these envelopes.
+    def accept(self, envelopes: Iterable[tuple[Path, Pin]]) -> None:
+        """Expect what the companions give today for these envelopes.
 
         Raises FixtureError. A fixture that has changed since its check is checked again instead.
         """
@@ -52,7 +55,7 @@ class Checking:
         try:
             for check in self.failures:
                 chosen = (each for each in check.mismatches if (check.path, each.pin) in wanted)
-                documents = {each.pin: with_changes(each, changes) for each in chosen}
+                documents = {each.pin: each.actual for each in chosen}
                 try:
                     self.checks[check.path] = accept(check, documents)
                 except StaleCheck:
@@ -102,6 +105,70 @@ class Checking:
             if waiting:
                 self.checks[waiting[0]] = Check(waiting[0], problem=cause)
                 self._changed()
+
+
+class CompanionFixtures:
+    """The fixtures of the companion that is being debugged, checked and then audited.
+
+    They are sought under fixtures/, and beside the fixture that was `opened`, if one was.
+    """
+
+    def __init__(self, patience: float, opened: Fixture | None = None) -> None:
+        self.checks: dict[Path, Check | None] = {}  # None until it has been checked
+        self.audits: dict[Path, Audit] = {}
+        self.is_busy = False
+        self.on_change: list[Callable[[], None]] = []
+        self._folders = [DEFAULT_FOLDER, *([str(opened.path.parent)] if opened else [])]
+        self._patience = patience
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def failing(self) -> list[Path]:
+        return [path for path, check in self.checks.items() if check and not check.passed]
+
+    @property
+    def troubled(self) -> list[Path]:
+        """Those that fail their check, then their audit, then those that the audit warns of."""
+        failed = [path for path, audit in self.audits.items() if not audit.passed]
+        warned = [path for path, audit in self.audits.items() if audit.warnings]
+        return list(dict.fromkeys([*self.failing, *failed, *warned]))
+
+    def audit_of(self, fixture: Path) -> Audit | None:
+        real = fixture.resolve()
+        return next((audit for path, audit in self.audits.items() if path.resolve() == real), None)
+
+    def examine(self, companion: str) -> None:
+        """Start afresh."""
+        self.close()
+        self.checks, self.audits = dict.fromkeys(self.checks), {}
+        self.is_busy = any(map(os.path.isdir, self._folders))
+        if self.is_busy:
+            self._task = asyncio.create_task(self._listen(companion))
+        self._changed()
+
+    def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def _listen(self, companion: str) -> None:
+        arguments = companion, self._folders, self._patience
+        with Worker(jobs.check_and_audit, *arguments, patience=self._patience) as worker:
+            async for message in worker.messages():
+                waiting = (path for path, check in self.checks.items() if check is None)
+                if isinstance(message, list):
+                    self.checks = dict.fromkeys(message)
+                elif isinstance(message, Check):
+                    self.checks[next(waiting)] = message
+                elif isinstance(message, Audit):
+                    self.audits[message.path] = message
+                elif isinstance(message, Problem) and (path := next(waiting, None)):
+                    self.checks[path] = Check(path, problem=message.message)  # it took the worker
+                self.is_busy = not isinstance(message, Done | Problem)
+                self._changed()
+
+    def _changed(self) -> None:
+        for listener in self.on_change:
+            listener()
 
 
 def _companion_file(path: Path) -> str | None:

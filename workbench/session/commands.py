@@ -1,7 +1,9 @@
-"""Command lines that the app shows, copies or reads: always quoted, never given to a shell."""
+"""Command lines that the app shows, copies or reads."""
 
 import os
+import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from engine.authoring.loading import name_of, split_path
@@ -9,9 +11,11 @@ from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.fixtures.fixture import Fixture
+from engine.project import load_project
 from engine.result.errors import InvalidRequest
 
-_SHELL_OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
+_QUOTED = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\$`]|\\.)*+\"""")
+_SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]|(?<!\S)~|^\s*\w+=")
 _EDITORS_WITH_COLON = {"code": ["--goto"], "codium": ["--goto"], "subl": [], "zed": [], "hx": []}
 
 
@@ -57,15 +61,31 @@ def companion_word(request: Request) -> str:
     return os.path.relpath(companion) if split_path(companion) else companion
 
 
+def command_words(line: str) -> tuple[str, ...]:
+    """The words of a typed command. A line that needs a shell gets one. Raises InvalidRequest."""
+    return ("sh", "-c", line.strip()) if _shell_syntax_in(line) else typed_words(line)
+
+
+def argument_words(line: str) -> tuple[str, ...]:
+    """The typed arguments of a companion. Raises InvalidRequest."""
+    if (sign := _shell_syntax_in(line)) and sign in "|&;<>":
+        raise InvalidRequest(f"No shell reads a companion's arguments. Quote the {sign}.")
+    return typed_words(line)
+
+
+def _shell_syntax_in(line: str) -> str:
+    found = _SHELL_SYNTAX.search(_QUOTED.sub("x", line))
+    return found[0] if found else ""
+
+
+def as_exec_would(words: Sequence[str], options: Options) -> tuple[Request, Pin]:
+    """The companion that `exec` would choose for a command, and the answer that it would give."""
+    project = load_project()
+    request = Request("log", tuple(words), options)
+    return request, Pin.of("text", project.budget or 8192)
+
+
 def typed_words(line: str) -> tuple[str, ...]:
-    try:
-        bare = shlex.split(line, posix=False)  # keeps the quotes, so a quoted | is no operator
-    except ValueError:
-        bare = []
-    if operator := next((word for word in bare if word in _SHELL_OPERATORS), None):
-        raise InvalidRequest(
-            f"No shell runs this line, so {operator} has no effect. Use sh -c '…'."
-        )
     try:
         return tuple(shlex.split(line))
     except ValueError as error:

@@ -5,14 +5,15 @@ Moving the budget redoes only the fitting, in the app's own process, and asks no
 
 from bisect import bisect_right
 
-from engine.envelope.formats import FORMATS
+from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
 from engine.envelope.ladder import Envelope, Ladder
 from engine.envelope.pin import Pin
 from engine.result.limits import Limit
-from workbench.session.sent_items import SentItems
+from workbench.session.marks import SentItems
 from workbench.workers.messages import Shown
 
 _STEPS_PER_DOUBLING = 8
+_USUAL_FORMATS = ("text", DEFAULT_FORMAT)
 
 
 class Fitting:
@@ -22,6 +23,7 @@ class Fitting:
         self.sent_items: SentItems | None = None
         self.stages: list[int] = []
         self.run_id: str | None = None  # of the kept run on view
+        self._formats = list(dict.fromkeys([pin.format, *_USUAL_FORMATS, *FORMATS]))
         self._wanted = pin  # its budget may be above the range of a format that is passed through
 
     @property
@@ -51,7 +53,8 @@ class Fitting:
         self.show(self.shown)
 
     def next_format(self) -> None:
-        names = list(FORMATS)
+        """The usual ones come first, wherever the session began."""
+        names = self._formats
         self.set_format(names[(names.index(self.pin.format) + 1) % len(names)])
 
     def slide(self, direction: int) -> None:

@@ -2,25 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
 from typing import Any
 
-from engine.causes.finder import role_of
-from engine.debugger.blind_spots import BlindSpot
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import RecordRow
-from workbench.workers.messages import Ask, ListWindow, Readout, Viewpoint
-
-
-def is_error(spot: BlindSpot) -> bool:
-    return _role(spot.record.text) == "error"
-
-
-@lru_cache(1024)  # the verdict asks at every step
-def _role(text: str) -> str:
-    return role_of(text.encode("utf-8", "surrogateescape"))
+from workbench.workers.messages import Ask, ListWindow, Readout, Suspect, Viewpoint
 
 
 class Navigation:
@@ -66,16 +54,9 @@ class Navigation:
         return min(listing.first + above, listing.length - 1)
 
     @property
-    def blind_spots(self) -> list[tuple[int | None, BlindSpot]]:
-        """Those of the whole run, each with its step."""
-        if not (readout := self.readout):
-            return []
-        by_step = enumerate(readout.blind_spots)
-        return [(n if readout.steps else None, spot) for n, spots in by_step for spot in spots]
-
-    @property
-    def blind_spots_here(self) -> dict[int, BlindSpot]:
-        return {spot.position: spot for step, spot in self.blind_spots if step == self.view.step}
+    def suspects(self) -> list[Suspect]:
+        """Those of the whole run."""
+        return (self.readout and self.readout.suspects) or []
 
     def look(self, **changes: Any) -> None:
         """Change some fields of the view."""
@@ -104,18 +85,13 @@ class Navigation:
     def toggle(self, member: MemberPath) -> None:
         self.look(opened=self.view.opened ^ {member})
 
-    def to_blind_spot(self, backwards: bool = False) -> bool:
-        """The next one, errors before warnings, going round at the end. False if there is none."""
-        if not (spots := self.blind_spots):
+    def to_next_suspect(self) -> bool:
+        """The first, then each in turn, and the grave before the others. False if there is none."""
+        ordered = sorted(self.suspects, key=lambda suspect: not suspect.is_grave)
+        if not (places := list(dict.fromkeys((each.step, each.position) for each in ordered))):
             return False
-        errors = [(step, spot.position) for step, spot in spots if is_error(spot)]
-        places = errors + [(step, spot.position) for step, spot in spots if not is_error(spot)]
-        if (here := (self.view.step, self.view.cursor)) in places:
-            step, position = places[(places.index(here) + (-1 if backwards else 1)) % len(places)]
-        else:
-            first = errors or places
-            behind = sum((p[0] or 0, p[1]) <= (self.view.step or 0, self.cursor) for p in first)
-            step, position = first[(behind - backwards) % len(first)]
+        here = self.view.step, self.view.cursor
+        step, position = places[(places.index(here) + 1) % len(places) if here in places else 0]
         only = self.view.only if self.view.only == "suspect" else None
         self.look(step=step, cursor=position, only=only)
         return True

@@ -6,77 +6,136 @@ to changing an option, starts a new inspector, and the old one stays until the n
 
 import asyncio
 import os
+import shlex
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from engine.authoring.loading import split_path
+from engine.authoring.names import resolve
+from engine.debugger.origins import ItemPlace
+from engine.debugger.timeline import RecordRow
+from engine.envelope.formats import DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.difference import Difference, differences
-from engine.fixtures.fixture import Fixture
+from engine.fixtures.fixture import Fixture, expected_name
+from engine.fixtures.origin import Origin
 from engine.recording.frames import SPOOL_LIMIT
-from workbench.session.current_recording import CurrentRecording
+from engine.recording.kept_run import WHOLE
+from engine.recording.replaying import Replayable, replayable
+from engine.result.errors import InvalidRequest
+from workbench.session.checking import CompanionFixtures
 from workbench.session.fitting import Fitting
-from workbench.session.inspection import Inspection
+from workbench.session.marks import Mark, Marking
 from workbench.session.navigation import Navigation
+from workbench.session.recording import CurrentRecording
 from workbench.session.watcher import Watcher
-from workbench.workers.jobs import Altered
+from workbench.session.worker import Inspection
+from workbench.workers.jobs import Altered, RecordingEnd
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,
     ParameterHint,
     Problem,
+    Raised,
     Readout,
     RecorderEnded,
     RecordingHandle,
     Shown,
     Viewpoint,
 )
-from workbench.workers.recorder import RecordingEnd
 
 _READOUT_WAIT = 0.025  # seconds
 
 
+class Reference(NamedTuple):
+    """The envelope that an agent got, or that a fixture expects."""
+
+    name: str
+    pin: Pin
+    document: Any
+
+
+class Comparison(NamedTuple):
+    """The envelope after a replay, against the reference or else against the one before."""
+
+    reference: str | None
+    old: Any
+    new: Any
+    differences: list[Difference]
+
+
 class Session:
+    """On a command to run, a fixture or a kept run. With no `pin`, the subject's own.
+
+    `fixtures` is given to a session that visits one of another session's fixtures.
+    """
+
     def __init__(
         self,
-        subject: Request | Fixture,
-        pin: Pin,
+        subject: Request | Fixture | Replayable,
+        pin: Pin | None = None,
         patience: float = DEFAULT_PATIENCE,
         spool_limit: int = SPOOL_LIMIT,
+        fixtures: CompanionFixtures | None = None,
     ) -> None:
+        self.request = subject if isinstance(subject, Request) else subject.run.request
+        self.recording = CurrentRecording(_handle_of(subject), patience, spool_limit)
         self.fixture = subject if isinstance(subject, Fixture) else None
-        self.request = subject.run.request if isinstance(subject, Fixture) else subject
-        # These two describe a recording that was opened, until the command is run again.
-        self.origin = self.fixture.origin if self.fixture else None
-        self.title = os.path.relpath(self.fixture.path) if self.fixture else ""
-        handle = (
-            RecordingHandle(self.request, tuple(self.fixture.run.recordings))
-            if self.fixture
-            else None
-        )
-        self.recording = CurrentRecording(handle, patience, spool_limit)
-        self.fitting = Fitting(pin)
-        self.on_change: Callable[[], None] = lambda: None
+        # These four describe a recording that was opened, until the command is run again.
+        self.kept: Replayable | None = None
+        self.origin: Origin | None = None
+        self.title = ""
+        self.reference: Reference | None = None
+        if isinstance(subject, Fixture):
+            pin = pin or subject.pins[0]
+            self.origin, self.title = subject.origin, os.path.relpath(subject.path)
+            self.reference = _expected_by(subject, pin)
+        elif isinstance(subject, Replayable):
+            pin = pin or subject.pin
+            self.kept, self.origin = subject, Origin.of_kept_run(subject)
+            self.title, self.reference = f"run {subject.kept.id}", _given_to_the_agent(subject)
+        self.fitting = Fitting(pin or Pin.of(DEFAULT_FORMAT))
+        self.fitting.run_id = self.kept.kept.id if self.kept else None
         self.navigation = Navigation(self._moved, self.ask)
+        self.is_a_visit = fixtures is not None
+        self.fixtures = fixtures or CompanionFixtures(patience, self.fixture)
+        self.on_change: Callable[[], None] = lambda: None
         self.loaded: CompanionInfo | None = None
         self.final: Shown | None = None
         self.problem: Problem | None = None
-        self.changes: list[Difference] | None = None  # that the last replay made to the envelope
+        self.comparison: Comparison | None = None  # until it is dismissed
+        self.is_as_referenced: bool | None = None  # None: not known, or there is no reference
         self.log = ""
         self.has_run = False
         self.is_saved = False  # the run that was made here
-        self._patience = patience
+        self.patience = patience
         self._current: Inspection | None = None
         self._candidate: Inspection | None = None
         self._before: Shown | None = None  # on screen when the replay in progress began
-        self._changes_came_at = Viewpoint()
+        self._is_compared = True
+        self._compared_at = Viewpoint()
         self._beyond_spool: Shown | None = None
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
         self._redraw: asyncio.TimerHandle | None = None
-        self._watcher = Watcher(self.replay)
+        self._watcher = Watcher(self._saved)
+
+    @property
+    def command(self) -> str:
+        """As a person would type it, without the flags that a companion adds."""
+        options, own = self.request.options, self.loaded.command if self.loaded else ()
+        if options.input:
+            return f"< {options.input}"
+        words = [*(options.program or own), *self.request.args]
+        return words[2] if words[:-1] == ["sh", "-c"] else shlex.join(words)
+
+    @property
+    def raised(self) -> Raised | None:
+        return self.readout.raised if self.readout else None
 
     @property
     def replaying(self) -> bool:
@@ -115,8 +174,7 @@ class Session:
     @property
     def place_to_edit(self) -> tuple[str, int | None] | None:
         """A file, and the failing line if there is one."""
-        raised = self.readout.raised if self.readout else None
-        fault = self.problem.fault if self.problem else raised and raised.fault
+        fault = self.problem.fault if self.problem else self.raised and self.raised.fault
         if fault and fault.place:
             return fault.place.file, fault.place.line
         return (self.companion_file, None) if self.companion_file else None
@@ -130,8 +188,30 @@ class Session:
         """Those in force, unless others were just asked for and refused."""
         return (self.problem and self.problem.refused) or self.request.options
 
+    def item_of(self, position: int) -> ItemPlace | None:
+        return self.navigation.listing.items.get(position) if self.shows_whole_run else None
+
+    def marking_of(self, row: RecordRow) -> Marking:
+        """What became of a record. Only the selected one is sure to have words."""
+        readout, sent = self.readout, self.fitting.sent_items
+        if suspect := self.navigation.listing.suspects.get(row.position):
+            return Marking(Mark.SUSPECT, suspect.what)
+        if row.is_problem:
+            return Marking(Mark.SUSPECT)
+        if sent and (item := self.item_of(row.position)):
+            return sent.marking_of(item, row.record.plain)
+        if not row.given:
+            is_streaming = readout and readout.streaming
+            return Marking(Mark.UNUSED, "not given to a hook" if is_streaming else "in no item")
+        is_selected = readout and readout.cursor == row.position and self.shows_whole_run
+        if readout and readout.effect and sent and is_selected:
+            return sent.marking_from(readout.effect)
+        return Marking(Mark.USED if row.changed else Mark.UNUSED)
+
     def open(self) -> None:
         self._watcher.add(filter(None, [self.companion_file]))
+        if not self.is_a_visit:
+            self.fixtures.examine(str(self.request.companion))
         if self.recording.handle:
             self._inspect()
         else:
@@ -150,7 +230,8 @@ class Session:
             options = self.request.options._replace(cwd=self.folder)
             self.request = self.request._replace(options=options)
         self.has_run, self.is_saved, self._fresh = True, False, True
-        self.origin, self.title, self.fitting.run_id = None, "", None
+        self.kept = self.origin = self.reference = self.fitting.run_id = None
+        self.title = ""
         self._tell(RecorderEnded())
         self.recording.record(self.request, self.fitting.pin.namespace, self._recorded)
         self._inspect()
@@ -166,12 +247,32 @@ class Session:
             self.problem = Problem("Nothing has been run yet. Press r to run the command.")
             self._changed()
 
-    def replace_recording(self, handle: RecordingHandle) -> None:
-        """Inspect another request, with its own view of output that is already recorded."""
+    def read_with(self, companion: str) -> None:
+        """Have another companion read the same recording. Raises InvalidRequest."""
         self.recording.restore()
-        self.recording.handle, self.request, self._fresh = handle, handle.request, True
-        self.loaded = None
+        if self.kept:
+            self.kept = replayable(self.kept.kept, companion)
+            self.recording.handle, self.request = _handle_of(self.kept), self.kept.run.request
+        elif self.recording.handle:
+            own = self.loaded.command if self.loaded else ()
+            options = self.request.options._replace(
+                program=self.request.options.program or own or None
+            )
+            self.request = self.request._replace(options=options).with_companion(resolve(companion))
+            self.recording.handle = self.recording.handle._replace(request=self.request)
+            self.fixture = self.reference = None
+        else:
+            raise InvalidRequest("Nothing has been recorded. Press r to run the command.")
+        self.loaded, self.is_saved, self._fresh = None, False, True
         self.open()
+
+    def note_saved(self, path: Path) -> None:
+        """The run has been saved as the fixture at `path`."""
+        self.is_saved = True
+        if self.fixture and os.path.realpath(path) == os.path.realpath(self.fixture.path):
+            self.reference = _expected_by(self.fixture, self.fitting.pin)
+            self._compare(None)
+        self.fixtures.examine(str(self.request.companion))
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
         await self.recording.alter(function, *args)
@@ -187,15 +288,22 @@ class Session:
 
     def close(self) -> None:
         self._watcher.close()
+        if not self.is_a_visit:
+            self.fixtures.close()
         self.recording.close()
         self._dismiss(self._candidate)
         self._dismiss(self._current)
 
+    def _saved(self) -> None:
+        self.replay()
+        if not self.is_a_visit:
+            self.fixtures.examine(str(self.request.companion))
+
     def _moved(self, view: Viewpoint) -> None:
         self._tell(view)
-        # The note of changes takes rows from the records. A new height is that note's own doing.
-        if view._replace(height=0) != self._changes_came_at._replace(height=0):
-            self.changes = None
+        has_moved = view._replace(height=0) != self._compared_at._replace(height=0)
+        if has_moved and self.comparison and not self.comparison.reference:
+            self.comparison = None
         # The readout is usually quicker than this, and then one redraw serves for both.
         loop = asyncio.get_running_loop()
         self._redraw = self._redraw or loop.call_later(_READOUT_WAIT, self._changed)
@@ -218,7 +326,7 @@ class Session:
                 else self.navigation.view
             )
             self._candidate = Inspection(
-                *(handle, view, self.fitting.pin.namespace, self.recording.running, self._patience),
+                *(handle, view, self.fitting.pin.namespace, self.recording.running, self.patience),
                 self._heard,
                 records_only,
             )
@@ -281,10 +389,10 @@ class Session:
             self.fitting.show(None)
         inspection.worker.send(self.navigation.view)
         if inspection.loaded and self.recording.handle:
-            self.loaded, self.problem, self.changes = inspection.loaded, None, None
+            self.loaded, self.problem, self.comparison = inspection.loaded, None, None
             self.request = inspection.handle.request
             self.recording.handle = self.recording.handle._replace(request=self.request)
-            self._before = self.fitting.shown
+            self._before, self._is_compared, self.is_as_referenced = self.fitting.shown, False, None
             self._watcher.add(filter(None, [self.companion_file]))
 
     def _show(self, inspection: Inspection, readout: Readout) -> None:
@@ -301,10 +409,42 @@ class Session:
         if readout.view.step is None:
             self._first_argv = self._first_argv or readout.argv
         raised = readout.raised
-        if raised and raised.position is not None and not (earlier and earlier.raised):
+        is_new = raised and not raised.is_early and not (earlier and earlier.raised)
+        if raised and raised.position is not None and is_new:
             self.navigation.jump_to(raised.position, step=raised.step)
-        if readout.finished and self._before:
-            before, self._before, after = self._before, None, self.fitting.shown
-            if after and after.kind == before.kind:
-                old, new = (self.fitting.fitted(each).document for each in (before, after))
-                self.changes, self._changes_came_at = differences(old, new), self.navigation.view
+        if readout.finished and not self._is_compared:
+            self._is_compared = True
+            self._compare(self._before)
+
+    def _compare(self, before: Shown | None) -> None:
+        """With the reference, at its own format and budget, wherever the slider stands."""
+        reference, after = self.reference, self.fitting.shown
+        self.comparison, self._compared_at = None, self.navigation.view
+        if reference and self.final and not self.recording.alterations:
+            old, new = reference.document, self.fitting.fitted(self.final, reference.pin).document
+            found = differences(old, new)
+            self.is_as_referenced = not found
+            self.comparison = Comparison(reference.name, old, new, found) if found else None
+        if not self.comparison and before and after and after.kind == before.kind:
+            old, new = (self.fitting.fitted(each).document for each in (before, after))
+            self.comparison = Comparison(None, old, new, differences(old, new))
+
+
+def _handle_of(subject: Request | Fixture | Replayable) -> RecordingHandle | None:
+    if isinstance(subject, Request):
+        return None
+    return RecordingHandle(subject.run.request, tuple(subject.run.recordings))
+
+
+def _expected_by(fixture: Fixture, pin: Pin) -> Reference | None:
+    with suppress(OSError, ValueError):
+        document = pin.read_back((fixture.path / expected_name(pin)).read_bytes())
+        return Reference("what the fixture expects", pin, document)
+    return None
+
+
+def _given_to_the_agent(found: Replayable) -> Reference | None:
+    with suppress(InvalidRequest, ValueError):
+        if found.kept.shown != WHOLE and (answer := found.kept.answer()):
+            return Reference("what the agent got", found.pin, found.pin.read_back(answer.encode()))
+    return None

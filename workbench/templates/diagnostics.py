@@ -15,6 +15,7 @@ class Findings(Diagnostics):
     """Errors and warnings in the form `path:line:column: severity: message [code]`."""
 
     command = ()  # such as ("javac",); the arguments after -- are appended
+    recognized_by = None  # a pattern for the start of a line that only this tool prints
     success_codes = (0, 1)  # with those that mean "I found errors", such as make's 2
 
     def on_record(self, record: Record) -> None:
@@ -24,4 +25,4 @@ class Findings(Diagnostics):
         elif found := HEADING.fullmatch(line):
             self.report(**found.groupdict(), heading=record)
         else:
-            self.other(record)  # quoted if the tool fails with no error
+            self.other(record)  # not a finding: shown only if no finding says why it failed

@@ -9,6 +9,7 @@ class Matches(Companion):
     """Lines of any command that hold a word."""
 
     command = ()  # such as ("make",); the arguments after -- are appended
+    recognized_by = None  # a pattern for the start of a line that only this tool prints
     streams = ("stdout", "stderr")
 
     def __init__(self, word: str = "") -> None:  # --param word=warning

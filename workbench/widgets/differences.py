@@ -1,22 +1,25 @@
 """Differences between two envelopes, as lines for a pane."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from typing import Any
 
-from engine.fixtures.changes import Change, with_changes
-from engine.fixtures.check import Mismatch
-from engine.fixtures.difference import Difference
+from engine.fixtures.difference import Difference, differences
 from workbench.reports.check_report import Row, sides
 from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import PaneLine
+from workbench.wording import json_text
 
 _MOST_DIFFERENCES = 200
 
 
-def difference_entries(differences: list[Difference], wraps: bool = True) -> list[PaneLine]:
-    entries = [_line(each)._replace(wraps=wraps) for each in differences[:_MOST_DIFFERENCES]]
-    if (more := len(differences) - _MOST_DIFFERENCES) > 0:
+def comparison_lines(old: Any, new: Any) -> list[PaneLine]:
+    """Only what differs between two envelopes: the lines of a text, or the values in JSON."""
+    if isinstance(new, list):
+        return [line for line in plain_diff(old, new) if is_changed(line)]
+    found = differences(old, new)
+    entries = [_line(each)._replace(wraps=None) for each in found[:_MOST_DIFFERENCES]]
+    if (more := len(found) - _MOST_DIFFERENCES) > 0:
         entries.append(PaneLine([(f"and {more:,} more", "dim")]))
     return entries
 
@@ -32,32 +35,45 @@ def row_lines(rows: Iterable[Row]) -> list[PaneLine]:
     return lines
 
 
-def side_by_side(
-    mismatch: Mismatch, changes: Collection[Change]
-) -> tuple[list[PaneLine], list[PaneLine], int]:
-    """The envelope without and with the changes, line by line, and the first line that differs."""
-    old, new = (
-        [] if document is None else mismatch.pin.stored(document).decode().split("\n")[:-1]
-        for document in (mismatch.expected, with_changes(mismatch, changes))
-    )
-    left: list[PaneLine] = []
-    right: list[PaneLine] = []
-    changed = []
-    # In JSON, a line gains a comma when a new one follows it, and that is no change to it.
-    comma = "," if mismatch.pin.suffix == ".json" else ""
-    bare_old, bare_new = ([line.removesuffix(comma) for line in lines] for lines in (old, new))
+def plain_diff(old: Any, new: Any) -> list[PaneLine]:
+    """Both envelopes as one, with - and + before the lines that only one has. `old` may be None."""
+    is_text = isinstance(new, list)
+    before, after = (each if is_text else list(_json_lines(each)) for each in (old or [], new))
+    before = before if old else []
+    lines: list[PaneLine] = []
     for tag, old_start, old_end, new_start, new_end in SequenceMatcher(
-        None, bare_old, bare_new
+        None, before, after, autojunk=False
     ).get_opcodes():
-        for before, after in zip_longest(old[old_start:old_end], new[new_start:new_end]):
-            if tag == "equal":
-                left.append(PaneLine([f"  {before}"], wraps=False, painter=paint_json))
-                right.append(PaneLine([f"  {after}"], wraps=False, painter=paint_json))
-            else:
-                changed.append(len(left))
-                left.append(PaneLine([(f"- {before}", "bad")] if before else [], wraps=False))
-                right.append(PaneLine([(f"+ {after}", "good")] if after else [], wraps=False))
-    return left, right, min(changed, default=0)
+        gone, came = before[old_start:old_end], after[new_start:new_end]
+        if tag == "equal":
+            painter = None if is_text else paint_json
+            lines += (PaneLine([f"  {text}"], wraps=False, painter=painter) for text in came)
+        else:
+            lines += (PaneLine([(f"- {text}", "bad")], hanging=4) for text in gone)
+            lines += (PaneLine([(f"+ {text}", "good")], hanging=4) for text in came)
+    return lines
+
+
+def is_changed(line: PaneLine) -> bool:
+    """For a line of `plain_diff`."""
+    return not line.plain.startswith(" ")
+
+
+def _json_lines(value: Any, label: str = "", indent: str = "") -> Iterator[str]:
+    """An item takes one line, so that no part of it is paired with a part of another."""
+    if not (isinstance(value, dict | list) and value):
+        yield f"{indent}{label}{json_text(value)}"
+    elif isinstance(value, list):
+        yield from (
+            f"{indent}{label}[",
+            *(f"{indent}  {json_text(e)}" for e in value),
+            f"{indent}]",
+        )
+    else:
+        yield f"{indent}{label}{{"
+        for key, member in value.items():
+            yield from _json_lines(member, f"{json_text(key)}: ", f"{indent}  ")
+        yield f"{indent}}}"
 
 
 def _line(difference: Difference, before: str = "") -> PaneLine:

@@ -9,14 +9,12 @@ from engine.envelope.ladder import Envelope
 from engine.envelope.text_lists import ItemWriter, nothing_lost
 from engine.result import codes
 from workbench.reports.outline import OutlineLine, as_text, outline, struck_around
-from workbench.session.fates import item_of
-from workbench.session.sent_items import SentItems
+from workbench.session.marks import SentItems
 from workbench.session.session import Session
 from workbench.widgets.json_line import json_line
-from workbench.widgets.pane import Pane, PaneLine
+from workbench.widgets.pane import Pane, PaneLine, marks_the_line_above
 from workbench.widgets.styler import Part, Role
 from workbench.widgets.viewport import set_titles
-from workbench.widgets.wrapping import marks_the_line_above
 from workbench.wording import json_text, visible
 
 _TITLE_MARGIN = 4
@@ -42,7 +40,7 @@ class EnvelopePane(Pane):
             self.show(self._plain)
         elif fitting.envelope is not earlier:
             self._show_envelope(fitting.envelope, earlier, fitting.sent_items)
-        item = item_of(session, navigation.cursor)
+        item = session.item_of(navigation.cursor)
         # Until the user moves, the cursor is on the last record, and the top says more.
         if item != self._followed and navigation.row and navigation.view.cursor is not None:
             self._followed = item
@@ -73,7 +71,7 @@ class EnvelopePane(Pane):
 
     def _show_envelope(self, envelope: Envelope, earlier: Envelope | None, sent: SentItems) -> None:
         lines = _with_marks_joined(outline(envelope))
-        self._counts = _counts_in(envelope.contents.data)
+        self._counts = "" if envelope.line_paths else _counts_in(envelope.contents.data)
         self._sent, self._plain = sent, [_pane_line(line, sent) for line in lines]
         self._samples = [
             (index, line)
@@ -81,12 +79,14 @@ class EnvelopePane(Pane):
             if line.cut and line.cut.next_back[:1] == (line.position,)
         ]
         self.show(self._entries_with(self.selected))
-        if earlier and earlier.budget != envelope.budget:
+        if earlier and earlier.budget != envelope.budget and earlier.format == envelope.format:
             # Whoever moves the budget wants to see where it bites.
             notes = ((n, line.cut) for n, line in enumerate(lines) if line.kind == "note")
             taken = (n for n, cut in notes if cut and cut.reason == codes.OUTPUT_BUDGET)
             if (first := next(taken, None)) is not None:
                 self.reveal(first)
+        elif earlier and earlier.format != envelope.format:
+            self.reveal_selected()
         elif earlier and earlier.contents.outcome != envelope.contents.outcome:
             self.reveal(0)
 
@@ -102,10 +102,13 @@ class EnvelopePane(Pane):
             }[shown.kind]
             caveat = "last good" if session.problem else caveat
             title += [(f" · {caveat}", "warn")] if caveat else []
+        if (reference := session.reference) and reference.pin == session.fitting.pin:
+            if session.is_as_referenced and shown and shown.kind == "final":
+                title.append((f" · {reference.name}", "good"))
+            elif session.is_as_referenced is False:
+                title.append((f" · not {reference.name}", "warn"))
         if self.has_focus and self.selected is not None:
             title += [(" · ", "dim"), ("⏎", "key"), (" its record", "dim")]
-        elif not self.has_focus and any(line.key for line in self.entries):
-            title += [(" · ", "dim"), ("tab", "key"), (" select", "dim")]
         counts = self._counts
         while len(counts) > self.room - _TITLE_MARGIN and " · " in counts:
             counts = counts.rpartition(" · ")[0]

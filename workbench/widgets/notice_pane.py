@@ -1,4 +1,4 @@
-"""What the author should know before anything else: a fault, or what a replay changed."""
+"""The panes that take room only while they have something to say: notices, and the log."""
 
 import linecache
 import os
@@ -7,53 +7,57 @@ from collections.abc import Mapping
 
 from engine.debugger.local_variables import Locals
 from engine.result.fault import Breakpoint, Fault, Frame
-from workbench.session.session import Session
-from workbench.widgets.differences import difference_entries
+from workbench.session.session import Comparison, Session
+from workbench.widgets.differences import comparison_lines
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import NOTABLE
-from workbench.wording import counted
+from workbench.widgets.styler import BAD, NOTABLE
+from workbench.widgets.viewport import set_titles
+from workbench.workers.messages import Raised
 
 _MOST_FRAMES = 6
+_MOST_LINES = 500
 
 
 class NoticePane(Pane):
-    """It takes room only while it has something to say."""
+    """What the author should know before anything else: a fault, or what a replay changed."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.is_urgent = False  # on a small screen, it then takes the envelope's place
         self._quoted: tuple[Fault | None, list[PaneLine]] = None, []
+        self._compared: tuple[Comparison | None, list[PaneLine]] = None, []
 
     def show_session(self, session: Session) -> None:
-        raised = session.readout.raised if session.readout else None
-        failed = bool(session.problem or raised)
-        entries, title, hint = _caveats(session), "Note", ""
-        if problem := session.problem:
+        problem, raised, comparison = session.problem, session.raised, session.comparison
+        if raised and raised.is_early and raised.position != session.navigation.view.cursor:
+            raised = None
+        title, hint, entries = "Note", "", []
+        if problem:
             stale = session.fitting.envelope is not None
             title = "Problem" + " · the last good result is shown" * stale
-            entries += [PaneLine([(problem.message, "bad")]), *self._traceback(problem.fault)]
-            hint = (
-                "e edit" + " · saving replays" * bool(session.recording.handle)
-                if problem.fault
-                else ""
-            )
+            entries = [PaneLine([(problem.message, "bad")]), *self._traceback(problem.fault)]
+            hint = "e edit" * bool(problem.fault)
             hint = "o options" + " · esc dismiss" * stale if problem.refused else hint
         elif raised:
+            title, hint = _title_of(raised), "e edit · D pdb"
             at_breakpoint = raised.fault.type == Breakpoint.__name__
-            title = "Stuck" if raised.fault.interrupted else "Exception"
-            title = "Breakpoint" if at_breakpoint else title
-            title += "" if raised.position is None else f" at record {raised.position + 1:,}"
             sentence = "Press D to stop here in pdb." if at_breakpoint else raised.fault.sentence
-            entries.append(PaneLine([(sentence, "bad")]))
+            entries = [PaneLine([(sentence, "bad")])]
             entries += self._traceback(raised.fault, raised.variables)
-            hint = "e edit · saving replays · D pdb"
-        elif session.changes is not None:
-            changes = session.changes
-            title = f"Replayed · {counted(len(changes), 'change') if changes else 'no change'}"
-            entries += difference_entries(changes, wraps=False)
-            hint = "esc dismiss" * bool(changes)
-        self.display = bool(entries) or session.changes is not None
-        self.set_class(failed, "-failed")
-        self.show_or_shrink(entries, title, hint)
+        elif comparison:
+            if comparison is not self._compared[0]:
+                self._compared = comparison, comparison_lines(comparison.old, comparison.new)
+            title = f"Against {comparison.reference}" if comparison.reference else "Replayed"
+            title += " · no change" * (not comparison.differences)
+            entries, hint = self._compared[1], "esc dismiss"
+        self.is_urgent = bool(entries)
+        entries = [*_caveats(session), *entries, *_audit_lines(session)]
+        self.display = bool(entries or comparison)
+        self.can_focus = bool(entries)
+        self.set_class(bool(problem or raised), "-failed")
+        self.set_class(not entries, "-title-only")
+        set_titles(self, [title], [hint])
+        self.show(entries)
 
     def _traceback(
         self, fault: Fault | None, variables: Mapping[Frame, Locals] = {}
@@ -75,6 +79,14 @@ class NoticePane(Pane):
         return self._quoted[1] if fault else []
 
 
+def _title_of(raised: Raised) -> str:
+    title = "Stuck" if raised.fault.interrupted else "Exception"
+    title = "Breakpoint" if raised.fault.type == Breakpoint.__name__ else title
+    if raised.position is None:
+        return title
+    return f"{title}{', if cut short' * raised.is_early} at record {raised.position + 1:,}"
+
+
 def _variable_lines(variables: Locals, source: str) -> list[PaneLine]:
     """Those that the failing line names come first."""
     named = set(re.findall(r"\w+", source))
@@ -85,16 +97,46 @@ def _variable_lines(variables: Locals, source: str) -> list[PaneLine]:
 
 
 def _caveats(session: Session) -> list[PaneLine]:
-    caveats = []
+    caveats = list(session.kept.notices) if session.kept else []
     if session.recording.incomplete:
         caveats.append(
             "The recording is incomplete: the output outgrew the spool. The analysis went on to "
             "the end, but the list and any replay stop short of it."
         )
     if session.recording.alterations:
-        caveats.append(
-            f"Altered: {', '.join(session.recording.alterations)}. s saves it, u undoes it."
-        )
+        caveats.append(f"Altered: {', '.join(session.recording.alterations)}.")
     if session.command_differs:
         caveats.append("The command has changed since it was recorded. Press r to run it.")
     return [PaneLine([(f"{NOTABLE} {caveat}", "warn")]) for caveat in caveats]
+
+
+def _audit_lines(session: Session) -> list[PaneLine]:
+    """For an opened fixture. Its suspect records are in the verdict already."""
+    if not (audit := session.fixture and session.fixtures.audit_of(session.fixture.path)):
+        return []
+    others = [each for each in audit.warnings if not session.navigation.suspects]
+    lines = [PaneLine([(f"{BAD} Audit: {audit.problem}", "bad")])] if audit.problem else []
+    for finding in (*audit.findings, *others):
+        lines.append(PaneLine([(f"{NOTABLE} Audit: {finding.message} ", "warn"), finding.cure]))
+    return lines
+
+
+class LogPane(Pane):
+    """What the companion has printed. It appears with the first line, unless it was hidden."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_hidden = False
+        self._log = ""
+
+    def show_log(self, log: str) -> None:
+        self.display = bool(log) and not self.is_hidden
+        set_titles(self, ["Printed by the companion"])
+        if log != self._log:
+            self._log = log
+            lines = log.removesuffix("\n").split("\n")[-_MOST_LINES:]
+            self.show([PaneLine([line[:2000]]) for line in lines])
+
+    def resized(self) -> None:
+        super().resized()
+        self.scroll_to_row(self.length)  # the newest line stays in view

@@ -1,11 +1,18 @@
-"""A scrolling pane of lines, wrapped to its width. Lines that have a key can be selected."""
+"""A scrolling pane of lines, wrapped to its width. Lines that have a key can be selected.
 
+Source code and the marks under it, such as a compiler's caret, are wrapped at the same columns.
+"""
+
+import re
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
@@ -13,12 +20,16 @@ from textual.geometry import Size
 from textual.message import Message
 
 from workbench.widgets.styler import Role, Styler
-from workbench.widgets.viewport import Viewport, set_titles
-from workbench.widgets.wrapping import row_spans
+from workbench.widgets.viewport import Viewport
 from workbench.wording import visible
 
 _NARROWEST = 12
 _CONTEXT = 3
+Span = tuple[int, int]
+
+# As in a compiler's `  |     ^~~~`, and in the labels that hang from it.
+_MARKS = re.compile(r"[ |]*+[~^]| ++\|")
+_MEASURING = Console()
 
 
 class PaneLine(NamedTuple):
@@ -57,10 +68,6 @@ class Pane(Viewport[_Span]):
     ]
 
     @dataclass
-    class Scrolled(Message):
-        pane: "Pane"
-
-    @dataclass
     class Activated(Message):
         """A line with a key was clicked."""
 
@@ -71,16 +78,6 @@ class Pane(Viewport[_Span]):
         self.entries = entries
         self.selected: Hashable = None
         self._rows: list[tuple[int, int, int | None]] = []  # an entry's index, and a span of it
-
-    def show_or_shrink(self, entries: Sequence[PaneLine], title: str, hint: str) -> None:
-        """With no entries, it takes one row: its title."""
-        self.set_class(not entries, "-title-only")
-        self.can_focus = bool(entries)
-        if entries:
-            set_titles(self, [title], [hint])
-        else:
-            set_titles(self, [title, (f" · {hint}" * bool(hint), "dim")])
-        self.show(entries)
 
     def show(self, entries: Sequence[PaneLine]) -> None:
         if entries != self.entries:
@@ -103,8 +100,13 @@ class Pane(Viewport[_Span]):
         if key != self.selected:
             self.selected = key
             self.resized()
-            if places := [n for n, line in enumerate(self.entries) if self._is_selected(line)]:
-                self.reveal(places[0], places[-1])
+            if key is not None:
+                self.reveal_selected()
+
+    def reveal_selected(self) -> None:
+        """Or the top, if no line is selected."""
+        places = [n for n, line in enumerate(self.entries) if self._is_selected(line)] or [0]
+        self.reveal(places[0], places[-1])
 
     def select_first(self) -> None:
         """Of the lines in view if one has a key, else of them all."""
@@ -127,10 +129,6 @@ class Pane(Viewport[_Span]):
 
     def action_scroll_rows(self, rows: int) -> None:
         self.scroll_to_row(self.top + rows)
-
-    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        super().watch_scroll_y(old_value, new_value)
-        self.post_message(self.Scrolled(self))
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
@@ -187,3 +185,46 @@ class Pane(Viewport[_Span]):
                 spare -= len(whole := spans(line)) - len(rows[index])
                 rows[index] = whole if spare >= 0 else rows[index]
         return [(index, start, stop) for index, each in enumerate(rows) for start, stop in each]
+
+
+def marks_the_line_above(line: str) -> bool:
+    return bool(_MARKS.match(line))
+
+
+@lru_cache(4096)
+def row_spans(text: str, breaks: tuple[int, ...], room: int, hanging: int) -> tuple[Span, ...]:
+    """A row starts at each break. All rows but the first have `hanging` cells less room."""
+    groups: list[list[Span]] = []
+    for start, stop in pairwise((0, *breaks, len(text))):
+        if not (groups and marks_the_line_above(text[start:stop])):
+            groups.append([])
+        groups[-1].append((start, stop))
+    spans: list[Span] = []
+    for group in groups:
+        if all(cell_len(text[a:b]) <= room - hanging * bool(a) for a, b in group):
+            spans += group
+        elif len(group) == 1:
+            spans += _by_words(text, *group[0], room - hanging)
+        else:
+            spans += _by_columns(text, group, room - hanging)
+    return tuple(spans)
+
+
+def _by_words(text: str, start: int, stop: int, room: int) -> Iterator[Span]:
+    """Rich wraps the text, and its rows are then found in it, so that it can be painted whole."""
+    for row in Text(text[start:stop]).wrap(_MEASURING, room):
+        found = text.index(row.plain, start)
+        start = found + len(row.plain)
+        yield found, start
+
+
+def _by_columns(text: str, lines: list[Span], room: int) -> Iterator[Span]:
+    """The first piece of each line, then the second of each, and so on, less the blank ones."""
+    pieces = (
+        pairwise(accumulate(map(len, chop_cells(text[start:stop], room)), initial=start))
+        for start, stop in lines
+    )
+    for column in zip_longest(*pieces):
+        for start, stop in filter(None, column):
+            if text[start:stop].removesuffix("\\n").strip(" |"):
+                yield start, stop

@@ -1,8 +1,6 @@
-"""The list of records. It holds only those near the cursor, however long the run is."""
+"""The list of records, which holds only those near the cursor, and the list of a task's steps."""
 
-import enum
 import textwrap
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,64 +8,34 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 from textual.scrollbar import ScrollDown, ScrollTo, ScrollUp
+from textual.widgets import OptionList
 
 from engine.debugger.timeline import RecordRow
 from engine.execution.events import STDERR
-from workbench.session.fates import item_fate, selected_fate
-from workbench.session.sent_items import Fate
+from engine.result import codes
+from workbench.session.marks import Mark
 from workbench.session.session import Session
-from workbench.widgets.styler import BAD, GOOD, Part, Role, Styler
+from workbench.widgets.styler import Part, Role, Styler
 from workbench.widgets.viewport import Viewport, set_titles
+from workbench.wording import counted
+from workbench.workers.messages import StepSummary, Suspect
 
 _MARGIN = 2  # rows kept in view beyond the cursor
-_FATE_ROLES: dict[str, Role] = {
-    "sent": "good",
-    "cut": "warn",
-    "blind spot": "bad",
-    "problem": "warn",
-    "other": "dim",
+MARK_ROLES: dict[Mark, Role] = {
+    Mark.SENT: "good",
+    Mark.CUT: "warn",
+    Mark.USED: "name",
+    Mark.SUSPECT: "bad",
+    Mark.UNUSED: "dim",
 }
-_NONE_LISTED = {
-    "changed": "No record changed the state.",
-    "ignored": "No record was ignored.",
-    "suspect": "No record is a blind spot, raised, was clipped or was unrecognized.",
-}
-
-
-class Mark(enum.Enum):
-    SENT = GOOD, "good", "is in an item that was sent"
-    CUT = "✂", "warn", "is in an item that the budget cut"
-    CHANGED = "●", "name", "changed the state"
-    UNCHANGED = "·", "dim", "was ignored"
-    BLIND = "!", "bad", "is a cause that the data misses"
-    UNRECOGNIZED = "?", "warn", "was unrecognized"
-    CLIPPED = "…", "warn", "was clipped at the record limit"
-    RAISED = BAD, "bad", "raised, or never returned"
-    NOT_GIVEN = "-", "faint", "was not given to a hook"
-    UNKNOWN = "~", "faint", "may have changed a state too large to compare"
-
-    def __init__(self, sign: str, role: Role, meaning: str) -> None:
-        self.sign: tuple[str, Role] = sign, role
-        self.meaning = meaning
-
-    @classmethod
-    def of(cls, row: RecordRow, is_blind_spot: bool, fate: Fate | None) -> "Mark":
-        if row.raised or is_blind_spot:
-            return cls.RAISED if row.raised else cls.BLIND
-        if row.is_problem:
-            return cls.CLIPPED if row.record.clipped else cls.UNRECOGNIZED
-        if fate:
-            return cls.SENT if fate.kind == "sent" else cls.CUT
-        if not row.given:
-            return cls.NOT_GIVEN
-        return cls.UNKNOWN if row.changed is None else cls.CHANGED if row.changed else cls.UNCHANGED
+_FILTER_NAMES = {"changed": "used", "ignored": "unused", "suspect": "suspect"}
 
 
 class _Line(NamedTuple):
     number: str
     selected: bool
     mark: Mark | None = None  # None until the inspector has sent the record
-    stream: str = ""
+    source: str = ""
     text: str = ""
     highlight: str = ""
 
@@ -82,7 +50,6 @@ class Records(Viewport[_Line | str]):
         super().__init__()
         self._session = session
         self._rows: dict[int, RecordRow] = {}  # by their places in the list
-        self._blind_spots: Collection[int] = ()
         self._highlight = ""
         self._cursor = -1
         self._digits = 1
@@ -91,13 +58,12 @@ class Records(Viewport[_Line | str]):
         session, navigation = self._session, self._session.navigation
         listing, query = navigation.listing, navigation.query
         self._rows = dict(enumerate(listing.rows, listing.first))
-        self._blind_spots = navigation.blind_spots_here
         self._highlight = query.text if query and query.kind == "text" else ""
         self._cursor = navigation.index
         self._digits = len(str(session.readout.records)) if session.readout else 1
         self._follow_cursor(listing.length)
-        fate = selected_fate(session)
-        words: list[Part] = [(fate.words, _FATE_ROLES[fate.kind])] if fate else []
+        marking = session.marking_of(navigation.row) if navigation.row else None
+        words: list[Part] = [(marking.words, MARK_ROLES[marking.mark])] if marking else []
         set_titles(self, self._title(), ["searching…"] if navigation.searching else words)
 
     def resized(self) -> None:
@@ -137,12 +103,12 @@ class Records(Viewport[_Line | str]):
         if (row := self._rows.get(index)) is None:
             number = "" if self._session.navigation.view.only else index + 1
             return _Line(f"{number:>{self._digits}}", selected)
-        position, record = row.position, row.record
-        mark = Mark.of(row, position in self._blind_spots, item_fate(self._session, position))
-        label = f"{position + 1:>{self._digits}}"
-        return _Line(
-            label, selected, mark, record.stream, record.text[: self.room], self._highlight
-        )
+        number, record = f"{row.position + 1:>{self._digits}}", row.record
+        source = ""
+        if self._session.readout and self._session.readout.has_stderr:
+            source = "err " if record.stream == STDERR else "    "
+        mark, text = self._session.marking_of(row).mark, record.text[: self.room].expandtabs(4)
+        return _Line(number, selected, mark, source, text, self._highlight)
 
     def paint(self, styler: Styler, row: _Line | str) -> Text:
         if isinstance(row, str):
@@ -153,14 +119,15 @@ class Records(Viewport[_Line | str]):
             else styler.text((f" {row.number}", "dim"))
         )
         if row.mark:
-            roles: dict[Mark, Role] = {Mark.NOT_GIVEN: "dim", Mark.BLIND: "bad"}
-            content = styler.text((row.text, roles.get(row.mark, "plain")))
+            role = MARK_ROLES[row.mark]
+            content = styler.text((row.text, role if role in ("dim", "bad") else "plain"))
             if row.highlight:
                 exact = row.highlight != row.highlight.lower()
                 match = styler.styles["match"]
                 content.highlight_words([row.highlight], match, case_sensitive=exact)
-            stream: Part = (" err ", "warn") if row.stream == STDERR else (" out ", "dim")
-            text.append_text(styler.text(" ", row.mark.sign, stream, content))
+            text.append_text(
+                styler.text((f" {row.mark.value} ", role), (row.source, "dim"), content)
+            )
         if row.selected:
             text.truncate(self.room, overflow="ellipsis", pad=True)
             text.stylize_before(styler.styles["cursor"])
@@ -176,7 +143,9 @@ class Records(Viewport[_Line | str]):
         session, navigation = self._session, self._session.navigation
         view, listing = navigation.view, navigation.listing
         steps = session.readout.steps if session.readout else []
-        title: list[Part] = [(f"{view.only.title()} records", "key") if view.only else "Records"]
+        title: list[Part] = ["Records"]
+        if view.only:
+            title = [(f"{_FILTER_NAMES[view.only].title()} records", "key")]
         if view.step is not None and view.step < len(steps):
             title.append(f" of {steps[view.step].name}")
         if listing.length:
@@ -191,7 +160,8 @@ class Records(Viewport[_Line | str]):
         session, navigation = self._session, self._session.navigation
         if (only := navigation.view.only) and session.readout and session.readout.records:
             is_known = session.readout.studied and navigation.listing.percent_read == 100
-            return f"{_NONE_LISTED[only]} Press v for other records." if is_known else "Looking…"
+            none = f"No record is {_FILTER_NAMES[only]}. Press v for others."
+            return none if is_known else "Looking…"
         if session.recording.running:
             return "Waiting for the command to print. Press x to stop it."
         if session.replaying:
@@ -209,3 +179,28 @@ class Records(Viewport[_Line | str]):
             top = self._cursor - height // 2  # after a jump, show what is on both sides
         top = min(max(top, self._cursor + margin + 1 - height), self._cursor - margin)
         self.repaint(length, top)
+
+
+class Steps(OptionList):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: object = None
+
+    def show(self, steps: list[StepSummary], suspects: list[Suspect]) -> None:
+        if self._shown == (steps, suspects, self.app.theme):
+            return
+        self._shown = steps, suspects, self.app.theme
+        styler, highlighted = Styler.of(self.app), self.highlighted or 0
+        prompts = []
+        for number, step in enumerate(steps):
+            if step.outcome is None:
+                title = styler.text(("● ", "name"), step.name)
+            else:
+                title = styler.mark(step.outcome == codes.SUCCESS, step.name)
+            records = "no command" if step.records is None else counted(step.records, "record")
+            facts = dict.fromkeys(filter(None, [step.code or step.outcome, records, *step.reasons]))
+            count = sum(suspect.step == number for suspect in suspects)
+            warning = f" · {count:,} suspect" * bool(count)
+            prompts.append(styler.text(title, "  ", (" · ".join(facts), "dim"), (warning, "bad")))
+        self.set_options(prompts)
+        self.highlighted = min(highlighted, len(steps) - 1) if steps else None

@@ -19,6 +19,7 @@ from engine.execution import watchdog
 from engine.execution.request import refinement
 from engine.isolation.channel import Channel
 from engine.result.errors import FixtureError, InvalidRequest
+from workbench.workers.jobs import author_files
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,
@@ -29,7 +30,6 @@ from workbench.workers.messages import (
     Viewpoint,
 )
 from workbench.workers.replay_state import ReplayState
-from workbench.workers.sources import author_files
 
 _READOUT_SECONDS = 0.07
 _QUICK_SECONDS = 0.015  # work that a key press can wait for

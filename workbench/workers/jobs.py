@@ -1,27 +1,65 @@
-"""Short jobs that need an author's code, and so a worker."""
+"""The workers that do one thing and end: record the command, save it, check fixtures."""
 
+import os
+import sys
+import sysconfig
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.authoring.loading import load, split_path
 from engine.envelope.pin import Pin
+from engine.execution import watchdog
 from engine.execution.events import Launch
 from engine.execution.request import Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.editing import add_pins
-from engine.fixtures.fixture import Fixture
+from engine.fixtures.fixture import Fixture, find_fixtures, load_fixture
 from engine.fixtures.live import RecordingStopped, Rerecording, recorded_live
 from engine.fixtures.origin import Origin
 from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.channel import Channel
 from engine.recording.frames import Spool
+from engine.recording.recorder import record
 from engine.recording.recording import RecordedRun
-from engine.result.errors import FixtureError
+from engine.result import codes
+from engine.result.errors import FixtureError, InvalidRequest
 from workbench.wording import counted
-from workbench.workers.messages import RecordingHandle
-from workbench.workers.sources import author_files
+from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, Shown
+
+
+class RecordingEnd(NamedTuple):
+    secrets: frozenset[str]
+    refusal: Problem | None = None  # nothing was run
+    beyond_spool: Shown | None = None  # the whole run's result, if the spool could not hold it
+    lost: Problem | None = None  # the recorder died, and the recording stops there
+    loaded: CompanionInfo | None = None  # after a wrong call, so that it can be corrected
+
+
+def record_live(
+    _: Channel, request: Request, spool_descriptor: int, limit: int, namespace: str
+) -> RecordingEnd:
+    """The only place where the inspector starts a native command."""
+    spool = Spool(spool_descriptor, limit=limit)
+    with watchdog.cancelling():
+        run, result = record(request, spool)
+    if result and result.error and result.refusal:
+        if result.error["Code"] == codes.LOAD_FAILED:
+            return RecordingEnd(run.secrets, Problem(result.refusal, result.provenance.fault))
+        refusal = Problem(result.refusal, refused=request.options)
+        return RecordingEnd(run.secrets, refusal, loaded=_described(request))
+    if result and spool.full:
+        return RecordingEnd(run.secrets, beyond_spool=Shown.of(result, "final", namespace))
+    return RecordingEnd(run.secrets)
+
+
+def _described(request: Request) -> CompanionInfo | None:
+    try:
+        return CompanionInfo.of(load(request.companion))
+    except InvalidRequest:  # the wrong part of the call was the companion's name
+        return None
 
 
 class Draft(NamedTuple):
@@ -101,6 +139,28 @@ def check(channel: Channel, paths: Sequence[Path]) -> frozenset[str]:
     return author_files()
 
 
+def check_and_audit(channel: Channel, companion: str, folders: list[str], patience: float) -> None:
+    """Sends the list of the companion's fixtures, then a Check of each, then an Audit of each."""
+    from engine.audit.audit import audit_fixtures
+
+    if sys.platform != "win32":
+        os.nice(19)  # the keys come first
+    paths = [path for path in find_fixtures(folders) if _is_read_by(path, companion)]
+    channel.send(paths)
+    for path in paths:
+        channel.send(check_fixture(path))
+    for audit in audit_fixtures(paths, patience):
+        channel.send(audit)
+
+
+def _is_read_by(path: Path, companion: str) -> bool:
+    try:
+        names = str(load_fixture(path).run.request.companion), companion
+    except FixtureError:
+        return False
+    return len({os.path.realpath(name) if split_path(name) else name for name in names}) == 1
+
+
 def _copy(run: RecordedRun, descriptor: int) -> Request:
     spool = Spool(descriptor)
     for recording in run.recordings:
@@ -109,3 +169,17 @@ def _copy(run: RecordedRun, descriptor: int) -> Request:
         if not all(map(spool.append, recording.events)):
             raise FixtureError("The altered recording would be over the recording limit.")
     return run.request
+
+
+def author_files() -> frozenset[str]:
+    """Every loaded module that is neither the engine's own nor installed with Python."""
+    installed = tuple(
+        sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")
+    )
+    files = (
+        getattr(module, "__file__", None)
+        for name, module in list(sys.modules.items())
+        if name.startswith("engine.companions.")
+        or name.partition(".")[0] not in ("engine", "workbench", "__main__")
+    )
+    return frozenset(file for file in files if file and not file.startswith(installed))

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 from engine.authoring import loading
 from engine.authoring.companion import Record, Task
 from engine.authoring.parameters import parameters_of
-from engine.debugger.blind_spots import BlindSpot
 from engine.debugger.effects import Effect
 from engine.debugger.growth import SizeHistory
 from engine.debugger.local_variables import Locals
@@ -116,6 +115,18 @@ class Raised(NamedTuple):
     step: int | None
     position: int | None
     variables: dict[Frame, Locals] = {}
+    is_early: bool = False  # it would be raised only if the run had ended at that record
+
+
+class Suspect(NamedTuple):
+    """A record that the author should look at."""
+
+    step: int | None
+    position: int
+    kind: str  # a noun that can be counted, such as "blind spot"; empty if the envelope says it
+    what: str
+    cure: str
+    is_grave: bool = True  # the envelope misleads
 
 
 class ParameterHint(NamedTuple):
@@ -129,6 +140,7 @@ class CompanionInfo(NamedTuple):
 
     is_task: bool
     file: str | None
+    command: tuple[str, ...]
     parameters: list[ParameterHint]
 
     @classmethod
@@ -139,7 +151,8 @@ class CompanionInfo(NamedTuple):
             )
             for each in parameters_of(loaded.cls)
         ]
-        return cls(issubclass(loaded.cls, Task), loaded.file, parameters)
+        command = tuple(map(str, getattr(loaded.cls, "command", ())))
+        return cls(issubclass(loaded.cls, Task), loaded.file, command, parameters)
 
 
 class ListWindow(NamedTuple):
@@ -150,6 +163,7 @@ class ListWindow(NamedTuple):
     length: int = 0  # of the list, which a filter makes shorter than the run
     percent_read: int = 100  # of the run, by a filter that is still at work
     items: dict[int, ItemPlace] = {}  # that these records became
+    suspects: dict[int, Suspect] = {}  # among these records
 
 
 class Readout(NamedTuple):
@@ -164,11 +178,13 @@ class Readout(NamedTuple):
     cursor: int
     listing: ListWindow
     effect: Effect | None  # of the selected record
-    blind_spots: list[list[BlindSpot]]  # for each step, or for the one companion
-    studied: bool  # every blind spot and every item's origin has been found
+    suspects: list[Suspect] | None  # of the whole run; None until all are found
+    studied: bool  # every suspect and every item's origin has been found
     moment: Moment | None
     growth: SizeHistory | None
     streaming: bool
+    has_stderr: bool
+    success_codes: tuple[int, ...]
     raised: Raised | None
     shown: Shown | None  # None: as before
     files: frozenset[str]  # the author's code that was loaded; known once finished

@@ -1,13 +1,18 @@
 """All that the inspector knows of one replay, and what it tells the app from a viewpoint."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from itertools import islice
 
-from engine.debugger.effects import Effect
+from engine.debugger.blind_spots import search_blind_spots
+from engine.debugger.doubts import search_doubts
+from engine.debugger.effects import Effect, effect_of
 from engine.debugger.filtered_records import FilteredRecords
-from engine.debugger.origins import ItemPlace
+from engine.debugger.origins import ItemPlace, Origins
 from engine.debugger.search import Query, search
 from engine.debugger.time_travel import TimeTravel
-from engine.debugger.timeline import Timeline
+from engine.debugger.timeline import RecordRow, Timeline
+from engine.execution.events import STDERR
 from engine.result.result import Result
 from workbench.workers.messages import (
     CompanionInfo,
@@ -15,15 +20,18 @@ from workbench.workers.messages import (
     ListWindow,
     Raised,
     Readout,
+    RecordKind,
     Shown,
     StepSummary,
+    Suspect,
     Viewpoint,
 )
 from workbench.workers.row_text import row_texts
-from workbench.workers.study import Study
 
 _SPARE_ROWS = 4
 _PLOT_POINTS = 10
+_RECORDS_WORTH_SHOWING = 50
+_MOST_PROBLEMS = 300  # that are walked; the filter lists them all
 
 
 class ReplayState:
@@ -89,11 +97,13 @@ class ReplayState:
             cursor=cursor,
             listing=listing,
             effect=None,
-            blind_spots=[study.blind_spots for study in studies],
+            suspects=self._suspects(studies),
             studied=self.finished and all(study.is_done for study in studies),
             moment=None if debugged is None else debugged.moment(cursor, view.opened),
             growth=None if debugged is None else debugged.meter.growth(_PLOT_POINTS),
             streaming=debugged is None or bool(debugged.streams),
+            has_stderr=timeline is not None and bool(timeline.store.sizes[STDERR]),
+            success_codes=() if debugged is None else tuple(islice(debugged.success_codes, 256)),
             raised=self._raised(),
             shown=self._envelope(debugged, cursor),
             files=self.files,
@@ -126,11 +136,17 @@ class ReplayState:
         found = origins and origins.of(item)
         return found.heading if found else None
 
-    def _study(self, timeline: Timeline) -> Study:
+    def _study(self, timeline: Timeline) -> "Study":
         if timeline not in self._studies:
             refine = (lambda result: result) if timeline.step else self._refine
-            self._studies[timeline] = Study(timeline, refine)
+            step = self.travel.timelines.index(timeline) if timeline.step else None
+            self._studies[timeline] = Study(timeline, step, refine)
         return self._studies[timeline]
+
+    def _suspects(self, studies: list["Study"]) -> list[Suspect] | None:
+        if not self.finished or any(study.suspects is None for study in studies):
+            return None
+        return [suspect for study in studies for suspect in study.suspects or ()]
 
     def _selection(self) -> FilteredRecords | None:
         timeline, kind = self._timeline(), self.view.only
@@ -154,12 +170,14 @@ class ReplayState:
         rows = listed.rows(first, index + self.view.height + _SPARE_ROWS)
         for row, text in zip(rows, row_texts([row.record for row in rows]), strict=True):
             row.record.text = text
-        origins = self._study(timeline).origins
-        known = origins.item_of if origins else {}
+        study = self._study(timeline)
+        known = study.origins.item_of if study.origins else {}
         items = {row.position: known[row.position] for row in rows if row.position in known}
+        suspects = {each.position: each for each in (study.suspects or [])[::-1]}
+        listed_suspects = {r.position: suspects[r.position] for r in rows if r.position in suspects}
         percent = 100 if selection is None else selection.percent_read
         cursor = rows[index - first].position if rows else cursor
-        return cursor, ListWindow(rows, first, len(listed), percent, items)
+        return cursor, ListWindow(rows, first, len(listed), percent, items, listed_suspects)
 
     def _envelope(self, timeline: Timeline | None, cursor: int) -> Shown | None:
         """What the envelope pane should show, if that has changed."""
@@ -204,4 +222,125 @@ class ReplayState:
                 step = number if timeline.step else None
                 return Raised(timeline.fault, step, timeline.fault_at, timeline.fault_locals)
         fault = self.result and self.result.provenance.fault
-        return Raised(fault, None, None) if fault and not fault.unsupported else None
+        if fault and not fault.unsupported:
+            return Raised(fault, None, None, self.travel.body_locals)
+        for number, timeline in enumerate(self.travel.timelines):
+            if early := timeline.early_fault:
+                step = number if timeline.step else None
+                return Raised(early.fault, step, early.position, early.variables, is_early=True)
+        return None
+
+
+class Study:
+    """What is worked out about one timeline while nobody is waiting for it.
+
+    Invariant: `advance` does only a little, so that a key press is never far from being answered.
+    """
+
+    def __init__(
+        self, timeline: Timeline, step: int | None, refine: Callable[[Result], Result]
+    ) -> None:
+        self.suspects: list[Suspect] | None = None  # in order, once they are all found
+        self.origins: Origins | None = None  # once the timeline has ended
+        self.is_done = False
+        self._timeline = timeline
+        self._step = step
+        self._refine = refine
+        self._steps = self._work()
+        self._selections: dict[RecordKind, FilteredRecords] = {}
+
+    @property
+    def progress(self) -> object:
+        traced = len(self.origins.item_of) if self.origins else 0
+        return self.is_done, self.suspects is None, traced // _RECORDS_WORTH_SHOWING
+
+    def advance(self) -> bool:
+        """False if there is nothing to do, now or any more."""
+        if self.is_done or not self._timeline.result:
+            return False
+        next(self._steps)
+        return True
+
+    def selection(self, kind: RecordKind) -> FilteredRecords:
+        timeline = self._timeline
+        if kind not in self._selections:
+            self._selections[kind] = {
+                "changed": FilteredRecords(timeline, lambda row: row.changed is not False),
+                "ignored": FilteredRecords(timeline, _is_ignored),
+                "suspect": FilteredRecords(timeline, self._is_suspect, self._may_hold_a_suspect),
+            }[kind]
+        return self._selections[kind]
+
+    def effect(self, row: RecordRow) -> Effect | None:
+        """None where the record has an item, or may yet turn out to, or no hook had it."""
+        is_known = self.is_done and self.origins and row.position not in self.origins.item_of
+        is_reduced = row.given and not self._timeline.fault
+        return effect_of(self._timeline, row) if is_known and is_reduced else None
+
+    def _work(self) -> Iterator[None]:
+        self.origins = Origins(self._timeline, self._refine)
+        found = []
+        for suspect in self._search():
+            found += [suspect] if suspect else []
+            yield
+        self._set_suspects(found)
+        yield from self.origins.trace_all()
+        if early := self._timeline.early_fault:
+            what = f"had the run stopped here: {early.fault.sentence}"
+            cure = "Make it cope with output that is cut short."
+            found.append(Suspect(self._step, early.position, "exception", what, cure))
+            self._set_suspects(found)
+        self.is_done = True
+        yield
+
+    def _search(self) -> Iterator[Suspect | None]:
+        """With a None wherever other work may be done."""
+        timeline, step = self._timeline, self._step
+        pieces = map(timeline.store.piece, sorted(timeline.troubled_pieces))
+        rows = (row for p in pieces for row in timeline.rows(p.first, p.stop, compare_states=False))
+        yield from islice((_problem(step, row) for row in rows if row.is_problem), _MOST_PROBLEMS)
+        has_blind_spot = False
+        for spot in search_blind_spots(timeline):
+            has_blind_spot |= bool(spot and not spot.in_error)
+            if spot and spot.in_error:
+                what = f"{spot.how}; only the Error quotes it"
+                yield Suspect(step, spot.position, "in the Error", what, spot.cure, False)
+            else:
+                yield spot and Suspect(
+                    step, spot.position, "blind spot", f"blind spot: {spot.how}", spot.cure
+                )
+        for doubt in search_doubts(timeline):
+            if doubt and not (has_blind_spot and doubt.kind == "nothing-used"):  # which says less
+                yield Suspect(step, doubt.position, doubt.kind, doubt.message, doubt.cure)
+            yield None
+
+    def _set_suspects(self, found: list[Suspect]) -> None:
+        self.suspects = sorted(found, key=lambda suspect: suspect.position)
+        self._selections.pop("suspect", None)
+
+    def _is_suspect(self, row: RecordRow) -> bool:
+        return row.is_problem or self._has_suspect(row.position, row.position + 1)
+
+    def _may_hold_a_suspect(self, start: int, stop: int) -> bool:
+        timeline = self._timeline
+        pieces = range(
+            timeline.store.piece_number(start), timeline.store.piece_number(stop - 1) + 1
+        )
+        return not timeline.troubled_pieces.isdisjoint(pieces) or self._has_suspect(start, stop)
+
+    def _has_suspect(self, start: int, stop: int) -> bool:
+        suspects = self.suspects or []
+        index = bisect_left(suspects, start, key=lambda suspect: suspect.position)
+        return index < len(suspects) and suspects[index].position < stop
+
+
+def _problem(step: int | None, row: RecordRow) -> Suspect:
+    if row.raised:
+        return Suspect(step, row.position, "", "the hook raised, or never returned", "")
+    if row.record.clipped:
+        return Suspect(step, row.position, "", "clipped at the record limit", "", False)
+    return Suspect(step, row.position, "", "unrecognized, which fails the run", "")
+
+
+def _is_ignored(row: RecordRow) -> bool:
+    return row.changed is False and not row.is_problem

@@ -31,9 +31,14 @@ class _PostMortem:
 
     def end(self, _: Result) -> None:
         reducer = self._reducers.pop()
-        if reducer.fault and reducer.error and not isinstance(reducer.error, BdbQuit):
-            print(reducer.fault.sentence)
-            pdb.post_mortem(reducer.error.__traceback__)
+        if reducer.error:
+            _open_pdb_on(reducer.error)
+
+
+def _open_pdb_on(error: BaseException) -> None:
+    if not isinstance(error, BdbQuit):
+        print(f"{type(error).__name__}: {error}")
+        pdb.post_mortem(error.__traceback__)
 
 
 def main(descriptor: int) -> None:
@@ -41,7 +46,7 @@ def main(descriptor: int) -> None:
         handle: RecordingHandle = pickle.load(file)
     print("Replaying under pdb: c goes on to the next breakpoint(), q goes back to the app.")
     with suppress(KeyboardInterrupt, BdbQuit):
-        handle.run().replay(_PostMortem())
+        handle.run().replay(_PostMortem(), _open_pdb_on)
 
 
 if __name__ == "__main__":

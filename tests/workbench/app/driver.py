@@ -1,6 +1,8 @@
 """Drives the real app, with its real workers, through Textual's Pilot."""
 
 import asyncio
+import os
+import re
 import time
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -14,6 +16,8 @@ from tests.support import write_companion
 from workbench.app import Workbench
 from workbench.screens.inspector import Inspector
 from workbench.session.session import Session
+
+WAIT_SECONDS = int(os.environ.get("WORKBENCH_TEST_WAIT", 60))
 
 WARNINGS = '''
 class Warnings(Companion):
@@ -85,9 +89,9 @@ class Driver:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def until(self, condition):
-        give_up = time.monotonic() + 60
+        give_up = time.monotonic() + WAIT_SECONDS
         while not condition():
-            assert time.monotonic() < give_up and self.app.is_running, self.text()
+            assert time.monotonic() < give_up and self.app.is_running, _short(self.text())
             await asyncio.sleep(0.02)
 
     async def sees(self, *phrases):
@@ -107,8 +111,19 @@ class Driver:
             )
             self.app.post_message(Key(name, character))
 
+    async def does(self, action):
+        """One of the actions that only the palette offers."""
+        assert action in self.app.screen.PALETTE_ONLY
+        await self.app.screen.run_action(action)
+        await self.pilot.pause()
+
     async def types(self, text):
-        await self.press(*text, "enter")
+        self.bursts(*text)
+        await self.press("enter")
+
+
+def _short(screen):
+    return re.sub(r"(.)\1{5,}", r"\1\1\1", screen)
 
 
 @asynccontextmanager

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import pytest
 from textual import events
-from textual.binding import Binding
 
 from tests.support import ROOT, write_companion
 from tests.workbench.app.driver import WARNINGS, live, opened, runs, shell, warnings
 from workbench.app import Workbench
-from workbench.screens.inspector_keys import INSPECTOR_KEYS
+from workbench.screens.inspector import Inspector
 from workbench.widgets.records import Records
 
 # Record n is "warning n" for each tenth n, and "line n" otherwise.
@@ -19,7 +18,7 @@ async def test_step_through_the_run():
     async with opened(live(warnings(), *shell(TENTHS))) as app:
         await app.sees("500 / 500", "49 → 50")
         await app.press("g", *"j" * 8, "down")
-        await app.sees("State after 10", "0 → 1", "10 ✔ out warning 10", "9 · out line 9")
+        await app.sees("State after 10", "0 → 1", "10 ✔ warning 10", "9   line 9")
         await app.press("k", "up")
         await app.sees("State after 8")
         assert "0 → 1" not in app.text()
@@ -32,15 +31,15 @@ async def test_step_through_the_run():
         await app.sees("State after 5")
         records.post_message(events.MouseScrollDown(records, 5, 5, 0, 0, 0, False, False, False))
         await app.sees("State after 8")
-        await app.press("#")
+        await app.does("go_to")
         await app.types("250")
-        await app.press("c")
-        await app.sees("cut off at 250", "Answer incomplete")
+        await app.does("cut_here")
+        await app.sees("cut off at 250", "Analysis incomplete")
         assert (app.data["Count"], app.session.fitting.envelope.contents.execution["Records"]) == (
             None,
             250,
         )
-        await app.press("c", "G")
+        await app.press("escape", "G")
         await app.until(lambda: app.data["Count"] == 50 and app.session.navigation.cursor == 499)
 
 
@@ -82,12 +81,14 @@ async def test_find():
         await app.sees("State after 491")
         await app.press("N")
         await app.sees("State after 49 ")
-        await app.press("a", "down", "enter")
+        await app.does("find_change")
+        await app.types("cou")
         await app.sees("State after 50 ", "4 → 5")
-        await app.press("p")
-        await app.sees("▶501 ? out odd")
+        await app.studies()
         await app.press("!")
-        await app.sees("- err hm ", "▶")
+        await app.sees("▶501 !     odd", "unrecognized, which fails the run")
+        await app.does("find_stderr")
+        await app.sees("err hm ", "not given to a hook")
         await app.until(lambda: app.session.navigation.cursor == 502)
         await app.press("/")
         await app.types("[/b]")
@@ -106,7 +107,7 @@ async def test_outside_text_is_shown_as_text():
         await app.sees(
             "Record 1", r"caf\xe9·", "1b 5d 30 3b", "record.plain: warning [/bold]x[name]y"
         )
-        await app.press("escape", "Y", "s")
+        await app.press("escape", "s")
         await app.sees("Save as a fixture")
 
 
@@ -162,7 +163,7 @@ async def test_an_exception_moves_the_cursor_and_e_opens_its_line(monkeypatch):
     )
     async with opened(live(path, *shell(TENTHS))) as app:
         await app.sees("Exception at record 250", "ValueError", "warnings.py:13 in on_record")
-        await app.sees("State just before 250", "20 of 24", "▶250 ✖", "at warning 250")
+        await app.sees("State just before 250", "20 of 24", "▶250 !", "at warning 250")
         assert "reducer.py" not in app.text()
         await app.press(*"k" * 30)
         await app.sees("State after 220")
@@ -208,11 +209,11 @@ async def test_a_missing_or_wrong_parameter_is_corrected_in_the_options():
     async with opened(live(path, *shell(TENTHS)), (80, 24)) as app:
         await app.sees("needs a parameter", "o options")
         await app.press("o", *["down"] * 4, "3", "enter", "r")
-        await app.sees("Analysis complete")
+        await app.sees("✔ Complete")
         await app.press("o", *["down"] * 4, *"abc", "enter")
         await app.sees("takes a whole number, not 'abc'")
         await app.press("o")
-        await app.sees("least         abc")
+        await app.sees("least          abc")
         await app.press("escape", "escape")
         await app.until(lambda: "abc" not in app.text())
         assert app.session.request.options.params == {"least": "3"}
@@ -255,22 +256,23 @@ async def test_help_palette_zoom_and_theme():
     async with opened(live(warnings(), *shell(TENTHS))) as app:
         await app.settles()
         await app.press("?")
-        shown = "\n".join(entry.plain for entry in app.app.screen.query_one("#box Pane").entries)
-        assert all(binding.tooltip in shown for binding in INSPECTOR_KEYS)
+        await app.sees(*(binding.tooltip for binding in Inspector.BINDINGS), "It is suspect")
         await app.press("escape", "z")
         await app.until(lambda: "Envelope" not in app.text() and "Budget" in app.text())
-        await app.press("z", "t")
-        await app.sees("Envelope")
-        assert not app.app.current_theme.dark
-        await app.press("ctrl+p", *"switch the format")
-        await app.sees("key: f")
+        await app.press("z", "ctrl+p", *"light and")
+        await app.sees("Switch between light and dark")
         await app.press("enter")
+        await app.until(lambda: not app.app.current_theme.dark)
+        await app.press("ctrl+p", *"choose a f")
+        await app.sees("Choose a format")
+        await app.press("enter")
+        await app.sees("type to filter")
+        await app.types("pu")
         await app.sees("Envelope · pump")
 
 
 def test_the_manual_names_every_key():
     manual, app = (ROOT / "docs/app.md").read_text(encoding="utf-8"), Workbench()
-    for binding in INSPECTOR_KEYS:
+    for binding in Inspector.BINDINGS:
         if binding.tooltip:
-            first = Binding(binding.key.partition(",")[0], binding.action)
-            assert f"`{app.get_key_display(first)}`" in manual
+            assert f"`{app.get_key_display(binding)}`" in manual

@@ -22,32 +22,65 @@ def expected(name):
     return json.loads(Path(f"fixtures/{name}/expected.quiet.4096.json").read_text())["Data"]
 
 
-async def test_the_browser_rechecks_on_save_and_the_review_takes_one_change_at_a_time():
+async def test_the_browser_rechecks_on_save_and_the_review_accepts_whole_envelopes():
     warnings()
     for name, text in {"a": "warning", "b": "warning", "c": "nothing"}.items():
         record(name, text)
     async with opened(size=(80, 24)) as app:
-        await app.press("f")
+        await app.types("fixtures")
         await app.sees("3 passed")
         warnings('{"Count": count,', '{"Count": count * 7, "Unit": "line",')
         await app.sees("3 failed", "✖ a", "Data.Count  1 → 7")
         await app.press("enter")
-        await app.sees("Review 1 of 2", "Data.Count changed, in 2 fixtures", '+     "Count": 7')
+        await app.sees("Review 1 of 2", "1 of 2 envelopes", "Data.Count changed · Data.Unit added")
+        await app.sees('-     "Count": 1', '+     "Count": 7')
         await app.press("n", "o")
-        await app.sees("fixtures/b", "out warning")
-        await app.press("escape")
+        await app.sees("fixtures/b", "Against what the fixture expects", "Data.Count  1 → 7")
+        await app.press("escape", "escape")
         await app.sees("Review 1 of 2")
         await app.press("t")
-        await app.sees("Data.Unit added, in 3 fixtures")
-        await app.press("a")
-        await app.sees("fixtures/a", "1 difference")
+        await app.sees("fixtures/a")
         await app.press("s")
+        await app.sees("fixtures/c", '+     "Unit": "line"')
+        await app.press("a")
         await app.sees("2 passed", "1 failed")
-    assert [(expected(name)["Count"], expected(name)["Unit"]) for name in "abc"] == [
-        (1, "line"),
+    assert [(expected(name)["Count"], expected(name).get("Unit")) for name in "abc"] == [
+        (1, None),
         (7, "line"),
         (0, "line"),
     ]
+
+
+async def test_a_review_of_text_opens_on_its_change_as_a_plain_diff():
+    warnings()
+    lines = [f"warning {n}" for n in range(60)]
+    run = run_of("companions/warnings.py", "\n".join(lines).encode(), max_items=60)
+    save_fixture(run, Path("fixtures/a"), [Pin.of("text")])
+    warnings("add(record.text)", "add(record.text.replace('55', 'fifty-five'))")
+    async with opened(size=(80, 24)) as app:
+        await app.types("fixtures")
+        await app.sees("1 failed")
+        await app.press("enter")
+        await app.sees("  warning 54", "- warning 55", "+ warning fifty-five", "  warning 56")
+
+
+async def test_the_companions_other_fixtures_are_checked_at_each_save_and_f_goes_there_and_back():
+    warnings()
+    for name, text in {"a": "warning", "b": "a warning", "c": "warning too"}.items():
+        record(name, text)
+    save_fixture(run_of("lines", b"x"), Path("fixtures/other"), [QUIET])
+    async with opened(live("companions/warnings.py", *shell("echo warning")), (80, 24)) as app:
+        await app.sees("✔ 3 fixtures pass · audit clean")
+        warnings("self.word in record.text", "record.text.startswith(self.word)")
+        await app.sees("✖ 1 of 3 fixtures fails · audit", "Press F to open fixtures/b")
+        await app.press("F")
+        await app.sees("Against what the fixture expects", "Data.Count  1 → 0", "F to go back")
+        warnings("capture.exact(self.count)", "self.count")
+        await app.sees("3 fixtures pass · 3 fail audit", "Audit: Data.Count is")
+        await app.press("F")
+        await app.sees("Press F to open fixtures/a")
+        assert app.session.has_run
+    assert runs() == 1
 
 
 async def test_a_review_does_not_overwrite_what_was_recorded_since():
@@ -55,7 +88,7 @@ async def test_a_review_does_not_overwrite_what_was_recorded_since():
     case = record("a", "warning")
     warnings("+= 1", "+= 7")
     async with opened() as app:
-        await app.press("f")
+        await app.types("fixtures")
         await app.sees("1 failed")
         await app.press("enter")
         await app.sees("Review 1 of 1")
@@ -69,7 +102,7 @@ async def test_the_browser_pins_unpins_and_records_again():
     warnings()
     case = record("a", "warning", note="Just one.")
     async with opened(size=(80, 24)) as app:
-        await app.press("f")
+        await app.types("fixtures")
         await app.sees("1 passed", "Just one.")
         await app.press("p")
         await app.types("pump:1024")
@@ -113,6 +146,7 @@ async def test_an_update_leaves_the_pins_in_their_order():
 async def test_saving_over_another_fixture_lists_the_pins_that_it_keeps():
     case = warnings() and record("a", "warning", PUMP)
     async with opened(live("companions/warnings.py", "true")) as app:
+        await app.settles()
         await app.press("s")
         await app.types("a")
         await app.sees("Press Enter again", "expected.pump.1024.json", "expected.quiet.4096.json")
@@ -127,7 +161,7 @@ async def test_a_companion_that_kills_its_worker_fails_only_its_own_fixture():
     record("b", "nothing")
     warnings("self.count += 1", "__import__('os')._exit(0)")
     async with opened() as app:
-        await app.press("f")
+        await app.types("fixtures")
         await app.sees("1 passed", "1 failed", "ended without an answer")
 
 

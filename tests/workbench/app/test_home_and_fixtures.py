@@ -18,10 +18,10 @@ def record(name, text, *options):
     assert finished.returncode == 0
 
 
-async def test_one_key_runs_the_demo_and_q_quits():
+async def test_enter_runs_the_demo_and_q_quits():
     async with opened(size=(80, 24)) as app:
-        await app.sees("for a demo", "git-status", "None yet")
-        await app.press("d")
+        await app.sees("Watch a pretend build", "Companions")
+        await app.press("enter")
         await app.sees("compiling", "provisional")
         await app.press("q")
         await app.sees("This run is not saved")
@@ -33,16 +33,12 @@ async def test_one_key_runs_the_demo_and_q_quits():
 
 async def test_a_typed_command_runs_and_escape_asks_before_dropping_it():
     async with opened() as app:
-        await app.press("c")
-        await app.types("ls | wc")
-        await app.sees("No shell runs this line")
-        await app.press("ctrl+u")
-        await app.types("echo 'q d'")
-        await app.sees("out q d", "exit 0")
+        await app.types("echo 'q d' | tr q b")
+        await app.sees("$ echo 'q d' | tr q b", "b d", "exit 0")
         await app.press("escape")
         await app.sees("This run is not saved")
         await app.press("y")
-        await app.sees("for a demo")
+        await app.sees("Watch a pretend build")
 
 
 async def test_home_lists_files_and_fixtures_without_importing_them():
@@ -50,23 +46,30 @@ async def test_home_lists_files_and_fixtures_without_importing_them():
     record("one", "warning")
     warnings("\nclass", "\nopen('imported', 'w').close()\nclass")
     async with opened() as app:
-        await app.sees("companions/warnings.py", "Warning lines.", "1 fixture")
+        await app.sees("companions/warnings.py", "Warning lines.")
         assert not Path("imported").exists()
-        await app.press("tab", "enter")
-        await app.sees("fixtures/one", "out warning")
+        await app.types("one")
+        await app.sees("fixtures/one", "warning")
 
 
 async def test_home_shows_the_routes_and_what_is_wrong_with_them():
     Path("workbench.toml").write_text('[routes]\n"just ci" = "cc"\ntox = "pytset"\nmypy = false\n')
     async with opened() as app:
-        await app.sees("[just ci, ", "pytset", "Not routed, as asked: mypy", "[cargo test]")
+        await app.sees("pytset", "[cargo test")
+        await app.press(*"just")
+        await app.sees("cc  ")
+        assert "cargo-test" not in app.text()
 
 
 async def test_a_new_companion_is_ready_for_a_command():
     async with opened() as app:
-        await app.press("n", "enter")
-        await app.sees("Name the new companion")
+        await app.types("new")
+        await app.types("plain")
+        await app.sees("New companion · plain")
         await app.types("mine")
         await app.sees("companions/mine.py --")
+        await app.types("echo hello | wc")
+        await app.sees("Quote the |")
+        await app.press("escape")
         await app.types("echo hello")
-        await app.sees("out hello", "Analysis complete")
+        await app.sees("hello", "✔ Complete")

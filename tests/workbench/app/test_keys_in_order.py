@@ -3,17 +3,17 @@ from tests.workbench.app.driver import live, opened, warnings
 
 async def test_a_command_typed_in_one_burst_runs_whole():
     async with opened() as app:
-        await app.sees("for a demo")
-        app.bursts("c", *"seq 45", "backspace", "enter")
+        await app.sees("Watch a pretend build")
+        app.bursts(*"seq 45", "backspace", "enter")
         await app.sees("exit 0")
-        assert app.session.request.args == ("seq", "4")
+        assert app.session.command == "seq 4"
 
 
 async def test_arguments_typed_right_after_choosing_a_companion_reach_it():
     warnings()
     async with opened() as app:
-        await app.sees("for a demo")
-        app.bursts("down", "enter", *"echo warning", "enter")
+        await app.sees("Watch a pretend build")
+        app.bursts(*"warnin", "enter", *"echo warning", "enter")
         await app.sees("exit 0")
         assert app.session.request[:2] == ("companions/warnings.py", ("echo", "warning"))
 
@@ -21,7 +21,7 @@ async def test_arguments_typed_right_after_choosing_a_companion_reach_it():
 async def test_a_burst_passes_through_dialogs():
     async with opened(live(warnings(), "echo", "warning")) as app:
         await app.settles()
-        app.bursts("b", *"2049", "backspace", "8", "enter", "o", "7", "enter", "f")
-        await app.sees("Envelope · pump", "Replayed")
+        app.bursts(*"2049", "backspace", "8", "enter", "o", "7", "enter", "f")
+        await app.sees("Envelope · text", "Replayed")
         assert app.session.fitting.pin.budget == 2048
         assert app.session.request.options.max_items == 7

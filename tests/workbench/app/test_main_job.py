@@ -9,7 +9,7 @@ from engine import render
 from engine.fixtures.fixture import load_fixture
 from tests.support import envelope, is_running, workbench
 from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
-from workbench.widgets.slider import BudgetSlider
+from workbench.widgets.strips import BudgetSlider
 
 MANY = (
     "for i in $(seq 30); do echo warning $i of a kind that takes many bytes to describe fully; done"
@@ -21,15 +21,15 @@ GATE = "while [ ! -e go ]; do sleep 0.02; done"
 async def test_watch_a_slow_command_slide_the_budget_save_and_check(size):
     command = shell(f"echo first; echo oops >&2; {GATE}; {MANY}")
     async with opened(live(warnings(), *command), size) as app:
-        await app.sees("out first", "err oops", "provisional", "running", "count")
+        await app.sees("first", "err oops", "provisional", "running", "count")
         Path("go").touch()
         await app.settles()
-        await app.sees("exit 0", "Analysis complete", "Answer complete", "20 of 30 examples")
+        await app.sees("exit 0", "✔ Complete", "20 of 30 examples")
         assert "provisional" not in app.text()
         while "OutputBudget" not in app.session.fitting.envelope.contents.reasons:
             await app.press("left")
         shown = app.session.fitting.envelope
-        await app.sees("OutputBudget", f"{shown.budget:,} B · {len(shown.text):,} used")
+        await app.sees("budget)", f"Budget {shown.budget:>6,} B", f"→ {len(shown.text):,} B")
         await app.press("s", "enter")
         await app.sees("Saved fixtures/warnings/")
     (saved,) = Path("fixtures/warnings").iterdir()
@@ -61,9 +61,9 @@ async def test_the_budget_follows_keys_the_mouse_and_a_typed_number():
         await app.press("escape")
         slider = app.app.screen.query_one(BudgetSlider)
         track = slider.render().plain
-        await app.pilot.click(slider, offset=(track.index(" 65,536") - 1, 0))
+        await app.pilot.click(slider, offset=(track.rindex("━"), 0))
         assert fitting.pin.budget == 65_536
-        await app.press("f")
+        await app.press("f", "f")
         assert (fitting.pin.budget, fitting.envelope.document["RetryAdvice"]) == (
             8192,
             "SafeToRetry",
@@ -85,7 +85,7 @@ async def test_neither_command_nor_companion_runs_in_the_app():
 
 async def test_stop_keeps_what_arrived_and_r_reruns():
     async with opened(live(warnings(), *shell(f"echo warning $$; {GATE}"))) as app:
-        await app.sees("out warning")
+        await app.sees("warning")
         pid = app.session.readout.listing.rows[0].record.text.split()[1]
         await app.press("x")
         await app.settles()
@@ -95,6 +95,25 @@ async def test_stop_keeps_what_arrived_and_r_reruns():
         await app.press("r")
         await app.until(lambda: app.data and app.data["Count"] == 1)
     assert runs() == 2
+
+
+async def test_saving_while_a_server_runs_offers_to_stop_it():
+    async with opened(live(warnings(), *shell(f"echo warning up; {GATE}"))) as app:
+        await app.sees("1 / 1")
+        await app.press("s", "x")
+        await app.sees("The command is still running")
+        await app.press("y", "enter")
+        await app.sees("Saved fixtures/warnings/sh-c")
+    (saved,) = Path("fixtures/warnings").iterdir()
+    assert load_fixture(saved).run.replay().data["Items"] == ["warning up"]
+
+
+async def test_a_failed_command_is_not_green_and_an_unlisted_exit_code_names_success_codes():
+    async with opened(live(warnings(), *shell(f"{MANY}; exit 30")), (80, 24)) as app:
+        await app.sees("✖ exit 30", "add it to success_codes")
+        warnings("    def __init__", "    success_codes = (0, 30)\n\n    def __init__")
+        await app.sees("✖ exit 30", "✔ Complete")
+        assert app.app.screen.query_one("Records").rows_in_view == 8
 
 
 async def test_quitting_mid_run_leaves_no_process_and_no_file(monkeypatch):
@@ -129,6 +148,7 @@ async def test_a_fixture_opens_without_its_command_and_asks_before_running_it():
 async def test_the_save_dialog_shows_what_it_will_write_and_keeps_to_its_folder():
     secret = "ghp" + "_" + "a1" * 18
     async with opened(live(warnings(), "echo", "warning", secret), (80, 24)) as app:
+        await app.settles()
         await app.press("s")
         await app.sees("Redacted secrets in 1 output line, 1 argument", "recording.jsonl", "in all")
         await app.types("../out")
@@ -180,9 +200,10 @@ async def test_what_is_copied_gives_the_envelope_on_view():
     session = live(warnings(), "printf", "it's a note\\n", params={"word": "note"}, map="Items")
     async with opened(session) as app:
         await app.settles()
-        await app.press("left", "f", "y")
+        await app.press("left", "f", "f")
+        await app.does("copy_envelope")
         shown = json.loads(app.app.clipboard)
-        await app.press("Y")
+        await app.does("copy_command")
         words = shlex.split(app.app.clipboard)
     assert shown["Data"] == {"Items": ["it's a note"]}
     assert envelope(*words[1:]) == shown
@@ -194,15 +215,16 @@ async def test_inject_shrink_export_and_undo():
     script = "seq 300 | sed 's/^/warning /'; echo warning x; seq 100"
     async with opened(live(path, *shell(script))) as app:
         await app.sees("Exception at record 301")
-        await app.press("m")
+        await app.does("shrink")
         await app.sees("shrunk from 401 records", "Exception at record 1 ")
-        await app.press("u")
+        await app.press("escape")
         await app.sees("301 / 401")
         warnings()
         await app.until(lambda: app.data and app.data["Count"] == 301)
-        await app.press("i", "down", "down", "enter")
+        await app.does("inject")
+        await app.types("timed")
         await app.sees("Altered: timed-out", "Analysis incomplete: Timeout")
-        await app.press("w")
+        await app.does("export")
         await app.sees("Wrote warnings-")
         await app.press("s", "enter")
         await app.sees("Saved")

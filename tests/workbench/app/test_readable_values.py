@@ -3,8 +3,9 @@ import subprocess
 from pathlib import Path
 
 from engine import Record
-from tests.support import workbench
+from tests.support import workbench, write_companion
 from tests.workbench.app.driver import live, opened, shell, warnings
+from workbench.scaffold import scaffold
 from workbench.workers.row_text import row_texts
 
 
@@ -69,3 +70,21 @@ def test_a_breakpoint_on_the_command_line_says_how_to_get_a_debugger():
         "run", warnings("self.count += 1", "breakpoint()"), "--", "echo", "warning"
     )
     assert "`workbench open` and press D" in json.loads(finished.stdout)["Error"]["Message"]
+
+
+async def test_an_exception_in_a_task_shows_its_locals():
+    source = """
+        class Broken(Task):
+            def body(self):
+                lines = self.step("count", "lines", "seq", "3").data["Lines"]
+                return lines / 0
+        """
+    async with opened(live(write_companion(Path("broken.py"), source))) as app:
+        await app.sees("body raised ZeroDivisionError", "lines = 3")
+
+
+async def test_the_state_of_a_shape_is_the_authors_own_and_the_counts():
+    async with opened(live(scaffold("mine", "tests"), "printf", "ok 1 a\\nnot ok 2 b\\n")) as app:
+        await app.sees("counts", "'failed': 1, 'passed': 1")
+        names = [each.name for each in app.session.readout.moment.attributes]
+        assert not [name for name in names if name.startswith("_")]

@@ -14,13 +14,13 @@ from tests.kept_runs import PIN, keep, numbered
 from tests.runs import out
 from tests.support import workbench
 from tests.workbench.app.driver import opened, runs, shell, warnings
-from workbench.session.kept_session import KeptSession
+from workbench.session.session import Session
 
 
 @pytest.mark.parametrize("size", [(140, 44), (80, 24)])
 async def test_runs_appear_as_they_are_made_with_their_marks_and_answers(size):
     async with opened(size=size) as app:
-        await app.press("r")
+        await app.types("runs")
         await app.sees("No run is kept yet")
         first = keep(numbered(3), args=("make", "[/bold]"))
         await app.sees(first.id, "make [/bold]", '"Lines": 3')
@@ -50,7 +50,7 @@ async def test_a_run_without_an_answer_shows_its_last_lines():
     source = keeper.attach(Context(lambda _: Output([numbered(500)], "utf-8"))).source
     next(iter(source(Launch((), (), ("make",), {}, request.options, 0)).events))
     async with opened() as app:
-        await app.press("r")
+        await app.types("runs")
         await app.sees("● 1 running", "No answer yet", "500 line 500")
         keeper.finish(b"all done\n", 0)
         await app.sees("What the agent was told", "all done")
@@ -59,11 +59,12 @@ async def test_a_run_without_an_answer_shows_its_last_lines():
 async def test_another_companion_is_tried_and_nothing_runs_unasked():
     run = keep(out(b"a\nwarning: b\n"), args=shell("true"))
     warnings()
-    async with opened(KeptSession(replayable(run)), size=(80, 24)) as app:
-        await app.sees(f"run {run.id}", "Against what the agent got · no change")
-        await app.press("C", "home", "enter")
+    async with opened(Session(replayable(run)), size=(80, 24)) as app:
+        await app.sees(f"run {run.id}", "· what the agent got")
+        await app.press("c")
+        await app.types("warnings")
         await app.until(lambda: app.data and app.data.get("Count") == 1)
-        await app.sees("Against what the agent got", "changes")
+        await app.sees("Against what the agent got", "Data.Count")
         await app.press("r")
         await app.sees("Run the stored command?")
         await app.press("n")
@@ -75,7 +76,7 @@ async def test_an_untrusted_projects_companion_is_not_loaded_for_its_run():
     keep(numbered(2), companion=warnings("class ", "open('loaded', 'w').close()\nclass "))
     os.remove("loaded")
     async with opened() as app:
-        await app.press("r")
+        await app.types("runs")
         await app.sees("1 run")
         await app.press("enter")
         await app.sees("was not loaded", "workbench trust", '"Lines": 2')
@@ -93,7 +94,7 @@ async def test_an_agents_run_is_searched_mended_and_saved_having_run_once(monkey
     warnings("in record.text", "in record.text and 'late' not in record.text")
     command = shell("echo warning: early; seq 20000; echo warning: late")
     async with opened() as app:
-        await app.press("r")
+        await app.types("runs")
         await app.sees("No run is kept yet")
         answer = workbench("exec", "--", *command).stdout.decode()
         assert "Count=1" in answer and "10000" not in answer
@@ -102,9 +103,9 @@ async def test_an_agents_run_is_searched_mended_and_saved_having_run_once(monkey
 
         await app.sees("1 run", "more asked", "Count=1")
         await app.press("enter")
-        await app.sees("Against what the agent got · no change")
+        await app.sees("· what the agent got")
         warnings()
-        await app.sees("Against what the agent got · 2 changes", "Count=2", "warning: late")
+        await app.sees("Against what the agent got", "Count=2", "+ warning: late")
         await app.press("s")
         await app.sees("Nothing to redact")
         await app.press("enter")
@@ -120,15 +121,7 @@ async def test_a_companion_that_gave_way_is_mended_against_its_run(mistake, monk
     workbench("exec", "--", *shell("echo warning; seq 20000"))
     [run] = list_runs(current_store())
     assert (run.companion, run.gave_way, bool(run.failure)) == ("warnings", True, True)
-    async with opened(KeptSession(replayable(run))) as app:
+    async with opened(Session(replayable(run))) as app:
         await app.sees("Error")
         warnings()
         await app.sees("Against what the agent got", "Count=1")
-
-
-async def test_the_lines_that_log_added_are_no_change(monkeypatch):
-    route_sh_to("warnings", monkeypatch)
-    warnings("    def __init__", "    success_codes = (0, 1)\n\n    def __init__")
-    assert b"20000" in workbench("exec", "--", *shell("seq 20000; exit 1")).stdout
-    async with opened(KeptSession(replayable(list_runs(current_store())[0]))) as app:
-        await app.sees("Against what the agent got · no change")

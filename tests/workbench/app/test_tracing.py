@@ -1,10 +1,9 @@
-"""Blind spots, origins and fates, as the inspector shows them."""
+"""Blind spots, origins and marks, as the inspector shows them."""
 
 from pathlib import Path
 
 import pytest
 
-from engine.envelope.formats import FORMATS
 from tests.support import write_companion
 from tests.workbench.app.driver import live, opened, runs, shell, warnings
 
@@ -67,53 +66,54 @@ async def test_the_app_points_at_each_of_three_bugs_in_a_companion_for_gcc():
     )
     session = live(gcc(*BUGS), *shell("LC_ALL=C gcc -Wall main.c"))
     async with opened(session) as app:
-        await app.sees("✖ 3 blind spots", "Press B")
-        await app.press("B")
+        await app.sees("✖ 3 blind spots", "Press !")
+        await app.press("!")
         await app.sees("blind spot: never given to a hook", 'Add "stderr"')
 
         gcc("link errors", "last")
-        await app.sees("✖ 2 blind spots", "Answer claimed complete")
-        await app.press("g", "B")
-        await app.sees("blind spot: ignored")
-        assert "undefined reference to `helper'" in app.selected_record  # errors come first
-        await app.press("B")
+        await app.sees("✖ 2 blind spots")
+        assert "✔ Complete" not in app.text()
+        await app.press("g", "!")
         await app.sees("blind spot: gathered, but never added")
         assert "unused variable 'last'" in app.selected_record
+        await app.press("!")
+        await app.sees("blind spot: ignored")
+        assert "undefined reference to `helper'" in app.selected_record
         await app.press("v")
-        await app.sees("Suspect records · 1 / 2")
+        await app.sees("Suspect records · 2 / 2")
 
         gcc()
-        await app.sees("No record is a blind spot", "Count 3")
-        await app.press("escape", "escape", "B")
-        await app.sees("No blind spot")
+        await app.sees("No record is suspect. Press v", "Count 3")
+        await app.press("escape", "escape", "!")
+        await app.sees("No record is suspect.")
 
         await app.press("g", "tab", "down", "enter")
         await app.until(lambda: "unused variable 'last'" in app.selected_record)
-        await app.sees("sent in Data.Items[1]", "|                      ^~~~\\n", "✔ Answer")
+        await app.sees("sent in Data.Items[1]", "|                      ^~~~\\n", "✔ Complete")
     assert runs() == 1
 
 
-async def test_fates_follow_the_slider_in_every_format_on_a_small_screen():
+async def test_marks_follow_the_slider_in_every_format_on_a_small_screen():
     async with opened(live(warnings(), *shell(TENTHS), max_items=40), (80, 24)) as app:
         await app.studies()
         navigation = app.session.navigation
-        for format in FORMATS:
+        for format in ("quiet", "text", "pump", "agentout"):
             navigation.jump_to(399)
-            app.bursts("b", *"4096", "enter")
-            await app.sees(f"· {format}", "400 ✔ out warning 400 of a build that is long", "s[39]")
-            app.bursts("b", *"1024", "enter")
-            await app.sees("400 ✂", "Items by the budget", "B, OutputBudget ", " Count 50 ")
+            app.bursts(*"4096", "enter")
+            await app.sees(f"· {format}", "400 ✔ warning 400 of a build that is long", "s[39]")
+            app.bursts(*"1024", "enter")
+            await app.sees("400 ✂", "Items by the budget", "B, OutputBudget ")
             navigation.jump_to(409)
             await app.sees("Items by max-items")
             app.bursts("j", "f")
-            await app.sees("─ ignored ─")
+            await app.sees("─ not used ─")
 
 
 async def test_a_small_screen_names_each_list_that_lost_items_and_keeps_the_advice():
     path = warnings('"Items": self.examples', '"Items": self.examples, "Problems": self.examples')
     async with opened(live(path, *shell(TENTHS)), (80, 24)) as app:
         await app.settles()
-        app.bursts("b", *"1024", "enter")
+        app.bursts(*"1024", "enter")
         await app.sees(
             "1,024 B",
             "in Items (max-items, budget);",
@@ -127,9 +127,9 @@ async def test_a_ranked_item_and_a_struck_one_lead_to_their_records():
     path = warnings("add(record.text)", "add(record.text, rank=self.count)")
     async with opened(live(path, *shell(TENTHS))) as app:
         await app.studies()
-        await app.press("f", "f", "f", "tab", "enter")
+        await app.press("f", "tab", "enter")
         await app.sees("Envelope · text", "State after 310")
-        await app.press("f", "b")
+        await app.press("f")
         await app.types("1024")
         pane = app.app.screen.query_one("EnvelopePane")
         for line in [each for each in pane.entries if each.key][-5:]:
@@ -151,7 +151,7 @@ async def test_the_note_of_a_replay_goes_at_the_next_step():
     async with opened(live(warnings(), *shell(TENTHS)), (80, 24)) as app:
         await app.studies()
         warnings("+= 1", "+= 2")
-        await app.sees("Replayed · 1 change")
+        await app.sees("Replayed", "Data.Count  50 → 100")
         await app.press("k")
         await app.until(lambda: "Replayed" not in app.text())
 
@@ -161,14 +161,14 @@ async def test_filters_leave_out_what_only_counts_as_a_line():
     async with opened(live(path, *shell(TENTHS))) as app:
         await app.studies()
         await app.press("g", "v", "v")
-        await app.sees("Ignored records · 1 / 450")
-        await app.press("v")
-        await app.sees("Changed records · 1 / 50", "State after 10 ")
+        await app.sees("Used records · 1 / 50", "State after 10 ")
         await app.press("j", "j", "k")
-        await app.sees("Changed records · 2 / 50", "State after 20 ")
-        assert "out line" not in app.text()
+        await app.sees("Used records · 2 / 50", "State after 20 ")
+        assert " line 1" not in app.text()
+        await app.press("v")
+        await app.sees("Unused records · 19 / 450")
         await app.press("v", "j")
-        await app.sees("Records · 21 / 500")
+        await app.sees("Records · 22 / 500")
 
 
 async def test_a_step_s_blind_spot_is_reached_from_the_task():
@@ -181,6 +181,62 @@ async def test_a_step_s_blind_spot_is_reached_from_the_task():
                 self.step("bad", "companions/warnings.py", "sh", "-c", script)
         """
     async with opened(live(write_companion(Path("both.py"), source))) as app:
-        await app.sees("2 records · 1 blind spot")
-        await app.press("B")
-        await app.sees("Records of bad", "▶2 ! out a.c:1: error: lost")
+        await app.sees("2 records · 1 suspect")
+        await app.press("!")
+        await app.sees("Records of bad", "▶2 ! a.c:1: error: lost")
+
+
+RUNNER = """
+class Runner(TestReport):
+    def on_record(self, record):
+        if record.text.startswith("FAIL "):
+            self.report("failed", record.text[5:], heading=record)
+        else:
+            self.gather(record)
+
+    def explain(self, lines):
+        return None, lines[-1], lines[:-1]
+"""
+
+
+def runner(old="", new=""):
+    return write_companion(Path("companions/runner.py"), RUNNER.replace(old, new))
+
+
+def failures(count, frames):
+    lines = []
+    for n in range(count):
+        stack = [f"  in frame {depth} of the {n}th test's long stack" for depth in range(frames)]
+        lines += [f"FAIL test_{n}", "Traceback (most recent call last):", *stack]
+        lines.append(f"{['Key', 'Type', 'Value'][n]}Error: bad input")
+    Path("out").write_text("\n".join([*lines, ""]))
+    return shell("cat out; exit 1")
+
+
+async def test_a_line_that_the_budget_took_out_of_a_sent_item_is_marked_as_cut():
+    path = runner("lines[-1], lines[:-1]", '"".join(lines[-1:]), lines[:-1]')
+    async with opened(live(path, *failures(1, 15))) as app:
+        await app.studies()
+        app.session.navigation.jump_to(15)
+        await app.sees("16 ✔", "sent in Data.Items[0]")
+        await app.types("1024")
+        await app.sees(" 1 ✔", "16 ✂", "cut from Data.Items[0] by the budget")
+
+
+async def test_an_exception_on_half_a_failure_is_shown_and_the_marks_stay():
+    path = runner("return None, lines[-1]", "return None, [e for e in lines if 'Error' in e][0]")
+    async with opened(live(path, *failures(3, 2))) as app:
+        await app.sees("✖ 1 exception", " 1 ✔ FAIL test_0", " 6 ✔ FAIL test_1", "11 ✔ FAIL test_2")
+        await app.press("!")
+        await app.sees("Exception, if cut short at record", "IndexError", "runner.py:")
+
+
+async def test_data_that_is_suspect_as_a_whole_is_not_green():
+    path = runner("lines[-1], lines[:-1]", '"".join(lines[:1]), lines[1:]')
+    async with opened(live(path, *failures(3, 2))) as app:
+        await app.sees("✖ Failures share one Message")
+        assert "✔ Complete" not in app.text()
+    async with opened(live(warnings(), "seq", "11")) as app:
+        await app.sees("✖ No record was used")
+        await app.press("!")
+        await app.sees("None of the 11 records changed the data", "Check the pattern")

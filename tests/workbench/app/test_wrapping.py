@@ -1,4 +1,4 @@
-from workbench.widgets.wrapping import row_spans
+from workbench.widgets.pane import row_spans
 
 
 def test_a_caret_stays_under_its_column_when_the_source_line_wraps():

@@ -10,9 +10,8 @@ from engine.execution.request import Request
 from engine.recording.frames import spool_file
 from engine.redaction.secrets import environment_secrets
 from workbench.session.worker import Worker, WorkerFailed
-from workbench.workers.jobs import Altered
+from workbench.workers.jobs import Altered, RecordingEnd, record_live
 from workbench.workers.messages import Problem, RecordingHandle
-from workbench.workers.recorder import RecordingEnd, record_live
 
 
 class CurrentRecording:

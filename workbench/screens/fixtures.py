@@ -1,46 +1,57 @@
 """Every fixture with its pass or fail, checked again whenever a companion's file is saved."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.screen import Screen
+from textual.widget import Widget
 from textual.widgets import Footer, Static
 
 from engine.envelope.formats import FORMATS
 from engine.envelope.pin import Pin
+from engine.execution.request import Request
 from engine.fixtures.check import Check
 from engine.fixtures.editing import remove_pins
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
 from engine.fixtures.live import request_to_rerun
 from engine.result.errors import FixtureError
 from workbench.reports.check_report import pin_label, rows_of
-from workbench.screens.choice import Choice
-from workbench.screens.help import Help, key
+from workbench.screens.dialogs import Dialog, Help, Picker, Prompt, key
 from workbench.screens.home import Chosen
-from workbench.screens.prompt import Prompt
-from workbench.screens.rerecord import RerecordDialog
 from workbench.screens.review import Review
 from workbench.session.checking import Checking
-from workbench.session.commands import run_line
-from workbench.session.worker import WorkerFailed
+from workbench.session.commands import rerun_lines, run_line
+from workbench.session.worker import Worker, WorkerFailed
 from workbench.widgets.differences import row_lines
 from workbench.widgets.menu import Menu
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import Styler, tell
+from workbench.widgets.styler import GOOD, Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
+from workbench.workers import jobs
 from workbench.workers.jobs import Draft
+from workbench.workers.messages import Done, Problem
 
 _REDRAW_SECONDS = 0.05
+_Stage = Literal["asking", "running", "compared", "saving", "failed"]
+_KEYS: dict[_Stage, list[tuple[str, str]]] = {
+    "asking": [("y", "run it"), ("n", "don't")],
+    "running": [("esc", "stop")],
+    "compared": [("s", "save the new recording"), ("esc", "keep the old")],
+    "saving": [],
+    "failed": [("esc", "close")],
+}
 
 
-class Browser(Screen[None]):
+class Fixtures(Screen[None]):
     BINDINGS = [
         key("enter", "review", "Review what differs, or open a fixture that passes", "review"),
         key("o", "open", "Open the fixture in the inspector", "open"),
@@ -106,13 +117,12 @@ class Browser(Screen[None]):
             return
         pins = {pin_label(pin): pin for pin in fixture.pins}
 
-        def unpin(label: str | None) -> None:
-            if label:
-                with self._telling_of_errors():
-                    remove_pins(fixture.path, [pins[label]])
-                    self.checking.recheck_one(fixture.path)
+        def unpin(label: str) -> None:
+            with self._telling_of_errors():
+                remove_pins(fixture.path, [pins[label]])
+                self.checking.recheck_one(fixture.path)
 
-        self.app.push_screen(Choice("Stop expecting", dict.fromkeys(pins, "")), unpin)
+        self.app.push_screen(Picker("Stop expecting", dict.fromkeys(pins, ""), unpin))
 
     def action_rerecord(self) -> None:
         if not (fixture := self._selected_fixture()):
@@ -220,3 +230,61 @@ def _label(styler: Styler, path: Path, check: Check | None) -> Text:
     if check is None:
         return styler.text((f"… {name}", "dim"))
     return styler.text(styler.mark(True, ""), name) if check.passed else styler.mark(False, name)
+
+
+class RerecordDialog(Dialog[jobs.Draft]):
+    """Shows a fixture's command, runs it again if the user agrees, and offers to save that run."""
+
+    BINDINGS = [Binding("y", "run"), Binding("s", "save"), Binding("n", "cancel")]
+    KEYS = _KEYS["asking"]
+
+    def __init__(self, fixture: Fixture, request: Request, patience: float) -> None:
+        super().__init__(f"Record {fixture.path} again")
+        self._fixture = fixture
+        self._request = request
+        self._patience = patience
+        self._stage: _Stage = "asking"
+        self._worker: Worker | None = None
+        line, *rest = rerun_lines(fixture, request)
+        self._command = [PaneLine([(line, "strong")]), *(PaneLine([(r, "dim")]) for r in rest)]
+        self._pane = Pane(self._command)
+
+    def body(self) -> Iterable[Widget]:
+        yield self._pane
+
+    def submit(self) -> None:
+        """Enter does nothing: running a command and replacing a recording each have their key."""
+
+    def action_cancel(self) -> None:
+        if self._stage != "saving":
+            super().action_cancel()
+
+    def action_run(self) -> None:
+        if self._stage == "asking":
+            self._enter("running", [PaneLine([("Running…", "name")])])
+            self._run()
+
+    def action_save(self) -> None:
+        if self._stage == "compared" and self._worker:
+            self._enter("saving", [PaneLine([("Saving…", "name")])])
+            self._worker.send(True)
+
+    @work
+    async def _run(self) -> None:
+        """Closing the dialog cancels this, which ends the worker and its command."""
+        with Worker(jobs.rerecord, self._fixture, self._request, patience=self._patience) as worker:
+            self._worker = worker
+            async for message in worker.messages():
+                if isinstance(message, Check):
+                    same = [PaneLine([(f"{GOOD} Every envelope is the same.", "good")])]
+                    self._enter("compared", same if message.passed else row_lines(rows_of(message)))
+                elif isinstance(message, Done):
+                    self.answer(message.value)
+                elif isinstance(message, Problem):
+                    self._enter("failed", [])
+                    self.complain(message.message)
+
+    def _enter(self, stage: _Stage, lines: list[PaneLine]) -> None:
+        self._stage = stage
+        self._pane.show([*self._command, *[PaneLine([])] * bool(lines), *lines])
+        set_titles(self.query_one("#box"), [self._heading], [self.styler.keys(*_KEYS[stage])])

@@ -1,0 +1,66 @@
+"""Asks what a new companion starts from, what it is called and how its tool is known."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+from textual.binding import Binding
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from engine.authoring.names import built_in_names
+from engine.project import COMPANIONS_FOLDER, find_root
+from engine.result.errors import InvalidRequest
+from workbench.catalog import catalog
+from workbench.scaffold import TEMPLATES, name_for, pattern_for, scaffold
+from workbench.screens.dialogs import Dialog, Picker
+
+
+def ask_for_a_new_companion(
+    app: App[Any], on_written: Callable[[Path], None], command: str = "", line: str = ""
+) -> None:
+    """`line` is a line that `command` printed, by which the companion is to know its tool."""
+
+    def name_it(source: str) -> None:
+        dialog = NewCompanion(source, name_for(command), line if source in TEMPLATES else "")
+        app.push_screen(dialog, lambda path: on_written(path) if path else None)
+
+    built_ins = (e for e in catalog() if e.name in built_in_names() and e.kind != "transform")
+    copies = {each.name: f"A copy. {each.summary}" for each in built_ins}
+    app.push_screen(Picker("Write a new companion from…", TEMPLATES | copies, name_it))
+
+
+class NewCompanion(Dialog[Path]):
+    BINDINGS = [
+        Binding("down", "app.focus_next", "next", priority=True),
+        Binding("up", "app.focus_previous", "previous", priority=True),
+    ]
+    KEYS = [("enter", "write it"), ("esc", "cancel")]
+
+    def __init__(self, source: str, name: str, line: str) -> None:
+        super().__init__(f"New companion · {source}")
+        self._source = source
+        self._line = line.strip()
+        self._name_field = Input(name, "such as make-warnings", compact=True)
+        self._pattern_field = Input(pattern_for(line), "none", compact=True, select_on_focus=False)
+
+    def body(self) -> Iterable[Widget]:
+        yield self.field("name", self._name_field)
+        if self._line:
+            yield self.field("recognized_by", self._pattern_field)
+            words = (
+                "It reads any command that prints a line which starts like that, so choose one "
+                "that only this tool prints, on every run. This is made from the selected line:"
+            )
+            yield Static(self.styler.text((words, "dim")), classes="heading")
+            yield Static(self.styler.text(self._line[:200]))
+
+    def submit(self) -> None:
+        folder = Path(os.path.relpath(Path(find_root() or os.curdir, COMPANIONS_FOLDER)))
+        name, pattern = self._name_field.value, self._pattern_field.value
+        try:
+            self.answer(scaffold(name, self._source, folder, recognized_by=pattern))
+        except InvalidRequest as error:
+            self.complain(str(error))

@@ -1,0 +1,166 @@
+"""The rows above and below the inspector's panes: the header, the slider and the verdict."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from rich.text import Text
+from textual import events
+from textual.message import Message
+from textual.widget import Widget
+
+from engine.authoring.loading import name_of
+from engine.result import codes
+from workbench.session.judging import Opinion, opinion_of
+from workbench.session.session import Session
+from workbench.widgets.styler import Styler
+from workbench.wording import byte_size
+
+_BUDGET_WIDTH = len(" Budget 65,536 B ")
+_SIZES_WIDTH = len("  99,999 B → 65,536 B ")
+_ROUND_TO = 16
+_MOST_VERDICT_ROWS = 4
+
+
+class SessionStrip(Widget):
+    """A few rows of text that are repainted only when they change."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._text = Text()
+
+    def write(self, styler: Styler) -> Text:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        if (text := self.write(Styler.of(self.app))) != self._text:
+            self._text = text
+            self.refresh()
+
+    def render(self) -> Text:
+        return self._text
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+
+class StatusLine(SessionStrip):
+    """The companion, the command, and how the command ended."""
+
+    def on_mount(self) -> None:
+        self.set_interval(0.5, self.redraw)
+
+    def write(self, styler: Styler) -> Text:
+        session = self.session
+        title = styler.text((f"{session.title}  " * bool(session.title), "dim"))
+        if title.cell_len > (most := self.size.width // 3):
+            title = styler.text(("…", "dim"), title[-most:])
+        right = styler.text(title, self._state(styler), " ")
+        name, command = name_of(session.request.companion), session.command[:400]
+        left = styler.text(" ", (name, "key"), ("  $ " * bool(command), "dim"), command)
+        left.truncate(max(self.size.width - right.cell_len - 2, 12), overflow="ellipsis", pad=True)
+        return styler.text(left, "  ", right)
+
+    def _state(self, styler: Styler) -> Text:
+        session = self.session
+        if session.recording.started_at is not None:
+            seconds = time.monotonic() - session.recording.started_at
+            return styler.text((f"● running {seconds:.0f} s", "name"))
+        if session.replaying:
+            return styler.text(("● replaying", "name"))
+        if (final := session.final) is None:
+            return styler.mark(False, "no result" if session.recording.handle else "not run")
+        if (code := final.execution.get("ExitCode")) is not None:
+            state = styler.mark(code == 0, f"exit {code}")
+        elif final.outcome == codes.SUCCESS:
+            state = styler.mark(True, "done")
+        else:
+            state = styler.mark(False, final.outcome.lower())
+        return styler.text(state, (f" · {final.execution.get('ElapsedMs', 0) / 1000:.1f} s", "dim"))
+
+
+class BudgetSlider(SessionStrip):
+    """Its scale is logarithmic, so that the range people use is not a few cells."""
+
+    @dataclass
+    class Moved(Message):
+        budget: int
+
+    def write(self, styler: Styler) -> Text:
+        fitting = self.session.fitting
+        knob, *ticks = self._cells_of([fitting.pin.budget, *fitting.stages[1:]])
+        track = "".join("┿" if cell in ticks else "━" for cell in range(self._cells()))
+        budget = f"{fitting.pin.budget:>7,} B "
+        text = styler.text(
+            *((" Budget", "strong"), (budget, "key")),
+            *((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "faint")),
+        )
+        if not (fitting.envelope and (readout := self.session.readout)):
+            return text
+        execution = self.session.final.execution if self.session.final else {}
+        total = execution.get("StdoutBytes", 0) + execution.get("StderrBytes", 0)
+        printed, sent = byte_size(total or readout.output_bytes), len(fitting.envelope.text)
+        return styler.text(text, (f"  {printed:>8} → ", "dim"), (byte_size(sent), "strong"))
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if -1 <= event.x - _BUDGET_WIDTH <= self._cells():
+            self.capture_mouse()
+            self._point_at(event.x)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self:
+            self._point_at(event.x)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def _point_at(self, x: int) -> None:
+        limit, share = self.session.fitting.limit, (x - _BUDGET_WIDTH) / (self._cells() - 1)
+        budget = limit.lowest * (limit.highest / limit.lowest) ** min(max(share, 0), 1)
+        self.post_message(self.Moved(round(budget / _ROUND_TO) * _ROUND_TO))
+
+    def _cells_of(self, budgets: list[int]) -> list[int]:
+        limit = self.session.fitting.limit
+        scale = (self._cells() - 1) / math.log(limit.highest / limit.lowest)
+        return [round(scale * math.log(budget / limit.lowest)) for budget in budgets]
+
+    def _cells(self) -> int:
+        return max(self.size.width - _BUDGET_WIDTH - _SIZES_WIDTH, 2)
+
+
+class VerdictStrip(SessionStrip):
+    """It takes as many rows as it needs, and gives none back while the slider is being moved."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._written: tuple[Opinion, int, Styler] | None = None
+        self._rows = 0
+        self._pin = session.fitting.pin
+
+    def write(self, styler: Styler) -> Text:
+        opinion, width = opinion_of(self.session), self.size.width
+        if not width or self._written == (opinion, width, styler):
+            return self._text
+        self._written = opinion, width, styler
+        rows: list[Text] = []
+        for judgement in opinion.judgements:
+            part = styler.mark(*judgement)
+            if rows and rows[-1].cell_len + 3 + part.cell_len <= width:
+                rows[-1] = Text("   ").join([rows[-1], part])
+            else:
+                rows += part.wrap(self.app.console, width)
+        if opinion.advice:
+            rows += styler.text(("→ ", "key"), opinion.advice).wrap(self.app.console, width)
+        self._make_room(len(rows))
+        return Text("\n").join(rows)
+
+    def _make_room(self, rows: int) -> None:
+        """A change of height lays the screen out again, which is too slow for each slide."""
+        pin, earlier = self.session.fitting.pin, self._pin
+        least = self._rows if pin != earlier and pin.format == earlier.format else 2
+        self._pin = pin
+        if (rows := min(max(rows, least), _MOST_VERDICT_ROWS)) != self._rows:
+            self._rows = self.styles.height = rows
