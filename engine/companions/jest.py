@@ -30,10 +30,8 @@ RUN_FAILED = re.compile(
 )
 BAD_SETTINGS = re.compile(r"● (.*Error|Unrecognized CLI Parameters?|Multiple configs found):?$")
 FILE_FAILED = "Test suite failed to run"
-FRAME = re.compile(r"at (?:.*? \(|async )?(?:file://)?(.*?)(?::(\d+):\d+\)?|[)>])")
-RELATIVE_FRAME = re.compile(r"^ +at (?:[^(]* \()?(?!node:)([^/(][^:(]*)(?=:\d+:\d)")
-NOT_THE_PROJECT = re.compile(r"(^|[/\\])node_modules[/\\]|^(node:|internal/)")
-EXCERPT = re.compile(r"(>)? *(\d*) ?\|(?: (.*))?")
+FRAME = re.compile(r" +at (?:[^(]* \()?(.+):(\d+):\d+\)?")
+EXCERPT = re.compile(r" *>? *\d* \|")
 ADVICE = re.compile(r" *Jest encountered an unexpected token.*?Details:", re.DOTALL)
 TEST_FILE = re.compile(r"[.-](test|spec)\.|__tests__")
 MOST_LINES = 200  # of each end of an error
@@ -46,6 +44,10 @@ class Logged:
     def __init__(self, method: str, place: str | None, indent: str) -> None:
         self.method, self.place, self.indent = method, place, indent
         self.lines: list[str] = []
+
+    def __str__(self) -> str:
+        place = f" at {self.place}" if self.place else ""
+        return f"console.{self.method}{place}: " + "\n".join(self.lines)
 
     def may_precede(self, file: str, line: int) -> bool:
         """Whether the test that failed at this line of this file can have made the call."""
@@ -97,11 +99,13 @@ class Jest(TestReport):
 
     def on_record(self, record: Record) -> None:
         line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        is_under_heading = self.title is not None and record.stream == self.heading_stream
         if not line:
+            if is_under_heading and self.errors[-1][-1:] not in ([], [""]):
+                self.errors[-1].append("")
             return
         if record.stream in self.logging and self.on_logged(record, line):
             return
-        is_under_heading = self.title is not None and record.stream == self.heading_stream
         if is_under_heading and line.startswith("    "):
             self.errors[-1].append(line[4:])
             del self.errors[-1][MOST_LINES:-MOST_LINES]
@@ -155,14 +159,14 @@ class Jest(TestReport):
 
     def on_logged(self, record: Record, line: str) -> bool:
         """Read a line under `console.log`. Returns False if it is past the end of that call."""
-        logged, text = self.logging[record.stream], line.lstrip()
+        logged = self.logging[record.stream]
         if not line.startswith((logged.indent, logged.indent[2:] + "> ")) or CONSOLE.match(line):
             del self.logging[record.stream]
             return False
-        if text.startswith("at ") and (frame := FRAME.fullmatch(text)):
-            if frame[2] and not logged.place and not NOT_THE_PROJECT.search(frame[1]):
+        if frame := FRAME.fullmatch(line):
+            if not logged.place and not re.search(r"node_modules|^node:", frame[1]):
                 logged.place = f"{frame[1]}:{frame[2]}"
-        elif not EXCERPT.fullmatch(text):
+        elif not EXCERPT.match(line) and not line.endswith("(<anonymous>)"):
             if len(logged.lines) < 20:
                 logged.lines.append(line.removeprefix(logged.indent))
             if logged.method not in ("warn", "error"):
@@ -226,12 +230,14 @@ class Jest(TestReport):
             return
         if title == FILE_FAILED:
             for lines in errors:
-                self.on_failure("error", self.file, ADVICE.sub("", "\n".join(lines)).split("\n"))
+                self.on_failure(
+                    "error", self.file, ADVICE.sub("", "\n".join(lines)).strip().split("\n")
+                )
             return
         # Cases of `test.each` can share a name, and end in one frame. A hook's error does not.
         tests = [errors[0]]
         for lines in errors[1:]:
-            if lines[-1:] == errors[0][-1:]:
+            if last_line(lines) == last_line(errors[0]):
                 tests.append(lines)
             else:
                 tests[-1] = tests[-1] + lines
@@ -240,29 +246,33 @@ class Jest(TestReport):
         self.counts["failed"] -= len(tests) - 1  # only one is certain
 
     def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
-        words, places, cause = without_noise(self.with_whole_paths(lines))
-        message = words.pop(0) if words else "failed"
-        own_lines = [int(place.rpartition(":")[2]) for place in places if self.is_in_file(place)]
-        for logged in [*self.logged]:
-            if logged.may_precede(self.file, own_lines[-1] if own_lines else 0):
-                self.logged.remove(logged)
-                words += [f"console.{logged.method} at {logged.place}: " + "\n".join(logged.lines)]
-        location = places[0] if places else None
-        self.report(
-            outcome, test, location=location, message=message, detail=words, root_cause=cause
-        )
+        lines = self.with_whole_paths(without_echo(lines))
+        location, message, detail = self.explain(lines)
+        frames = filter(None, map(FRAME.fullmatch, reversed(lines)))
+        line = next((int(frame[2]) for frame in frames if self.file.endswith(frame[1])), 0)
+        logged = [each for each in self.logged if each.may_precede(self.file, line)]
+        for each in logged:
+            self.logged.remove(each)
+        detail = [*detail, *map(str, logged)]
+        self.report(outcome, test, location=location, message=message, detail=detail)
+
+    def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
+        """The first line is the message, though Jest prints no `Error: ` before it."""
+        first, *rest = lines or ["failed"]
+        location, message, detail = super().explain([f"Error: {first}", *rest])
+        return location, message.removeprefix("Error: "), detail
 
     def with_whole_paths(self, lines: list[str]) -> list[str]:
         """A header's path starts at the current folder, and a frame's at its project's root."""
         file = self.file.rpartition(" ")[2]
-        paths = [frame[1] for line in lines if (frame := RELATIVE_FRAME.match(line))]
-        if file in paths or not (own := [path for path in paths if file.endswith(f"/{path}")]):
-            return lines
-        root = file.removesuffix(own[0])
-        return [RELATIVE_FRAME.sub(lambda at: f"  at {normpath(root + at[1])}", x) for x in lines]
-
-    def is_in_file(self, place: str) -> bool:
-        return self.file.endswith(place.rpartition(":")[0])
+        frames = {index: at for index, line in enumerate(lines) if (at := FRAME.fullmatch(line))}
+        paths = [frame[1] for frame in frames.values()]
+        if file not in paths and (own := [path for path in paths if file.endswith(f"/{path}")]):
+            root = file.removesuffix(own[0])
+            for index, frame in frames.items():
+                if not frame[1].startswith(("node:", "/")):
+                    lines[index] = lines[index].replace(frame[1], normpath(root + frame[1]))
+        return lines
 
     def read_document(self, document: Any) -> None:
         """`--json` holds each file's failures in the words of the ordinary report."""
@@ -288,7 +298,7 @@ class Jest(TestReport):
             if self.counts["failed"] or not capture.exit_code:  # else the shape finds the cause
                 self.command_failed("jest ended without its totals.")
         elif capture.complete and self.has_false_totals(capture):
-            self.command_failed("jest's totals do not fit the rest: a test may have printed some.")
+            self.distrust_totals()
         return super().parse(capture)
 
     def has_false_totals(self, capture: Capture) -> bool:
@@ -302,27 +312,13 @@ class Jest(TestReport):
         return super().summarize(data) + obsolete * self.has_obsolete_snapshots
 
 
-def without_noise(lines: list[str]) -> tuple[list[str], list[str], str | None]:
-    """A failure's words with the project's frames, the places of those, and its last cause."""
-    words: list[str] = []
-    places: list[str] = []
-    cause, source, is_cause, is_echo = None, ("", ""), False, False
-    for line in lines:
-        text = line.strip()
-        if line.startswith(" ") and text.startswith("at ") and (frame := FRAME.fullmatch(text)):
-            place = f"{frame[1]}:{frame[2]}"
-            if frame[2] and place not in places and not NOT_THE_PROJECT.search(frame[1]):
-                places.append(place)
-                words.append(f"{place}: {source[1]}" if source[0] == frame[2] else f"at {place}")
-        elif "|" in text and (excerpt := EXCERPT.fullmatch(text)) and (excerpt[2] or "^" in text):
-            source = (excerpt[2], (excerpt[3] or "").strip()) if excerpt[1] else source
-        elif text == "Cause:":
-            is_cause = True
-        elif is_cause and text:
-            # Jest 30 gives what a test threw, or its timeout, again as its own cause.
-            is_cause, is_echo = False, [text] == words[:1]
-            if not is_echo:
-                words.append(f"Caused by: {(cause := text)}")
-        elif text and not (is_echo and line.startswith(" ")):
-            words.append(line)
-    return words, places, cause
+def last_line(lines: list[str]) -> str:
+    return next(filter(None, reversed(lines)), "")
+
+
+def without_echo(lines: list[str]) -> list[str]:
+    """Jest 30 gives a timeout, or a value that was thrown, again as its own cause."""
+    start = lines.index("Cause:") + 1 if "Cause:" in lines else 0
+    if start and lines[start : start + 1] == [f"    {lines[0]}"]:
+        return [line.removeprefix("    ") for line in lines[start:]]
+    return lines

@@ -16,7 +16,8 @@ START = re.compile(r" (?:RUN|DEV) +v\d+\.\d+\S* (.*)")
 RULE = re.compile(r"⎯+(?: (\w[\w ]*?)(?: (\d+))? ⎯+|\[\d+/\d+\]⎯*)?$")
 # A project is `|name|`, or in colour ` name `.
 HEADING = re.compile(
-    r" FAIL  (?:\|(.*?)\| +| (\S.*?)  )?(\S.*?)(?: \[ .* \]| \((?:initial run|\d+\w\w retry)\))?$"
+    r" FAIL  (?:\|(.*?)\| +| (\S.*?)  )?(\S.*?)"
+    r"(?: \[ .* \]| \((?:initial run|\d+\w\w retr)[^()]*\))?$"
 )
 LOGGED = re.compile(r"[·x*-]*(stdout|stderr) \| (.+)")
 TOTALS = re.compile(r" +(Test Files|Tests)  (no tests|\d+ [a-z][\w |]* \((\d+)\))$")
@@ -28,11 +29,7 @@ ROUTINE = re.compile(
 NODE_WARNING = re.compile(r"\(node:\d+\) (.*Warning: .*)")
 RUN_FAILED = re.compile(r"ERROR: .*threshold|CACError: |No test files found, exiting with code 1")
 ASKED_FOR = re.compile(r" % Coverage report from | BENCH ")
-FRAME = re.compile(
-    r"(?: ❯ (?:[^/\\]* )?| +at (?:.*? \(|async )?| +File: )(?:file://)?(.*?):(\d+):\d+\)?"
-)
-NOT_THE_PROJECT = re.compile(r"(^|[/\\])node_modules[/\\]|^node:")
-EXCERPT = re.compile(r" +(\d+) *\|(.*)| +\| +\^")
+FRAME = re.compile(r"^(?: ❯ (?:([^/\\]*) )?| +File: )(.*:\d+:\d+)$")
 ORIGIN = re.compile(r'This error originated in "(.*)" test file')
 UNHANDLED = "Unhandled error"
 MOST_LINES = 200  # of each end of an error
@@ -55,7 +52,7 @@ class Vitest(TestReport):
         r"|⎯+ Startup Error ⎯|⎯+ Failed Tests \d+ ⎯|No test files found, exiting with code "
     )
     long_records = "shorten"
-    bare_messages = r"AssertionError: expected .{0,60}"
+    bare_messages = r"(?s)AssertionError: (expected .{0,60}|(Expected values|The expression) .*)"
 
     def __init__(self) -> None:
         self.folder = ""  # paths are given from it
@@ -81,6 +78,9 @@ class Vitest(TestReport):
         error = self.error if self.error and self.error.stream == record.stream else None
         if not line:
             self.logging.pop(record.stream, None)
+            if error and error.lines:
+                error.lines.append("")
+                del error.lines[MOST_LINES:-MOST_LINES]
         elif rule := line[0] == "⎯" and RULE.match(line):
             self.on_rule(rule[1], rule[2], record.stream)
             self.ignore(record)
@@ -179,19 +179,13 @@ class Vitest(TestReport):
         self.counts["failed"] = min(self.counts["failed"], self.announced)
 
     def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
-        words, places, cause = without_noise(lines)
-        message = words.pop(0) if words else "failed"
-        if message.endswith(":") and words:
-            message += f" {words.pop(0).strip()}"
-        logged = self.held.pop(re.sub(r"^\[.*?\] ", "", test), None)
-        self.report(
-            outcome,
-            test,
-            location=places[0] if places else None,
-            message=message,
-            detail=[*words, str(logged)] if logged else words,
-            root_cause=cause,
-        )
+        file = re.sub(r"^\[.*?\] ", "", test)
+        stack = [FRAME.sub(r"    at \1 (\2)", line) for line in lines]
+        location, message, detail = self.explain(stack)
+        if location and location.rpartition(":")[0] == f"/{file}":  # as Vite's server names it
+            location = location[1:]
+        detail = [*detail, *str(self.held.pop(file, "")).splitlines()]
+        self.report(outcome, test, location=location, message=message or "failed", detail=detail)
 
     def end_of_run(self) -> None:
         if self.totals:
@@ -233,24 +227,3 @@ class Vitest(TestReport):
     def summarize(self, data: Any) -> str:
         obsolete = " Some snapshots are obsolete: `vitest run -u` removes them."
         return super().summarize(data) + obsolete * self.has_obsolete_snapshots
-
-
-def without_noise(lines: list[str]) -> tuple[list[str], list[str], str | None]:
-    """A failure's words with the project's frames, the places of those, and its last cause."""
-    words: list[str] = []
-    places: list[str] = []
-    cause, number = None, ""
-    for line in lines:
-        if frame := line[0] == " " and FRAME.fullmatch(line):
-            place, number = f"{frame[1]}:{frame[2]}", ""
-            if place not in places and not NOT_THE_PROJECT.search(frame[1]):
-                places.append(place)
-                words.append(f"at {place}")
-                number = frame[2]
-        elif excerpt := line[0] == " " and EXCERPT.fullmatch(line):
-            if excerpt[1] == number:
-                words[-1] = f"{places[-1]}: {excerpt[2].strip()}"
-        else:
-            words.append(line)
-            cause, number = line if line.startswith("Caused by: ") else cause, ""
-    return words, places, cause

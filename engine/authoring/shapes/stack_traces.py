@@ -6,6 +6,7 @@ replay on another machine gives the same answer.
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from engine.authoring.shapes.bounded_text import BoundedLines
@@ -23,6 +24,8 @@ _JAVASCRIPT_FRAME = re.compile(
     r"\s+at (?:async )?(?:([^(]*) \()?(?:file://(?:/(?=\w:))?)?(.+?)(?:\?\S*)?:(\d+):\d+\)?(?: \{)?"
 )
 _JAVASCRIPT_LIBRARY = re.compile(r"node_modules[/\\]|^(?:node:|bun:|internal/|native$|eval )|<")
+# JavaScript's runners print the code around a frame: numbered lines, and a caret under one.
+_EXCERPT = re.compile(r" *>? *(\d+) *\|(.*)| *\|? *\^+ *")
 # Before the class there may be a class loader and a module, as in `app//` and `java.base/`.
 _JAVA_FRAME = re.compile(r"\s*at (?:[\w.@-]*/){0,2}([\w$.]+)\.([^.(]+)\(([\w$-]+\.\w+):(\d+)\).*")
 _JAVA_FRAMEWORK = re.compile(
@@ -154,6 +157,7 @@ def _ungrouped(lines: list[str]) -> list[str]:
 def _at_chain(lines: Sequence[str]) -> tuple[list[RaisedError], list[str]]:
     """The same for Java and JavaScript, which print a message and then frames with `at`."""
     parts: list[tuple[list[str], list[str]]] = [([], [])]
+    lines, code = _without_excerpts(lines)
     others: list[str] = []
     is_over = False  # later frames are of another trace
     for line in lines:
@@ -176,7 +180,27 @@ def _at_chain(lines: Sequence[str]) -> tuple[list[RaisedError], list[str]]:
             first[:] = [exception[1], *(each.removeprefix(indent) for each in first[index + 1 :])]
             break
     package = _project_package(parts[0][1])
-    return [RaisedError(said, _own_frames(frames, package)) for said, frames in parts[::-1]], others
+    chain = [RaisedError(said, _own_frames(frames, package, code)) for said, frames in parts[::-1]]
+    return chain, [code[""], *others] if "" in code else others
+
+
+def _without_excerpts(lines: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The other lines, and each excerpt's marked code by its frame's line. "" stands for none."""
+    kept: list[str] = []
+    marked: list[tuple[int, str, str]] = []  # the excerpt's position, and the number and code
+    for is_excerpt, group in groupby(lines, lambda line: bool(_EXCERPT.fullmatch(line))):
+        run = list(group)
+        pairs = pairwise(filter(None, map(_EXCERPT.fullmatch, run))) if is_excerpt else ()
+        if above := next((line for line, caret in pairs if line[1] and not caret[1]), None):
+            marked.append((len(kept), above[1], above[2].strip()))
+        else:
+            kept += run
+    code: dict[str, str] = {}
+    for position, number, text in marked:
+        frames = filter(None, map(_JAVASCRIPT_FRAME.fullmatch, kept[max(position - 1, 0) :]))
+        frame = next((frame[0] for frame in frames if frame[3] == number), "")
+        code.setdefault(frame, text if frame else f"{number} | {text}")
+    return kept, code
 
 
 def _is_frame(line: str) -> bool:
@@ -199,14 +223,14 @@ def _project_package(lines: list[str]) -> str:
     return "".join(f"{name}." for name in names[: 1 + is_domain])
 
 
-def _own_frames(lines: list[str], package: str) -> list[StackFrame]:
+def _own_frames(lines: list[str], package: str, code: dict[str, str]) -> list[StackFrame]:
     frames = []
     for line in reversed(lines):
         if java := _JAVA_FRAME.fullmatch(line):
             if java[1].startswith(package) and not _JAVA_FRAMEWORK.match(java[1]):
                 frames.append(StackFrame(f"{java[3]}:{java[4]}", function=java[2]))
         elif (js := _JAVASCRIPT_FRAME.fullmatch(line)) and not _JAVASCRIPT_LIBRARY.search(js[2]):
-            frames.append(StackFrame(f"{js[2]}:{js[3]}", function=js[1] or ""))
+            frames.append(StackFrame(f"{js[2]}:{js[3]}", code.get(line, ""), js[1] or ""))
     return frames
 
 
@@ -219,6 +243,7 @@ def _split_message(lines: list[str], message_bytes: int) -> tuple[str, list[str]
     for line in rest:
         room -= len(line.encode(errors="replace")) + 1
         ends_paragraph = not line and len(shown) > 1
+        ends_paragraph |= line.startswith(("+ ", "- "))  # a diff starts
         if room < 0 or ends_paragraph or not (is_announced or line.startswith(" ")):
             break
         shown += [line] if line.strip() else []

@@ -112,6 +112,11 @@ class TestReport(Shape):
         if len(self._runs) <= _MOST_RUNS:
             self._runs.append(totals)
 
+    def distrust_totals(self) -> None:
+        """Forget the totals, which do not fit the rest of the output. The run has no counts."""
+        self._totals, self._runs = None, []
+        self.command_failed("The totals do not fit the rest: a test may have printed some.")
+
     def warn(self, message: str, *, location: str | None = None, count: int = 1) -> None:
         """Count a warning that the run printed `count` times. The first of each kind is listed."""
         self.warning_count += count

@@ -1,8 +1,14 @@
 """Small projects for the tests of the JavaScript tools."""
 
 import json
+import os
+import sys
 import textwrap
+from pathlib import Path
 
+import pytest
+
+from engine import run
 from engine.execution.context import live_context
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute
@@ -28,3 +34,18 @@ def failure_of(result):
     """Why a run failed, given that it has no counts."""
     assert not result.data["Complete"]
     return result.error["Message"]
+
+
+def path_with(tools):
+    """PATH with the "older" or "newer" set of .ci/javascript-tools first, or as it is for None."""
+    if tools is None:
+        return os.environ["PATH"]
+    if not (folder := Path(sys.prefix, tools, "node_modules", ".bin")).exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("run .ci/javascript-tools")
+    return f"{folder}{os.pathsep}{os.environ['PATH']}"
+
+
+def read(companion, text, folder, **options):
+    """The result for saved output."""
+    (folder / "saved.log").write_bytes(text.encode())
+    return run(companion, input=folder / "saved.log", max_items=100, **options)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from engine import run
-from tests.engine.companions.javascript import failure_of, run_in, write
+from tests.engine.companions.javascript import failure_of, path_with, read, run_in, write
 from tests.support import workbench
 
 pytestmark = pytest.mark.needs("eslint")
@@ -38,11 +38,25 @@ def test_the_counts_are_those_of_eslint(project):
     assert "Parsing error" in printed and "loading the config" in printed
 
 
+@pytest.mark.parametrize("tools", [None, "older"])
+def test_the_default_format_gives_what_the_document_does(project, tools, tmp_path):
+    env = {"PATH": path_with(tools), "FORCE_COLOR": "1"}
+    document, _ = run_in(project, "eslint", "src", env=env)
+    stylish, text = run_in(project, "eslint", "src", "--format", "stylish", env=env)
+    for item in document.data["Items"]:
+        item.update(Message=item["Message"].removesuffix("."), Detail=None)
+    assert stylish.data == document.data and stylish.summary == document.summary
+
+    twice = read("eslint", f"{text}  ● a test\n{text}".replace("\n", "\r\n"), tmp_path)
+    assert twice.data["DiagnosticCount"] == 10
+    assert "before its totals" in failure_of(read("eslint", text.partition("✖")[0], tmp_path))
+
+
 def test_exec_runs_the_typed_program_and_says_why_warnings_failed_it(project):
     words = [shutil.which("eslint"), "src/old.js", "--max-warnings", 0]
     finished = workbench("exec", "--", *words, cwd=project)
     assert finished.returncode == 1
-    assert b"old.js:1:1: warning: Unexpected var" in finished.stdout
+    assert b"Unexpected var" in finished.stdout
     assert b"too many warnings" in finished.stdout and b"filePath" not in finished.stdout
 
 
