@@ -7,7 +7,7 @@ under the commands that agents call it comes last here, so that it supplies none
 import os
 import sys
 
-_CALLED_BY_AGENTS = ("exec", "hook", "mcp", "runs", "show")
+_CALLED_BY_AGENTS = ("exec", "mcp", "runs", "shell", "show")
 _SHORT_LIVED = ("exec", "run")  # they write unbuffered, and run no author's code in this process
 
 

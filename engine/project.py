@@ -11,13 +11,13 @@ import re
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 SETTINGS_FILE = "workbench.toml"
 COMPANIONS_FOLDER = "companions"
 
-# Leading words → a companion's name or path, or False to leave the command alone.
-Routes = Mapping[tuple[str, ...], str | Literal[False]]
+# Leading words → a companion's name or path; True to catch the command, False to leave it alone.
+Routes = Mapping[tuple[str, ...], str | bool]
 
 LARGEST_FILE = 1024 * 1024
 _BUDGETS = range(1024, 65_536 + 1)
@@ -134,13 +134,14 @@ def _setting_problem(key: str, value: object) -> str | None:
 def _route_problem(key: str, value: object) -> str | None:
     if key in ("budget", "keep") and not isinstance(value, str):
         return f"{key} is read as a route here. Move it above [routes]."
-    if not key.split():
+    if not key.split() or not key.replace("\t", " ").isprintable():
         return "a route needs the leading words of a command."
     if isinstance(value, dict):
         return f"put quotes around all the words of the route {key!r:.60}, and name one companion."
-    if value is False or (isinstance(value, str) and value.strip() and value.isprintable()):
+    is_name = isinstance(value, str) and value.strip() and value.isprintable()
+    if is_name or isinstance(value, bool):
         return None
-    return f"the route {key!r:.60} must be a companion's name or path, or false, not {value!r:.60}."
+    return f"the route {key!r:.60} must be a companion's name, true or false, not {value!r:.60}."
 
 
 def _key_lines(text: str) -> dict[tuple[str, ...], int]:

@@ -55,7 +55,7 @@ def route_table(project: Project) -> RouteTable:
             warnings.append(f"Its own companions load only by their paths: {HOW_TO_TRUST}")
     chosen = {" ".join(key): route(key, routes) for key in (*routes, *BUILT_IN_ROUTES)}
     names = {
-        words: _name_here(each.companion, project) if each.routed else None
+        words: _name_here(each.companion, project) if each.is_caught else None
         for words, each in chosen.items()
     }
     return RouteTable(names, warnings)
@@ -66,7 +66,7 @@ def local_definitions(project: Project) -> dict[str, Definition]:
     found = _in_folder(Path(project.root or os.curdir, COMPANIONS_FOLDER))
     found |= _in_folder(Path(COMPANIONS_FOLDER))
     for target in usable_routes(project)[0].values():
-        if target and (located := split_path(target)):
+        if isinstance(target, str) and (located := split_path(target)):
             offered = offered_in(Path(located[0]))
             if definition := offered.get(located[1]) or next(iter(offered.values()), None):
                 found.setdefault(target, definition)

@@ -1,1 +1,1 @@
-"""Puts `workbench exec` in front of coding agents: `setup`, `hook` and `mcp`."""
+"""Puts `workbench exec` in front of coding agents: `shell`, `setup` and `mcp`."""

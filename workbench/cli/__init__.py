@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
-        return _hook(words[1:])
+    if words[:1] == ["hook"]:
+        return 0  # settings that 0.2.0 wrote still call it, and an agent takes 2 for a refusal
     # Importing is most of a short run. A signal in that time waits, instead of costing the
     # envelope or printing a traceback.
     mask = signal.pthread_sigmask(
@@ -22,14 +22,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.freeze()
     gc.enable()
     return serve(words, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask))
-
-
-def _hook(words: list[str]) -> int:
-    """It runs before each command that an agent types, so it loads no parser and never collects."""
-    gc.disable()
-    from workbench.agents.hook import serve_hook
-
-    status = serve_hook(words)
-    gc.freeze()
-    gc.enable()
-    return status

@@ -44,9 +44,9 @@ _GROUPS = {
         "sweep": "List each budget at which a fixture's envelope changes.",
     },
     "Set up a coding agent": {
-        "setup": "Tell a coding agent about exec, and have its commands routed there.",
+        "setup": "Have a coding agent's builds and tests go through exec.",
+        "shell": "Print the functions that do so, for bash and zsh.",
         "trust": "Let this project's companions be loaded by name and by route.",
-        "hook": "Answer an agent's hook. `setup --hook` installs it.",
         "mcp": "Serve `runs` and `show` to an agent, over MCP.",
     },
 }

@@ -14,9 +14,10 @@ from engine.authoring.names import built_in_names
 from engine.authoring.parameters import parameters_of
 from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
-from engine.project import load_project
+from engine.project import Project, load_project
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
+from engine.routing import route, table
 from workbench.catalog import RouteTable, installed_definitions, local_definitions, route_table
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply
@@ -45,14 +46,28 @@ def execute(arguments: Arguments) -> Reply:
     for listing in listings:
         if listing["program"]:
             listing["installed"] = shutil.which(listing["program"]) is not None
+    caught = _caught(project)
     if arguments.json:
         data = {"companions": listings, "routes": routes.companions, "warnings": routes.warnings}
-        return json_reply("list", data)
+        return json_reply("list", data | {"caught": caught})
     width = max(len(visible(listing["name"])) for listing in listings)
     lines = [line for listing in listings for line in _lines(listing, width)]
-    lines += ["", "`workbench exec` routes these, and gives any other command to log:"]
+    lines += ["", "`workbench exec` routes these, and knows other tools by their output:"]
     lines += _route_lines(routes)
+    lines += ["", "An agent's shell catches those, and more. Tasks and scripts go by a word:"]
+    lines += [_row(kind, max(map(len, caught)), ", ".join(each)) for kind, each in caught.items()]
     return Reply(0, "\n".join([*lines, "", "Start your own: workbench new NAME", ""]))
+
+
+def _caught(project: Project) -> dict[str, list[str]]:
+    commands = (words for words in table.OTHER_COMMANDS if route(words, project.routes).is_caught)
+    return {
+        "commands": sorted(map(" ".join, commands)),
+        "runners": sorted(name for name in table.RUNNERS if project.routes.get((name,), True)),
+        "tasks": sorted(table.TASK_PARTS),
+        "scripts": sorted(table.SCRIPT_PARTS),
+        "launchers": sorted(table.LAUNCHERS),
+    }
 
 
 def _route_lines(routes: RouteTable) -> list[str]:

@@ -36,7 +36,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
         ("\n\nBudget = 2048", 3, "no setting 'Budget'"),
         ('\nroutes = ["make"]', 2, "must be a table"),
         ('\n[route]\nmake = "x"', 2, "no setting 'route'"),
-        ('[routes]\nmake = "cc"\n"a = b" = true', 3, "'a = b' must be"),
+        ('[routes]\nmake = "cc"\n"a = b" = 1', 3, "'a = b' must be"),
         ("[ routes ]\n\nbudget = 2048", 3, "Move it above [routes]"),
         ('[routes]\n\nbuild.sh = "log"', 3, "put quotes"),
         ('[routes]\n"" = "log"', 2, "leading words"),

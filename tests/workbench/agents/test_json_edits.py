@@ -3,8 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.agents.hosts.host import without_comments
-from workbench.agents.setup.json_edits import appended, removed
+from workbench.agents.setup.json_edits import appended, removed, without_comments
 
 TEXT = st.text('a",:]}/*\\\né', max_size=4)
 VALUES = st.recursive(

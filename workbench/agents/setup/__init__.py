@@ -1,1 +1,1 @@
-"""`workbench setup`: writes an agent's instructions, hook and rules, and takes them out again."""
+"""`workbench setup`: has an agent load the shell functions, tells it of them, and undoes both."""

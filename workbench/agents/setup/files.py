@@ -2,20 +2,30 @@
 
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from engine.fixtures.storage import parents_made, uninterrupted
-from workbench.agents.hosts.host import read_text
+
+LARGEST_FILE = 8 * 1024 * 1024
+UNUSABLE = (OSError, ValueError, RecursionError)  # what reading and parsing a file may raise
 
 
 def read(path: str) -> str | None:
     """None if there is no file. Raises OSError or ValueError."""
-    text = read_text(path)
-    if text and "\0" in text:
+    try:
+        size = os.stat(path).st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not os.path.isfile(path):
+        raise ValueError("it is not a file")
+    if size > LARGEST_FILE:
+        raise ValueError(f"it is larger than {LARGEST_FILE:,} bytes")
+    data = Path(path).read_bytes()
+    if b"\0" in data:
         raise ValueError("it is not UTF-8")
-    return text
+    return data.decode("utf-8", "surrogateescape")
 
 
 def can_write(path: str) -> bool:
@@ -31,28 +41,54 @@ def missing_folders(path: str) -> list[str]:
     return [str(parent) for parent in parents if not os.path.exists(parent)]
 
 
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """Waits for the user's other setups. The lock is on the home folder, so it leaves no file."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):  # some systems cannot lock a folder
+            import fcntl
+
+            home = Path.home()
+            folder = os.open(next(filter(Path.exists, (home, *home.parents))), os.O_RDONLY)
+            stack.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+
+
 def write_all(texts: Mapping[str, str | None], new_mode: int = 0o666) -> None:
     """Each file is replaced in one step, and none before all are ready. None deletes a file."""
-    staged: dict[str, Path] = {}
     real = {os.path.realpath(path): text for path, text in texts.items()}  # a link stays a link
     with ExitStack() as cleanup:
         for path, text in real.items():
+            discard_unfinished(path)
             if text is not None:
-                staged[path] = Path(path).with_name(f".workbench-{os.urandom(6).hex()}")
-                cleanup.enter_context(parents_made(staged[path]))
-                cleanup.callback(staged[path].unlink, missing_ok=True)
-                _stage(staged[path], path, text, new_mode)
+                cleanup.enter_context(parents_made(Path(path)))
+                cleanup.callback(discard_unfinished, path)
+                _stage(path, text, new_mode)
         with uninterrupted():
-            for path in real:
-                if path not in staged:
+            for path, text in real.items():
+                if text is None:
                     Path(path).unlink(missing_ok=True)
                 elif os.path.exists(path) and os.stat(path).st_nlink > 1:
-                    shutil.copyfile(staged[path], path)  # a rename would break the hard link
+                    with open(path, "r+b") as file:  # a rename would break the hard link
+                        file.write(_staged(path).read_bytes())
+                        file.truncate()
                 else:
-                    staged[path].replace(path)
+                    _staged(path).replace(path)
 
 
-def _stage(temporary: Path, path: str, text: str, new_mode: int) -> None:
+def discard_unfinished(path: str) -> None:
+    """Removes what was written for this file by a `setup` that was killed."""
+    with suppress(OSError):
+        _staged(path).unlink()
+
+
+def _staged(path: str) -> Path:
+    return Path(path).with_name(f".workbench-new-{os.path.basename(path)}")
+
+
+def _stage(path: str, text: str, new_mode: int) -> None:
+    temporary = _staged(path)
     temporary.touch(new_mode, exist_ok=False)
     with temporary.open("wb") as file:
         with suppress(FileNotFoundError):

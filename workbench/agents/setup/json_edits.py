@@ -1,4 +1,4 @@
-"""Adds and removes one value in JSON text.
+"""Reads JSON settings, which may have comments, and adds or removes one value.
 
 Invariant: every other character stays as it was, and what is added follows the file's own layout.
 """
@@ -6,8 +6,6 @@ Invariant: every other character stays as it was, and what is added follows the 
 import json
 import re
 from typing import Any, NamedTuple
-
-from workbench.agents.hosts.host import without_comments
 
 KeyPath = tuple[str | int, ...]
 
@@ -20,6 +18,36 @@ class _Item(NamedTuple):
     start: int  # of its key, in an object
     value_start: int
     end: int
+
+
+def settings_in(text: str | None) -> dict[str, Any]:
+    """A file that is blank or missing holds no settings. Raises ValueError."""
+    settings = json.loads(without_comments(text or "").removeprefix("\ufeff").strip() or "{}")
+    if not isinstance(settings, dict):
+        raise ValueError("it is not a JSON object")
+    return settings
+
+
+def value_at(settings: object, path: KeyPath) -> Any:
+    """None if there is none."""
+    value: Any = settings
+    try:
+        for key in path:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def list_at(settings: object, path: KeyPath) -> list[Any]:
+    value = value_at(settings, path)
+    return value if isinstance(value, list) else []
+
+
+def without_comments(text: str) -> str:
+    """JSON in which spaces stand for each comment, so that all else keeps its position."""
+    string_or_comment = r'("(?:\\.|[^"\\])*+")|//[^\r\n]*+|/\*[\s\S]*?\*/'
+    return re.sub(string_or_comment, lambda found: found[1] or " " * len(found[0]), text)
 
 
 def appended(text: str, keys: tuple[str, ...], value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Our part of each kind of file: a marked section, entries in JSON settings, or a whole file.
+"""Our part of each kind of file: a marked section, entries in settings, or rules of our own.
 
 Invariant: a part changes nothing in a file but itself, and raises ValueError for a file that it
 cannot parse. None stands for a file that does not exist.
@@ -6,38 +6,49 @@ cannot parse. None stands for a file that does not exist.
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Protocol
 
-from workbench.agents.hosts.host import Host, Json
-from workbench.agents.rules import ALLOW, Words
-from workbench.agents.setup.json_edits import KeyPath, appended, removed
-from workbench.agents.setup.twins import is_ours
+from engine.routing import tool_name
+from workbench.agents.setup.json_edits import (
+    KeyPath,
+    appended,
+    list_at,
+    removed,
+    settings_in,
+    value_at,
+)
 
-_START, _END = "<!-- workbench:start -->", "<!-- workbench:end -->"
-_TWIN_FILE_HEADING = "# `workbench setup` writes this file from the rules beside it. Edit those.\n"
 
-
-class Part(Protocol):
-    def added_to(self, text: str | None, original: str | None) -> str | None:
-        """With our part as it should now be. What `original` had is the user's own."""
-
-    def taken_from(self, text: str, original: str | None) -> str | None: ...
+class Removable(Protocol):
+    def taken_from(self, text: str, original: str | None) -> str | None:
+        """`original` is the file as setup found it, if that is known. What it had is the user's."""
 
     def shown(self, text: str) -> list[str]:
         """Our part of this text, as lines for the user."""
 
 
-@dataclass
-class InstructionsPart:
-    lines: list[str]
+class Part(Removable, Protocol):
+    def added_to(self, text: str | None) -> str:
+        """With our part as it should now be."""
 
-    def added_to(self, text: str | None, original: str | None) -> str:
+
+@dataclass
+class Section:
+    """Lines between two comments, in Markdown or in a file whose comments start with #."""
+
+    lines: Sequence[str] = ()
+    comment: str = "<!-- {} -->"
+
+    def added_to(self, text: str | None) -> str:
         text = text or ""
         newline = "\r\n" if "\r\n" in text else "\n"
-        section = newline.join([_START, *self.lines, _END])
-        if span := _section_span(text):
+        start, end = (self.comment.format(f"workbench:{mark}") for mark in ("start", "end"))
+        section = newline.join([start, *self.lines, end])
+        if span := self._span(text):
             return text[: span[0]] + section + (text[span[1] :] or newline)
         if not text.removeprefix("\ufeff"):
             return text + section + newline
@@ -45,139 +56,193 @@ class InstructionsPart:
         return text + newline * (1 if text[-1] == "\n" else 2) + section + newline
 
     def taken_from(self, text: str, original: str | None) -> str | None:
-        if not (span := _section_span(text)):
+        """Only the last character of `original` is needed."""
+        if not (span := self._span(text)):
             return text
-        before, after = text[: span[0]], text[span[1] :]
-        blank_line = r"(?<=\n)\r?\n\Z" if after else r"\r?\n\r?\n\Z"
-        rest = re.sub(blank_line, "", before) + re.sub(r"\A\r?\n", "", after)
-        if original and original[-1] != "\n" and rest in (f"{original}\n", f"{original}\r\n"):
-            return original  # we ended its last line
-        return rest or (None if original is None else "")
+        before = re.sub(r"(?<=\n)\r?\n\Z", "", text[: span[0]])
+        after = re.sub(r"\A\r?\n", "", text[span[1] :])
+        if original and original[-1] != "\n" and not after:
+            before = re.sub(r"\r?\n\Z", "", before)  # we ended its last line
+        return before + after or (None if original is None else "")
 
     def shown(self, text: str) -> list[str]:
-        span = _section_span(text)
+        span = self._span(text)
         return text[span[0] : span[1]].splitlines()[1:-1] if span else []
 
+    @staticmethod
+    def _span(text: str) -> tuple[int, int] | None:
+        marker = r"(?m)^\ufeff?((?:<!--|#) workbench:(start|end)(?: -->)?)[ \t]*\r?$"
+        marks = list(re.finditer(marker, text))
+        if marks and [mark[2] for mark in marks] != ["start", "end"]:
+            raise ValueError("it needs one line workbench:start, then one line workbench:end")
+        return (marks[0].start(1), marks[1].end(1)) if marks else None
 
-def _section_span(text: str) -> tuple[int, int] | None:
-    marker = rf"^\ufeff?({_START}|{_END})[ \t]*\r?$"
-    marks = list(re.finditer(marker, text, re.MULTILINE))
-    if marks and [mark[1] for mark in marks] != [_START, _END]:
-        raise ValueError(f"it needs one line {_START}, then one line {_END}")
-    return (marks[0].start(1), marks[1].end(1)) if marks else None
 
-
-@dataclass
-class TwinFilePart:
-    host: Host
-    rules: list[Any]
-
-    def added_to(self, text: str | None, original: str | None) -> str | None:
-        self.taken_from(text or "", original)
-        return _TWIN_FILE_HEADING + self.host.twin_file_text(self.rules) if self.rules else None
-
-    def taken_from(self, text: str, original: str | None) -> None:
-        if text and not text.removeprefix("\ufeff").startswith(_TWIN_FILE_HEADING.rstrip()):
-            raise ValueError("workbench did not write it")
-
-    def shown(self, text: str) -> list[str]:
-        rules = text.replace("\r\n", "\n").partition("\n")[2].strip()
-        return [" ".join(rule.split()) for rule in re.split(r"\n\n|(?<=\))\n", rules) if rule]
+_OUR_HOOK = re.compile(r"\bworkbench (?:hook \w|shell 2>/dev/null >>)")
+_SHOW_RULES = ("Bash(workbench show *)", "run_shell_command(workbench show)")
+_RULE_LISTS = (
+    *(("permissions", name) for name in ("allow", "ask", "deny")),
+    *(("tools", name) for name in ("core", "allowed", "confirmationRequired", "exclude")),
+)
+# Release 0.2.0 gave each rule on one of these programs a twin: the same rule with this prefix.
+_PREFIX = "workbench exec -- "
+_TWINNED = (
+    "gcc g++ cc c++ clang clang++ make gmake ninja cmake cargo go tsc eslint jest vitest pytest "
+    "ruff mypy pip uv uvx poetry pdm pipenv pipx hatch tox nox unittest python npm npx pnpm yarn "
+    "bunx env rustc ctest meson mvn mvnw gradle gradlew javac bazel docker dotnet swift bundle "
+    "composer"
+)
 
 
 @dataclass
-class SettingsPart:
-    host: Host
-    has_hook: bool = False
-    rules: dict[Words, list[str]] = field(default_factory=dict)
+class Settings:
+    """A hook and a rule in JSON. Taking them out also takes the hook and the twins of 0.2.0."""
 
-    def added_to(self, text: str | None, original: str | None) -> str | None:
-        changed = text if text and text.strip("\ufeff \t\r\n") else f"{text or ''}{{}}\n"
-        start = changed
-        if self.has_hook and not self.hook_paths(changed):
-            handler = {"type": "command", "command": hook_command(self.host)}
-            group = {"matcher": self.host.tool, "hooks": [handler]}
-            changed = appended(changed, ("hooks", self.host.event), group)
-        for keys, entries in self.rules.items():
-            for entry in entries:
-                if entry not in (_at(self.host.settings(changed), keys) or []):
-                    changed = appended(changed, keys, entry)
-        # An allow twin with no original goes even if the user wrote it: it allows too much.
-        own = {(keys, entry) for keys, entry, allows in self._twins(original) if not allows}
-        for keys, entry, _ in self._twins(changed):
-            is_stale = entry not in self.rules.get(keys, []) and "workbench show" not in entry
-            if is_stale and (keys, entry) not in own:
-                changed = self._without_entry(changed, keys, entry, original)
-        return text if changed == start else changed
+    entries: Sequence[tuple[tuple[str, ...], Any]] = ()  # the keys of a list, and what goes in it
+    has_twins: bool = False  # whether 0.2.0 may have written here
+    routed: Sequence[str] = ()  # the programs of the project's routes, whose rules it twinned too
+
+    def added_to(self, text: str | None) -> str:
+        text = text if text and text.strip("\ufeff \t\r\n") else f"{text or ''}{{}}\n"
+        for keys, entry in self.entries:
+            settings = settings_in(text)
+            is_our_hook = keys[0] == "hooks" and any(p[:2] == keys for p in _hook_paths(settings))
+            if not (is_our_hook or entry in list_at(settings, keys)):
+                text = appended(text, keys, entry)
+        return text
 
     def taken_from(self, text: str, original: str | None) -> str | None:
-        changed, own = text, set(self._twins(original))
-        for keys, entry, allows in self._twins(text):
-            if (keys, entry, allows) not in own:
-                changed = self._without_entry(changed, keys, entry, original)
-        for path in reversed(self.hook_paths(changed)):
-            alone = len(_at(self.host.settings(changed), path[:-1])) == 1
-            changed = self._without(changed, path[:-2] if alone else path, original)
+        settings, had = settings_in(text), settings_in(original)
+        hooks = list(_hook_paths(settings))
+        if not (hooks or self.has_twins):
+            return text
+        rules = [
+            path for path, rule in _rules(settings) if self._is_ours(path, rule, settings, had)
+        ]
+        changed = text
+        for path in reversed([*hooks, *rules]):
+            is_alone = path in hooks and len(value_at(settings_in(changed), path[:-1])) == 1
+            changed = _without(changed, path[:-2] if is_alone else path, had)
         is_empty = changed != text and "".join(changed.split()) == "{}"
         return None if is_empty and original is None else changed
 
     def shown(self, text: str) -> list[str]:
-        settings = self.host.settings(text)
-        hooks = [(path[:2], _at(settings, path)["command"]) for path in self.hook_paths(text)]
-        entries = [*hooks, *((keys, entry) for keys, entry, _ in self._twins(text))]
+        settings = settings_in(text)
+        hooks = [(path, value_at(settings, path)["command"]) for path in _hook_paths(settings)]
         return [
-            f"{'.'.join(map(str, keys))}: {json.dumps(entry, ensure_ascii=False)}"
-            for keys, entry in entries
+            f"{path[0]}.{path[1]}: {json.dumps(entry, ensure_ascii=False)}"
+            for path, entry in (*hooks, *_rules(settings))
         ]
 
-    def hook_paths(self, text: str) -> list[KeyPath]:
-        """Where the file calls our hook."""
-        settings, keys = self.host.settings(text), ("hooks", self.host.event)
-        paths = [
-            (*keys, group, "hooks", handler)
-            for group in _positions(settings, keys)
-            for handler in _positions(settings, (*keys, group, "hooks"))
-        ]
-        call = f"workbench hook {self.host.name}"
-        return [path for path in paths if call in str(_at(settings, (*path, "command")))]
+    def _is_ours(self, path: KeyPath, rule: str, settings: object, had: object) -> bool:
+        """In doubt it is the user's."""
+        now, before = list_at(settings, path[:-1]), list_at(had, path[:-1])
+        if rule in before:
+            return False
+        if rule in _SHOW_RULES:
+            return path[1] in ("allow", "allowed", "core")
+        program = tool_name(re.split(r"[ :*)]", rule.partition(_PREFIX)[2])[0])
+        routed = (*_TWINNED.split(), *map(tool_name, self.routed))
+        is_start = f"{_PREFIX}{program}*" in rule  # as `py*` is of pytest
+        is_routed = any(
+            name.startswith(program) if is_start else name == program for name in routed
+        )
+        has_original = _PREFIX in rule and rule.replace(_PREFIX, "", 1) in (*now, *before)
+        return self.has_twins and is_routed and has_original
 
-    def _twins(self, text: str | None) -> Iterator[tuple[Words, str, bool]]:
-        """Each entry that has the form of ours: its list, itself, and whether it allows."""
-        for keys, rules in self.host.rules_in_settings(text or "").items():
-            for rule in rules:
-                if is_ours(self.host, rule):
-                    yield keys, rule.written, rule.decision == ALLOW
 
-    def _without_entry(self, text: str, keys: Words, entry: str, original: str | None) -> str:
-        position = _at(self.host.settings(text), keys).index(entry)
-        return self._without(text, (*keys, position), original)
+def _hook_paths(settings: dict[str, Any]) -> Iterator[KeyPath]:
+    for event in ("PreToolUse", "BeforeTool", "SessionStart"):
+        for place, group in enumerate(list_at(settings, ("hooks", event))):
+            for handler, each in enumerate(list_at(group, ("hooks",))):
+                if _OUR_HOOK.search(str(value_at(each, ("command",)))):
+                    yield "hooks", event, place, "hooks", handler
 
-    def _without(self, text: str, path: KeyPath, original: str | None) -> str:
-        """Also without each list and object that is left empty, unless the user had it."""
-        had = self.host.settings(original or "")
+
+def _rules(settings: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
+    """Those that name workbench, whoever wrote them."""
+    for keys in _RULE_LISTS:
+        for place, rule in enumerate(list_at(settings, keys)):
+            if isinstance(rule, str) and "workbench " in rule:
+                yield (*keys, place), rule
+
+
+def _without(text: str, path: KeyPath, had: object) -> str:
+    """Also without each list and object that is left empty, unless the user had it."""
+    text = removed(text, path)
+    while (path := path[:-1]) and not value_at(settings_in(text), path):
+        if value_at(had, path) is not None:
+            break
         text = removed(text, path)
-        while (path := path[:-1]) and not _at(self.host.settings(text), path):
-            if _at(had, path) is not None:
-                break
-            text = removed(text, path)
-        return text
+    return text
 
 
-def hook_command(host: Host) -> str:
-    """It succeeds in silence where workbench is missing or older, so that it blocks nobody."""
-    return f"workbench hook {host.name} 2>/dev/null || true"
+_TABLE = "shell_environment_policy"
+_HEADING = rf"(?m)^\[ *{_TABLE}\.set *\][^\r\n]*"
+_ENTRY = r"BASH_ENV = '[^'\n]*workbench shell[^'\n]*'"
 
 
-def _at(settings: Json, path: KeyPath) -> Any:
-    value: Any = settings
-    try:
-        for key in path:
-            value = value[key]
-    except (LookupError, TypeError):
-        return None
-    return value
+@dataclass
+class CodexVariable:
+    """BASH_ENV, among the variables that Codex's config.toml sets for commands."""
+
+    value: str = ""
+
+    def added_to(self, text: str | None) -> str:
+        text, entry = text or "", f"BASH_ENV = '{self.value}'"
+        if re.search(_ENTRY, text):
+            return re.sub(_ENTRY, lambda _: entry, text)
+        wanted = tomllib.loads(text.removeprefix("\ufeff"))
+        newline = "\r\n" if "\r\n" in text else "\n"
+        gap = newline * (0 if not text.strip("\ufeff") else 1 if text[-1] == "\n" else 2)
+        # TOML has several ways to write a table, so each place is tried and the result is read.
+        attempts = [f"{text}{gap}[{_TABLE}.set]{newline}{entry}{newline}"]
+        for pattern, added in (
+            (_HEADING, newline + entry),
+            (r"\bset *= *\{", f" {entry},"),
+            (r"\bset *= *\{", f" {entry} "),
+            (rf"(?m)^\[ *{_TABLE} *\][^\r\n]*", f"{newline}set.{entry}"),
+        ):
+            ends = (found.end() for found in re.finditer(pattern, text))
+            attempts += [text[:end] + added + text[end:] for end in ends]
+        with suppress(AttributeError, TypeError):
+            wanted.setdefault(_TABLE, {}).setdefault("set", {})["BASH_ENV"] = self.value
+            for attempt in attempts:
+                with suppress(ValueError):
+                    if tomllib.loads(attempt.removeprefix("\ufeff")) == wanted:
+                        return attempt
+        raise ValueError(f"{_TABLE}.set must be a table, under its own heading")
+
+    def taken_from(self, text: str, original: str | None) -> str | None:
+        rest = re.sub(rf"\r?\n(?:set\.)?{_ENTRY}| {_ENTRY}[, ]", "", text)
+        if rest != text and not re.search(_HEADING, original or ""):
+            empty_table = rf"(?:(?<=\n)\r?\n)?\[{_TABLE}\.set\]\r?\n(?=\s*(?:\[|\Z))"
+            rest = re.sub(empty_table, "", rest)
+        return None if not rest and original is None and text else rest
+
+    def shown(self, text: str) -> list[str]:
+        return [f"{_TABLE}.set.{entry}" for entry in re.findall(_ENTRY, text)]
 
 
-def _positions(settings: Json, path: KeyPath) -> range:
-    value = _at(settings, path)
-    return range(len(value) if isinstance(value, list) else 0)
+_TWIN = re.compile(
+    r'pattern=\["workbench", "(?:show|exec", "--",)'
+    r'|(?:Prefix|Regex) = "workbench (?:show"|exec -- )'
+)
+
+
+class TwinFile:
+    """A file of rules that 0.2.0 wrote for Codex or Gemini CLI. A rule that was added stays."""
+
+    def taken_from(self, text: str, original: str | None) -> str | None:
+        if not text.removeprefix("\ufeff").startswith("# `workbench setup` writes this file"):
+            return text
+        kept = "".join(rule for rule in self._rules(text) if not _TWIN.search(rule))
+        return kept if kept.strip() else None
+
+    def shown(self, text: str) -> list[str]:
+        return [" ".join(rule.split()) for rule in self._rules(text) if rule.strip()]
+
+    @staticmethod
+    def _rules(text: str) -> list[str]:
+        """All but the heading, cut before each rule and after each of Codex's."""
+        return re.split(r"(?m)^(?=\[\[rule\]\]|prefix_rule)|(?<=\"\)\n)", text.partition("\n")[2])

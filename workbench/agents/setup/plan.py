@@ -1,144 +1,260 @@
 """Works out every change that `setup` or `setup --remove` makes, and then makes them together.
 
-Invariant: planning writes nothing, so a dry run shows exactly what a real one does.
+Planning writes nothing, so a dry run shows exactly what a real one does. A journal in the user's
+state folder says what setup found, so that `--remove` can put that back. It names a change before
+the change is made and until it is undone, so setup can be killed at any point. Without it, as in a
+teammate's clone, `--remove` still takes out what it recognises as ours.
 """
 
+import hashlib
+import json
 import os
+import re
+import shutil
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from engine import project as trust
-from engine.project import Project
-from workbench.agents.hosts.host import UNUSABLE, Host, cause_of
-from workbench.agents.setup.files import can_write, read, write_all
+from engine.project import Project, grant, grant_file, is_granted, state_folder, withdraw
+from workbench.agents.setup.files import (
+    UNUSABLE,
+    can_write,
+    discard_unfinished,
+    missing_folders,
+    read,
+    write_all,
+)
+from workbench.agents.setup.hosts import HOSTS, NoWay, is_only_ours, users_text
 from workbench.agents.setup.instructions import section_lines
-from workbench.agents.setup.journal import FileHistory, Journal, digest
-from workbench.agents.setup.parts import InstructionsPart, Part, SettingsPart, TwinFilePart
-from workbench.agents.setup.twins import plan_twins
+from workbench.agents.setup.parts import CodexVariable, Part, Removable, Section, Settings, TwinFile
+from workbench.agents.shell import LOADER, functions_for
+
+_OLD_HOOK_FILES = (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json")
+
+
+@dataclass
+class FileHistory:
+    original: str | None  # the file without our part; None if there was no file
+    digest: str  # of the file as setup left it; empty if `original` is only its last character
+    users: list[list[str]]  # the root and the agent of each setup that needs our part
+    has_twins: bool = True  # a record of 0.2.0 lacks this
+
+
+@dataclass
+class Journal:
+    files: dict[str, FileHistory] = field(default_factory=dict)  # by real path
+    folders: list[str] = field(default_factory=list)  # those that setup made
+    trusted: list[str] = field(default_factory=list)  # the roots that setup trusted
+
+    @classmethod
+    def load(cls) -> "Journal":
+        try:
+            stored = json.loads(read(cls.path()) or "{}")
+            files = {path: FileHistory(**each) for path, each in stored["files"].items()}
+            return cls(files, stored["folders"], stored["trusted"])
+        except (*UNUSABLE, KeyError, TypeError, AttributeError):
+            return cls()
+
+    @staticmethod
+    def path() -> str:
+        return os.path.join(state_folder(), "setup.json")
+
+    def note_folders_for(self, path: str) -> None:
+        self.folders = sorted({*self.folders, *missing_folders(path)})
+
+    def save(self) -> None:
+        """Only the user can read it. It goes when nothing is set up. Raises OSError."""
+        self.note_folders_for(self.path())
+        text = json.dumps(asdict(self), indent=1) if self.files or self.trusted else None
+        write_all({self.path(): text}, new_mode=0o600)
+
+    def remove_empty_folders(self) -> None:
+        # The state folder is ours even if a setup was killed before it could note that.
+        for folder in sorted({*self.folders, state_folder()}, reverse=True):
+            with suppress(OSError):
+                os.rmdir(folder)
+        self.folders = list(filter(os.path.isdir, self.folders))
 
 
 class FileEdit(NamedTuple):
     path: str
-    part: Part
+    part: Removable
     old: str | None
     new: str | None
 
 
-@dataclass
 class SetupPlan:
-    agent: str
-    host: Host | None  # None for an agent that only reads AGENTS.md
-    project: Project
-    root: str  # the project's, or the working directory outside any
-    journal: Journal = field(default_factory=Journal.load)
-    edits: list[FileEdit] = field(default_factory=list)
-    left_alone: dict[str, str] = field(default_factory=dict)  # what is wrong with each file
-    shared: list[str] = field(default_factory=list)  # files whose part another setup still needs
-    obstacles: list[str] = field(default_factory=list)  # why no allow rule has a twin
-    changes_trust: bool = False
+    def __init__(self, agent: str, project: Project, root: str) -> None:
+        """`root` is the project's, or the working directory outside any."""
+        self.agent, self.project, self.root = agent, project, root
+        self.host = HOSTS[agent](root)
+        self.edits: list[FileEdit] = []
+        self.left_alone: dict[str, str] = {}  # what is wrong with each file
+        self.shared: list[str] = []  # files whose part another setup still needs
+        self.no_way = ""  # why the functions cannot be loaded
+        self.has_functions = False
+        self.changes_trust = False
+        self._journal = Journal.load()
+        self._planned: set[str] = set()  # real paths, since a link must not make two files of one
+        self._undone: list[str] = []  # those that leave the journal
+        self._had_old_hook = any(map(self._calls_old_hook, _OLD_HOOK_FILES))
 
-    def add(self, with_hook: bool) -> None:
-        was_set_up = self.has_hook()
-        for path, part in self._parts(with_hook).items():
-            try:
-                self._add_to(path, part, was_set_up)
-            except UNUSABLE as error:
-                self.left_alone[path] = cause_of(error)
-        if self.project.root and not trust.is_granted(self.root):
+    def add(self, with_functions: bool) -> None:
+        parts: dict[Path, Part] = {}
+        try:
+            parts = self.host.loading_parts() if with_functions else {}
+        except NoWay as reason:
+            self.no_way = str(reason)
+        for path, part in parts.items():
+            self._add_to(str(path), part)
+        self.has_functions = bool(parts) and not self.left_alone
+        path = self.host.instructions_file()
+        pointer = [] if users_text(path) else self.host.pointer()
+        lines = section_lines(self.project, self.has_functions)
+        self._add_to(str(path), Section([*pointer, *lines]))
+        self._ignore_in_git(parts)
+        self._take_out_the_rest()
+        if self.project.root and not is_granted(self.root):
             self.changes_trust = True
-            self.journal.trusted.append(self.root)
-            self.journal.note_folders_for(trust.grant_file(self.root))
+            self._journal.trusted = sorted({*self._journal.trusted, self.root})
+            self._journal.note_folders_for(grant_file(self.root))
 
     def remove(self) -> None:
-        parts = self._parts(with_hook=True)
-        for path in list(self.left_alone):
-            if os.path.realpath(path) not in self.journal.files:  # then it holds nothing of ours
-                del self.left_alone[path]
-        for path, part in parts.items():
-            try:
-                self._take_from(path, part)
-            except UNUSABLE as error:
-                self.left_alone[path] = cause_of(error)
-        users = (user for history in self.journal.files.values() for user in history.users)
-        if self.root in self.journal.trusted and all(root != self.root for root, _ in users):
+        self._take_from(str(self.host.instructions_file()))
+        self._take_from(os.path.join(self.root, ".gitignore"))
+        self._take_out_the_rest()
+        if self.root in self._journal.trusted and self.root not in self._roots_set_up():
             self.changes_trust = True
-            self.journal.trusted = [root for root in self.journal.trusted if root != self.root]
 
-    def write_files(self) -> None:
-        """Raises OSError."""
-        write_all({edit.path: edit.new for edit in self.edits})
+    def carry_out(self) -> OSError | None:
+        """Raises OSError if the files cannot be written. Returns one if the state cannot."""
+        before, failure = Journal.load(), None
+        try:
+            self._journal.save()
+        except OSError as error:
+            failure = error
+        try:
+            write_all({edit.path: edit.new for edit in self.edits})
+        except OSError:
+            with suppress(OSError):
+                before.save()
+                self._journal.remove_empty_folders()
+            raise
+        try:
+            self._write_state()
+        except OSError as error:
+            failure = error
+        return failure
 
-    def write_state(self) -> None:
-        """Raises OSError."""
-        if self.changes_trust:
-            (trust.grant if self.root in self.journal.trusted else trust.withdraw)(self.root)
-        self.journal.save()
+    def _write_state(self) -> None:
+        journal, roots = self._journal, self._roots_set_up()
+        for path in self._planned:
+            discard_unfinished(path)
+        if self.changes_trust and self.root in roots:
+            grant(self.root)
+        elif self.changes_trust:
+            withdraw(self.root)
+            journal.trusted.remove(self.root)
+        for path in self._undone:
+            journal.files.pop(path, None)
+        # load.sh names these files too.
+        folder = os.path.join(state_folder(), "shell")
+        copy = os.path.join(folder, f"functions{self.root.replace('/', '%')}")
+        if not roots:
+            shutil.rmtree(folder, ignore_errors=True)
+        elif self.root not in roots:
+            with suppress(OSError):
+                os.remove(copy)
+        elif self.has_functions and self.host.uses_loader:
+            write_all({os.path.join(folder, "load.sh"): LOADER.read_text()})
+            with suppress(OSError):  # the name may be too long, and then each command pays more
+                write_all({copy: functions_for(self.project)})
+        journal.remove_empty_folders()
+        journal.save()
+        journal.remove_empty_folders()  # those that held the journal
 
-    def has_hook(self) -> bool:
-        """In a clone of a project that was set up, it has, though the journal knows nothing."""
-        with suppress(*UNUSABLE):
-            if self.host and (text := read(os.path.join(self.root, self.host.hook_file))):
-                return bool(SettingsPart(self.host).hook_paths(text))
-        return False
+    def _ignore_in_git(self, parts: dict[Path, Part]) -> None:
+        """Runs that are kept in a sandbox; and a .gemini/.env of ours, which hides a teammate's."""
+        path, variables = Path(self.root, ".gitignore"), Path(self.root, ".gemini/.env")
+        is_ignored = re.search(r"(?m)^/?\.workbench/?\s*$", users_text(path))
+        is_ours = is_only_ours(variables) or (variables in parts and not variables.exists())
+        lines = [*[".workbench/"] * (not is_ignored), *[".gemini/.env"] * is_ours]
+        if lines and self.project.root:
+            self._add_to(str(path), Section(lines, "# {}"))
 
-    def _parts(self, with_hook: bool) -> dict[str, Part]:
-        instructions = self.host.instructions_file if self.host else "AGENTS.md"
-        section = InstructionsPart(section_lines(self.project))
-        parts: dict[str, Part] = {os.path.join(self.root, instructions): section}
-        if not (with_hook and (host := self.host)):
-            return parts
-        rulebook = host.rulebook(self.root, self.root)
-        wanted, self.obstacles = plan_twins(host, rulebook, self.root, self.project.routes)
-        self.left_alone |= rulebook.unreadable
-        hook_file = os.path.join(self.root, host.hook_file)
-        parts[hook_file] = SettingsPart(host, has_hook=True)
-        names = {os.path.realpath(hook_file): hook_file}  # a link must not make two files of one
-        for (path, keys), rules in wanted.items():
-            path = names.setdefault(os.path.realpath(path), path)
-            part = parts.setdefault(path, SettingsPart(host) if keys else TwinFilePart(host, rules))
-            if isinstance(part, SettingsPart):
-                part.rules.setdefault(keys, []).extend(rules)
-        return parts
+    def _take_out_the_rest(self) -> None:
+        recorded = [path for path, each in self._journal.files.items() if self._user in each.users]
+        for path in (*map(str, self.host.other_files()), *recorded):
+            self._take_from(path)
 
-    def _add_to(self, path: str, part: Part, was_set_up: bool) -> None:
-        old, real = read(path), os.path.realpath(path)
-        history = self.journal.files.get(real)
-        if history or not isinstance(part, SettingsPart) or (was_set_up and self._holds(path)):
+    def _add_to(self, path: str, part: Part) -> None:
+        self._planned.add(real := os.path.realpath(path))
+        history = self._journal.files.get(real)
+        if isinstance(part, Settings):
+            part = replace(self._settings(path, history), entries=part.entries)
+        try:
+            old = read(path)
             original = _without_our_part(part, old, history)
+            new = part.added_to(original if isinstance(part, Settings) and part.has_twins else old)
+            self._edit(path, part, old, new)
+        except UNUSABLE as error:
+            self.left_alone[path] = str(getattr(error, "strerror", error))
+            return
+        users = [*self._other_users(history), self._user]
+        if isinstance(part, Section):  # it needs no more, and the file may hold secrets
+            self._journal.files[real] = FileHistory(original and original[-1], "", users, False)
         else:
-            original = old  # any twin in it is the user's own
-        new = part.added_to(old, original)
-        self._edit(path, part, old, new)
-        if history or new != original:
-            others = self._other_users(history)
-            self.journal.files[real] = FileHistory(original, digest(new), [*others, self._user])
-            self.journal.note_folders_for(path)
+            self._journal.files[real] = FileHistory(original, _digest(new), users, False)
+        self._journal.note_folders_for(path)
 
-    def _take_from(self, path: str, part: Part) -> None:
-        real = os.path.realpath(path)
-        history = self.journal.files.get(real)
+    def _take_from(self, path: str) -> None:
+        if (real := os.path.realpath(path)) in self._planned:
+            return
+        self._planned.add(real)
+        history = self._journal.files.get(real)
         if history and (others := self._other_users(history)):
             self.shared += [path] * (others != history.users)
             history.users = others
-        elif history or self._holds(path):
+            return
+        old = None
+        try:
             old = read(path)
-            new = _without_our_part(part, old, history)
-            self._edit(path, part, old, new)
-            self.journal.files.pop(real, None)
-            if old is not None and new is None and not history:
-                parents = map(str, Path(path).parents)
-                self.journal.folders += filter(self._holds, parents)
+            if old and "workbench" in old:
+                part = self._part_in(path, history)
+                new = _without_our_part(part, old, history)
+                self._edit(path, part, old, new)
+                if new is None and not history:
+                    inside = (p for p in Path(path).parents if Path(self.root) in p.parents)
+                    self._journal.folders += map(str, inside)
+            self._undone.append(real)
+        except UNUSABLE as error:
+            if history or old:
+                self.left_alone[path] = str(getattr(error, "strerror", error))
 
-    def _edit(self, path: str, part: Part, old: str | None, new: str | None) -> None:
+    def _part_in(self, path: str, history: FileHistory | None) -> Removable:
+        name = os.path.basename(path)
+        if name.endswith(".json"):
+            return self._settings(path, history)
+        if name.startswith("workbench-twins."):
+            return TwinFile()
+        return CodexVariable() if name == "config.toml" else Section()
+
+    def _settings(self, path: str, history: FileHistory | None) -> Settings:
+        has_twins = history.has_twins if history else self._had_old_hook
+        routed = [words[0] for words in self.project.routes]
+        return Settings((), has_twins or self._calls_old_hook(path), routed)
+
+    def _calls_old_hook(self, path: str) -> bool:
+        with suppress(*UNUSABLE):
+            return f"workbench hook {self.agent}" in (read(os.path.join(self.root, path)) or "")
+        return False
+
+    def _edit(self, path: str, part: Removable, old: str | None, new: str | None) -> None:
         if new != old:
             if not can_write(path):
                 raise ValueError("it cannot be written")
             self.edits.append(FileEdit(path, part, old, new))
-
-    def _holds(self, path: str) -> bool:
-        return path.startswith(os.path.join(self.root, ""))
 
     @property
     def _user(self) -> list[str]:
@@ -148,8 +264,17 @@ class SetupPlan:
         users = history.users if history else []
         return [user for user in users if user != self._user and os.path.isdir(user[0])]
 
+    def _roots_set_up(self) -> set[str]:
+        """Once this plan is carried out."""
+        kept = (each for path, each in self._journal.files.items() if path not in self._undone)
+        return {root for each in kept for root, _ in each.users}
 
-def _without_our_part(part: Part, text: str | None, history: FileHistory | None) -> str | None:
-    if history and history.digest == digest(text):
+
+def _without_our_part(part: Removable, text: str | None, history: FileHistory | None) -> str | None:
+    if history and history.digest == _digest(text):
         return history.original
     return None if text is None else part.taken_from(text, history.original if history else None)
+
+
+def _digest(text: str | None) -> str:
+    return hashlib.sha256(ascii(text).encode()).hexdigest()

@@ -1,97 +1,64 @@
-"""Tries the installed hook as the agent will call it, and says what will and will not be routed."""
+"""Tries the functions in the user's shell, loaded as the agent will load them."""
 
-import json
-import shlex
+import os
+import shutil
 import subprocess
-from collections.abc import Iterator
-from contextlib import suppress
-from textwrap import fill
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from engine.project import Project
+from engine.result.codes import TEXT_PREFIX
 from engine.routing import route
-from engine.routing.table import BUILT_IN_ROUTES
-from workbench.agents.hook import OFF_VARIABLE, is_turned_off
-from workbench.agents.hosts.host import Host, read_text
-from workbench.agents.rewriting import rewritten
-from workbench.agents.rules import ALLOW, DENY, PREFIX, Rulebook, Spelling
-from workbench.agents.setup.parts import hook_command
-from workbench.wording import visible
+from workbench.agents.setup.hosts import BASH_ENV, CLAUDE_HOOK, Host, users_shell
 
-_SECONDS = 20
-_ALWAYS = "pipes, redirects, substitutions, background and watch runs, and all other commands"
+_SECONDS = 30
+_SAMPLES = ("make", "ninja", "pytest", "tox")
+_FAILING_BUILD = """\
+#!/bin/sh
+i=0; while [ $((i += 1)) -le 2000 ]; do echo "step $i"; done; exit 3
+"""
 
 
-def trial_lines(host: Host, project: Project, root: str) -> Iterator[str]:
-    rulebook = host.rulebook(root, root)
-    keys = dict.fromkeys([*project.routes, ("make",), *BUILT_IN_ROUTES])  # the first is the sample
-    routed = [shlex.join(key) for key in keys if route(key, project.routes).routed]
-    passed = [line for line in routed if rewritten(line, root, lambda: rulebook)]
-    if passed:
-        yield _tried(host, root, passed[0])
-        yield _listed("Routed", [*passed, "and known builds and installs, such as npm ci"])
-    if rulebook.unreadable or project.is_ignored:
-        yield "Nothing is routed until that file is mended: the hook does not guess."
+def trial_line(host: Host, project: Project, root: str) -> str:
+    """What came of it. The command is a stand-in, so nothing of the project's is built."""
+    name = users_shell() if users_shell() in host.shells else "bash"
+    shell = shutil.which(os.environ.get("SHELL", name) if name == users_shell() else name)
+    sample = min(_SAMPLES, key=lambda program: route([program], project.routes).is_own)
+    if shell and _arrives_short(host, shell, sample, root):
+        return (
+            f"Tried in {name}: a long `{sample}` that fails comes back short, with its exit code."
+        )
+    if not shell:
+        cause = f"{name} is not installed"
+    elif not shutil.which("workbench"):
+        cause = "workbench is not on PATH"
+    elif os.environ.get("WORKBENCH_OFF", "0") not in ("", "0"):
+        cause = "WORKBENCH_OFF is set"
     else:
-        yield from _held_back(rulebook, [line for line in routed if line not in passed])
-    if switched_off := [
-        " ".join(key) for key in keys if route(key, project.routes).routed is False
-    ]:
-        yield _listed("Not routed, as workbench.toml asks", switched_off)
-    yield _listed("Never routed", [_ALWAYS])
-    for path in dict.fromkeys(each.path for each in rulebook.lists if each.keys):
-        with suppress(OSError, ValueError):
-            if host.turns_hooks_off(host.settings(read_text(path) or "")):
-                yield f"Warning: {visible(path)} turns hooks off, so {host.title} will not call it."
-    if host.after_setup:
-        yield host.after_setup
+        cause = f"your shell may define `{sample}` itself, or find an older workbench"
+    return f"Warning: tried `{sample}` in {name}, and it was not caught: {cause}."
 
 
-def _held_back(rulebook: Rulebook, lines: list[str]) -> Iterator[str]:
-    by_cause: dict[tuple[str, str], list[str]] = {}
-    for line in lines:
-        by_cause.setdefault(_cause_and_cure(rulebook, line), []).append(line)
-    for (cause, cure), held in by_cause.items():
-        yield _listed(f"Not routed, because {cause}", held)
-        yield f"  To route one, {cure}, and run this again."
-
-
-def _cause_and_cure(rulebook: Rulebook, line: str) -> tuple[str, str]:
-    """Of the rules on the command, with the prefix or without, the one that ranks highest."""
-    spellings = [Spelling(text, tuple(shlex.split(text))) for text in (line, PREFIX + line)]
-    matching = [
-        (rule, each)
-        for each in rulebook.lists
-        for rule in each.rules
-        if any(map(rule.matches, spellings))
-    ]
-    if not matching:
-        return "the agent runs it with no rule", "give it an allow rule"
-    rule, held_in = max(matching, key=lambda pair: pair[0].rank)
-    place = " in ".join(filter(None, (".".join(held_in.keys), held_in.path)))
-    is_for_the_rest = rule.decision == DENY and rule.matches(Spelling.of(("",)))
-    if is_for_the_rest and any(each.decision == ALLOW for each in held_in.rules):
-        return f"{place} denies every command that it does not allow", "allow it there"
-    return f"of the rule {rule.written} in {held_in.path}", "change that rule"
-
-
-def _tried(host: Host, root: str, line: str) -> str:
-    call = {"cwd": root, "hook_event_name": host.event, "tool_name": host.tool, **host.own_fields}
-    reply = ""
-    with suppress(OSError, subprocess.TimeoutExpired):
-        reply = subprocess.run(
-            ["/bin/sh", "-c", hook_command(host)],
-            input=json.dumps({**call, "tool_input": {"command": line}}),
-            capture_output=True,
-            text=True,
-            cwd=root,
-            timeout=_SECONDS,
-        ).stdout
-    if json.dumps(PREFIX + line) in reply:
-        return visible(f"Tried the hook: `{line}` becomes `{PREFIX}{line}`.")
-    cause = f"{OFF_VARIABLE} is set" if is_turned_off() else "this workbench is not the one on PATH"
-    return visible(f"Warning: tried the hook on `{line}`, and it did nothing: {cause}.")
-
-
-def _listed(heading: str, commands: list[str]) -> str:
-    text = visible(f"{heading}: {', '.join(commands)}.")
-    return fill(text, 100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+def _arrives_short(host: Host, shell: str, sample: str, root: str) -> bool:
+    inherited = {
+        k: v for k, v in os.environ.items() if k not in ("WORKBENCH_SHELL", "WORKBENCH_INSIDE")
+    }
+    try:
+        with TemporaryDirectory() as folder:
+            Path(folder, sample).write_text(_FAILING_BUILD)
+            Path(folder, sample).chmod(0o700)
+            own = {"WORKBENCH_HOME": folder, "CLAUDE_ENV_FILE": os.path.join(folder, "functions")}
+            if host.uses_loader:
+                own["BASH_ENV"] = BASH_ENV
+            load = "" if host.uses_loader else f'{CLAUDE_HOOK}; . "$CLAUDE_ENV_FILE"'
+            finished = subprocess.run(
+                [shell, "-c", f"{load}\nPATH=$WORKBENCH_HOME:$PATH; $WORKBENCH_SAMPLE"],
+                cwd=root,
+                env=inherited | own | {"WORKBENCH_SAMPLE": sample},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS,
+            )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return finished.returncode == 3 and TEXT_PREFIX.encode() in finished.stdout

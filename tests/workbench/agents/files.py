@@ -1,30 +1,7 @@
-"""Calls the hook as each agent does, and writes rules as each agent's users do."""
+"""Writes files, and rules as each agent's users do."""
 
 import json
-import os
 from pathlib import Path
-
-from workbench.agents.hook import answer
-from workbench.agents.hosts import host_named
-
-FIELDS = {
-    "claude": {"hook_event_name": "PreToolUse", "tool_name": "Bash"},
-    "codex": {"hook_event_name": "PreToolUse", "tool_name": "Bash", "turn_id": "1"},
-    "gemini": {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command"},
-}
-
-
-def call_of(agent, line, **tool_input):
-    return {**FIELDS[agent], "cwd": os.getcwd(), "tool_input": {"command": line, **tool_input}}
-
-
-def hooked(agent, line):
-    """The line that would run, or "deny" or "ask"."""
-    reply = answer(host_named(agent), call_of(agent, line)) or {}
-    specific = reply.get("hookSpecificOutput", {})
-    if changed := specific.get("updatedInput") or specific.get("tool_input"):
-        return changed["command"]
-    return specific.get("permissionDecision") or reply.get("decision") or line
 
 
 def write(path, content):

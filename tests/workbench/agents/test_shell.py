@@ -1,0 +1,240 @@
+"""The functions of `workbench shell`, in real shells under `set -eu`."""
+
+import json
+import os
+import random
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from engine.project import load_project
+from engine.routing import route, table
+from tests.engine.routing import cases
+from tests.support import is_running, wait_for
+from tests.workbench.agents.files import write
+from workbench.agents.setup.hosts import BASH_ENV
+from workbench.agents.shell import LOADER, functions_for
+
+# For tests of what the shell decides: one that says how it was called, and runs nothing.
+SAYS_ITS_WORDS = 'echo "workbench $*" >> "$CALLS"'
+FAILING_BUILD = "seq 3000; echo 'a.c:3:1: error: no tok' >&2; seq 3000; exit 3"
+
+
+def program(path, code):
+    write(path, f"#!/bin/sh\n{code}\n").chmod(0o755)
+
+
+@pytest.fixture(autouse=True)
+def programs(scratch, monkeypatch):
+    monkeypatch.setenv("PATH", f"{scratch}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("CALLS", str(write(scratch / "calls", "")))
+    return scratch / "bin"
+
+
+@pytest.fixture(params=["bash", pytest.param("zsh", marks=pytest.mark.needs("zsh"))])
+def shell(request, scratch):
+    def run(line, before="", **options):
+        functions = write(scratch / "functions", functions_for(load_project()))
+        script = write(scratch / "script", f"set -eu\n{before}\n. {functions}\n{line}")
+        options = {"stderr": subprocess.STDOUT, "errors": "replace", **options}
+        return subprocess.run(
+            [request.param, script],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            timeout=30,
+            **options,
+        )
+
+    return run
+
+
+@pytest.fixture
+def calls(shell, programs, scratch):
+    """How a line calls workbench, where each of its programs is a stand-in."""
+    program(programs / "workbench", SAYS_ITS_WORDS)
+    for name in ("make", "npm", "python"):
+        program(programs / name, f'echo "ran {name} $*" >> "$CALLS"')
+
+    def of(line, before=""):
+        write(scratch / "calls", "")
+        finished = shell(line, before)
+        assert (finished.returncode, finished.stdout) == (0, "")
+        said = (scratch / "calls").read_text().replace("--note-to 96", "--note-to 9")
+        return said.splitlines()
+
+    return of
+
+
+def random_lines(count):
+    """Of the table's own words, so that many of them come close to a rule."""
+    pairs = (*table.COMMANDS, *table.LEFT_ALONE_WITH, *table.TAKE_A_VALUE)
+    known = sorted({word for pair in pairs for word in pair[1:]} | table.LAUNCHING_WORDS)
+    parts = sorted(table.TASK_PARTS | table.NO_BUILD_PARTS | table.ENDLESS_PARTS)
+    starters = sorted(table.RUNNERS | table.LAUNCHERS | table.TAKE_TARGETS)
+    chance = random.Random(1)
+    pick = chance.choice
+
+    def word():
+        name = pick(parts) + pick(["", "", pick(table.NAME_SEPARATORS) + pick(parts)])
+        script = pick(["", "./", "bin/", "/usr/bin/"]) + name + pick(["", ".sh", ".py"])
+        odd = pick(["--", "-q", "7", "A=b", "", "a b", "*", "+x"])
+        return pick([pick(known), pick(starters), pick(sorted(table.PROGRAMS)), name, script, odd])
+
+    return [[pick(starters), *(word() for _ in range(chance.randrange(4)))] for _ in range(count)]
+
+
+@pytest.mark.parametrize("routes", [{}, cases.ROUTES])
+def test_the_shell_decides_as_the_router_does(shell, routes):
+    entries = (f"{json.dumps(key)} = {json.dumps(to)}\n" for key, to in routes.items())
+    write("workbench.toml", "[routes]\n" + "".join(entries))
+    write("ci/publish.sh", "")
+    texts = [*cases.BUILDS, *cases.SHOWING, *cases.LEFT_ALONE, *(each[0] for each in cases.OWN)]
+    lines = [text.split() for text in (*texts, *(" ".join(each[:2]) for each in cases.ROUTED))]
+    lines += [*map(list, table.COMMANDS), *random_lines(600)]
+    asked = (f"_workbench_catches {shlex.join(words)} && echo 1 || echo 0\n" for words in lines)
+    answers = shell("".join(asked)).stdout.split()
+    own = load_project().routes
+    expected = [str(int(route(words, own).is_caught)) for words in lines]
+    assert [
+        words for words, *pair in zip(lines, answers, expected, strict=True) if len(set(pair)) > 1
+    ] == []
+
+
+def test_where_the_output_goes_chooses_how_exec_is_called(calls):
+    answers, passes = "workbench exec -- make", "workbench exec --pass-through --note-to 9 -- make"
+    expected = {
+        "make": answers,
+        "(cd . && make 2>&1)": answers,
+        "for i in 1; do A=b make; done": answers,
+        "make 2>/dev/null": "workbench exec --own-stderr -- make",
+        "make 2>&1 | cat": passes,
+        "make > log": passes,
+        ": $(make)": passes,
+        "timeout 60 make": "workbench exec -- timeout 60 make",
+        "npm run dev": "ran npm run dev",
+        "python app.py | cat": "ran python app.py",
+        "make & wait": "ran make ",
+        "(make; :) & wait": "ran make ",
+        "command make": "ran make ",
+        "bash -c 'make; :'": "ran make ",
+        "WORKBENCH_OFF=1 make": "ran make ",
+        "WORKBENCH_OFF=0 make": answers,
+        "WORKBENCH_INSIDE=1 make": "ran make ",
+    }
+    assert calls("\n".join(expected)) == list(expected.values())
+
+
+def test_without_workbench_commands_run_as_they_are(calls, programs):
+    (programs / "workbench").unlink()
+    assert calls(f"PATH={programs}; make") == ["ran make "]
+
+
+def test_a_projects_scripts_and_routes_get_functions(calls, programs):
+    write("workbench.toml", '[routes]\n"deep/er/gen.sh" = true\n"acme all" = true\nnpm = false')
+    for path in ("gradlew", "tests/runtests.py", "deep/er/gen.sh", programs / "acme"):
+        program(path, "")
+    lines = ["./gradlew test", "tests/runtests.py", "./deep/er/gen.sh", "acme all", "./runtests.py"]
+    typed = "\n".join([*lines[:-1], "acme other", "npm test", "cd tests", lines[-1]])
+    expected = [f"workbench exec -- {line}" for line in lines]
+    assert calls(typed) == [*expected[:-1], "ran npm test", expected[-1]]
+
+
+def test_a_program_is_caught_that_a_later_path_brings(calls):
+    program("env/phpunit", "")
+    assert calls("PATH=$PWD/env:$PATH; phpunit") == ["workbench exec -- phpunit"]
+
+
+def test_the_users_functions_and_aliases_stay(calls):
+    before = "make() { npm mine; }; shopt -s expand_aliases 2>&- || :; alias python='python -B'"
+    assert calls("make\npython a.py", before) == ["ran npm mine", "ran python -B a.py"]
+
+
+def test_looking_a_program_up_gives_what_it_would_without_us(shell, programs):
+    program(programs / "make", "")
+    asking = ("command -v", "type", "which", "hash")
+    line = "".join(f"{how} {name} 2>/dev/null || echo no\n" for how in asking for name in ("make", "sbt"))
+    with_us, without = shell(line), shell("", before=line)
+    assert with_us.stdout == without.stdout and f"{programs}/make\nno\n" in with_us.stdout
+    assert shell("sbt test").returncode == 127
+
+
+def test_a_route_is_text_and_takes_no_name_of_the_shells(calls):
+    names = ["$(touch x)", "a;touch x", "a' `touch x` '", "a b\"';touch x;'", "}", "@RUNNERS@"]
+    names += [
+        "local",
+        "return",
+        "builtin",
+        "echo",
+        "workbench",
+        "_workbench",
+        "[",
+        "-f",
+        "a=b",
+        "*",
+    ]
+    write("workbench.toml", "[routes]\n" + "".join(f"{json.dumps(n)} = true\n" for n in names))
+    expected = ["workbench exec -- make", "ran python a.py"]
+    assert calls("echo >/dev/null; make; python a.py") == expected
+    assert not Path("x").exists()
+
+
+@pytest.mark.parametrize(("name", "status"), [("TERM", 143), ("KILL", 137)])
+def test_killing_what_was_started_in_the_background_ends_it(shell, programs, name, status):
+    program(programs / "npm", "echo $$ > started; exec sleep 50")
+    os.mkfifo("started")
+    line = f"npm start & read pid < started; kill -{name} $!; wait $! || echo $? $pid > ended"
+    shell(line)
+    ended, pid = Path("ended").read_text().split()
+    assert int(ended) == status
+    wait_for(lambda: not is_running(pid))
+
+
+def test_what_follows_in_the_background_still_runs(shell, programs):
+    program(programs / "make", 'echo "$1"; exit "$1"')
+    assert shell("(make 0; make 4 || make 5) & wait $! || echo $?").stdout == "0\n4\n5\n5\n"
+
+
+@pytest.mark.parametrize("server", ["npm start", "(cd . && npm start)", "other"])
+def test_a_server_in_the_background_does_not_hold_the_output_open(shell, programs, server):
+    for name in ("npm", "other"):
+        program(programs / name, "echo $$ > started; exec sleep 100")
+    os.mkfifo("started")
+    pid = int(shell(f"{server} >/dev/null 2>&1 & cat started").stdout)
+    assert is_running(pid)
+    os.kill(pid, 9)
+
+
+def test_a_failing_build_comes_back_short(shell, programs):
+    program(programs / "make", FAILING_BUILD)
+    finished = shell("make")
+    assert finished.returncode == 3 and len(finished.stdout) <= 8192
+    assert "no tok" in finished.stdout and "[wb] More" in finished.stdout
+
+
+def test_only_the_agents_own_shell_loads_them_from_the_environment(programs, scratch):
+    """It reads a copy of them, which follows workbench.toml."""
+    real = shlex.join([sys.executable, "-Pm", "workbench"])
+    program(programs / "workbench", f'{SAYS_ITS_WORDS}; [ $1 = exec ] || exec {real} "$@"')
+    program(programs / "make", 'echo ran >> "$CALLS"')
+    write("script", "#!/bin/bash\nmake").chmod(0o755)
+    folder = scratch / "home/.local/state/workbench/shell"
+    folder.mkdir(parents=True)
+
+    def calls(line):
+        write(scratch / "calls", "")
+        variables = os.environ | {"BASH_ENV": BASH_ENV}
+        subprocess.run(["bash", "-euc", line], env=variables, stdin=subprocess.DEVNULL, check=True)
+        return (scratch / "calls").read_text().replace("workbench ", "").splitlines()
+
+    assert calls("make") == ["shell --loader", "shell", "exec -- make"]
+    shutil.copy(LOADER, folder)
+    assert calls("make; bash -c 'make; :'; ./script") == ["exec -- make", "ran", "ran"]
+    assert calls("exec bash -c make") == ["exec -- make"]
+    write("workbench.toml", "[routes]\nmake = false")
+    assert calls("make") == ["shell", "ran"]
+    os.remove("workbench.toml")
+    assert calls("make") == ["shell", "exec -- make"]

@@ -1,0 +1,277 @@
+# The functions that `workbench shell` prints, for bash 3.2 and zsh 5. shell.py fills in each
+# @NAME@ from the routing table and the project, and leaves out the comments.
+#
+# A function named for each program calls _workbench, which starts no process to decide. All of this
+# must hold under `set -eu`. Where the command is started, no variable has a name that it could use.
+
+function _workbench {
+  local _workbench_place=front
+  { _workbench_find_place; } 2>/dev/null
+  if [[ $_workbench_place == back ]]; then
+    _workbench_close_outputs
+    _workbench_in_background "$@"
+  elif { _workbench_is_on "$1" && _workbench_catches "$@"; } 2>/dev/null; then
+    if ! _workbench_is_the_agents 1; then
+      _workbench_pass_through "$@"
+    elif _workbench_is_the_agents 2; then
+      workbench exec -- "$@"
+    else
+      workbench exec --own-stderr -- "$@"
+    fi
+  elif [[ $_workbench_place == unknown && $- != *i* ]]; then
+    _workbench_in_background "$@"
+  else
+    builtin command "$@"
+  fi
+}
+
+# The three Python variables would stop or disturb the Python that runs workbench.
+function _workbench_is_on {
+  [[ ${WORKBENCH_OFF:-0} == 0 && -z ${WORKBENCH_INSIDE-} && -e /dev/fd/$_workbench_out ]] &&
+    [[ -z ${PYTHONHOME-}${PYTHONINSPECT-}${PYTHONVERBOSE-} ]] &&
+    _workbench_exists workbench && _workbench_exists "$1"
+}
+
+function _workbench_is_the_agents {
+  [[ /dev/fd/$1 -ef /dev/fd/$_workbench_out || /dev/fd/$1 -ef /dev/fd/$_workbench_err ]]
+}
+
+# The agent's stdout and stderr are kept open under other numbers, to compare with and for notes.
+# No program inherits them: a server in the background would keep the agent's call from ending.
+if [[ -n ${ZSH_VERSION-} ]]; then
+  function _workbench_exists { builtin whence -p -- "$1" >/dev/null; }
+  function _workbench_pass_through {
+    workbench exec --pass-through --note-to 9 -- "$@" 9>&$_workbench_out
+  }
+  function _workbench_close_outputs {
+    [[ ! -e /dev/fd/$_workbench_out ]] || exec {_workbench_out}>&- {_workbench_err}>&-
+    _workbench_out=-1
+  }
+  # Only a pipe can hold a call open, and only by opening it again can zsh keep it from programs.
+  function _workbench_keep {
+    if [[ -p /dev/fd/$1 ]] && zmodload -F zsh/system b:sysopen; then
+      sysopen -w -o cloexec -u $2 /dev/fd/$1 && return
+    fi
+    eval "exec {$2}>&$1"
+  }
+  [[ -z ${_workbench_out-} ]] || _workbench_close_outputs
+  _workbench_keep 1 _workbench_out
+  _workbench_keep 2 _workbench_err
+else
+  function _workbench_exists { builtin type -P -- "$1" >/dev/null; }
+  # A copy of a descriptor is inherited only if it has passed through stdout.
+  function _workbench_pass_through {
+    workbench exec --pass-through --note-to 96 -- "$@" 95>&1 >&97 96>&1 >&95 95>&-
+  }
+  function _workbench_close_outputs { exec 97>&- 98>&-; }
+  # While a stream is redirected, bash keeps it on the first free number from 10, closed to
+  # programs. A copy of that is closed to them too.
+  _workbench_out=97 _workbench_err=98 _workbench_free=10
+  _workbench_close_outputs
+  while [[ -e /dev/fd/$_workbench_free ]]; do _workbench_free=$((_workbench_free + 1)); done
+  if [[ -e /dev/fd/1 && -e /dev/fd/2 ]]; then
+    { exec 97>&$_workbench_free; } >/dev/null
+    { exec 98>&$_workbench_free; } 2>/dev/null
+  fi
+fi
+
+# Sets _workbench_ignored to the mask of the signals that this process ignores, or fails.
+function _workbench_read_ignored {
+  local line IFS=' '
+  if [[ -r /proc/self/stat ]] && read -r line </proc/self/stat; then
+    eval "set -- ${line##*) }"
+    _workbench_ignored=${31}
+  elif [[ -n ${ZSH_VERSION-} ]]; then  # which, unlike bash, lets a function's programs inherit it
+    _workbench_ignored=6
+    /bin/sh -c 'trap "exit 1" INT; kill -INT $$' || _workbench_ignored=0
+  else
+    return 1
+  fi
+}
+
+# After `&` a shell runs a function in a subshell that ignores SIGQUIT. That tells nothing where the
+# whole shell was itself started so, and then it ignores SIGINT too.
+function _workbench_find_place {
+  if ((${ZSH_SUBSHELL:-${BASH_SUBSHELL:-0}} > _workbench_level)); then
+    if ((_workbench_ignored_at_first & 2)) || ! _workbench_read_ignored; then
+      _workbench_place=unknown
+    elif ((_workbench_ignored & 4)); then
+      _workbench_place=back
+    fi
+  fi
+}
+_workbench_level=${ZSH_SUBSHELL:-${BASH_SUBSHELL:-0}} _workbench_ignored=0
+_workbench_read_ignored || :
+_workbench_ignored_at_first=$_workbench_ignored
+
+# `$!` names this subshell, so `kill $!` must reach the program. `exec` would do it, but would skip
+# the rest of `(make; make test) &`, which cannot be told from `make &`. Signals are passed on, and
+# a second process, which sees this one's end as the end of a pipe, passes on SIGKILL.
+function _workbench_in_background {
+  if ! _workbench_exists "$1"; then
+    builtin command "$@"
+    return
+  fi
+  [[ -z ${ZSH_VERSION-} ]] || setopt local_options no_bg_nice
+  local _workbench_child _workbench_signal _workbench_ended= _workbench_status
+  (unset -f -- "$1"; exec "$@") <&0 &  # zsh's `exec` would call the function again
+  _workbench_child=$!
+  for _workbench_signal in HUP INT TERM USR1 USR2; do
+    trap "_workbench_ended=1; kill -$_workbench_signal $! 2>/dev/null || :" $_workbench_signal
+  done
+  {
+    while
+      wait $_workbench_child && _workbench_status=0 || _workbench_status=$?
+      kill -0 $_workbench_child
+    do :; done
+    echo >&9
+  } 2>/dev/null 9> >(
+    trap '' HUP INT TERM
+    exec >/dev/null 2>&1
+    _workbench_close_outputs
+    read -r _ || kill -KILL $_workbench_child
+  )
+  trap - HUP INT TERM USR1 USR2
+  [[ -z $_workbench_ended ]] || exit $_workbench_status
+  return $_workbench_status
+}
+
+# The steps of engine/routing/router.py, for each program in a chain such as `uv run pytest`.
+function _workbench_catches {
+  local IFS=' ' word name each kind skip place next first second is_task= known= own= spelled=
+  local args late takes_targets
+  while (($#)); do
+    word=$1
+    shift
+    name=${word##*/}
+    name=${name%%@*}
+    case $name in
+      @SPELLINGS@
+    esac
+    args="$* " late="$* "
+    while [[ $name == cargo ]]; do
+      case $late in @BEFORE_SUBCOMMAND@) late=${late#* } ;; *) break ;; esac
+    done
+    @OWN_ROUTES@ :
+
+    takes_targets= skip= first= second= place=0 next=0
+    case $name in @RUNNERS@) takes_targets=tasks ;; @TAKE_TARGETS@) takes_targets=all ;; esac
+    for each in "$@"; do
+      place=$((place + 1))
+      case "$name $each" in
+        @LEFT_ALONE_WITH@) [[ " $spelled " == *" $each "* ]] || return 1 ;;
+        @CAUGHT_WITH@) known=1 ;;
+      esac
+      [[ $each != -- ]] || takes_targets=
+      if [[ -n $skip ]]; then skip=; continue; fi
+      case "$name $each" in @TAKE_A_VALUE@) skip=1; continue ;; esac
+      case $each in '' | [-+0-9]* | *=*) continue ;; esac
+      if [[ -z $first ]]; then first=$each; else second=${second:-$each}; fi
+      case $each in
+        @LAUNCHING_WORDS@) [[ $takes_targets == all ]] || continue ;;
+        *) ((next)) || next=$place ;;
+      esac
+      if [[ -n $takes_targets && " $spelled " != *" $each "* ]]; then
+        _workbench_judge_task "$each"
+        case $kind/$takes_targets in endless/* | 'no build/all') return 1 ;; esac
+      fi
+    done
+
+    case "$name $first $second " in @COMMANDS@) known=1 ;; esac
+    _workbench_judge_task "$word"
+    if [[ -n $is_task && $kind != file ]]; then
+      [[ $kind != work ]] || known=1
+    elif _workbench_is_script "$word"; then
+      known=1
+    fi
+    case $name in @RUNNERS@) is_task=1 ;; @LAUNCHERS@) is_task= ;; *) break ;; esac
+    ((next)) || break
+    shift $((next - 1))
+  done
+  [[ $own == true || (-z $own && -n $known) ]]
+}
+
+# Takes true or false, and a route's first word and its others. Succeeds if the program matches.
+function _workbench_try_route {
+  if [[ $2 == */* ]]; then
+    [[ $word == */"${2##*/}" && ${word%/*}/ -ef ${2%/*}/ ]] || return 1
+  else
+    [[ $2 == "$name" || $2 == "${word##*/}" ]] || return 1
+  fi
+  [[ $args == "$3"* || $late == "$3"* ]] && own=$1 spelled=$3
+}
+
+function _workbench_judge_task {
+  case $1 in */* | @SCRIPT_ENDINGS@) kind=file; return ;; esac
+  case " ${1//[@NAME_SEPARATORS@]/ } " in
+    @ENDLESS@) kind=endless ;;
+    @TASK_PARTS@) kind=work ;;
+    @NO_BUILD_PARTS@) kind='no build' ;;
+    *) kind= ;;
+  esac
+}
+
+function _workbench_is_script {
+  local file=${1##*/}
+  local parts=" ${file//[@NAME_SEPARATORS@]/ } "
+  case $1 in @SYSTEM_FOLDERS@) return 1 ;; esac
+  case $parts in @ENDLESS@) return 1 ;; esac
+  case $file in
+    @SCRIPT_NAMES@) return 0 ;;
+    *.sh) case $parts in @SCRIPT_PARTS@) return 0 ;; esac ;;
+    *) case /${1%"$file"} in @SCRIPT_FOLDERS@)
+      case ${file%%.*} in @SCRIPT_STEMS@) return 0 ;; esac ;;
+    esac ;;
+  esac
+  return 1
+}
+
+# A function stands also for a program that is not on PATH yet, since `source .venv/bin/activate`
+# may put it there. So `command -v`, `type` and `which` must answer as if we had defined none.
+function _workbench_look_up {
+  local _workbench_name
+  for _workbench_name in "${@:2}"; do
+    if [[ $_workbench_name != [-+]* ]] && typeset -f -- "$_workbench_name" >/dev/null 2>&1; then
+      (
+        for _workbench_name in "${@:2}"; do
+          case $(typeset -f -- "$_workbench_name" 2>/dev/null) in
+            *_workbench*) unset -f -- "$_workbench_name" ;;
+          esac
+        done
+        builtin "$@"
+      )
+      return
+    fi
+  done
+  builtin "$@"
+}
+
+# A function that the user has defined stays. An alias is expanded first, so it stays too.
+function _workbench_define {
+  if [[ -n ${ZSH_VERSION-} ]]; then  # which is slow to define them one by one
+    emulate -L zsh
+    eval 'local -a taken; taken=(${(k)functions}); set -- ${argv:|taken}
+      ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
+  else
+    local name
+    for name in "$@"; do
+      typeset -F "$name" || eval "function $name { _workbench $name \"\$@\"; }"
+    done
+  fi
+}
+{
+  typeset -f command || function command {
+    case ${1-} in -[vV] | -p[vV] | -[vV]p) _workbench_look_up command "$@" ;; *) builtin command "$@" ;; esac
+  }
+  typeset -f type || function type { _workbench_look_up type "$@"; }
+  typeset -f hash || function hash { _workbench_look_up hash "$@"; }
+  if [[ -n ${ZSH_VERSION-} ]]; then
+    typeset -f which || function which { _workbench_look_up which "$@"; }
+    typeset -f where || function where { _workbench_look_up where "$@"; }
+    typeset -f whence || function whence { _workbench_look_up whence "$@"; }
+  fi
+  @FUNCTIONS@
+} >/dev/null 2>&1
+
+# What these functions were made from, for load.sh.
+_workbench_table=@TABLE_FILE@ _workbench_settings=@SETTINGS_FILE@

@@ -1,0 +1,147 @@
+"""Writes the shell functions of `workbench shell`: functions.sh, with the routing table filled in.
+
+A repository may be anyone's, and this text is given to `eval`. So each word that comes from a
+project is quoted, and a function is named only with characters that mean nothing to a shell.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from shlex import quote
+
+from engine.project import SETTINGS_FILE, Project
+from engine.routing import is_script, table, tool_name
+
+LOADER = Path(__file__).with_name("load.sh")
+
+_TEMPLATE = Path(__file__).with_name("functions.sh")
+# Names that a shell calls by itself are left out. Its built-ins are, when the functions load.
+_FUNCTION_NAME = re.compile(
+    r"(?!TRAP|zsh|command_not_found|(?:workbench|chpwd|precmd|preexec|periodic)$)"
+    r"[A-Za-z0-9./][\w./+@-]{0,200}",
+    re.ASCII,
+)
+_MOST_FOUND = 200  # functions for the project's files, so that loading stays quick
+_ENVIRONMENTS = (".venv/bin", "venv/bin", "node_modules/.bin", "vendor/bin")
+_SEARCHED = ("", *table.SCRIPT_FOLDERS, "test", "tests", *_ENVIRONMENTS)
+# These get a function even if they are not there yet, or are in a folder further down.
+_USUAL_PATHS = (
+    *("./gradlew", "./mvnw", "./configure", "./build.sh", "./test.sh", "./manage.py"),
+    *("./runtests.py", "./run_tests.sh", "/usr/bin/python3", "/usr/bin/make", "/usr/bin/env"),
+    *(f".venv/bin/{name}" for name in ("python", "pip", "pytest", "ruff", "mypy")),
+    *(f"./node_modules/.bin/{name}" for name in ("tsc", "eslint", "jest", "vitest")),
+)
+
+
+def functions_for(project: Project) -> str:
+    """The text for bash or zsh to evaluate. It names paths of this machine."""
+    root = project.root or os.curdir
+    settings = os.path.join(root, SETTINGS_FILE)
+    values = _rules() | {
+        "OWN_ROUTES": "".join(f"{line} ||\n" for line in _own_routes(project)),
+        "FUNCTIONS": "\n".join(_definitions(project)),
+        "TABLE_FILE": quote(str(table.__file__)),
+        "SETTINGS_FILE": quote(settings if os.path.exists(settings) else ""),
+    }
+    code = re.sub(r"(?m)^ *(?:#.*\n|\n)*+ *|  # .*", "", _TEMPLATE.read_text())
+    return re.sub(r"@([A-Z_]+)@", lambda found: values[found[1]], code)
+
+
+def _rules() -> dict[str, str]:
+    """The table, as patterns for `case`."""
+    with_option = [words for words in table.COMMANDS if words[-1][0] == "-"]
+    return {
+        "SPELLINGS": "\n".join(
+            f"{'|'.join(patterns)}) name={name} ;;" for name, patterns in table.SPELLINGS.items()
+        ),
+        "COMMANDS": _any("{}*", (f"{' '.join(words)} " for words in table.COMMANDS)),
+        "CAUGHT_WITH": _pairs(with_option),
+        "LEFT_ALONE_WITH": _pairs(table.LEFT_ALONE_WITH),
+        "TAKE_A_VALUE": _pairs(table.TAKE_A_VALUE),
+        "RUNNERS": _any("{}", table.RUNNERS),
+        "LAUNCHERS": _any("{}", table.LAUNCHERS),
+        "LAUNCHING_WORDS": _any("{}", table.LAUNCHING_WORDS),
+        "TAKE_TARGETS": _any("{}", table.TAKE_TARGETS),
+        "BEFORE_SUBCOMMAND": _any("{}*", table.BEFORE_SUBCOMMAND),
+        "NAME_SEPARATORS": table.NAME_SEPARATORS,
+        "ENDLESS": _any("{}*", (f" {' '.join(start)} " for start in table.ENDLESS_STARTS))
+        + f"|{_with_part(table.ENDLESS_PARTS)}",
+        "TASK_PARTS": _with_part(table.TASK_PARTS),
+        "NO_BUILD_PARTS": _with_part(table.NO_BUILD_PARTS),
+        "SCRIPT_PARTS": _with_part(table.SCRIPT_PARTS),
+        "SCRIPT_STEMS": _any("{}", table.SCRIPT_PARTS),
+        "SCRIPT_NAMES": "|".join(table.SCRIPT_NAMES),
+        "SCRIPT_ENDINGS": _any("*{}", table.SCRIPT_ENDINGS),
+        "SCRIPT_FOLDERS": _any("*/{}/", table.SCRIPT_FOLDERS),
+        "SYSTEM_FOLDERS": _any("{}*", table.SYSTEM_FOLDERS),
+    }
+
+
+def _any(pattern: str, texts: Iterable[str]) -> str:
+    return "|".join(pattern.format(quote(text)) for text in sorted(texts))
+
+
+def _with_part(parts: Iterable[str]) -> str:
+    return _any("*{}*", (f" {part} " for part in parts))
+
+
+def _pairs(pairs: Iterable[tuple[str, ...]]) -> str:
+    return "|".join(
+        f"*{quote(f' {word}')}" if name == "*" else quote(f"{name} {word}")
+        for name, word in sorted(pairs)
+    )
+
+
+def _own_routes(project: Project) -> Iterator[str]:
+    """The longest comes first, since the first that matches decides."""
+    for first, *rest in sorted(project.routes, key=lambda key: (len(key), len(key[0])))[::-1]:
+        is_caught = project.routes[first, *rest] is not False
+        program = os.path.abspath(os.path.join(str(project.root), first)) if "/" in first else first
+        others = "".join(f"{word} " for word in rest)
+        yield f"_workbench_try_route {str(is_caught).lower()} {quote(program)} {quote(others)}"
+
+
+def _definitions(project: Project) -> Iterator[str]:
+    own = {words[0] for words, companion in project.routes.items() if companion is not False}
+    known = {*table.PROGRAMS, "python3", "pip3", *_USUAL_PATHS, *_spelled_otherwise_on_path()}
+    paths = [*(os.path.normpath(name) for name in own if "/" in name), *_found_in(project, own)]
+    typed = {each for path in paths[:_MOST_FOUND] for each in _ways_to_type(path, project)}
+    yield " ".join(["_workbench_define", *filter(_FUNCTION_NAME.fullmatch, sorted(known | typed))])
+    for name in filter(_FUNCTION_NAME.fullmatch, sorted(own - known - typed)):
+        yield f"builtin enable {name} || _workbench_define {name}"
+
+
+def _spelled_otherwise_on_path() -> Iterator[str]:
+    """As python3.12 and arm-none-eabi-gcc are."""
+    for folder in dict.fromkeys(map(os.path.realpath, os.get_exec_path())):
+        for name in _listing(folder):
+            if name[-1:].isdigit() or name.endswith(("cc", "++", "clang")):
+                yield from [name] * (tool_name(name) in table.SPELLINGS)
+
+
+def _found_in(project: Project, own: set[str]) -> Iterator[str]:
+    """The project's scripts and installed tools, by their paths from its root."""
+    for folder in _SEARCHED:
+        for name in _listing(os.path.join(project.root or os.curdir, folder)):
+            path = os.path.join(folder, name)
+            if name in own or tool_name(name) in table.PROGRAMS or is_script(path):
+                file = os.path.join(project.root or os.curdir, path)
+                yield from [path] * (os.path.isfile(file) and os.access(file, os.X_OK))
+
+
+def _ways_to_type(path: str, project: Project) -> list[str]:
+    """From the root, from a folder in it, from the file's own folder, and from anywhere."""
+    if os.path.isabs(path):
+        return [path]
+    ways = [f"./{path}", f"../{path}", os.path.abspath(os.path.join(project.root or "", path))]
+    if "/" in path:
+        ways += [path] if path.startswith(_ENVIRONMENTS) else [path, f"./{os.path.basename(path)}"]
+    return ways
+
+
+def _listing(folder: str) -> list[str]:
+    with suppress(OSError, ValueError):
+        return sorted(os.listdir(folder))
+    return []
