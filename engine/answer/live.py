@@ -40,8 +40,7 @@ from engine.result.clipping import clip, escape_undecodable
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.limits import MAX_ITEMS, SMALLEST_BUDGET
 from engine.result.result import Result
-from engine.routing import FALLBACK, Route
-from engine.routing.launchers import tool_name
+from engine.routing import FALLBACK, Route, tool_name
 
 if TYPE_CHECKING:
     from engine.answer.parts import Plan

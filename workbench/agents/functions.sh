@@ -113,23 +113,33 @@ function _workbench_in_background {
     return
   fi
   [[ -z ${ZSH_VERSION-} ]] || setopt local_options no_bg_nice
-  local _workbench_child _workbench_signal _workbench_ended= _workbench_status
-  (unset -f -- "$1"; exec "$@") <&0 &  # zsh's `exec` would call the function again
-  _workbench_child=$!
-  for _workbench_signal in HUP INT TERM USR1 USR2; do
-    trap "_workbench_ended=1; kill -$_workbench_signal $! 2>/dev/null || :" $_workbench_signal
-  done
+  local _workbench_child= _workbench_signal _workbench_ended= _workbench_status
+  local _workbench_pass_on='kill -$_workbench_ended $_workbench_child 2>/dev/null || :'
   {
+    for _workbench_signal in HUP INT TERM USR1 USR2; do
+      trap "_workbench_ended=$_workbench_signal; $_workbench_pass_on" $_workbench_signal
+    done
+    (
+      /bin/sh -c 'echo $PPID' >&9
+      for _workbench_free in 63 62 61 60; do  # where bash keeps the pipe too
+        [[ ! /dev/fd/$_workbench_free -ef /dev/fd/9 ]] || eval "exec $_workbench_free>&-"
+      done
+      unset -f -- "$1"  # zsh's `exec` would call the function again
+      exec "$@" 9>&-
+    ) <&0 &
+    _workbench_child=$!
+    [[ -z $_workbench_ended ]] || eval "$_workbench_pass_on"
     while
       wait $_workbench_child && _workbench_status=0 || _workbench_status=$?
       kill -0 $_workbench_child
-    do :; done
+    do :; done 2>/dev/null
     echo >&9
-  } 2>/dev/null 9> >(
+  } 9> >(
     trap '' HUP INT TERM
     exec >/dev/null 2>&1
     _workbench_close_outputs
-    read -r _ || kill -KILL $_workbench_child
+    read -r _workbench_child
+    [[ -z $_workbench_child ]] || read -r _workbench_status || kill -KILL $_workbench_child
   )
   trap - HUP INT TERM USR1 USR2
   [[ -z $_workbench_ended ]] || exit $_workbench_status

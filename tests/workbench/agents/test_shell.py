@@ -156,7 +156,9 @@ def test_the_users_functions_and_aliases_stay(calls):
 def test_looking_a_program_up_gives_what_it_would_without_us(shell, programs):
     program(programs / "make", "")
     asking = ("command -v", "type", "which", "hash")
-    line = "".join(f"{how} {name} 2>/dev/null || echo no\n" for how in asking for name in ("make", "sbt"))
+    line = "".join(
+        f"{how} {name} 2>/dev/null || echo no\n" for how in asking for name in ("make", "sbt")
+    )
     with_us, without = shell(line), shell("", before=line)
     assert with_us.stdout == without.stdout and f"{programs}/make\nno\n" in with_us.stdout
     assert shell("sbt test").returncode == 127
@@ -213,6 +215,29 @@ def test_a_failing_build_comes_back_short(shell, programs):
     finished = shell("make")
     assert finished.returncode == 3 and len(finished.stdout) <= 8192
     assert "no tok" in finished.stdout and "[wb] More" in finished.stdout
+
+
+def test_a_pipe_gets_the_commands_bytes_and_the_agent_a_note(shell, programs):
+    program(programs / "make", f"printf '\\377\\0\\033[1m'; {FAILING_BUILD}")
+    line = "make > log 2>&1 || echo $? > status\nmake 2>&1 | tail -2"
+    lines = shell(line).stdout.splitlines()
+    direct = subprocess.run("make", stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+    assert (Path("log").read_bytes(), Path("status").read_text()) == (direct, "3\n")
+    notes = "\n".join(lines[:-2])
+    assert lines[-2:] == ["2999", "3000"] and len(notes.encode()) <= 2 * 600
+    assert [notes.count(part) for part in ("exit 3", "no tok", "[wb] More")] == [2, 2, 2]
+
+
+def test_a_success_and_a_reader_that_has_enough_get_no_note(shell, programs):
+    program(programs / "make", 'exec seq "$1"')
+    assert shell("echo $(make 2); make 9000000 | head -1").stdout == "1 2\n1\n"
+
+
+def test_stderr_goes_where_it_was_sent(shell, programs):
+    program(programs / "make", FAILING_BUILD)
+    finished = shell("make 2> errors")
+    assert Path("errors").read_text() == "a.c:3:1: error: no tok\n"
+    assert finished.returncode == 3 and "no tok" not in finished.stdout
 
 
 def test_only_the_agents_own_shell_loads_them_from_the_environment(programs, scratch):
