@@ -9,6 +9,8 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+from tests.workbench.agents.calls import call_of, write, write_rules
+
 from tests.benchmarks.measuring import (
     ENVIRONMENT,
     WORKBENCH,
@@ -17,7 +19,6 @@ from tests.benchmarks.measuring import (
     describe_install,
     report,
 )
-from tests.workbench.agents.calls import call_of, write, write_rules
 
 PAIRS = 31
 RULES = 200

@@ -37,13 +37,15 @@ class Claude:
 
 
 class Codex:
+    login = False
+
     def results(self, request):
         items = request.get("input", [])
         return [item["output"] for item in items if item.get("type") == "function_call_output"]
 
     def events(self, turn, line):
         if line:
-            arguments = json.dumps({"cmd": line, "login": False, "yield_time_ms": 30_000})
+            arguments = json.dumps({"cmd": line, "login": self.login, "yield_time_ms": 30_000})
             item = {"type": "function_call", "name": "exec_command", "arguments": arguments}
             item["call_id"] = f"call{turn}"
         else:
@@ -65,12 +67,14 @@ class Gemini:
         yield {"candidates": [{"content": content, "finishReason": "STOP"}]}
 
 
-def main(agent, port, lines, client):
+def main(agent, port, lines, client, login=False, hears=False):
     protocol, heard = {"claude": Claude, "codex": Codex, "gemini": Gemini}[agent](), []
+    protocol.login, requests = login, []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            requests.append(request)
             results = protocol.results(request)
             heard.extend(results[len(heard) :])
             turn = len(results)
@@ -89,6 +93,7 @@ def main(agent, port, lines, client):
         subprocess.run(client, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     if len(heard) != len(lines):
         sys.exit(f"The model was told of {len(heard)} of {len(lines)} lines: {heard}")
+    heard += [requests] * hears
     print(json.dumps([each if isinstance(each, str) else json.dumps(each) for each in heard]))
 
 

@@ -39,15 +39,18 @@ def visit(agent, project, home):
     (home / name).write_text(content if isinstance(content, str) else json.dumps(content))
 
 
-def told(agent, project, home, lines, unattended=False, with_workbench=True):
+def told(agent, shell, project, home, lines, unattended=False, with_workbench=True, **job):
     """What the model is told of each shell line. Nobody is there to approve one.
 
-    Unattended, the agent runs whatever its rules do not forbid.
+    Unattended, the agent runs whatever its rules do not forbid. Of `job`, `flags` are for the
+    client, `login` has Codex start a login shell, and `hears` asks for its instructions too.
     """
-    command, variables = _client(agent, unattended)
+    command, variables = _client(agent, unattended, job.pop("flags", ()))
     node = Path(shutil.which("node")).resolve().parent
     path = [*[f"{sys.prefix}/bin"] * with_workbench, str(node), "/usr/bin"]
-    variables |= {"HOME": HOME, "PATH": ":".join(path), "SHELL": "/bin/bash", "LANG": "C.UTF-8"}
+    variables |= {"HOME": HOME, "PATH": ":".join(path), "SHELL": shell, "LANG": "C.UTF-8"}
+    accounts = home.with_name("passwd")  # Codex takes the shell from here
+    accounts.write_text(f"user:x:1000:1000::{HOME}:{shell}\n")
 
     seal = ["bwrap", "--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000"]
     seal += ["--tmpfs", "/tmp", "--proc", "/proc", "--dev", "/dev", "--clearenv"]
@@ -56,9 +59,10 @@ def told(agent, project, home, lines, unattended=False, with_workbench=True):
     for place in ("/usr", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix, node, CLIENTS):
         seal += ["--ro-bind-try", place, place]
     seal += ["--ro-bind", MODEL, MODEL, "--bind", home, HOME, "--bind", project, project]
+    seal += ["--ro-bind", accounts, "/etc/passwd"]
     finished = subprocess.run(
         [*seal, "--chdir", project, sys.executable, "-I", MODEL],
-        input=json.dumps({"agent": agent, "port": PORT, "lines": lines, "client": command}),
+        input=json.dumps({"agent": agent, "port": PORT, "lines": lines, "client": command, **job}),
         capture_output=True,
         text=True,
         timeout=300,
@@ -67,22 +71,20 @@ def told(agent, project, home, lines, unattended=False, with_workbench=True):
     return json.loads(finished.stdout)
 
 
-def _client(agent, unattended):
+def _client(agent, unattended, flags):
     if agent == "claude":
         program = next(CLIENTS.glob("@anthropic-ai/claude-code-linux-*/claude"))
         mode = "bypassPermissions" if unattended else "default"
         variables = {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "made-up"}
         variables["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-        return [str(program), "--permission-mode", mode, "-p", "begin"], variables
+        return [str(program), *flags, "--permission-mode", mode, "-p", "begin"], variables
     if agent == "codex":
         program = next(CLIENTS.glob("@openai/codex-linux-*/vendor/*/bin/codex"))
         settings = {"name": "script", "base_url": f"{URL}/v1", "wire_api": "responses"}
         command = [str(program), "exec", "--model", "script", "-c", "model_provider=script"]
         for key, value in settings.items():
             command += ["-c", f'model_providers.script.{key}="{value}"']
-        # The flag stands in for a user who has trusted the hook under /hooks.
-        command += ["--dangerously-bypass-hook-trust", "--sandbox", "workspace-write"]
-        return [*command, "begin"], {}
+        return [*command, "--sandbox", "workspace-write", "begin"], {}
     mode = "yolo" if unattended else "default"
     command = [str(CLIENTS / ".bin/gemini"), "--model", "gemini-2.5-flash", "--approval-mode", mode]
     return [*command, "-p", "begin"], {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "made-up"}

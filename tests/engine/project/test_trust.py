@@ -100,15 +100,17 @@ def test_a_route_to_nothing_is_named_with_its_line(project):
 
 def test_who_gets_a_name_that_several_have(project, tmp_path, monkeypatch):
     monkeypatch.setenv("WORKBENCH_TRUST", "1")
-    for name in ("lines", "log", "theirs"):
+    for name in ("lines", "theirs"):
         write_companion(project / f"companions/{name}.py", ACME)
     site = tmp_path / "site"
     write_companion(site / "older_plugin.py", "class Older(Companion): pass")
     (site / "older-1.dist-info").mkdir()
     (site / "older-1.dist-info/METADATA").write_text("Name: older\nVersion: 1\n")
     (site / "older-1.dist-info/entry_points.txt").write_text(
-        "[workbench.companions]\nlines = older_plugin\nlog = older_plugin\ntheirs = older_plugin\n"
+        "[workbench.companions]\nlines = older_plugin\ntheirs = older_plugin\n"
     )
     monkeypatch.syspath_prepend(site)
     assert load("lines").cls.__module__ == "engine.companions.lines"
-    assert load("log").cls is load("theirs").cls is sys.modules["older_plugin"].Older
+    assert load("theirs").cls is sys.modules["older_plugin"].Older
+    routed = load_project()._replace(routes={("make",): "lines"})
+    assert route_in(routed, ["make"])[0].companion == str(project / "companions/lines.py")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from workbench.agents.setup.files import UNUSABLE, read
 from workbench.agents.setup.json_edits import list_at, settings_in, value_at
-from workbench.agents.setup.parts import CodexVariable, Part, Section, Settings
+from workbench.agents.setup.parts import CodexVariable, FilePart, MarkedLines, Settings
 
 CLAUDE_HOOK = (
     '[ -z "$CLAUDE_ENV_FILE" ] || workbench shell 2>/dev/null >> "$CLAUDE_ENV_FILE" || true'
@@ -48,7 +48,7 @@ class Host:
             return ["This project's instructions are in CLAUDE.md. Read that file first.", ""]
         return []
 
-    def loading_parts(self) -> dict[Path, Part]:
+    def loading_parts(self) -> dict[Path, FilePart]:
         """What has its shell load the functions. Raises NoWay."""
         return {}
 
@@ -77,7 +77,7 @@ class ClaudeCode(Host):
     def pointer(self) -> list[str]:
         return [] if (self.root / "AGENTS.md").exists() else ["@AGENTS.md", ""]
 
-    def loading_parts(self) -> dict[Path, Part]:
+    def loading_parts(self) -> dict[Path, FilePart]:
         hook = {"hooks": [{"type": "command", "command": CLAUDE_HOOK}]}
         entries = [
             (("hooks", "SessionStart"), hook),
@@ -114,14 +114,14 @@ class Codex(Host):
         found = self._first_in_use("AGENTS.override.md", "AGENTS.md", *plain)
         return found or super().instructions_file()
 
-    def loading_parts(self) -> dict[Path, Part]:
+    def loading_parts(self) -> dict[Path, FilePart]:
         keys = ("shell_environment_policy", "set", "BASH_ENV")
         _refuse_to_hide(os.environ.get("BASH_ENV"), *(value_at(c, keys) for c in self._configs()))
-        parts: dict[Path, Part] = {self.root / ".codex/config.toml": CodexVariable(BASH_ENV)}
+        parts: dict[Path, FilePart] = {self.root / ".codex/config.toml": CodexVariable(BASH_ENV)}
         if users_shell() == "zsh":
             # ZDOTDIR would have to be a literal path, and would hide the user's own files.
             line = f'[[ ${{BASH_ENV-}} != *workbench* || ! -f {_LOADER} ]] || . "{_LOADER}"'
-            parts[_folder("ZDOTDIR", "") / ".zshenv"] = Section([line], "# {}")
+            parts[_folder("ZDOTDIR", "") / ".zshenv"] = MarkedLines([line], "# {}")
         return parts
 
     def other_files(self) -> Iterator[Path]:
@@ -159,7 +159,7 @@ class GeminiCli(Host):
     def pointer(self) -> list[str]:
         return []
 
-    def loading_parts(self) -> dict[Path, Part]:
+    def loading_parts(self) -> dict[Path, FilePart]:
         own, path = self.root / ".gemini/.env", self._variables_file()
         if path and path.parent.name != ".gemini":
             raise NoWay(
@@ -175,9 +175,9 @@ class GeminiCli(Host):
         elif path != own:
             lines.append("WORKBENCH_SHELL_ONLY_IF_SET_UP=1")
         rule = 'toolName = "run_shell_command"', 'commandPrefix = "workbench show"'
-        policy = Section(["[[rule]]", *rule, 'decision = "allow"', "priority = 0"], "# {}")
+        policy = MarkedLines(["[[rule]]", *rule, 'decision = "allow"', "priority = 0"], "# {}")
         return {
-            path or own: Section(lines, "# {}"),
+            path or own: MarkedLines(lines, "# {}"),
             self._home() / "policies/workbench.toml": policy,
         }
 
@@ -215,7 +215,7 @@ def users_shell() -> str:
 def users_text(path: Path) -> str:
     """What a file holds besides our section. One that cannot be read is taken to hold something."""
     try:
-        return (Section().taken_from(read(str(path)) or "", None) or "").strip()
+        return (MarkedLines().taken_from(read(str(path)) or "", None) or "").strip()
     except UNUSABLE:
         return "?"
 

@@ -31,13 +31,13 @@ class Removable(Protocol):
         """Our part of this text, as lines for the user."""
 
 
-class Part(Removable, Protocol):
+class FilePart(Removable, Protocol):
     def added_to(self, text: str | None) -> str:
         """With our part as it should now be."""
 
 
 @dataclass
-class Section:
+class MarkedLines:
     """Lines between two comments, in Markdown or in a file whose comments start with #."""
 
     lines: Sequence[str] = ()

@@ -27,7 +27,14 @@ from workbench.agents.setup.files import (
 )
 from workbench.agents.setup.hosts import HOSTS, NoWay, is_only_ours, users_text
 from workbench.agents.setup.instructions import section_lines
-from workbench.agents.setup.parts import CodexVariable, Part, Removable, Section, Settings, TwinFile
+from workbench.agents.setup.parts import (
+    CodexVariable,
+    FilePart,
+    MarkedLines,
+    Removable,
+    Settings,
+    TwinFile,
+)
 from workbench.agents.shell import LOADER, functions_for
 
 _OLD_HOOK_FILES = (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json")
@@ -101,7 +108,7 @@ class SetupPlan:
         self._had_old_hook = any(map(self._calls_old_hook, _OLD_HOOK_FILES))
 
     def add(self, with_functions: bool) -> None:
-        parts: dict[Path, Part] = {}
+        parts: dict[Path, FilePart] = {}
         try:
             parts = self.host.loading_parts() if with_functions else {}
         except NoWay as reason:
@@ -112,7 +119,7 @@ class SetupPlan:
         path = self.host.instructions_file()
         pointer = [] if users_text(path) else self.host.pointer()
         lines = section_lines(self.project, self.has_functions)
-        self._add_to(str(path), Section([*pointer, *lines]))
+        self._add_to(str(path), MarkedLines([*pointer, *lines]))
         self._ignore_in_git(parts)
         self._take_out_the_rest()
         if self.project.root and not is_granted(self.root):
@@ -174,21 +181,21 @@ class SetupPlan:
         journal.save()
         journal.remove_empty_folders()  # those that held the journal
 
-    def _ignore_in_git(self, parts: dict[Path, Part]) -> None:
+    def _ignore_in_git(self, parts: dict[Path, FilePart]) -> None:
         """Runs that are kept in a sandbox; and a .gemini/.env of ours, which hides a teammate's."""
         path, variables = Path(self.root, ".gitignore"), Path(self.root, ".gemini/.env")
         is_ignored = re.search(r"(?m)^/?\.workbench/?\s*$", users_text(path))
         is_ours = is_only_ours(variables) or (variables in parts and not variables.exists())
         lines = [*[".workbench/"] * (not is_ignored), *[".gemini/.env"] * is_ours]
         if lines and self.project.root:
-            self._add_to(str(path), Section(lines, "# {}"))
+            self._add_to(str(path), MarkedLines(lines, "# {}"))
 
     def _take_out_the_rest(self) -> None:
         recorded = [path for path, each in self._journal.files.items() if self._user in each.users]
         for path in (*map(str, self.host.other_files()), *recorded):
             self._take_from(path)
 
-    def _add_to(self, path: str, part: Part) -> None:
+    def _add_to(self, path: str, part: FilePart) -> None:
         self._planned.add(real := os.path.realpath(path))
         history = self._journal.files.get(real)
         if isinstance(part, Settings):
@@ -202,7 +209,7 @@ class SetupPlan:
             self.left_alone[path] = str(getattr(error, "strerror", error))
             return
         users = [*self._other_users(history), self._user]
-        if isinstance(part, Section):  # it needs no more, and the file may hold secrets
+        if isinstance(part, MarkedLines):  # it needs no more, and the file may hold secrets
             self._journal.files[real] = FileHistory(original and original[-1], "", users, False)
         else:
             self._journal.files[real] = FileHistory(original, _digest(new), users, False)
@@ -238,7 +245,7 @@ class SetupPlan:
             return self._settings(path, history)
         if name.startswith("workbench-twins."):
             return TwinFile()
-        return CodexVariable() if name == "config.toml" else Section()
+        return CodexVariable() if name == "config.toml" else MarkedLines()
 
     def _settings(self, path: str, history: FileHistory | None) -> Settings:
         has_twins = history.has_twins if history else self._had_old_hook
