@@ -24,6 +24,10 @@ PADDING = re.compile(
     r"|error: aborting due|For more information|Some errors have|all doctests ran|  cargo:"
     r"""|Test executable failed \(exit status: 101|  = note: +(some arguments|LC_ALL=|env |")"""
 )
+PLACE = re.compile(r" *--> (.+\.rs:\d+):\d+")
+UNDER_HEADING = re.compile(r" |$|\d+ +[|+~-]|help: |note: |\.\.\.|Caused by:")
+STATUS = ("   Compiling ", "    Checking ", "    Finished ", "       Fresh ")
+TOTAL = re.compile(r"error: could not compile `|warning: (`.*\) generated \d|build failed, wait)")
 FORGED = "A test printed lines that look like the harness's."
 MOST_NAMES = 10_000
 MOST_BUILD_LINES = 100  # errors, and lines under each
@@ -39,6 +43,7 @@ class Suite:
         self.suspects: dict[str, str] = {}  # tests not seen to pass, and what followed their name
         self.listed: list[str] | None = None  # under the last `failures:`, if not yet reported
         self.result: list[int] | None = None  # passed, failed, ignored, measured
+        self.is_at_end = True  # of the failures: the last line was a name in their list
 
     def has_run_all(self) -> bool:
         return max(self.named, self.marked) >= self.size
@@ -61,46 +66,56 @@ class CargoTest(TestReport):
         self.suite: Suite | None = None
         self.suites = self.failed_suites = 0
         self.doubt = ""
-        self.without_output: list[str] = []  # failed tests whose panic, if any, is on stderr
-        self.panicking = ""  # the test whose panic is being written to stderr
+        self.without_output: list[str] = []  # failed tests whose panic, if any, was not captured
+        self.stream = ""  # the harness's. Cargo and uncaptured panics may be on it too
+        self.panicking = ("", "")  # the stream on which a panic is being written, and its test
         self.panic_has_message = False
         self.printed = Preview(keep="last", priority=-1)
-        self.wants_printed = self.runs_every_target = False
         self.trimmers = {"stdout": Trimmer(), "stderr": Trimmer()}
         self.cargo = CargoWords()
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         if found := NO_REPORT.search(f" {' '.join(args)} "):
             raise Unsupported(f"With {found[1]}, there are no results to read. Leave it out.")
-        self.wants_printed = bool({"--nocapture", "--no-capture", "--show-output"} & set(args))
-        self.runs_every_target = "--no-fail-fast" in args
+        self.shows_output = bool({"--nocapture", "--no-capture", "--show-output"} & set(args))
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
         text, suite = record.plain if "\x1b" in record.text else record.text, self.suite
-        if record.stream == "stderr":
-            self.on_stderr(text.rpartition("\r")[2])  # without a progress bar drawn before it
-        elif suite and suite.listed is None and text.endswith(" ... ok"):
+        if text.startswith("running ") and (found := RUNNING.fullmatch(text)):
+            self.on_running(record, int(found[1]))
+        elif suite is None or record.stream != self.stream:
+            self.on_other_line(record, text)
+        elif suite.listed is None and text.endswith(" ... ok"):
             suite.named += 1
-        elif text.startswith("running ") and (found := RUNNING.fullmatch(text)):
-            if suite and suite.result is None:
-                suite.inner_size = int(found[1])
-            else:
-                self.end_heading(record)
-                self.close_suite()
-                self.suite = Suite(int(found[1]))
-        elif suite is None:
-            self.other(record)
+            self.end_panic(record)
         elif text.startswith("test result: ") and (found := RESULT.match(text)):
+            self.ignore(record)
             self.on_result(suite, [int(count) for count in found.groups()])
         elif text == "failures:" and suite.has_run_all():
             suite.listed = []
         elif suite.listed is None:
-            self.on_progress(suite, text)
+            self.on_progress(record, suite, text)
+        elif suite.result and suite.is_at_end and not text.startswith("---- "):
+            self.end_heading(record)
+            self.on_other_line(record, text)
         elif text:
+            suite.is_at_end = text.startswith("    ")
             self.on_failures_line(record, text, suite.suspects, suite.listed)
 
-    def on_progress(self, suite: Suite, text: str) -> None:
+    def on_running(self, record: Record, size: int) -> None:
+        self.stream = self.stream or record.stream
+        if record.stream != self.stream:
+            return
+        if self.suite and self.suite.result is None and not self.cargo.ended_target:
+            self.suite.inner_size = size
+        else:
+            self.end_heading(record)
+            self.close_suite()
+            self.suite = Suite(size)
+        self.cargo.ended_target = False
+
+    def on_progress(self, record: Record, suite: Suite, text: str) -> None:
         """With `--nocapture`, what a test prints may stand between its name and its outcome."""
         name = ""
         if found := " ... " in text and PROGRESS.search(text):
@@ -113,8 +128,13 @@ class CargoTest(TestReport):
             suite.marked += len(text) - len(text.lstrip(".iF"))
         if name and not text.startswith("ignored") and len(suite.suspects) < MOST_NAMES:
             suite.suspects[name] = text[:10]
-        if self.wants_printed and not re.fullmatch(r"|ok|FAILED|ignored.*|successes:", text):
-            self.printed.add(text)
+        is_outcome = re.fullmatch(r"ok|FAILED|ignored.*|successes:|[.iF]+( \d+/\d+)?", text)
+        if name or is_outcome:
+            self.end_panic(record)
+        if is_outcome:
+            self.ignore(record)
+        else:
+            self.on_other_line(record, text)
 
     def on_failures_line(
         self, record: Record, text: str, suspects: dict[str, str], listed: list[str]
@@ -140,8 +160,8 @@ class CargoTest(TestReport):
                 listed.append(text[4:])
             if said is not None:
                 return
-        if kept := self.trimmers["stdout"].trimmed(text):
-            self.gather(record if kept is text else Record("stdout", kept))
+        if kept := self.trimmers[record.stream].trimmed(text):
+            self.gather(record if kept is text else Record(record.stream, kept))
 
     def on_result(self, suite: Suite, counts: list[int]) -> None:
         if sum(counts) == suite.inner_size:
@@ -151,20 +171,35 @@ class CargoTest(TestReport):
         elif suite.result:
             self.doubt = FORGED
 
-    def on_stderr(self, text: str) -> None:
-        """With `--nocapture`, panics come here, and bear the name of their test."""
+    def on_other_line(self, record: Record, text: str) -> None:
+        """Cargo's words, what a test prints under `--nocapture`, or the line of another tool."""
+        text = text.rpartition("\r")[2]  # without a progress bar drawn before it
+        if text.startswith(" Nextest run ID "):
+            raise Unsupported("nextest shows the harness's lines only for the tests that failed.")
         if found := text.startswith("thread '") and PANIC.match(text):
-            self.panicking = found[1] if re.fullmatch(r"[\w:]+", found[1]) else ""
-        elif text.startswith("Error: ") and self.panic_has_message:
-            self.panicking = ""  # this is what another test returned
+            self.panicking = record.stream, found[1] if re.fullmatch(r"[\w:]+", found[1]) else ""
+        elif text.startswith("note: ") or (text.startswith("Error: ") and self.panic_has_message):
+            self.end_panic(record)  # the latter is what another test returned
         self.panic_has_message = not found
-        kept = self.trimmers["stderr"].trimmed(text)
-        if text.startswith("note: ") or (kept and self.cargo.take(kept)):
-            self.panicking = ""
-        elif kept and self.panicking:
-            self.hold(self.panicking, kept)
-        elif kept and self.wants_printed and self.cargo.targets:
-            self.printed.add(kept, rank=kept.startswith("Error: "))
+        if not (kept := self.trimmers[record.stream].trimmed(text)) and text:
+            return
+        is_testing = bool(self.suite and not self.suite.result and record.stream == self.stream)
+        if self.cargo.take(record, kept, is_testing):
+            self.end_panic(record)
+            self.ignore(record)
+            for foreign in self.cargo.released:
+                self.other(foreign)
+            self.cargo.released.clear()
+        elif kept and self.panicking[0] == record.stream and self.panicking[1]:
+            self.hold(self.panicking[1], kept)
+        elif kept:
+            self.other(record)
+            if self.shows_output and (self.cargo.targets or self.suite):
+                self.printed.add(kept, rank=kept.startswith("Error: "))
+
+    def end_panic(self, record: Record) -> None:
+        if self.panicking[0] == record.stream:
+            self.panicking = "", ""
 
     def close_suite(self) -> None:
         if (suite := self.suite) is None:
@@ -199,18 +234,27 @@ class CargoTest(TestReport):
     def parse(self, capture: Capture) -> dict[str, Any]:
         self.close_suite()
         cargo = self.cargo
+        cargo.end_message()
         for name in self.without_output:
             self.report("failed", name)
-        if capture.exit_code and not self.suites and cargo.errors:
-            for location, message, detail in map(explain_without_panic, cargo.errors):
+        may_have_failed = capture.exit_code != 0
+        if may_have_failed and not self.suites and cargo.errors:
+            for lines in cargo.errors:
+                location, message, detail = explain_without_panic([text for _, text in lines])
                 self.report("error", "build", location=location, message=message, detail=detail)
-        elif capture.exit_code and cargo.crash:
+        elif may_have_failed and cargo.crash:
             # With one thread, the harness names a test before it runs it.
             suspects = self.suite.suspects if self.suite else {}
             running = [f"while {name} ran" for name, said in suspects.items() if not said]
             self.report("error", "crash", message=cargo.crash, detail=running[-1:])
         elif capture.complete and (doubt := self.doubt or self.contradiction(capture.exit_code)):
             self.command_failed(doubt)
+        for record in cargo.unused(self.suites > 0):
+            self.other(record)
+        for message, location, count in cargo.warnings.values():
+            self.warn(message, location=location, count=count)
+        if self.failed_suites and cargo.may_have_stopped():
+            self.stop_early("Cargo ran no later test target.")
         return super().parse(capture) | {"Printed": self.printed}
 
     def contradiction(self, exit_code: int | None) -> str:
@@ -223,47 +267,95 @@ class CargoTest(TestReport):
             return "There is no output of Rust's test harness."
         return FORGED if targets and self.suites > targets + cargo.doc_targets else ""
 
-    def summarize(self, data: Any) -> str:
-        stopped = data["Failed"] and not (self.runs_every_target or self.cargo.doc_targets)
-        return super().summarize(data) + (" Cargo ran no later test target." if stopped else "")
-
 
 class CargoWords:
-    """What cargo and rustc say on stderr."""
+    """What cargo and rustc say. Only a build that leads to tests is that of `cargo test`."""
 
     def __init__(self) -> None:
-        self.targets = self.doc_targets = self.failed_targets = 0
-        self.has_built = self.is_verbose = self.is_in_error = False
-        self.errors: list[list[str]] = []  # of the build, each with the lines under it
+        self.targets = self.libraries = self.doc_targets = self.failed_targets = 0
+        self.has_built = self.is_verbose = self.ran_every_target = self.ended_target = False
         self.crash = ""
+        self.errors: list[list[tuple[Record, str]]] = []  # each with the lines under it
+        self.warnings: dict[str, tuple[str, str, int]] = {}  # the first of a wording, and how many
+        self.built: list[tuple[str, str]] = []  # the warnings of the build that is under way
+        self.finished: Record | None = None  # its last line, until the next shows whose it was
+        self.message: list[tuple[Record, str]] = []  # the heading that is open, and its lines
+        self.released: list[Record] = []  # lines that were taken, and are another tool's after all
 
-    def take(self, text: str) -> bool:
-        """Whether the line is about a test binary."""
+    def take(self, record: Record, text: str, is_testing: bool) -> bool:
+        """Whether the line is, or may be, cargo's."""
         if text.startswith(("     Running ", "   Doc-tests ")):
             self.is_verbose |= "`" in text
             self.targets += 1
+            self.libraries += " unittests " in text and "lib.rs " in text
             self.doc_targets += "Doc-tests " in text
-        elif text.startswith("    Finished "):
-            self.has_built = True
+            self.keep_warnings()
         elif text.startswith(("error: test failed", "error: doctest failed")):
             self.failed_targets += 1
+            self.ended_target = is_testing
+        elif re.match(r"error: \d+ targets? failed", text):
+            self.ran_every_target = True
         elif text.startswith("thread '") and text.endswith(" has overflowed its stack"):
             self.crash = self.crash or text
         elif text.startswith("  process didn't exit successfully: ") and self.failed_targets:
             self.crash = self.crash or text.strip()
-        else:
-            self.take_build_line(text)
-            return False
+        elif not (self.failed_targets and re.fullmatch(r"Caused by:|    `-.*`", text)):
+            return not is_testing and self.take_build_line(record, text)
+        self.end_message()
         return True
 
-    def take_build_line(self, text: str) -> None:
-        if text.startswith(("error", "warning", "   Compiling ")):
-            is_error = text.startswith("error") and not text.startswith("error: could not compile")
-            self.is_in_error = is_error and len(self.errors) < MOST_BUILD_LINES
-            if self.is_in_error:
-                self.errors.append([text])
-        elif self.is_in_error and len(self.errors[-1]) < MOST_BUILD_LINES:
-            self.errors[-1].append(text)
+    def take_build_line(self, record: Record, text: str) -> bool:
+        if self.message and record.stream != self.message[0][0].stream:
+            return False
+        if self.message and UNDER_HEADING.match(text) and not text.startswith(STATUS):
+            if text and len(self.message) < MOST_BUILD_LINES:
+                self.message.append((record, text))
+            return True
+        self.end_message()
+        if not text.startswith((*STATUS, "error: ", "error[", "warning: ")):
+            return False
+        if self.finished:  # no test followed it
+            self.released.append(self.finished)
+            self.finished, self.built = None, []
+        if text.startswith("    Finished "):
+            self.has_built, self.finished = True, record
+        elif not (text.startswith(STATUS) or TOTAL.match(text)):
+            self.message = [(record, text)]
+        elif text.startswith("error") and self.targets:  # of a later command
+            self.released.append(record)
+        return True
+
+    def end_message(self) -> None:
+        lines, self.message = self.message, []
+        if not lines:
+            return
+        heading = lines[0][1]
+        place = PLACE.fullmatch(lines[1][1]) if len(lines) > 1 else None
+        if heading.startswith("error") and len(self.errors) < MOST_BUILD_LINES:
+            self.errors.append(lines)
+        elif heading.startswith("error") or not place:
+            self.released += [record for record, _ in lines]
+        elif len(self.built) < MOST_NAMES:
+            self.built.append((heading.removeprefix("warning: "), place[1]))
+
+    def keep_warnings(self) -> None:
+        for message, location in self.built:
+            wording = re.sub(r"`[^`]*`", "", message)
+            if wording in self.warnings or len(self.warnings) < MOST_NAMES:
+                message, location, count = self.warnings.get(wording, (message, location, 0))
+                self.warnings[wording] = message, location, count + 1
+        self.finished, self.built = None, []
+
+    def unused(self, has_tested: bool) -> list[Record]:
+        """At the end: the lines that were taken, and of which nothing is reported."""
+        if has_tested and not self.targets:  # --quiet
+            self.keep_warnings()
+        errors = [record for lines in self.errors for record, _ in lines] if has_tested else []
+        return [*self.released, *errors, *filter(None, [self.finished])]
+
+    def may_have_stopped(self) -> bool:
+        """Doc-tests come last, one target for each library."""
+        return not (self.ran_every_target or 0 < self.libraries <= self.doc_targets)
 
 
 class Trimmer:
