@@ -25,7 +25,7 @@ LINT = re.compile(
 )
 STATUS = re.compile(r"(?=.{12} ) +([A-Z][a-z]+ing|Finished|Fresh|Dirty|Downloaded) ")
 WARNING_TOTAL = re.compile(r"`.*\) generated (\d+) warnings?(?: \((\d+) duplicates?\))?")
-ERROR_TOTAL = re.compile(r"could not compile `.* due to (\d+ )?previous error|could not document `")
+ERROR_TOTAL = re.compile(r"could not compile `.* due to (\d+ )?previous error|Could not compile `|could not document `")
 ECHO = re.compile(
     r"build failed, waiting |(For more information about|Some errors have) .*(E\d{4})"
 )
@@ -64,6 +64,7 @@ class CargoBuild(Diagnostics):
         r'|\{"reason":"(?:compiler-message|build-finished)"'
     )
     success_codes = (0, 101)
+    is_compiler = True
     changes_form = True
     short_form = False  # each message brings its text for people
     record_limit = 16 << 20  # a message holds its source lines and those of each macro
@@ -122,6 +123,8 @@ class CargoBuild(Diagnostics):
             self.end_message(self.open.pop(record.stream))
         if status and status[1] == "Finished":
             self.finish()
+        elif status and status[1] in ("Compiling", "Checking") and not self.counts["error"]:
+            self.has_finished &= self.is_json  # another build begins
         elif found := HEADING.match(text):
             self.on_heading(record, found)
             return True
@@ -246,8 +249,7 @@ class CargoBuild(Diagnostics):
     def summarize(self, data: Any) -> str:
         count = self.cargo_warnings.total
         own = f" Cargo itself gave {count:,} warning{'s' * (count != 1)}." if count else ""
-        # That an error stops a build goes without saying.
-        return super().summarize(data).removesuffix(self.stopped_early).rstrip() + own
+        return super().summarize(data) + own
 
 
 def is_cargos(words: str, lines: list[str]) -> bool:

@@ -28,7 +28,7 @@ HEADING = re.compile(
     rf"({SOURCE}|<[\w -]+>|{{standard input}})(?::(\d{{1,9}}))?|{COMPILER}))"
     r": (?:[Ff]atal |internal compiler )?([Ww]arning|[Ee]rror|note): (.*)"
 )
-# MSVC and all that MSBuild runs: `1>a.c(3,1): error C2065: … [a.vcxproj]`, `LINK : error LNK1104: …`.
+# MSVC, dotnet and MSBuild: `1>a.c(3,1): error C2065: … [a.vcxproj]`, `LINK : error LNK1104: …`.
 MICROSOFT = re.compile(
     rf" *(?:[\d:]+>)?(?P<path>{DRIVE}[^\s:][^:]*?)"
     r"(?:\((?P<line>\d{1,9})(?:,(?P<column>\d{1,9}))?[\d,-]*\))? ?: (?:[Cc]ommand line |fatal )?"
@@ -99,6 +99,7 @@ class Cc(Diagnostics):
     )
     success_codes = (0, 1, 2)
     is_incremental = True
+    is_compiler = True
     long_records = "shorten"  # a link command, or the name of a template
 
     def __init__(self, max_codes: int = 15) -> None:
@@ -203,7 +204,7 @@ class Cc(Diagnostics):
             self.ignore(Record(at.stream, line))
         elif is_remark:
             self.gather(Record(at.stream, f"{path}({row}): note: {message}\n{source}"))
-        elif place == self.last_microsoft and message[:1] in " []" or message == "with":
+        elif place == self.last_microsoft and (message[:1] in " []" or message == "with"):
             self.gather(Record(at.stream, message))  # each line of a message gets the heading
         else:
             self.report(

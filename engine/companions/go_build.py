@@ -30,6 +30,7 @@ class GoBuild(Diagnostics):
         r"(?!.* \((?!(?:type|value|constant)\))(?:[a-z\d_]+|[A-Z]+\d+)\)$)"
     )
     success_codes = (0, 1, 2)
+    is_compiler = True
     merge_duplicates = True  # vet checks a package once alone and once with its tests
 
     def __init__(self) -> None:
@@ -102,7 +103,3 @@ class GoBuild(Diagnostics):
         if capture.exit_code == 0 and self.counts["error"]:
             self.unrecognized("go succeeded, so what it printed were no errors. Check GOFLAGS.")
         return super().parse(capture)
-
-    def summarize(self, data: Any) -> str:
-        """That an error stops a build goes without saying."""
-        return super().summarize(data).removesuffix(self.stopped_early).rstrip()

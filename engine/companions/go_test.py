@@ -153,7 +153,9 @@ class GoTest(TestReport):
         for word in args[: args.index("-args")] if "-args" in args else args:
             if NO_REPORT.fullmatch(word):
                 raise Unsupported(f"With {word}, go prints no test results to read. Leave it out.")
-            self.shows_output |= bool(ASKS_FOR_OUTPUT.fullmatch(word))
+            if ASKS_FOR_OUTPUT.fullmatch(word):
+                self.shows_output = True
+                self.note("ArgumentIgnored")
             self.fails_fast |= bool(re.fullmatch(r"--?(test\.)?failfast(=true)?", word))
         first = args[0] if args else ""
         lead = 2 if first == "-C" else first.startswith("-C=")  # -C must be the first flag

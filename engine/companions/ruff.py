@@ -58,7 +58,7 @@ class Ruff(Diagnostics):
         self.fails_on_fix = self.found_no_files = self.has_spoken = False
         self.fixed = 0
         self.unsummed = 0  # diagnostics in text since ruff's last total
-        self.stray = ""  # the first line on stdout that is not ruff's
+        self.stray: dict[str, str] = {}  # of each stream, the first line that is not ruff's
         self.title: Record | None = None  # a line that only the next can show to be ruff's
         self.group = ""  # the file whose diagnostics are being listed
         self.last: re.Match[str] | None = None  # the diagnostic whose excerpt may follow
@@ -177,8 +177,7 @@ class Ruff(Diagnostics):
             self.other(record)
             if text.startswith("warning: Failed to lint "):  # and ruff may exit 0
                 self.unrecognized(text)
-            elif record.stream == "stdout":
-                self.stray = self.stray or text
+            self.stray.setdefault(record.stream, text)
 
     def explains_exit(self, exit_code: int) -> bool:
         return exit_code == 1 and bool(self.items.total or self.fails_on_fix or self.fixed)
@@ -186,14 +185,14 @@ class Ruff(Diagnostics):
     def parse(self, capture: Capture) -> dict[str, Any]:
         if self.title:
             self.on_remark(self.title, self.title.plain)
-        if self.unsummed and capture.exit_code is None:
+        lacks_exit = capture.exit_code is None
+        if self.unsummed and lacks_exit:
             self.unrecognized("ruff's last line, with its total, is missing.")
         elif not self.has_spoken and capture.exit_code in (None, 0, 1):
-            if self.stray:
-                self.unrecognized(
-                    f"not a report of `ruff check` in text or json-lines: {self.stray}"
-                )
-            elif report_file() and capture.exit_code is not None:
+            # Ruff's own warnings are on stderr, also beside a clean report in JSON.
+            if stray := self.stray.get("stdout") or (lacks_exit and self.stray.get("stderr")):
+                self.unrecognized(f"not a report of `ruff check` in text or json-lines: {stray}")
+            elif report_file() and not lacks_exit:
                 self.unrecognized(f"ruff wrote its report to {report_file()} (RUFF_OUTPUT_FILE).")
         data = super().parse(capture)
         if capture.complete:

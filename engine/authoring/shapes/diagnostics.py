@@ -28,6 +28,7 @@ class Diagnostics(Shape):
 
     max_codes: int = 15
     merge_duplicates: bool = False
+    is_compiler: bool = False  # an error stops it, as its Summary need not say
 
     counts: dict[str, int]  # by severity
     by_code: dict[str, int]
@@ -126,7 +127,8 @@ class Diagnostics(Shape):
     def summarize(self, data: Any) -> str:
         found = ", ".join(counted(count, name) for name, count in self.counts.items() if count)
         if data["Complete"]:
-            return f"{found or 'No errors or warnings'}. {self.stopped_early}".rstrip()
+            why = "" if self.is_compiler else self.stopped_early
+            return f"{found or 'No errors or warnings'}. {why}".rstrip()
         known = f"At least {found}" if found else "No count"
         return f"{known}: {self.why_failed or 'the report is not whole.'}"
 
