@@ -25,7 +25,9 @@ LINT = re.compile(
 )
 STATUS = re.compile(r"(?=.{12} ) +([A-Z][a-z]+ing|Finished|Fresh|Dirty|Downloaded) ")
 WARNING_TOTAL = re.compile(r"`.*\) generated (\d+) warnings?(?: \((\d+) duplicates?\))?")
-ERROR_TOTAL = re.compile(r"could not compile `.* due to (\d+ )?previous error|Could not compile `|could not document `")
+ERROR_TOTAL = re.compile(
+    r"could not compile `.* due to (\d+ )?previous error|Could not compile `|could not document `"
+)
 ECHO = re.compile(
     r"build failed, waiting |(For more information about|Some errors have) .*(E\d{4})"
 )
@@ -177,7 +179,8 @@ class CargoBuild(Diagnostics):
         """These are about the manifest, a build script or the network."""
         heading = message.heading
         if heading[4] == "warning":
-            self.cargo_warnings.add(heading.string)
+            if self.is_new(heading.string):
+                self.cargo_warnings.add(heading.string)
         else:
             self.cargo_error = self.cargo_error or heading.string
             self.report(heading[6], detail=(x for x in message.lines if not PADDING.match(x)))
@@ -213,10 +216,8 @@ class CargoBuild(Diagnostics):
         message, level = found["message"], found["level"]
         rendered = found["rendered"] or message
         # A file that is in two targets is compiled twice. Cargo, too, counts the same text once.
-        if hash(rendered) in self.seen:
+        if not self.is_new(rendered):
             return
-        if len(self.seen) < MOST_REMEMBERED:
-            self.seen.add(hash(rendered))
         self.for_people(rendered)
         span = primary_span(found["spans"])
         if span or not (level == "failure-note" or CLOSING.match(message)):
@@ -229,6 +230,12 @@ class CargoBuild(Diagnostics):
                 code=found["code"] and found["code"]["code"],
                 detail=explanation(rendered, message),
             )
+
+    def is_new(self, text: str) -> bool:
+        is_new = hash(text) not in self.seen
+        if len(self.seen) < MOST_REMEMBERED:
+            self.seen.add(hash(text))
+        return is_new
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         for message in self.open.values():

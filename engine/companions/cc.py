@@ -18,6 +18,7 @@ COMPILER = rf"{FOLDER}(?:g?cc|[cg]\+\+|clang(?:\+\+)?|cc1\w*|lto1|as|collect2)(?
 # The tools of other languages write in gcc's form too, and so do Boost.Test and XCTest.
 OTHER_LANGUAGES = (".py", ".pyi", ".go", ".rs", ".js", ".ts", ".rb", ".sh", ".md", ".yml", ".yaml")
 TEST_FAILURE = ('in "', "-[")
+QUOTED = ("E  ", "# ")  # by pytest or TAP, as part of a failure
 
 # Quoted source has a margin, as in `   88 |     return x;`, or before clang 17 only a caret below.
 MARGIN, CARET = r"[ \d+]{5} \|", r"[ ~]*+\^[ ~^]*+"
@@ -152,7 +153,8 @@ class Cc(Diagnostics):
         path, line, column, bare_path, bare_line, severity, message = found.groups()
         context, state.context, state.is_skipping = state.context, [], False
         message = message.rstrip()
-        if (path and path.endswith(OTHER_LANGUAGES)) or message.startswith(TEST_FAILURE):
+        is_foreign = path and (path.endswith(OTHER_LANGUAGES) or path.startswith(QUOTED))
+        if is_foreign or message.startswith(TEST_FAILURE):
             self.other(Record(at.stream, f"{found.string}\n{source}" if source else found.string))
         elif severity == "note":
             if SYSTEM_HEADER.match(found.string):

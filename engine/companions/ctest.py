@@ -24,7 +24,8 @@ VERBOSE = re.compile(r"(\d{1,9}):(?: (.*)|$)")  # a line of the test with that n
 NOT_STARTED = ("Could not find executable", "Failed test dependencies", "Unable to find required")
 OWN = re.compile(
     r"Test project |test \d+$|Total Test time |Errors while running CTest|The following tests "
-    r"|\s+\d+ - .+ \(.+\)|Output from these tests |Unable to find executable: |Use \"--rerun-failed|\] +[\d.]+ sec$"
+    r"|\s+\d+ - .+ \(.+\)|Output from these tests |Unable to find executable: "
+    r"|Use \"--rerun-failed|\] +[\d.]+ sec$"
 )
 SET_UP = ("Test command: ", "Working Directory: ", "Test timeout computed ")
 

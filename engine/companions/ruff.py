@@ -130,14 +130,14 @@ class Ruff(Diagnostics):
         self.last, self.source, self.is_marked, self.has_spoken = rule, None, False, True
 
     def on_excerpt(self, record: Record, text: str) -> None:
-        """Of the source, only the line that is marked is kept."""
+        """Of the source, only a single line that is marked is kept."""
         words = text.lstrip(" =")
         if words.startswith("help: "):
             is_fixable = self.last and self.last["fixable"]
             self.gather(Record(record.stream, f"{words} {FIXABLE}" if is_fixable else words))
         elif not words.startswith("|"):
             self.source = record
-        elif "^" in words and self.source and not self.is_marked:
+        elif "^" in words and "|_" not in words and self.source and not self.is_marked:
             self.gather(self.source)
             self.gather(record)
             self.is_marked = True

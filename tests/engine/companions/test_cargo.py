@@ -198,6 +198,35 @@ class TestTest:
         lines = {"compares": 6, "compares_too": 7, "indexes": 2}
         assert locations == {name: f"src/lib.rs:{line}" for name, line in lines.items()}
 
+    @pytest.mark.parametrize("flags", [[], ["--nocapture", "--test-threads=1"]])
+    def test_one_merged_stream_among_other_tools_gives_the_same(self, tested, tmp_path, flags):
+        merged = subprocess.run(
+            ["cargo", "test", "mixed", "--", *flags],
+            cwd=tested,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ).stdout
+        foreign = b'warning: no lock file\nerror: script "test" exited with code 101\n'
+        (saved := tmp_path / "saved").write_bytes(foreign + merged + foreign)
+        result, live = run("cargo-test", input=saved), run("cargo-test", "mixed", cwd=tested)
+        assert totals(result) == [40, 3, 1] and "WarningCount" not in result.data
+        found, expected = (
+            {name: (item["Location"], item["Message"]) for name, item in by_test(each).items()}
+            for each in (result, live)
+        )
+        assert found == expected and "script" not in str(result.data["Items"])
+
+    def test_a_doc_test_that_fails_before_anothers_says_that_tests_did_not_run(self, workspace):
+        assert "no later test target" in run("cargo-test", "--doc", cwd=workspace).summary
+        assert "no later" not in run("cargo-test", "-p", "one", cwd=workspace).summary
+
+    def test_exec_names_the_warning_of_a_run_that_passes(self, tmp_path):
+        passing = "".join(f"#[test] fn passes_{n}() {{}}\n" for n in range(60))
+        folder = crate(tmp_path / "c", "pub fn f() { let idle = 1; }\n" + passing)
+        status, text = answer(folder, "test")
+        assert status == 0 and "60 passed, 1 warning" in text and "passes_" not in text
+        assert text.count("unused variable: `idle`") == 1 and "src/lib.rs:1" in text
+
     def test_failures_that_are_no_plain_panic(self, tested):
         found = by_test(run("cargo-test", "kinds", cwd=tested))
         assert (found["returns"]["Message"], found["returns"]["Detail"]) == ("Error: 7", "first")

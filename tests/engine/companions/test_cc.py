@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from engine import render, run
-from tests.runs import err, reduce
+from engine.execution.events import Ending, How
+from tests.runs import err, out, reduce
 from tests.support import workbench
 
 pytestmark = [pytest.mark.needs("gcc"), pytest.mark.needs("make")]
@@ -133,8 +134,8 @@ def test_errors_of_the_driver_the_assembler_and_the_linker(source, flags, words)
 def test_make_gives_both_counts_and_errors_before_any_warning(flags):
     status, text = answer("make", "-k", *flags)
     assert status == 2 and text.startswith("[wb] exit 2. 12 errors, 104 warnings.")
-    assert "absent_" in text and "unused variable" not in text
-    assert "Log:" not in text  # none of its lines has room
+    assert text.index("absent_") < text.index("unused variable")
+    assert text.count("unused variable") == 1
 
 
 @pytest.mark.needs("cmake")
@@ -171,7 +172,7 @@ def test_exec_says_in_which_folders_a_recursive_make_failed():
         Path(folder, "Makefile").write_text("CFLAGS = -Wall\nall: util.o\n")
     write(Makefile=".PHONY: lib app\nall: lib app\nlib app:\n\t$(MAKE) -C $@\n")
     _, text = answer("make", "-k", budget=4096)
-    assert text.count("undeclared") == 2 and "lib] Error" in text and "app] Error" in text
+    assert "2 errors" in text and "lib] Error" in text and "app] Error" in text
 
 
 @pytest.mark.needs("clang")
@@ -250,3 +251,66 @@ def test_exec_shows_a_failed_step_beside_a_compile_error_and_many_warnings():
     Path("Makefile").write_text("all: m.o copy\ncopy:\n\tcp absent.png out\n")
     status, text = answer("make", "-k", "CC=gcc", "CFLAGS=-Wall")
     assert status == 2 and "undeclared" in text and "cannot stat 'absent.png'" in text
+
+
+def read(text, exit_code=1):
+    return reduce("cc", out(text.encode()), ending=Ending(How.EXITED, exit_code))
+
+
+WARNING = "a.c:2:7: warning: declaration of 'x' shadows a parameter [-Wshadow]\n"
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        WARNING.replace(": warning: ", ":\N{NO-BREAK SPACE}warning:\N{NO-BREAK SPACE}"),
+        WARNING.replace("\n", "  \n"),
+        f"C/C++: {WARNING}",
+        f"a.py:1:1: error: no  [misc]\n{WARNING}E   b.c:1:1: warning: quoted [-Wall]\n",
+        f'{WARNING}t.cc:4: Failure\nt.cpp:3: error: in "x": check failed\n',
+        f"{WARNING}a.ts(1,7): error TS2322: no\n",
+    ],
+    ids=["no-break space", "spaces after", "Gradle", "mypy and pytest", "test runners", "tsc"],
+)
+def test_a_warning_is_the_same_whatever_stands_around_it(printed):
+    assert read(printed, 0).data == read(WARNING, 0).data
+    assert read(printed, 0).data["ByCode"] == {"-Wshadow": 1}
+
+
+def test_a_path_may_have_a_drive():
+    result = read(
+        "C:\\src\\a.c: In function 'f':\r\nC:\\src\\a.c:3:1: error: no\r\n"
+        "C:/mingw/bin/ld.exe: C:\\src\\b.c:9: undefined reference to `g'\r\n"
+        "collect2.exe: error: ld returned 1 exit status\r\n"
+    )
+    assert places(result) == [("C:\\src\\a.c", 3, "error"), ("C:\\src\\b.c", 9, "error")]
+
+
+def test_msbuild_has_its_own_counts_though_it_repeats_each_diagnostic():
+    lines = [
+        r"C:\My (x86)\a.c(3,1): error C2065: 'x': undeclared identifier [C:\p\a.vcxproj]",
+        r"C:\p\a.c(5): warning C4101: 'y': unreferenced local variable [C:\p\a.vcxproj]",
+        r"a.obj : error LNK2019: unresolved external symbol g [C:\p\a.vcxproj]",
+        r"LINK : fatal error LNK1104: cannot open file 'm.lib' [C:\p\a.vcxproj]",
+        r"/p/A.cs(7,20): error CS1002: ; expected [/p/a.csproj::TargetFramework=net8.0]",
+    ]
+    note = r"C:\p\a.h(1,5): message : see declaration of 'g' [C:\p\a.vcxproj]"
+    build = [*(f"     1>{line}" for line in lines), note, "", "Build FAILED.", ""]
+    printed = "\r\n".join([*build, *(f"  {line}" for line in lines), "    1 Warning(s)", ""])
+    result = read(printed + "    4 Error(s)\r\n")
+    first, *_, link, last = result.data["Items"]
+    assert counts(result) == (4, 1) and (link["Path"], link["Code"]) == (None, "LNK1104")
+    assert (first["Path"], first["Line"], first["Column"]) == (r"C:\My (x86)\a.c", 3, 1)
+    assert (last["Message"], last["Code"]) == ("; expected", "CS1002")
+    assert last["Detail"] == r"C:\p\a.h(1): note: see declaration of 'g'"
+    assert counts(read(printed + "    5 Error(s)\r\n")) == (None, None)
+
+
+@pytest.mark.parametrize(("flags", "gone"), [([], False), (["-k"], True)])
+def test_errors_in_files_that_make_did_not_reach_are_not_called_gone(flags, gone):
+    write(a_c="", b_c=faulty("b", 0, errors=1), Makefile="all: a.o b.o\n")
+    answer("make", *flags)
+    write(a_c=faulty("a", 0, errors=1), b_c="")
+    Path("a.o").unlink()
+    _, text = answer("make", *flags)
+    assert "1 new" in text and ("1 gone" in text) == gone

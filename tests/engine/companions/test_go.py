@@ -295,3 +295,36 @@ def test_exec_leads_with_a_panic_and_its_place_beside_larger_groups_of_failures(
     text = workbench("exec", "--budget", 1024, "--", "go", "test", "-v", "./...").stdout.decode()
     first = next(line for line in text.splitlines() if not line.startswith("[wb]"))
     assert re.match(r"TestA at \S*y_test.go:3: panic: assignment to entry in nil map", first)
+
+
+def answer(*words):
+    finished = workbench("exec", "--budget", 1024, "--", *words)
+    return finished.returncode, finished.stdout.decode()
+
+
+def test_exec_runs_go_test_as_typed():
+    example = 'func Example() { if testing.Verbose() { fmt.Println("more") }\n// Output:\n}'
+    write("a/x_test.go", example, "testing", "fmt")
+    assert native("test", "./a").returncode == 0
+    assert answer("go", "test", "./a") == (0, "ok  \tex/a\t(cached)\n")
+
+
+def test_exec_shows_no_log_line_of_a_test_that_passed():
+    tests = [f"func Test{n}(t *testing.T) {{}}" for n in range(40)]
+    alarm = 'func TestA(t *testing.T) { t.Log("error: connection refused") }'
+    write("a/x_test.go", "\n".join([*tests, alarm]), "testing")
+    status, text = answer("go", "test", "-v", "./a")
+    assert status == 0 and "41 passed" in text and "refused" not in text
+
+
+@pytest.mark.needs("make")
+def test_exec_gives_vet_and_the_tests_behind_make_each_their_part_and_a_compile_error_once():
+    write("a/a.go", "\n".join(f'func F{n}() {{ fmt.Printf("%d", "s") }}' for n in range(20)), "fmt")
+    write("b/x_test.go", MIXED, "testing")
+    Path("Makefile").write_text("check:\n\t-go vet ./a\n\tgo test ./b\n")
+    _, text = answer("make", "check")
+    assert "20 errors" in text and "3 failed" in text and re.search(r"x_test.go:9.*: bad", text)
+    write("c/x_test.go", "func TestC(t *testing.T) { absent() }", "testing")
+    write("b/x_test.go", MIXED.replace('"c"}', '"c"' + ', "d"' * 20 + "}"), "testing")
+    _, text = answer("go", "test", "./b", "./c")
+    assert "x_test.go:3: undefined: absent" in text and "1 error" not in text

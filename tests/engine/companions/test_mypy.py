@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from engine import render, run
+from tests.support import workbench
 
 pytestmark = pytest.mark.needs("mypy")
 
@@ -133,11 +134,12 @@ def test_text_that_lacks_its_total_or_does_not_fit_it_has_no_count():
     assert_no_count(read(first + total), "Found 2 errors")
 
 
-def test_run_leaves_a_report_file_as_mypy_writes_it():
+def test_run_and_exec_leave_a_report_file_as_mypy_writes_it():
     native("--junit-xml", "bare.xml", "-c", "len(1)")
     assert run("mypy", "--junit-xml", "run.xml", "-c", "len(1)").data["ErrorCount"] == 1
-    bare, ours = (re.sub(r'time="\S+"', "", Path(x).read_text()) for x in ("bare.xml", "run.xml"))
-    assert bare == ours
+    workbench("exec", "--", "mypy", "--junit-xml", "exec.xml", "-c", "len(1)")
+    reports = [re.sub(r'time="\S+"', "", path.read_text()) for path in Path().glob("*.xml")]
+    assert reports == [reports[0]] * 3
 
 
 def test_a_usage_error_is_quoted():

@@ -8,6 +8,7 @@ import pytest
 
 from engine import render, run
 from tests.runs import people_read_live
+from tests.support import workbench
 
 pytestmark = pytest.mark.needs("ruff")
 
@@ -213,3 +214,11 @@ def test_saved_output_in_another_form_names_the_right_one(form):
 def test_fix_only_in_the_config_is_overridden_by_run():
     Path("ruff.toml").write_text("fix-only = true")
     assert run("ruff").data["DiagnosticCount"] and "import os" in Path("a.py").read_text()
+
+
+def test_exec_runs_ruff_as_typed():
+    env = {"RUFF_OUTPUT_FILE": "r.xml", "RUFF_OUTPUT_FORMAT": "junit"}
+    assert workbench("exec", "--", "ruff", "check", env=env).returncode == 1
+    assert "F821" in Path("r.xml").read_text() and Path("r.xml").read_text().startswith("<?xml")
+    Path("a.py").write_text("x = 1\n")
+    assert workbench("exec", "--", "ruff", "check", "a.py").stdout == b"All checks passed!\n"
