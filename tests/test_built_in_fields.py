@@ -10,6 +10,7 @@ from engine.authoring.names import built_in_names
 from tests.support import ROOT, envelope
 
 COMPLETENESS = {"Complete", "AnswerComplete"}  # stated once, above the table
+WARNINGS = {"WarningCount", "Warnings"}  # of a test runner: likewise
 FOREIGN_ITEMS = {"jc", "jsonl"}  # the keys of their items are the command's
 SARIF_LOGS = [{"results": [{"ruleId": "R1"}]}, {"results": None}]
 
@@ -52,6 +53,8 @@ def test_the_table_names_each_field_and_when_it_is_null(name, table):
     found = defaultdict(set)
     for data in recorded_data(name):
         (is_complete,) = (data.pop(field) for field in COMPLETENESS & set(data))
+        if "Verdict" in data:
+            data = {field: value for field, value in data.items() if field not in WARNINGS}
         assert set(data) == set(table[name])
         for field, value in data.items():
             found[field] |= set() if name in FOREIGN_ITEMS else item_keys(value)
