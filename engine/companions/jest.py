@@ -16,7 +16,7 @@ NO_TEST_RUN = re.compile(r"(?i)--(help|version|list-?tests|show-?config|watch(-?
 # A project's name may stand before the path. Vitest's headings have ` > ` or ` [ `.
 HEADER = re.compile(r" ?(PASS|FAIL) +((?:(?! [>[] )[^\t])+\.\w+)(?: \([^()]*\))?$")
 CONSOLE = re.compile(r"(  |    )console\.(\w+)(?: (\S+:\d+))?$")
-TOTALS = re.compile(r"(Test Suites|Tests): +((?:\d+ \w+, )*(?:\d+ of )?\d+ total)$")
+TOTALS = re.compile(r"(?:\S.*)?(Test Suites|^Tests): +((?:\d+ \w+, )*(?:\d+ of )?\d+ total)$")
 ROUTINE = re.compile(
     r"  +[✓✕○✎√×] | › |   [•↳] |Snapshots?(:| Summary)|Time:  |Seed:  |Ran all test suites"
     r"|\(Use `node --trace-"
@@ -25,8 +25,8 @@ ROUTINE = re.compile(
 NODE_WARNING = re.compile(r"\(node:\d+\) (.*Warning: .*)")
 ASKED_FOR = re.compile(r"File +\| +% Stmts|=+ Coverage summary|Jest has detected the following")
 RUN_FAILED = re.compile(
-    r"Jest: .*(?:threshold|[cC]overage data).*|No tests found(?!, exiting with code 0)[,\n].*"
-    r"|Test run was interrupted.| *● +process\.exit called with.*"
+    r"Jest: .*(threshold|[cC]overage data)|No tests found, exiting with code 1"
+    r"|Test run was interrupted| +● +process\.exit called with"
 )
 BAD_SETTINGS = re.compile(r"● (.*Error|Unrecognized CLI Parameters?|Multiple configs found):?$")
 FILE_FAILED = "Test suite failed to run"
@@ -78,11 +78,12 @@ class Jest(TestReport):
         self.logging: dict[str, Logged] = {}  # by stream: the call whose lines are being read
         self.logged: deque[Logged] = deque(maxlen=MOST_LOGGED)  # by this file
         self.logged_ahead: deque[Logged] = deque(maxlen=MOST_LOGGED)  # verbose: before its header
-        self.bad_settings = ""
+        self.bad_settings = self.run_failed = ""
         self.document: Any = None
         self.has_obsolete_snapshots = False
         self.summaries: Counter[str] = Counter()  # the streams that they came on
-        self.doubts: set[str] = set()
+        self.doubts: set[str] = set()  # of totals that followed each other with no command between
+        self.last_doubts: set[str] | None = None
         self.has_named_passes = False
         self.start_run()
 
@@ -121,9 +122,12 @@ class Jest(TestReport):
         elif header := HEADER.match(line):
             self.on_header(header[1], " ".join(header[2].split()).removeprefix("./"))
         elif RUN_FAILED.match(line):
-            self.command_failed(line.strip(" ●"))
+            self.run_failed = self.run_failed or line.strip(" ●")
             return False
-        elif line.startswith("  ● ") and self.file:
+        elif line.startswith("  ●  "):  # of no test: an open handle, or a log that came too late
+            self.end_failure()
+            return False
+        elif line.startswith("  ● "):
             self.on_heading(line[4:], record.stream)
         elif call := CONSOLE.match(line):
             logged = self.logging[record.stream] = Logged(call[2], call[3], call[1] + "  ")
@@ -144,8 +148,6 @@ class Jest(TestReport):
     def on_unusual(self, record: Record, line: str) -> bool:
         if ASKED_FOR.match(line):
             self.shows_output = True
-            self.end_file()
-            self.file = ""  # open handles have headings too
         elif line.startswith('{"numFailedTestSuites":') and record.json:
             self.document, self.shows_output = record.json, True
         elif self.bad_settings:
@@ -155,6 +157,8 @@ class Jest(TestReport):
             self.bad_settings = bad[1]
         elif line.startswith("No tests found"):
             self.summaries[record.stream] += 1
+        elif line.startswith(("> ", "$ ")):  # a script runner starts a command
+            self.last_doubts = None
         return line.startswith(" RETRY ")
 
     def on_logged(self, record: Record, line: str) -> bool:
@@ -203,10 +207,11 @@ class Jest(TestReport):
             return False
         self.end_file()
         seen, failed = self.seen, counts["failed"]
-        if not seen:
-            self.doubts.add("no files")
-        if seen["FAIL"] != suites["failed"] or seen["PASS"] not in (0, suites["passed"]):
-            self.doubts.add("other files")
+        fits = seen["FAIL"] == suites["failed"] and seen["PASS"] in (0, suites["passed"])
+        doubts = {"other files"} if not fits else set() if seen else {"no files"}
+        if self.last_doubts is not None:
+            self.doubts |= self.last_doubts | doubts - {"no files"}
+        self.last_doubts = doubts
         if "of" in suites and suites["of"] + suites["skipped"] < suites["total"]:
             self.stop_early("Not all tests ran: jest stopped early, as after --bail.")
         skipped = counts["skipped"] + counts["todo"]
@@ -242,7 +247,7 @@ class Jest(TestReport):
             else:
                 tests[-1] = tests[-1] + lines
         for lines in tests:
-            self.on_failure("failed", f"{self.file} › {title}", lines)
+            self.on_failure("failed", f"{self.file} › {title}".removeprefix(" › "), lines)
         self.counts["failed"] -= len(tests) - 1  # only one is certain
 
     def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
@@ -292,7 +297,9 @@ class Jest(TestReport):
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         self.end_file()
-        if self.document and not self.summaries and not self.seen:
+        if self.run_failed and (self.seen or not self.counts["failed"]):
+            self.command_failed(self.run_failed)
+        elif self.document and not self.summaries and not self.seen:
             self.read_document(self.document)
         elif capture.complete and (self.seen or not self.summaries):
             if self.counts["failed"] or not capture.exit_code:  # else the shape finds the cause
@@ -305,7 +312,7 @@ class Jest(TestReport):
         """A test can print totals too. For an agent, a true run that passes names no file."""
         is_one_run = capture.exit_code is not None or len(self.summaries) > 1
         is_unbacked = "no files" in self.doubts and (is_one_run or self.has_named_passes)
-        return self.summaries.total() > 1 and (is_unbacked or "other files" in self.doubts)
+        return is_unbacked or "other files" in self.doubts
 
     def summarize(self, data: Any) -> str:
         obsolete = " Some snapshots are obsolete: `jest -u` removes them."

@@ -12,12 +12,13 @@ from engine import Capture, Record, TestReport, Unsupported
 
 NO_TEST_RUN = re.compile(r"--(help|version|watch|list-\w+)|-[hVw]")
 TOTAL = re.compile(r"  (\d+) (passing(?= \(\d+\w+\)$)|pending$|failing$)")
-RESULT = re.compile(r"  +(?:([✔✓√])|-|(\d+)\)) ")
+RESULT = re.compile(r"  +(?:([✔✓√])|-|(\d+)\)) (.*)")
 DOTS = re.compile(r"  [.․,!]+")
 COMMAND_WITH_BAIL = re.compile(r"[>$] .*mocha.* (--bail|-b)\b")  # as npm and yarn echo it
 CANNOT_RUN = re.compile(r" ?(?:Exception during run|✖ ERROR): +(.*)|(Error: No test files found.*)")
 FATAL_HOOK = re.compile(r'"(before all|before each|after each)" hook')
 MOST_LINES = 200  # of each end of an error
+MOST_NAMED = 1000
 
 
 class Mocha(TestReport):
@@ -32,6 +33,7 @@ class Mocha(TestReport):
     def __init__(self) -> None:
         self.bails = False
         self.printed: deque[tuple[str, str]] = deque(maxlen=20)  # since the last result
+        self.progress: list[str] = []  # the tests that failed, for a run that is cut short
         self.ticks = 0  # passes that were shown since the last totals
         self.totals: dict[str, int] = {}  # while they, and the failures under them, are read
         self.runs = 0
@@ -61,6 +63,8 @@ class Mocha(TestReport):
                 if result[2] and stream == record.stream:  # the other's lines come in any order
                     self.hold(result[2], text)
             self.printed.clear()
+            if result[2] == str(len(self.progress) + 1) and len(self.progress) < MOST_NAMED:
+                self.progress.append(result[3])
         elif line:
             self.on_other_line(record, line)
 
@@ -131,15 +135,19 @@ class Mocha(TestReport):
             self.stop_early("Not all tests ran: --bail.")
         self.runs += 1
         self.has_unbacked_totals |= self.ticks < passed
-        self.totals, self.number, self.ticks = {}, 0, 0
+        self.totals, self.number, self.ticks, self.progress = {}, 0, 0, []
         self.printed.clear()
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         self.end_of_run()
         if self.cannot_run:
             self.report("error", detail=self.cannot_run)
-        elif capture.complete and not self.runs and not capture.exit_code:
-            self.command_failed("mocha ended without its totals.")
+        elif not self.runs:
+            for number, test in enumerate(self.progress, 1):
+                printed = str(self.held.pop(str(number), ""))
+                self.report("failed", test, message="failed", detail=printed)
+            if capture.complete and (self.progress or not capture.exit_code):
+                self.command_failed("mocha ended without its totals.")
         elif capture.complete and self.runs > 1 and self.has_unbacked_totals:
             self.distrust_totals()
         return super().parse(capture)

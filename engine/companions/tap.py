@@ -259,6 +259,7 @@ class Tap(TestReport):
             failure.place = place_in("\n".join(lines))
         if lines[0] == FILE_FAILED and failure.printed:
             lines = [line for line in failure.printed if not line.startswith("Node.js v")]
+        detail: Sequence[str]
         location, message, detail = None, lines[0].strip(), lines[1:]
         if any(line.lstrip().startswith("at ") and line[-1] in ")0123456789" for line in lines):
             location, message, detail = self.explain(lines)

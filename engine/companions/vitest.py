@@ -16,7 +16,7 @@ START = re.compile(r" (?:RUN|DEV) +v\d+\.\d+\S* (.*)")
 RULE = re.compile(r"⎯+(?: (\w[\w ]*?)(?: (\d+))? ⎯+|\[\d+/\d+\]⎯*)?$")
 # A project is `|name|`, or in colour ` name `.
 HEADING = re.compile(
-    r" FAIL  (?:\|(.*?)\| +| (\S.*?)  )?(\S.*?)"
+    r" FAIL  (?=.* [>[] )(?:\|(.*?)\| +| (\S.*?)  )?(\S.*?)"
     r"(?: \[ .* \]| \((?:initial run|\d+\w\w retr)[^()]*\))?$"
 )
 LOGGED = re.compile(r"[·x*-]*(stdout|stderr) \| (.+)")
@@ -26,6 +26,8 @@ ROUTINE = re.compile(
     r"|\(Use `node --trace-"
     r'|\{"(outcome":"|finished":true)'  # in recordings of 0.2.0
 )
+# A failure as it happens, and its message. Vitest 1 marks it like a file, with its whole name.
+PROGRESS = re.compile(r" +(?:(?:×|❯(?=.* > )) (.*?)(?: \d+ms.*)?|→ (.*))$")
 NODE_WARNING = re.compile(r"\(node:\d+\) (.*Warning: .*)")
 RUN_FAILED = re.compile(r"ERROR: .*threshold|CACError: |No test files found, exiting with code 1")
 ASKED_FOR = re.compile(r" % Coverage report from | BENCH ")
@@ -59,11 +61,12 @@ class Vitest(TestReport):
         self.section = ""
         self.error: Error | None = None  # being read
         self.waiting: list[Error] = []  # a later error may be of the same test
+        self.progress: list[list[str]] = []  # names and messages, for a run that is cut short
         self.unhandled: list[Error] = []
         self.announced = 0  # failed tests, by the titles of the sections
         self.logging: dict[str, tuple[str, str]] = {}  # by stream: the test, and its stream
         self.is_running = self.has_totals = self.is_cut_short = False
-        self.run_failed = ""  # an error, if there is one, says more
+        self.run_failed = ""
         self.files: Counter[str] | None = None
         self.totals: tuple[str, Counter[str]] | None = None
         self.has_obsolete_snapshots = False
@@ -107,6 +110,8 @@ class Vitest(TestReport):
     def on_own_line(self, line: str, stream: str) -> bool:
         """Read a line that is part of no error. Returns whether it is Vitest's."""
         if ROUTINE.match(line):
+            if failed := len(self.progress) < MOST_WAITING and PROGRESS.match(line):
+                self.on_progress(failed[1], failed[2])
             self.has_obsolete_snapshots |= line.startswith("  Snap") and "obsolete" in line
             if "(retry x" in line and "✓" in line[:9]:
                 self.warn(f"Passed on a retry: {line.strip(' ✓')}")
@@ -126,6 +131,12 @@ class Vitest(TestReport):
                 self.run_failed = line
             return self.section == "Unhandled Errors" and line.startswith(("Vitest c", "This m"))
         return True
+
+    def on_progress(self, test: str | None, message: str | None) -> None:
+        if test:
+            self.progress.append([test, ""])
+        elif message and self.progress and not self.progress[-1][1]:
+            self.progress[-1][1] = message
 
     def on_rule(self, title: str | None, count: str | None, stream: str) -> None:
         self.end_error()
@@ -199,7 +210,9 @@ class Vitest(TestReport):
             self.has_totals = True
         elif self.is_running:
             self.is_cut_short = True
-        self.totals, self.is_running = None, False
+            for test, message in [] if self.announced else self.progress:
+                self.on_failure("failed", test, [message])
+        self.totals, self.is_running, self.progress = None, False, []
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         self.end_error()
@@ -207,7 +220,7 @@ class Vitest(TestReport):
         self.end_of_run()
         for error in self.unhandled:
             self.on_unhandled(error.lines, is_ignored=capture.exit_code == 0)
-        if self.run_failed:
+        if self.run_failed and not self.counts["failed"]:
             self.command_failed(self.run_failed)
         is_unfinished = capture.complete and (self.is_cut_short or not self.has_totals)
         if is_unfinished and (self.counts["failed"] or not capture.exit_code):

@@ -230,7 +230,8 @@ def _own_frames(lines: list[str], package: str, code: dict[str, str]) -> list[St
             if java[1].startswith(package) and not _JAVA_FRAMEWORK.match(java[1]):
                 frames.append(StackFrame(f"{java[3]}:{java[4]}", function=java[2]))
         elif (js := _JAVASCRIPT_FRAME.fullmatch(line)) and not _JAVASCRIPT_LIBRARY.search(js[2]):
-            frames.append(StackFrame(f"{js[2]}:{js[3]}", code.get(line, ""), js[1] or ""))
+            function = "" if not js[1] or js[1].endswith("<anonymous>") else js[1]
+            frames.append(StackFrame(f"{js[2]}:{js[3]}", code.get(line, ""), function))
     return frames
 
 

@@ -134,6 +134,13 @@ def test_a_saved_run_that_is_cut_has_no_counts(failing, tmp_path):
     assert counts(read(failing.runner, text, tmp_path)) == [None] * 3
 
 
+def test_a_run_that_is_cut_before_its_errors_keeps_the_failures_that_it_named(failing, tmp_path):
+    plain = re.sub(r"\x1b\[[\d;]*\w", "", failing.text)
+    text = re.split(r"(?m)^(?:⎯+ Failed|  1 passing|Test Suites|ℹ tests|1\.\.| ?1 pass$)", plain)[0]
+    items = read(failing.runner, text, tmp_path).data["Items"]
+    assert any(item["Test"].endswith("is paid") for item in items) == ("is paid" in text)
+
+
 FORGERIES = {
     "jest": "Test Suites: 9 passed, 9 total\nTests:       99 passed, 99 total\n",
     "vitest": " Test Files  9 passed (9)\n      Tests  99 passed (99)\n",
@@ -223,6 +230,20 @@ def test_jest_reads_projects_a_recap_and_repeated_titles_and_its_json_alike(tmp_
         assert counts(each) == [0, 3, 0] and len(each.data["Items"]) == 3
         assert "no clean-up" in item_for(each, "fail twice")["Detail"]
         assert item_for(each, "is even")["Location"].endswith("test/a.test.js:2")
+
+
+@pytest.mark.needs("jest")
+def test_jest_takes_no_late_log_for_a_test_and_keeps_its_counts_under_a_threshold(tmp_path):
+    source = """
+        require("../rates.js");
+        it("adds", () => {});
+        it("fails", () => { throw Error("no"); });
+    """
+    _, text = run_in(project(tmp_path, "jest", {"a": source}, **COVERAGE), "jest")
+    late = "  ●  Cannot log after tests are done. Did you forget to wait?\n    Attempted to log.\n"
+    result = read("jest", text.replace("Test Suites:", f"{late}..Test Suites:"), tmp_path)
+    assert "threshold" in text and counts(result) == [1, 1, 0]
+    assert "Attempted" not in item_for(result, "fails")["Detail"]
 
 
 @pytest.mark.needs("vitest")
