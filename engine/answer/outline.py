@@ -371,7 +371,8 @@ def _best(lines: list[RankedLine], most_bytes: float, most: int | None = None) -
 
 def _line_item(line: RankedLine) -> Item:
     item = {"Line": line.number, "Text": line.text}
-    return item | {"Alike": line.alike} if line.alike > 1 else item
+    # Inside a failure, the number would only say again how often that failure came.
+    return item | {"Alike": line.alike} if line.alike > 1 and line.role != "detail" else item
 
 
 def _as_object(data: Any) -> dict[str, Any]:

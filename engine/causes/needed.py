@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from engine.causes import likeness, signs
 from engine.causes.candidate import Candidate
-from engine.causes.sections import Kind
+from engine.causes.sections import Kind, name_in
 
 _REACH = 32  # how far below the best error a needed line may score
 _MOST_NAMED = 10  # repeats of one kind
@@ -30,6 +30,7 @@ def mark_after_failure(lines: list[Candidate], kinds: list[Kind]) -> None:
         is_enough = line.own_score >= least and line.role not in ("warning", "remark")
         line.is_needed = (is_enough and line.sign != signs.NOISE) or line.role == "totals"
     _mark_errors(kinds)
+    _unmark_recaps(lines, kinds)
     for line in _kinds_of_warning(lines)[-_MOST_WARNINGS:]:
         line.is_needed = True
     _join_stretches(lines)
@@ -65,14 +66,29 @@ def _mark_errors(kinds: list[Kind]) -> None:
             frames = (line for line in section.body if line.is_shown and signs.is_frame(line.text))
             for line in islice(frames, _FRAMES):
                 line.is_needed = True
-        names = {_name_of(title) for title, _ in kind.whole[:1]}
+        names = {_identity_of(title) for title, _ in kind.whole[:1]}
         for title, _ in kind.repeats if names else ():
-            if len(names) <= _MOST_NAMED and title.is_shown and _name_of(title) not in names:
-                names.add(_name_of(title))
+            if len(names) <= _MOST_NAMED and title.is_shown and _identity_of(title) not in names:
+                names.add(_identity_of(title))
                 title.is_needed = True
 
 
-def _name_of(title: Candidate) -> tuple[str, str]:
+def _unmark_recaps(lines: list[Candidate], kinds: list[Kind]) -> None:
+    """A list of the failed tests would name all the repeats after all."""
+    unnamed = [
+        title for kind in kinds if kind.whole for title, _ in kind.repeats if not title.is_needed
+    ]
+    names = [
+        name for title in unnamed if signs.names_a_test(title.text) and (name := name_in(title))
+    ]
+    for line in lines if names else ():
+        if line.is_needed and line.role == "other":
+            words = name_in(line)
+            line.is_part_of_a_repeat = any(name <= words for name in names)
+            line.is_needed = not line.is_part_of_a_repeat
+
+
+def _identity_of(title: Candidate) -> tuple[str, str]:
     return likeness(title.text), signs.place_in(title.text)
 
 

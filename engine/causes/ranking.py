@@ -371,7 +371,7 @@ def _lend(lines: list[Candidate], index: int, score: float, step: int) -> None:
 def first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | None:
     """The first of the best errors that say why. Failing that, the last words before the end."""
     errors = [line for line in lines if line.role == "error" and not line.folded]
-    reasons = [line for line in errors if not signs.is_title(line.text)]
+    reasons = [line for line in errors if not (line.is_repeat or signs.is_title(line.text))]
     for group in (
         # An error that is logged again and again, with no place, was survived.
         [line for line in reasons if line.alike < _AGAIN_AND_AGAIN or signs.place_in(line.text)],

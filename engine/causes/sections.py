@@ -49,19 +49,20 @@ def group_by_kind(lines: list[Candidate], tests: list[Section]) -> list[Kind]:
         if line.role == "error" and line.number not in inside and not line.omitted
     )
     groups = defaultdict(list)
-    reported = {word for test in tests if test.said for word in _words_in(test.title)}
+    reported = {word for test in tests if test.said for word in name_in(test.title)}
     recaps = Kind([], [])
     for section in sorted([*tests, *errors], key=lambda section: section.title.number):
         is_bare = section.title.number in inside and not section.said
-        if is_bare and reported and _words_in(section.title) <= reported:
+        if is_bare and reported and name_in(section.title) <= reported:
             recaps.repeats.append(section)
         else:
             groups[section.title.kind].append(section)
     return [*map(_parted, groups.values()), recaps]
 
 
-def _words_in(title: Candidate) -> set[str]:
-    return set(re.findall(r"\w+", likeness(title.text))) - {"FAIL", "FAILED", "ERROR", "test"}
+def name_in(line: Candidate) -> set[str]:
+    """The words of a line, less those that only say that a test failed."""
+    return set(re.findall(r"\w+", likeness(line.text))) - {"FAIL", "FAILED", "ERROR", "test"}
 
 
 def _parted(sections: list[Section]) -> Kind:

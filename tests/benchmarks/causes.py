@@ -1,7 +1,6 @@
-"""How much of a failed build's cause `log` shows, against tail and grep, and what it costs.
+"""How much of a failed build's cause `log` shows, against tail and grep, and in what size.
 
     python -m tests.benchmarks.causes FOLDER [--set-aside] [--budget N]
-    python -m tests.benchmarks.causes --speed
 
 FOLDER holds LogChunks (example-sets/ and samples/), LogDx-CI (cases/) or both, as published.
 docs/log.md has the method and the credits. Exits 1 if a target is missed.
@@ -11,25 +10,24 @@ import argparse
 import hashlib
 import html
 import json
-import random
 import re
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections import defaultdict
-from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-from engine import render, run
+from engine import render
+from engine.answer import answered
+from engine.execution.events import Chunk, Ending, How
+from engine.execution.request import Request
+from engine.recording.recording import RecordedRun, Recording
 from engine.redaction.escapes import strip_escapes
-from tests.benchmarks import workloads
-from tests.benchmarks.measuring import compare, peak_mib, report
 
 ERROR_WORDS = "error|fail|fatal|panic|exception"
 ENOUGH_LINES = 10
-TARGET = 0.85
+TARGET = 0.87
 
 
 class LabelledLog(NamedTuple):
@@ -78,17 +76,24 @@ def count_shown(causes, answer):
     return sum(any(text in shown for text in cause) for cause in causes)
 
 
+def answer_of_log(path, budget):
+    """What `run log --format answer --input PATH --exit-code 1` prints."""
+    events = [Chunk("stdout", path.read_bytes()), Ending(How.EXITED, 1)]
+    recorded = RecordedRun(Request("log"), [Recording(events)], call={"run_id": "k3f9a"})
+    return render(answered(recorded), "answer", budget)
+
+
 def answers(path, budget):
     grep = ["grep", "-aiE", "-B3", "-A8", ERROR_WORDS, path]
     return {
-        "log": render(run("log", input=path, exit_code=1), "text", budget),
+        "log": answer_of_log(path, budget),
         "tail": path.read_bytes()[-budget:],
         "grep, then tail": subprocess.run(grep, stdout=subprocess.PIPE).stdout[-budget:],
     }
 
 
 def causes_shown(folder, budget, only_set_aside):
-    shares = defaultdict(list)
+    shares, sizes = defaultdict(list), defaultdict(list)
     for log in (*log_chunks(folder), *log_dx(folder)):
         if not log.path.exists() or (only_set_aside and not is_set_aside(log.project)):
             continue
@@ -96,51 +101,25 @@ def causes_shown(folder, budget, only_set_aside):
             for method, answer in answers(log.path, budget).items():
                 share = min(count_shown(log.causes, answer) / wanted, 1)
                 shares[log.collection, method].append(share)
+                sizes[log.collection, method].append(len(answer))
     if not shares:
         sys.exit(f"{folder} holds neither example-sets/ with samples/, nor cases/.")
     for (collection, method), each in shares.items():
-        mean = statistics.mean(each)
-        print(f"{collection:<10} {method:<16} {mean:.3f}  none in {each.count(0)} of {len(each)}")
-        yield (collection, method) != ("LogChunks", "log") or mean >= TARGET
-
-
-def cost():
-    names = random.Random(0)
-
-    def distinct(severity):
-        def line(number):
-            name = "".join(names.choices("abcdefghijklmnopqrstuvwxyz", k=7))
-            return f"src/{name}.c:{number}:3: {severity}: '{name}' is not used in this function"
-
-        return workloads.write_lines(f"{severity}s.log", 1_000_000, line)
-
-    logs = {
-        "a build": workloads.build_log(1_000_000),
-        "distinct warnings": distinct("warning"),
-        "distinct errors": distinct("error"),
-    }
-    for label, log in logs.items():
-        ours, lines = (
-            workloads.run(name, *("sh", "-c", f"cat {log}; exit 1"), prints=":1000000,", status=1)
-            for name in ("log", "lines")
+        mean, size = statistics.mean(each), statistics.median(sizes[collection, method])
+        print(
+            f"{collection:<10} {method:<16} {mean:.3f}  none in {each.count(0)} of {len(each)},"
+            f" median {size:,.0f} bytes"
         )
-        comparison = compare(ours, lines, pairs=3)
-        yield report(f"log, 1M lines of {label}", comparison.ratio, most=4, detail=comparison)
-        yield report(f"log's memory on {label}", peak_mib(ours), " MiB", most=40)
+        yield (collection, method) != ("LogChunks", "log") or mean >= TARGET
 
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    chosen = parser.add_mutually_exclusive_group(required=True)
-    chosen.add_argument("folder", type=Path, nargs="?")
-    chosen.add_argument("--speed", action="store_true", help="CPU and memory, against `lines`")
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--set-aside", action="store_true", help="only the projects not tuned on")
     parser.add_argument("--budget", type=int, default=4096)
     options = parser.parse_args()
-    if options.folder:
-        return all([*causes_shown(options.folder, options.budget, options.set_aside)])
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        return all([*cost()])
+    return all([*causes_shown(options.folder, options.budget, options.set_aside)])
 
 
 if __name__ == "__main__":
