@@ -12,7 +12,7 @@ from pathlib import Path
 
 from workbench.agents.setup.files import UNUSABLE, read
 from workbench.agents.setup.json_edits import list_at, settings_in, value_at
-from workbench.agents.setup.parts import CodexVariable, FilePart, MarkedLines, Settings
+from workbench.agents.setup.parts import CodexVariables, FilePart, MarkedLines, Settings
 
 CLAUDE_HOOK = (
     '[ -z "$CLAUDE_ENV_FILE" ] || workbench shell 2>/dev/null >> "$CLAUDE_ENV_FILE" || true'
@@ -117,7 +117,7 @@ class Codex(Host):
     def loading_parts(self) -> dict[Path, FilePart]:
         keys = ("shell_environment_policy", "set", "BASH_ENV")
         _refuse_to_hide(os.environ.get("BASH_ENV"), *(value_at(c, keys) for c in self._configs()))
-        parts: dict[Path, FilePart] = {self.root / ".codex/config.toml": CodexVariable(BASH_ENV)}
+        parts: dict[Path, FilePart] = {self.root / ".codex/config.toml": CodexVariables(BASH_ENV)}
         if users_shell() == "zsh":
             # ZDOTDIR would have to be a literal path, and would hide the user's own files.
             line = f'[[ ${{BASH_ENV-}} != *workbench* || ! -f {_LOADER} ]] || . "{_LOADER}"'

@@ -180,48 +180,53 @@ def _without(text: str, path: KeyPath, had: object) -> str:
 _TABLE = "shell_environment_policy"
 _HEADING = rf"(?m)^\[ *{_TABLE}\.set *\][^\r\n]*"
 _ENTRY = r"BASH_ENV = '[^'\n]*workbench shell[^'\n]*'"
+# In Codex's sandbox bash cannot ask whether stdin is a socket, and so takes itself for a remote
+# login, which reads no BASH_ENV. It makes no such guess when it is inside another shell.
+_LEVEL = "SHLVL = '5'"
 
 
 @dataclass
-class CodexVariable:
+class CodexVariables:
     """BASH_ENV, among the variables that Codex's config.toml sets for commands."""
 
-    value: str = ""
+    bash_env: str = ""
 
     def added_to(self, text: str | None) -> str:
-        text, entry = text or "", f"BASH_ENV = '{self.value}'"
+        text, entry = text or "", f"BASH_ENV = '{self.bash_env}'"
         if re.search(_ENTRY, text):
             return re.sub(_ENTRY, lambda _: entry, text)
         wanted = tomllib.loads(text.removeprefix("\ufeff"))
         newline = "\r\n" if "\r\n" in text else "\n"
         gap = newline * (0 if not text.strip("\ufeff") else 1 if text[-1] == "\n" else 2)
+        lines = f"{newline}{entry}{newline}{_LEVEL}"
         # TOML has several ways to write a table, so each place is tried and the result is read.
-        attempts = [f"{text}{gap}[{_TABLE}.set]{newline}{entry}{newline}"]
+        attempts = [f"{text}{gap}[{_TABLE}.set]{lines}{newline}"]
         for pattern, added in (
-            (_HEADING, newline + entry),
-            (r"\bset *= *\{", f" {entry},"),
-            (r"\bset *= *\{", f" {entry} "),
-            (rf"(?m)^\[ *{_TABLE} *\][^\r\n]*", f"{newline}set.{entry}"),
+            (_HEADING, lines),
+            (r"\bset *= *\{", f" {entry}, {_LEVEL},"),
+            (r"\bset *= *\{", f" {entry}, {_LEVEL} "),
+            (rf"(?m)^\[ *{_TABLE} *\][^\r\n]*", lines.replace("\n", "\nset.")),
         ):
             ends = (found.end() for found in re.finditer(pattern, text))
             attempts += [text[:end] + added + text[end:] for end in ends]
-        with suppress(AttributeError, TypeError):
-            wanted.setdefault(_TABLE, {}).setdefault("set", {})["BASH_ENV"] = self.value
+        with suppress(AttributeError):
+            wanted.setdefault(_TABLE, {}).setdefault("set", {}).update(tomllib.loads(lines))
             for attempt in attempts:
                 with suppress(ValueError):
                     if tomllib.loads(attempt.removeprefix("\ufeff")) == wanted:
                         return attempt
-        raise ValueError(f"{_TABLE}.set must be a table, under its own heading")
+        raise ValueError(f"{_TABLE}.set must be a table with a heading, and without SHLVL")
 
     def taken_from(self, text: str, original: str | None) -> str | None:
-        rest = re.sub(rf"\r?\n(?:set\.)?{_ENTRY}| {_ENTRY}[, ]", "", text)
+        line = r"\r?\n(?:set\.)?"
+        rest = re.sub(rf"{line}{_ENTRY}(?:{line}{_LEVEL})?| {_ENTRY}, {_LEVEL}[, ]", "", text)
         if rest != text and not re.search(_HEADING, original or ""):
             empty_table = rf"(?:(?<=\n)\r?\n)?\[{_TABLE}\.set\]\r?\n(?=\s*(?:\[|\Z))"
             rest = re.sub(empty_table, "", rest)
         return None if not rest and original is None and text else rest
 
     def shown(self, text: str) -> list[str]:
-        return [f"{_TABLE}.set.{entry}" for entry in re.findall(_ENTRY, text)]
+        return [f"{_TABLE}.set.{entry}" for entry in re.findall(f"{_ENTRY}|{_LEVEL}", text)]
 
 
 _TWIN = re.compile(

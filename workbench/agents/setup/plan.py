@@ -28,7 +28,7 @@ from workbench.agents.setup.files import (
 from workbench.agents.setup.hosts import HOSTS, NoWay, is_only_ours, users_text
 from workbench.agents.setup.instructions import section_lines
 from workbench.agents.setup.parts import (
-    CodexVariable,
+    CodexVariables,
     FilePart,
     MarkedLines,
     Removable,
@@ -245,7 +245,7 @@ class SetupPlan:
             return self._settings(path, history)
         if name.startswith("workbench-twins."):
             return TwinFile()
-        return CodexVariable() if name == "config.toml" else MarkedLines()
+        return CodexVariables() if name == "config.toml" else MarkedLines()
 
     def _settings(self, path: str, history: FileHistory | None) -> Settings:
         has_twins = history.has_twins if history else self._had_old_hook
