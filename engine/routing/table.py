@@ -36,6 +36,11 @@ BUILT_IN_ROUTES = {
         "eslint": "eslint",
         "jest": "jest",
         "vitest": "vitest run, vitest --run",
+        "bun-test": "bun test",
+        "mocha": "mocha",
+        "tap": "node --test, tsx --test",
+        "ctest": "ctest",
+        "lint": "golangci-lint run, pylint, flake8, markdownlint, markdownlint-cli2",
         "pytest": "pytest",
         "ruff": "ruff check",
         "mypy": "mypy",
@@ -47,18 +52,18 @@ BUILT_IN_ROUTES = {
 # Whatever else builds, tests, lints or installs. Its output says which companion reads it.
 OTHER_COMMANDS = _phrases(
     # Python
-    "tox, nox, nosetests, unittest, doctest, compileall, py_compile, pylint, flake8, pyflakes,"
+    "tox, nox, nosetests, unittest, doctest, compileall, py_compile, pyflakes,"
     "pycodestyle, pyright, basedpyright, black, isort, bandit, sphinx-build, build,"
     "manage.py test, manage.py check, setup.py build, setup.py build_ext, setup.py install,"
     "setup.py develop, setup.py test,"
     # JavaScript
-    "mocha, ava, jasmine, oxlint, stylelint, svelte-check, knip, tsup, webpack, rollup,"
-    "prettier --check, prettier --write, prettier -c, prettier -w, node --test, tsx --test,"
+    "ava, jasmine, oxlint, stylelint, svelte-check, knip, tsup, webpack, rollup,"
+    "prettier --check, prettier --write, prettier -c, prettier -w,"
     # Other languages
-    "cmake, ctest, scons, rustc, javac, kotlinc, mvn, mvnw, gradle, gradlew, ant, msbuild,"
+    "cmake, scons, rustc, javac, kotlinc, mvn, mvnw, gradle, gradlew, ant, msbuild,"
     "xcodebuild, clang-tidy, cppcheck, staticcheck, gotestsum, govulncheck, gofmt -l, gofmt -w,"
     "gofmt -d, goimports -l, goimports -w, rspec, rubocop, phpunit, pest, phpstan, psalm, phpcs,"
-    "swiftlint, ktlint, bats, shellcheck, markdownlint, markdownlint-cli2, yamllint, actionlint,"
+    "swiftlint, ktlint, bats, shellcheck, yamllint, actionlint,"
     "hadolint, tflint, codespell,"
     + _subcommands(
         apk="add",
@@ -68,7 +73,7 @@ OTHER_COMMANDS = _phrases(
         bazel="build, test",
         biome="check, lint, format, ci",
         brew="install",
-        bun="test, i, add, update",
+        bun="i, add, update",
         bundle="install, update",
         cabal="build, test",
         cargo="b, c, t, bench, doc, fmt, fix, install, fetch, nextest run, llvm-cov",
@@ -85,7 +90,7 @@ OTHER_COMMANDS = _phrases(
         flutter="build, test, analyze, pub get",
         gem="install",
         go="install, get, generate, fmt, mod tidy, mod download, mod vendor, mod verify",
-        golangci_lint="run, fmt",
+        golangci_lint="fmt",
         lefthook="run",
         maturin="build, develop",
         meson="setup, compile, test",

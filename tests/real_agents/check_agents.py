@@ -81,8 +81,8 @@ def test_a_session(user):
     ]
     *answers, heard = user.told(lines, unattended=True, hears=True)
     built, piped, scripted, asked, *times = answers
-    assert is_the_short_failure(built), built
-    assert "896\n897\n898\n899\n900" in piped and "895" not in piped.split()
+    assert is_the_short_failure(built)
+    assert re.search(r"\[wb\] More.*\n896\n897\n898\n899\n900", piped)
     assert "[wb] exit 4" in piped and "the cart is empty" in piped
     assert "9000" in scripted and "[wb]" not in scripted
     assert f"/usr/bin/make\nno bun\nshell {user.shell}" in asked
