@@ -111,7 +111,7 @@ def is_secret_under(name: str, value: str) -> bool:
         return False
     if kind == KEY:
         return is_secret_variable(name, value)
-    is_a_sign = name.lower().endswith("token") and len(value) <= 3
+    is_a_sign = name.lower().endswith("token") and re.fullmatch(r"\W{1,3}", value)
     return not (values.is_lexer_token(value) if kind == TOKEN else is_a_sign)
 
 
