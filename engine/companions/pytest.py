@@ -167,10 +167,9 @@ class Pytest(TestReport):
 
     command = ("pytest",)
     recognized_by = (
-        r"=+ test session starts =+$|=+ short test summary info =+$"
-        r"|ImportError while loading conftest '|[.FEsxXRu]+ +\[100%\]$"
+        r"=+ test session starts =+$|=+ short test summary info =+$|=+ FAILURES =+$"
         r"|(?:=+ )?(?:\d+ [a-z ]+, )*\d+ passed(?:, \d+ [a-z ]+)* in \d+\.\d\d(?:s| seconds)\b"
-        r"|no tests ran in \d+\.\d\ds"
+        r'|!+ KeyboardInterrupt !+$|  File ".*_pytest[/\\]runner\.py", line \d+ in '
     )
     long_records = "shorten"
     message_bytes = 240  # so that one failure fits the smallest budget
