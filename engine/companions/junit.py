@@ -44,6 +44,7 @@ class Junit(TestReport):
             self.record_limit = 16 << 20  # a report is often one line
 
     def on_record(self, record: Record) -> None:
+        self.ignore(record)  # a finding is an element of a report, never a line
         if self.report_files or record.stream == "stderr":
             self.other(record)
         else:

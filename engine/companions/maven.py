@@ -255,7 +255,7 @@ class Maven(TestReport):
                 lines[lines.index("Crashed tests:") + 1 :] if "Crashed tests:" in lines else []
             )
             name = next(iter(crashed), self.running or name)
-            first = crash[crash.index("The forked") :]
+            first = crash[crash.index("The forked") :].partition(". ")[0]
             lines = ["", *{line for line in lines if line.startswith("Process Exit Code")}]
         has_failed_tests = self.explains_exit(1)
         if "Compilation failure" in first and self.compile_errors:
@@ -271,9 +271,11 @@ class Maven(TestReport):
         self.end_finding()
         self.report_failures()
         has_ended = bool(self.ending) and not (self.lacks_totals or self.awaits_totals)
-        if capture.complete and not has_ended and (self.running or not capture.exit_code):
-            place = f" in {self.running}" if self.running else ""
-            self.unrecognized(f"Maven ended{place} without its totals, which -q leaves out")
+        if not has_ended and (self.running or self.ending or not capture.exit_code):
+            how = f"in {self.running}" if self.running else "without its totals, as it does with -q"
+            self.why_failed = self.why_failed or f"Maven ended {how}"
+            if capture.complete:
+                self.unrecognized(self.why_failed)
         data = super().parse(capture)
         if data["Verdict"] == "NoTests" and self.has_skipped_tests:
             data["Verdict"] = "NotRun"

@@ -215,6 +215,7 @@ class Pytest(TestReport):
             self.on_stray(record, line)
         elif session.entry:
             self.on_entry_line(session.entry, line)
+            self.ignore(record)
         elif not session.section:
             self.on_progress(record, line.rstrip())
         elif session.section == SUMMARY:
@@ -328,18 +329,21 @@ class Pytest(TestReport):
         is_known = title in (*KIND_OF_SECTION, SUMMARY) or title.startswith("warnings summary")
         is_asked_for = bool(re.match(r"slowest|tests coverage|X?PASSES|XFAILURES", title))
         has_report = session.section or session.has_run_all
-        if not (is_known or (session.totals is None and (is_asked_for or has_report))):
+        is_expected = has_report and session.totals is None and not session.is_in_capture
+        if not (is_known or is_asked_for or is_expected):
             return False
-        if session.totals is not None and has_report and not session.is_in_capture:
+        starts_over = title in ("ERRORS", session.section)
+        if session.totals is None:
+            if session.is_in_capture and starts_over:
+                session.depth = 1
+                return False
+        elif has_report and (starts_over or not session.is_in_capture):
+            if not is_known:
+                return False
             self.end_session()
             session = self.session
-        elif session.totals is not None and not (session.has_banner or has_report):
+        elif not (session.has_banner or has_report):
             self.doubt_totals()
-        elif session.is_in_capture and title == session.section:
-            session.depth = 1
-            return False
-        elif session.is_in_capture and not (is_known or is_asked_for):
-            return False
         self.end_entry()
         session.section, session.width, session.totals = title, width, None
         session.stream, session.is_in_header = record.stream, False
@@ -408,16 +412,30 @@ class Pytest(TestReport):
         if not (totals.keys() & {*FIELDS, "collected", "deselected", "warning"} or not totals):
             self.on_printed(record, line)
             return
-        if session.totals is not None:
-            if totals["passed"] or totals["failed"]:
-                self.doubt_totals()
-            self.end_session()
+        has_bars = bool(found[1])
+        if session.totals is not None and not (totals["passed"] or totals["failed"]):
+            self.end_session()  # a run with no tests has no progress to start with
             session = self.session
-        if session.fits(totals, has_bars=bool(found[1])):
+        elif session.totals is not None:
+            are_marked = [each["passed"] == session.marks["."] for each in (session.totals, totals)]
+            if not session.percent or are_marked[0] == are_marked[1]:
+                self.doubt_totals()
+            elif are_marked[0]:
+                self.other(record)
+                return
+        if session.fits(totals, has_bars):
+            if has_bars and self.sessions and not session.has_banner:
+                self.doubt_totals()
             session.totals, session.stream = totals, record.stream
             self.ignore(record)
-        else:
-            self.on_printed(record, line)
+            return
+        self.on_printed(record, line)
+        is_of_report = session.percent and totals["failed"] == session.listings["failed"]
+        if session.has_banner and not has_bars and is_of_report and not session.entry:
+            # With -s, a test has printed a whole quiet session, which was taken for this one.
+            self.session = Session(session.stream, has_banner=True)
+            self.session.root, self.session.selected = session.root, session.selected
+            self.session.is_in_header = False
 
     def doubt_totals(self) -> None:
         self.shortfall = self.shortfall or "a test may have printed totals like pytest's"

@@ -65,7 +65,7 @@ class Unittest(TestReport):
     )
     success_codes = (0, 1, NO_TESTS)
     long_records = "shorten"
-    bare_messages = r"AssertionError(: .{0,24})?"
+    bare_messages = r"AssertionError(: (.{1,12} (!=|==|is not) .{1,12}|(unexpectedly )?None))?"
 
     def __init__(self) -> None:
         self.run = Run()
@@ -99,6 +99,7 @@ class Unittest(TestReport):
             self.on_totals(record, totals)
         elif self.heading and record.stream == self.stream:
             self.add_to_entry(line)
+            self.ignore(record)
         else:
             self.on_progress(record, line)
 
@@ -233,9 +234,11 @@ class Unittest(TestReport):
             test = run.running or "unittest"
             self.command_failed(f"{test}: {message}" + (f" at {location}" if location else ""))
             self.report("error", test, location=location, message=message, detail=detail)
-        elif is_unfinished and capture.complete and (run.running or not capture.exit_code):
+        elif is_unfinished and (run.running or not capture.exit_code):
             place = f" in {run.running}" if run.running else ""
-            self.unrecognized(f"unittest ended{place} without its totals")
+            self.why_failed = self.why_failed or f"unittest ended{place} without its totals"
+            if capture.complete:
+                self.unrecognized(self.why_failed)
         elif self.runs > 1 and self.has_unmarked_run:
             self.command_failed("A test may have printed totals like unittest's.")
         return super().parse(capture) | {

@@ -126,6 +126,8 @@ def _python_exception(lines: list[str], others: list[str]) -> RaisedError:
         elif margin is None:
             if line.strip() and not line.endswith("Traceback (most recent call last):"):
                 before.append(line)
+        elif line.startswith("… "):  # the middle of a long trace was left out
+            wants_source = False
         elif line[: margin + 1].strip():
             others += before
             return RaisedError(

@@ -2,13 +2,14 @@ import json
 import random
 import re
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
 import pytest
 
 from engine import render, run
-from tests.support import ROOT
+from tests.support import ROOT, workbench
 
 COUNTS = ("Failed", "Errors", "Passed", "Skipped", "XFailed", "XPassed")
 XDIST = ("-p", "xdist", "-n", "2")
@@ -264,7 +265,7 @@ def test_a_flag_that_runs_no_tests_is_unsupported(flag):
 def saved_report():
     """The output of a real run: 1 failed and 2 passed."""
     lines = (ROOT / "fixtures/pytest/failing/recording.jsonl").read_text().splitlines()
-    return "".join(json.loads(line).get("err", "") for line in lines)
+    return "".join(json.loads(line).get("out", "") for line in lines)
 
 
 def read(text):
@@ -286,3 +287,117 @@ def test_other_saved_output_is_unrecognized():
     result = read("Ran 3 tests in 0.001s\n\nOK\n")
     assert (result.error["Code"], result.data["Passed"]) == ("ParserFailed", None)
     assert "no report of pytest's" in result.summary
+
+
+def printed_by(fixture):
+    lines = (ROOT / "fixtures/pytest" / fixture / "recording.jsonl").read_text().splitlines()
+    return "".join(json.loads(line).get("out", "") for line in lines)
+
+
+def test_several_runs_are_summed_among_other_lines():
+    parts = ["make: Entering\n", printed_by("causes"), "lint: ok\n", printed_by("failing")]
+    result = read("".join([*parts, printed_by("passing"), "make: *** Error 1\n"]))
+    assert (result.data["Failed"], result.data["Errors"], result.data["Passed"]) == (5, 1, 5)
+    assert len(result.data["Items"]) == 6 and "In 3 runs" in result.summary
+
+
+def test_windows_paths_and_line_ends_are_read():
+    text = printed_by("failing").replace("test_cart.py:13", "tests\\test_cart.py:13")
+    [item] = read(text.replace("\n", "\r\n")).data["Items"]
+    assert item["Location"] == "tests\\test_cart.py:13"
+
+
+@pytest.mark.parametrize("args", [(), ("-q",), ("-rN",), ("-s",), ("-qs",), ("-rP",)])
+def test_sessions_that_tests_print_give_the_true_counts_or_none(args):
+    Path("banner").write_text(printed_by("causes"))
+    Path("quiet").write_text(printed_by("failing"))
+    write("""
+        def test_a(): print("\\n" + open("banner").read()); assert 1 == 2
+        def test_b(): print("\\n" + open("quiet").read())
+        def test_c(): print("\\n" + open("quiet").read()); assert 2 == 3
+        def test_d(): print("\\n=== 3 failed, 2 passed in 0.01s ==="); assert 3 == 4
+    """)
+    data = run("pytest", *args).data
+    if "s" in "".join(args):
+        assert (data["Failed"], data["Passed"]) in [(3, 1), (None, None)]
+    else:
+        assert (data["Failed"], data["Passed"]) == (3, 1)
+        assert [item["Test"] for item in data["Items"]] == [f"test_it.py::test_{n}" for n in "acd"]
+
+
+def test_a_test_that_passes_on_a_rerun_is_no_failure():
+    write("tries = []\ndef test_it(): tries.append(1); assert len(tries) > 1")
+    result = run("pytest", "-v", "-p", "rerunfailures", "--reruns", "1")
+    assert (result.summary, result.data["Items"]) == ("Passed: 1 passed, 1 rerun.", [])
+
+
+def test_a_worker_that_crashes_is_a_failure_with_its_place():
+    write("import os\ndef test_ok(): ...\ndef test_crashes():\n    os.abort()")
+    result = run("pytest", "-p", "xdist", "-n", "1")
+    [item] = result.data["Items"]
+    assert (result.summary, item["Location"]) == ("Failed: 1 failed, 1 passed.", "test_it.py:4")
+
+
+def test_a_fault_of_pytest_itself_is_shown_with_its_place():
+    write("def test_ok(): ...")
+    write("def pytest_collection_modifyitems():\n    {}['hook']", "conftest.py")
+    assert_incomplete(run("pytest"), "NativeFailed", "KeyError: 'hook' at conftest.py:2")
+
+
+def test_more_failures_than_can_wait_for_their_names_are_each_reported_once():
+    names = [f"test_n[{n}]" for n in range(2500)]
+    entry = "\n\n>   assert n\nE   ValueError: no\n\ntest_it.py:3: ValueError\n"
+    text = " FAILURES ".center(80, "=") + "\n"
+    text += "".join(f" {name} ".center(80, "_") + entry for name in names)
+    text += " short test summary info ".center(80, "=") + "\n"
+    text += "".join(f"FAILED test_it.py::{name} - ValueError: no\n" for name in names)
+    data = read(text + "2500 failed in 9.00s\n").data
+    assert data["Failed"] == data["Items"][0]["Alike"] == 2500
+    assert data["Items"][0]["Test"] == "test_it.py::test_n[0]"
+
+
+class TestThroughExec:
+    """Each of these passes without us, so it must with us."""
+
+    MANY = "import pytest\n@pytest.mark.parametrize('n', range(60))\ndef test_n(n): ...\n"
+
+    def answer(self, *words, options=(), exit_code=0):
+        finished = workbench("exec", "--budget", 2048, *options, "--", *words)
+        assert finished.returncode == exit_code, finished.stdout + finished.stderr
+        return (finished.stdout + finished.stderr).decode()
+
+    def test_coloured_output_is_not_turned_off(self, monkeypatch):
+        monkeypatch.delenv("NO_COLOR", raising=False)
+        write("import os\ndef test_it(): assert 'NO_COLOR' not in os.environ")
+        assert "1 passed" in self.answer("pytest")
+
+    @pytest.mark.parametrize("unused", [0, 99])
+    def test_a_coverage_floor_counts_only_the_project(self, unused):
+        write("[pytest]\naddopts = -p pytest_cov --cov --cov-fail-under=90", "pytest.ini")
+        write(self.MANY + "def unused():\n    print()\n" * unused)
+        answer = self.answer("pytest", "-v", exit_code=int(unused > 0))
+        assert "60 passed" in answer and "TOTAL" in answer and "test_n[" not in answer
+        assert ("90% not reached" in answer.partition("\n")[0]) == (unused > 0)
+
+    @pytest.mark.needs("uv")
+    def test_a_launcher_may_set_pythonpath(self):
+        write("", "src/cart.py")
+        write("import cart\ndef test_it(): ...")
+        write("PYTHONPATH=src", ".env")
+        uv = ["uv", "run", "--offline", "--no-cache", "--no-project", "--env-file", ".env"]
+        assert "1 passed" in self.answer(*uv, "pytest")
+
+    def test_no_warning_of_ours_looks_like_the_projects(self):
+        write("def test_it(): ...")
+        assert "Warning" not in self.answer(sys.executable, "-W", "error", "-m", "pytest")
+
+    def test_a_passing_run_gives_its_warning_and_no_test(self):
+        write(self.MANY + "def test_old(): import warnings; warnings.warn('cost is going away')")
+        answer = self.answer("sh", "-c", "pytest -v")
+        assert "61 passed, 1 warning" in answer and "cost is going away" in answer
+        assert "test_n[" not in answer
+
+    def test_a_test_that_hangs_is_shown_with_its_place(self):
+        write(self.MANY + "def test_hangs():\n    import time; time.sleep(600)")
+        answer = self.answer("pytest", "-v", options=("--timeout", 6), exit_code=124)
+        assert "test_it.py::test_hangs" in answer and "test_it.py:5" in answer
