@@ -160,6 +160,10 @@ def explain_pytest(lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
         for block in re.findall(r"(?m)(?:^E(?: .*)?$\n?)+", "\n".join(lines))
     )
     places = [found[1] for line in lines if (found := PYTEST_PLACE.fullmatch(line))]
-    own = [place for place in places if not re.search(r"-packages|lib/python\d|\\Lib\\", place)]
+    own = [
+        place
+        for place in places
+        if not re.search(r"site-packages|dist-packages|lib/python\d|\\Lib\\", place)
+    ]
     detail = [*filter(None, last[1:]), *(f"Caused by {cause[0]}" for cause in causes)]
     return own[-1] if own else None, last[0], detail

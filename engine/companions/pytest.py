@@ -54,6 +54,7 @@ STORED_EVENT = re.compile(r'\{"event": "(running", "test|result", "outcome|finis
 
 CHAIN = re.compile(r"(?m)^((?:The above exception was|During handling of the above) .*:)$")
 PLACE = re.compile(r"(?:file )?(?![E>] )(\S.*?\.\w+)(?::|, line )(\d+)(?:: ?(in \S+|[\w.]*))?")
+NATIVE = re.compile(r"(  \+ Exception Group )?Traceback \(most recent call last\):")
 FRAME = re.compile(r'(?m)^[ |]+File "(.+)", line (\d+)')
 CRASH_LINE = re.compile(r"((?:/|\w:\\).*?):(\d+): (.*)")  # all that --tb=line says of the place
 
@@ -686,7 +687,8 @@ def one_exception(lines: list[str], message: str = "") -> list[str]:
     if lines and lines[-1].endswith((": DocTestFailure", ": UnexpectedException")):
         return doctest_failure(lines)
     marked = [line[1:] for line in lines if line.startswith("E ") or line == "E"]
-    is_native = any(line.endswith("Traceback (most recent call last):") for line in lines[:3])
+    marked = [line for line in marked if not CHAIN.match(line.lstrip())]  # a message may quote one
+    is_native = any(NATIVE.match(line) for line in lines[:3])
     if is_native or not (marked or message):
         return lines
     frames, source, wants_source = [], "", False

@@ -18,7 +18,8 @@ _CAUSED_BY = "Caused by "
 _PYTHON_FRAME = re.compile(r'( *)File "(.+)", line (\d+)(?:, in .*)?')
 _PYTHON_CHAIN = ("The above exception was the direct cause", "During handling of the above")
 _PYTHON_LIBRARY = re.compile(
-    r"-packages[/\\]|(?:^|[/\\])(?:lib(?:64)?/(?:python|pypy)\d|lib-python/)|\\[Ll]ib\\|<"
+    r"(?:site|dist)-packages[/\\]|(?:^|/)(?:lib(?:64)?/(?:python|pypy)\d|lib-python/)"
+    r"|\\Lib\\|[Pp]ython[\d.]*\\lib\\|<"
 )
 _JAVASCRIPT_FRAME = re.compile(
     r"\s+at (?:async )?(?:([^(]*) \()?(?:file://(?:/(?=\w:))?)?(.+?)(?:\?\S*)?:(\d+):\d+\)?(?: \{)?"
