@@ -1,0 +1,136 @@
+"""A tool is known by its output, whatever started it."""
+
+import json
+import re
+from itertools import chain, zip_longest
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.answer import answer_to, recognition
+from engine.authoring.companion import Block
+from engine.authoring.loading import load
+from engine.authoring.names import built_in_names
+from engine.envelope.pin import Pin
+from tests.engine.answer.answers import NOISE, behind, pytest_report, run_of, said, tsc
+from tests.support import write_companion
+
+FAILING = pytest_report({"test_one": "KeyError: 'price'"})
+ACME = """
+class Acme(Diagnostics):
+    recognized_by = r"acme: \\d+ problems"
+    def on_record(self, record):
+        if record.text.startswith("BAD "):
+            self.report(record.text[4:], path="shop.acme")
+"""
+
+
+def test_the_patterns_read_from_the_files_are_the_classes_own():
+    declared = {name: getattr(load(name).cls, "recognized_by", None) for name in built_in_names()}
+    assert dict(recognition.built_in_recognizers()) == {k: v for k, v in declared.items() if v}
+
+
+@given(st.data())
+def test_no_match_is_lost_to_the_search_for_needed_text(data):
+    pieces = [
+        "ab",
+        "c",
+        " 23 ",
+        r"\.",
+        r"\d",
+        "[x|)]",
+        "(d|e)",
+        "(?:f)?",
+        "g*",
+        "h+",
+        "i{0,2}",
+        "|",
+    ]
+    pattern = "".join(data.draw(st.lists(st.sampled_from(pieces), min_size=1, max_size=6)))
+    line = data.draw(st.from_regex(re.compile(pattern, re.ASCII), fullmatch=True))
+    blocks = [Block("stdout", f"{line}\n".encode())]
+    assert recognition.recognize(blocks, [recognition.Recognizer("x", pattern)])
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("[test] ", "[0] ", "@shop/web:test: ", "packages/web test: ", "web-1  | ", "[ci] [0] "),
+        "\x1b[36m[test]\x1b[39m ",
+    ],
+)
+def test_a_runners_prefix_is_seen_through(prefix):
+    first, cause, *_ = (
+        said(NOISE + behind(prefix, FAILING)).replace("[wb] pytest:\n", "").split("\n")
+    )
+    assert first == "[wb] exit 1. pytest: Failed: 1 failed, 3 passed."
+    assert cause == "test_a.py::test_one at test_a.py:10: KeyError: 'price'"
+
+
+def test_tools_side_by_side_each_get_their_totals_and_their_causes():
+    outputs = [
+        behind("[a] ", pytest_report({}, passed=9)),
+        behind("[types] ", "".join(tsc((f"m{n}.ts", 1), code=2000 + n) for n in range(300))),
+        behind("[b] ", FAILING),
+    ]
+    turns = zip_longest(*(each.splitlines(keepends=True) for each in outputs), fillvalue="")
+    answer = said("".join(chain(*turns)), budget=1024)
+    totals = answer.partition("\n")[0]
+    assert "tsc: 300 errors." in totals and "pytest in [b]: Failed: 1 failed, 3 passed." in totals
+    assert totals.endswith("pytest in [a]: Passed: 9 passed.")
+    assert "KeyError: 'price'" in answer and "m0.ts:1:7: error TS2000" in answer
+
+
+def test_each_reader_is_named_with_its_lines():
+    readers = answer_to(run_of(NOISE + tsc(("a.ts", 1), ("b.ts", 2)) + NOISE)).readers
+    assert [reader[:3] for reader in readers] == [("tsc", 401, 402)]
+
+
+def test_a_failure_that_no_companion_explains_leads():
+    answer = said(pytest_report({}) + NOISE + "deploy.sh: line 3: rsync: command not found\n", 127)
+    assert "The command failed" in answer and "rsync: command not found" in answer
+
+
+def test_another_steps_error_is_shown_beside_the_findings():
+    traceback = 'Traceback (most recent call last):\n  File "gen.py", line 2\nOSError: disk full\n'
+    answer = said(tsc(("a.ts", 1)) + NOISE + traceback)
+    assert "a.ts:1:7" in answer and traceback in answer and answer.count("TS2322") == 1
+
+
+def test_a_report_that_a_test_printed_is_not_another_tools():
+    captured = "-" * 20 + " Captured stdout call " + "-" * 20 + "\n" + tsc(("a.ts", 1))
+    report = FAILING.replace("=" * 20 + " short", captured + "=" * 20 + " short")
+    assert said(NOISE + report).startswith("[wb] exit 1. Failed: 1 failed, 3 passed.\n")
+
+
+def test_a_listing_stays_a_listing():
+    answer = said(NOISE + FAILING, 0, command=["cat", "saved.log"])
+    assert answer.startswith("[wb] exit 0. 4") and "step 3 of" in answer
+
+
+def test_with_a_json_format_the_data_is_the_one_tools():
+    answer = answer_to(run_of(NOISE + behind("[0] ", FAILING), 2, format="quiet"))
+    envelope = json.loads(answer.printed(Pin.of("quiet")))
+    assert (envelope["Data"]["Failed"], envelope["Execution"]["ExitCode"]) == (1, 2)
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_only_a_trusted_projects_companion_is_recognised(tmp_path, monkeypatch, is_trusted):
+    write_companion(tmp_path / "companions" / "acme.py", ACME)
+    write_companion(tmp_path / "companions" / "broken.py", "recognized_by = (")
+    (tmp_path / "workbench.toml").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WORKBENCH_TRUST", str(int(is_trusted)))
+    answer = said(NOISE + "BAD no price\nacme: 1 problems\nfatal: cannot push\n")
+    assert ("shop.acme: error: no price" in answer) is is_trusted
+    assert "fatal: cannot push" in answer  # acme has not said that the other lines are its own
+
+
+@pytest.mark.parametrize("pattern", ["(unclosed", "(a+)+$x"])
+def test_a_pattern_that_is_wrong_costs_the_others_nothing(tmp_path, monkeypatch, pattern):
+    monkeypatch.setattr("engine.answer.parts._SECONDS", 0.1)
+    path = write_companion(tmp_path / "odd.py", ACME.replace(r"acme: \d+ problems", pattern))
+    assert "1 failed, 3 passed" in said(
+        NOISE + "x" + "a" * 99 + "\n" + "a" * 99 + "x\n" + FAILING, companion=path
+    )
