@@ -43,7 +43,7 @@ _WIDE_LINE = 400  # the budget may shorten a longer line of the log
 
 _MOST_TOTALS = 8  # in the first line
 _MOST_NAMED = 3  # new findings, in the line that says what changed
-_MOST_CLOSING = 3  # lines in which a build tool says which step failed
+_MOST_CLOSING = 5  # lines in which a build tool says which step failed
 _LEADING_WARNINGS = 5  # kinds of new warning that rank with new failures
 _AFTER_A_NEW_LINE = 5  # lines of the log that rank with it
 _BELOW_ALL = -(2**62)  # a priority
@@ -100,6 +100,8 @@ class OutlineWriter:
         ranks = tuple(entry.rank for entry in entries)
         items = PreviewList((each.item for each in entries), findings - len(entries), ranks=ranks)
         result = self._joined(items) if self._parts else self._log_result(self._lone_lines())
+        if read.ending.how is How.TIMED_OUT:  # one of `endings` says so
+            result = derived(result, error={"Code": codes.TIMEOUT})
         # The lines of the log stand in their own order, so its new ones lead from here.
         change = self.change_in_full() if self._new_errors and self._has_old else self._change
         ceiling = _NOTE if read.call.is_note else _AFTER_SUCCESS if self._went_well() else None
@@ -230,7 +232,7 @@ class OutlineWriter:
         elif any(line.role == "error" for line in lines):  # another step failed too
             lines = _best(lines, _BESIDE_FINDINGS)
         elif any(part.findings and part.findings.is_incremental for part in parts):
-            lines = [line for line in lines if line.role == "closing"][:_MOST_CLOSING]
+            lines = [line for line in read.unexplained if line.role == "closing"][:_MOST_CLOSING]
         else:
             lines = []
         return self._log_data(lines, priority) if lines else None

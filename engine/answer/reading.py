@@ -196,7 +196,8 @@ class ReadOutput:
         messages: dict[str, None] = {}
         for part in self.parts:
             # One that was cut short may have been given the cause, and not have got to say it.
-            if self.ran_out and (part.is_complete or part.shows_a_failure):
+            has_unlisted = part.reports_tests and part.result.data.get("Failed")
+            if self.ran_out and (part.shows_a_failure or (part.is_complete and not has_unlisted)):
                 explained |= part.explained
             texts = strings_in(part.result.data)
             quoted.update(line.strip() for text in texts for line in text.split("\n"))

@@ -6,6 +6,7 @@ A bare name is a built-in, an entry point, or a file in the companions/ of a tru
 import functools
 import importlib
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -193,6 +194,8 @@ def _check(cls: Any) -> None:
                 f"{name}.{hook} is a generator and would never run. Update self or return a "
                 "value instead of yielding."
             )
+    if (pattern := getattr(cls, "recognized_by", None)) is not None:
+        _check_pattern(cls, pattern)
     if overrides(cls, "on_record") and overrides(cls, "on_block"):
         raise LoadFailed(f"{name} defines both on_record and on_block. Keep one.")
     if base is Companion and (stray := _misnamed_hook(cls)):
@@ -200,6 +203,17 @@ def _check(cls: Any) -> None:
             f"{name}.{stray} would never be called, and would seem to find nothing. "
             "Name it on_record, or on_block."
         )
+
+
+def _check_pattern(cls: type, pattern: object) -> None:
+    if not isinstance(pattern, str):
+        raise LoadFailed(f"{cls.__name__}.recognized_by must be a string, and not compiled.")
+    if not cls.__module__.startswith(_BUILT_INS):  # compiling theirs would slow every run
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            why = f"{cls.__name__}.recognized_by is no regular expression: {error}."
+            raise LoadFailed(why) from None
 
 
 def _misnamed_hook(cls: type) -> str | None:

@@ -148,8 +148,6 @@ def _mistake_in_fields(companion: Companion) -> str | None:
         return "env must be a dict of variables."
     if companion.long_records not in _LONG_RECORDS:
         return 'long_records must be "fail" or "shorten".'
-    if not isinstance(companion.recognized_by, str | None):
-        return "recognized_by must be a regular expression, as a string."
     try:
         # A whole document may be one record, so a companion may ask for as much as a capture.
         CAPTURE_LIMIT._replace(name="record_limit").check(limit or RECORD_LIMIT.default)

@@ -35,17 +35,26 @@ def gcc_warnings(count, path="sizes.c"):
 
 def pytest_report(failures, passed=3, ending=""):
     """`failures` maps a test's name to its exception."""
-    lines = ["=" * 29 + " test session starts " + "=" * 29, "F" * len(failures) + "." * passed]
-    lines += ["=" * 35 + " FAILURES " + "=" * 35] * bool(failures)
+
+    def rule(title, letter="="):
+        return f" {title} ".center(80, letter)
+
+    lines = [
+        rule("test session starts"),
+        f"collected {len(failures) + passed + bool(ending)} items",
+        "",
+    ]
+    marks = "." * passed + "F" * len(failures) + " [100%]" * (not ending)
+    lines += [f"test_a.py {marks}", ""]
+    lines += [rule("FAILURES")] * bool(failures)
     for line, (name, error) in enumerate(failures.items(), 10):
-        lines += [f"{'_' * 20} {name} {'_' * 20}", "", f"    def {name}():", ">       work()"]
-        lines += [f"E       {error}", "", f"test_a.py:{line}: {error.partition(':')[0]}"]
-    lines += ["=" * 20 + " short test summary info " + "=" * 20] * bool(failures)
+        lines += [rule(name, "_"), "", f"    def {name}():", ">       work()", f"E       {error}"]
+        lines += ["", f"test_a.py:{line}: {error.partition(':')[0]}"]
+    lines += [rule("short test summary info")] * bool(failures)
     lines += [f"FAILED test_a.py::{name} - {error}" for name, error in failures.items()]
+    lines += [rule(ending, "!")] * bool(ending)
     totals = ", ".join([f"{len(failures)} failed"] * bool(failures) + [f"{passed} passed"])
-    return "\n".join(
-        [*lines, *[ending] * bool(ending), f"{'=' * 20} {totals} in 0.12s {'=' * 20}\n"]
-    )
+    return "\n".join([*lines, rule(f"{totals} in 0.12s"), ""])
 
 
 def behind(prefix, text):

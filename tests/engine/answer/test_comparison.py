@@ -56,7 +56,7 @@ def test_an_address_or_a_temporary_path_changes_nothing():
 @pytest.mark.parametrize(
     "stopped",
     [
-        (pytest_report(A, ending="!" * 20 + " stopping after 1 failures " + "!" * 20), 1),
+        (pytest_report(A, ending="stopping after 1 failures"), 1),
         (tsc(("a.ts", 1)), 2),
         ("Segmentation fault\n", 139),
         (pytest_report(A), None, "log", How.TIMED_OUT),

@@ -19,10 +19,12 @@ def test_failures_that_are_alike_are_one_cause_with_ten_names():
 
 def test_the_more_line_pages_to_every_repeat():
     names, skip = set(), 0
-    while not names or skip:
+    for _ in range(20):
         answer = said(ALIKE, budget=2048, skip=skip)
         names.update(re.findall(r"^test_a.py::(\w+) at", answer, re.MULTILINE))
-        skip = int((re.search(r"--skip (\d+)", answer) or [0, 0])[1])
+        if not (more := re.search(r"--skip (\d+)", answer)):
+            break
+        skip = int(more[1])
     assert len(names) == 59
 
 
@@ -56,12 +58,8 @@ def test_any_other_command_that_succeeds_fills_the_budget():
 
 def test_naming_gaps_takes_at_most_a_tenth():
     words = [f"{a}{b}{c}" for a in "bcdfg" for b in "aeiou" for c in "klmnp"]
-    answer = said(
-        "".join(
-            f"{NOISE[:1488]}ERROR: the {word} service refused to start, as its port is taken by {word}d\n"
-            for word in words
-        )
-    )
+    error = "ERROR: the {0} service refused to start, as its port is taken by {0}d\n"
+    answer = said("".join(NOISE[:1488] + "\n" + error.format(word) for word in words))
     named = [line for line in answer.splitlines(keepends=True) if line.endswith(" left out\n")]
     assert answer.count("refused") > 10 and len("".join(named)) <= len(answer) / 10
 

@@ -99,8 +99,8 @@ def test_another_steps_error_is_shown_beside_the_findings():
 
 
 def test_a_report_that_a_test_printed_is_not_another_tools():
-    captured = "-" * 20 + " Captured stdout call " + "-" * 20 + "\n" + tsc(("a.ts", 1))
-    report = FAILING.replace("=" * 20 + " short", captured + "=" * 20 + " short")
+    captured = " Captured stdout call ".center(80, "-") + "\n" + tsc(("a.ts", 1))
+    report = FAILING.replace("10: KeyError\n", "10: KeyError\n" + captured)
     assert said(NOISE + report).startswith("[wb] exit 1. Failed: 1 failed, 3 passed.\n")
 
 
