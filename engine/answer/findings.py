@@ -36,6 +36,7 @@ class Findings(NamedTuple):
     are_all: bool  # there were no more than can be held
     stopped_early: bool
     is_incremental: bool
+    pattern: str  # by which its tool is recognised, if it is
 
 
 class Group(NamedTuple):
@@ -76,6 +77,7 @@ def findings_of(
         are_all=len(reported) <= MOST_FINDINGS,
         stopped_early=bool(shape.stopped_early),
         is_incremental=shape.is_incremental,
+        pattern=shape.recognized_by or "",
     )
 
 

@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any, NamedTuple, NoReturn
 
 from engine.answer import recognition
+from engine.answer.comparison import digest
 from engine.answer.findings import Findings, findings_of
 from engine.answer.recognition import Sighting
 from engine.authoring.companion import Block, Companion
@@ -82,8 +83,9 @@ class Part(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same from one run of a command to the next."""
-        return self.share.prefix + self.name
+        """The same from one run of a command to the next, and for a copy of the companion."""
+        pattern = self.findings and self.findings.pattern
+        return self.share.prefix + (digest(pattern) if pattern else self.name)
 
     @property
     def reports_tests(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from engine.envelope.contents import Contents
 from engine.result import codes
+from engine.result.limits import MAX_ITEMS
 
 CURES = {
     codes.INVALID_REQUEST: "Correct the call.",
@@ -51,6 +52,8 @@ def next_step(contents: Contents) -> str:
     reasons = set(contents.reasons)
     if contents.outcome != codes.SUCCESS:
         return "The analysis is incomplete. " + CURES.get(contents.code or "", "Read the error.")
+    if contents.data_dropped and not contents.can_grow:
+        return "No budget holds the data. Put long lists in a Preview, or map it smaller."
     if contents.data_dropped:
         return "The data did not fit. Raise the budget, map it smaller, or narrow the request."
     if codes.FILTERED in reasons:
@@ -63,15 +66,8 @@ def next_step(contents: Contents) -> str:
         return "An argument was ignored. For what it asks, use the native command."
     if not reasons.issubset(codes.ENGINE_REASONS):
         return "The companion cut something itself. Narrow the request to see it."
-    if (
-        contents.omitted
-        or contents.more_omitted
-        or reasons & {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}
-    ):
-        more = "the budget" if codes.OUTPUT_BUDGET in reasons else "max-items"
-        return f"The count is exact: no rerun needed. For more examples, raise {more}."
-    if codes.OUTPUT_BUDGET in reasons:
-        return "The count is exact: no rerun needed. For more detail, raise the budget."
+    if contents.lossy or reasons & {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT, codes.OUTPUT_BUDGET}:
+        return f"The count is exact: no rerun needed. {_way_to_more(contents)}"
     if codes.FIELD_LIMIT in reasons:
         return "A long value was cut. Narrow the request to read it whole."
     if not reasons.issubset((codes.SENSITIVE_DATA, codes.UNSUPPORTED_ENCODING)):
@@ -79,3 +75,15 @@ def next_step(contents: Contents) -> str:
     if reasons:
         return "Some text was redacted or escaped. Nothing else is missing: no rerun needed."
     return "Nothing was left out."
+
+
+def _way_to_more(contents: Contents) -> str:
+    lossy, reasons = contents.lossy, contents.reasons
+    lacks_examples = contents.omitted or {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT} & {*reasons}
+    more = "For more examples" if lacks_examples else "For more detail"
+    if codes.OUTPUT_BUDGET in reasons:
+        return f"{more}, {'raise the budget' if contents.can_grow else 'narrow the request'}."
+    if lossy and not any(each.never_held for each in lossy):
+        return "For the skipped items, leave out --skip."
+    can_hold_more = not lossy or any(e.at_max_items and e.kept < MAX_ITEMS.highest for e in lossy)
+    return f"{more}, {'raise max-items' if can_hold_more else 'narrow the request'}."

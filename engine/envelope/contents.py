@@ -90,3 +90,4 @@ class Contents(NamedTuple):
     run_id: str | None
     recall: Recall | None  # None if the run was not kept, or nothing was left out
     notices: tuple[str, ...]  # what the caller has to say beside the result
+    can_grow: bool = False  # a larger budget shows more; worked out only where advice is given

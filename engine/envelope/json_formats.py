@@ -158,6 +158,7 @@ _ADVICE = {  # by this format's spelling of a code
 
 class Pump(JsonFormat):
     name = "pump"
+    gives_advice = True
     budget = Limit("budget", 8192, SMALLEST_BUDGET, 8192)
     string_characters = 512
     summary_characters = 512

@@ -139,6 +139,9 @@ class Ladder:
     `run_id` names the kept run that holds what is left out. `notices` are the caller's sentences.
     """
 
+    _largest: Rung | None = None
+    _is_finding_largest = False
+
     def __init__(
         self,
         result: Result,
@@ -161,8 +164,17 @@ class Ladder:
         return Trimming(self.layout.portions)
 
     @cached_property
+    def _lower_rungs(self) -> list[Rung]:
+        return list(lower_rungs(self.result, self._trimming.emptied))
+
+    @property
     def largest(self) -> Rung:
-        return self.first_that_fits(self.format.budget.highest)
+        """The rung of the largest budget. It is measured with the advice that it gives itself."""
+        if self._largest is None:
+            self._is_finding_largest = True
+            self._largest = self.first_that_fits(self.format.budget.highest)
+            self._is_finding_largest = False
+        return self._largest
 
     def fit(self, budget: int | None = None) -> Envelope:
         return Envelope(self, self.checked(budget))
@@ -171,7 +183,13 @@ class Ladder:
         return self.format.budget.default if budget is None else check_budget(self.format, budget)
 
     def can_grow(self, rung: Rung) -> bool:
-        return rung != self.largest
+        """Whether a larger budget shows more than this rung does."""
+
+        def depth(each: Rung) -> tuple[int, int]:
+            is_lower = each.stderr_bytes is not None
+            return -sum(each.kept.values()), self._lower_rungs.index(each) if is_lower else -1
+
+        return not self._is_finding_largest and depth(rung) > depth(self.largest)
 
     def naming(self, run_id: str) -> "Ladder":
         """The same ladder, with envelopes that name a kept run. What it has measured is shared."""
@@ -202,7 +220,7 @@ class Ladder:
             rung = Rung(kept, len(self.result.issues))
             yield self._frame_bytes(rung) + list_bytes, rung
         empty_lists = sum(each.sizes[0] for each in layout.portions.values())
-        for rung in lower_rungs(self.result, self._trimming.emptied):
+        for rung in self._lower_rungs:
             yield self._frame_bytes(rung) + (0 if rung.data_dropped else empty_lists), rung
 
     def _frame_bytes(self, rung: Rung) -> int:
@@ -242,6 +260,7 @@ class Ladder:
             run_id=self._run_id,
             recall=recall(result, self._run_id, kept, reasons) if self._run_id else None,
             notices=notices,
+            can_grow=self.format.gives_advice and self.can_grow(rung),
         )
 
     def _list_counts(self, rung: Rung) -> Iterator[ListCount]:

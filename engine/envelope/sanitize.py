@@ -31,6 +31,7 @@ class FormatRules:
     summary_characters = 160
     depth = 16
     ranked_items = LIST_LENGTH  # in one preview
+    gives_advice = False  # its envelopes say what to do next
     no_data: Any = None  # what stands for the data when there is none
 
     # Where things stand in the document, so that a cut can point at them.

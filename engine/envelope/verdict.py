@@ -8,14 +8,8 @@ from engine.envelope.contents import Contents, ListCount, omitted_path
 from engine.envelope.ladder import Envelope
 from engine.redaction.spans import REDACTED
 from engine.result import codes
-from engine.result.limits import MAX_ITEMS
 
 _MOST_LISTS = 8
-# Reasons that say only that examples or details are missing.
-_SIZE_REASONS = {
-    *(codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT, codes.OUTPUT_BUDGET, codes.FIELD_LIMIT),
-    *(codes.SENSITIVE_DATA, codes.UNSUPPORTED_ENCODING, codes.TASK_ISSUE_LIMIT),
-}
 
 
 class Judgement(NamedTuple):
@@ -86,32 +80,9 @@ def _causes(count: ListCount) -> str:
 
 
 def _advice(envelope: Envelope) -> str:
-    """An envelope's own advice, less what cannot be followed at this budget and these limits."""
     contents = envelope.contents
-    whole = _analysed(contents) and contents.declared_complete is not False
-    if contents.outcome == codes.SUCCESS and contents.data_dropped and not envelope.can_grow:
-        advice = "No budget holds the data. Put long lists in a Preview, or map it smaller."
-    elif contents.data_dropped or not whole or not _SIZE_REASONS.issuperset(contents.reasons):
-        advice = next_step(contents)
-    elif contents.lossy or codes.OUTPUT_BUDGET in contents.reasons:
-        advice = f"The count is exact: no rerun needed. {_way_to_more(envelope)}"
-    elif not contents.reasons and shows_redaction(envelope):
+    if _analysed(contents) and not contents.reasons and shows_redaction(envelope):
         return "A secret was redacted when this was recorded. Nothing else was left out."
-    else:
-        advice = next_step(contents)
+    advice = next_step(contents._replace(can_grow=envelope.can_grow))
     unsaid = shows_redaction(envelope) and "redacted" not in advice
     return f"{advice} A secret was redacted." if unsaid else advice
-
-
-def _way_to_more(envelope: Envelope) -> str:
-    lossy = envelope.contents.lossy
-    more = "For more examples" if lossy else "For more detail"
-    if envelope.can_grow:
-        return f"{more}, raise the budget."
-    if codes.OUTPUT_BUDGET in envelope.contents.reasons:
-        return f"No budget shows more. {more}, narrow the request."
-    if any(e.never_held and e.at_max_items and e.kept < MAX_ITEMS.highest for e in lossy):
-        return f"{more}, raise max-items."
-    if any(each.never_held for each in lossy):
-        return f"No setting keeps more. {more}, narrow the request."
-    return "For the items that were skipped, leave out --skip."

@@ -36,6 +36,7 @@ class Fault(NamedTuple):
     record: int | None = None
     interrupted: bool = False
     unsupported: bool = False
+    lacks_a_module: bool = False  # so it says more of this machine than of the code
 
     @classmethod
     def of(cls, error: BaseException, hook: str, record: int | None = None) -> "Fault":
@@ -50,6 +51,7 @@ class Fault(NamedTuple):
             record,
             interrupted=isinstance(error, Interrupted),
             unsupported=isinstance(error, Unsupported),
+            lacks_a_module=ModuleNotFoundError in (type(error), type(error.__context__)),
         )
 
     @property

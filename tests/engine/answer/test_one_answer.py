@@ -44,7 +44,12 @@ MEMBERS = [
 ]
 outputs = st.lists(st.tuples(st.sampled_from([1, 2]), st.sampled_from(PIECES)), max_size=4)
 endings = st.sampled_from(["exit 0", "exit 1", "exit 3", "kill -KILL $$", "sleep 60"])
-pins = st.builds(Pin, st.sampled_from(["answer"] * 4 + ["quiet"]), st.integers(1024, 16_384), st.just("workbench"))
+pins = st.builds(
+    Pin,
+    st.sampled_from(["answer"] * 4 + ["quiet"]),
+    st.integers(1024, 16_384),
+    st.just("workbench"),
+)
 
 
 @settings(max_examples=25)

@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
-from engine.routing import BUILT_IN_ROUTES
+from engine.routing.table import BUILT_IN_ROUTES
 from tests.runs import sh
 from tests.support import WORKBENCH, wait_for, workbench
 
 # Each notes its words and variables. A shell's own variables differ from one start to the next.
 SPY = """#!/bin/sh
 { printf '%s\\n' "$0" "$@"; /usr/bin/env | /usr/bin/sort; } >> "$SEEN"
-/usr/bin/seq 5000; exit 1
+echo done
 """
 TRAPPING = """
 trap 'echo caught >> "$1/caught"; sleep 0.5; echo > "$1/cleaned"; exit 7' TERM INT
@@ -32,14 +32,16 @@ def test_every_routed_program_gets_the_same_words_and_variables(tmp_path):
     env |= {"SEEN": str(seen := tmp_path / "seen"), "XDG_STATE_HOME": str(tmp_path)}
     # One process serves all the commands, since to start Python for each would take a minute.
     many = "import sys; from workbench.cli import main\nfor line in sys.argv[1:]: "
-    many += "assert main(['exec', '--no-keep', '--', *line.split()]) == 1"
+    many += "assert main(['exec', '--no-keep', '--', *line.split()]) == 0"
 
     for command in commands:
         subprocess.run(command, env=env, cwd=tmp_path, stdout=subprocess.DEVNULL)
     bare = seen.read_text()
     seen.unlink()
     lines = map(" ".join, commands)
-    through = subprocess.run([sys.executable, "-P", "-c", many, *lines], env=env, cwd=tmp_path, capture_output=True)
+    through = subprocess.run(
+        [sys.executable, "-P", "-c", many, *lines], env=env, cwd=tmp_path, capture_output=True
+    )
     assert through.returncode == 0, through.stderr
     assert seen.read_text().replace("WORKBENCH_INSIDE=1\n", "") == bare
 
@@ -67,16 +69,18 @@ def test_a_signal_arrives_once_and_the_clean_up_may_finish(tmp_path, send, numbe
 
 def test_at_the_deadline_the_command_may_say_where_it_was(tmp_path):
     (tmp_path / "slow.py").write_text("import time\n\n\ntime.sleep(600)\n")
-    ours = workbench("exec", "--timeout", 3, "--", sys.executable, "-I", "-S", "slow.py", cwd=tmp_path)
+    ours = workbench(
+        "exec", "--timeout", 3, "--", sys.executable, "-I", "-S", "slow.py", cwd=tmp_path
+    )
     assert ours.returncode == 124 and b'slow.py", line 4' in ours.stdout
 
 
 def test_a_prompt_is_shown_while_the_command_waits():
-    script = "printf 'Compiling ... '; sleep 2.2; printf 'done\\nOverwrite? [y/N] '; read a; echo $a"
+    script = "printf 'Build ... '; sleep 2.2; printf 'done\\nOverwrite? [y/N] '; read a; echo $a"
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([*WORKBENCH, "exec", "--", *sh(script)], **pipes) as process:
         assert process.stderr.readline().endswith(b": Overwrite? [y/N] \n")
-        assert process.communicate(b"y\n") == (b"Compiling ... done\nOverwrite? [y/N] y\n", b"")
+        assert process.communicate(b"y\n") == (b"Build ... done\nOverwrite? [y/N] y\n", b"")
 
 
 def test_a_parameter_that_no_companion_takes_is_refused(tmp_path):

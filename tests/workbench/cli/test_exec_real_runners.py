@@ -84,7 +84,9 @@ def test_the_agents_bytes_are_those_of_replay_a_fixture_and_a_copy(tmp_path):
     shutil.copytree(ROOT / "docs/broken-build", tmp_path / "build")
     (tmp_path / "workbench.toml").touch()
     first, second = (answer(tmp_path, "make", "-kC", "build", budget=8192) for _ in range(2))
-    assert first.startswith("[wb] exit 2. 1 error, 60 warnings.\nlexer.c:5:12") and len(first) < 1500
+    assert (
+        first.startswith("[wb] exit 2. 1 error, 60 warnings.\nlexer.c:5:12") and len(first) < 1500
+    )
     assert ": 0 new, 0 gone, 61 as before.\n" in second
 
     workbench("record", "--from", "last", "--out", "fixture", cwd=tmp_path)
@@ -95,7 +97,9 @@ def test_the_agents_bytes_are_those_of_replay_a_fixture_and_a_copy(tmp_path):
 
     write(tmp_path, {"workbench.toml": '[routes]\n"make" = "mycc"\n'})
     routed = answer(tmp_path, "make", "-kC", "build", budget=8192, WORKBENCH_TRUST="1")
-    assert [line for line in routed.split("\n") if "Since" not in line][:-2] == first.split("\n")[:-2]
+    assert [line for line in routed.split("\n") if "Since" not in line][:-2] == first.split("\n")[
+        :-2
+    ]
 
 
 def test_a_copy_of_log_answers_as_log_does(tmp_path):

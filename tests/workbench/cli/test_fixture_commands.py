@@ -201,3 +201,23 @@ def test_a_companion_that_dies_or_hangs_in_c_costs_only_its_fixture(case, comman
     before, lost, after = json.loads(finished.stdout)["data"]["fixtures"]
     assert (finished.returncode, before["status"], after["status"]) == (1, "passed", "passed")
     assert cause in lost["problem"]
+
+
+@pytest.mark.parametrize(
+    ("body", "hidden", "cause"),
+    [
+        ("return self.step('count', 'count', 'seq', '3').data", {"WORKBENCH_TRUST": ""}, "trust"),
+        ("import extra; return extra.__name__", {"PYTHONPATH": ""}, "No module named 'extra'"),
+    ],
+)
+def test_what_this_machine_lacks_is_named_and_never_accepted(tmp_path, body, hidden, cause):
+    (tmp_path / "workbench.toml").touch()
+    write_companion(tmp_path / "site/extra.py", "")
+    count = "class Count(Companion):\n    def parse(self, capture): return len(capture.stdout)"
+    write_companion(tmp_path / "companions/count.py", count)
+    write_companion(tmp_path / "job.py", f"class Job(Task):\n    def body(self): {body}")
+    env = {"WORKBENCH_TRUST": "1", "PYTHONPATH": str(tmp_path / "site")}
+    assert workbench("record", "job.py", "--out", "f", cwd=tmp_path, env=env).returncode == 0
+    updated = workbench("check", "f", "--update", cwd=tmp_path, env=env | hidden)
+    assert updated.returncode == 1 and cause in updated.stdout.decode()
+    assert workbench("check", "f", cwd=tmp_path, env=env).returncode == 0
