@@ -81,9 +81,14 @@ def _way_to_more(contents: Contents) -> str:
     lossy, reasons = contents.lossy, contents.reasons
     lacks_examples = contents.omitted or {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT} & {*reasons}
     more = "For more examples" if lacks_examples else "For more detail"
+    if codes.OUTPUT_BUDGET in reasons and contents.can_grow:
+        return f"{more}, raise the budget."
     if codes.OUTPUT_BUDGET in reasons:
-        return f"{more}, {'raise the budget' if contents.can_grow else 'narrow the request'}."
-    if lossy and not any(each.never_held for each in lossy):
-        return "For the skipped items, leave out --skip."
-    can_hold_more = not lossy or any(e.at_max_items and e.kept < MAX_ITEMS.highest for e in lossy)
-    return f"{more}, {'raise max-items' if can_hold_more else 'narrow the request'}."
+        return f"No budget shows more. {more}, narrow the request."
+    if not lossy or any(
+        e.never_held and e.at_max_items and e.kept < MAX_ITEMS.highest for e in lossy
+    ):
+        return f"{more}, raise max-items."
+    if any(each.never_held for each in lossy):
+        return f"No setting keeps more. {more}, narrow the request."
+    return "For the items that were skipped, leave out --skip."

@@ -290,7 +290,7 @@ class Ladder:
                 skipped=preview.skipped,
                 over_budget=held - kept,
                 never_held=preview.total - preview.skipped - held,
-                at_max_items=held == result.max_items,
+                at_max_items=result.max_items in (held, None),
             )
 
     def _task(self, rung: Rung) -> TaskContents | None:

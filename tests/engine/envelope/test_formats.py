@@ -288,8 +288,6 @@ def test_the_agentout_schema_covers_our_own_replies(tmp_path):
 
 @pytest.mark.parametrize(("budget", "advice"), [(4096, "raise the budget"), (8192, "narrow the")])
 def test_pumps_advice_can_be_followed(budget, advice):
-    items = Preview(1000)
-    for number in range(1000):
-        items.add(f"example {number}")
+    items = preview([f"example {number}" for number in range(1000)])
     envelope = json.loads(render(Result(data={"Items": items}), "pump", budget))
     assert advice in envelope["Truncation"]["NextRequest"]

@@ -10,6 +10,11 @@ WHOLE = Result(data={"Complete": True})
 ROWS = ["x" * 300] * 5
 
 
+class OneRow(Companion):
+    def parse(self, capture):
+        return preview(ROWS, 1)
+
+
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(
     ("result", "answers", "advice"),
@@ -22,7 +27,7 @@ ROWS = ["x" * 300] * 5
         (Result(data={"Complete": True, "Rows": ROWS}), (True, True, False), "did not fit"),
         (Result(data=preview(ROWS)), (True, None, None), "no rerun needed.* raise the budget"),
         (
-            Result(data=preview(ROWS, 1)),
+            run(OneRow, "true"),
             (True, None, None),
             "no rerun needed.* No setting keeps more",
         ),
