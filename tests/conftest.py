@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import sys
@@ -21,6 +22,10 @@ os.environ["PATH"] = os.pathsep.join([*map(str, _TOOLS), os.environ["PATH"]])
 
 
 def pytest_configure(config):
+    # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile all of it again.
+    if not hasattr(config, "workerinput"):
+        for package in ("engine", "workbench"):
+            compileall.compile_dir(Path(__file__).parent.parent / package, quiet=2)
     config.addinivalue_line(
         "markers", "needs(program): the test runs a program that may be missing"
     )
