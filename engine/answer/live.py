@@ -225,6 +225,7 @@ class ExecRun:
         if not (self._store and call.run_id) or self._pin.format != ANSWER or ending.signal:
             return call
         runs = earlier_runs(self._store, self._typed, folder, self._own_secrets)
+        runs = (run for run in runs if not run.stopped)
         if not (last := next(runs, None)):
             return call
         is_short_success = ending.exit_code == 0 and self._skim.size <= self._pin.budget
@@ -248,6 +249,7 @@ class ExecRun:
 
         for_people: list[Block] = []
         if not recorder.is_whole:  # no companion could read all of it, but `log` has
+            self._tell(own_line("The output is too long to record, so only log has read it."))
             call = call._replace(is_own=True)
             return answer_to(run()._replace(request=Request(FALLBACK)), self._pin, self._skim)
         answer = answer_to(run(), self._pin, self._skim, for_people.append)
