@@ -306,7 +306,7 @@ class _PartReader:
         pass
 
     def _source(self, launch: Launch) -> Output:
-        return Output(self._events(launch), "utf-8")
+        return Output(self._events(launch), "utf-8", is_redacted=True)
 
     def _events(self, launch: Launch) -> Iterator[Event]:
         assert self._reducer

@@ -66,6 +66,7 @@ def run_companion(
         invocation.record_limit,
         capture_limit,
         reducer.shortens,
+        output.is_redacted,
     )
     people = None
     if context.on_output:

@@ -65,6 +65,7 @@ class Launch(NamedTuple):
 class Output(NamedTuple):
     events: Iterable[Event]
     encoding: str
+    is_redacted: bool = False  # so no secret is left to mask
 
 
 Source = Callable[[Launch], Output]

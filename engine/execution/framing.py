@@ -64,7 +64,7 @@ class Framer:
         shorten: bool = False,
         mask: StreamMask | None = None,
     ) -> None:
-        self.mask = mask or StreamMask()
+        self._mask = mask  # None for output that has been redacted already
         self._undecided = b""  # a whole line that the next may show to hold a secret
         self._stream = stream
         self._delimiter = delimiter.encode()
@@ -128,7 +128,8 @@ class Framer:
         return head + _GAP + tail[tail.find(b" ", 0, _LONGEST_WORD) + 1 :]
 
     def _block(self, data: bytes, clipped: bool = False) -> Block:
-        return Block(self._stream, self.mask.data(data, self._delimiter), clipped, self._delimiter)
+        data = self._mask.data(data, self._delimiter) if self._mask else data
+        return Block(self._stream, data, clipped, self._delimiter)
 
 
 def _character_start(data: bytes, index: int) -> int:
@@ -164,13 +165,15 @@ class Intake:
         record_limit: int,
         capture_limit: int | None,
         shorten: bool = False,
+        is_redacted: bool = False,
     ) -> None:
         self._capture_limit = capture_limit
         self._transcoders = {stream: Transcoder(encoding) for stream in STREAMS}
         self._known = KnownSecrets()  # what either stream gives away goes from both
+        self._masks = {} if is_redacted else {each: StreamMask(self._known) for each in STREAMS}
         self._framers = {
-            STDOUT: Framer(STDOUT, delimiter, record_limit, shorten, StreamMask(self._known)),
-            STDERR: Framer(STDERR, "\n", record_limit, shorten, StreamMask(self._known)),
+            STDOUT: Framer(STDOUT, delimiter, record_limit, shorten, self._masks.get(STDOUT)),
+            STDERR: Framer(STDERR, "\n", record_limit, shorten, self._masks.get(STDERR)),
         }
         self._sizes = dict.fromkeys(STREAMS, 0)
         self._stdout = bytearray()
@@ -191,7 +194,7 @@ class Intake:
         return self._capture_limit is not None and self._sizes[STDOUT] > self._capture_limit
 
     def received(self) -> Received:
-        masked = {stream for stream, framer in self._framers.items() if framer.mask.masked}
+        masked = {stream for stream, mask in self._masks.items() if mask.masked}
         texts = {}
         for stream, data in ((STDOUT, self._stdout), (STDERR, self._stderr[-self._tail :])):
             mask = StreamMask(self._known)

@@ -1,7 +1,8 @@
-"""Redacts the words of a command line, before they are stored."""
+"""Finds the secrets among the words of a command line, and redacts them."""
 
 from collections.abc import Collection, Sequence
 
+from engine.redaction.known import SHORTEST
 from engine.redaction.names import is_secret_name
 from engine.redaction.patterns import patterned_secrets
 from engine.redaction.secrets import Search
@@ -33,7 +34,7 @@ def argument_secrets(args: Sequence[str]) -> frozenset[str]:
     for word, clean in zip(args, redacted_arguments(args, ()), strict=True):
         if clean.endswith(REDACTED) and word.startswith(kept := clean.removesuffix(REDACTED)):
             found.add(word[len(kept) :])
-    return frozenset(value for value in found if len(value) >= 6)
+    return frozenset(value for value in found if len(value) >= SHORTEST)
 
 
 def _flagged_secrets(args: Sequence[str]) -> dict[int, int]:

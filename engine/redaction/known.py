@@ -14,7 +14,7 @@ from engine.redaction.values import is_generated, is_words
 
 MOST_LEARNED = 10_000
 _MOST_SEARCHED = 16  # of the learned ones. The others are looked up by their longest run.
-_SHORTEST, _LONGEST = 6, 512
+SHORTEST, _LONGEST = 6, 512
 _RUN = r"[A-Za-z0-9]{4,}+"
 _ONLY_RUNS = bytes(code if bytes([code]).isalnum() else 32 for code in range(256))
 
@@ -43,18 +43,16 @@ class KnownSecrets:
     def learned_in(self, text: str, revealed: Iterable[Span]) -> list[Span]:
         """Where learned values stand. Those at `revealed`, in order, are known from there on."""
         since: dict[str, int] = {}
-        for start, end in revealed if len(self._learned) < MOST_LEARNED else ():
-            if self._learn(value := text[start:end]):
+        for start, end in revealed:
+            if len(self._learned) < MOST_LEARNED and self._learn(value := text[start:end]):
                 since[value] = end
         spans = _places(text, self._searched, since)
         return [*spans, *self._looked_up(text, since)] if self._by_run else spans
 
     def _learn(self, value: str) -> bool:
-        if value in self._learned or REDACTED in value or len(self._learned) >= MOST_LEARNED:
-            return False
-        is_a_count = value.isdigit() and len(value) < 8
-        has_a_scheme = value.startswith(("Bearer ", "Basic "))  # its token is learned alone
-        if not _SHORTEST <= len(value) <= _LONGEST or is_a_count or has_a_scheme:
+        # A short number may be a count, and the token after a scheme is learned by itself.
+        is_unfit = REDACTED in value or re.match(r"\d{1,7}$|Bearer |Basic ", value)
+        if is_unfit or value in self._learned or not SHORTEST <= len(value) <= _LONGEST:
             return False
         self._learned.add(value)
         if len(self._learned) <= _MOST_SEARCHED:
@@ -66,10 +64,8 @@ class KnownSecrets:
 
     def _looked_up(self, text: str, since: dict[str, int]) -> Iterator[Span]:
         runs = text.encode("ascii", "replace").translate(_ONLY_RUNS).decode().split()
-        if self._by_run.keys().isdisjoint(runs):
-            return
-        for run in [each for each in re.finditer(_RUN, text) if each[0] in self._by_run]:
-            for first, last in self._by_run[run[0]]:
+        for run in () if self._by_run.keys().isdisjoint(runs) else re.finditer(_RUN, text):
+            for first, last in self._by_run.get(run[0], ()):
                 start, end = run.start() + first, run.start() + last
                 is_known = (value := text[start:end]) in self._learned
                 if is_known and start >= since.get(value, 0):

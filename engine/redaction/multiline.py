@@ -31,7 +31,7 @@ _LINE = (
 # From a hint to the end of a line that may open an entry.
 _OPENS = (
     r"""[\w./-]{0,64}+["']?(?::[ ]*+(?:[|>][+\-\d]{0,2}+|[\[{])?|,|</\w++>|\]=>)?"""
-    r"[ \t\r]*+(?:#[^\n]{0,256}+)?(?:\n|\Z)"
+    r"[ \t]*+(?:#[^\n\r]{0,256}+)?(?:[\n\r]|\Z)"
 )
 _SENSITIVE = 'sensitive": true'  # in Terraform's outputs
 _NAME_FIELDS = frozenset({"name", "Name", "key", "Key", "ParameterKey"})
@@ -68,6 +68,7 @@ class Entries:
 
     def secrets(self, text: str, mentions: Mentions) -> list[Span]:
         """`text` is the next whole lines."""
+        text = re.sub(r"\r(?!\n)", "\n", text)  # a frame of a progress bar may come before a name
         hits = [hit.start() for hit in mentions.followed_by(_OPENS)]
         if holds(text, _SENSITIVE):
             hits += (hit.start() for hit in re.finditer(_SENSITIVE, text))

@@ -45,6 +45,8 @@ _OPERATOR = (
 )
 _WRAPPER = r"(?:(?:Some|Secret(?:Str|String)?(?:::new|::from)?|String::from)\()?"
 _BARE = f"{VALUE}++"
+_IN_A_MAP = r"[^\s\0]{1,256}?(?=\]{0,16}+(?:[\s\0\"]|\Z))"
+_ELEMENT = r"[^<\s\0]+?(?=</|\]\]>)"
 _IN_QUOTES = {
     '"': r'(?:[^"\\\n\r\0<]|<(?!/[a-z-]++>)|\\[^\n\0])++',
     "'": r"(?:[^'\n\r\0<]|<(?!/[a-z-]++>))++",
@@ -114,15 +116,10 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
         return None
     found, start = Assignment(before, name, joint["operator"]), joint.end()
     if found.operator.endswith((">", "[")) and "=" not in found.operator:
-        element = re.compile(r"[^<\s]+?(?=</|\]\]>|$)").match(after, start)
-        is_tag = not joint["closed"] and re.search(r"<(?:\w++:|key>)?$", before)
-        is_secret = (
-            is_tag
-            and element
-            and element[0] != after[start:]
-            and names.is_secret_under(name, element[0])
-        )
-        return (start, r"[^<\s\0]+?(?=</|\]\]>)") if is_secret else None
+        element = re.compile(_ELEMENT).match(after, start)
+        is_tag = element and not joint["closed"] and re.search(r"<(?:\w++:|key>)?$", before)
+        is_secret = element and is_tag and names.is_secret_under(name, element[0])
+        return (start, _ELEMENT) if is_secret else None
     if re.compile(_OPENING).match(after, start):
         return _quoted(found, kind, after, start)
     if found.operator == "(" or (joint["closed"] and "value" not in found.operator.lower()):
@@ -134,7 +131,7 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
     found = found._replace(value=value[0], after=after[value.end() :])
     if found.operator == ":" and "map[" in before:  # as Go prints one
         found = found._replace(operator="=", value=value[0].rstrip("]"))
-        return (start, r"[^\s\0]+?(?=\]*+(?:[\s\0\"]|\Z))") if _is_secret(found, kind) else None
+        return (start, _IN_A_MAP) if _is_secret(found, kind) else None
     if not _is_secret(found, kind):
         return None
     is_a_phrase = found.operator == ": " and re.fullmatch(r"(?: [^\s#:=(]++)++", found.after)
@@ -161,12 +158,8 @@ def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:
     elif operator == "(":
         is_given = re.search(r"(?:^|\.)(?:set|with)[A-Z_]", name) is not None
     elif operator.strip() in ("", "is"):
-        is_setting = (
-            found.indent is not None
-            and kind == SECRET
-            and not after[string.end() + 1 :].strip(" ;")
-        )
-        is_setting |= found.before.endswith("#define ")
+        is_alone = found.indent is not None and not after[string.end() + 1 :].strip(" ;")
+        is_setting = (is_alone and kind == SECRET) or found.before.endswith("#define ")
         is_given = not is_in_a_string and (is_setting or _takes_a_word(found._replace(value=value)))
     else:
         is_given = not (opening[0][0] == "r" and "[" in value and name.lower().endswith("token"))
@@ -182,8 +175,6 @@ def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:
 def _is_secret(found: Assignment, kind: str) -> bool:
     """Of a value that has no quotes."""
     name, operator, word = found.name, found.operator, found.word
-    if operator.isspace() and not _takes_a_word(found):
-        return False
     is_a_limit = word.isdigit() and re.match(r"(?i)-*+(?:max|min|num)[_-]", name)
     # In a program's help, a flag comes first and is followed by a word in capitals, or a gap.
     is_help = name[:2] == "--" and re.search(r'(?:^|")\s*+(?:-\w, )?$', found.before)
@@ -241,17 +232,10 @@ def _is_about_a_parser(before: str, value: str, after: str) -> bool:
 
 def _is_issued_token(found: Assignment) -> bool:
     """Whether the unquoted value of a bare `token` is a secret. Parsers use that name too."""
-    word = found.word
-    if values.is_generated(word):
-        return True
-    rest = found.value[len(word) :] + found.after
+    word, rest = found.word, found.value[len(found.word) :] + found.after
     if values.is_lexer_token(word) or _is_about_a_parser(found.before, word, rest):
-        return False
-    if found.operator == "=":
-        is_argument = found.value[-1] in ",)" and ("(" in found.before or (found.indent or 0) >= 2)
-        return not (is_argument and re.fullmatch("[a-z_.]++", word))
-    is_listed = found.value != word or found.after.startswith(" }")
-    is_statement = "=" in found.operator and found.indent != 0
-    if re.fullmatch(r"[&*]?[A-Za-z_.]++", word) and (is_listed or is_statement):
-        return False
-    return len(word) >= 8 or not (word.isalpha() and word.islower())
+        return values.is_generated(word)
+    is_listed = rest.startswith((",", ";", ")", "}", " }"))
+    is_statement = " =" in found.operator and found.indent != 0
+    is_short = len(word) < 8 and word.islower() and found.operator != "="
+    return not (values.is_plain(word.lstrip("&*")) and (is_listed or is_statement or is_short))

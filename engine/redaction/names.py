@@ -16,7 +16,6 @@ TOKEN = "token"  # a secret, unless the value is what a parser calls a token: to
 KEY = "key"  # a secret only if the value looks like one: STRIPE_KEY, tls.key, auth
 
 LONGEST_NAME = 64
-SHORTEST_VARIABLE_SECRET = 8
 
 # Every name of any kind holds one of these, in lower case.
 HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat", "_pw")
@@ -84,9 +83,8 @@ def _kind_of_ending(name: str) -> str | None:
     # In a variable's name the telling word may come anywhere: DB_PASSWORD_PROD, TF_TOKEN_a_io.
     stems = [name[: gap.start()] for gap in re.finditer("_", name)]
     has_stem = any(stem.isupper() and kind_of(stem) in (SECRET, TOKEN) for stem in stems)
-    return (
-        KEY if (has_stem and last not in _DESCRIBES.split()) or (before and last == "pat") else None
-    )
+    is_a_variables = has_stem and last not in _DESCRIBES.split()
+    return KEY if is_a_variables or (before and last == "pat") else None
 
 
 def kind_of(name: str) -> str | None:
@@ -117,11 +115,9 @@ def is_secret_under(name: str, value: str) -> bool:
 
 def is_secret_variable(name: str, value: str) -> bool:
     """An environment variable holds data and never code, so less is asked of its value."""
-    if len(value) < SHORTEST_VARIABLE_SECRET or not (kind := kind_of(name.upper())):  # so not PWD
+    if len(value) < 8 or not (kind := kind_of(name.upper())):  # so not PWD
         return False
     if kind != KEY:
         return True
     is_label = re.fullmatch(r"[a-z]++[_.:-][a-z]++", value) and values.is_words(value)  # my-project
-    return not values.is_path(value) and not (
-        is_label and not any(map(kind_of, values.words_of(value)))
-    )
+    return not values.is_path(value) and (not is_label or values.mentions_a_secret(value))

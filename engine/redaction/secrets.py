@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from engine.redaction.multiline import Entries
     from engine.redaction.private_keys import PrivateKey
 
+_MOST_PASSES = 8
 _NAME_FIELDS = {
     "value": ("name", "Name", "key"),
     "Value": ("Name", "name", "Key"),
@@ -85,9 +86,11 @@ class Search:
     def replace(self, text: str, spans: list[Span]) -> tuple[str, list[str]]:
         """The text without `spans`, and the secrets that were in it."""
         secrets: list[str] = []
-        while spans:  # a replacement can join what stood on either side of it into one more match
-            secrets += [text[start:end] for start, end in spans]
-            spans = self.within_lines(text := replaced(text, spans))
+        # A replacement can join what stood on either side of it into one more match.
+        for _ in range(_MOST_PASSES):
+            if spans:
+                secrets += [text[start:end] for start, end in spans]
+                spans = self.within_lines(text := replaced(text, spans))
         return text, secrets
 
     def _anywhere(self, text: str) -> list[Span]:
@@ -128,20 +131,17 @@ class Redactor:
     """Redacts strings in the order they are read, so that it can follow a key from one to the next.
 
     `count` says how many secrets it has replaced, and `hidden` holds those that `clean` met.
-    Of these, `hidden_by_key` are the ones that their key gave away, and not their own text.
     """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.count = 0
         self.hidden: set[str] = set()
-        self.hidden_by_key: set[str] = set()
         self._search = Search(known)
 
     def clean(self, text: str, key: str | None = None) -> str:
         """`text` without escapes or secrets. `key` is the name that it stands under, if any."""
         text = strip_escapes(text)
         if key and text and names.is_secret_under(key, text):
-            self.hidden_by_key.add(text)
             return self._counted(REDACTED, [text])
         return self._counted(*self._search.replace(text, self._search.secrets(text)))
 

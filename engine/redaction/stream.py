@@ -37,10 +37,10 @@ class StreamRedactor:
             piece, data = data[:room], data[room:]
             self._pending += piece
             end = self._pending.rfind(b"\n", len(self._pending) - len(piece)) + 1
-            if end or len(self._pending) >= LONGEST_LINE:
-                taken.append(
-                    self._take(decided_end(self._pending, end) if end else self._piece_end())
-                )
+            if end:
+                taken.append(self._take(decided_end(self._pending, end)))
+            elif len(self._pending) >= LONGEST_LINE:
+                taken.append(self._take(self._piece_end()))
         return b"".join(taken)
 
     def finish(self) -> bytes:
@@ -49,11 +49,7 @@ class StreamRedactor:
 
     def unfinished(self) -> bytes:
         """The line that has begun, redacted, and without an ending that may become a secret."""
-        if (
-            self._search.is_open
-            or not 0 < len(self._pending) <= _HELD_BACK
-            or b"\n" in self._pending
-        ):
+        if self._search.is_open or len(self._pending) > _HELD_BACK or b"\n" in self._pending:
             return b""
         known = list(self._search.known)
         text = redacted_word(strip_escapes(self._pending.decode("utf-8", "surrogateescape")), known)
@@ -92,15 +88,9 @@ class StreamRedactor:
         if record >= 0:
             return record + 1
         # In Latin-1, offsets in the text are offsets in the bytes.
-        known = [
-            each.encode("utf-8", "surrogateescape").decode("latin-1") for each in self._search.known
-        ]
-        search, first = Search(known), end - 2 * _HELD_BACK
-        spans = search.within_lines(self._pending[max(first, 0) :].decode("latin-1"))
-        free_from = max(first, 0)
-        if self._pending.find(b" ", free_from, end) < 0:  # a secret may have begun further back
-            spans, free_from = search.within_lines(self._pending.decode("latin-1")), 0
-        for start, stop in [(start + free_from, stop + free_from) for start, stop in spans]:
+        known = (each.encode("utf-8", "surrogateescape") for each in self._search.known)
+        search, free_from = Search(each.decode("latin-1") for each in known), 0
+        for start, stop in search.within_lines(self._pending.decode("latin-1")):
             if stop <= end:
                 free_from = stop
             elif start < end // 2:  # the middle of so long a secret need not be held

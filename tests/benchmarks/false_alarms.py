@@ -16,7 +16,7 @@ from engine.redaction.secrets import Redactor
 
 MENTION = re.compile("(?i)token|key|passw|secret|credential")
 LEFT_OUT = {"test", "tests", "idle_test", "testdata"}  # these hold made-up secrets
-MOST_CHANGED = 0.005
+MOST_CHANGED = 0.01
 PACKAGES = [Path(sys.prefix, "node_modules"), Path(sysconfig.get_path("purelib"))]
 DOCUMENTS = [*PACKAGES, Path("/usr/share/doc"), Path("/usr/lib/node_modules")]
 

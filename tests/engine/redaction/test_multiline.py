@@ -56,6 +56,11 @@ def test_a_value_above_its_name_or_in_a_list_below_it(text):
     assert run("lines", "printf", "%s", given).data["Items"] == hidden.splitlines()
 
 
+def test_a_name_may_follow_the_frames_of_a_progress_bar():
+    text = "10%\r99%\r- name: API_TOKEN\n  value: {}\n"
+    assert streamed(text.format("letmein"), 4096) == text.format("[REDACTED]")
+
+
 def test_a_diff_shows_neither_the_old_value_nor_the_new():
     diff = "   - name: DB_PASSWORD\n-    value: {}\n+    value: {}\n   - name: A\n     value: b\n"
     for size in (1, 4096):
