@@ -16,6 +16,7 @@ GOAL = re.compile(r"--- (?:maven-)?([\w.-]+?)(?:-plugin)?:\S+ .*@ \S+ ---")
 TEST_PLUGINS = ("surefire", "failsafe")
 ROUTINE_PLUGINS = {"", "clean", "resources", "compiler", *TEST_PLUGINS, "jar", "install"}
 TOTALS = re.compile(r"Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(.*)")
+CLASS_RUNS = re.compile(r"Running (?:\w+\.)*[A-Z][\w$]*")
 FAILURE = re.compile(r"(\S.*?)(?: --)? +Time elapsed: \S+ \w+ +<<< (?:FAILURE|ERROR)!")
 METHOD_OF_CLASS = re.compile(r"(.+)\(((?:[a-z_]\w*\.)*[A-Z][\w$]*)\)")  # before Surefire 3
 RECAP_TITLE = re.compile(r"(Failures|Errors|Failed tests|Tests in error|Flakes|Flaked tests):(.*)")
@@ -126,8 +127,8 @@ class Maven(TestReport):
                 return False
         elif failure := text.endswith("!") and FAILURE.fullmatch(text):
             self.begin_finding("test", full_name(failure[1]), record)
-        elif re.fullmatch(r"Running [\w$.]+", text) or (
-            level == "INFO" and text.startswith("Running ") and self.plugin in TEST_PLUGINS
+        elif text.startswith("Running ") and (
+            (level == "INFO" and self.plugin in TEST_PLUGINS) or CLASS_RUNS.fullmatch(text)
         ):
             self.running, self.awaits_totals = text.removeprefix("Running "), True
         elif text in ("Results:", "Results :"):

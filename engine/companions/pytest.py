@@ -17,19 +17,22 @@ NO_TEST_RUN = re.compile(
     r"|-[lqsvx]*[hVf][lqsvx]*"
 )
 SHOWS_OUTPUT = re.compile(
-    r"--(capture=(no|tee-sys)|collect-?only|co|setup-(plan|only|show)|log-cli-level.*)"
+    r"--(capture=(no|tee-sys)|collect-?only|co|setup-(plan|only|show)|log-cli-level.*)|.*log_cli=.*"
     r"|-[lqvx]*s[lqsvx]*|-r[fE]*[sxXpPaA]\w*"
 )
 
 BANNER = re.compile(r"= test session starts =+ *$")
 HEADER = re.compile(r"platform \w+ -- |[\w -]{1,30}: |collecting |(scheduling|bringing up) ")
 COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d+) items?|.*\[(\d+)(?: items?)?\]$")
-PERCENT = r"(?: +(\[ *\d+(?:%|/\d+)\]|[\d.]+[mu]?s))?"
-MARKS = re.compile(r"(?:(\S.*?\.\w+) )??([.FEsxXRuy,-]*)" + PERCENT)
+PERCENT = re.compile(r" (?:(\[ *\d+(?:%|/\d+)\])|[\d.]+[mu]?s)$")  # or a time, in that style
+MARKS = ".FEsxXRuy,-"
 WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+|xfail)"
-VERBOSE = re.compile(rf"(?:(\S.*?::.*?) (?:<- \S+ )?)?{WORD}(?: ?[(\[].*?)??{PERCENT}")
+VERBOSE = re.compile(rf"(\S.*?) (?:<- \S+ )?{WORD}(?: ?[(\[].*)?")
+# Where a test prints or logs, its outcome has a line of its own.
+OUTCOME = re.compile(rf"{WORD}(?: ?\(.*|\[.*)?")
 VERBOSE_XDIST = re.compile(rf"\[gw\d+\](?: (\[[ \d%/]+\]))? {WORD}.*? (\S+::.*)")
-RUNNING = re.compile(r"[\w./\\-]+\.py(?:::\S+|(?= ))")
+FILE = re.compile(r"[^:]*\.\w+")
+RUNNING = re.compile(r"[\w./\\-]+\.py(?:::\S+|(?= |$))")
 SECTION = re.compile(r"=+ (.+?) =+")
 ENTRY = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+?) _+")
 CAPTURED = re.compile(r"-+ (Captured .+?) -+")
@@ -43,6 +46,7 @@ LISTED = re.compile(
     r"(FAIL(?:ED)?|ERROR|SUBFAIL(?:ED)?)(?: ?(\[.*?\] \(.*?\)|\[.*?\]|\(.*?\)))? "
     r"((?:(?! - ).)+?::[^\[]+?(?:\[.*?\])?|.+?)(?: - (.*))?"
 )
+NO_FAILURE = re.compile(rf"{WORD}| |$")  # with -vv, a message goes on over indented lines
 WARNING = re.compile(r" *(?:(\S.*?:\d+): )?(\w+: .*)")
 # Each fails a run in which no test failed.
 VETO = re.compile(r"FAIL Required test coverage|ERROR: Coverage failure|Tests pass, but maximum")
@@ -236,8 +240,8 @@ class Pytest(TestReport):
             return False
         if session.has_banner and not session.section and session.totals is None:
             return False  # a teardown's error follows the last test's mark
-        marks = MARKS.fullmatch(line)
-        return bool(marks and not marks[1] and marks[2].strip("E"))
+        marks = without_percent(line)[0]
+        return bool(marks.strip("E")) and not marks.strip(MARKS)
 
     def on_start(self, record: Record, line: str) -> None:
         session, has_banner = self.session, not line.endswith("%]")
@@ -261,28 +265,39 @@ class Pytest(TestReport):
         session = self.session
         if session.is_in_header and self.on_header(line):
             return
-        test = ""
-        if found := ("::" in line or line[:1].isupper()) and VERBOSE.fullmatch(line):
-            test, word, percent = found.groups()
-        elif found := line.startswith("[gw") and VERBOSE_XDIST.fullmatch(line):
-            percent, word, test = found.groups()
-        elif (found := MARKS.fullmatch(line)) and (found[3] or session.stream or not found[1]):
-            session.marks.update(found[2] if found[3] or "-" not in found[2] else "")
-            session.running, word, percent = found[1] or session.running, "", found[3]
+        text, percent = without_percent(line)
+        file, _, marks = text.rpartition(" ")
+        if marks == "PASSED" and "::" in file:  # nearly every line, with -v
+            session.marks["."] += 1
+            session.running = ""
+        elif not marks.strip(MARKS) and (
+            not file or ((percent or session.stream) and FILE.fullmatch(file))
+        ):
+            session.marks.update(marks if percent or "-" not in marks else "")
+            session.running = file or session.running
+        elif found := text.startswith("[gw") and VERBOSE_XDIST.fullmatch(text):
+            percent = found[1]
+            self.on_outcome(record, found[3], found[2])
+        elif found := "::" in text and VERBOSE.fullmatch(text):
+            self.on_outcome(record, found[1], found[2])
+        elif found := (percent or session.running) and OUTCOME.fullmatch(text):
+            self.on_outcome(record, session.running, found[1])
         else:
-            if found := RUNNING.match(line):
+            if found := ".py" in text and (session.stream or "::" in text) and RUNNING.match(text):
                 session.running = found[0]
-            if not found or found.end() < len(line) or self.shows_output:
+            if not found or found.end() < len(text) or self.shows_output:
                 self.on_stray(record, line)
             return
-        if percent and percent.startswith("["):
+        if percent:
             session.percent, session.stream = percent, record.stream
-        if word:
-            session.marks["u" if word.startswith("SUB") else MARK_OF.get(word, word[0])] += 1
-            if word in ("FAILED", "ERROR") and len(session.named[word.lower()]) < MOST_WAITING:
-                session.named[word.lower()].append(Failure(test or session.running))
-                self.ignore(record)
-            session.running = ""
+
+    def on_outcome(self, record: Record, test: str, word: str) -> None:
+        session = self.session
+        session.marks["u" if word.startswith("SUB") else MARK_OF.get(word, word[0])] += 1
+        if word in ("FAILED", "ERROR") and len(session.named[word.lower()]) < MOST_WAITING:
+            session.named[word.lower()].append(Failure(test))
+        session.running = ""
+        self.ignore(record)
 
     def on_header(self, line: str) -> bool:
         session = self.session
@@ -374,10 +389,10 @@ class Pytest(TestReport):
                 session.listed[kind].append(Failure(test, message=message, subtest=subtest))
             if len(session.listed[kind]) >= MOST_WAITING:
                 self.report_waiting(kind)
-        elif self.shows_output or session.has_ended or VETO.match(line):
+        elif self.shows_output or session.has_ended or not NO_FAILURE.match(line):
             self.on_stray(record, line)
             return
-        self.ignore(record)  # with -vv, a message goes on over more lines
+        self.ignore(record)
 
     def on_warning(self, record: Record, line: str) -> None:
         """The tests that gave a warning stand above it, or with many, a count for each file."""
@@ -648,6 +663,13 @@ class Pytest(TestReport):
             words = f"no test failed, but pytest failed the run; {words or 'none ran'}"
         veto = f" {self.veto.removesuffix('.')}." if self.veto else ""
         return f"{verdict}: {words.removesuffix('.')}.{remark}{veto}"
+
+
+def without_percent(line: str) -> tuple[str, str]:
+    """A line of progress, and how far the run is by the end of it, as `[ 40%]`."""
+    if found := line.endswith(("]", "s")) and PERCENT.search(line, max(len(line) - 24, 0)):
+        return line[: found.start()].rstrip(), found[1] or ""
+    return line, ""
 
 
 def in_words(totals: Counter[str]) -> str:

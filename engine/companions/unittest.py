@@ -15,6 +15,7 @@ THICK_RULE, THIN_RULE = "=" * 70, "-" * 70
 HEADING = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
 # Since Python 3.11 the brackets hold the method's name too. A subtest's parameters follow.
 NAME = re.compile(r"(\S+) \(([\w.<>]+)\)(?: (.+))?")
+STARTED = re.compile(r"(test\w*|runTest) \((\w+\.[\w.<>]+)\)")  # with -v
 RAN = re.compile(r"Ran (\d+) tests? in [\d.]+s")
 TOTALS = re.compile(r"(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
 MARKS = ".FEsxu"
@@ -36,7 +37,6 @@ class Run:
 
     def __init__(self) -> None:
         self.marks: Counter[str] = Counter()
-        self.is_noisy = False  # something else was printed among its marks
         self.running = ""
         self.found: int | None = None  # Django says how many tests there are
         self.ran: int | None = None
@@ -46,12 +46,12 @@ class Run:
 
     def passed(self, totals: Counter[str]) -> int:
         """unittest gives no such total, and the rest of `Ran` is too low if it skipped a subtest or
-        a whole class. So the marks are preferred, where nothing has mixed with them.
+        a whole class. So the marks of passes are preferred where there are more.
         """
         failed = self.failed_tests + totals["failures"] + totals["errors"] - self.entries
         others = ("skipped", "expected failures", "unexpected successes")
         rest = max((self.ran or 0) - failed - sum(totals[name] for name in others), 0)
-        marked = self.marks["ok"] + (0 if self.is_noisy else self.marks["."])
+        marked = self.marks["."]
         return marked if rest < marked <= rest + totals["skipped"] else rest
 
 
@@ -132,17 +132,17 @@ class Unittest(TestReport):
             return
         test, dots, outcome = f"{line} ".rpartition(" ... ")
         if OUTCOME.fullmatch(outcome := outcome.rstrip()):
-            run.marks["ok" if outcome == "ok" else "other"] += 1
+            run.marks["." if outcome == "ok" else "other"] += 1
             run.running = ""
             self.ignore(record)
-        elif (name := NAME.fullmatch(test if dots else line)) and not (dots and outcome):
+        elif (name := STARTED.fullmatch(test if dots else line)) and not (dots and outcome):
             run.running = full_name(name)
-        elif django := DJANGO.search(line):
+        elif django := DJANGO.match(line):
             run.found = int(django[1]) if django[1] else run.found
         else:
             run.running = full_name(name) if name else run.running
-            run.marks.update("" if dots else line[: len(line) - len(printed)])
-            run.is_noisy = True
+            if not dots and len(printed) < len(line):
+                run.marks["other"] += len(line) - len(printed)  # or they start what was printed
             self.on_printed(record, line)
 
     def on_printed(self, record: Record, line: str) -> None:
@@ -209,6 +209,7 @@ class Unittest(TestReport):
         # With -b, what the test printed follows its traceback.
         end = next((at for at, line in enumerate(lines) if line in ("Stdout:", "Stderr:")), None)
         location, message, detail = self.explain(lines[:end])
+        detail = [line.removeprefix(f"{location}: ") for line in detail]  # paths are long here
         printed = [line for line in lines[end:] if line] if end else []
         cannot_load = name and re.search(r"unittest\.loader\.|ModuleImportFailure", name[2])
         self.report(

@@ -19,7 +19,7 @@ _PYTHON_FRAME = re.compile(r'( *)File "(.+)", line (\d+)(?:, in .*)?')
 _PYTHON_CHAIN = ("The above exception was the direct cause", "During handling of the above")
 _PYTHON_LIBRARY = re.compile(
     r"(?:site|dist)-packages[/\\]|(?:^|/)(?:lib(?:64)?/(?:python|pypy)\d|lib-python/)"
-    r"|\\Lib\\|[Pp]ython[\d.]*\\lib\\|<"
+    r"|\\Lib\\|[Pp]ython[\d.]*\\lib\\|/bin/pytest$|<"
 )
 _JAVASCRIPT_FRAME = re.compile(
     r"\s+at (?:async )?(?:([^(]*) \()?(?:file://(?:/(?=\w:))?)?(.+?)(?:\?\S*)?:(\d+):\d+\)?(?: \{)?"
@@ -241,6 +241,7 @@ def _own_frames(lines: list[str], package: str, code: dict[str, str]) -> list[St
 def _split_message(lines: list[str], message_bytes: int) -> tuple[str, list[str]]:
     """The exception's line, with those that continue it as far as they fit; and the rest."""
     first, *rest = "\n".join(lines).strip().split("\n")
+    rest = [line for line in rest if not line.startswith(("? ", "  ? "))]  # these only point
     shown, is_announced = [first.rstrip()], first.rstrip().endswith(":")
     room = message_bytes - len(first.encode(errors="replace"))
     taken = 0
@@ -263,7 +264,6 @@ def _split_message(lines: list[str], message_bytes: int) -> tuple[str, list[str]
 
 def _differences(lines: list[str]) -> list[str]:
     """Of a long comparison, the lines that differ and their neighbours."""
-    lines = [line for line in lines if not line.startswith(("? ", "  ? "))]  # they only point
     if len(lines) <= 16:
         return lines
     wanted = set()

@@ -131,7 +131,7 @@ def test_false_totals_give_the_true_counts_or_none(stream, args):
 def test_several_runs_are_summed_and_a_cut_one_has_no_count():
     write_tests("self.fail()", "pass")
     lines = native("-v").splitlines(keepends=True)
-    both = "".join([*lines, "make: again\n", *lines]).replace("\n", "\r\n")
+    both = "".join([*lines, "make: again\n", *lines, "Done (0.2s)\n"]).replace("\n", "\r\n")
     assert counts(read(both)) == (4, 2, 2, 0)
     assert {read("".join(lines[:n])).data["Verdict"] for n in range(len(lines))} == {"Incomplete"}
 
