@@ -4,11 +4,10 @@ Invariants: memory is bounded; and apart from escapes and overdrawn frames, the 
 the recording's own bytes.
 """
 
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from engine.causes.printed import as_frames
+from engine.causes.printed import visible
 from engine.execution.events import STREAMS, Chunk, Ending, Event, How
 from engine.execution.people_output import line_intake
 from engine.result.limits import LARGEST_BUDGET
@@ -46,7 +45,7 @@ class Skim:
 
     def whole(self) -> bytes | None:
         """The output as a person would have seen it. None if it is too long for any budget."""
-        return None if self._whole is None else _visible(self._whole)
+        return None if self._whole is None else visible(self._whole)
 
     def finder(self) -> "CauseFinder":
         """One that has read every line. Call it when the output has ended."""
@@ -72,14 +71,6 @@ class Skim:
         whole += data
         if len(whole) > 3 * LARGEST_BUDGET:
             end = max(whole.rfind(b"\n"), whole.rfind(b"\r")) + 1  # an escape may be half written
-            whole[:end] = _visible(whole[:end])
+            whole[:end] = visible(whole[:end])
             if len(whole) > 2 * LARGEST_BUDGET:
                 self._whole = None
-
-
-def _visible(data: bytearray) -> bytes:
-    """Without escapes, and without the frames that a later one was drawn over."""
-    text = as_frames(data)
-    if "\r" in text:
-        text = re.sub(r"(?m)^[^\n]*\r(?=[^\r\n])", "", text)
-    return text.encode("utf-8", "surrogateescape")

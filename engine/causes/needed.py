@@ -14,6 +14,7 @@ _REACH = 32  # how far below the best error a needed line may score
 _MOST_NAMED = 10  # repeats of one kind
 _FRAMES = 4  # of a stack trace, beside those that score high enough
 _MOST_WARNINGS = 5  # kinds
+_MOST_STEPS = 5
 _GAP_BYTES = 30  # of the line that names a gap
 _WIDEST_BRIDGE = 150  # bytes
 _SUCCESS_BYTES = 700
@@ -32,6 +33,9 @@ def mark_after_failure(lines: list[Candidate], kinds: list[Kind]) -> None:
     _mark_errors(kinds)
     _unmark_recaps(lines, kinds)
     for line in _kinds_of_warning(lines)[-_MOST_WARNINGS:]:
+        line.is_needed = True
+    steps = {line.text: line for line in lines if line.role == "closing" and ": *** " in line.text}
+    for line in list(steps.values())[-_MOST_STEPS:]:  # make's name for each target that failed
         line.is_needed = True
     _join_stretches(lines)
 

@@ -57,6 +57,14 @@ def all_as_printed(lines: bytes | bytearray) -> list[str]:
     return list(map(_last_frame, texts)) if "\r" in text else texts
 
 
+def visible(output: bytes | bytearray) -> bytes:
+    """Whole output, without escapes or the frames that a later one was drawn over."""
+    text = as_frames(output)
+    if "\r" in text:
+        text = re.sub(r"(?m)^[^\n]*\r(?=[^\r\n])", "", text)
+    return text.encode("utf-8", "surrogateescape")
+
+
 def last_frame(raw: bytes) -> str:
     """A line as it is, escapes and all, unless it was drawn over."""
     if (b"\r" in raw or b"\x1b" in raw) and "\r" in (text := as_frames(raw)):

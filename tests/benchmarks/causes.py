@@ -18,8 +18,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from engine import render
-from engine.answer import answered
+from engine.answer import answer_to
+from engine.envelope.pin import Pin
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Request
 from engine.recording.recording import RecordedRun, Recording
@@ -80,7 +80,7 @@ def answer_of_log(path, budget):
     """What `run log --format answer --input PATH --exit-code 1` prints."""
     events = [Chunk("stdout", path.read_bytes()), Ending(How.EXITED, 1)]
     recorded = RecordedRun(Request("log"), [Recording(events)], call={"run_id": "k3f9a"})
-    return render(answered(recorded), "answer", budget)
+    return answer_to(recorded).printed(Pin.of("answer", budget))
 
 
 def answers(path, budget):
