@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from engine.system import STATE_HOME
+
 SETTINGS_FILE = "workbench.toml"
 COMPANIONS_FOLDER = "companions"
 
@@ -44,7 +46,7 @@ def state_folder() -> str:
     """The user's folder for what belongs to no project. It may not exist yet."""
     base = os.environ.get("XDG_STATE_HOME", "")
     if not os.path.isabs(base):  # the XDG specification says to ignore a relative path
-        base = os.path.expanduser("~/.local/state")
+        base = os.path.expanduser(STATE_HOME)
     return os.path.join(base, "workbench")
 
 

@@ -99,3 +99,21 @@ def test_built_ins_use_only_the_public_api():
                 if isinstance(node, ast.ImportFrom) and node.module.startswith("engine"):
                     assert node.module == "engine"
                     assert {alias.name for alias in node.names} <= set(engine.__all__)
+
+
+PLATFORM_CALL = re.compile(
+    r"\b(?:sys\.platform|os\.name|import (?:fcntl|select|msvcrt|_winapi|termios|resource|pwd)\b"
+    r"|os\.(?:fork|killpg|waitpid|posix_spawn|pipe|pread|pwrite|mkfifo|set_blocking|nice|f?chown)\b"
+    r"|os\.O_(?:NONBLOCK|NOFOLLOW|DIRECTORY)|dir_fd=|start_new_session=|creationflags="
+    r"|signal\.(?:pthread_\w+|setitimer|SIG(?:ALRM|CHLD|HUP|KILL|QUIT|BREAK)))"
+)
+
+
+def test_only_the_system_folder_knows_the_platform():
+    knowing = {
+        name for name, path in FILES.items() if PLATFORM_CALL.search(path.read_text("utf-8"))
+    }
+    # The launcher is a script, which can import nothing of the engine.
+    assert {name for name in knowing if not name.startswith("engine.system")} == {
+        "engine.authoring.report_pipe"
+    }

@@ -30,6 +30,7 @@ MOST_STEPS = 20  # each costs some twenty replays of the whole task
 
 _MOST_HELD = 32 * MIB
 _HASH_SEEDS = ("1", "2", "3")  # a set of two has the same order under one seed in two
+_TRUE_TIME_NS = time.time_ns
 _AHEAD = 400 * 86_400 + 3_723  # seconds; another year, month, day, hour, minute and second
 
 
@@ -115,7 +116,7 @@ def _audit(path: Path) -> tuple[Audit, Any]:
 
 def _envelope_at_another_time(path: Path) -> Any:
     """It sets this process's clock ahead for good."""
-    time.time_ns = lambda: time.clock_gettime_ns(time.CLOCK_REALTIME) + _AHEAD * 10**9
+    time.time_ns = lambda: _TRUE_TIME_NS() + _AHEAD * 10**9
     time.time = lambda: time.time_ns() / 10**9
     return comparable(_run_of(path).replay())
 

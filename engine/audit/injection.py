@@ -18,7 +18,7 @@ from engine.result.limits import MIB
 # The conditions that stop a run early, and how it then ends.
 STOPS = {
     "cut-short": Ending(How.CANCELLED, signal=int(signal.SIGINT)),
-    "killed": Ending(How.EXITED, codes.STATUS_SIGNAL_BASE + signal.SIGKILL),
+    "killed": Ending(How.EXITED, codes.STATUS_SIGNAL_BASE + 9),  # SIGKILL
     "timed-out": Ending(How.TIMED_OUT),
 }
 

@@ -17,10 +17,12 @@ REPORT_PIPE = (sys.executable, "-I", "-S", __file__)
 
 _ADDITION = re.compile(r"(\w+)\+=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(WORKBENCH_REPORT\w*)")
-_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 def main(words: list[str]) -> int:
+    if sys.platform == "win32":
+        print("REPORT_PIPE does not work on Windows. Use report_files instead.", file=sys.stderr)
+        return 126
     import tempfile  # slow, and the engine imports this module too
 
     while addition := _ADDITION.fullmatch(words[0]):
@@ -53,15 +55,17 @@ def _copy_to_stdout(reader: int) -> None:
 
 
 def _run(command: list[str]) -> int:
+    assert sys.platform != "win32"
+    passed_on = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
     early: list[int] = []  # signals that came while the command was starting
-    for number in _PASSED_ON:
+    for number in passed_on:
         signal.signal(number, lambda number, _: early.append(number))
     try:
         child = subprocess.Popen(command, stdout=sys.stderr, close_fds=False)
     except OSError as error:  # a script whose interpreter is gone, for instance
         print(f"Cannot start {command[0]}: {error.strerror}.", file=sys.stderr)
         return 127 if isinstance(error, FileNotFoundError) else 126
-    for number in _PASSED_ON:
+    for number in passed_on:
         signal.signal(number, lambda number, _: child.send_signal(number))
     if early:
         child.send_signal(early[0])

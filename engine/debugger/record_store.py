@@ -3,7 +3,6 @@
 Memory holds a few numbers for each piece of up to a few hundred records, never the records.
 """
 
-import os
 import tempfile
 from array import array
 from bisect import bisect_right
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from engine.authoring.companion import Block
 from engine.execution.events import STDERR, STDOUT
+from engine.system import read_at, write_at
 
 _PIECE_RECORDS = 256
 
@@ -24,13 +24,12 @@ class Scratch:
         self._size = 0
 
     def put(self, data: bytes) -> tuple[int, int]:
-        self._file.write(data)
+        write_at(self._file.fileno(), self._size, data)
         self._size += len(data)
         return self._size - len(data), len(data)
 
     def get(self, offset: int, length: int) -> bytes:
-        self._file.flush()
-        return os.pread(self._file.fileno(), length, offset)
+        return read_at(self._file.fileno(), offset, length)
 
     def close(self) -> None:
         self._file.close()

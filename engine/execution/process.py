@@ -10,21 +10,18 @@ however this process ends. An attached one gets each signal once, and its backgr
 on unless the run was stopped.
 """
 
-import errno
 import os
 import re
 import selectors
-import signal
 import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 
+from engine import system
 from engine.execution import watchdog
 from engine.execution.events import READ_SIZE, STDERR, STDOUT, Chunk, Ending, Event, How, Launch
-from engine.execution.process_tree import MARK_VARIABLE, GroupWitness, ProcessTree
 from engine.result import codes
 from engine.result.errors import InvalidRequest
 
@@ -35,11 +32,8 @@ _NO_TERMINAL = {
     "TERM": "dumb",
     "GIT_TERMINAL_PROMPT": "0",
 }
-_COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 _DESCRIPTORS = {STDOUT: 1, STDERR: 2}
 _LAST_READS = 32  # more than a pipe holds, and a bound in case a writer goes on
-# Reads a process group's id, then kills the group when its input ends.
-_GUARD = 'read group && { read _; kill -s KILL -- "-$group"; }'
 
 # In seconds:
 _LOOK_UP_EVERY = 0.02  # a signal must be answered within 0.15
@@ -72,10 +66,9 @@ class Command:
         self.exit_code_after_signal: int | None = None  # if it ended by itself, once we answered
         self._launch, self._attachment = launch, attachment
         self._resources = ExitStack()
-        self._selector = self._resources.enter_context(selectors.DefaultSelector())
+        self._selector = self._resources.enter_context(system.PipeSelector())
         self._pipes: dict[str, int] = {}  # those that are still open, by stream
         self._process: subprocess.Popen[bytes] | None = None
-        self._witness: GroupWitness | None = None
         self._ending: Ending | None = None
         self._signals_seen = 0
 
@@ -83,7 +76,7 @@ class Command:
     def exit_code(self) -> int | None:
         """As a shell reports it. None while it runs, and if it never started."""
         status = self._process.poll() if self._process else None
-        if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+        if system.loses_exit_codes():
             return None  # the host program has exit codes thrown away, and Popen then says 0
         return codes.STATUS_SIGNAL_BASE - status if status and status < 0 else status
 
@@ -133,39 +126,27 @@ class Command:
 
     def _start(self) -> None:
         launch, attachment = self._launch, self._attachment
-        cwd, stdin, mark = launch.options.cwd, launch.options.stdin, None
-        options: dict[str, Any]
-        if attachment:
-            # The caller's descriptors stay open for it, as `diff <(a) <(b)` needs.
-            changes, options = launch.env, {"close_fds": False}
-        else:
-            mark = os.urandom(8).hex()
-            # A run inside a run keeps the outer mark, so that the outer deadline finds it too.
-            marks = f"{os.environ.get(MARK_VARIABLE, '')} {mark}".lstrip()
-            changes = {**_NO_TERMINAL, **launch.env, MARK_VARIABLE: marks}
-            # A new session has no terminal to open, and is a process group that can be ended.
-            options = {"stdin": subprocess.DEVNULL, "start_new_session": True}
-            guard_group = self._resources.enter_context(_guard())
+        cwd, stdin = launch.options.cwd, launch.options.stdin
+        options: dict[str, Any] = {} if attachment else {"stdin": subprocess.DEVNULL}
+        env = _environment(launch.env if attachment else {**_NO_TERMINAL, **launch.env}, cwd)
         with ExitStack() as its_ends:
             # Registered before the command starts, so that epoll knows which was written first.
             for stream in self._streams_to_read():
-                self._pipes[stream], options[stream] = os.pipe()
+                self._pipes[stream], options[stream] = system.pipe()
                 its_ends.callback(os.close, options[stream])
                 self._selector.register(self._pipes[stream], selectors.EVENT_READ, stream)
             if attachment and attachment.one_pipe:
                 options[STDERR] = subprocess.STDOUT
             if stdin is not None:
                 options["stdin"] = 0 if stdin == "-" else its_ends.enter_context(open(stdin, "rb"))
-            argv, environment = launch.argv, _environment(changes, cwd)
-            if launch.launcher and _can_start(argv[0], environment, cwd):
-                argv = (*launch.launcher, *argv)
-            self._process = _popen(argv, cwd=cwd, env=environment, **options)
-        self._started = time.monotonic()
-        self._tree = ProcessTree(self._process.pid, self._pipes.values(), mark)
-        if attachment:
-            self._witness = self._resources.enter_context(closing(GroupWitness()))
-        else:
-            guard_group(self._process.pid)
+            # One that cannot start is tried without its launcher, to fail as any other does.
+            has_launcher = launch.launcher and system.can_start(launch.argv[0], env, cwd)
+            argv = (*launch.launcher, *launch.argv) if has_launcher else launch.argv
+            pipes, is_attached = self._pipes.values(), attachment is not None
+            self._tree = system.ProcessTree(
+                argv, env, pipes, is_attached, self._resources, cwd=cwd, **options
+            )
+        self._process, self._started = self._tree.process, time.monotonic()
 
     def _streams_to_read(self) -> tuple[str, ...]:
         how = self._attachment
@@ -199,7 +180,7 @@ class Command:
             yield from self._read_for(_LAST_WORDS)
             self._ending = self._now(ending)
         elif ending.exit_code is None:
-            self._tree.send(signal.SIGINT)
+            self._tree.interrupt()
             yield from self._read_for(_AFTER_INTERRUPT)
             self._end_tree()
             yield from self._read_the_rest()
@@ -208,29 +189,26 @@ class Command:
             self._ending = ending._replace(how=How.EXITED, output_held=bool(self._pipes))
             passes_through = self._attachment and self._attachment.passes_through
             for stream, pipe in list(self._pipes.items()):
-                _hand_over(pipe, _DESCRIPTORS[stream] if passes_through else subprocess.DEVNULL)
+                to = _DESCRIPTORS[stream] if passes_through else subprocess.DEVNULL
+                system.hand_over(pipe, to)
                 self._close_pipe(stream)
 
     def _pass_signals_on(self) -> None:
-        """One that was sent to our whole group has reached the command already."""
-        assert self._process and self._witness
         for number in watchdog.signals_received()[self._signals_seen :]:
             self._signals_seen += 1
-            if not self._witness.was_signalled():
-                self._process.send_signal(number)
+            self._tree.pass_on(number)
 
     def _wait_for_its_clean_up(self) -> None:
         give_up = time.monotonic() + _CLEAN_UP
         while not self._is_over and time.monotonic() < give_up:
             self._pass_signals_on()
             self._read(_LOOK_UP_EVERY)  # what it prints now comes after the answer
-            if self.exit_code is not None and self._witness and not self._witness.has_seen_one:
+            if self.exit_code is not None and not self._tree.was_signalled_as_a_whole():
                 return  # its children were never told, so they are not cleaning up
 
     def _end_tree(self) -> None:
         assert self._process
-        self._tree.end(reap=self._process.poll)
-        self._process.kill()  # an attached command leads no group, so `end` may have missed it
+        self._tree.end()
         # Not for ever: we may have no right to kill it, as under sudo.
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_LOOK_UP_EVERY)
@@ -253,7 +231,7 @@ class Command:
 
     def _pass_through(self, stream: str, data: bytes) -> None:
         try:
-            write_all(_DESCRIPTORS[stream], data)
+            system.write_all(_DESCRIPTORS[stream], data)
         except OSError:
             if self.exit_code is None:  # its next write then fails, as it would without us
                 self.lost_its_reader = True
@@ -274,87 +252,11 @@ class Command:
         os.close(pipe)
 
 
-def write_all(descriptor: int, data: bytes) -> None:
-    """Unbuffered, so that a failure shows here and not at exit. Raises OSError."""
-    unwritten = memoryview(data)
-    while unwritten:
-        try:
-            unwritten = unwritten[os.write(descriptor, unwritten) :]
-        except BlockingIOError:  # Node.js, for one, leaves its pipes non-blocking
-            with selectors.DefaultSelector() as selector:
-                selector.register(descriptor, selectors.EVENT_WRITE)
-                selector.select()
-
-
-def callers_environment() -> dict[str, str]:
-    """Ours, without the LC_CTYPE that Python sets for itself when it starts in the C locale."""
-    environment = dict(os.environ)
-    if sys.flags.utf8_mode and environment.get("LC_CTYPE") in _COERCED_LOCALES:
-        # Linux keeps the environment as it was when the process began.
-        with suppress(OSError), open("/proc/self/environ", "rb") as file:
-            entries = os.fsdecode(file.read()).split("\0")
-            del environment["LC_CTYPE"]
-            environment.update(e.partition("=")[::2] for e in entries if e.startswith("LC_CTYPE="))
-    return environment
-
-
 def _environment(changes: Mapping[str, str | None], cwd: str | None) -> dict[str, str]:
     """The caller's, with these changes. None removes a variable."""
     where = {} if cwd is None else {"PWD": os.path.abspath(cwd)}
-    wanted = {**callers_environment(), **where, **changes}
+    wanted = {**system.callers_environment(), **where, **changes}
     return {name: str(value) for name, value in wanted.items() if value is not None}
-
-
-def _popen(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    try:
-        return subprocess.Popen(argv, **options)
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-    # A script with no `#!` line, which a shell would run by itself.
-    return subprocess.Popen(["/bin/sh", "-c", '"$@"', "sh", *argv], **options)
-
-
-def _hand_over(pipe: int, destination: int) -> None:
-    """Leave a reader behind: with none, a child that prints later would die of SIGPIPE."""
-    with suppress(OSError):
-        subprocess.Popen(
-            ["/bin/sh", "-c", "exec 3<&0; command -p cat <&3 &"],
-            stdin=pipe,
-            stdout=destination,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env={},
-            start_new_session=True,
-        ).wait()
-
-
-@contextmanager
-def _guard() -> Iterator[Callable[[int], object]]:
-    """A shell outside our process group, which ends the command's group if we are killed."""
-    reader, writer = os.pipe()
-    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-    shell = None
-    try:
-        with suppress(OSError):
-            actions = [(os.POSIX_SPAWN_DUP2, reader, 0), *quiet]
-            argv = ["sh", "-c", _GUARD]
-            shell = os.posix_spawn("/bin/sh", argv, {}, file_actions=actions, setpgroup=0)
-        yield lambda group: os.write(writer, b"%d\n" % group)
-    finally:
-        if shell:
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(shell, signal.SIGKILL)
-                os.waitpid(shell, 0)
-        os.close(reader)
-        os.close(writer)
-
-
-def _can_start(program: str, environment: Mapping[str, str], cwd: str | None) -> bool:
-    """One that cannot is tried without its launcher, so that it fails as any other program does."""
-    folders = [""] if os.sep in program else os.get_exec_path(environment)
-    paths = (os.path.join(cwd or "", folder, program) for folder in folders)
-    return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
 
 
 def _could_not_start(launch: Launch, error: OSError | ValueError) -> Ending:

@@ -3,9 +3,9 @@
 import codecs
 import os
 import re
-import select
 from collections.abc import Iterator
 
+from engine import system
 from engine.execution import watchdog
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
 from engine.result.errors import InvalidRequest
@@ -14,8 +14,7 @@ from engine.result.errors import InvalidRequest
 def saved_events(path: str, launch: Launch) -> Iterator[Event]:
     """`path` is a file, or "-" for standard input. No time is reported: nothing ran."""
     try:
-        # Without O_NONBLOCK, opening a pipe that nobody writes to would outlast any deadline.
-        descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.dup(0) if path == "-" else system.open_to_read(path)
         try:
             yield from _read(descriptor, path, launch)
         finally:
@@ -40,11 +39,9 @@ def _utf16_variant(start: bytes) -> str | None:
 
 
 def _read(descriptor: int, path: str, launch: Launch) -> Iterator[Event]:
-    poll = select.poll()  # unlike `select`, it takes the high descriptors of a busy host program
-    poll.register(descriptor, select.POLLIN)
     first = True
     while not (stop := watchdog.early_ending(launch.deadline)):
-        if not poll.poll(watchdog.TICK * 1000):
+        if not system.is_readable(descriptor, watchdog.TICK):
             continue
         data = os.read(descriptor, READ_SIZE)
         if not data:

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar
 
+from engine import system
 from engine.execution.events import Ending, How
 from engine.result.fault import Interrupted
 
 DEFAULT_PATIENCE = 5.0
 TICK = 0.1
-CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 _Value = TypeVar("_Value")
 
@@ -127,15 +127,15 @@ def watching(
         if watch := _signals.watch:
             watch.tick(patience)
 
-    previous = signal.signal(signal.SIGALRM, tick)
-    signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
+    previous = signal.signal(system.TICK_SIGNAL, tick)
+    stop_ticking = system.tick_every(TICK)
     _signals.thread = threading.get_ident()
     try:
         yield
     finally:
         _signals.thread = None
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        stop_ticking()
+        signal.signal(system.TICK_SIGNAL, previous)
 
 
 @contextmanager
@@ -152,16 +152,10 @@ def cancelling(on_cancel: Callable[[], None] | None = None) -> Iterator[None]:
             if on_cancel:
                 on_cancel()
 
-    previous = {number: signal.signal(number, cancel) for number in heeded_signals()}
+    previous = {number: signal.signal(number, cancel) for number in system.heeded_signals()}
     try:
         yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
         _signals.cancelled_by, _signals.received = None, []
-
-
-def heeded_signals() -> list[signal.Signals]:
-    """The cancelling signals, less SIGHUP under nohup."""
-    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-    return [each for each in CANCELLING_SIGNALS if not (under_nohup and each is signal.SIGHUP)]

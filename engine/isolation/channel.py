@@ -2,11 +2,11 @@
 
 import os
 import pickle
-import select
-import signal
 import struct
 from collections.abc import Iterator
 from typing import Any
+
+from engine import system
 
 HEARTBEAT, MESSAGE, RETURNED, RAISED = b".", b"+", b"=", b"!"
 
@@ -43,9 +43,7 @@ class Channel:
         self.write(frame(MESSAGE, message))
 
     def ready(self, seconds: float | None = 0) -> bool:
-        poll = select.poll()
-        poll.register(self._reader, select.POLLIN)
-        return bool(poll.poll(None if seconds is None else seconds * 1000))
+        return system.is_readable(self._reader, seconds)
 
     def receive(self) -> Any:
         _, size = _HEADER.unpack(self._read(_HEADER.size))
@@ -53,15 +51,13 @@ class Channel:
 
     def write(self, frames: bytes) -> None:
         # A heartbeat is written by a signal handler, and must not land inside another frame.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+        release_ticks = system.hold_signals([system.TICK_SIGNAL])
         try:
-            unwritten = memoryview(frames)
-            while unwritten:
-                unwritten = unwritten[os.write(self._writer, unwritten) :]
+            system.write_all(self._writer, frames)
         except BrokenPipeError:
             raise EOFError from None
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            release_ticks()
 
     def _read(self, size: int) -> bytearray:
         data = bytearray()

@@ -5,14 +5,13 @@ Invariant: no method waits longer than it says, whatever the child does. `send` 
 
 import os
 import pickle
-import select
 import signal
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Generator, Iterator
-from contextlib import suppress
 from typing import Any, Self
 
+from engine import system
 from engine.execution.watchdog import TICK
 from engine.isolation.channel import HEARTBEAT, MESSAGE, RAISED, frame, take_frames
 
@@ -42,7 +41,7 @@ class Child:
         self._unread = bytearray()
         self._unsent = bytearray()
         self._lock = threading.RLock()
-        os.set_blocking(writer, False)
+        self._write = system.impatient_writer(writer)
 
     def send(self, message: object) -> None:
         with self._lock:
@@ -105,15 +104,15 @@ class Child:
         with self._lock:
             if self.last_frame:
                 return False
-            poll = select.poll()
-            poll.register(self._reader, select.POLLIN)
-            if self._unsent:
-                poll.register(self._writer, select.POLLOUT)
-            ready = dict(poll.poll(seconds * 1000))
+            is_ready = system.is_readable(self._reader, seconds, self._busy_writer)
             self._flush()
-            if self._reader in ready:
+            if is_ready:
                 self._read()
-            return self._reader in ready
+            return is_ready
+
+    @property
+    def _busy_writer(self) -> int | None:
+        return self._writer if self._unsent else None
 
     def _signal(self, number: int) -> None:
         raise NotImplementedError
@@ -135,7 +134,7 @@ class Child:
     def _flush(self) -> None:
         if self._unsent and not self.last_frame:
             try:
-                del self._unsent[: os.write(self._writer, self._unsent)]
+                del self._unsent[: self._write(self._unsent)]
             except BlockingIOError:
                 pass
             except BrokenPipeError:  # its last frame may still be waiting to be read
@@ -151,22 +150,5 @@ class Child:
             os.close(self._writer)
 
     async def _until_ready(self) -> None:
-        import asyncio  # slow to import, and loaded by now
-
-        if self.last_frame:
-            return
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
-        # The loop gets copies: ours may be closed, and their numbers reused, while it waits.
-        reader, writer = os.dup(self._reader), os.dup(self._writer)
-        loop.add_reader(reader, ready.set)
-        if self._unsent:
-            loop.add_writer(writer, ready.set)
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(TICK):
-                    await ready.wait()
-        finally:
-            loop.remove_reader(reader)
-            loop.remove_writer(writer)
-            os.close(reader)
-            os.close(writer)
+        if not self.last_frame:
+            await system.until_readable(self._reader, TICK, self._busy_writer)

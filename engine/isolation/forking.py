@@ -1,7 +1,7 @@
 """Runs a job in a fork of this process, which supervises it.
 
 A fork costs next to nothing, but copies every lock and replaces signal handlers. So this is for a
-process that is ours, with one thread. Any other calls `spawning.spawn`.
+process that is ours, with one thread. Any other calls `SpawnedChild`.
 """
 
 import math
@@ -11,9 +11,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NoReturn
 
-from engine.execution import process_tree, watchdog
+from engine import system
+from engine.execution import watchdog
 from engine.isolation.channel import HEARTBEAT, RAISED, RETURNED, Channel, frame, framed
 from engine.isolation.child import Child, ChildLost
 from engine.result.errors import FixtureError, InvalidRequest
@@ -37,27 +39,21 @@ class ForkedChild(Child):
         timeout: float = math.inf,
         patience: float = math.inf,
         inbound: int | None = None,
+        adopts: bool = False,
     ) -> None:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, exit codes would be lost
-        (reader, their_writer), (their_reader, writer) = os.pipe(), os.pipe()
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, watchdog.CANCELLING_SIGNALS)
-        if (pid := os.fork()) == 0:
-            os.close(reader)
-            os.close(writer)
-            channel = Channel(their_reader if inbound is None else inbound, their_writer)
-            _work(job, channel, patience)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        (reader, their_writer), (their_reader, writer) = system.pipe(), system.pipe()
+        theirs = their_reader if inbound is None else inbound, their_writer
+        work = partial(_work, job, Channel(*theirs), patience)
+        self.fork = system.Fork(work, theirs, (reader, writer), adopts)
         os.close(their_reader)
         os.close(their_writer)
         super().__init__(reader, writer)
-        self.pid = pid
         self._deadline = time.monotonic() + timeout
         self._longest_silence = patience + _WIND_UP
         self._silence = self._overtime = 0.0
-        self._status: int | None = None
 
     def exchange(self, seconds: float) -> bool:
-        started, was_dead = time.monotonic(), self._status is not None
+        started, was_dead = time.monotonic(), self.fork.exit_code is not None
         heard = super().exchange(seconds)
         if self.last_frame:
             return heard
@@ -72,52 +68,22 @@ class ForkedChild(Child):
             cause = "The companion did not return and could not be interrupted, so it was killed."
             self._lose(ChildLost(cause, self.cancelled_by, timed_out=True))
         else:
-            self._reap()
+            self.fork.reap()
         return heard
 
-    def _reap(self) -> None:
-        if self._status is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
-            self._status = ended[1]
-
     def _signal(self, number: int) -> None:
-        if self._status is None:
-            with suppress(ProcessLookupError):
-                os.kill(self.pid, number)
+        self.fork.send_signal(number)
 
     def _died(self) -> ChildLost:
         if self.cancelled_by:
             return ChildLost("It was stopped before its end.", self.cancelled_by)
-        code = self._kill()
+        code = self.fork.kill()
         how = f"signal {-code}" if code < 0 else f"exit code {code}"
         return ChildLost(f"The companion's process ended without an answer ({how}).")
 
     def _finish(self, kind: bytes, payload: bytes) -> None:
         super()._finish(kind, payload)
-        self._kill()
-
-    def _kill(self) -> int:
-        """Make sure that the child is dead, and return its exit code."""
-        if self._status is None:
-            self._signal(signal.SIGKILL)
-            self._status = os.waitpid(self.pid, 0)[1]
-        return os.waitstatus_to_exitcode(self._status)
-
-
-class _AdoptingChild(ForkedChild):
-    """For a supervisor that has adopted the job's orphans, and so must collect them too."""
-
-    def _reap(self) -> None:
-        self.has_relatives()
-
-    def has_relatives(self) -> bool:
-        """Collect the dead, and return whether any child of this process still lives."""
-        try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self.pid:
-                    self._status = ended[1]
-        except ChildProcessError:
-            return False
-        return True
+        self.fork.kill()
 
 
 @contextmanager
@@ -125,21 +91,16 @@ def supervising(
     job: Job, timeout: float = math.inf, patience: float = math.inf, inbound: int | None = None
 ) -> Iterator[Child]:
     """A forked child that our signals cancel, and none of whose processes outlives it."""
-    process_tree.adopt_orphans()
-    signals = watchdog.heeded_signals()
-    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
-    child = _AdoptingChild(job, timeout, patience, inbound)
-    born = process_tree.birth(child.pid)
+    system.hold_signals(signals := system.heeded_signals())
+    child = ForkedChild(job, timeout, patience, inbound, adopts=True)
     handlers = {each: signal.signal(each, lambda n, _: child.cancel(n)) for each in signals}
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, signals)
+    system.let_signals_through(signals)
     try:
         yield child
     finally:
         was_cancelled = child.cancelled_by
         child.close()
-        if child.has_relatives():
-            process_tree.end_children(born)
-            child.has_relatives()
+        child.fork.end_family()
         if not was_cancelled:  # otherwise an impatient second signal could cost the answer
             for number, handler in handlers.items():
                 signal.signal(number, handler)
@@ -152,7 +113,7 @@ def _stop_at_breakpoint(*_: object, **__: object) -> NoReturn:
 
 def _work(job: Job, channel: Channel, patience: float) -> NoReturn:
     child, supervisor = os.getpid(), os.getppid()
-    signals = watchdog.heeded_signals()
+    signals = system.heeded_signals()
 
     def beat() -> None:
         with suppress(EOFError):
@@ -172,7 +133,7 @@ def _work(job: Job, channel: Channel, patience: float) -> NoReturn:
             sys.breakpointhook = _stop_at_breakpoint
         for number in signals:
             signal.signal(number, interrupt)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [*signals, signal.SIGALRM])
+        system.let_signals_through([*signals, system.TICK_SIGNAL])
         try:
             with watchdog.watching(patience, beat):
                 last = RETURNED, job(channel)

@@ -12,8 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
+from engine import system
 from engine.authoring.neighbours import programs_own_path
-from engine.execution.process import callers_environment
 from engine.execution.watchdog import TICK
 from engine.isolation.channel import MESSAGE, Channel, framed
 from engine.isolation.child import Child, ChildLost
@@ -44,22 +44,22 @@ class SpawnedChild(Child):
         output: IO[bytes] | int | None = None,
         stdin: int | None = subprocess.DEVNULL,
     ) -> None:
-        (reader, their_writer), (their_reader, writer) = os.pipe(), os.pipe()
+        (reader, their_writer), (their_reader, writer) = system.pipe(), system.pipe()
         super().__init__(reader, writer)
         numbers = map(str, (their_reader, their_writer, os.getpid(), timeout, patience))
         home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         try:
             self.send(programs_own_path())
             self.send((job, args))
-            self._process = subprocess.Popen(
-                # -B: a companion's neighbour, edited twice within a second, would be loaded stale.
-                [sys.executable, "-B", "-P", "-c", _PROGRAM, *numbers, home],
+            self._process = system.start_python(
+                _PROGRAM,
+                *numbers,
+                home,
                 stdin=stdin,
                 stdout=2 if output is None else output,
                 stderr=output,
-                env={**callers_environment(), **env},
-                pass_fds=[their_reader, their_writer, *descriptors],
-                start_new_session=True,
+                env={**system.callers_environment(), **env},
+                descriptors=[their_reader, their_writer, *descriptors],
             )
         except BaseException:
             self._lose(ChildLost("It could not be started."))

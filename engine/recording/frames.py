@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How, Launch
-from engine.recording.folder import read_at, write_at
 from engine.recording.recording import LARGEST_NUMBER, Events, Recording
 from engine.result.limits import MIB
+from engine.system import read_at, write_at
 
 Frame = tuple[bytes, int, bytes]  # kind, time in ms, payload
 

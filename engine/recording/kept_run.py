@@ -19,7 +19,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from engine.recording import frames
-from engine.recording.folder import Folder, write_all
+from engine.recording.folder import Folder
 from engine.recording.frames import Frame, fields_in, json_line, number_field, text_field
 from engine.recording.store import (
     MOST_DAYS,
@@ -37,6 +37,7 @@ from engine.redaction.secrets import environment_secrets
 from engine.redaction.stream import redacted_word
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MIB
+from engine.system import write_all
 
 LAST = "last"
 RUNNING, FINISHED, KILLED = "running", "finished", "killed"

@@ -1,7 +1,6 @@
 """`workbench exec`: any command's output, whole if it fits and otherwise reduced to its cause."""
 
 import os
-import signal
 from argparse import SUPPRESS
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,13 +11,14 @@ from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
 from engine.envelope.text_lines import own_line
 from engine.execution import watchdog
-from engine.execution.process import Attachment, write_all
+from engine.execution.process import Attachment
 from engine.execution.request import Options
 from engine.project import load_project
 from engine.recording.store import current_store
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.routing import route_in
+from engine.system import keep_exit_codes, write_all
 from workbench.cli.parser import Arguments, Parser, options_from, whole_number
 from workbench.cli.reply import Reply
 from workbench.cli.streams import deliver, tell
@@ -65,7 +65,7 @@ def execute(arguments: Arguments) -> Reply:
     say = _note_writer(arguments.note_to) if arguments.pass_through else tell
     for warning in warnings:
         say(own_line(warning))
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our caller ignores it, exit codes are lost
+    keep_exit_codes()
     run = ExecRun(route, options, pin, arguments.timeout, store, say, attachment)
     if arguments.explain:
         return Reply(0, run.explanation())

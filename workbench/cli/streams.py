@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from engine.execution.process import write_all
 from engine.result import codes
+from engine.system import write_all
 
 
 def deliver(text: str | bytes, status: int, prefix: str = "workbench:") -> int:

@@ -14,6 +14,7 @@ from engine.isolation.child import ChildLost
 from engine.isolation.spawning import SpawnedChild
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import LoadFailed
+from engine.system import read_at
 from workbench.workers import inspector
 from workbench.workers.messages import (
     Ask,
@@ -78,7 +79,7 @@ class Worker:
         """The end of what the worker has printed."""
         descriptor = self._log.fileno()
         start = max(os.fstat(descriptor).st_size - _LOG_BYTES, 0)
-        text = os.pread(descriptor, _LOG_BYTES, start).decode("utf-8", "surrogateescape")
+        text = read_at(descriptor, start, _LOG_BYTES).decode("utf-8", "surrogateescape")
         return "…\n" + text.partition("\n")[2] if start else text
 
     def close(self) -> None:

@@ -26,6 +26,7 @@ from engine.recording.recorder import record
 from engine.recording.recording import RecordedRun
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
+from engine.system import lower_priority
 from workbench.wording import counted
 from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, Shown
 
@@ -143,8 +144,7 @@ def check_and_audit(channel: Channel, companion: str, folders: list[str], patien
     """Sends the list of the companion's fixtures, then a Check of each, then an Audit of each."""
     from engine.audit.audit import audit_fixtures
 
-    if sys.platform != "win32":
-        os.nice(19)  # the keys come first
+    lower_priority()  # the keys come first
     paths = [path for path in find_fixtures(folders) if _is_read_by(path, companion)]
     channel.send(paths)
     for path in paths:

@@ -8,8 +8,7 @@ import time
 
 import pytest
 
-from engine import render, run
-from engine.execution import process_tree
+from engine import render, run, system
 from tests.runs import Document, Texts, having, rendered, sh, valid
 from tests.support import is_running, python, wait_for
 
@@ -121,7 +120,7 @@ def stop_once_it_is_a_zombie(self, record):
 
 
 def test_with_only_posix_the_process_group_is_ended(monkeypatch):
-    monkeypatch.setattr(process_tree, "_LINUX", False)
+    monkeypatch.setattr(system.posix, "_LINUX", False)
     result = run(Texts, *sh("trap '' TERM; sleep 60 & echo $!; wait"), timeout=0.4)
     assert result.outcome == "Timeout"
     wait_for(lambda: not is_running(result.data["Items"][0]))

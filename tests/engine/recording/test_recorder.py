@@ -15,7 +15,7 @@ from engine.execution.request import Options, Request
 from engine.execution.runner import execute
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import save_fixture
-from engine.recording import folder, kept_run
+from engine.recording import kept_run
 from engine.recording.kept_run import FINISHED, RUNNING, earlier_runs, find_run, list_runs
 from engine.recording.recorder import Recorder
 from engine.recording.replaying import replayable
@@ -217,7 +217,7 @@ def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project, sandbox):
 @pytest.mark.parametrize("room", range(6))
 def test_a_full_disk_changes_no_result_and_leaves_no_half_run(room, monkeypatch):
     keep()
-    write, left = folder.write_all, iter(range(room))
+    write, left = kept_run.write_all, iter(range(room))
 
     def write_until_full(descriptor, data):
         if next(left, None) is None:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from engine.fixtures.storage import parents_made, uninterrupted
+from engine.system import copy_owner, locked
 
 LARGEST_FILE = 8 * 1024 * 1024
 UNUSABLE = (OSError, ValueError, RecursionError)  # what reading and parsing a file may raise
@@ -45,13 +46,10 @@ def missing_folders(path: str) -> list[str]:
 def one_at_a_time() -> Iterator[None]:
     """Waits for the user's other setups. The lock is on the home folder, so it leaves no file."""
     with ExitStack() as stack:
-        with suppress(ImportError, OSError):  # some systems cannot lock a folder
-            import fcntl
-
+        with suppress(OSError):
             home = Path.home()
-            folder = os.open(next(filter(Path.exists, (home, *home.parents))), os.O_RDONLY)
-            stack.callback(os.close, folder)
-            fcntl.flock(folder, fcntl.LOCK_EX)
+            folder = next(filter(Path.exists, (home, *home.parents)))
+            stack.enter_context(locked(folder))
         yield
 
 
@@ -94,7 +92,7 @@ def _stage(path: str, text: str, new_mode: int) -> None:
         with suppress(FileNotFoundError):
             shutil.copymode(path, temporary)
             with suppress(PermissionError):
-                os.chown(temporary, os.stat(path).st_uid, os.stat(path).st_gid)
+                copy_owner(path, temporary)
         file.write(text.encode("utf-8", "surrogateescape"))
         file.flush()
         os.fsync(file.fileno())
