@@ -112,7 +112,7 @@ def name_of_finding(item: Item) -> str:
     """A test's name, or a diagnostic's place."""
     if "Test" in item:
         return " ".join(map(str, filter(None, (item["Test"], item.get("Subtest")))))
-    place = (str(item[key]) for key in ("Path", "Line") if item.get(key) is not None)
+    place = (str(item[key]) for key in ("Path", "Line", "Column") if item.get(key) is not None)
     return ":".join(place) or "no place"
 
 

@@ -248,11 +248,14 @@ class ExecRun:
             return recorder.run._replace(call=call.stored())
 
         for_people: list[Block] = []
-        if not recorder.is_whole:  # no companion could read all of it, but `log` has
-            self._tell(own_line("The output is too long to record, so only log has read it."))
+        answer = None
+        with suppress(OSError):  # there is no room for another process
+            if recorder.is_whole:
+                answer = answer_to(run(), self._pin, self._skim, for_people.append)
+        if not answer:
+            self._tell(own_line("The output could not be read again, so only log has read it."))
             call = call._replace(is_own=True)
             return answer_to(run()._replace(request=Request(FALLBACK)), self._pin, self._skim)
-        answer = answer_to(run(), self._pin, self._skim, for_people.append)
         if sum(recorder.hide(each.result, each.share.replay) for each in answer.readers):
             for_people.clear()
             answer = answer_to(run(), self._pin, None, for_people.append)

@@ -27,7 +27,7 @@ from engine.execution.outcome import Invocation, build_result, ending_failure
 from engine.execution.request import refinement
 from engine.redaction.spans import REDACTED
 from engine.result import codes
-from engine.result.clipping import clip
+from engine.result.clipping import ELLIPSIS, clip
 from engine.result.limits import LARGEST_BUDGET, MAX_ITEMS
 from engine.result.preview import PreviewList, has_lost_items
 from engine.result.result import Result, derived, skipped
@@ -41,6 +41,7 @@ _LAST_LINES = 300  # of the log, beside the totals of a build that went well
 _NAMED_FINDING = 120
 _WIDE_LINE = 400  # the budget may shorten a longer line of the log
 
+_BRIEF_LINES = 2  # of the detail of a test that failed before too
 _MOST_TOTALS = 8  # in the first line
 _MOST_NAMED = 3  # new findings, in the line that says what changed
 _MOST_CLOSING = 5  # lines in which a build tool says which step failed
@@ -235,7 +236,7 @@ class OutlineWriter:
             lines = [line for line in read.unexplained if line.role == "closing"][:_MOST_CLOSING]
         else:
             lines = []
-        return self._log_data(lines, priority) if lines else None
+        return _without(self._log_data(lines, priority), "Complete") if lines else None
 
     def _lone_lines(self) -> list[RankedLine]:
         """Those of the log, where no companion has anything to say."""
@@ -349,7 +350,10 @@ def _labels_of(parts: Sequence[Part]) -> list[str]:
 def _folded(cause: Group, in_full: bool, names_repeats: bool, are_all: bool) -> Item:
     item = _without(cause.first.item, "Alike")
     if not in_full:
-        item = _without(item, "Detail") | {"Message": first_line_of(item)}
+        # A test's message may be only the name of a comparison, whose values follow.
+        lines = str(item.get("Detail") or "").split("\n") if "Test" in item else []
+        start = [*lines[:_BRIEF_LINES], *[ELLIPSIS] * (len(lines) > _BRIEF_LINES)]
+        item |= {"Message": first_line_of(item), "Detail": "\n".join(start) or None}
     if cause.repeats and are_all:
         item["Alike"] = len(cause.repeats) + 1
     if cause.repeats and (names_repeats or not are_all):

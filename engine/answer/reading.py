@@ -37,6 +37,7 @@ from engine.routing import FALLBACK
 
 _REASON_BYTES = 200
 _COMPARED_MESSAGES = 200
+_LAST_WORDS = 3  # lines
 _SHORTEST_MESSAGE, _LONGEST_MESSAGE = 8, 100  # characters that tell a line to be a finding's
 
 
@@ -197,7 +198,7 @@ class ReadOutput:
         for part in self.parts:
             # One that was cut short may have been given the cause, and not have got to say it.
             has_unlisted = part.reports_tests and part.result.data.get("Failed")
-            if self.ran_out and (part.shows_a_failure or (part.is_complete and not has_unlisted)):
+            if part.shows_a_failure or (part.is_complete and not has_unlisted):
                 explained |= part.explained
             texts = strings_in(part.result.data)
             quoted.update(line.strip() for text in texts for line in text.split("\n"))
@@ -205,6 +206,8 @@ class ReadOutput:
                 if len(message := first_line_of(finding.item)) >= _SHORTEST_MESSAGE:
                     messages[message[:_LONGEST_MESSAGE]] = None
         quoted.discard("")
+        if not self.ran_out:  # its last words may name the step that hung
+            explained -= {self.line_count - back for back in range(_LAST_WORDS)}
         return [
             line
             for line in self.lines

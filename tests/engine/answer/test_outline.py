@@ -30,7 +30,7 @@ def test_the_more_line_pages_to_every_repeat():
 
 def test_a_repeat_with_other_words_gives_those():
     lines = (tsc(("a.ts", n), message=f"Cannot find name '{x}'.") for n, x in enumerate("xyz", 1))
-    assert "Alike: a.ts:2 ('y'.), a.ts:3 ('z'.)\n" in said(NOISE + "".join(lines))
+    assert "Alike: a.ts:2:7 ('y'.), a.ts:3:7 ('z'.)\n" in said(NOISE + "".join(lines))
 
 
 def test_after_errors_each_kind_of_warning_gets_a_line():
