@@ -80,7 +80,7 @@ class CargoBuild(Diagnostics):
         self.open: dict[str, Message] = {}  # by stream
         self.held: dict[str, list[Message]] = {"error": [], "warning": []}
         self.totals = {"error": 0, "warning": 0}  # cargo's own
-        self.lints: dict[str, str] = {}  # by wording, since rustc names a lint only the first time
+        self.lints: dict[str, str | None] = {}  # by a message's first words; None if several
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         subcommand, *rest = args if args and args[0][:1] != "-" else ("build", *args)
@@ -162,18 +162,24 @@ class CargoBuild(Diagnostics):
 
     def on_rustcs(self, message: Message) -> None:
         severity, code, words = message.heading.group(4, 5, 6)
-        if not code:
-            wording = re.sub(r"`[^`]*`", "", words)
-            lint = LINT.search("\n".join(line for line in message.lines if " = " in line[:9]))
-            if lint and len(self.lints) < MOST_REMEMBERED:
-                self.lints[wording] = lint[1] or (lint[2] or f"clippy::{lint[3]}").replace("-", "_")
-            code = self.lints.get(wording)
+        code = code or self.lint_of(message)
         path, line, column = message.place()
         lines = message.lines[1:] if path and not message.heading[1] else message.lines
         detail = (line for line in lines if not PADDING.match(line))
         self.report(
             words, path=path, line=line, column=column, severity=severity, code=code, detail=detail
         )
+
+    def lint_of(self, message: Message) -> str | None:
+        """rustc names a lint only the first time. Later, it is known by its first words."""
+        start = " ".join(re.sub(r"`[^`]*`", "", message.heading[6]).split()[:2])
+        found = LINT.search("\n".join(line for line in message.lines if " = " in line[:9]))
+        if not found:
+            return self.lints.get(start)
+        lint = found[1] or (found[2] or f"clippy::{found[3]}").replace("-", "_")
+        if not lint.startswith("clippy::") and len(self.lints) < MOST_REMEMBERED:
+            self.lints[start] = lint if self.lints.get(start, lint) == lint else None
+        return lint
 
     def on_cargos_own(self, message: Message) -> None:
         """These are about the manifest, a build script or the network."""

@@ -74,8 +74,8 @@ class Mypy(Diagnostics):
         elif total := TOTAL.match(text):
             self.end_error()
             self.on_total(record, total)
-        elif text.startswith('{"file": ') and isinstance(found := record.json, dict):
-            self.on_json(found)
+        elif text.startswith('{"file":') and '"hint":' in text:
+            self.on_json(record)
         elif self.pending and record.stream == self.pending[1][0].stream:
             self.pending[1].append(record)
             if len(self.pending[1]) > MOST_WRAPPED or CARET.fullmatch(text):
@@ -130,7 +130,10 @@ class Mypy(Diagnostics):
             self.give_up()
         self.unsummed, self.last_place, self.has_spoken = 0, (), True
 
-    def on_json(self, found: Any) -> None:
+    def on_json(self, record: Record) -> None:
+        if (found := record.json) is None:
+            self.unrecognized(record)
+            return
         self.has_spoken = self.is_json = True
         path, message, hint = found["file"], found["message"], found["hint"]
         line = found["line"] if found["line"] > 0 else None

@@ -105,7 +105,7 @@ class Ruff(Diagnostics):
             self.on_diagnostic(record, found, found["path"], found)
         elif self.group and (found := IN_GROUP.match(text)):
             self.on_diagnostic(record, found, self.group, found)
-        elif text.startswith('{"') and '"noqa_row":' in text:
+        elif text.startswith('{"') and '"filename":' in text and '"location":' in text:
             self.on_json(record)
         elif TITLE.match(text) or (text.endswith(":") and FILE.fullmatch(text[:-1])):
             self.title = record

@@ -100,6 +100,46 @@ def go_failures(n):
     return go_events(n, "fail", f"    shop_test.go:{n % 40}: Price({n}) = {n}, want 0\n")
 
 
+def go_verbose(n):
+    yield f"=== RUN   TestCase{n}\n--- PASS: TestCase{n} (0.00s)"
+
+
+def go_text_failures(n):
+    yield f"--- FAIL: TestCase{n} (0.00s)\n    shop_test.go:{n % 40}: Price({n}) = {n}, want 0"
+
+
+def mypy_text(n):
+    yield f'src/module_{n % 900}.py:{n + 1}: error: Name "m{n}" is not defined  [c{n % 40}]'
+
+
+def ruff_text(n):
+    yield f"F4{n % 40:02} [*] `m{n}` imported but unused\n --> src/module_{n % 900}.py:{n + 1}:8\n  |"
+    yield f"{n + 1} | import m{n}\n  |        ^^\n  |\nhelp: Remove unused import: `m{n}`\n"
+
+
+def rustc_text(n):
+    yield f"warning: unused variable: `v{n}`\n --> src/m{n % 900}.rs:{n + 1}:9\n  |"
+    yield f"{n + 1} |     let v{n} = 1;\n  |         ^^ help: prefix it with an underscore\n"
+
+
+def googletest(n):
+    yield f"[ RUN      ] Shop.Case{n}\n[       OK ] Shop.Case{n} (0 ms)"
+
+
+def flake8(n):
+    yield f"src/module_{n % 900}.py:{n + 1}:1: F4{n % 40:02} 'm{n}' imported but unused"
+
+
+CLOSINGS = {
+    go_verbose: "PASS\nok  \tshop\t0.1s",
+    go_text_failures: "FAIL\nFAIL\tshop\t0.1s",
+    mypy_text: "Found {0} errors in 900 files (checked 900 source files)",
+    ruff_text: "Found {0} errors.",
+    rustc_text: "    Finished `dev` profile [unoptimized] target(s) in 1s",
+    googletest: "[==========] {0} tests from 1 test suite ran.\n[  PASSED  ] {0} tests.",
+}
+
+
 def tsc(n):
     words = f"Type 'string' is not assignable to type 'T{n}'."
     yield f"src/module_{n % 900}.ts({n + 1},7): error TS23{n % 40:02}: {words}"
@@ -128,7 +168,9 @@ def jest_failures(n):
 
 def closing(events_of, count):
     """What the tool prints after its last finding or test."""
-    if events_of in (passes, failures):
+    if events_of in CLOSINGS:
+        yield CLOSINGS[events_of].format(count)
+    elif events_of in (passes, failures):
         yield {"event": "finished", "status": 0, "collected": count, "not_run": 0}
     elif events_of is rustc_warnings:
         yield {"reason": "build-finished", "success": True}
@@ -168,6 +210,9 @@ def main():
     workloads += [(TEMPLATE, warnings), ("cc", warnings), ("cargo-build", rustc_warnings)]
     workloads += [("cargo-test", rust_passes), ("cargo-test", rust_failures)]
     workloads += [("go-build", go_errors), ("go-test", go_passes), ("go-test", go_failures)]
+    workloads += [("go-test", go_verbose), ("go-test", go_text_failures), ("mypy", mypy_text)]
+    workloads += [("ruff", ruff_text), ("cargo-build", rustc_text)]
+    workloads += [("ctest", googletest), ("lint", flake8)]
     workloads += [("tsc", tsc), ("vitest", vitest_passes), ("vitest", vitest_failures)]
     workloads += [("jest", jest_passes), ("jest", jest_failures)]  # eslint prints one document
     workloads = [each for each in workloads if str(each[0]) in sys.argv[1:]] or workloads
