@@ -31,6 +31,14 @@ class Record:
         return strip_escapes(self.text)
 
     @property
+    def tidy(self) -> str:
+        """`plain`, less what copying a log adds: no-break spaces, and spaces at the end."""
+        text = self.text
+        if "\x1b" in text or not text.isascii():
+            text = strip_escapes(text).replace("\N{NO-BREAK SPACE}", " ")
+        return text.rstrip()
+
+    @property
     def json(self) -> Any:
         """The JSON value that the record holds, or None if it holds none."""
         import orjson  # slow to import, and most companions do without

@@ -103,7 +103,7 @@ class CargoBuild(Diagnostics):
         return [*self.command, subcommand, f"--message-format={JSON_FORMS.get(form, form)}", *kept]
 
     def on_record(self, record: Record) -> None:
-        text = record.plain if "\x1b" in record.text else record.text
+        text = record.tidy
         if text.startswith('{"reason":'):
             self.on_event(record)
         elif self.on_line(record, text.rpartition("\r")[2]):  # after any progress bar

@@ -12,7 +12,9 @@ from engine import Capture, Preview, Record, TestReport, Unsupported
 
 NO_REPORT = re.compile(r" (-h|--help|--no-run|--list|--unit-graph|--format[= ](?:json|junit)) ")
 RUNNING = re.compile(r"running (\d{1,9}) tests?")
-PROGRESS = re.compile(r"test (.{1,999}?)(?: - should panic| - compile(?: fail)?)? \.\.\. (.*)")
+PROGRESS = re.compile(
+    r"test (.{1,999}?)(?: - should panic| - compile(?: fail)?)? \.\.\.(?: |$)(.*)"
+)
 RESULT = re.compile(r"test result: \w+\." + r" (\d{1,9}) [a-z]+;" * 4)
 DOC_TEST = re.compile(r"(.+?) - .*\(line (\d+)\)")
 PANIC = re.compile(r"thread '(.*)' (?:\(\d+\) )?panicked at (.+:\d+):\d+:")
@@ -81,7 +83,7 @@ class CargoTest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        text, suite = record.plain if "\x1b" in record.text else record.text, self.suite
+        text, suite = record.tidy, self.suite
         if text.startswith("running ") and (found := RUNNING.fullmatch(text)):
             self.on_running(record, int(found[1]))
         elif suite is None or record.stream != self.stream:
@@ -118,7 +120,7 @@ class CargoTest(TestReport):
     def on_progress(self, record: Record, suite: Suite, text: str) -> None:
         """With `--nocapture`, what a test prints may stand between its name and its outcome."""
         name = ""
-        if found := " ... " in text and PROGRESS.search(text):
+        if found := " ..." in text and PROGRESS.search(text):
             name, text = found.groups()
             suite.named += 1
         elif text.endswith(" --- FAILED"):

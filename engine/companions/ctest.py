@@ -36,7 +36,7 @@ TAG = re.compile(
 FAILURE = re.compile(
     r"(?<!\S)(\S+)(?::(\d+): Failure$|\((\d+)\): error: )|unknown file: (?:Failure|error: )"
 )
-PLACE = re.compile(r"((?:[A-Za-z]:)?[^\s:()'\"]+\.\w{1,4})[:(](\d+)")
+PLACE = re.compile(r"((?:[A-Za-z]:)?[^\s:()'\"]{1,300}\.\w{1,4})[:(](\d+)")
 END_LINES = 100  # of one program or case, the first and the last so many
 MESSAGE_LINES = 8
 MOST_HELD = 1000
@@ -162,16 +162,14 @@ class CTest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        text = record.plain if "\x1b" in record.text else record.text
-        if "Test" in text and " #" in text and (found := VERDICT.fullmatch(text.rstrip())):
+        text = record.tidy
+        if "Test" in text and " #" in text and (found := VERDICT.fullmatch(text)):
             self.on_verdict(record, found)
         elif "Start " in text and (found := START.fullmatch(text)):
             self.showing, self.is_open = None, True
             if len(self.started) < MOST_HELD:
                 self.started[found[1]] = Program(found[2].strip())
-        elif (
-            self.is_open and "% tests passed" in text and (found := TOTAL.fullmatch(text.rstrip()))
-        ):
+        elif self.is_open and "% tests passed" in text and (found := TOTAL.fullmatch(text)):
             self.on_total(int(found[1] or 0), int(found[2]))
         elif self.started and (found := VERBOSE.match(text)) and found[1] in self.started:
             if not (line := found[2] or "").startswith(SET_UP):
@@ -291,12 +289,13 @@ def is_failure(line: str) -> bool:
 
 
 def explain_case(case: str, lines: list[str]) -> Failure:
-    """The first check that failed. Its message runs to the next, or to the first empty line."""
+    """The first check that failed. Its message runs to the next."""
+    lines = list(filter(None, lines))
     for at, line in enumerate(lines):
         if found := is_failure(line) and FAILURE.search(line):
             words = [line[found.end() :]] * bool(line[found.end() :])
             end = at + 1
-            while end < len(lines) and len(words) < MESSAGE_LINES and lines[end].strip():
+            while end < len(lines) and len(words) < MESSAGE_LINES:
                 if is_failure(lines[end]) or lines[end] == "Google Test trace:":
                     break
                 words.append(lines[end])

@@ -49,7 +49,7 @@ class GoBuild(Diagnostics):
         return [*self.command, *([] if has_subcommand else ["build"]), *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain
+        line = record.tidy
         if (found := DIAGNOSTIC.fullmatch(line)) and self.is_gos(found):
             self.on_diagnostic(record, found)
         elif line.startswith("\t") or (line.startswith(" ") and self.quotes_source):
@@ -85,7 +85,7 @@ class GoBuild(Diagnostics):
         if severity == "note":
             self.gather(record)
         elif path.endswith(("go.mod", "go.work")):  # nothing was compiled
-            self.command_failed(record.plain)
+            self.command_failed(record.tidy)
         elif message == "too many errors":
             self.command_failed("The compiler lists only the first 10 errors of a package.")
         else:

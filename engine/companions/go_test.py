@@ -16,7 +16,7 @@ NO_REPORT = re.compile(r"--?(test\.)?(list|c|n|x|h|help)(=.*)?")
 ASKS_FOR_OUTPUT = re.compile(r"--?(test\.)?(bench|fuzz|cover\w*)(=.*)?")
 # The harness does not start a new line after a test that printed half of one.
 HARNESS = re.compile(
-    r"=== (RUN|PAUSE|CONT|NAME) +(\S*)$|--- (PASS|FAIL|SKIP): (\S+)(?: \([-\d.]+ ?s\w*\))?$"
+    r"=== (RUN|PAUSE|CONT|NAME)(?= |$) *(\S*)$|--- (PASS|FAIL|SKIP): (\S+)(?: \([-\d.]+ ?s\w*\))?$"
 )
 PACKAGE = re.compile(r"(ok |FAIL|\? )\s+(\S+)\s+([\d.]+s\b|\(cached\)|\[(?:\w+ failed|no test f))")
 EVENT = re.compile(r'\{(?:"\w+": ?"[^"]*", ?)*"Action": ?"[a-z-]+"[,}]')
@@ -114,6 +114,10 @@ class Binary:
             self.open_logs = []
         return None, text
 
+    def verdict_in(self, text: str) -> re.Match[str] | None:
+        """A package cannot pass while one of its tests runs, so that test printed the line."""
+        return None if self.running and text[0] == "o" else PACKAGE.match(text)
+
     def has_ended_early(self) -> bool:
         return bool(self.running or self.crash or not (self.closing or self.is_json))
 
@@ -162,7 +166,7 @@ class GoTest(TestReport):
         return [*self.command, *args[:lead], "-json", *args[lead:]]
 
     def on_record(self, record: Record) -> None:
-        text = record.plain if "\x1b" in record.text else record.text
+        text = record.tidy
         if text[:1] != "{" or not EVENT.match(text):
             self.on_line(self.binary(record.stream), record, text)
         elif (event := record.json) is None:
@@ -183,7 +187,7 @@ class GoTest(TestReport):
             if not binary.missed_event:
                 binary.speaker = test if test in binary.running else test and binary.alone
             line = Record(record.stream, event["Output"].rstrip("\r\n"))
-            self.on_line(binary, line, line.plain if "\x1b" in line.text else line.text)
+            self.on_line(binary, line, line.tidy)
         elif action == "start":
             self.binary(f" {name}", name).is_marked = True
         elif action in ACTIONS and "Test" in event:
@@ -196,9 +200,11 @@ class GoTest(TestReport):
         self.ignore(record)
 
     def on_line(self, binary: Binary, record: Record, text: str) -> None:
+        if not text:
+            return
         if ("=== " in text or "--- " in text) and self.on_harness(binary, record, text):
             self.building = ""
-        elif text.startswith(("ok ", "FAIL", "? ")) and (found := PACKAGE.match(text)):
+        elif text.startswith(("ok ", "FAIL", "? ")) and (found := binary.verdict_in(text)):
             self.on_verdict(binary, record, found)
             if "coverage: " in text:
                 self.shows_output = True
@@ -256,7 +262,7 @@ class GoTest(TestReport):
             return True
         if text.endswith("FAIL") and binary.failures:  # after half a line
             binary.closing = "FAIL"
-        elif text.strip():
+        else:
             binary.loose.append(text)
             self.fails_fast |= " -failfast" in text  # make says what it runs
             self.shows_output |= text.startswith("Benchmark")
@@ -266,7 +272,7 @@ class GoTest(TestReport):
         """The run goes on, so a test or another tool only printed what looked like a crash."""
         for record in binary.crash:
             if binary.speaker in binary.running:
-                binary.logs.setdefault(binary.speaker, []).append(record.plain)
+                binary.logs.setdefault(binary.speaker, []).append(record.tidy)
             else:
                 self.other(record)
         binary.crash, binary.has_stack = [], False
@@ -306,6 +312,9 @@ class GoTest(TestReport):
         counts = binary.counts
         if failed and (binary.has_ended_early() or not counts["fail"]):
             self.report_early_end(binary)
+        elif binary.doubt and binary.closing == "PASS" and not failed:
+            # Its tests ran tests of their own. None of its own failed, but no more is known.
+            counts, binary.failures, binary.is_verbose = Counter(), [], False
         elif binary.doubt or binary.running or (counts["fail"] and not failed):
             self.unrecognized(
                 binary.doubt or f"The results of {binary.name} contradict each other."
@@ -328,7 +337,7 @@ class GoTest(TestReport):
     def report_early_end(self, binary: Binary) -> None:
         """Name the test in which the binary crashed, exited or hung, as far as that is known."""
         test = binary.speaker if binary.speaker in binary.running else binary.alone
-        log, crash = binary.logs.get(test, []), [record.plain for record in binary.crash]
+        log, crash = binary.logs.get(test, []), [record.tidy for record in binary.crash]
         if not crash:
             location, detail = None, self.folded(log) or [*binary.loose][-10:]
             words = [line for line in detail if line.strip() and "exit status " not in line]
@@ -365,9 +374,7 @@ class GoTest(TestReport):
         errors = [
             (name or self.not_built, error)
             for name, records in self.compiled
-            for error in split_before(
-                COMPILER.match, (each.plain for each in records[bool(name) :])
-            )
+            for error in split_before(COMPILER.match, (each.tidy for each in records[bool(name) :]))
             if not re.match(r"\S+: (warning|note): ", error[0])  # of cgo
         ]
         for name, (first, *detail) in errors or [(self.not_built, ["It did not build."])]:

@@ -24,9 +24,9 @@ GOLANGCI = re.compile(
 )
 BARE = re.compile(
     r"(?:\[?(?P<severity>error|warning|note|info)[:\]] )?(?P<message>.*?)"
-    r"(?: +[\[(](?P<code>[\w/.-]+)[\])])?"
+    r"(?:  ?[\[(](?P<code>[\w/.-]+)[\])])?"
 )
-FILE = re.compile(r"(?=\S*[A-Za-z])(\S*[./\\]\S*|Makefile|Dockerfile)")  # and no time of day
+FILE = re.compile(r"(?=\S*[A-Za-z])(?=\S*[./\\])\S+|Makefile|Dockerfile")  # and no time of day
 # A frame, a test's failure, Python's warning, or a line of a comment that grep found.
 NO_FINDING = re.compile(r"in \S+$|[\w.]*(Error|Exception|Warning|Failure|Skipped|FAILED)\b|[*#/]")
 COMPILED = re.compile(r"\.(pyi?|[ch](pp|xx|c|h)?|rs|go)$")  # another built-in reads these
@@ -59,7 +59,7 @@ class Lint(Diagnostics):
         self.stray = ""  # the first line that is no finding
 
     def on_record(self, record: Record) -> None:
-        text = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        text = record.tidy
         found = LINE.match(text)
         if found and self.on_line(record, found):
             return

@@ -62,7 +62,9 @@ class Mypy(Diagnostics):
         return [*self.command, *columns, *args]
 
     def on_record(self, record: Record) -> None:
-        text = record.plain if "\x1b" in record.text else record.text
+        text = record.tidy
+        if not text:
+            return
         found = HEADING.match(text)
         if found and is_mypys(found):
             self.end_error()
@@ -90,14 +92,14 @@ class Mypy(Diagnostics):
         (found, (heading, *records)), self.pending = self.pending, None
         message, source = found[5] or "", []
         if records:
-            lines = [record.plain for record in records]
+            lines = [record.tidy for record in records]
             if len(lines) > 1 and CARET.fullmatch(lines[-1]):
                 wrapped, source, records = lines[:-2], [line[4:] for line in lines[-2:]], []
             else:
                 ends = (at for at, line in enumerate(lines, 1) if re.search(r"\[[a-z-]+\]$", line))
                 end = 0 if CODE.search(message) else next(ends, 0)
                 wrapped, records = lines[:end], records[end:]
-            message = " ".join([message, *wrapped])
+            message = re.sub(r" +(?=\[[a-z-]+\]$)", "  ", " ".join([message, *wrapped]))
         message = message.strip()
         code = CODE.search(message)
         self.report(
@@ -147,11 +149,11 @@ class Mypy(Diagnostics):
 
     def on_remark(self, record: Record) -> None:
         """After a complaint about its config, mypy goes on without that part and may exit 0."""
-        text = record.plain
+        text = record.tidy
         source, _, complaint = text.partition(": ")
         if source.endswith(self.config_files) and complaint and " " not in source:
             self.config_warnings.add(text)
-        elif text.strip():
+        else:
             self.last_place = ()
             self.other(record)
             if record.stream == "stdout" and not REMARK.match(text):

@@ -89,16 +89,18 @@ class Ruff(Diagnostics):
         return [*self.command, *form, *kept]
 
     def on_record(self, record: Record) -> None:
-        text = record.plain if "\x1b" in record.text else record.text
+        text = record.tidy
+        if not text:
+            return
         if title := self.title:
             self.title = None
-            if (place := ARROW.fullmatch(text)) and (rule := TITLE.match(title.plain)):
+            if (place := ARROW.fullmatch(text)) and (rule := TITLE.match(title.tidy)):
                 self.on_diagnostic(record, rule, place["path"], place)
                 return
-            if title.plain.endswith(":") and IN_GROUP.match(text):
-                self.group = title.plain[:-1]
+            if title.tidy.endswith(":") and IN_GROUP.match(text):
+                self.group = title.tidy[:-1]
             else:
-                self.on_remark(title, title.plain)
+                self.on_remark(title, title.tidy)
         if self.last and EXCERPT.match(text):
             self.on_excerpt(record, text)
         elif (found := ONE_LINE.match(text)) and (found["code"] or FILE.fullmatch(found["path"])):
@@ -109,10 +111,8 @@ class Ruff(Diagnostics):
             self.on_json(record)
         elif TITLE.match(text) or (text.endswith(":") and FILE.fullmatch(text[:-1])):
             self.title = record
-        elif text.strip():
-            self.on_remark(record, text)
         else:
-            self.last = None
+            self.on_remark(record, text)
 
     def on_diagnostic(
         self, record: Record, rule: re.Match[str], path: str, place: re.Match[str]
@@ -169,8 +169,10 @@ class Ruff(Diagnostics):
             self.fixed += int(total[2] or 0)
             self.unsummed, self.has_spoken = 0, True
             self.ignore(record)
-        elif text == "All checks passed!" or ADVICE.match(text):
+        elif text == "All checks passed!":
             self.has_spoken = True
+        elif ADVICE.match(text):
+            self.ignore(record)
         elif text.startswith("warning: No Python files found"):  # and ruff exits 0
             self.found_no_files = self.has_spoken = True
         else:
@@ -184,7 +186,7 @@ class Ruff(Diagnostics):
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         if self.title:
-            self.on_remark(self.title, self.title.plain)
+            self.on_remark(self.title, self.title.tidy)
         lacks_exit = capture.exit_code is None
         if self.unsummed and lacks_exit:
             self.unrecognized("ruff's last line, with its total, is missing.")

@@ -113,7 +113,7 @@ def mypy_text(n):
 
 
 def ruff_text(n):
-    yield f"F4{n % 40:02} [*] `m{n}` imported but unused\n --> src/module_{n % 900}.py:{n + 1}:8\n  |"
+    yield f"F4{n % 40:02} [*] `m{n}` imported but unused\n --> src/m{n % 900}.py:{n + 1}:8\n  |"
     yield f"{n + 1} | import m{n}\n  |        ^^\n  |\nhelp: Remove unused import: `m{n}`\n"
 
 

@@ -155,6 +155,17 @@ def test_events_that_name_the_wrong_test_or_no_package_still_give_the_cause(rows
     assert [item["Message"] for item in result.data["Items"]] == [cause]
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_test_that_runs_failing_tests_of_its_own_and_passes_has_passed(form):
+    inner = 'testing.InternalTest{Name: "TestInner", F: func(t *testing.T) { t.Error("meant") }}'
+    match = "func(_, _ string) (bool, error) { return true, nil }"
+    call = f"testing.RunTests({match}, []testing.InternalTest{{{inner}}})"
+    body = f"func TestA(t *testing.T) {{ {call} }}"
+    write("a/x_test.go", body, "testing")
+    data = read(form, "./a").data
+    assert (data["Verdict"], data["Failed"], data["Items"]) == ("Passed", 0, [])
+
+
 def test_failfast_says_that_tests_did_not_run():
     write("a/x_test.go", MIXED, "testing")
     assert "Not all tests ran" in run("go-test", "-failfast", "./a").summary

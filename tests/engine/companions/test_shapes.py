@@ -157,3 +157,29 @@ def test_saved_lines_that_end_in_cr_alone_give_no_count(name, line, tmp_path):
     (tmp_path / "saved").write_text("\r".join(map(line.format, (1, 2))), newline="")
     result = engine.run(name, input=tmp_path / "saved")
     assert result.data["DiagnosticCount"] is None and "CR alone" in result.error["Message"]
+
+
+COPIES = {
+    "spaces at the ends": (b"\n", b"  \n"),
+    "empty lines": (b"\n", b"\n\n"),
+    "no-break spaces": (b": ", ":\N{NO-BREAK SPACE}".encode()),
+}
+
+
+@pytest.mark.parametrize("change", COPIES)
+@pytest.mark.parametrize(
+    "fixture",
+    [
+        *("cargo-build/text", "cargo-test/failing", "ctest/failing", "go-build/errors"),
+        *("go-test/text", "go-test/verbose-1.26", "lint/pylint", "mypy/pretty", "ruff/full"),
+    ],
+)
+def test_what_copying_adds_to_a_log_changes_no_count_or_place(fixture, change):
+    name, label = fixture.split("/")
+    run = runs_of(name)[label]
+    *chunks, ending = events_of(run)
+    copied = [chunk._replace(data=chunk.data.replace(*COPIES[change])) for chunk in chunks]
+    found, expected = with_events(run, [*copied, ending]), run.replay()
+    assert found.summary == expected.summary
+    for item, original in zip(found.data["Items"], expected.data["Items"], strict=True):
+        assert all(item.get(key) == original.get(key) for key in ("Test", "Location", "Line"))
