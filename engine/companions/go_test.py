@@ -8,7 +8,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine import Capture, Record, TestReport, Unsupported
 
@@ -29,6 +29,8 @@ RACE = "WARNING: DATA RACE"
 COMPARISON = re.compile(r"(?i)\b(want|got\b|expect|unexpect|should|mismatch)")
 COMPLAINT = re.compile(r"(?i)\b(fail|fatal|err|refus|wrong|bad\b|invalid|missing|(can)?not\b)")
 CLEAN_UP = re.compile(r"(?i)clean(ing|ed)?[ -]?up|tear(ing)? ?down|^(defer|(clos|stopp|remov)ing)")
+PRINTED = "Printed before, by this test or another:"
+PRINTED_LINES = 8
 GAP = re.compile(r"… ([\d,]+) lines? left out …")
 SHORT_LOG = 30  # lines, which are never folded
 MOST_LINES = 2000  # of one log, while its test runs
@@ -36,6 +38,12 @@ MOST_HELD = 1000  # failures that wait for their package's name; lines of one bu
 MOST_BUILDS = 100
 MOST_BEFORE_STACK = 100  # lines of a panic's message
 KEPT_ALIKE = 2  # of the entries from one place, the first and the last so many
+
+
+class Failure(NamedTuple):
+    test: str
+    log: list[str]
+    printed: list[str]  # without -v, what came before its verdict
 
 
 class Binary:
@@ -52,7 +60,8 @@ class Binary:
         self.logs: dict[str, list[str]] = {}
         self.speaker = self.last_passed = ""
         self.alone = ""  # the test that is not parallel and has not ended
-        self.failures: list[tuple[str, list[str]]] = []
+        self.failures: list[Failure] = []
+        self.printed: list[str] = []  # before the last failure that is no subtest
         self.open_logs: list[list[str]] = []  # without -v, a log follows its verdict; by depth
         self.loose: deque[str] = deque(maxlen=200)  # the last lines of no known test
         self.crash: list[Record] = []  # from `panic:` on
@@ -94,9 +103,9 @@ class Binary:
         self.last_passed = "" if action == "fail" else test
         self.open_logs[depth:] = [log]
         if action == "fail":
-            if RACE in self.loose:  # without -v, the report comes before the verdict
-                log += self.loose
-            self.failures.append((test, log))
+            if not depth and not self.is_verbose:
+                self.printed = [*self.loose][0 if RACE in self.loose else -PRINTED_LINES :]
+            self.failures.append(Failure(test, log, self.printed))
             self.closing = ""
         self.loose.clear()
 
@@ -109,7 +118,7 @@ class Binary:
             indent = len(text[: len(text) - len(words)].expandtabs(4))
             if depth := min(indent // 4, len(self.open_logs)):
                 return self.open_logs[depth - 1], " " * (indent - 4 * depth + 4) + words
-            if self.failures and self.failures[-1][0].startswith("Example"):
+            if self.failures and self.failures[-1].test.startswith("Example"):
                 return self.open_logs[0], text  # its `got:` and `want:` are not indented
             self.open_logs = []
         return None, text
@@ -123,7 +132,7 @@ class Binary:
 
     def parents(self) -> set[str]:
         """The tests that have a subtest among the failures."""
-        names = [test.split("/") for test, _ in self.failures]
+        names = [test.split("/") for test, _, _ in self.failures]
         return {"/".join(parts[:end]) for parts in names for end in range(1, len(parts))}
 
 
@@ -262,9 +271,11 @@ class GoTest(TestReport):
             return True
         if text.endswith("FAIL") and binary.failures:  # after half a line
             binary.closing = "FAIL"
-        else:
+        elif "go test" in text:  # a task runner says what it starts
+            binary.loose.clear()
+            self.fails_fast |= " -failfast" in text
+        elif not text.startswith("go: "):
             binary.loose.append(text)
-            self.fails_fast |= " -failfast" in text  # make says what it runs
             self.shows_output |= text.startswith("Benchmark")
         return False
 
@@ -329,9 +340,10 @@ class GoTest(TestReport):
     def report_failures(self, binary: Binary, count: int) -> None:
         """A parent fails with its subtest, and is listed only if it has something to add."""
         parents = binary.parents()
-        for test, log in binary.failures[:count]:
+        for test, log, printed in binary.failures[:count]:
             if test not in parents or any(map(ENTRY.search, log)):
-                self.report("failed", test, detail=self.folded(log), extra={"Package": binary.name})
+                detail = [*self.folded(log), *([PRINTED, *printed] if printed else [])]
+                self.report("failed", test, detail=detail, extra={"Package": binary.name})
         del binary.failures[:count]
 
     def report_early_end(self, binary: Binary) -> None:
@@ -346,14 +358,11 @@ class GoTest(TestReport):
             detail = [line for line in detail if line not in words[-1:]]
         else:
             parents = binary.parents()
-            leaves = [failure for failure in binary.failures if failure[0] not in parents]
+            leaves = [failure for failure in binary.failures if failure.test not in parents]
             if " [recovered" in crash[0] and leaves:  # the harness failed that test first
-                test, log = leaves[-1]
-                binary.failures = [
-                    (name, lines)
-                    for name, lines in binary.failures
-                    if name != test and (lines or name not in parents)
-                ]
+                test, log, _ = leaves[-1]
+                binary.failures.remove(leaves[-1])
+                binary.failures = [each for each in binary.failures if each.log or each in leaves]
             frames = own_frames(crash)
             if named := re.search(r"\.(Test\w*)\S* \S+_test\.go:", "\n".join(frames)):
                 test = test if test.partition("/")[0] == named[1] else named[1]
@@ -409,7 +418,9 @@ class GoTest(TestReport):
         entries = entries_in(lines)
         placed = [(found, entry) for entry in entries if (found := ENTRY.match(entry[0]))]
         if not placed:
-            return None, "\n".join(lines[:4]).strip() or "failed", lines[4:]
+            if lines[:1] == ["got:"]:  # of an example
+                return None, "\n".join(lines[:4]), lines[4:]
+            return None, next(filter(COMPLAINT.search, reversed(lines)), "failed"), lines
         sizes = Counter(kind_of(entry[0]) for _, entry in placed)
         found, chosen = max(
             reversed(placed),

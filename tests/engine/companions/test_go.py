@@ -166,6 +166,15 @@ def test_a_test_that_runs_failing_tests_of_its_own_and_passes_has_passed(form):
     assert (data["Verdict"], data["Failed"], data["Items"]) == ("Passed", 0, [])
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_what_a_failed_subtest_printed_is_shown(form):
+    inner = 'func(t *testing.T) { println("dial: connection refused"); println("bye"); t.Fail() }'
+    write("a/x_test.go", f'func TestA(t *testing.T) {{ t.Run("b", {inner}) }}', "testing")
+    [item] = read(form, "./a").data["Items"]
+    assert (item["Test"], item["Message"]) == ("TestA/b", "dial: connection refused")
+    assert item["Detail"].endswith("bye")
+
+
 def test_failfast_says_that_tests_did_not_run():
     write("a/x_test.go", MIXED, "testing")
     assert "Not all tests ran" in run("go-test", "-failfast", "./a").summary
