@@ -13,7 +13,16 @@ from engine.answer.answer import (
     answer_to,
     answered,
     replay_for,
+    with_answer,
     with_its_reader,
 )
 
-__all__ = ["Answer", "LineReader", "answer_to", "answered", "replay_for", "with_its_reader"]
+__all__ = [
+    "Answer",
+    "LineReader",
+    "answer_to",
+    "answered",
+    "replay_for",
+    "with_answer",
+    "with_its_reader",
+]

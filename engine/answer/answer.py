@@ -43,6 +43,7 @@ class Answer(NamedTuple):
     failure: str = ""  # why a companion gave way, where that was its own fault
     findings: Mapping[str, Any] | None = None  # for the next run; None if nothing read the output
     serves_all: bool = False  # the command had no route, so it has no companion of its own
+    shares: tuple["Share", ...] = ()  # of the readers, and of the companions that gave way
 
     def printed(self, pin: Pin) -> bytes:
         """The very bytes for the agent."""
@@ -122,6 +123,7 @@ def answer_to(
         read.failure,
         outliner.findings,
         serves_all=bool(call.format) and run.request.companion == FALLBACK,
+        shares=read.shares,
     )
 
 
@@ -132,7 +134,11 @@ def answered(run: RecordedRun, result: Result | None = None) -> Result:
     """
     answer = answer_to(run)
     assert answer.outline
-    result = result or answer.outline.data_result
+    return with_answer(result or answer.outline.data_result, answer)
+
+
+def with_answer(result: Result, answer: Answer) -> Result:
+    """As `answered`, for an answer that is in hand."""
     return derived(result, provenance=result.provenance._replace(answer=answer))
 
 

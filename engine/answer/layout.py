@@ -92,8 +92,7 @@ class WholeOutput(Envelope):
     def __init__(self, ladder: AnswerLadder, budget: int, whole: bytes) -> None:
         self.format, self.budget, self._ladder, self._sent = ladder.format.name, budget, ladder, {}
         self.printed, self.text = whole, whole.removesuffix(b"\n")
-        text = escape_undecodable(self.text.decode("utf-8", "surrogateescape"))
-        self.document = text.translate(_UNSAFE).split("\n")
+        self.document = whole_output_lines(self.text.decode("utf-8", "surrogateescape"))
         self.line_paths = tuple(("Output", index) for index in range(len(self.document)))
         self.cuts = []
         contents = ladder.contents(ladder.largest, ladder.result.data)
@@ -104,6 +103,11 @@ class WholeOutput(Envelope):
     @property
     def can_grow(self) -> bool:
         return False
+
+
+def whole_output_lines(text: str) -> list[str]:
+    """The document of an answer that is the whole output."""
+    return escape_undecodable(text).translate(_UNSAFE).split("\n")
 
 
 class _OutlineText(AnswerText):

@@ -92,13 +92,26 @@ class ExecRun:
         self._skim = Skim()
         self._refusal = ""  # why the route's companion is not used
         self._launch = Launch((), self._typed, self._typed, options.env, options, math.inf)
-        self._request = self._prepared(options)
+        self.request = self._prepared(options)
+
+    @property
+    def call(self) -> Call:
+        return Call(
+            "exec",
+            redacted_arguments(self._typed, self._secrets),
+            self._pin.format,
+            is_routed=self.request.companion != FALLBACK,
+            is_own=self._route.is_own and not self._refusal,
+            is_build=self._route.is_build,
+            changes_form=self._launch.changes_form,
+            timeout=float(self._timeout or 0),
+        )
 
     def explanation(self) -> str:
         """Which companion would read the command, and why."""
         import shlex
 
-        lines = [f"Companion: {name_of(self._request.companion)}", self._route.why, self._refusal]
+        lines = [f"Companion: {name_of(self.request.companion)}", self._route.why, self._refusal]
         if not self._route.is_own:
             lines.append("Any other tool behind it is known by its output.")
         lines.append(f"It would run: {shlex.join(self._launch.argv)}")
@@ -106,18 +119,9 @@ class ExecRun:
 
     def answer(self) -> ExecReply:
         """Run the command to its end, and keep the run."""
-        call = Call(
-            "exec",
-            redacted_arguments(self._typed, self._secrets),
-            self._pin.format,
-            is_routed=self._request.companion != FALLBACK,
-            is_own=self._route.is_own and not self._refusal,
-            is_build=self._route.is_build,
-            changes_form=self._launch.changes_form,
-            timeout=float(self._timeout or 0),
-        )
+        call = self.call
         self._recorder = recorder = Recorder(
-            self._store, self._request, self._pin, self._typed, self._own_secrets, call.stored()
+            self._store, self.request, self._pin, self._typed, self._own_secrets, call.stored()
         )
         command = self._record(recorder)
         ending, status = self._skim.ending, _status(self._skim.ending)
@@ -142,6 +146,19 @@ class ExecRun:
             shown=WHOLE if is_whole else COMPANION if answer.readers else LOG,
         )
         return ExecReply(status, text, is_whole and ending.how in (How.NO_PROGRAM, How.IO_ERROR))
+
+    def start(self) -> tuple[Launch, Iterator[Event]]:
+        """The raw events of the command, for a caller that records them in place of `answer`."""
+        launch = self._launch._replace(
+            env={**self._launch.env, INSIDE_VARIABLE: "1"},
+            deadline=time.monotonic() + (self._timeout or math.inf),
+        )
+        self._command = Command(launch, self._attachment)
+        if not launch.report_files:
+            return launch, self._command.events()
+        from engine.execution.report_files import with_reports  # few companions have any
+
+        return launch, with_reports(self._command.events(), launch)
 
     def say_where_it_is_kept(self) -> None:
         """For a signal's handler: the caller may kill us before a long output has been ranked."""
@@ -199,25 +216,17 @@ class ExecRun:
         return ""
 
     def _record(self, recorder: Recorder) -> Command:
-        launch = self._launch._replace(
-            env={**self._launch.env, INSIDE_VARIABLE: "1"},
-            deadline=time.monotonic() + (self._timeout or math.inf),
-        )
         watcher = _Watcher(recorder, self._tell)
-        attachment = self._attachment
-        if not attachment.passes_through:
-            attachment = attachment._replace(on_tick=watcher.tick)
-        self._command = command = Command(launch, attachment)
-        events = watcher.watching(command.events())
-        if launch.report_files:
-            from engine.execution.report_files import with_reports  # few companions have any
-
-            events = with_reports(events, launch)
+        if not self._attachment.passes_through:
+            self._attachment = self._attachment._replace(on_tick=watcher.tick)
+        launch, events = self.start()
+        events = watcher.watching(events)
         for event in recorder.record(launch, Output(events, launch.options.encoding)):
             self._skim.feed(event)
             if isinstance(event, Chunk):
                 watcher.take(event)
-        return command
+        assert self._command
+        return self._command
 
     def _compared(self, call: Call) -> Call:
         """The call, with what the runs before it found and printed."""

@@ -73,8 +73,9 @@ class ReadOutput:
         most = (self.options.max_items or MAX_ITEMS.highest) + self.options.skip
         unrefined = self.options._replace(max_items=most, skip=0, filter=None, map=None)
 
-        parts = self._read(request._replace(options=unrefined), on_output)
-        self.parts = list(self._usable(without_echoes(parts)))
+        parts = without_echoes(self._read(request._replace(options=unrefined), on_output))
+        self.parts = list(self._usable(parts))
+        self.shares = tuple(part.share for part in parts if part.is_broken or part in self.parts)
         self.unexplained = self._unexplained() if self.parts else self.lines
         if self.parts:
             left = {line.number for line in self.unexplained if line.is_needed}

@@ -71,6 +71,11 @@ class Origins:
             list(self._trace(place))
         return self._traced.get(place)
 
+    def heading_like(self, item: Any) -> int | None:
+        """The record of an item of other data, such as an answer's, by its words alone."""
+        named = self._named_by(item)
+        return self._best(item, (), self._sharing_a_word(item), None) if named is None else named
+
     def _trace(self, place: ItemPlace) -> Iterator[None]:
         if place in self._traced:
             return

@@ -191,13 +191,6 @@ class Ladder:
 
         return not self._is_finding_largest and depth(rung) > depth(self.largest)
 
-    def naming(self, run_id: str) -> "Ladder":
-        """The same ladder, with envelopes that name a kept run. What it has measured is shared."""
-        ladder = object.__new__(Ladder)
-        ladder.format, ladder.result, ladder._run_id = self.format, self.result, run_id
-        ladder.layout, ladder._trimming = self.layout, self._trimming
-        return ladder
-
     def budgets(self) -> list[int]:
         """The smallest legal budget, then each one at which the envelope changes, rising."""
         ceiling = self.format.budget.highest

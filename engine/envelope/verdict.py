@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from engine.envelope.advice import next_step
 from engine.envelope.contents import Contents, ListCount, omitted_path
+from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.redaction.spans import REDACTED
 from engine.result import codes
@@ -37,12 +38,36 @@ def verdict_of(envelope: Envelope, quote: Callable[[str], str] = str) -> Verdict
         False: Judgement(False, "Answer incomplete"),
         None: Judgement(None, "Answer not declared"),
     }[contents.declared_complete]
+    if envelope.format == ANSWER and _analysed(contents):
+        return _of_an_answer(envelope, analysis)
     return Verdict(analysis, answer, _survival(contents, quote), _advice(envelope))
 
 
 def shows_redaction(envelope: Envelope) -> bool:
     """A recording is redacted when it is saved, so its replay has the marks and not the reason."""
     return codes.SENSITIVE_DATA in envelope.contents.reasons or REDACTED.encode() in envelope.text
+
+
+def _of_an_answer(envelope: Envelope, analysis: Judgement) -> Verdict:
+    """An answer leaves out repeats on purpose, so only what the budget took is a loss."""
+    is_whole, contents = envelope.is_whole_output, envelope.contents
+    if contents.declared_complete is False and not is_whole:
+        answer = Judgement(False, "Answer incomplete")
+    else:
+        answer = Judgement(True, "Answer complete")
+    budget, advice = Judgement(True, "Fits the budget"), "Only repeats and noise are left out."
+    if is_whole:
+        advice = "The output fits the budget, so the agent gets all of it."
+    elif contents.data_dropped:
+        budget, advice = _survival(contents, str), "Raise the budget to see any of it."
+    elif codes.OUTPUT_BUDGET in contents.reasons:
+        lost = sum(each.over_budget for each in contents.lossy)
+        what = f"{lost:,} item{'s' * (lost != 1)}" if lost else "Details"
+        budget = Judgement(None, f"{what} cut by the budget")
+        advice = "A larger budget shows more." if envelope.can_grow else "No budget shows more."
+    return Verdict(
+        analysis, answer, budget, advice + " A secret was redacted." * shows_redaction(envelope)
+    )
 
 
 def _analysed(contents: Contents) -> bool:

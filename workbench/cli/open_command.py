@@ -11,7 +11,7 @@ from engine.result.errors import InvalidRequest
 from workbench.cli.kept_or_fixture import kept_from, names_a_run
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
 from workbench.cli.reply import Reply
-from workbench.session.commands import as_exec_would
+from workbench.session.commands import TypedCommand, exec_pin
 from workbench.session.session import Session
 
 
@@ -56,8 +56,12 @@ def _session(arguments: Arguments) -> Session | None:
     if target is None:
         if not arguments.native:
             return None
-        request, pin = as_exec_would(arguments.native, options_from(arguments, Options()))
-        return Session(request, pin_from(arguments, pin), arguments.patience)
+        typed = TypedCommand(arguments.native, options_from(arguments, Options()))
+        if typed.options.input or typed.options.program:
+            raise InvalidRequest(
+                "--input and --program need a companion, as in: open log --input FILE"
+            )
+        return Session(typed, pin_from(arguments, exec_pin()), arguments.patience)
     if names_a_run(target) and not is_installed(target) and resolve(target) == target:
         if arguments.native:
             raise InvalidRequest("A kept run has its own native arguments. Leave out the -- part.")

@@ -21,7 +21,7 @@ from textual.widgets.option_list import Option
 
 from engine.authoring.names import resolve
 from engine.envelope.pin import Pin
-from engine.execution.request import Options, Request
+from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
 from engine.project import load_project
 from engine.recording.replaying import Replayable
@@ -29,7 +29,7 @@ from engine.result.errors import InvalidRequest
 from workbench.catalog import Entry, catalog, route_table
 from workbench.screens.dialogs import key
 from workbench.screens.new_companion import ask_for_a_new_companion
-from workbench.session.commands import argument_words, as_exec_would, command_words
+from workbench.session.commands import TypedCommand, argument_words, command_words
 from workbench.widgets.menu import Menu, matching
 from workbench.widgets.styler import Styler, tell
 
@@ -44,7 +44,7 @@ _MOST_ROWS = 300  # of one section; typing finds the rest
 class Chosen(Message):
     """A run to start, or a fixture or a kept run to open."""
 
-    subject: Request | Path | Replayable
+    subject: TypedCommand | Request | Path | Replayable
     pin: Pin | None = None
 
 
@@ -91,9 +91,7 @@ class Home(Screen[None]):
                 _DEMO: _Place("Watch a pretend build shrink to a short answer", self._run_demo),
                 "runs": _Place("What agents ran here, and what they were told", self._go("runs")),
                 "fixtures": _Place("Check the saved runs; review changes", self._go("fixtures")),
-                "new": _Place(
-                    "Write a companion", partial(ask_for_a_new_companion, app, self._use)
-                ),
+                "new": _Place("Write a companion", self._write_new),
                 "quit": _Place("", app.exit),
             },
             "Companions": {e.name: _Place(_about(e), partial(self._use, e.name)) for e in entries},
@@ -130,9 +128,9 @@ class Home(Screen[None]):
     def action_clear(self) -> None:
         self._use(self._companion if self._field.value else "")
 
-    def _use(self, companion: str | Path) -> None:
+    def _use(self, companion: str) -> None:
         """Empty the field, for the arguments of this companion or, with none, for a command."""
-        self._companion, self._field.value = str(companion), ""
+        self._companion, self._field.value = companion, ""
         self._draw()
 
     def _go(self, screen: str) -> Callable[[], None]:
@@ -142,9 +140,12 @@ class Home(Screen[None]):
 
         return go
 
-    def _open(self, subject: Request | Path, pin: Pin | None = None) -> None:
-        self.post_message(Chosen(subject, pin))
+    def _open(self, subject: TypedCommand | Request | Path) -> None:
+        self.post_message(Chosen(subject))
         self._use("")
+
+    def _write_new(self) -> None:
+        ask_for_a_new_companion(self.app, lambda path, _: self._use(str(path)))
 
     def _run_demo(self) -> None:
         self._open(Request(_DEMO))
@@ -153,7 +154,7 @@ class Home(Screen[None]):
         if self._companion:
             self._open(Request(resolve(self._companion), argument_words(self._field.value)))
         else:
-            self._open(*as_exec_would(command_words(self._field.value), Options()))
+            self._open(TypedCommand(command_words(self._field.value)))
 
     def _draw(self) -> None:
         styler, typed = Styler.of(self.app), self._field.value

@@ -21,8 +21,9 @@ from engine.audit.injection import INJECTIONS
 from engine.authoring.loading import name_of
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
-from engine.envelope.formats import FORMATS
+from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
 from engine.fixtures.fixture import load_fixture
+from engine.project import SETTINGS_FILE, find_root, grant
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import FALLBACK
 from workbench.catalog import catalog
@@ -32,8 +33,9 @@ from workbench.screens.options import OptionsDialog
 from workbench.screens.record_detail import RecordDetail
 from workbench.screens.save import SaveDialog
 from workbench.session.commands import companion_word, editor_command, run_line
-from workbench.session.marks import Mark
+from workbench.session.judging import untrusted_root
 from workbench.session.naming import report_stem
+from workbench.session.sent_items import Mark
 from workbench.session.session import Session
 from workbench.session.worker import WorkerFailed
 from workbench.widgets.envelope_pane import EnvelopePane
@@ -86,6 +88,7 @@ class Inspector(Screen[None]):
         key("c", "companion", "Try another companion on this output"),
         key("e", "edit", "Edit the companion; saving it replays the run", "edit"),
         key("D", "debug", "Debug in pdb, at a breakpoint() or an exception"),
+        key("T", "trust", "Trust the project, so that agents get its companions"),
         key("s", "save", "Save the run as a fixture", "save"),
         key("F", "fixture", "Go to the companion's failing fixture, and back"),
         key("r", "run", "Run the command again"),
@@ -106,7 +109,7 @@ class Inspector(Screen[None]):
         "shrink": "Shrink a failing recording to its minimum",
         "export": "Write the budget report, as HTML and Markdown",
         "copy_envelope": "Copy the envelope",
-        "copy_command": "Copy the workbench run line that gives this envelope",
+        "copy_command": "Copy the command line that gives this envelope",
         "toggle_log": "Hide or show what the companion prints",
     }
     AUTO_FOCUS = "Records"
@@ -121,6 +124,7 @@ class Inspector(Screen[None]):
         self._envelope, self._log, self._notice = EnvelopePane(), LogPane(), NoticePane()
         self._strips = StatusLine(session), BudgetSlider(session), VerdictStrip(session)
         self._visits = 0
+        self._set_aside: object = None  # a notice that no longer covers the envelope
 
     def compose(self) -> ComposeResult:
         yield self._strips[0]
@@ -154,10 +158,11 @@ class Inspector(Screen[None]):
         self._notice.show_session(session)
         for strip in self._strips:
             strip.redraw()
-        self.set_class(self._notice.is_urgent, "-notice")
+        covers = self._notice.is_urgent and self._notice.entries != self._set_aside
+        self.set_class(covers, "-notice")
         # What `log` keeps is of no use to an author, and a small screen needs the room for a diff.
         is_diff = self._notice.is_urgent and not session.raised and self.has_class("-narrow")
-        self.set_class(is_diff or session.request.companion == FALLBACK, "-stateless")
+        self.set_class(is_diff or session.companion == FALLBACK, "-stateless")
 
     def _draw_records(self) -> None:
         session, readout = self.session, self.session.readout
@@ -377,7 +382,7 @@ class Inspector(Screen[None]):
             tell(self.app, "A task's items come from its steps. Open one, and select there.")
         elif not self.session.shows_whole_run:
             tell(self.app, "An item can be traced in the envelope of a whole run only.")
-        elif not await self.session.navigation.to_origin(item):
+        elif not await self.session.to_origin(item):
             tell(self.app, "No hook added that item, and no record holds its words.")
 
     @work(group="detail", exclusive=True)
@@ -411,12 +416,12 @@ class Inspector(Screen[None]):
         await self.app.push_screen(Prompt(heading, accept, start, replace=False))
 
     def action_format(self) -> None:
-        self.session.fitting.next_format()
+        self.session.set_format(self.session.fitting.next_format)
         self._refitted()
 
     async def action_choose_format(self) -> None:
         def choose(name: str) -> None:
-            self.session.fitting.set_format(name)
+            self.session.set_format(name)
             self._refitted()
 
         current = self.session.fitting.pin.format
@@ -431,13 +436,17 @@ class Inspector(Screen[None]):
             tell(self.app, f"Copied the envelope ({byte_size(len(envelope.text))}).")
 
     def action_copy_command(self) -> None:
-        line = run_line(self.session.request, self.session.fitting.pin)
+        line = self._command_line()
         self.app.copy_to_clipboard(line.encode("utf-8", "backslashreplace").decode())
         tell(self.app, f"Copied: {line}")
 
+    def _command_line(self) -> str:
+        session = self.session
+        return run_line(session.request, session.fitting.pin, session.typed)
+
     def _refitted(self) -> None:
-        """Whoever changes the envelope wants to see it, and a comparison may be covering it."""
-        self.session.comparison = None
+        """Whoever changes the envelope wants to see it, and a notice may be covering it."""
+        self.session.comparison, self._set_aside = None, self._notice.entries
         self.draw()
 
     # The companion
@@ -454,14 +463,36 @@ class Inspector(Screen[None]):
 
     async def action_companion(self) -> None:
         choices = {each.name: each.summary for each in catalog() if each.kind != "transform"}
-        request = self.session.request
-        path = companion_word(request)
-        current = path if path in choices else name_of(request.companion)
-        await self.app.push_screen(Picker("Read it with", choices, self._read_with, current))
+        readers = {
+            companion_word(each.companion): "Read this output." for each in self.session.readers
+        }
+        choices = readers | {name: about for name, about in choices.items() if name not in readers}
+        await self.app.push_screen(Picker("Debug this output with", choices, self._read_with))
+
+    async def action_trust(self) -> None:
+        def trust() -> None:
+            try:
+                if find_root(root) != root:
+                    Path(root, SETTINGS_FILE).touch()
+                grant(root)
+            except OSError as error:
+                tell(self.app, f"Cannot write {error.filename}: {error.strerror}.", good=False)
+            self.draw()
+
+        if not (root := untrusted_root(self.session.companion) or ""):
+            tell(self.app, "There is nothing to trust: that is for a project's own companions/.")
+            return
+        lines = [
+            PaneLine([(root, "strong")]),
+            PaneLine(["Agents' commands here will load and run every file in its companions/."]),
+            *[PaneLine([f"An empty {SETTINGS_FILE} will mark it as a project."])]
+            * (find_root(root) != root),
+        ]
+        await self.app.push_screen(Confirm("Trust this project?", lines, "trust it", trust))
 
     def action_edit(self) -> None:
         place = self.session.place_to_edit
-        if not place or self.session.request.companion == FALLBACK:
+        if not place or self.session.companion == FALLBACK:
             tell(self.app, "No companion of yours reads this. Press w to write one.", good=False)
         elif "site-packages" in Path(place[0]).parts:
             advice = "Press w to start from a copy."
@@ -504,13 +535,15 @@ class Inspector(Screen[None]):
             else:
                 self.app.push_screen(Inspector(visit))
 
-    def _start_on(self, path: Path) -> None:
-        self._read_with(str(path))
+    def _start_on(self, path: Path, takes_any_command: bool) -> None:
+        if (envelope := self.session.fitting.envelope) and envelope.is_whole_output:
+            self.session.set_format(DEFAULT_FORMAT)  # no edit would change this answer
+        self._read_with(str(path), takes_any_command)
         tell(self.app, f"Wrote {path}. Press e to edit it.")
 
-    def _read_with(self, companion: str) -> None:
+    def _read_with(self, companion: str, takes_any_command: bool = False) -> None:
         try:
-            self.session.read_with(companion)
+            self.session.read_with(companion, takes_any_command)
         except InvalidRequest as error:
             tell(self.app, str(error), good=False)
 
@@ -536,10 +569,14 @@ class Inspector(Screen[None]):
             session.run()
             return
         lines = [
-            PaneLine([(run_line(session.request, session.fitting.pin), "strong")]),
+            PaneLine([(self._command_line(), "strong")]),
             PaneLine([("in ", "dim"), session.folder]),
         ]
-        if session.readout and session.readout.argv and session.navigation.view.step is None:
+        if (
+            session.readout
+            and session.readout.argv
+            and not (session.typed or session.readout.steps)
+        ):
             lines.append(PaneLine([("starts ", "dim"), shlex.join(session.readout.argv)]))
         await self.app.push_screen(Confirm("Run the stored command?", lines, "run it", session.run))
 

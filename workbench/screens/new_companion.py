@@ -19,13 +19,18 @@ from workbench.screens.dialogs import Dialog, Picker
 
 
 def ask_for_a_new_companion(
-    app: App[Any], on_written: Callable[[Path], None], command: str = "", line: str = ""
+    app: App[Any], on_written: Callable[[Path, bool], None], command: str = "", line: str = ""
 ) -> None:
-    """`line` is a line that `command` printed, by which the companion is to know its tool."""
+    """`line` is a line that `command` printed, by which the companion is to know its tool.
+
+    `on_written` is given the file, and whether its arguments are a whole command.
+    """
 
     def name_it(source: str) -> None:
         dialog = NewCompanion(source, name_for(command), line if source in TEMPLATES else "")
-        app.push_screen(dialog, lambda path: on_written(path) if path else None)
+        app.push_screen(
+            dialog, lambda path: on_written(path, source in TEMPLATES) if path else None
+        )
 
     built_ins = (e for e in catalog() if e.name in built_in_names() and e.kind != "transform")
     copies = {each.name: f"A copy. {each.summary}" for each in built_ins}

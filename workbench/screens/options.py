@@ -60,7 +60,7 @@ class OptionsDialog(Dialog[None]):
         except InvalidRequest as error:
             self.complain(str(error))
             return
-        session.fitting.set_format(format)
+        session.set_format(format)
         session.replay(options)
         self.answer(None)
 

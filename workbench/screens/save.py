@@ -10,8 +10,11 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
+from engine.envelope.formats import DEFAULT_FORMAT
+from engine.envelope.pin import Pin
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, expected_name, is_ours, load_fixture
 from engine.result.errors import FixtureError, InvalidRequest
+from engine.routing import FALLBACK
 from workbench.screens.dialogs import Dialog
 from workbench.session.naming import fixture_path, folder_and_name, suggested_name
 from workbench.session.session import Session
@@ -30,6 +33,9 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         # A recording that was shrunk or given a bad condition is a new case, and no update.
         stored = _as_stored(fixture) if fixture and not session.recording.alterations else None
         self._updating = fixture.path if fixture and stored else None
+        self._pins, envelope = [pin], session.fitting.envelope
+        if envelope and envelope.is_whole_output and session.companion != FALLBACK:
+            self._pins.append(Pin.of(DEFAULT_FORMAT))  # the whole output would test no companion
         # The first pin is the default of replay and sweep, so an update leaves it first.
         pins = {expected_name(each): each for each in (*(stored.pins if stored else ()), pin)}
         self._updated_pins = list(pins.values())
@@ -93,7 +99,7 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         session, note = self._session, self._note_field.value.strip()
         # An empty field keeps the note of another fixture, which it never showed.
         typed = note if note or self._is_update(path) else None
-        pins = self._updated_pins if self._is_update(path) else [session.fitting.pin]
+        pins = self._updated_pins if self._is_update(path) else self._pins
         return jobs.SaveTarget(path, pins, typed, session.origin)
 
     def _list_files(self, always: bool = False) -> None:

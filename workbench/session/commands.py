@@ -3,11 +3,11 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from engine.authoring.loading import name_of, split_path
-from engine.envelope.formats import DEFAULT_FORMAT
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.fixtures.fixture import Fixture
@@ -19,12 +19,27 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]|(?<!\S)~|^\s*\w+=")
 _EDITORS_WITH_COLON = {"code": ["--goto"], "codium": ["--goto"], "subl": [], "zed": [], "hx": []}
 
 
-def run_line(request: Request, pin: Pin) -> str:
-    """The `workbench run` line that gives the envelope on view."""
-    words = ["workbench", "run", companion_word(request)]
+class TypedCommand(NamedTuple):
+    """A command to be run and read as `exec` would."""
+
+    words: tuple[str, ...]
+    options: Options = Options()
+
+
+def exec_pin() -> Pin:
+    """The format and budget that an agent gets in this project."""
+    return Pin.of(ANSWER, load_project().budget)
+
+
+def run_line(request: Request, pin: Pin, typed: tuple[str, ...] | None = None) -> str:
+    """The `workbench run` line that gives an envelope or, for `typed` words, the `exec` line."""
+    words = ["workbench", "run", companion_word(request.companion)]
+    if typed:
+        words = ["workbench", "exec"]
+        request = Request("", typed, request.options._replace(program=None, max_items=None))
     default = Pin.of(pin.format)
     changed: dict[str, object] = {
-        "format": pin.format != DEFAULT_FORMAT and pin.format,
+        "format": pin.format != (ANSWER if typed else DEFAULT_FORMAT) and pin.format,
         "budget": pin.budget != default.budget and pin.budget,
         "namespace": pin.namespace != default.namespace and pin.namespace,
     }
@@ -53,9 +68,8 @@ def rerun_lines(fixture: Fixture, request: Request) -> list[str]:
     return lines
 
 
-def companion_word(request: Request) -> str:
+def companion_word(companion: str | type) -> str:
     """A fixture knows its companion by an absolute path. People know it from where they are."""
-    companion = request.companion
     if not isinstance(companion, str):
         return name_of(companion)
     return os.path.relpath(companion) if split_path(companion) else companion
@@ -76,13 +90,6 @@ def argument_words(line: str) -> tuple[str, ...]:
 def _shell_syntax_in(line: str) -> str:
     found = _SHELL_SYNTAX.search(_QUOTED.sub("x", line))
     return found[0] if found else ""
-
-
-def as_exec_would(words: Sequence[str], options: Options) -> tuple[Request, Pin]:
-    """The companion that `exec` would choose for a command, and the answer that it would give."""
-    project = load_project()
-    request = Request("log", tuple(words), options)
-    return request, Pin.of("text", project.budget or 8192)
 
 
 def typed_words(line: str) -> tuple[str, ...]:

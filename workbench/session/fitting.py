@@ -5,15 +5,15 @@ Moving the budget redoes only the fitting, in the app's own process, and asks no
 
 from bisect import bisect_right
 
-from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
-from engine.envelope.ladder import Envelope, Ladder
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, FORMATS
+from engine.envelope.ladder import Envelope
 from engine.envelope.pin import Pin
 from engine.result.limits import Limit
-from workbench.session.marks import SentItems
+from workbench.session.sent_items import Quotations, SentItems
 from workbench.workers.messages import Shown
 
 _STEPS_PER_DOUBLING = 8
-_USUAL_FORMATS = ("text", DEFAULT_FORMAT)
+_USUAL_FORMATS = (ANSWER, DEFAULT_FORMAT)
 
 
 class Fitting:
@@ -22,7 +22,7 @@ class Fitting:
         self.envelope: Envelope | None = None
         self.sent_items: SentItems | None = None
         self.stages: list[int] = []
-        self.run_id: str | None = None  # of the kept run on view
+        self.quotations: Quotations | None = None  # where the answer wrote the envelope
         self._formats = list(dict.fromkeys([pin.format, *_USUAL_FORMATS, *FORMATS]))
         self._wanted = pin  # its budget may be above the range of a format that is passed through
 
@@ -36,12 +36,16 @@ class Fitting:
 
     def show(self, shown: Shown | None) -> None:
         self.shown = shown
-        self.stages = self._ladder(shown, self.pin).budgets() if shown else []
+        ladder = shown.ladders.get(self.pin.format) if shown else None
+        self.stages = ladder.budgets() if ladder else []
+        is_answer = shown and self.pin.format in shown.from_answer
+        self.quotations = Quotations(ladder) if ladder and is_answer else None
         self._fit()
 
-    def fitted(self, shown: Shown, pin: Pin | None = None) -> Envelope:
+    def fitted(self, shown: Shown, pin: Pin | None = None) -> Envelope | None:
+        """None while the answer is on its way."""
         pin = pin or self.pin
-        return self._ladder(shown, pin).fit(pin.budget)
+        return ladder.fit(pin.budget) if (ladder := shown.ladders.get(pin.format)) else None
 
     def set_budget(self, budget: int) -> None:
         """Raises InvalidRequest if it is out of the format's range."""
@@ -52,10 +56,10 @@ class Fitting:
         self._wanted = self._wanted._replace(format=format)
         self.show(self.shown)
 
-    def next_format(self) -> None:
+    @property
+    def next_format(self) -> str:
         """The usual ones come first, wherever the session began."""
-        names = self._formats
-        self.set_format(names[(names.index(self.pin.format) + 1) % len(names)])
+        return self._formats[(self._formats.index(self.pin.format) + 1) % len(self._formats)]
 
     def slide(self, direction: int) -> None:
         """To the next round number: steps grow with the budget, as the slider's scale does."""
@@ -75,12 +79,8 @@ class Fitting:
         self.set_budget(self.stages[current + direction])
         return True
 
-    def _ladder(self, shown: Shown, pin: Pin) -> Ladder:
-        ladder = shown.ladders[pin.format]
-        return ladder.naming(self.run_id) if self.run_id else ladder
-
     def _fit(self) -> None:
         self.envelope = self.sent_items = None
-        if self.shown:
-            self.envelope = self.fitted(self.shown)
-            self.sent_items = SentItems(self.envelope, self.shown.lists)
+        if self.shown and (envelope := self.fitted(self.shown)):
+            lists = self.quotations.lists if self.quotations else self.shown.lists
+            self.envelope, self.sent_items = envelope, SentItems(envelope, lists)

@@ -3,19 +3,22 @@
 Invariant: it is all green only once nothing suspect is left to be found, here or in a fixture.
 """
 
+import os
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from engine.envelope.ladder import Envelope
+from engine.authoring.loading import split_path
+from engine.envelope.formats import ANSWER
 from engine.envelope.verdict import Judgement, verdict_of
-from engine.result import codes
+from engine.project import COMPANIONS_FOLDER, find_root, is_trusted
+from engine.routing import FALLBACK
 from workbench.session.checking import CompanionFixtures
 from workbench.session.session import Session
 from workbench.wording import counted
 
 _DOUBTS = {"nothing-used": "No record was used", "same-message": "Failures share one Message"}
-_FIRST_SIGNAL_STATUS = 126  # from here on, an exit code is the shell's and not the tool's
 
 
 class Opinion(NamedTuple):
@@ -32,8 +35,13 @@ def opinion_of(session: Session) -> Opinion:
         return Opinion([Judgement(None, "Under way")], advice)
     verdict = verdict_of(envelope)
     judgements = list(_suspicions(session))
-    if not verdict.analysis.good:
+    own_error = session.readout and session.readout.error_code
+    if shown.gave_way and envelope.format in shown.from_answer:
+        judgements.insert(0, Judgement(False, "The companion gave way to log"))
+    elif not verdict.analysis.good:
         judgements.insert(0, verdict.analysis)
+    elif own_error and session.companion == session.request.companion and not session.lists_steps:
+        judgements.insert(0, Judgement(False, f"Analysis incomplete: {own_error}"))
     elif not verdict.answer.good:
         judgements.insert(0, verdict.answer)
     elif session.readout and session.readout.suspects is None:
@@ -41,8 +49,11 @@ def opinion_of(session: Session) -> Opinion:
     elif not any(suspect.is_grave for suspect in session.navigation.suspects):
         judgements.insert(0, Judgement(True, "Complete"))
     judgements += [verdict.budget] * (not verdict.budget.good)
-    judgements += _of_fixtures(session.fixtures)
-    return Opinion(judgements, next(_advice(session, envelope), verdict.next_step))
+    is_sound = all(each.good is not False for each in judgements)
+    recognition, cure = (is_sound and _of_recognition(session)) or (None, "")
+    judgements += [*filter(None, [recognition]), *_of_fixtures(session.fixtures)]
+    steps = chain(_repairs(session), [cure], _hints(session), [verdict.next_step])
+    return Opinion(judgements, next(filter(None, steps)))
 
 
 def _suspicions(session: Session) -> Iterator[Judgement]:
@@ -50,6 +61,8 @@ def _suspicions(session: Session) -> Iterator[Judgement]:
     kinds = Counter((each.kind, each.is_grave) for each in suspects if each.kind)
     for (kind, is_grave), count in kinds.items():
         if kind == "in the Error":
+            if len(kinds) > 1:  # the others say more
+                continue
             words = f"{counted(count, 'cause')} only in the Error"
         else:
             words = _DOUBTS.get(kind) or counted(count, kind)
@@ -83,8 +96,8 @@ def _agreeing(count: int, verb: str) -> str:
     return verb + "s" * (count == 1)
 
 
-def _advice(session: Session, envelope: Envelope) -> Iterator[str]:
-    """All that comes before the envelope's own next step, the most pressing first."""
+def _repairs(session: Session) -> Iterator[str]:
+    """The most pressing first."""
     navigation = session.navigation
     if navigation.view.cut_here:
         yield "This is the envelope had the run stopped here. Press esc for the real one."
@@ -95,8 +108,10 @@ def _advice(session: Session, envelope: Envelope) -> Iterator[str]:
     selected = navigation.listing.suspects.get(navigation.cursor)
     if selected and selected.cure and navigation.view.cursor is not None:
         yield f"{selected.cure} Press e to edit."
-    if (code := _unlisted_exit_code(session, envelope)) is not None:
+    if session.readout and (code := session.readout.unlisted_exit_code):
         yield f"If exit {code} only means that the tool found problems, add it to success_codes."
+    if session.final and session.final.gave_way and not session.problem:
+        yield session.final.gave_way
     if session.is_a_visit:
         accept = ", or s to accept this envelope" * (session.is_as_referenced is False)
         yield f"Press F to go back{accept}."
@@ -106,12 +121,35 @@ def _advice(session: Session, envelope: Envelope) -> Iterator[str]:
         yield f"Press F to open {session.fixtures.troubled[0]}."
 
 
-def _unlisted_exit_code(session: Session, envelope: Envelope) -> int | None:
-    """The exit code, if it alone fails a run in which the companion found something."""
-    contents, readout = envelope.contents, session.readout
-    code = contents.execution.get("ExitCode")
-    has_items = any(envelope.positions.values()) or contents.lossy
-    if not (readout and readout.success_codes and has_items and isinstance(code, int)):
+def _hints(session: Session) -> Iterator[str]:
+    final, envelope = session.final, session.fitting.envelope
+    if not (final and envelope and envelope.format == ANSWER):
+        return
+    if session.companion == FALLBACK and final.readers:
+        yield "Each tool has its own companion. Press c to debug one of them."
+    elif session.companion == FALLBACK and final.execution.get("ExitCode"):
+        yield "No companion knows this tool. Select a line that only it prints; press w."
+    elif envelope.is_whole_output and session.companion != FALLBACK:
+        yield "The output fits, so the agent gets all of it. Press f for the companion's data."
+
+
+def _of_recognition(session: Session) -> tuple[Judgement, str] | None:
+    """Whether `exec` would find a project's own companion for this output, and if not, the cure."""
+    is_recognized = session.readout.is_recognized if session.readout else None
+    if is_recognized is None or not split_path(session.companion):
         return None
-    is_unlisted = code not in readout.success_codes and 0 < code < _FIRST_SIGNAL_STATUS
-    return code if is_unlisted and contents.code == codes.NATIVE_FAILED else None
+    if not is_recognized:
+        cure = "No line starts as recognized_by says, so only a route leads to this companion."
+        return Judgement(None, "Not recognized"), cure
+    if root := untrusted_root(session.companion):
+        cure = f"Agents get this companion once {os.path.basename(root)}/ is trusted. Press T."
+        return Judgement(None, "Not trusted"), cure
+    return Judgement(True, "Recognized"), ""
+
+
+def untrusted_root(companion: str) -> str | None:
+    """The folder above a companion's own companions/, unless that is a trusted project."""
+    folder = os.path.dirname(os.path.realpath(companion.partition(".py:")[0]))
+    root, name = os.path.split(folder)
+    is_ready = find_root(root) == root and is_trusted(root)
+    return root if name == COMPANIONS_FOLDER and not is_ready else None

@@ -1,98 +1,58 @@
-"""What became of each record, in the envelope on view.
+"""Says of a record near the cursor what became of it, and which companion read it."""
 
-The inspector says which item of the data a record became. Whether that item was sent depends on
-the format and the budget, so it is read here from the envelope, as fast as the slider moves.
-"""
+from engine.debugger.origins import ItemPlace
+from engine.debugger.timeline import RecordRow
+from engine.routing import FALLBACK
+from workbench.session.sent_items import Mark, Marking
+from workbench.session.session import Session
 
-import enum
-from typing import NamedTuple
-
-from engine.debugger.effects import Effect
-from engine.debugger.origins import ItemPlace, lists_in
-from engine.debugger.quoting import scalars_in
-from engine.envelope.contents import Path, dotted
-from engine.envelope.formats import FORMATS
-from engine.envelope.ladder import Envelope
-from engine.result import codes
-
-_CUTTERS = {codes.OUTPUT_BUDGET: "the budget", codes.FIELD_LIMIT: "the format's limit on a list"}
-_MOST_FIELDS = 3
+_PREFIX_REACH = 200  # characters; a timestamp may stand before a prefix
 
 
-class Mark(enum.Enum):
-    SENT = "✔"
-    CUT = "✂"
-    USED = "●"
-    SUSPECT = "!"
-    UNUSED = " "
-
-
-class Marking(NamedTuple):
-    mark: Mark
-    words: str = ""
-
-
-class SentItems:
-    """Relates the items of the data to their places in one envelope."""
-
-    def __init__(self, envelope: Envelope, data_lists: tuple[Path, ...]) -> None:
-        self._envelope = envelope
-        self._root = root = FORMATS[envelope.format].data_path
-        self._paths: dict[Path, Path] = {}  # of each list, in the envelope by that in the data
-        self._positions: dict[Path, list[int]] = {}
-        self._sent = sent = lists_in(envelope.contents.data, root)
-        for path in data_lists:
-            # The pump format wraps data that is no object, or whose Items is no list.
-            spellings = (*root, *path), (*root, "Items", *path), (*root, "Value", *path)
-            if place := next((each for each in spellings if each in sent), None):
-                self._paths[path] = place
-                self._positions[path] = envelope.positions.get(place, list(range(len(sent[place]))))
-
-    def item_at(self, path: Path) -> ItemPlace | None:
-        """The item that stands at, or around, this place in the envelope."""
-        for in_data, place in self._paths.items():
-            index = path[len(place)] if path[: len(place)] == place != path else None
-            if isinstance(index, int) and index < len(self._positions[in_data]):
-                return ItemPlace(in_data, self._positions[in_data][index])
+def item_of(session: Session, position: int) -> ItemPlace | None:
+    """The item, in the envelope on view, that the record is a part of."""
+    listing, quotations = session.navigation.listing, session.fitting.quotations
+    if not session.shows_whole_run:
         return None
+    if not quotations:
+        return listing.items.get(position)
+    has_prefixes = any(each.prefix for each in session.readers)
+    are_all_lines = session.companion == FALLBACK or not has_prefixes
+    return quotations.items_of(listing.rows, are_all_lines).get(position)
 
-    def cut_item(self, place: Path, position: int) -> ItemPlace | None:
-        in_data = (path for path, each in self._paths.items() if each == place)
-        return next((ItemPlace(path, position) for path in in_data), None)
 
-    def marking_of(self, item: ItemPlace, line: str) -> Marking:
-        """For a line of the output that is a part of `item`."""
-        place = self._paths.get(item.path)
-        if place is None:
-            return Marking(Mark.CUT, "cut by the budget, with all the data")
-        if item.position in (positions := self._positions[item.path]):
-            index = positions.index(item.position)
-            if self._was_taken_out(line.strip(), place, index):
-                return Marking(Mark.CUT, f"cut from {dotted((*place, index))} by the budget")
-            return Marking(Mark.SENT, f"sent in {dotted((*place, index))}")
-        cuts = [cut for cut in self._envelope.cuts if cut.path == place and cut.unit == "item"]
-        taking = [cut for cut in cuts if item.position in cut.positions]
-        others = [cut for cut in cuts if not cut.positions]
-        cutter = _CUTTERS.get(next((cut.reason for cut in taking + others), ""), "max-items")
-        return Marking(Mark.CUT, f"cut from {dotted(place)} by {cutter}")
+def marking_of(session: Session, row: RecordRow) -> Marking:
+    """Only the selected record is sure to have words."""
+    readout, fitting, sent = session.readout, session.fitting, session.fitting.sent_items
+    if suspect := session.navigation.listing.suspects.get(row.position):
+        return Marking(Mark.SUSPECT, suspect.what)
+    if row.is_problem:
+        return Marking(Mark.SUSPECT)
+    if fitting.envelope and fitting.envelope.is_whole_output:
+        return Marking(Mark.SENT, "sent")
+    if sent and (item := item_of(session, row.position)):
+        return sent.marking_of(item, row.record.plain)
+    if fitting.quotations:
+        is_read = row.changed and session.companion != FALLBACK
+        return Marking(Mark.UNUSED, "read, but not quoted" if is_read else "not sent")
+    if not (readout and row.given):
+        is_streaming = readout and readout.streaming
+        return Marking(Mark.UNUSED, "not given to a hook" if is_streaming else "in no item")
+    if sent and readout.effect and readout.cursor == row.position and session.shows_whole_run:
+        return sent.marking_from(readout.effect)
+    return Marking(Mark.USED if row.changed else Mark.UNUSED)
 
-    def marking_from(self, effect: Effect) -> Marking:
-        """For a line that is a part of no item that the data holds."""
-        if effect.kind == "crowded out":
-            place = dotted(self._paths.get(effect.paths[0], (*self._root, *effect.paths[0])))
-            return Marking(Mark.CUT, f"cut from {place} by max-items, or the preview's limit")
-        fields = ", ".join(dotted(path or self._root) for path in effect.paths[:_MOST_FIELDS])
-        return {
-            "counted": Marking(Mark.USED, f"in no item; it changed {fields}"),
-            "kept": Marking(Mark.USED, "changed the state, but not the data"),
-            "ignored": Marking(Mark.UNUSED, f"only counted in {fields}" if fields else "not used"),
-        }[effect.kind]
 
-    def _was_taken_out(self, line: str, place: Path, index: int) -> bool:
-        """Whether the budget took this line out of an item that was sent."""
-        item = (*place, index)
-        cuts = (cut for cut in self._envelope.cuts if cut.path[: len(item)] == item)
-        if not any(line == str(each).strip() for cut in cuts for each in scalars_in(cut.removed)):
-            return False
-        kept = "\n".join(map(str, scalars_in(self._sent[place][index])))
-        return line not in map(str.strip, kept.split("\n"))
+def reader_names(session: Session) -> list[str]:
+    """Of the companions that read the output for the answer, where none is being debugged."""
+    readers = session.readers if session.companion == FALLBACK else ()
+    return list(dict.fromkeys(each.name for each in readers))
+
+
+def reader_of(session: Session, row: RecordRow) -> str:
+    """Where the lines of several companions overlap, the one with the fewest."""
+    start = row.record.plain[:_PREFIX_REACH]
+    for reader in sorted(session.readers, key=lambda each: (not each.prefix, len(each.lines))):
+        if reader.prefix.rstrip() in start if reader.prefix else row.position in reader.lines:
+            return reader.name
+    return FALLBACK

@@ -63,7 +63,7 @@ def _names(session: Session) -> tuple[str, str]:
         words = [*(word.rpartition("/")[2] for word in request.args[:4]), *params]
     case = _slug(" ".join(words).replace(REDACTED, "")) or "default"
     alterations = [_slug(label.partition(" ")[0]) for label in session.recording.alterations]
-    return _slug(name_of(request.companion)) or "companion", "-".join([case, *alterations])
+    return _slug(name_of(session.companion)) or "companion", "-".join([case, *alterations])
 
 
 def _slug(text: str) -> str:

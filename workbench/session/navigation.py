@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import RecordRow
@@ -95,13 +94,6 @@ class Navigation:
         only = self.view.only if self.view.only == "suspect" else None
         self.look(step=step, cursor=position, only=only)
         return True
-
-    async def to_origin(self, item: ItemPlace) -> bool:
-        """False if no record can be found for it."""
-        position = await self._ask(Ask("origin", (item,)))
-        if position is not None:
-            self.jump_to(position)
-        return position is not None
 
     async def find(self, query: Query, backwards: bool) -> bool | None:
         """Move to the next match. False if there is none; None if the search was overtaken."""

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable
 from typing import IO, Any
 
+from engine.answer.call import Call
+from engine.envelope.formats import ANSWER
 from engine.execution.request import Request
 from engine.recording.frames import spool_file
 from engine.redaction.secrets import environment_secrets
 from workbench.session.worker import Worker, WorkerFailed
-from workbench.workers.jobs import Altered, RecordingEnd, record_live
+from workbench.workers.jobs import Altered, RecordingEnd, record_as_exec, record_live
 from workbench.workers.messages import Problem, RecordingHandle
 
 
@@ -36,9 +38,13 @@ class CurrentRecording:
         return self.started_at is not None
 
     def record(
-        self, request: Request, namespace: str, on_end: Callable[[RecordingEnd], None]
+        self,
+        request: Request,
+        as_exec: bool,
+        namespace: str,
+        on_end: Callable[[RecordingEnd], None],
     ) -> None:
-        """Start the native command."""
+        """Start the request's command or, `as_exec`, its arguments as they were typed."""
         self._abandon_recording()
         self.restore()
         previous, was_incomplete = self.handle, self.incomplete
@@ -49,9 +55,17 @@ class CurrentRecording:
                 stale.close()
         self._spools.append(spool)
         secrets = environment_secrets({**os.environ, **request.options.env})
-        self.handle, self.incomplete = RecordingHandle(request, spool.fileno(), secrets), False
+        call = Call("exec", request.args, ANSWER) if as_exec else None
+        # Until it has ended, log reads such a command, and takes no other companion's parameters.
+        shown = (
+            request._replace(options=request.options._replace(params={})) if as_exec else request
+        )
+        self.handle, self.incomplete = (
+            RecordingHandle(shown, spool.fileno(), secrets, call),
+            False,
+        )
         self._recorder = recorder = Worker(
-            record_live,
+            record_as_exec if as_exec else record_live,
             *(request, spool.fileno(), self._spool_limit, namespace),
             patience=self._patience,
             descriptors=[spool.fileno()],
@@ -70,6 +84,9 @@ class CurrentRecording:
                 self.handle, self.incomplete = previous, was_incomplete
             elif self.handle:
                 self.handle = self.handle._replace(secrets=recorded.secrets)
+                if recorded.as_exec:
+                    read_as, call = recorded.as_exec
+                    self.handle = self.handle._replace(request=read_as, call=call)
                 self.incomplete = recorded.beyond_spool is not None
             self._at_rest.set()
             on_end(recorded)

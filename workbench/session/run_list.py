@@ -66,4 +66,4 @@ def is_marked(run: KeptRun) -> bool:
 
 
 def _searched(run: KeptRun) -> str:
-    return " ".join([run.id, run.command, run.companion, ending(run), *remarks(run)]).casefold()
+    return " ".join([run.id, run.command, *run.companions, ending(run), *remarks(run)]).casefold()

@@ -12,11 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from engine.answer.call import Call
+from engine.answer.layout import whole_output_lines
 from engine.authoring.loading import split_path
 from engine.authoring.names import resolve
 from engine.debugger.origins import ItemPlace
-from engine.debugger.timeline import RecordRow
-from engine.envelope.formats import DEFAULT_FORMAT
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
@@ -27,9 +28,10 @@ from engine.recording.frames import SPOOL_LIMIT
 from engine.recording.kept_run import WHOLE
 from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
+from engine.routing import FALLBACK
 from workbench.session.checking import CompanionFixtures
+from workbench.session.commands import TypedCommand, exec_pin
 from workbench.session.fitting import Fitting
-from workbench.session.marks import Mark, Marking
 from workbench.session.navigation import Navigation
 from workbench.session.recording import CurrentRecording
 from workbench.session.watcher import Watcher
@@ -41,6 +43,7 @@ from workbench.workers.messages import (
     ParameterHint,
     Problem,
     Raised,
+    ReadLines,
     Readout,
     RecorderEnded,
     RecordingHandle,
@@ -76,14 +79,20 @@ class Session:
 
     def __init__(
         self,
-        subject: Request | Fixture | Replayable,
+        subject: TypedCommand | Request | Fixture | Replayable,
         pin: Pin | None = None,
         patience: float = DEFAULT_PATIENCE,
         spool_limit: int = SPOOL_LIMIT,
         fixtures: CompanionFixtures | None = None,
     ) -> None:
+        self.typed = subject.words if isinstance(subject, TypedCommand) else None
+        if isinstance(subject, TypedCommand):
+            subject, pin = Request(FALLBACK, *subject), pin or exec_pin()
         self.request = subject if isinstance(subject, Request) else subject.run.request
-        self.recording = CurrentRecording(_handle_of(subject), patience, spool_limit)
+        handle = None if isinstance(subject, Request) else _stored_handle(subject)
+        self.recording = CurrentRecording(handle, patience, spool_limit)
+        if handle and handle.call and handle.is_of_exec:
+            self.typed = handle.call.command or None
         self.fixture = subject if isinstance(subject, Fixture) else None
         # These four describe a recording that was opened, until the command is run again.
         self.kept: Replayable | None = None
@@ -99,8 +108,8 @@ class Session:
             self.kept, self.origin = subject, Origin.of_kept_run(subject)
             self.title, self.reference = f"run {subject.kept.id}", _given_to_the_agent(subject)
         self.fitting = Fitting(pin or Pin.of(DEFAULT_FORMAT))
-        self.fitting.run_id = self.kept.kept.id if self.kept else None
         self.navigation = Navigation(self._moved, self.ask)
+        self.navigation.view = Viewpoint(wants_answer=self.fitting.pin.format == ANSWER)
         self.is_a_visit = fixtures is not None
         self.fixtures = fixtures or CompanionFixtures(patience, self.fixture)
         self.on_change: Callable[[], None] = lambda: None
@@ -117,6 +126,8 @@ class Session:
         self._candidate: Inspection | None = None
         self._before: Shown | None = None  # on screen when the replay in progress began
         self._is_compared = True
+        # The companion that the user chose, or that a fixture names, for the next run too.
+        self._choice = str(self.request.companion) if self.fixture else None
         self._compared_at = Viewpoint()
         self._beyond_spool: Shown | None = None
         self._first_argv: tuple[str, ...] = ()
@@ -127,11 +138,25 @@ class Session:
     @property
     def command(self) -> str:
         """As a person would type it, without the flags that a companion adds."""
-        options, own = self.request.options, self.loaded.command if self.loaded else ()
-        if options.input:
-            return f"< {options.input}"
-        words = [*(options.program or own), *self.request.args]
-        return words[2] if words[:-1] == ["sh", "-c"] else shlex.join(words)
+        if saved := self.request.options.input:
+            return f"< {saved}"
+        return self._words[2] if self._words[:-1] == ("sh", "-c") else shlex.join(self._words)
+
+    @property
+    def _words(self) -> tuple[str, ...]:
+        own, program = self.loaded.command if self.loaded else (), self.request.options.program
+        words = (*own, *self.request.args)
+        return self.typed or ((*program, *words[1:]) if program else words)
+
+    @property
+    def companion(self) -> str:
+        """The one that is being debugged."""
+        focus = self.recording.handle and self.recording.handle.focus
+        return focus or str(self.request.companion)
+
+    @property
+    def readers(self) -> tuple[ReadLines, ...]:
+        return self.final.readers if self.final else ()
 
     @property
     def raised(self) -> Raised | None:
@@ -163,12 +188,11 @@ class Session:
     def command_differs(self) -> bool:
         """Whether an edit or a parameter has changed the command since it was recorded."""
         argv = self.readout.argv if self.readout and self.navigation.view.step is None else ()
-        return bool(argv and self._first_argv) and argv != self._first_argv
+        return bool(argv and self._first_argv and not self.typed) and argv != self._first_argv
 
     @property
     def companion_file(self) -> str | None:
-        companion = self.request.companion
-        located = split_path(companion) if isinstance(companion, str) else None
+        located = split_path(self.companion)
         return located[0] if located else self.loaded and self.loaded.file
 
     @property
@@ -188,30 +212,23 @@ class Session:
         """Those in force, unless others were just asked for and refused."""
         return (self.problem and self.problem.refused) or self.request.options
 
-    def item_of(self, position: int) -> ItemPlace | None:
-        return self.navigation.listing.items.get(position) if self.shows_whole_run else None
+    async def to_origin(self, item: ItemPlace) -> bool:
+        """Go to the record that an item came from. False if none can be found."""
+        quotations = self.fitting.quotations
+        ask = (
+            Ask("origin_like", (quotations.items[item],)) if quotations else Ask("origin", (item,))
+        )
+        if (position := await self.ask(ask)) is not None:
+            self.navigation.jump_to(position)
+        return position is not None
 
-    def marking_of(self, row: RecordRow) -> Marking:
-        """What became of a record. Only the selected one is sure to have words."""
-        readout, sent = self.readout, self.fitting.sent_items
-        if suspect := self.navigation.listing.suspects.get(row.position):
-            return Marking(Mark.SUSPECT, suspect.what)
-        if row.is_problem:
-            return Marking(Mark.SUSPECT)
-        if sent and (item := self.item_of(row.position)):
-            return sent.marking_of(item, row.record.plain)
-        if not row.given:
-            is_streaming = readout and readout.streaming
-            return Marking(Mark.UNUSED, "not given to a hook" if is_streaming else "in no item")
-        is_selected = readout and readout.cursor == row.position and self.shows_whole_run
-        if readout and readout.effect and sent and is_selected:
-            return sent.marking_from(readout.effect)
-        return Marking(Mark.USED if row.changed else Mark.UNUSED)
+    def set_format(self, format: str) -> None:
+        self.fitting.set_format(format)
+        self.navigation.look(wants_answer=self.navigation.view.wants_answer or format == ANSWER)
 
     def open(self) -> None:
         self._watcher.add(filter(None, [self.companion_file]))
-        if not self.is_a_visit:
-            self.fixtures.examine(str(self.request.companion))
+        self._examine_fixtures()
         if self.recording.handle:
             self._inspect()
         else:
@@ -230,10 +247,14 @@ class Session:
             options = self.request.options._replace(cwd=self.folder)
             self.request = self.request._replace(options=options)
         self.has_run, self.is_saved, self._fresh = True, False, True
-        self.kept = self.origin = self.reference = self.fitting.run_id = None
+        self.kept = self.origin = self.reference = None
         self.title = ""
         self._tell(RecorderEnded())
-        self.recording.record(self.request, self.fitting.pin.namespace, self._recorded)
+        if self.typed:
+            options = self.request.options._replace(program=None)
+            self.request = Request(FALLBACK, self.typed, options)
+        namespace = self.fitting.pin.namespace
+        self.recording.record(self.request, bool(self.typed), namespace, self._recorded)
         self._inspect()
 
     def replay(self, options: Options | None = None) -> None:
@@ -247,24 +268,37 @@ class Session:
             self.problem = Problem("Nothing has been run yet. Press r to run the command.")
             self._changed()
 
-    def read_with(self, companion: str) -> None:
-        """Have another companion read the same recording. Raises InvalidRequest."""
+    def read_with(self, companion: str, takes_any_command: bool = False) -> None:
+        """Debug the same recording with another companion. Raises InvalidRequest."""
         self.recording.restore()
+        if not (handle := self.recording.handle):
+            raise InvalidRequest("Nothing has been recorded. Press r to run the command.")
+        if self.typed and self.recording.running:
+            raise InvalidRequest("The command is still running. Press x to stop it.")
+        companion = resolve(companion)
+        readers = [each.companion for each in self.readers]
+        if handle.is_of_exec and companion in (*readers, handle.request.companion):
+            handle = handle._replace(focus=companion)  # the answer stays as it is
+        else:
+            if takes_any_command:
+                request = self.request.with_companion(companion)._replace(args=self._words)
+                options = request.options._replace(program=None)
+                handle = handle._replace(request=request._replace(options=options))
+            handle, self._choice = self._with_companion(handle, companion), companion
+            self.reference = self.reference if self.kept else None
+            self.fixture, self.is_saved = None, False
+        self.recording.handle, self.request = handle, handle.request
+        self.loaded, self._fresh = None, True
+        self.open()
+
+    def _with_companion(self, handle: RecordingHandle, companion: str) -> RecordingHandle:
         if self.kept:
             self.kept = replayable(self.kept.kept, companion)
-            self.recording.handle, self.request = _handle_of(self.kept), self.kept.run.request
-        elif self.recording.handle:
-            own = self.loaded.command if self.loaded else ()
-            options = self.request.options._replace(
-                program=self.request.options.program or own or None
-            )
-            self.request = self.request._replace(options=options).with_companion(resolve(companion))
-            self.recording.handle = self.recording.handle._replace(request=self.request)
-            self.fixture = self.reference = None
-        else:
-            raise InvalidRequest("Nothing has been recorded. Press r to run the command.")
-        self.loaded, self.is_saved, self._fresh = None, False, True
-        self.open()
+            return _stored_handle(self.kept)
+        run = handle.run().with_companion(companion)
+        return handle._replace(
+            request=run.request, call=handle.call and Call.read(run.call), focus=None
+        )
 
     def note_saved(self, path: Path) -> None:
         """The run has been saved as the fixture at `path`."""
@@ -272,7 +306,7 @@ class Session:
         if self.fixture and os.path.realpath(path) == os.path.realpath(self.fixture.path):
             self.reference = _expected_by(self.fixture, self.fitting.pin)
             self._compare(None)
-        self.fixtures.examine(str(self.request.companion))
+        self.fixtures.examine(self.companion)
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
         await self.recording.alter(function, *args)
@@ -296,8 +330,11 @@ class Session:
 
     def _saved(self) -> None:
         self.replay()
-        if not self.is_a_visit:
-            self.fixtures.examine(str(self.request.companion))
+        self._examine_fixtures()
+
+    def _examine_fixtures(self) -> None:
+        if not self.is_a_visit and self.companion != FALLBACK:
+            self.fixtures.examine(self.companion)
 
     def _moved(self, view: Viewpoint) -> None:
         self._tell(view)
@@ -320,17 +357,17 @@ class Session:
             handle = handle._replace(
                 request=handle.request._replace(options=options or handle.request.options)
             )
-            view = (
-                Viewpoint(height=self.navigation.view.height)
-                if self._fresh
-                else self.navigation.view
-            )
+            view = self._first_view() if self._fresh else self.navigation.view
             self._candidate = Inspection(
                 *(handle, view, self.fitting.pin.namespace, self.recording.running, self.patience),
                 self._heard,
                 records_only,
             )
         self._changed()
+
+    def _first_view(self) -> Viewpoint:
+        view = self.navigation.view
+        return Viewpoint(height=view.height, wants_answer=view.wants_answer)
 
     def _dismiss(self, inspection: Inspection | None) -> None:
         if inspection:
@@ -352,7 +389,14 @@ class Session:
         if recorded.beyond_spool:
             self.final = recorded.beyond_spool
             self.fitting.show(self.final)
-        self._tell(RecorderEnded())
+        if recorded.as_exec and (handle := self.recording.handle):
+            # Who reads the output is known only now.
+            if self._choice and self._choice != handle.request.companion:
+                handle = self._with_companion(handle, self._choice)
+            self.recording.handle, self.request = handle, handle.request
+            self.open()
+        else:
+            self._tell(RecorderEnded())
         self._changed()
 
     def _heard(self, inspection: Inspection, message: Readout | Problem) -> None:
@@ -385,13 +429,18 @@ class Session:
         self._current, self._candidate, self.navigation.readout = inspection, None, None
         if self._fresh:
             self._fresh, self._first_argv, self.final = False, (), None
-            self.navigation.view = Viewpoint(height=self.navigation.view.height)
+            self.navigation.view = self._first_view()
             self.fitting.show(None)
         inspection.worker.send(self.navigation.view)
         if inspection.loaded and self.recording.handle:
             self.loaded, self.problem, self.comparison = inspection.loaded, None, None
             self.request = inspection.handle.request
-            self.recording.handle = self.recording.handle._replace(request=self.request)
+            earlier, handle = self.companion, self.recording.handle._replace(request=self.request)
+            if self.loaded.companion != str(self.request.companion):
+                handle = handle._replace(focus=self.loaded.companion)
+            self.recording.handle = handle
+            if self.companion != earlier:
+                self._examine_fixtures()
             self._before, self._is_compared, self.is_as_referenced = self.fitting.shown, False, None
             self._watcher.add(filter(None, [self.companion_file]))
 
@@ -403,6 +452,8 @@ class Session:
         if shown:
             self.fitting.show(shown)
         if inspection.records_only:
+            if shown and self.reference:
+                self._compare(None)
             return
         self.log = inspection.worker.log()
         self._watcher.add(readout.files)
@@ -420,20 +471,25 @@ class Session:
         """With the reference, at its own format and budget, wherever the slider stands."""
         reference, after = self.reference, self.fitting.shown
         self.comparison, self._compared_at = None, self.navigation.view
-        if reference and self.final and not self.recording.alterations:
-            old, new = reference.document, self.fitting.fitted(self.final, reference.pin).document
-            found = differences(old, new)
+        final = None if self.recording.alterations else self.final
+        if reference and final and (now := self.fitting.fitted(final, reference.pin)):
+            found = differences(reference.document, now.document)
             self.is_as_referenced = not found
-            self.comparison = Comparison(reference.name, old, new, found) if found else None
+            if found:
+                self.comparison = Comparison(
+                    reference.name, reference.document, now.document, found
+                )
         if not self.comparison and before and after and after.kind == before.kind:
-            old, new = (self.fitting.fitted(each).document for each in (before, after))
-            self.comparison = Comparison(None, old, new, differences(old, new))
+            old, new = map(self.fitting.fitted, (before, after))
+            if old and new:
+                found = differences(old.document, new.document)
+                self.comparison = Comparison(None, old.document, new.document, found)
 
 
-def _handle_of(subject: Request | Fixture | Replayable) -> RecordingHandle | None:
-    if isinstance(subject, Request):
-        return None
-    return RecordingHandle(subject.run.request, tuple(subject.run.recordings))
+def _stored_handle(subject: Fixture | Replayable) -> RecordingHandle:
+    run, notices = subject.run, subject.notices if isinstance(subject, Replayable) else ()
+    call = Call.read(run.call) if run.call else None
+    return RecordingHandle(run.request, tuple(run.recordings), call=call, notices=notices)
 
 
 def _expected_by(fixture: Fixture, pin: Pin) -> Reference | None:
@@ -445,6 +501,9 @@ def _expected_by(fixture: Fixture, pin: Pin) -> Reference | None:
 
 def _given_to_the_agent(found: Replayable) -> Reference | None:
     with suppress(InvalidRequest, ValueError):
-        if found.kept.shown != WHOLE and (answer := found.kept.answer()):
-            return Reference("what the agent got", found.pin, found.pin.read_back(answer.encode()))
+        if (answer := found.kept.answer()) is not None:
+            document = found.pin.read_back(answer.encode("utf-8", "backslashreplace"))
+            if found.kept.shown == WHOLE:  # as an envelope spells the bytes that a file cannot hold
+                document = whole_output_lines(answer.removesuffix("\n"))
+            return Reference("what the agent got", found.pin, document)
     return None

@@ -5,11 +5,13 @@ from functools import partial
 from itertools import accumulate
 
 from engine.debugger.origins import ItemPlace
+from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.envelope.text_lists import ItemWriter, nothing_lost
 from engine.result import codes
 from workbench.reports.outline import OutlineLine, as_text, outline, struck_around
-from workbench.session.marks import SentItems
+from workbench.session.marks import item_of
+from workbench.session.sent_items import SentItems
 from workbench.session.session import Session
 from workbench.widgets.json_line import json_line
 from workbench.widgets.pane import Pane, PaneLine, marks_the_line_above
@@ -40,7 +42,7 @@ class EnvelopePane(Pane):
             self.show(self._plain)
         elif fitting.envelope is not earlier:
             self._show_envelope(fitting.envelope, earlier, fitting.sent_items)
-        item = session.item_of(navigation.cursor)
+        item = item_of(session, navigation.cursor)
         # Until the user moves, the cursor is on the last record, and the top says more.
         if item != self._followed and navigation.row and navigation.view.cursor is not None:
             self._followed = item
@@ -71,6 +73,10 @@ class EnvelopePane(Pane):
 
     def _show_envelope(self, envelope: Envelope, earlier: Envelope | None, sent: SentItems) -> None:
         lines = _with_marks_joined(outline(envelope))
+        if envelope.format == ANSWER:  # it says in its own words what it folded or passed over
+            lines = [
+                each for each in lines if not each.cut or each.cut.reason == codes.OUTPUT_BUDGET
+            ]
         self._counts = "" if envelope.line_paths else _counts_in(envelope.contents.data)
         self._sent, self._plain = sent, [_pane_line(line, sent) for line in lines]
         self._samples = [
@@ -92,7 +98,8 @@ class EnvelopePane(Pane):
 
     def _set_titles(self, session: Session) -> None:
         """The counts stand in the border, where no scrolling takes them out of view."""
-        title: list[Part] = [f"Envelope · {session.fitting.pin.format}"]
+        format = session.fitting.pin.format
+        title: list[Part] = ["Answer" if format == ANSWER else f"Envelope · {format}"]
         if shown := session.fitting.shown:
             caveat = {
                 "provisional": "provisional",
@@ -116,7 +123,7 @@ class EnvelopePane(Pane):
 
 
 def _why_empty(session: Session) -> str:
-    if session.replaying or session.recording.running:
+    if session.replaying or session.recording.running or session.fitting.shown:
         return "The envelope is on its way."
     mend = "o for options" if session.problem and session.problem.refused else "e to edit"
     return f"No envelope. Press {mend}, r to run."

@@ -13,7 +13,9 @@ from textual.widgets import OptionList
 from engine.debugger.timeline import RecordRow
 from engine.execution.events import STDERR
 from engine.result import codes
-from workbench.session.marks import Mark
+from engine.routing import FALLBACK
+from workbench.session.marks import marking_of, reader_names, reader_of
+from workbench.session.sent_items import Mark
 from workbench.session.session import Session
 from workbench.widgets.styler import Part, Role, Styler
 from workbench.widgets.viewport import Viewport, set_titles
@@ -52,7 +54,7 @@ class Records(Viewport[_Line | str]):
         self._rows: dict[int, RecordRow] = {}  # by their places in the list
         self._highlight = ""
         self._cursor = -1
-        self._digits = 1
+        self._digits, self._reader_width = 1, 0
 
     def redraw(self) -> None:
         session, navigation = self._session, self._session.navigation
@@ -61,8 +63,10 @@ class Records(Viewport[_Line | str]):
         self._highlight = query.text if query and query.kind == "text" else ""
         self._cursor = navigation.index
         self._digits = len(str(session.readout.records)) if session.readout else 1
+        names = reader_names(session)
+        self._reader_width = max(map(len, [FALLBACK, *names])) if names else 0
         self._follow_cursor(listing.length)
-        marking = session.marking_of(navigation.row) if navigation.row else None
+        marking = marking_of(session, navigation.row) if navigation.row else None
         words: list[Part] = [(marking.words, MARK_ROLES[marking.mark])] if marking else []
         set_titles(self, self._title(), ["searching…"] if navigation.searching else words)
 
@@ -105,9 +109,11 @@ class Records(Viewport[_Line | str]):
             return _Line(f"{number:>{self._digits}}", selected)
         number, record = f"{row.position + 1:>{self._digits}}", row.record
         source = ""
-        if self._session.readout and self._session.readout.has_stderr:
+        if self._reader_width:
+            source = f"{reader_of(self._session, row):<{self._reader_width}} "
+        elif self._session.readout and self._session.readout.has_stderr:
             source = "err " if record.stream == STDERR else "    "
-        mark, text = self._session.marking_of(row).mark, record.text[: self.room].expandtabs(4)
+        mark, text = marking_of(self._session, row).mark, record.text[: self.room].expandtabs(4)
         return _Line(number, selected, mark, source, text, self._highlight)
 
     def paint(self, styler: Styler, row: _Line | str) -> Text:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from engine.envelope.formats import ANSWER
 from engine.envelope.text_lines import is_own_line
 from engine.recording.kept_run import FINISHED, KILLED, RUNNING, WHOLE, KeptRun
 from workbench.reports.runs_report import ending, local_time, remarks
@@ -35,7 +36,7 @@ def run_row(styler: Styler, run: KeptRun, width: int) -> Text:
         (local_time(run, "%H:%M:%S" if is_today else "%b %d"), "dim"),
         run.command,
         (ending(run), ended),
-        run.companion,
+        ", ".join(run.companions),
         (byte_size(run.bytes_in), "dim"),
         ("" if run.bytes_out is None else byte_size(run.bytes_out), "dim"),
         (", ".join(remarks(run)), _mark(run)[1]),
@@ -61,7 +62,7 @@ def tally_line(styler: Styler, runs: Sequence[KeptRun]) -> Text:
 def answer_lines(run: KeptRun, answer: str) -> list[PaneLine]:
     if not answer:
         return [PaneLine([("Nothing was printed on stdout.", "dim")])]
-    is_json = run.format != "text" and run.shown != WHOLE
+    is_json = run.format not in ("text", ANSWER) and run.shown != WHOLE
     if is_json and (indented := _indented(answer)):
         return [PaneLine([line], painter=paint_json) for line in indented[:_MOST_ANSWER_LINES]]
     lines = answer.removesuffix("\n").expandtabs(4).split("\n")[:_MOST_ANSWER_LINES]
@@ -96,7 +97,8 @@ def fact_lines(run: KeptRun) -> list[PaneLine]:
     facts = {
         "started": local_time(run, "%Y-%m-%d %H:%M:%S"),
         "through": f"workbench {run.through}",
-        "companion": run.companion,
+        "read by": ", ".join(f"{name} {first}-{last}" for name, first, last in run.readers)
+        or run.companion,
         "exit": ending(run) + ", stopped early" * run.stopped,
         "output": byte_size(run.bytes_in),
         "answer": f"{byte_size(run.bytes_out or 0)}, {how}" if run.state == FINISHED else "none",

@@ -12,6 +12,7 @@ from textual.widget import Widget
 from engine.authoring.loading import name_of
 from engine.result import codes
 from workbench.session.judging import Opinion, opinion_of
+from workbench.session.marks import reader_names
 from workbench.session.session import Session
 from workbench.widgets.styler import Styler
 from workbench.wording import byte_size
@@ -59,7 +60,8 @@ class StatusLine(SessionStrip):
         if title.cell_len > (most := self.size.width // 3):
             title = styler.text(("…", "dim"), title[-most:])
         right = styler.text(title, self._state(styler), " ")
-        name, command = name_of(session.request.companion), session.command[:400]
+        name = " + ".join(reader_names(session)) or name_of(session.companion)
+        command = session.command[:400]
         left = styler.text(" ", (name, "key"), ("  $ " * bool(command), "dim"), command)
         left.truncate(max(self.size.width - right.cell_len - 2, 12), overflow="ellipsis", pad=True)
         return styler.text(left, "  ", right)

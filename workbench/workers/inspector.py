@@ -12,13 +12,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
+from engine.answer import Answer, answer_to
 from engine.authoring.loading import load
 from engine.authoring.parameters import keywords_for
 from engine.debugger.time_travel import TimeTravel
 from engine.execution import watchdog
-from engine.execution.request import refinement
+from engine.execution.request import Options, Request, refinement
 from engine.isolation.channel import Channel
+from engine.recording.recording import RecordedRun
 from engine.result.errors import FixtureError, InvalidRequest
+from engine.routing import FALLBACK
 from workbench.workers.jobs import author_files
 from workbench.workers.messages import (
     Ask,
@@ -41,16 +44,35 @@ def inspect(
 ) -> None:
     """Serves until the app ends it. `live`: the recording is still being written."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up
+    answer = answer_to(handle.run()) if handle.is_of_exec and not live else None
+    debugged = _run_to_debug(handle, answer)
+    request = debugged.request if debugged else handle.request
     # Loaded here, under a watch, so that the app hears of a syntax error before any readout.
-    loaded = watchdog.call(watchdog.Watch(float("inf"), 0), load, handle.request.companion)
-    channel.send(described := CompanionInfo.of(loaded))
+    loaded = watchdog.call(watchdog.Watch(float("inf"), 0), load, request.companion)
+    channel.send(described := CompanionInfo.of(request.companion, loaded))
     try:
-        keywords_for(loaded.cls, handle.request.options.params)
-        refinement(handle.request.options)
+        keywords_for(loaded.cls, request.options.params)
+        refinement(request.options)
     except InvalidRequest as error:
         channel.send(Problem(str(error), refused=handle.request.options))
     else:
-        _Inspector(channel, handle, view, namespace, live, described).replay()
+        _Inspector(channel, handle, view, namespace, live, described, debugged).replay(answer)
+
+
+def _run_to_debug(handle: RecordingHandle, answer: Answer | None) -> RecordedRun | None:
+    """The run as a recognized companion reads it. None for the request's own, on all the output."""
+    run, wanted = handle.run(), handle.focus or handle.request.companion
+    shares = answer.shares if answer else ()
+    if handle.focus or wanted != FALLBACK or len(shares) != 1:
+        shares = tuple(each for each in shares if each.request.companion == wanted)
+    if shares and (shares[0].prefix or shares[0].foreign):
+        return shares[0].of(run)
+    companion = shares[0].request.companion if shares else wanted
+    if companion == run.request.companion:
+        return None
+    return run._replace(
+        request=Request(companion, (), shares[0].request.options if shares else Options())
+    )
 
 
 def browse(
@@ -70,24 +92,26 @@ class _Inspector:
         namespace: str,
         live: bool,
         companion: CompanionInfo | None,
+        debugged: RecordedRun | None = None,
     ) -> None:
         self._channel = channel
         self._live = live
-        travel = TimeTravel(handle.run(self._wait_for_output), self._pause)
-        refine = refinement(handle.request.options)
-        self._state = ReplayState(travel, view, refine, namespace, live, companion)
+        travel = TimeTravel(debugged or handle.run(self._wait_for_output), self._pause)
+        self._state = ReplayState(travel, handle, view, namespace, live, companion)
+        self._is_stand_in = live and handle.is_of_exec  # until it is known who reads the output
+        self._is_another_run = debugged is not None
         self._next_readout = time.monotonic() + _READOUT_SECONDS
         self._last_sent: object = None  # what the last readout stood for
         self._last_asked = 0.0
         self._effect_is_slow = False
 
-    def replay(self) -> None:
+    def replay(self, answer: Answer | None) -> None:
         try:
             result = self._state.travel.replay()
             if result.refusal:
                 self._channel.send(Problem(result.refusal, result.provenance.fault))
-            else:
-                self._state.result = result
+            elif not self._is_stand_in:
+                self._state.conclude(None if self._is_another_run else result, answer)
         except FixtureError as error:
             self._channel.send(Problem(str(error)))
         self._state.files = author_files()
@@ -95,6 +119,10 @@ class _Inspector:
 
     def browse(self) -> None:
         self._state.travel.browse()
+        if (
+            self._state.handle.is_of_exec and not self._is_stand_in
+        ):  # the agent got an answer even so
+            self._state.conclude(None, answer_to(self._state.handle.run()))
         self._serve_forever()
 
     def _serve_forever(self) -> None:

@@ -4,15 +4,19 @@ import os
 import sys
 import sysconfig
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.answer.call import Call
+from engine.answer.live import ExecRun
 from engine.authoring.loading import load, split_path
+from engine.envelope.formats import ANSWER
 from engine.envelope.pin import Pin
 from engine.execution import watchdog
 from engine.execution.events import Launch
-from engine.execution.request import Request
+from engine.execution.process import Attachment
+from engine.execution.request import Options, Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.editing import add_pins
 from engine.fixtures.fixture import Fixture, find_fixtures, load_fixture
@@ -21,11 +25,14 @@ from engine.fixtures.origin import Origin
 from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.channel import Channel
+from engine.project import load_project
 from engine.recording.frames import Spool
 from engine.recording.recorder import record
 from engine.recording.recording import RecordedRun
+from engine.redaction.secrets import environment_secrets
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
+from engine.routing import route_in
 from engine.system import lower_priority
 from workbench.wording import counted
 from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, Shown
@@ -37,12 +44,12 @@ class RecordingEnd(NamedTuple):
     beyond_spool: Shown | None = None  # the whole run's result, if the spool could not hold it
     lost: Problem | None = None  # the recorder died, and the recording stops there
     loaded: CompanionInfo | None = None  # after a wrong call, so that it can be corrected
+    as_exec: tuple[Request, Call] | None = None  # how exec would have the command read
 
 
 def record_live(
     _: Channel, request: Request, spool_descriptor: int, limit: int, namespace: str
 ) -> RecordingEnd:
-    """The only place where the inspector starts a native command."""
     spool = Spool(spool_descriptor, limit=limit)
     with watchdog.cancelling():
         run, result = record(request, spool)
@@ -56,9 +63,29 @@ def record_live(
     return RecordingEnd(run.secrets)
 
 
+def record_as_exec(
+    _: Channel, request: Request, spool_descriptor: int, limit: int, namespace: str
+) -> RecordingEnd:
+    """Start the request's arguments as `exec` would for an agent, but keep no run."""
+    options, spool = request.options, Spool(spool_descriptor, limit=limit)
+    route = route_in(load_project(), request.args, options.cwd or os.curdir)[0]
+    timeout = None if options.timeout == Options().timeout else options.timeout
+    pin, attachment = Pin.of(ANSWER, None, namespace), Attachment(one_pipe=True)
+    with (
+        watchdog.cancelling(),
+        closing(ExecRun(route, options, pin, timeout, None, print, attachment)) as run,
+    ):
+        launch, events = run.start()
+        spool.begin(launch, options.encoding)
+        is_whole = all(map(spool.append, events))
+    secrets = environment_secrets({**os.environ, **launch.env})
+    lost = None if is_whole else Problem("The output outgrew the recording, and was stopped.")
+    return RecordingEnd(secrets, lost=lost, as_exec=(run.request, run.call))
+
+
 def _described(request: Request) -> CompanionInfo | None:
     try:
-        return CompanionInfo.of(load(request.companion))
+        return CompanionInfo.of(request.companion, load(request.companion))
     except InvalidRequest:  # the wrong part of the call was the companion's name
         return None
 
@@ -81,14 +108,21 @@ class SaveTarget(NamedTuple):
 
 
 def rehearse(_: Channel, handle: RecordingHandle, target: SaveTarget) -> Draft:
-    saved = rehearse_save(handle.run(), *target)
+    saved = rehearse_save(_to_save(handle, target), *target)
     return Draft(saved.sizes, saved.redaction)
 
 
 def save(_: Channel, handle: RecordingHandle, target: SaveTarget, force: bool) -> Draft:
     path, pins, note, origin = target
-    saved = save_fixture(handle.run(), path, pins, force, note, origin)
+    saved = save_fixture(_to_save(handle, target), path, pins, force, note, origin)
     return Draft(saved.sizes, saved.redaction)
+
+
+def _to_save(handle: RecordingHandle, target: SaveTarget) -> RecordedRun:
+    """The fixture of an answer belongs to the companion that was recognized."""
+    if handle.focus and target.pins[0].format == ANSWER:
+        handle = handle._replace(request=handle.request.with_companion(handle.focus))
+    return handle.run()
 
 
 def pin(_: Channel, path: Path, new: Pin) -> bool:

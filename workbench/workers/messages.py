@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from engine.answer.call import Call
 from engine.authoring import loading
 from engine.authoring.companion import Record, Task
 from engine.authoring.parameters import parameters_of
@@ -13,8 +14,9 @@ from engine.debugger.origins import ItemPlace, lists_in
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import Moment, RecordRow
 from engine.envelope.contents import Path
-from engine.envelope.formats import FORMATS
+from engine.envelope.formats import ANSWER, FORMATS
 from engine.envelope.ladder import Ladder
+from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.recording.frames import Spool
 from engine.recording.recording import RecordedRun, Recording
@@ -42,6 +44,13 @@ class RecordingHandle(NamedTuple):
     request: Request
     source: int | tuple[Recording, ...]  # a spool's descriptor, or a fixture's recordings
     secrets: frozenset[str] = frozenset()
+    call: Call | None = None  # how the answer was asked for, if it was
+    notices: tuple[str, ...] = ()  # of a kept run that is not whole
+    focus: str | None = None  # of the companions recognized in it, the one to debug
+
+    @property
+    def is_of_exec(self) -> bool:
+        return bool(self.call and self.call.through == "exec")
 
     @property
     def descriptors(self) -> list[int]:
@@ -49,25 +58,58 @@ class RecordingHandle(NamedTuple):
 
     def run(self, wait: Callable[[], bool] = lambda: False) -> RecordedRun:
         recordings = Spool(self.source, wait) if isinstance(self.source, int) else self.source
-        return RecordedRun(self.request, recordings, self.secrets)
+        return RecordedRun(
+            self.request, recordings, self.secrets, self.call.stored() if self.call else {}
+        )
+
+
+class ReadLines(NamedTuple):
+    """Which lines of the output a companion read for the answer."""
+
+    name: str
+    companion: str  # its name, or its path
+    prefix: str  # that a task runner put on them
+    lines: range  # their positions, where they have no prefix
 
 
 class Shown(NamedTuple):
     """A result, sanitized for every format, so that the app can fit it by itself at once."""
 
     kind: Literal["final", "provisional", "cut off", "step"]
-    ladders: dict[str, Ladder]
+    ladders: dict[str, Ladder]  # a final one lacks the answer's until that is asked for
     outcome: str
     execution: dict[str, Any]
     error: str | None
     lists: tuple[Path, ...]  # where the data has them
+    from_answer: frozenset[str] = frozenset()  # the formats that do not show that data
+    readers: tuple[ReadLines, ...] = ()
+    gave_way: str = ""  # why a companion's lines were left to log
 
     @classmethod
-    def of(cls, result: Result, kind: Any, namespace: str) -> "Shown":
-        ladders = {name: Ladder(result, format, namespace) for name, format in FORMATS.items()}
+    def of(
+        cls, result: Result, kind: Any, namespace: str, handle: RecordingHandle | None = None
+    ) -> "Shown":
+        """With the `handle` of the run, an envelope is the one that `replay` would print."""
+        answer = result.provenance.answer
+        run_id = handle.call.run_id if handle and handle.call else ""
+        ladders = {
+            name: Pin.of(name, None, namespace).ladder(
+                result, run_id or None, handle.notices if handle else ()
+            )
+            for name in FORMATS
+            if name != ANSWER or answer or not handle
+        }
         error = result.error.get("Message") if result.error else None
         lists = tuple(lists_in(result.data))
-        return cls(kind, ladders, result.outcome, result.execution, error, lists)
+        shown = cls(kind, ladders, result.outcome, result.execution, error, lists)
+        if not answer:
+            return shown
+        readers = tuple(
+            ReadLines(name, str(share.request.companion), share.prefix, range(first - 1, last))
+            for name, first, last, share, _ in answer.readers
+        )
+        served = frozenset(filter(answer.serves, FORMATS))
+        return shown._replace(from_answer=served, readers=readers, gave_way=answer.failure)
 
 
 class Viewpoint(NamedTuple):
@@ -79,12 +121,13 @@ class Viewpoint(NamedTuple):
     cut_here: bool = False
     only: RecordKind | None = None  # the list's filter
     opened: frozenset[MemberPath] = frozenset()  # in the state
+    wants_answer: bool = False  # it takes a second replay, so it is made only when asked for
 
 
 class Ask(NamedTuple):
     """A question for one of the inspector's methods. It replies with Response."""
 
-    method: Literal["search", "detail", "origin"]
+    method: Literal["search", "detail", "origin", "origin_like"]
     args: tuple[Any, ...]
 
 
@@ -138,13 +181,14 @@ class ParameterHint(NamedTuple):
 class CompanionInfo(NamedTuple):
     """The inspector's first message, unless the companion will not load."""
 
+    companion: str  # the request's or, in a run of exec, one that was recognized
     is_task: bool
     file: str | None
     command: tuple[str, ...]
     parameters: list[ParameterHint]
 
     @classmethod
-    def of(cls, loaded: loading.Loaded) -> "CompanionInfo":
+    def of(cls, companion: object, loaded: loading.Loaded) -> "CompanionInfo":
         parameters = [
             ParameterHint(
                 each.name, each.expects, "" if each.default is None else str(each.default)
@@ -152,7 +196,7 @@ class CompanionInfo(NamedTuple):
             for each in parameters_of(loaded.cls)
         ]
         command = tuple(map(str, getattr(loaded.cls, "command", ())))
-        return cls(issubclass(loaded.cls, Task), loaded.file, command, parameters)
+        return cls(str(companion), issubclass(loaded.cls, Task), loaded.file, command, parameters)
 
 
 class ListWindow(NamedTuple):
@@ -184,7 +228,9 @@ class Readout(NamedTuple):
     growth: SizeHistory | None
     streaming: bool
     has_stderr: bool
-    success_codes: tuple[int, ...]
+    error_code: str | None  # of the companion's own result
+    unlisted_exit_code: int | None  # it alone fails a run in which something was found
+    is_recognized: bool | None  # None: the companion has no pattern, or it has not been tried
     raised: Raised | None
     shown: Shown | None  # None: as before
     files: frozenset[str]  # the author's code that was loaded; known once finished

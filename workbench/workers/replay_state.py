@@ -4,22 +4,29 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from engine.answer import Answer, answer_to, with_answer
+from engine.answer.recognition import Recognizer, recognize
+from engine.authoring.names import built_in_names
 from engine.debugger.blind_spots import search_blind_spots
 from engine.debugger.doubts import search_doubts
 from engine.debugger.effects import Effect, effect_of
 from engine.debugger.filtered_records import FilteredRecords
-from engine.debugger.origins import ItemPlace, Origins
+from engine.debugger.origins import ItemPlace, Origins, lists_in
 from engine.debugger.search import Query, search
 from engine.debugger.time_travel import TimeTravel
 from engine.debugger.timeline import RecordRow, Timeline
 from engine.execution.events import STDERR
+from engine.execution.request import refinement
+from engine.result import codes
 from engine.result.result import Result
+from engine.routing import FALLBACK
 from workbench.workers.messages import (
     CompanionInfo,
     Detail,
     ListWindow,
     Raised,
     Readout,
+    RecordingHandle,
     RecordKind,
     Shown,
     StepSummary,
@@ -40,24 +47,36 @@ class ReplayState:
     def __init__(
         self,
         travel: TimeTravel,
+        handle: RecordingHandle,
         view: Viewpoint,
-        refine: Callable[[Result], Result],
         namespace: str,
         watched_live: bool,
         companion: CompanionInfo | None,
     ) -> None:
         self.travel = travel
+        self.handle = handle
         self.view = view
         self.result: Result | None = None
         self.finished = False
         self.files: frozenset[str] = frozenset()
         self.has_companion = companion is not None
         self._is_task = bool(companion and companion.is_task)
-        self._refine = refine
+        self._refine = refinement(handle.request.options)
+        self._companion = companion.companion if companion else FALLBACK
         self._namespace = namespace
         self._watched_live = watched_live
         self._shown: object = None  # what the last envelope stood for
         self._studies: dict[Timeline, Study] = {}
+
+    def conclude(self, result: Result | None, answer: Answer | None) -> None:
+        """`result` is that of the request's own companion, if that is the one that was replayed."""
+        if not answer:
+            self.result = result
+            return
+        assert answer.outline
+        if result is None and self.has_companion and not answer.serves_all:
+            result = self.handle.run().replay()
+        self.result = with_answer(result or answer.outline.data_result, answer)
 
     def advance(self) -> bool:
         """Do a little of the work that nobody has asked for yet. False if there is none."""
@@ -103,7 +122,9 @@ class ReplayState:
             growth=None if debugged is None else debugged.meter.growth(_PLOT_POINTS),
             streaming=debugged is None or bool(debugged.streams),
             has_stderr=timeline is not None and bool(timeline.store.sizes[STDERR]),
-            success_codes=() if debugged is None else tuple(islice(debugged.success_codes, 256)),
+            error_code=_error_code(debugged),
+            unlisted_exit_code=_unlisted_exit_code(debugged),
+            is_recognized=None if debugged is None else self._study(debugged).is_recognized,
             raised=self._raised(),
             shown=self._envelope(debugged, cursor),
             files=self.files,
@@ -136,11 +157,19 @@ class ReplayState:
         found = origins and origins.of(item)
         return found.heading if found else None
 
+    def origin_like(self, item: object) -> int | None:
+        timeline = self._timeline()
+        origins = None if timeline is None else self._study(timeline).origins
+        return origins.heading_like(item) if origins else None
+
     def _study(self, timeline: Timeline) -> "Study":
         if timeline not in self._studies:
             refine = (lambda result: result) if timeline.step else self._refine
             step = self.travel.timelines.index(timeline) if timeline.step else None
-            self._studies[timeline] = Study(timeline, step, refine)
+            # A built-in that was only recognized leaves the lines of all other tools to log.
+            is_named = self._companion == self.handle.request.companion
+            is_judged = is_named or self._companion not in built_in_names()
+            self._studies[timeline] = Study(timeline, step, refine, is_judged)
         return self._studies[timeline]
 
     def _suspects(self, studies: list["Study"]) -> list[Suspect] | None:
@@ -187,6 +216,9 @@ class ReplayState:
         elif timeline is not None and timeline.step and timeline.result:
             kind, result = "step", timeline.result
         elif self.result:
+            if self.view.wants_answer and not self.result.provenance.answer:
+                self.conclude(self.result, answer_to(self.handle.run()))
+                self._shown = None
             kind, result = "final", self.result
         elif timeline is not None and self._watched_live:
             kind, at = "provisional", len(timeline) - 1
@@ -198,7 +230,7 @@ class ReplayState:
         if timeline is not None and at is not None:
             result = timeline.result_at(at)
             result = result if timeline.step else self._refine(result)
-        return Shown.of(result, kind, self._namespace)
+        return Shown.of(result, kind, self._namespace, self.handle if kind == "final" else None)
 
     def _steps(self) -> list[StepSummary]:
         steps = []
@@ -238,11 +270,17 @@ class Study:
     """
 
     def __init__(
-        self, timeline: Timeline, step: int | None, refine: Callable[[Result], Result]
+        self,
+        timeline: Timeline,
+        step: int | None,
+        refine: Callable[[Result], Result],
+        is_judged: bool,
     ) -> None:
         self.suspects: list[Suspect] | None = None  # in order, once they are all found
         self.origins: Origins | None = None  # once the timeline has ended
+        self.is_recognized: bool | None = None
         self.is_done = False
+        self._is_judged = is_judged
         self._timeline = timeline
         self._step = step
         self._refine = refine
@@ -279,6 +317,9 @@ class Study:
 
     def _work(self) -> Iterator[None]:
         self.origins = Origins(self._timeline, self._refine)
+        if pattern := self._timeline.companion.recognized_by:
+            blocks = self._timeline.store.blocks(0, len(self._timeline))
+            self.is_recognized = bool(recognize(blocks, [Recognizer("", pattern)]))
         found = []
         for suspect in self._search():
             found += [suspect] if suspect else []
@@ -299,6 +340,8 @@ class Study:
         pieces = map(timeline.store.piece, sorted(timeline.troubled_pieces))
         rows = (row for p in pieces for row in timeline.rows(p.first, p.stop, compare_states=False))
         yield from islice((_problem(step, row) for row in rows if row.is_problem), _MOST_PROBLEMS)
+        if not self._is_judged:
+            return
         has_blind_spot = False
         for spot in search_blind_spots(timeline):
             has_blind_spot |= bool(spot and not spot.in_error)
@@ -332,6 +375,19 @@ class Study:
         suspects = self.suspects or []
         index = bisect_left(suspects, start, key=lambda suspect: suspect.position)
         return index < len(suspects) and suspects[index].position < stop
+
+
+def _error_code(timeline: Timeline | None) -> str | None:
+    error = timeline.result.error if timeline is not None and timeline.result else None
+    return error["Code"] if error else None
+
+
+def _unlisted_exit_code(timeline: Timeline | None) -> int | None:
+    if timeline is None or not timeline.result or _error_code(timeline) != codes.NATIVE_FAILED:
+        return None
+    code, has_items = timeline.result.exit_code, any(lists_in(timeline.result.data).values())
+    is_the_tools = code in range(1, codes.STATUS_TIMEOUT)
+    return code if has_items and is_the_tools and code not in timeline.success_codes else None
 
 
 def _problem(step: int | None, row: RecordRow) -> Suspect:

@@ -15,6 +15,7 @@ from engine.fixtures.fixture import load_fixture
 from tests.support import write_companion
 from workbench.app import Workbench
 from workbench.screens.inspector import Inspector
+from workbench.session.commands import TypedCommand
 from workbench.session.session import Session
 
 WAIT_SECONDS = int(os.environ.get("WORKBENCH_TEST_WAIT", 60))
@@ -59,6 +60,10 @@ def live(companion, *args, patience=5, spool_limit=2**30, **options):
     return Session(request, Pin.of("quiet"), patience, spool_limit)
 
 
+def typed(*words):
+    return Session(TypedCommand(words))
+
+
 def stored(path):
     fixture = load_fixture(path)
     return Session(fixture, fixture.pins[0])
@@ -78,6 +83,11 @@ class Driver:
     def data(self):
         envelope = self.session.fitting.envelope
         return envelope and envelope.document["Data"]
+
+    @property
+    def printed(self):
+        envelope = self.session.fitting.envelope
+        return envelope and envelope.printed
 
     @property
     def selected_record(self):

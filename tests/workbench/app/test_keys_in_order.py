@@ -22,6 +22,6 @@ async def test_a_burst_passes_through_dialogs():
     async with opened(live(warnings(), "echo", "warning")) as app:
         await app.settles()
         app.bursts(*"2049", "backspace", "8", "enter", "o", "7", "enter", "f")
-        await app.sees("Envelope · text", "Replayed")
+        await app.sees("─ Answer")
         assert app.session.fitting.pin.budget == 2048
         assert app.session.request.options.max_items == 7

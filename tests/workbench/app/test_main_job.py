@@ -242,6 +242,7 @@ async def test_inject_shrink_export_and_undo():
         (["fixtures/gone"], "is not a fixture"),
         (["lines", "--budget", "7"], "from 1,024 to 65,536"),
         (["lines", "--input", "-"], "name the file"),
+        (["--input", "log.txt", "--", "make"], "need a companion"),
         (["demo"], "needs a terminal"),
     ],
 )

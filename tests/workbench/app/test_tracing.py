@@ -98,6 +98,7 @@ async def test_marks_follow_the_slider_in_every_format_on_a_small_screen():
         await app.studies()
         navigation = app.session.navigation
         for format in ("quiet", "text", "pump", "agentout"):
+            app.session.set_format(format)
             navigation.jump_to(399)
             app.bursts(*"4096", "enter")
             await app.sees(f"· {format}", "400 ✔ warning 400 of a build that is long", "s[39]")
@@ -105,7 +106,7 @@ async def test_marks_follow_the_slider_in_every_format_on_a_small_screen():
             await app.sees("400 ✂", "Items by the budget", "B, OutputBudget ")
             navigation.jump_to(409)
             await app.sees("Items by max-items")
-            app.bursts("j", "f")
+            app.bursts("j")
             await app.sees("─ not used ─")
 
 
@@ -127,9 +128,10 @@ async def test_a_ranked_item_and_a_struck_one_lead_to_their_records():
     path = warnings("add(record.text)", "add(record.text, rank=self.count)")
     async with opened(live(path, *shell(TENTHS))) as app:
         await app.studies()
-        await app.press("f", "tab", "enter")
+        app.session.set_format("text")
+        await app.press("left", "tab", "enter")
         await app.sees("Envelope · text", "State after 310")
-        await app.press("f")
+        app.session.set_format("quiet")
         await app.types("1024")
         pane = app.app.screen.query_one("EnvelopePane")
         for line in [each for each in pane.entries if each.key][-5:]:
