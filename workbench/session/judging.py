@@ -141,8 +141,8 @@ def _of_recognition(session: Session) -> tuple[Judgement, str] | None:
     if not is_recognized:
         cure = "No line starts as recognized_by says, so only a route leads to this companion."
         return Judgement(None, "Not recognized"), cure
-    if root := untrusted_root(session.companion):
-        cure = f"Agents get this companion once {os.path.basename(root)}/ is trusted. Press T."
+    if untrusted_root(session.companion):
+        cure = "Agents get this companion once you trust the project. Press T."
         return Judgement(None, "Not trusted"), cure
     return Judgement(True, "Recognized"), ""
 

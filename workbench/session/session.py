@@ -62,7 +62,7 @@ class Reference(NamedTuple):
     document: Any
 
 
-class Comparison(NamedTuple):
+class EnvelopeDiff(NamedTuple):
     """The envelope after a replay, against the reference or else against the one before."""
 
     reference: str | None
@@ -116,7 +116,7 @@ class Session:
         self.loaded: CompanionInfo | None = None
         self.final: Shown | None = None
         self.problem: Problem | None = None
-        self.comparison: Comparison | None = None  # until it is dismissed
+        self.comparison: EnvelopeDiff | None = None  # until it is dismissed
         self.is_as_referenced: bool | None = None  # None: not known, or there is no reference
         self.log = ""
         self.has_run = False
@@ -225,6 +225,7 @@ class Session:
     def set_format(self, format: str) -> None:
         self.fitting.set_format(format)
         self.navigation.look(wants_answer=self.navigation.view.wants_answer or format == ANSWER)
+        self._changed()
 
     def open(self) -> None:
         self._watcher.add(filter(None, [self.companion_file]))
@@ -476,14 +477,14 @@ class Session:
             found = differences(reference.document, now.document)
             self.is_as_referenced = not found
             if found:
-                self.comparison = Comparison(
+                self.comparison = EnvelopeDiff(
                     reference.name, reference.document, now.document, found
                 )
         if not self.comparison and before and after and after.kind == before.kind:
             old, new = map(self.fitting.fitted, (before, after))
             if old and new:
                 found = differences(old.document, new.document)
-                self.comparison = Comparison(None, old.document, new.document, found)
+                self.comparison = EnvelopeDiff(None, old.document, new.document, found)
 
 
 def _stored_handle(subject: Fixture | Replayable) -> RecordingHandle:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from engine.debugger.local_variables import Locals
 from engine.result.fault import Breakpoint, Fault, Frame
-from workbench.session.session import Comparison, Session
+from workbench.session.session import EnvelopeDiff, Session
 from workbench.widgets.differences import comparison_lines
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import BAD, NOTABLE
@@ -25,7 +25,7 @@ class NoticePane(Pane):
         super().__init__()
         self.is_urgent = False  # on a small screen, it then takes the envelope's place
         self._quoted: tuple[Fault | None, list[PaneLine]] = None, []
-        self._compared: tuple[Comparison | None, list[PaneLine]] = None, []
+        self._compared: tuple[EnvelopeDiff | None, list[PaneLine]] = None, []
 
     def show_session(self, session: Session) -> None:
         problem, raised, comparison = session.problem, session.raised, session.comparison

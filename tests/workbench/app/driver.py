@@ -102,7 +102,7 @@ class Driver:
         give_up = time.monotonic() + WAIT_SECONDS
         while not condition():
             assert time.monotonic() < give_up and self.app.is_running, _short(self.text())
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.04)
 
     async def sees(self, *phrases):
         await self.until(lambda: all(phrase in self.text() for phrase in phrases))

@@ -100,7 +100,7 @@ async def test_a_kept_run_that_fitted_is_shown_whole_and_a_companion_is_written_
         await app.types("mine")
         await app.sees('"MatchLines": 2')
         app.session.set_format("answer")
-        await app.sees("Press f for the companion's data")
+        await app.sees("─ Answer")
         await app.press("s")
         await app.sees("expected.answer.8192.txt", "expected.quiet.4096.json")
     assert 'recognized_by = r"Specs done:"' in Path("companions/mine.py").read_text()
