@@ -342,7 +342,7 @@ def _sorts_its_lines(cls: type[Companion]) -> bool:
 
 def _blocks(events: Iterable[Event]) -> Iterator[Block]:
     """The lines, in the order in which `log` and `show` number them."""
-    intake = line_intake("utf-8")
+    intake = line_intake("utf-8", is_redacted=True)
     for event in events:
         yield from intake.feed(event) if isinstance(event, Chunk) else intake.finish()
 
@@ -355,7 +355,7 @@ def _share_events(
     """`on_lines` is told of each block of lines, its first number, and what a line becomes."""
     given = _selection(share)
     is_whole = not share.prefix and not share.foreign
-    intake, first = line_intake("utf-8"), 1
+    intake, first = line_intake("utf-8", is_redacted=True), 1
     for event in events:
         for block in intake.feed(event) if isinstance(event, Chunk) else intake.finish():
             if on_lines:

@@ -24,7 +24,7 @@ class Skim:
         self.sizes = dict.fromkeys(STREAMS, 0)
         self._whole: bytearray | None = bytearray()  # None once no budget could hold it
         self._unread: list[Chunk] = []  # most commands are short, succeed, and need no `log`
-        self._intake = line_intake("utf-8")
+        self._intake = line_intake("utf-8", is_redacted=True)
         self._finder: CauseFinder | None = None
         for event in events:
             self.feed(event)

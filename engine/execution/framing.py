@@ -83,7 +83,8 @@ class Framer:
             self._pending.clear()
             if self._delimiter == b"\n" and b"\r" in whole:
                 whole = whole.replace(b"\r\n", b"\n")
-            decided = decided_end(whole, len(whole)) if self._delimiter == b"\n" else len(whole)
+            may_wait = self._mask and self._delimiter == b"\n"
+            decided = decided_end(whole, len(whole)) if may_wait else len(whole)
             self._undecided = whole[decided:]
             yield from self._blocks(whole[:decided])
         if self._shorten:

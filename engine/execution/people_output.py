@@ -13,9 +13,9 @@ from engine.execution.reducer import Reducer
 from engine.result.limits import RECORD_LIMIT
 
 
-def line_intake(encoding: str) -> Intake:
+def line_intake(encoding: str, is_redacted: bool = False) -> Intake:
     """One that frames lines as the output for people has them."""
-    return Intake(encoding, "\n", RECORD_LIMIT.default, None, shorten=True)
+    return Intake(encoding, "\n", RECORD_LIMIT.default, None, shorten=True, is_redacted=is_redacted)
 
 
 class PeopleOutput:

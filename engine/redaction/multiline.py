@@ -68,7 +68,8 @@ class Entries:
 
     def secrets(self, text: str, mentions: Mentions) -> list[Span]:
         """`text` is the next whole lines."""
-        text = re.sub(r"\r(?!\n)", "\n", text)  # a frame of a progress bar may come before a name
+        if "\r" in text:  # a frame of a progress bar may come before a name
+            text = re.sub(r"\r(?!\n)", "\n", text)
         hits = [hit.start() for hit in mentions.followed_by(_OPENS)]
         if holds(text, _SENSITIVE):
             hits += (hit.start() for hit in re.finditer(_SENSITIVE, text))
