@@ -123,7 +123,7 @@ def route(
         companion = str(chosen) if is_own else FALLBACK
         why = f"workbench.toml has a route for `{key}`."
     elif companion == FALLBACK:
-        why = f"`{key}` builds, tests, lints or installs."
+        why = f"`{key}` is taken to build, test, lint or install."
     else:
         why = f"There is a built-in route for `{key}`."
     is_build = bool(known) and not any(map(_shows_output, chain))

@@ -119,6 +119,16 @@ def test_a_deny_rule_that_a_flag_gives_holds(user):
     assert is_the_short_failure(built) and not Path("release.ran").exists()
 
 
+@pytest.mark.parametrize("user", ["claude-bash"], indirect=True)
+def test_claudes_sandbox(user):
+    write(".claude/settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
+    user.setup()
+    lines = ["make", "make 2>&1 | tail -1", "workbench show last --grep middle"]
+    built, piped, shown = user.told(lines)
+    assert is_the_short_failure(built) and "[wb] exit 2" in piped
+    assert "a note in the middle" in shown and Path(".workbench").exists()
+
+
 @pytest.mark.parametrize("user", ["codex-bash", "codex-zsh"], indirect=True)
 def test_a_login_shell_and_its_snapshot_get_the_functions_too(user):
     user.setup()

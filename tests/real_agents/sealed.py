@@ -59,7 +59,7 @@ def told(agent, shell, project, home, lines, unattended=False, with_workbench=Tr
     for place in ("/usr", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix, node, CLIENTS):
         seal += ["--ro-bind-try", place, place]
     seal += ["--ro-bind", MODEL, MODEL, "--bind", home, HOME, "--bind", project, project]
-    seal += ["--ro-bind", accounts, "/etc/passwd"]
+    seal += ["--ro-bind", accounts, "/etc/passwd", "--ro-bind-try", *["/etc/alternatives"] * 2]
     finished = subprocess.run(
         [*seal, "--chdir", project, sys.executable, "-I", MODEL],
         input=json.dumps({"agent": agent, "port": PORT, "lines": lines, "client": command, **job}),

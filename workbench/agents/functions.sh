@@ -276,7 +276,9 @@ function _workbench_define {
   typeset -f type || function type { _workbench_look_up type "$@"; }
   typeset -f hash || function hash { _workbench_look_up hash "$@"; }
   if [[ -n ${ZSH_VERSION-} ]]; then
-    typeset -f which || function which { _workbench_look_up which "$@"; }
+    typeset -f which || function which { _workbench_look_up whence -c "$@"; }
+    # Claude Code removes a function of that name. The program then answers, not the built-in.
+    ! _workbench_exists which || disable which
     typeset -f where || function where { _workbench_look_up where "$@"; }
     typeset -f whence || function whence { _workbench_look_up whence "$@"; }
   fi

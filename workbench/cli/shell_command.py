@@ -1,17 +1,33 @@
 """`workbench shell`: the functions that send a shell's builds and tests through `exec`."""
 
+import os
+from shlex import quote
+
 from engine.project import load_project
+from engine.result.errors import InvalidRequest
 from workbench.agents.shell import LOADER, functions_for
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument(
-        "--loader", action="store_true", help="print the path of a file for BASH_ENV instead"
-    )
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--save", metavar="FILE", help="write them there, and print a line that loads them")
+    add("--loader", action="store_true", help="print the path of a file for BASH_ENV instead")
     parser.examples('eval "$(workbench shell)"')
 
 
 def execute(arguments: Arguments) -> Reply:
-    return Reply(0, f"{LOADER}\n" if arguments.loader else functions_for(load_project()))
+    if arguments.loader:
+        return Reply(0, f"{LOADER}\n")
+    functions = functions_for(load_project())
+    if arguments.save is None:
+        return Reply(0, functions)
+    from workbench.agents.setup.files import write_all  # slow to import
+
+    try:
+        write_all({arguments.save: functions})
+    except OSError as error:
+        raise InvalidRequest(f"Cannot write {arguments.save}: {error.strerror}.") from None
+    path = quote(os.path.abspath(arguments.save))
+    return Reply(0, f"[ ! -r {path} ] || . {path}\n")

@@ -14,8 +14,11 @@ from workbench.agents.setup.files import UNUSABLE, read
 from workbench.agents.setup.json_edits import list_at, settings_in, value_at
 from workbench.agents.setup.parts import CodexVariables, FilePart, MarkedLines, Settings
 
+# Claude Code puts that file's text into each shell's command line. With the functions themselves
+# there, `pkill -f jest` would match every such shell.
 CLAUDE_HOOK = (
-    '[ -z "$CLAUDE_ENV_FILE" ] || workbench shell 2>/dev/null >> "$CLAUDE_ENV_FILE" || true'
+    '[ -z "$CLAUDE_ENV_FILE" ] || workbench shell --save "$CLAUDE_ENV_FILE.functions" '
+    '2>/dev/null >> "$CLAUDE_ENV_FILE" || true'
 )
 _LOADER = "${XDG_STATE_HOME:-$HOME/.local/state}/workbench/shell/load.sh"
 # Bash expands this. Until a user has run `setup`, the loader is asked for, which is slower.

@@ -78,7 +78,7 @@ class MarkedLines:
         return (marks[0].start(1), marks[1].end(1)) if marks else None
 
 
-_OUR_HOOK = re.compile(r"\bworkbench (?:hook \w|shell 2>/dev/null >>)")
+_OUR_HOOK = re.compile(r"\bworkbench (?:hook \w|shell --save ..CLAUDE_ENV_FILE)")
 _SHOW_RULES = ("Bash(workbench show *)", "run_shell_command(workbench show)")
 _RULE_LISTS = (
     *(("permissions", name) for name in ("allow", "ask", "deny")),
