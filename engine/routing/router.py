@@ -38,7 +38,7 @@ class _Program(NamedTuple):
     word: str  # as it was typed
     name: str
     args: tuple[str, ...]  # all later words, those of the programs that it starts included
-    is_task: bool  # it stands where a runner takes the name of a task
+    starter: str  # the name of the program before it, if any
 
     def operands(self) -> Iterator[int]:
         """The places in `args` of all but options, their values, assignments and numbers."""
@@ -118,6 +118,8 @@ def route(
         return Route(FALLBACK, program, args, why, is_own=True)
     if word := _reason_to_leave(chain, own):
         why = f"With `{word}` it is no build, or may not end. An agent's shell leaves it alone."
+        if is_own and _kind_of_task(word) == "no build":  # as `make list`, typed with `exec`
+            return Route(str(chosen), program, args, why, is_own=True)
         return Route(FALLBACK, program, args, why)
     if match is own:
         companion = str(chosen) if is_own else FALLBACK
@@ -171,11 +173,11 @@ def is_script(path: str) -> bool:
 
 
 def _chain(words: tuple[str, ...]) -> Iterator[_Program]:
-    is_task = False
+    starter = ""
     while words:
-        yield (program := _Program(words[0], tool_name(words[0]), words[1:], is_task))
-        is_task = program.name in table.RUNNERS
-        if not (is_task or program.name in table.LAUNCHERS):
+        yield (program := _Program(words[0], tool_name(words[0]), words[1:], starter))
+        starter = program.name
+        if starter not in table.RUNNERS and starter not in table.LAUNCHERS:
             return
         places = (p for p in program.operands() if program.args[p] not in table.LAUNCHING_WORDS)
         words = program.args[next(places, len(program.args)) :]
@@ -189,12 +191,14 @@ def _known_matches(program: _Program) -> Iterator[_Match]:
     for key in keys:
         if key in table.COMMANDS:
             yield _Match(program, key, len(program.args_from_subcommand()) - len(key) + 1)
-    if program.is_task and not _is_file(program.word):
+    if program.starter in table.RUNNERS and not _is_file(program.word):
         is_work = _kind_of_task(program.word) == "work"
+    elif program.starter in table.PACKAGE_LAUNCHERS and not _is_file(name):
+        is_work = not table.SCRIPT_PARTS.isdisjoint(operands[:1])
     else:
         is_work = is_script(program.word)
-    if is_work and (name,) not in table.COMMANDS:
-        # `bun test` is a command, and `test` would be a task: the command accounts for more.
+    if is_work:
+        # It gives way to a known command: `bun test` is no task of bun's.
         yield _Match(program, (program.word,), len(args) + 1)
 
 

@@ -40,8 +40,10 @@ BUILT_IN_ROUTES = {
         "mocha": "mocha",
         "tap": "node --test, tsx --test",
         "ctest": "ctest",
+        "maven": "mvn, mvnw",
         "lint": "golangci-lint run, pylint, flake8, markdownlint, markdownlint-cli2",
         "pytest": "pytest",
+        "unittest": "unittest, manage.py test, django test, django-admin test",
         "ruff": "ruff check",
         "mypy": "mypy",
     }.items()
@@ -52,20 +54,22 @@ BUILT_IN_ROUTES = {
 # Whatever else builds, tests, lints or installs. Its output says which companion reads it.
 OTHER_COMMANDS = _phrases(
     # Python
-    "tox, nox, nosetests, unittest, doctest, compileall, py_compile, pyflakes,"
-    "pycodestyle, pyright, basedpyright, black, isort, bandit, sphinx-build, build,"
-    "manage.py test, manage.py check, setup.py build, setup.py build_ext, setup.py install,"
+    "tox, nox, nosetests, doctest, compileall, py_compile, pyflakes,"
+    "pycodestyle, pydocstyle, pyright, basedpyright, black, isort, bandit, sphinx-build, build,"
+    "manage.py check, setup.py build, setup.py build_ext, setup.py install,"
     "setup.py develop, setup.py test,"
     # JavaScript
     "ava, jasmine, oxlint, stylelint, svelte-check, knip, tsup, webpack, rollup,"
     "prettier --check, prettier --write, prettier -c, prettier -w,"
     # Other languages
-    "cmake, scons, rustc, javac, kotlinc, mvn, mvnw, gradle, gradlew, ant, msbuild,"
+    "cmake, scons, rustc, javac, kotlinc, gradle, gradlew, ant, msbuild,"
     "xcodebuild, clang-tidy, cppcheck, staticcheck, gotestsum, govulncheck, gofmt -l, gofmt -w,"
     "gofmt -d, goimports -l, goimports -w, rspec, rubocop, phpunit, pest, phpstan, psalm, phpcs,"
     "swiftlint, ktlint, bats, shellcheck, yamllint, actionlint,"
-    "hadolint, tflint, codespell,"
+    "hadolint, tflint, codespell, rustfmt, oxfmt, gofumpt -l, gofumpt -w, clang-format -i,"
+    "clang-format --dry-run, shfmt -d, shfmt -w, php-cs-fixer, pint, standardrb,"
     + _subcommands(
+        artisan="test",
         apk="add",
         apt="install, update",
         apt_get="install, update",
@@ -73,6 +77,7 @@ OTHER_COMMANDS = _phrases(
         bazel="build, test",
         biome="check, lint, format, ci",
         brew="install",
+        buf="lint, build, generate",
         bun="i, add, update",
         bundle="install, update",
         cabal="build, test",
@@ -81,8 +86,7 @@ OTHER_COMMANDS = _phrases(
         conda="install, create",
         cypress="run",
         dart="test, analyze, pub get",
-        django="test",
-        django_admin="test",
+        dprint="check, fmt",
         dnf="install",
         docker="build, buildx build, compose build",
         dotnet="build, test, restore, publish, format",
@@ -91,6 +95,8 @@ OTHER_COMMANDS = _phrases(
         gem="install",
         go="install, get, generate, fmt, mod tidy, mod download, mod vendor, mod verify",
         golangci_lint="fmt",
+        helm="lint",
+        jekyll="build",
         lefthook="run",
         maturin="build, develop",
         meson="setup, compile, test",
@@ -112,12 +118,14 @@ OTHER_COMMANDS = _phrases(
         ruff="format",
         stack="build, test",
         swift="build, test",
+        tauri="build",
         terraform="validate",
         ty="check",
         uv="sync, add, lock, build, tool install",
         vite="build",
         yarn="add",
         yum="install",
+        wasm_pack="build, test",
         zig="build, test",
     )
 )
@@ -131,6 +139,8 @@ RUNNERS = _words(
     "npm pnpm yarn bun deno turbo nx lerna moon vp mise just task mage rake composer sbt "
     "hatch pdm pipenv pixi rye poe invoke"
 )
+# These start any package's program, which is then judged by its subcommand: `npx astro check`.
+PACKAGE_LAUNCHERS = _words("npx pnpx bunx uvx")
 # Words between one of those and what it starts.
 LAUNCHING_WORDS = _words(
     "run run-script run-many affected exec x dlx tool task workspaces foreach recursive"

@@ -121,7 +121,9 @@ def test_a_deny_rule_that_a_flag_gives_holds(user):
 
 @pytest.mark.parametrize("user", ["claude-bash"], indirect=True)
 def test_claudes_sandbox(user):
-    write(".claude/settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
+    allowed = {"allow": ["Bash(make *)", "Bash(tail *)"]}
+    sandbox = {"enabled": True, "enableWeakerNestedSandbox": True}  # it runs inside the seal
+    write("~/.claude/settings.json", {"sandbox": sandbox, "permissions": allowed})
     user.setup()
     lines = ["make", "make 2>&1 | tail -1", "workbench show last --grep middle"]
     built, piped, shown = user.told(lines)

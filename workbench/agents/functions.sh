@@ -148,7 +148,7 @@ function _workbench_in_background {
 
 # The steps of engine/routing/router.py, for each program in a chain such as `uv run pytest`.
 function _workbench_catches {
-  local IFS=' ' word name each kind skip place next first second is_task= known= own= spelled=
+  local IFS=' ' word name each kind skip place next first second starter= known= own= spelled=
   local args late takes_targets
   while (($#)); do
     word=$1
@@ -188,13 +188,17 @@ function _workbench_catches {
     done
 
     case "$name $first $second " in @COMMANDS@) known=1 ;; esac
-    _workbench_judge_task "$word"
-    if [[ -n $is_task && $kind != file ]]; then
-      [[ $kind != work ]] || known=1
-    elif _workbench_is_script "$word"; then
-      known=1
-    fi
-    case $name in @RUNNERS@) is_task=1 ;; @LAUNCHERS@) is_task= ;; *) break ;; esac
+    kind=file
+    case $starter in
+      @RUNNERS@) _workbench_judge_task "$word" ;;
+      @PACKAGE_LAUNCHERS@) case $name in @SCRIPT_ENDINGS@) ;; *) kind=package ;; esac ;;
+    esac
+    case $kind in
+      work) known=1 ;;
+      package) case $first in @SCRIPT_STEMS@) known=1 ;; esac ;;
+      file) ! _workbench_is_script "$word" || known=1 ;;
+    esac
+    case $name in @RUNNERS@ | @LAUNCHERS@) starter=$name ;; *) break ;; esac
     ((next)) || break
     shift $((next - 1))
   done

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from shlex import quote
 
@@ -23,9 +24,9 @@ _FUNCTION_NAME = re.compile(
     r"[A-Za-z0-9./][\w./+@-]{0,200}",
     re.ASCII,
 )
-_MOST_FOUND = 200  # functions for the project's files, so that loading stays quick
+_MOST_FOUND = 200  # functions for the files that are found, so that loading stays quick
+_MOST_FOLDERS = 200
 _ENVIRONMENTS = (".venv/bin", "venv/bin", "node_modules/.bin", "vendor/bin")
-_SEARCHED = ("", *table.SCRIPT_FOLDERS, "test", "tests", *_ENVIRONMENTS)
 # These get a function even if they are not there yet, or are in a folder further down.
 _USUAL_PATHS = (
     *("./gradlew", "./mvnw", "./configure", "./build.sh", "./test.sh", "./manage.py"),
@@ -62,6 +63,7 @@ def _rules() -> dict[str, str]:
         "TAKE_A_VALUE": _pairs(table.TAKE_A_VALUE),
         "RUNNERS": _any("{}", table.RUNNERS),
         "LAUNCHERS": _any("{}", table.LAUNCHERS),
+        "PACKAGE_LAUNCHERS": _any("{}", table.PACKAGE_LAUNCHERS),
         "LAUNCHING_WORDS": _any("{}", table.LAUNCHING_WORDS),
         "TAKE_TARGETS": _any("{}", table.TAKE_TARGETS),
         "BEFORE_SUBCOMMAND": _any("{}*", table.BEFORE_SUBCOMMAND),
@@ -106,8 +108,10 @@ def _own_routes(project: Project) -> Iterator[str]:
 def _definitions(project: Project) -> Iterator[str]:
     own = {words[0] for words, companion in project.routes.items() if companion is not False}
     known = {*table.PROGRAMS, "python3", "pip3", *_USUAL_PATHS, *_spelled_otherwise_on_path()}
-    paths = [*(os.path.normpath(name) for name in own if "/" in name), *_found_in(project, own)]
-    typed = {each for path in paths[:_MOST_FOUND] for each in _ways_to_type(path, project)}
+    root = project.root or os.curdir
+    routed = (way for name in own if "/" in name for way in _ways_to_type(name, root))
+    found = (way for path in _found_in(root, own) for way in _ways_to_type(path, root))
+    typed = {*routed, *islice(found, _MOST_FOUND)}
     yield " ".join(["_workbench_define", *filter(_FUNCTION_NAME.fullmatch, sorted(known | typed))])
     for name in filter(_FUNCTION_NAME.fullmatch, sorted(own - known - typed)):
         yield f"builtin enable {name} || _workbench_define {name}"
@@ -117,25 +121,37 @@ def _spelled_otherwise_on_path() -> Iterator[str]:
     """As python3.12 and arm-none-eabi-gcc are."""
     for folder in dict.fromkeys(map(os.path.realpath, os.get_exec_path())):
         for name in _listing(folder):
-            if name[-1:].isdigit() or name.endswith(("cc", "++", "clang")):
-                yield from [name] * (tool_name(name) in table.SPELLINGS)
+            has_suffix = name[-1].isdigit() or name.endswith(("cc", "++", "clang"))
+            if has_suffix and tool_name(name) in table.SPELLINGS:
+                yield name
 
 
-def _found_in(project: Project, own: set[str]) -> Iterator[str]:
-    """The project's scripts and installed tools, by their paths from its root."""
-    for folder in _SEARCHED:
-        for name in _listing(os.path.join(project.root or os.curdir, folder)):
+def _found_in(root: str, own: set[str]) -> Iterator[str]:
+    """The project's scripts and installed tools, by their paths from its root, likeliest first."""
+    for folder in islice(dict.fromkeys(_folders_to_search(root)), _MOST_FOLDERS):
+        for name in _listing(os.path.join(root, folder)):
             path = os.path.join(folder, name)
             if name in own or tool_name(name) in table.PROGRAMS or is_script(path):
-                file = os.path.join(project.root or os.curdir, path)
-                yield from [path] * (os.path.isfile(file) and os.access(file, os.X_OK))
+                file = os.path.join(root, path)
+                if os.path.isfile(file) and os.access(file, os.X_OK):
+                    yield path
 
 
-def _ways_to_type(path: str, project: Project) -> list[str]:
+def _folders_to_search(root: str) -> Iterator[str]:
+    usual = (*table.SCRIPT_FOLDERS, "test", "tests", *_ENVIRONMENTS)
+    others = [name for name in _listing(root) if name[0] != "." and name != "node_modules"]
+    inner = (f"{top}/{name}" for top in table.SCRIPT_FOLDERS for name in _listing(f"{root}/{top}"))
+    usual_in_others = (f"{top}/{name}" for top in others for name in usual)
+    folders = chain(["", *usual], others, inner, usual_in_others)
+    return (folder for folder in folders if os.path.isdir(os.path.join(root, folder)))
+
+
+def _ways_to_type(path: str, root: str) -> list[str]:
     """From the root, from a folder in it, from the file's own folder, and from anywhere."""
+    path = os.path.normpath(path)
     if os.path.isabs(path):
         return [path]
-    ways = [f"./{path}", f"../{path}", os.path.abspath(os.path.join(project.root or "", path))]
+    ways = [f"./{path}", f"../{path}", *[os.path.join(root, path)] * os.path.isabs(root)]
     if "/" in path:
         ways += [path] if path.startswith(_ENVIRONMENTS) else [path, f"./{os.path.basename(path)}"]
     return ways

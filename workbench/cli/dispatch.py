@@ -45,7 +45,7 @@ _GROUPS = {
     },
     "Set up a coding agent": {
         "setup": "Have a coding agent's builds and tests go through exec.",
-        "shell": "Print the functions that do so, for bash and zsh.",
+        "shell": "Print functions that send a shell's builds and tests through exec.",
         "trust": "Let this project's companions be loaded by name and by route.",
         "mcp": "Serve `runs` and `show` to an agent, over MCP.",
     },

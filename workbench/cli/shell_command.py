@@ -8,6 +8,7 @@ from engine.result.errors import InvalidRequest
 from workbench.agents.shell import LOADER, functions_for
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
+from workbench.cli.streams import deliver
 
 
 def configure(parser: Parser) -> None:
@@ -20,13 +21,12 @@ def configure(parser: Parser) -> None:
 def execute(arguments: Arguments) -> Reply:
     if arguments.loader:
         return Reply(0, f"{LOADER}\n")
-    functions = functions_for(load_project())
+    functions = os.fsencode(functions_for(load_project()))  # a path may be in any encoding
     if arguments.save is None:
-        return Reply(0, functions)
-    from workbench.agents.setup.files import write_all  # slow to import
-
+        return Reply(deliver(functions, 0))
     try:
-        write_all({arguments.save: functions})
+        with open(arguments.save, "wb") as file:
+            file.write(functions)
     except OSError as error:
         raise InvalidRequest(f"Cannot write {arguments.save}: {error.strerror}.") from None
     path = quote(os.path.abspath(arguments.save))

@@ -44,6 +44,7 @@ BUILDS = _lines(
     "uv pip install x; hatch run test; deno task fmt; bundle exec rspec; sudo apt-get -y install x;"
     "go mod tidy; npx prettier src --check; python manage.py test; dotnet test; docker build .;"
     "./tests/runtests.py a; python3 ../tests/runtests.py; bin/test; python bin/test; ./configure;"
+    "npx --yes @acme/cli check src;"
     "./ci.sh; bash scripts/run-lint.sh; sh -e test_all.sh; node scripts/build.js; .ci/check"
 )
 # Caught, but what a run that succeeds prints may be the point.
@@ -66,6 +67,7 @@ LEFT_ALONE = _lines(
 ROUTES = {
     "make release": "acme",
     "make release notes": False,
+    "ninja": "acme",
     "make serve": "served",
     "./ci/publish.sh": "log",
     "cargo": False,
@@ -82,6 +84,7 @@ OWN = [
     ("/usr/bin/make release", "acme", True, True),
     ("make releases", "cc", True, False),
     ("make release notes", "log", False, True),
+    ("ninja list", "acme", False, True),
     ("make serve", "served", True, True),
     ("ci/publish.sh", "log", True, True),
     ("./publish.sh", "log", False, False),

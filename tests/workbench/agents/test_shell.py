@@ -135,9 +135,22 @@ def test_without_workbench_commands_run_as_they_are(calls, programs):
 
 def test_a_projects_scripts_and_routes_get_functions(calls, programs):
     write("workbench.toml", '[routes]\n"deep/er/gen.sh" = true\n"acme all" = true\nnpm = false')
-    for path in ("gradlew", "tests/runtests.py", "deep/er/gen.sh", programs / "acme"):
+    for path in (
+        "gradlew",
+        "tests/runtests.py",
+        "deep/er/gen.sh",
+        "api/bin/test",
+        programs / "acme",
+    ):
         program(path, "")
-    lines = ["./gradlew test", "tests/runtests.py", "./deep/er/gen.sh", "acme all", "./runtests.py"]
+    lines = [
+        "api/bin/test",
+        "./gradlew test",
+        "tests/runtests.py",
+        "./deep/er/gen.sh",
+        "acme all",
+        "./runtests.py",
+    ]
     typed = "\n".join([*lines[:-1], "acme other", "npm test", "cd tests", lines[-1]])
     expected = [f"workbench exec -- {line}" for line in lines]
     assert calls(typed) == [*expected[:-1], "ran npm test", expected[-1]]
