@@ -6,7 +6,6 @@ Invariant: nothing is overwritten, and a failure leaves nothing behind.
 import errno
 import re
 import shlex
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -70,8 +69,6 @@ def scaffold(
     with ExitStack() as undo:
         try:
             _create(path, text.encode(), undo)
-            for helper in _helper_files(original):
-                _create(folder / f"{stem}_files" / helper[0], helper[1], undo)
         except OSError as error:
             raise _refusal(error, path, folder) from None
         undo.pop_all()
@@ -136,14 +133,6 @@ def _literal(pattern: str) -> str:
         raise InvalidRequest(f"That is no regular expression: {error}.") from None
     is_plain = pattern.isprintable() and '"' not in pattern and not pattern.endswith("\\")
     return f'r"{pattern}"' if is_plain else repr(pattern)
-
-
-def _helper_files(original: Path) -> Iterator[tuple[Path, bytes]]:
-    """A built-in NAME.py finds its launcher and plug-in in the folder NAME_files beside it."""
-    folder = original.with_name(f"{original.stem}_files")
-    for file in sorted(folder.rglob("*")):
-        if file.is_file() and file.parent.name != "__pycache__":
-            yield file.relative_to(folder), file.read_bytes()
 
 
 def _create(path: Path, content: bytes, undo: ExitStack) -> None:

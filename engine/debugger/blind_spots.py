@@ -18,8 +18,7 @@ from engine.causes.finder import CauseFinder, role_of
 from engine.causes.printed import as_printed
 from engine.debugger.origins import lists_in
 from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record, words_of_value
-from engine.debugger.timeline import Timeline
-from engine.debugger.trials import LINES_AROUND, makes_a_difference
+from engine.debugger.timeline import LINES_AROUND, Timeline, makes_a_difference
 
 _MOST_TRIED = 300  # causes in one run
 _LAST_CAUSES = 3

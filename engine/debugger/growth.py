@@ -9,7 +9,7 @@ from collections.abc import MutableMapping, MutableSequence
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from engine.debugger.snapshot import attributes, shape_attributes, state_size
+from engine.debugger.state import attributes, shape_attributes, state_size
 
 Sizes = dict[str, int]  # bytes, by the name of a part of the state
 

@@ -1,4 +1,4 @@
-"""Finds the records that each item of a result came from.
+"""Finds the records that each item of a result came from, and what any other record did.
 
 Nothing is tracked during the run, so it works however a companion builds its lists. `parse` is
 asked what it would say after some number of records, and bisection finds the first number at which
@@ -8,12 +8,12 @@ item then pick its heading from the records up to there.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from engine.authoring.companion import Record
 from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record, words_of_value
 from engine.debugger.search import records_holding
-from engine.debugger.timeline import Timeline
+from engine.debugger.timeline import LINES_AROUND, RecordRow, Timeline, makes_a_difference
 from engine.envelope.contents import Path
 from engine.result.clipping import ELLIPSIS
 from engine.result.preview import PreviewList
@@ -259,3 +259,42 @@ def _opening_words(value: Any) -> Words:
     if isinstance(value, dict | list | bool | None):
         return Words()
     return words_of(str(value).partition("\n")[0])
+
+
+class Effect(NamedTuple):
+    """`crowded out`: it made, or joined, an item for which the list in `paths` had no room.
+    `counted`: it changed the fields in `paths`. `kept`: it changed the state, but not the data.
+    `ignored`: it changed nothing but what any line does, such as the count of lines in `paths`.
+    """
+
+    kind: Literal["crowded out", "counted", "kept", "ignored"]
+    paths: tuple[Path, ...] = ()
+
+
+def effect_of(timeline: Timeline, row: RecordRow) -> Effect:
+    """For a record that was given to a hook and is no part of an item, in a finished timeline."""
+    assert timeline.result
+    position = row.position
+    full = [p for p, items in lists_in(timeline.result.data).items() if offered(items) > len(items)]
+    before, after = (
+        _fields_in(timeline.result_after(count).data) for count in (position, position + 1)
+    )
+    changed = tuple(path for path in after if after[path] != before.get(path))
+    if crowded := tuple(path for path in full if path in changed):
+        return Effect("crowded out", crowded)
+    if full and not (row.changed and changed):
+        # It may be a line under a heading whose item was turned away.
+        earlier = timeline.records(position - LINES_AROUND, position)
+        later = timeline.records(position + 1, position + 1 + LINES_AROUND)
+        if makes_a_difference(timeline, earlier, row.record, later, view=lists_in):
+            return Effect("crowded out", tuple(full[:1]))
+    if row.changed is False:
+        return Effect("ignored", changed)
+    return Effect("counted", changed) if changed else Effect("kept")
+
+
+def _fields_in(data: Any, path: Path = ()) -> dict[Path, object]:
+    """The data's scalars, and for each list the number of items that it was offered."""
+    if not isinstance(data, dict):
+        return {path: offered(data) if isinstance(data, list) else data}
+    return {p: v for key, each in data.items() for p, v in _fields_in(each, (*path, key)).items()}

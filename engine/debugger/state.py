@@ -1,15 +1,30 @@
-"""A companion's state in words, and what one record changed in it."""
+"""An author's values: copied, measured, put in words, and compared with what they were before.
 
+A copy is good only within the process that made it.
+"""
+
+import io
+import pickle
+import re
 import reprlib
+import traceback
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import islice
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from engine.authoring.companion import Block, Capture, Record
+from engine.authoring.shapes.diagnostics import Diagnostics
+from engine.authoring.shapes.shape import Shape
 from engine.authoring.shapes.testing import TestReport
-from engine.debugger.snapshot import attributes, freeze, shape_attributes
+from engine.causes.finder import CauseFinder
+from engine.redaction.secrets import Redactor, Search
+from engine.result.data import plain_data, redacted_data
+from engine.result.fault import Fault, Frame
 from engine.result.preview import Preview
 
+_shared: dict[int, object] = {}
 _LARGE = 500  # members; past this a container is told apart by its size and its end
 _MOST_PARTS = 6
 _CONTAINERS = (dict, list, set, deque)
@@ -17,6 +32,69 @@ _MOST_MEMBERS = 200  # of a value that is opened
 _LINE_CHARACTERS = 2000
 
 MemberPath = tuple[str, ...]  # an attribute's name, then the label of each member on the way in
+Locals = dict[str, str]
+
+
+def _shared_object(key: int) -> object:
+    return _shared[key]
+
+
+class _Freezer(pickle.Pickler):
+    """Passes by reference what has no state of its own, so that `defaultdict(lambda: 0)`, a local
+    class and a sentinel all survive. A closure may hold state, and is left for pickle to refuse."""
+
+    def reducer_override(self, value: Any) -> Any:
+        is_class = isinstance(value, type) and value.__module__ != "builtins"
+        is_lambda = isinstance(value, FunctionType) and "<" in value.__qualname__
+        is_sentinel = type(value) is object or isinstance(value, ModuleType)
+        if is_class or is_sentinel or (is_lambda and not value.__closure__):
+            _shared[id(value)] = value
+            return _shared_object, (id(value),)
+        return NotImplemented
+
+
+class _Scale(_Freezer):
+    def reducer_override(self, value: Any) -> Any:
+        is_bounded = isinstance(value, Preview | CauseFinder)
+        return (tuple, ()) if is_bounded else super().reducer_override(value)
+
+
+def freeze(value: object, pickler: type[pickle.Pickler] = _Freezer) -> bytes | None:
+    """None if `value` holds something that cannot be copied, such as a generator or a file."""
+    file = io.BytesIO()
+    try:
+        pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    except Exception:
+        return None
+    return file.getvalue()
+
+
+def thaw(frozen: bytes) -> Any:
+    """None if the author's classes cannot be rebuilt from it."""
+    try:
+        return pickle.loads(frozen)
+    except Exception:
+        return None
+
+
+def attributes(companion: object) -> dict[str, Any]:
+    slots = (name for cls in type(companion).__mro__ for name in vars(cls).get("__slots__", ()))
+    filled = {name: getattr(companion, name) for name in slots if hasattr(companion, name)}
+    return filled | getattr(companion, "__dict__", {})
+
+
+def shape_attributes(companion: object) -> set[str]:
+    """The names that its shape declares, if it has one."""
+    shapes = (cls for cls in type(companion).__mro__ if cls in (Shape, Diagnostics, TestReport))
+    names = ((cls, name) for cls in shapes for name in cls.__annotations__)
+    return {f"_{cls.__name__}{name}" if name.startswith("__") else name for cls, name in names}
+
+
+def state_size(companion: object, previews: bool = True) -> int:
+    """In bytes. Previews and cause finders fill up and stop, so a test for growth skips them."""
+    pickler = _Freezer if previews else _Scale
+    values = attributes(companion).values()
+    return sum(len(freeze(value, pickler) or repr(value)) for value in values)
 
 
 class _Brief(reprlib.Repr):
@@ -204,3 +282,44 @@ def _text_of(value: Any) -> str | None:
 
 def _defines(value: object, method: str) -> bool:
     return any(method in vars(cls) for cls in type(value).__mro__[:-1])
+
+
+def local_variables(
+    error: BaseException | None, fault: Fault | None, secrets: Iterable[str]
+) -> dict[Frame, Locals]:
+    """Of the frames in the author's own file. `self` is left out, since it is the state."""
+    if not (error and fault and fault.place):
+        return {}
+    file = fault.place.file
+    frames = {
+        Frame(file, line, frame.f_code.co_name): {
+            name: _readable(value)
+            for name, value in frame.f_locals.items()
+            if name.isidentifier() and name != "self" and not isinstance(value, ModuleType)
+        }
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename == file
+    }
+    # A hook splits "password=…" in two, and the second half alone does not look like a secret.
+    texts = (each for named in frames.values() for each in named.values() if isinstance(each, str))
+    found = {text[start:end] for text in texts for start, end in Search().within_lines(text)}
+    redactor = Redactor({*secrets, *found})
+    return {
+        frame: {name: brief(value) for name, value in redacted_data(named, redactor).items()}
+        for frame, named in frames.items()
+    }
+
+
+def _readable(value: object) -> object:
+    """As plain data, and whole: a secret that was cut short would not be recognized."""
+    if isinstance(value, Record):
+        return value.text
+    if isinstance(value, re.Match):
+        return plain_data(value.groupdict() or value.groups() or value[0])
+    if isinstance(value, Block | Capture):
+        fields = {"exit_code", "stdout", "stderr", "data"}
+        return plain_data({name: getattr(value, name) for name in dir(value) if name in fields})
+    try:
+        return plain_data(value)
+    except TypeError:  # an iterator, which showing would use up
+        return f"<{type(value).__name__}>"

@@ -1,43 +1,50 @@
 """One companion's run, open to questions about any record in it.
 
+    with TimeTravel(load_fixture(path).run) as travel:
+        travel.replay()
+        travel.timelines[0].moment(1203).attributes
+
 Records are indexed from 0 across both streams, in arrival order, whether or not the hooks get them.
 Invariant: questions are answered on copies, so they never disturb the run in progress, and a record
 on which a hook failed is never given to it again.
 """
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from engine.authoring.companion import Block, Capture, Companion, Record
 from engine.debugger.growth import GrowthMeter
-from engine.debugger.local_variables import Locals, local_variables
-from engine.debugger.record_store import RecordStore, Scratch
-from engine.debugger.rewinder import Rewinder
-from engine.debugger.snapshot import attributes
+from engine.debugger.record_store import RecordStore, Rewinder, Scratch
 from engine.debugger.state import (
     Attribute,
+    Locals,
     MemberPath,
+    attributes,
     compare,
     fingerprint,
     fingerprints,
     has_changed,
+    local_variables,
     pictures,
     weight,
 )
 from engine.execution.context import instantiate, prepare
-from engine.execution.events import STDERR, STDOUT, Ending, How, Launch
+from engine.execution.events import STDERR, STDOUT, Ending, Event, How, Launch
 from engine.execution.framing import STDERR_TAIL, Received
 from engine.execution.outcome import Invocation, conclude
 from engine.execution.reducer import Reducer
+from engine.execution.request import Request
+from engine.recording.recording import RecordedRun
 from engine.result.fault import Fault, Frame
 from engine.result.limits import MAX_ITEMS
 from engine.result.result import Result
 
 _MEANINGLESS = "x" * 24
 _HEAVIEST_COMPARED = 32_768  # bytes; keeps a screenful of rows within a frame
+LINES_AROUND = 100  # on each side of the record
 
 
 class RecordRow(NamedTuple):
@@ -326,3 +333,83 @@ def _give(reducer: Reducer, records: Sequence[Record]) -> dict[str, str]:
 
 def _as_record(block: Block) -> Record:
     return Record(block.stream, block.texts()[0], block.clipped)
+
+
+def makes_a_difference(
+    timeline: Timeline,
+    before: Sequence[Record],
+    record: Record,
+    after: Sequence[Record],
+    twice: bool = False,
+    view: Callable[[object], object] = lambda data: data,
+) -> bool:
+    """Whether the data would be otherwise both without the record and with a meaningless one.
+
+    So it is not enough that it was counted as a line. Each trial gives a new instance only the
+    records near it, so that a full preview cannot hide what the companion does with it. `twice`
+    repeats the record at the end, which flushes what a companion had gathered. `view` picks the
+    part of the data that is compared.
+    """
+
+    def data_with(*middle: Record) -> object:
+        return view(timeline.trial([*before, *middle, *after, *middle * twice]).data)
+
+    data = data_with(record)
+    meaningless = Record(record.stream, "x" * len(record.text))
+    return data != data_with() and data != data_with(meaningless)
+
+
+class _Bystander(Companion):
+    """Has the records framed, and does nothing with them."""
+
+    def on_block(self, block: Block) -> None:
+        pass
+
+
+class TimeTravel:
+    """`pause` is called often during the replay, at moments when the timelines can be used."""
+
+    def __init__(self, run: RecordedRun, pause: Callable[[], None] = lambda: None) -> None:
+        self.timelines: list[Timeline] = []
+        self.body_locals: dict[Frame, Locals] = {}  # where the body of a task raised
+        self._run = run
+        self._pause = pause
+        self._scratch = Scratch()
+        self._now_ms = 0
+        self._browsed_step: tuple[str, ...] = ()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.close()
+
+    def replay(self) -> Result:
+        timed = (each._replace(events=self._timed(each.events)) for each in self._run.recordings)
+        return self._run._replace(recordings=timed).replay(self, self._body_raised)
+
+    def browse(self) -> None:
+        """Make the timelines without the companion, for when its code cannot be run."""
+        for recording in self._run.recordings:
+            self._browsed_step = recording.step
+            alone = recording._replace(events=self._timed(recording.events), step=())
+            RecordedRun(Request(_Bystander), [alone]).replay(self)
+
+    def begin(
+        self, launch: Launch, invocation: Invocation, reducer: Reducer
+    ) -> Callable[[Block], None]:
+        launch = launch._replace(step=launch.step or self._browsed_step)
+        timeline = Timeline(launch, invocation, reducer, self._scratch)
+        self.timelines.append(timeline)
+        return lambda block: timeline.take(block, self._now_ms, self._pause)
+
+    def end(self, result: Result) -> None:
+        self.timelines[-1].finish(result)
+
+    def _body_raised(self, error: BaseException) -> None:
+        self.body_locals = local_variables(error, Fault.of(error, "body"), self._run.secrets)
+
+    def _timed(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            self._now_ms = event.at_ms
+            yield event

@@ -11,8 +11,7 @@ from engine.result.errors import FixtureError
 from workbench.reports.check_report import pin_label
 from workbench.screens.dialogs import Help, key
 from workbench.screens.home import Chosen
-from workbench.session.checking import Checking
-from workbench.session.reviewing import Reviewing, ReviewStep
+from workbench.session.checking import Checking, Reviewing, ReviewStep
 from workbench.widgets.differences import is_changed, plain_diff
 from workbench.widgets.pane import Pane
 from workbench.widgets.styler import Part, Styler, tell

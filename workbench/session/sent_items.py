@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from engine.answer.layout import HEADING, REPEATS
 from engine.answer.recognition import split_prefix
-from engine.debugger.effects import Effect
-from engine.debugger.origins import ItemPlace, lists_in
+from engine.debugger.origins import Effect, ItemPlace, lists_in
 from engine.debugger.quoting import Words, scalars_in, words_of, words_of_value
 from engine.debugger.timeline import RecordRow
 from engine.envelope.contents import Path, dotted

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from engine.debugger.local_variables import Locals
+from engine.debugger.state import Locals
 from engine.result.fault import Breakpoint, Fault, Frame
 from workbench.session.session import EnvelopeDiff, Session
 from workbench.widgets.differences import comparison_lines

@@ -15,7 +15,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from engine.answer import Answer, answer_to
 from engine.authoring.loading import load
 from engine.authoring.parameters import keywords_for
-from engine.debugger.time_travel import TimeTravel
+from engine.debugger.timeline import TimeTravel
 from engine.execution import watchdog
 from engine.execution.request import Options, Request, refinement
 from engine.isolation.channel import Channel

@@ -7,11 +7,9 @@ from engine.answer.call import Call
 from engine.authoring import loading
 from engine.authoring.companion import Record, Task
 from engine.authoring.parameters import parameters_of
-from engine.debugger.effects import Effect
 from engine.debugger.growth import SizeHistory
-from engine.debugger.local_variables import Locals
-from engine.debugger.origins import ItemPlace, lists_in
-from engine.debugger.state import MemberPath
+from engine.debugger.origins import Effect, ItemPlace, lists_in
+from engine.debugger.state import Locals, MemberPath
 from engine.debugger.timeline import Moment, RecordRow
 from engine.envelope.contents import Path
 from engine.envelope.formats import ANSWER, FORMATS

@@ -9,12 +9,9 @@ from engine.answer.recognition import Recognizer, recognize
 from engine.authoring.names import built_in_names
 from engine.debugger.blind_spots import search_blind_spots
 from engine.debugger.doubts import search_doubts
-from engine.debugger.effects import Effect, effect_of
-from engine.debugger.filtered_records import FilteredRecords
-from engine.debugger.origins import ItemPlace, Origins, lists_in
-from engine.debugger.search import Query, search
-from engine.debugger.time_travel import TimeTravel
-from engine.debugger.timeline import RecordRow, Timeline
+from engine.debugger.origins import Effect, ItemPlace, Origins, effect_of, lists_in
+from engine.debugger.search import FilteredRecords, Query, search
+from engine.debugger.timeline import RecordRow, Timeline, TimeTravel
 from engine.execution.events import STDERR
 from engine.execution.request import refinement
 from engine.result import codes

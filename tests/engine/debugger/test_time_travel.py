@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Companion, Diagnostics, Preview, Task, render
-from engine.debugger import rewinder
+from engine.debugger import record_store
 from engine.debugger.search import Query, search
-from engine.debugger.time_travel import TimeTravel
+from engine.debugger.timeline import TimeTravel
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Options, Request
 from engine.recording.recording import RecordedRun, Recording
@@ -84,8 +84,8 @@ def test_the_state_after_any_record_in_any_order(travel, companion):
 
 
 def test_a_seek_replays_from_a_checkpoint_not_from_the_start(travel, monkeypatch):
-    monkeypatch.setattr(rewinder, "_LONGEST_REPLAY", 0)
-    monkeypatch.setattr(rewinder, "_COST_RATIO", 0)
+    monkeypatch.setattr(record_store, "_LONGEST_REPLAY", 0)
+    monkeypatch.setattr(record_store, "_COST_RATIO", 0)
     calls = []
 
     class Counted(Companion):

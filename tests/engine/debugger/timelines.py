@@ -4,7 +4,7 @@ import re
 from contextlib import contextmanager
 
 from engine import Companion, Diagnostics, Preview
-from engine.debugger.time_travel import TimeTravel
+from engine.debugger.timeline import TimeTravel
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Options, Request
 from engine.recording.recording import RecordedRun, Recording

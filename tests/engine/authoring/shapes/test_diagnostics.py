@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from engine import Capture, Diagnostics, Record, render
-from engine.debugger.snapshot import freeze, state_size, thaw
-from engine.debugger.state import fingerprints
+from engine.debugger.state import fingerprints, freeze, state_size, thaw
 from engine.execution.events import Ending, How
 from tests.runs import err, having, out, people_read, reduce
 from tests.support import ROOT, workbench

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engine import TestReport
-from engine.debugger.snapshot import state_size
+from engine.debugger.state import state_size
 from engine.execution.events import Ending, How
 from tests.runs import err, having, out, people_read, reduce
 
