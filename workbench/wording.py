@@ -46,10 +46,6 @@ def code_span(text: str) -> str:
     return f"{ticks} {text} {ticks}" if len(ticks) > 1 or not text else f"`{text}`"
 
 
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -22,6 +22,7 @@ from engine.execution.events import Chunk
 from engine.fixtures.difference import ABSENT, differences, reorderings
 from engine.recording.recording import ObservedRun, Reading, Recording
 from engine.result import codes
+from engine.result.clipping import shorten
 from engine.result.errors import FixtureError
 from engine.result.limits import RECORD_LIMIT
 from engine.result.result import Result
@@ -271,4 +272,4 @@ def change_between(old: Any, new: Any, condition: str) -> list[Finding]:
 
 def _shown(value: object) -> str:
     text = "absent" if value is ABSENT else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 60 else text[:59] + "…"
+    return shorten(text, 60)

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from engine.redaction.secrets import Redactor, environment_secrets
+from engine.result.clipping import shorten
 
 _QUOTED_CHARACTERS = 200
 
@@ -37,4 +38,4 @@ class Finding(NamedTuple):
 def quoted(line: str) -> str:
     """A line of output for a message. An older version may have left a secret in the fixture."""
     clean = Redactor(environment_secrets(os.environ)).clean(line.strip())
-    return clean if len(clean) <= _QUOTED_CHARACTERS else clean[: _QUOTED_CHARACTERS - 1] + "…"
+    return shorten(clean, _QUOTED_CHARACTERS)

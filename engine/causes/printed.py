@@ -7,9 +7,7 @@ import re
 
 from engine.causes.signs import first_sign_at
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.secrets import Redactor
-from engine.result.clipping import ELLIPSIS
-from engine.result.scope import current_scope
+from engine.result.clipping import ELLIPSIS, redacted, shorten
 
 _LATE = 110  # characters
 # A move to the first column that text follows, which is how Node's programs draw a frame.
@@ -80,7 +78,7 @@ def from_its_sign(text: str) -> str:
     """Less its start, if the sign of an error comes too late for a quotation to reach it."""
     if len(text) < _LATE or (first_sign_at(text) or 0) < _LATE:
         return text
-    text = _redacted(text)
+    text = redacted(text)
     start = (first_sign_at(text) or 0) - _LATE // 3
     return ELLIPSIS + text[start:] if start > 0 else text
 
@@ -89,18 +87,5 @@ def shortened(text: str, most: int) -> str:
     """At most `most` characters: the start, the part around a sign of an error, and the end."""
     if len(text) <= most:
         return text
-    text = _redacted(text)
-    if len(text) <= most:
-        return text
-    sign, quarter = first_sign_at(text) or 0, most // 4
-    if sign < 2 * quarter:
-        return text[: most - quarter - 1] + ELLIPSIS + text[-quarter:]
-    start = sign - quarter // 2
-    if len(text) - start < most - quarter:
-        return text[:quarter] + ELLIPSIS + text[-(most - quarter - 1) :]
-    middle = text[start : start + most - quarter - quarter // 2 - 2]
-    return ELLIPSIS.join((text[:quarter], middle, text[-(quarter // 2) :]))
-
-
-def _redacted(text: str) -> str:
-    return Redactor(current_scope().secrets).clean(text)
+    text = redacted(text)
+    return shorten(text, most, keep_end=True, around=first_sign_at(text) or 0)

@@ -21,7 +21,7 @@ from engine.envelope.layout import (
 )
 from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
 from engine.result import codes
-from engine.result.clipping import ELLIPSIS, compact_json
+from engine.result.clipping import ELLIPSIS, compact_json, shorten
 from engine.result.limits import SMALLEST_BUDGET, Limit
 from engine.result.preview import PreviewList
 from engine.result.result import Result, Step, ordered_reasons
@@ -284,7 +284,7 @@ class Agentout(JsonFormat):
     def document(self, contents: Contents) -> dict[str, Any]:
         ok = contents.outcome == codes.SUCCESS
         whole = {} if ok else self._error(contents)
-        error = {name: self._shortened(text) for name, text in whole.items()}
+        error = {name: shorten(text, self.string_characters) for name, text in whole.items()}
         if error != whole:  # a message joins fields that were each within the limit
             contents = contents._replace(
                 reasons=ordered_reasons([*contents.reasons, codes.FIELD_LIMIT])
@@ -304,10 +304,6 @@ class Agentout(JsonFormat):
             **{name: value for name, value in optional.items() if value is not None},
             **{name.lower(): value for name, value in run_fields(contents).items()},
         }
-
-    def _shortened(self, text: str) -> str:
-        most = self.string_characters
-        return text if len(text) <= most else text[: most - 1] + ELLIPSIS
 
     def _error(self, contents: Contents) -> dict[str, str]:
         details = dict(contents.error or {})

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from engine.envelope.contents import Contents, Cut, Path
 from engine.envelope.sanitize import FormatRules, SanitizedPreview, SanitizedResult
 from engine.result import codes
-from engine.result.clipping import clip, json_bytes
+from engine.result.clipping import clip
 
 _SHARE = 4
 _SMALL_ITEM = 200  # bytes that an item may take however short the list is
@@ -101,7 +101,7 @@ def shorter_forms(lines: list[str], most_bytes: int, required: int = 0) -> Itera
         for line, size in zip(lines, sizes, strict=True):
             needed = len(kept) < required
             if size > max(room, _LONG_LINE) and (needed or room >= _LEAST_OF_A_LINE):
-                kept.append(_both_ends(line, max(room, _SHORTEST if needed else 0)))
+                kept.append(clip(line, max(room, _SHORTEST if needed else 0), keep="both"))
                 break
             if size > room and not needed:
                 break
@@ -126,12 +126,6 @@ def worthwhile(shorter: list[Version], whole: Version) -> list[Version]:
         if version.size <= versions[-1].size - _LEAST_SAVING:
             versions.append(version)
     return versions[::-1]
-
-
-def _both_ends(line: str, limit: int) -> str:
-    """The end of a long line often says what went wrong."""
-    end = clip(line, limit // 3, keep="last")
-    return clip(line, limit - json_bytes(end))[:-1] + end
 
 
 # The step that each outermost preview is at, by its index among all the previews.

@@ -14,7 +14,14 @@ from engine.envelope.contents import SKIPPED, Cut, Path
 from engine.envelope.excerpt import OutputExcerpt, find_excerpts
 from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result import codes
-from engine.result.clipping import ELLIPSIS, NAME_BYTES, clip, escape_undecodable, json_bytes
+from engine.result.clipping import (
+    ELLIPSIS,
+    NAME_BYTES,
+    clip,
+    escape_undecodable,
+    json_bytes,
+    shorten,
+)
 from engine.result.data import distinct_key, plain_data
 from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET, Limit
 from engine.result.preview import PreviewList
@@ -109,7 +116,8 @@ class Sanitizer:
         self._values += 1
         if isinstance(value, str):
             if path and self._shortenable.get(path[:-2]) == path[-1]:
-                return self._both_ends(self._written(self._redactor.clean(value, key), path), path)
+                text = self._written(self._redactor.clean(value, key), path)
+                return self._shortened(text, path, self._shortenable_characters, keep_end=True)
             return self.text(value, path, self._characters, key)
         if isinstance(value, list | dict):
             if len(path) > self._depth or self._values > _MOST_VALUES:
@@ -156,18 +164,13 @@ class Sanitizer:
             clean[name] = self.value(value[key], (*path, name), governing)
         return clean
 
-    def _shortened(self, text: str, path: Path, characters: int) -> str:
+    def _shortened(self, text: str, path: Path, characters: int, keep_end: bool = False) -> str:
         if len(text) <= characters:
             return text
-        rest = text[characters - 1 :]
-        self._cut(Cut(path, codes.FIELD_LIMIT, "character", len(rest), json_bytes(rest)))
-        return text[: characters - 1] + ELLIPSIS
-
-    def _both_ends(self, text: str, path: Path) -> str:
-        """The end of a long line often says what went wrong."""
-        end = text[-(self._shortenable_characters // 4) :]
-        start = text[: len(text) - len(end)]
-        return self._shortened(start, path, self._shortenable_characters - len(end)) + end
+        short = shorten(text, characters, keep_end=keep_end)
+        size = json_bytes(text) - json_bytes(short) + json_bytes(ELLIPSIS)
+        self._cut(Cut(path, codes.FIELD_LIMIT, "character", len(text) - characters + 1, size))
+        return short
 
     def _written(self, clean: str, path: Path | None) -> str:
         """Accounts for what the redactor has just taken out of `clean`, and makes it UTF-8."""

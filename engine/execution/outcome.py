@@ -16,6 +16,7 @@ from engine.execution.reducer import PARSE_GRACE, Reducer
 from engine.execution.request import Options
 from engine.redaction.stream import StreamMask
 from engine.result import codes
+from engine.result.clipping import shorten
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed, error_report
 from engine.result.limits import MAX_ITEMS, MIB, REPORTS_LIMIT
@@ -207,7 +208,7 @@ def build_result(
 def _first_sentence(message: str) -> str:
     """Short enough never to be cut again: the Error has the rest."""
     sentence = message.partition("\n")[0].partition(". ")[0]
-    return sentence if len(sentence) <= 110 else sentence[:109] + "…"
+    return shorten(sentence, 110)
 
 
 def _execution(ending: Ending, received: Received, records: int, lost: int) -> dict[str, Any]:

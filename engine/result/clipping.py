@@ -1,7 +1,15 @@
-"""Cuts text to a size in an envelope's own measure: bytes of JSON, escapes included."""
+"""Shortens text, to a number of characters or of bytes. No other module does.
+
+The rule: the start stays, then any part that must, then the end if it is asked for, since that
+often says what went wrong. An ellipsis stands at each cut, and counts towards the size. Text that
+may hold a secret is redacted before it is cut, since half a secret is not recognized.
+"""
 
 import json
 from bisect import bisect_right
+from typing import Literal
+
+from engine.result.scope import current_scope
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -13,6 +21,7 @@ def compact_json(value: object) -> bytes:
 
 ELLIPSIS = "…"
 NAME_BYTES = 64
+SECRET_CHARACTERS = 4096  # how far past a cut a secret is looked for
 
 
 def escape_undecodable(text: str) -> str:
@@ -40,8 +49,43 @@ def json_bytes(text: str) -> int:
     return len(compact_json(text)) - 2
 
 
-def clip(text: str, limit: int, keep: str = "first") -> str:
-    """`text`, or as much of one end of it as fits in `limit` bytes with an ellipsis."""
+def shorten(text: str, most: int, *, keep_end: bool = False, around: int = 0) -> str:
+    """`text`, or `most` characters of it. With `keep_end`, the part at index `around` stays too."""
+    if len(text) <= most:
+        return text
+    quarter = most // 4
+    if not keep_end:
+        return text[: most - 1] + ELLIPSIS
+    if around < 2 * quarter:
+        return text[: most - quarter - 1] + ELLIPSIS + text[len(text) - quarter :]
+    start = around - quarter // 2
+    if len(text) - start < most - quarter:
+        return text[:quarter] + ELLIPSIS + text[-(most - quarter - 1) :]
+    middle = text[start : start + most - quarter - quarter // 2 - 2]
+    return ELLIPSIS.join((text[:quarter], middle, text[-(quarter // 2) :]))
+
+
+def shorten_output(text: str, most: int, *, keep_end: bool = False) -> str:
+    """The same for a command's own text, which has not been redacted yet."""
+    if len(text) <= most:
+        return text
+    if keep_end or len(text) <= most + SECRET_CHARACTERS:
+        return shorten(redacted(text), most, keep_end=keep_end)
+    return redacted(text[: most + SECRET_CHARACTERS])[: most - 1] + ELLIPSIS
+
+
+def redacted(text: str) -> str:
+    """Without the secrets that its own words, or the current run's environment, give away."""
+    from engine.redaction.secrets import Redactor  # most callers only measure and cut
+
+    return Redactor(current_scope().secrets).clean(text)
+
+
+def clip(text: str, limit: int, keep: Literal["first", "last", "both"] = "first") -> str:
+    """`text`, or what fits in `limit` bytes of JSON, escapes included, of the ends in `keep`."""
+    if keep == "both":
+        end = clip(text, limit // 3, keep="last")
+        return clip(text, limit - json_bytes(end))[:-1] + end
     if len(text) <= limit and json_bytes(text) <= limit:
         return text
 

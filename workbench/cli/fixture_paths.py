@@ -8,9 +8,10 @@ from pathlib import Path
 
 from engine.fixtures.fixture import DEFAULT_FOLDER, advice_for_missing, find_fixtures
 from engine.project import find_root
+from engine.result.clipping import shorten
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
-from workbench.wording import counted, shorten, visible
+from workbench.wording import counted, visible
 
 _QUIET_AT_FIRST = 0.3  # seconds; a short run needs no progress
 _ERASE_LINE = "\r\x1b[K"

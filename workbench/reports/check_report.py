@@ -13,7 +13,8 @@ from engine.envelope.pin import Pin
 from engine.fixtures.changes import Change, Occurrence, change_of, changes_in, fixtures_of
 from engine.fixtures.check import Check, Mismatch
 from engine.fixtures.difference import ABSENT, Difference
-from workbench.wording import code_span, counted, json_text, shorten, visible
+from engine.result.clipping import shorten
+from workbench.wording import code_span, counted, json_text, visible
 
 _MOST_ROWS = 25  # for one envelope
 _MOST_EXAMPLES = 5  # of one change

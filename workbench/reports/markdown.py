@@ -9,11 +9,12 @@ import re
 from engine.envelope.pin import Pin
 from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import verdict_of
+from engine.result.clipping import shorten
 from workbench.reports import sweep_report
 from workbench.reports.omissions import in_plain_words, omissions
 from workbench.reports.outline import outline
 from workbench.reports.reported_run import INTRODUCTION, ReportedRun
-from workbench.wording import byte_size, code_span, shorten, visible
+from workbench.wording import byte_size, code_span, visible
 
 _MOST_ROWS = 50
 _MOST_OMISSIONS = 20

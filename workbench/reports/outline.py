@@ -11,7 +11,8 @@ from engine.envelope.ladder import Envelope
 from engine.envelope.text_lines import is_own_line
 from engine.envelope.text_lists import first_line
 from engine.result import codes
-from workbench.wording import byte_size, counted, json_text, shorten, visible
+from engine.result.clipping import shorten
+from workbench.wording import byte_size, counted, json_text, visible
 
 _STRUCK_LINES = 3
 _STRUCK_WIDTH = 200

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from engine.recording.recording import Reading, RecordedRun, observe
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
+from engine.result.clipping import shorten
 from engine.result.result import Result
-from workbench.wording import shorten, visible
+from workbench.wording import visible
 
 INTRODUCTION = (
     "An AI coding agent has little room for a command's output. So a small reader, called a "

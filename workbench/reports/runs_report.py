@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from engine.recording.kept_run import FINISHED, KeptRun
-from workbench.wording import byte_size, shorten, visible
+from engine.result.clipping import shorten
+from workbench.wording import byte_size, visible
 
 NO_RUNS = "No run is kept. `workbench exec -- COMMAND` keeps one."
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from engine.authoring.companion import Record
-from workbench.wording import shorten
+from engine.result.clipping import shorten
 
 ROW_CHARACTERS = 500
 

@@ -8,13 +8,10 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from engine.redaction.secrets import Redactor
-from engine.result.clipping import ELLIPSIS
-from engine.result.scope import current_scope
+from engine.result.clipping import ELLIPSIS, SECRET_CHARACTERS, redacted, shorten_output
 
 DETAIL_CHARACTERS = 2000  # just under what an envelope allows one string
 LINE_CHARACTERS = 400
-_SECRET_CHARACTERS = 4096  # how far past a cut a secret is looked for
 _COMPARED_CHARACTERS = 100_000  # of a long line, with the next
 _GAP = r"… ([\d,]+) lines? left out …"
 # What stands before one side of a comparison: `-`, `+`, `left:`, `Received string:`.
@@ -24,33 +21,17 @@ _BEFORE_DIFFERENCE, _AROUND_DIFFERENCE = 40, 140  # characters
 Lines = str | Iterable[str] | None
 
 
-def shortened(text: str, characters: int) -> str:
-    """`text`, or its start. That is redacted first: half of a secret would not be recognised."""
-    if len(text) <= characters:
-        return text
-    return _redacted(text[: characters + _SECRET_CHARACTERS])[: characters - 1] + ELLIPSIS
-
-
 def shortened_bytes(text: str, most: int) -> str:
-    """The same, to at most `most` bytes of UTF-8 before the ellipsis."""
+    """`text`, or at most `most` bytes of its UTF-8 and an ellipsis."""
     start = text[:most].encode(errors="replace")[:most].decode(errors="ignore")
-    return text if len(start) == len(text) else shortened(text + " ", len(start) + 1)
+    return (
+        text if len(start) == len(text) else shorten_output(text + " ", len(start) + 1).rstrip(" ")
+    )
 
 
 def lines_in(given: Lines) -> list[str]:
     texts = [given] if isinstance(given, str) else given or ()
     return [line for text in texts for line in text.removesuffix("\n").split("\n")]
-
-
-def _redacted(text: str) -> str:
-    return Redactor(current_scope().secrets).clean(text)
-
-
-def _both_ends(line: str) -> str:
-    end = LINE_CHARACTERS // 4
-    return (
-        shortened(line, LINE_CHARACTERS - end) + _redacted(line[-end - _SECRET_CHARACTERS :])[-end:]
-    )
 
 
 def _shared_length(texts: list[str]) -> int:
@@ -64,13 +45,13 @@ def _where_they_differ(*pair: str) -> list[str] | None:
     shared = _shared_length(values)
     if shared < _AROUND_DIFFERENCE or values[0] == values[1]:
         return None
-    window = slice(max(shared - _SECRET_CHARACTERS, 0), shared + _SECRET_CHARACTERS)
-    values = [_redacted(value[window]) for value in values]
+    window = slice(max(shared - SECRET_CHARACTERS, 0), shared + SECRET_CHARACTERS)
+    values = [redacted(value[window]) for value in values]
     skipped = max(_shared_length(values) - _BEFORE_DIFFERENCE, 0)
     return [
         line[:start][:_BEFORE_DIFFERENCE]
         + ELLIPSIS
-        + shortened(value[skipped:], _AROUND_DIFFERENCE)
+        + shorten_output(value[skipped:], _AROUND_DIFFERENCE)
         for line, start, value in zip(pair, starts, values, strict=True)
     ]
 
@@ -115,7 +96,7 @@ class BoundedLines:
             self.add("\n".join(pair))
         else:
             self._long = line[:_COMPARED_CHARACTERS]
-            self._append(_both_ends(line))
+            self._append(shorten_output(line, LINE_CHARACTERS, keep_end=True))
 
     def _append(self, line: str) -> None:
         if self._end is None:

@@ -8,8 +8,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, shortened
+from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in
 from engine.authoring.shapes.likeness import wording
+from engine.result.clipping import shorten_output
 from engine.result.preview import Preview
 
 _MOST_CAUSES = 1000  # as many as a preview can hold
@@ -46,10 +47,10 @@ class FailedTest:
 
     def item(self) -> Item:
         return {
-            "Test": shortened(self.test, _KEPT_CHARACTERS),
+            "Test": shorten_output(self.test, _KEPT_CHARACTERS),
             **(self.extra or {}),
             "Location": self.location,
-            "Message": shortened(self.message or "", _KEPT_CHARACTERS),
+            "Message": shorten_output(self.message or "", _KEPT_CHARACTERS),
             "Detail": BoundedLines(self.detail),
         }
 

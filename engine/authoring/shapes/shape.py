@@ -8,8 +8,9 @@ from collections.abc import Collection, Hashable
 from typing import Any, Self
 
 from engine.authoring.companion import Block, Capture, Companion, Record
-from engine.authoring.shapes.bounded_text import BoundedLines, shortened
+from engine.authoring.shapes.bounded_text import BoundedLines
 from engine.result import codes
+from engine.result.clipping import shorten_output
 from engine.result.limits import MOST_FINDINGS
 from engine.result.scope import current_scope, remarks_of
 
@@ -80,7 +81,7 @@ class Shape(Companion):
         raise NotImplementedError
 
     def command_failed(self, why: str) -> None:
-        self.why_failed = self.why_failed or shortened(str(why), _MESSAGE_CHARACTERS)
+        self.why_failed = self.why_failed or shorten_output(str(why), _MESSAGE_CHARACTERS)
         super().command_failed(why)
 
     def _show_gathered(self, record: Record) -> None:

@@ -5,9 +5,10 @@ It names no path of this machine, so that it can be committed.
 
 from engine.authoring.loading import name_of
 from engine.project import Project
+from engine.result.clipping import shorten
 from engine.routing import usable_routes
 from workbench.catalog import project_definitions
-from workbench.wording import code_span, shorten, visible
+from workbench.wording import code_span, visible
 
 _WITH_FUNCTIONS = """\
 Type builds, tests, linters and installs as usual. Where workbench is set up, long output comes back
