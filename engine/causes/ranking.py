@@ -25,7 +25,7 @@ from engine.causes.candidate import (
     whole_warning,
 )
 from engine.causes.needed import mark_after_failure
-from engine.causes.sections import Section, failed_tests, group_by_kind, output_of_passing_tests
+from engine.causes.sections import LogSection, failed_tests, group_by_kind, output_of_passing_tests
 from engine.causes.sieve import Sieve
 
 _SCORES = {
@@ -128,7 +128,7 @@ def rank_failure(
     close_small_gaps(lines)
 
 
-def _keep_names_with_their_lines(sections: list[Section]) -> None:
+def _keep_names_with_their_lines(sections: list[LogSection]) -> None:
     """Or a line of one test would seem to belong to the test whose name is shown above it."""
     for section in sections:
         title, shown = section.title, [line for line in section.said if line.is_shown]
@@ -150,7 +150,7 @@ def _name_totals(lines: list[Candidate]) -> list[Candidate]:
     return totals
 
 
-def _name_kinds(lines: list[Candidate], sections: list[Section]) -> None:
+def _name_kinds(lines: list[Candidate], sections: list[LogSection]) -> None:
     """A title, such as a failed test's name, is of the kind of the error under it."""
     below: Candidate | None = None
     for index, line in reversed(list(enumerate(lines))):

@@ -13,7 +13,7 @@ _LONGEST_REPORT = 30
 _FEW = 4  # so few of a kind are each whole, if they differ
 
 
-class Section(NamedTuple):
+class LogSection(NamedTuple):
     title: Candidate  # a test's name, or an error outside any test
     body: list[Candidate]
 
@@ -33,18 +33,18 @@ class Section(NamedTuple):
 
 
 class Kind(NamedTuple):
-    whole: list[Section]  # the first, and those that say something new
-    repeats: list[Section]
+    whole: list[LogSection]  # the first, and those that say something new
+    repeats: list[LogSection]
 
 
-def group_by_kind(lines: list[Candidate], tests: list[Section]) -> list[Kind]:
+def group_by_kind(lines: list[Candidate], tests: list[LogSection]) -> list[Kind]:
     """The failed tests, and the errors outside them. The lines must have their roles.
 
     The last kind has only repeats: bare names of tests whose reports stand elsewhere.
     """
     inside = {line.number for test in tests for line in (test.title, *test.body)}
     errors = (
-        Section(line, remarks_under(lines, index))
+        LogSection(line, remarks_under(lines, index))
         for index, line in enumerate(lines)
         if line.role == "error" and line.number not in inside and not line.omitted
     )
@@ -65,7 +65,7 @@ def name_in(line: Candidate) -> set[str]:
     return set(re.findall(r"\w+", likeness(line.text))) - {"FAIL", "FAILED", "ERROR", "test"}
 
 
-def _parted(sections: list[Section]) -> Kind:
+def _parted(sections: list[LogSection]) -> Kind:
     kind = Kind(sections[:1], [])
     for section in sections[1:]:
         is_new = any(_is_a_new_reason(line) for line in section.body) or (
@@ -79,23 +79,23 @@ def _is_a_new_reason(line: Candidate) -> bool:
     return line.role == "error" and not line.is_repeat and not signs.is_title(line.text)
 
 
-def _reason_in(section: Section) -> list[str]:
+def _reason_in(section: LogSection) -> list[str]:
     return [likeness(line.text) for line in section.report or [section.title]]
 
 
-def failed_tests(lines: list[Candidate]) -> list[Section]:
+def failed_tests(lines: list[Candidate]) -> list[LogSection]:
     """In order. A line is in at most one. A title in a list of results has no body."""
     titles = {at for at, line in enumerate(lines) if _names_a_failed_test(line)}
     titles |= {at for at, has_passed in _announced_tests(lines) if not has_passed}
     numbers = {lines[at].number for at in titles}
-    tests: list[Section] = []
+    tests: list[LogSection] = []
     for at in sorted(titles):
         body = list(_body(lines, at, numbers))
         result = signs.result_of_a_test(lines[at].text)
         if result and tests and result[0] == signs.announced_test(tests[-1].title.text):
             tests[-1].body.extend([lines[at], *body])
         else:
-            tests.append(Section(lines[at], body))
+            tests.append(LogSection(lines[at], body))
     return tests
 
 
