@@ -41,6 +41,9 @@ from engine.result.result import Result
 
 # How long one companion may take in all: many calls that are each a little slow add up.
 _SECONDS, _SECONDS_A_MIB = 8, 2
+_LONG_OUTPUT = 2 * MIB
+_STRETCH_LINES, _MOST_FILLER = 128, 20_000
+_STRETCH = re.compile(rb"(?:[^\n]*+\n){%d}" % _STRETCH_LINES)
 _COLOUR = rb"(?:\x1b\[[\d;]*m)*"
 _TIMESTAMP = rb"(?:(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT[\d:.]{8,20}Z )?"  # as a CI runner adds
 
@@ -163,7 +166,7 @@ def read_part(
     on_output: Callable[[Block], None] | None = None,
 ) -> Part:
     """`asked_about` are line numbers. `on_output` is given the output for people."""
-    job = partial(_PartReader, share, recording, {*asked_about, *share.recognized_lines})
+    job = partial(_PartReader, share, recording, size, {*asked_about, *share.recognized_lines})
     child = _in_child(lambda channel: job().part(channel.send if on_output else None), size)
     try:
         for block in child.messages():
@@ -271,11 +274,16 @@ class _PartReader:
     A line is known by its text, since a companion may hand it to `other` long after it came.
     """
 
-    def __init__(self, share: Share, recording: Recording, asked_about: set[int]) -> None:
-        self._share, self._recording = share, recording
+    def __init__(
+        self, share: Share, recording: Recording, size: int, asked_about: set[int]
+    ) -> None:
+        self._share, self._recording, self._size = share, recording, size
         self._asked_about = sorted(asked_about, reverse=True)
         self._numbers: dict[str, list[int]] = {}  # of the lines asked about, by their text
         self._foreign: set[str] = set()
+        self._foreign_count = 0
+        self._filler: set[bytes] = set()  # the shapes of lines that are passed over
+        self._shapes: dict[int, bytes] = {}  # of the lines asked about
         self._reducer: Reducer | None = None
 
     def part(self, on_output: Callable[[Block], None] | None) -> Part:
@@ -285,14 +293,15 @@ class _PartReader:
         if not (reducer := self._reducer):
             return Part(self._share, result)
         companion, remarks = reducer.companion, reducer.remarks
-        shows_output = companion.shows_output is True or codes.ARGUMENT_IGNORED in remarks.notes
+        shows_output = companion.shows_output or codes.ARGUMENT_IGNORED in remarks.notes
         explained, findings = set(self._share.recognized_lines), None
         if isinstance(companion, Shape) and isinstance(result.data, dict):
             findings = findings_of(companion, result.data, remarks.findings or [])
             if _sorts_its_lines(type(companion)):
                 self._note_foreign_lines()
                 own = self._numbers.keys() - self._foreign
-                explained = {number for text in own for number in self._numbers[text]}
+                numbers = (number for text in own for number in self._numbers[text])
+                explained = {each for each in numbers if self._shapes[each] not in self._filler}
         return Part(self._share, result, findings, frozenset(explained), shows_output)
 
     def begin(
@@ -312,11 +321,32 @@ class _PartReader:
         assert self._reducer
         # Behind a runner, which stream a line is on is the runner's choice.
         is_relabelled = not self._share.is_direct and len(set(self._reducer.streams)) < 2
-        for event in _share_events(self._share, self._recording.events, self._note_lines):
+        events = _share_events(self._share, self._recording.events, self._note_lines)
+        if self._size > _LONG_OUTPUT and self._reducer.companion.recognized_by:
+            events = self._without_filler(events)
+        for event in events:
             if is_relabelled and isinstance(event, Chunk):
                 event = event._replace(stream=launch.input_stream)
             yield event
             self._note_foreign_lines()
+
+    def _without_filler(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Less the stretches in which every line is like one that it has no use for.
+
+        One compiler error among a million lines of progress would else have it read them all.
+        """
+        idle = 0  # stretches in a row of which it gave every line to `other`
+        for stretch in _stretches(events):
+            if isinstance(stretch, Ending):
+                yield stretch
+                return
+            shapes = recognition.shapes_of(stretch.data)
+            if idle < 2 or not self._filler.issuperset(shapes):
+                before = self._foreign_count
+                yield stretch
+                idle = idle + 1 if self._foreign_count - before >= _STRETCH_LINES else 0
+                if idle >= 2 and len(self._filler) < _MOST_FILLER:
+                    self._filler.update(shapes)
 
     def _note_lines(self, block: Block, first: int, given: Callable[[bytes], bytes]) -> None:
         lines = None
@@ -325,11 +355,13 @@ class _PartReader:
             number = self._asked_about.pop()
             if line := given(lines[index] + b"\n"):
                 self._numbers.setdefault(as_printed(line[:-1]).strip(), []).append(number)
+                self._shapes[number] = recognition.shapes_of(line)[0]
 
     def _note_foreign_lines(self) -> None:
         if self._reducer and (said := self._reducer.remarks.other_lines):
             texts = all_as_printed("\n".join([*said, ""]).encode("utf-8", "surrogateescape"))
             self._foreign |= self._numbers.keys() & map(str.strip, texts)
+            self._foreign_count += len(texts)
             said.clear()
 
 
@@ -367,6 +399,26 @@ def _share_events(
             yield event if share.knows_exit else event._replace(exit_code=None)
         elif is_whole:  # its records may be longer than a line of the log, or end otherwise
             yield event
+
+
+def _stretches(events: Iterable[Event]) -> Iterator[Event]:
+    """The same lines in chunks of a fixed number, however they were read. A stream ends one."""
+    stream, waiting = "", b""
+    for event in events:
+        if waiting and not (isinstance(event, Chunk) and event.stream == stream):
+            yield Chunk(stream, waiting)
+            waiting = b""
+        if isinstance(event, Ending):
+            yield event
+            return
+        stream, waiting, start = event.stream, waiting + event.data, 0
+        while stretch := _STRETCH.match(waiting, start):
+            yield Chunk(stream, stretch[0])
+            start = stretch.end()
+        waiting = waiting[start:]
+        if len(waiting) > MIB:  # of very long lines
+            yield Chunk(stream, waiting)
+            waiting = b""
 
 
 def _selection(share: Share) -> Callable[[bytes], bytes]:

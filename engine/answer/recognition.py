@@ -28,7 +28,7 @@ MOST_SIGHTINGS = 200
 _SAMPLED = 10  # lines from the start of a sighting, and as many from its end
 _LONGEST_LINE = 1000  # bytes that a pattern is tried on
 _MOST_SHAPES = 20_000
-_ALIKE_DIGITS = bytes.maketrans(b"23456789", b"1" * 8)
+_ALIKE_DIGITS = bytes.maketrans(b"023456789", b"1" * 9)
 _DECLARATION = re.compile(rb"^    recognized_by = (\(\s*$(?s:.*?)^    \)|.*)", re.MULTILINE)
 _PREFIX = re.compile(
     # mise and concurrently. A level of logging is part of the tool's own line.
@@ -105,32 +105,38 @@ def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> lis
     needs = [(text, each) for each in distinct for text in _needed_texts(each.pattern)]
     sightings: dict[tuple[str, str], Sighting] = {}
     seen: set[bytes] = set()
-    telling: dict[bytes, list[tuple[str, int]]] = {}  # by shape: companions, lengths of prefixes
+    # By shape: the companions that it is known to show, with the length of its prefix; and those
+    # that only other digits would show, as `0 failed` does not where `[1-9] failed` is sought.
+    telling: dict[bytes, list[tuple[str, int]]] = {}
+    doubtful: dict[bytes, Iterable[Recognizer]] = {}
     before = 0
     for block in blocks:
-        shapes = block.data.translate(_ALIKE_DIGITS).split(b"\n")[:-1]
+        shapes, lines, firsts = shapes_of(block.data), None, None
         if len(seen) > _MOST_SHAPES:
-            seen, telling = set(), {}
-        lines = None
+            seen, telling, doubtful = set(), {}, {}
         if new := set(shapes) - seen:
             seen |= new
             for shape, hopefuls in _hopeful_shapes(list(new), needs).items():
-                lines = lines or dict(
-                    zip(shapes[::-1], block.data.split(b"\n")[-2::-1], strict=True)
-                )
-                if found := list(_matches(lines[shape], hopefuls)):
+                lines = lines or block.data.split(b"\n")
+                firsts = firsts or dict(zip(shapes[::-1], lines[-2::-1], strict=True))
+                if found := _matches(firsts[shape], hopefuls):
                     telling[shape] = found
-        if telling and not telling.keys().isdisjoint(shapes):
-            texts = block.data.split(b"\n")
-            for index in compress(count(), map(telling.__contains__, shapes)):
-                for companion, length in telling[shapes[index]]:
-                    key = companion, _tried_text(texts[index])[:length] if length else ""
-                    if key not in sightings and len(sightings) < MOST_SIGHTINGS:
-                        sightings[key] = Sighting(*key)
-                    if key in sightings:
-                        sightings[key].add(before + index + 1)
+                elif b"1" in shape and _matches(shape, hopefuls):
+                    telling[shape], doubtful[shape] = [], hopefuls
+        for index in compress(count(), map(telling.__contains__, shapes)) if telling else ():
+            lines, shape = lines or block.data.split(b"\n"), shapes[index]
+            for companion, length in telling[shape] or _matches(lines[index], doubtful[shape]):
+                key = companion, _tried_text(lines[index])[:length] if length else ""
+                if key not in sightings and len(sightings) < MOST_SIGHTINGS:
+                    sightings[key] = Sighting(*key)
+                if key in sightings:
+                    sightings[key].add(before + index + 1)
         before += len(shapes)
     return list(sightings.values())
+
+
+def shapes_of(lines: bytes) -> list[bytes]:
+    return lines.translate(_ALIKE_DIGITS).removesuffix(b"\n").split(b"\n")
 
 
 def split_prefix(line: str) -> tuple[str, str]:
@@ -156,17 +162,17 @@ def _hopeful_shapes(
     return hopeful
 
 
-def _matches(raw: bytes, recognizers: Iterable[Recognizer]) -> Iterator[tuple[str, int]]:
+def _matches(raw: bytes, recognizers: Iterable[Recognizer]) -> list[tuple[str, int]]:
     """Behind the longest prefix first, since a pattern may take a prefix for part of a path."""
     text = _tried_text(raw)
     starts = [0]
     while len(starts) <= 2 and (prefix := _PREFIX.match(text, starts[0])):  # a runner in a runner
         starts.insert(0, prefix.end())
-    for companion, pattern in recognizers:
-        for start in starts:
-            if re.match(pattern, text[start:]):
-                yield companion, start
-                break
+    matching = (
+        (companion, next((at for at in starts if re.match(pattern, text[at:])), None))
+        for companion, pattern in recognizers
+    )
+    return [(companion, at) for companion, at in matching if at is not None]
 
 
 def _tried_text(raw: bytes) -> str:

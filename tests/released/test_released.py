@@ -96,4 +96,4 @@ def test_the_runs_that_0_2_0_kept_in_a_project_still_open(tmp_path, monkeypatch)
         assert expected.items() <= replayable(runs[name]).run.replay().data.items()
     command = ["pytest", "-p", "no:cacheprovider"]
     call = {"through": "exec", "command": command, "changes_form": True}
-    assert replayable(runs["pytest"]).run.call == call
+    assert replayable(runs["pytest"]).run.call == call | {"format": "answer", "run_id": "f7p6z"}

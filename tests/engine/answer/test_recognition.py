@@ -134,3 +134,18 @@ def test_a_pattern_that_is_wrong_costs_the_others_nothing(tmp_path, monkeypatch,
     assert "1 failed, 3 passed" in said(
         NOISE + "x" + "a" * 99 + "\n" + "a" * 99 + "x\n" + FAILING, companion=path
     )
+
+
+def test_a_long_output_is_read_as_a_short_one_is(monkeypatch):
+    output = "".join(
+        NOISE * 3 + each for each in (FAILING, tsc(("a.ts", 1)), "fatal: no\n", FAILING)
+    )
+    short = said(output)
+    monkeypatch.setattr("engine.answer.parts._LONG_OUTPUT", 0)
+    assert said(output) == short and "2 failed, 6 passed" in short and "fatal: no" in short
+
+
+def test_a_line_that_differs_only_in_its_digits_is_still_tried():
+    blocks = [Block("stdout", b"acme: 0 failed\nacme: 7 failed\n")]
+    [found] = recognition.recognize(blocks, [recognition.Recognizer("x", "acme: [1-9] failed")])
+    assert found.lines == [2]
