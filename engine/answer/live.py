@@ -21,7 +21,7 @@ from engine.answer.call import Call
 from engine.answer.skim import Skim
 from engine.authoring.companion import Block
 from engine.authoring.loading import load, name_of
-from engine.authoring.names import built_in_names
+from engine.authoring.names import built_in_names, project_files_that_say
 from engine.causes.printed import as_printed
 from engine.envelope.formats import ANSWER
 from engine.envelope.pin import Pin
@@ -93,6 +93,9 @@ class ExecRun:
         self._refusal = ""  # why the route's companion is not used
         self._launch = Launch((), self._typed, self._typed, options.env, options, math.inf)
         self.request = self._prepared(options)
+        if not route.is_own:
+            globs = (*self._launch.report_files, *_teams_report_files(options))
+            self._launch = self._launch._replace(report_files=globs)
 
     @property
     def call(self) -> Call:
@@ -319,6 +322,17 @@ class _Watcher:
             words += f" (workbench show {run_id})"
         last = escape_undecodable(as_printed(self._latest.rstrip().rpartition(b"\n")[2]).strip())
         return f"{words}. Last: {clip(last, _LINE_BYTES)}" if last else f"{words}."
+
+
+def _teams_report_files(options: Options) -> tuple[str, ...]:
+    """Those of the project's companions that may be recognised: by then it is too late to look."""
+    globs: list[str] = []
+    for path in project_files_that_say(options.cwd or os.curdir, b"recognized_by", b"report_files"):
+        from engine.answer.parts import plan_of
+
+        if not isinstance(plan := plan_of(Request(path)), Result):
+            globs += plan.launch.report_files
+    return tuple(globs)
 
 
 def _request_for(route: Route, command: object, options: Options) -> Request:

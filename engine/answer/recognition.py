@@ -8,7 +8,6 @@ Invariant: what is found depends on the lines alone, not on how they were split 
 """
 
 import ast
-import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,9 +16,14 @@ from typing import NamedTuple
 
 from engine.authoring.companion import Block
 from engine.authoring.loading import load, name_of
-from engine.authoring.names import built_in_file, built_in_names, entry_point_names
+from engine.authoring.names import (
+    built_in_file,
+    built_in_names,
+    entry_point_names,
+    project_files_that_say,
+    source_of,
+)
 from engine.causes.printed import as_printed
-from engine.project import COMPANIONS_FOLDER, find_root, is_trusted
 from engine.redaction.escapes import strip_escapes
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
@@ -68,13 +72,8 @@ class Sighting:
 
 def outside_companions(named: str, folder: str) -> list[str]:
     """Those that are not built in and may be recognised, the one that is `named` first."""
-    found = [named] * (named not in built_in_names())
-    if (root := find_root(folder)) and is_trusted(root):
-        own = os.path.join(root, COMPANIONS_FOLDER)
-        names = sorted(os.listdir(own)) if os.path.isdir(own) else []
-        paths = (os.path.join(own, name) for name in names if re.fullmatch(r"[^._].*\.py", name))
-        found += (path for path in paths if b"recognized_by" in _source(path))
-    return [*found, *entry_point_names()]
+    own = project_files_that_say(folder, b"recognized_by")
+    return [*[named] * (named not in built_in_names()), *own, *entry_point_names()]
 
 
 def loaded_recognizers(companions: Iterable[str]) -> Iterator[Recognizer]:
@@ -91,7 +90,7 @@ def loaded_recognizers(companions: Iterable[str]) -> Iterator[Recognizer]:
 def built_in_recognizers() -> Iterator[Recognizer]:
     """Read from their files: importing them all would double the time of a short call."""
     for name in built_in_names():
-        if declared := _DECLARATION.search(_source(built_in_file(name))):
+        if declared := _DECLARATION.search(source_of(built_in_file(name))):
             yield Recognizer(name, ast.literal_eval(declared[1].decode().strip()))
 
 
@@ -198,11 +197,3 @@ def _needed_texts(pattern: str) -> set[bytes]:
         else:
             runs.append("")
     return {max(runs, key=len).encode().translate(_ALIKE_DIGITS) for runs in alternatives}
-
-
-def _source(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return b""

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from engine.project import HOW_TO_TRUST, companion_file, find_root, is_trusted
+from engine.project import COMPANIONS_FOLDER, HOW_TO_TRUST, companion_file, find_root, is_trusted
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -50,6 +50,27 @@ def resolve(companion: str, folder: str = os.curdir) -> str:
     return path if path and is_trusted(root) and not is_installed(companion) else companion
 
 
+def project_files_that_say(folder: str, *words: bytes) -> list[str]:
+    """Those in companions/ that hold all of `words`. None unless the project is trusted."""
+    root = find_root(folder)
+    if not (root and os.path.isdir(own := os.path.join(root, COMPANIONS_FOLDER))):
+        return []
+    names = sorted(os.listdir(own)) if is_trusted(root) else []
+    paths = (
+        os.path.join(own, name) for name in names if name[0] not in "._" and name[-3:] == ".py"
+    )
+    return [path for path in paths if all(map(source_of(path).__contains__, words))]
+
+
+def source_of(path: str) -> bytes:
+    """Empty if the file cannot be read."""
+    try:
+        with open(path, "rb", 0) as file:
+            return file.readall()
+    except OSError:
+        return b""
+
+
 def no_such_name(name: str) -> str:
     from difflib import get_close_matches
 
@@ -83,8 +104,4 @@ def _entry_point_files() -> Iterator[bytes]:
             continue
         for entry in entries:
             if entry.endswith((".dist-info", ".egg-info")):
-                try:
-                    with open(os.path.join(folder, entry, "entry_points.txt"), "rb", 0) as file:
-                        yield file.readall()
-                except OSError:
-                    continue
+                yield source_of(os.path.join(folder, entry, "entry_points.txt"))

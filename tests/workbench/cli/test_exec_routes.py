@@ -165,3 +165,27 @@ def test_a_stopped_pytest_names_the_test_that_hangs_and_those_that_failed(tmp_pa
         process.terminate()
         answer = process.stdout.read()
     assert "test_it.py::test_hangs" in answer and "test_it.py::test_wrong" in answer
+
+
+def test_a_teams_companion_needs_no_route_and_its_fixture_no_trust_or_report(tmp_path):
+    source = """
+    class Acme(Companion):
+        recognized_by = "acme wrote its report"
+        report_files = ("*.report",)
+
+        def parse(self, capture):
+            return {"Items": list(capture.reports.values())}
+    """
+    write_companion(tmp_path / "companions/acme.py", source)
+    (tmp_path / "workbench.toml").touch()
+    script = "seq 9000; printf 'no price' > a.report; echo acme wrote its report; exit 1"
+    trusted = {"cwd": tmp_path, "env": {"WORKBENCH_TRUST": "1"}}
+    answer = workbench("exec", "--", "sh", "-c", script, **trusted).stdout
+    assert b"\nno price\n" in answer
+    (tmp_path / "a.report").unlink()
+    workbench("record", "--from", "last", "--out", "fixture", **trusted)
+    assert workbench("replay", "fixture", cwd=tmp_path).stdout == answer
+
+
+def test_data_of_an_odd_form_still_gives_an_answer_and_the_status(build):
+    assert "the real cause" in build("def parse(self, capture): return {'Items': 1}")
