@@ -181,7 +181,7 @@ def test_a_teams_companion_needs_no_route_and_its_fixture_no_trust_or_report(tmp
     script = "seq 9000; printf 'no price' > a.report; echo acme wrote its report; exit 1"
     trusted = {"cwd": tmp_path, "env": {"WORKBENCH_TRUST": "1"}}
     answer = workbench("exec", "--", "sh", "-c", script, **trusted).stdout
-    assert b"\nno price\n" in answer
+    assert b"Items=[no price]" in answer
     (tmp_path / "a.report").unlink()
     workbench("record", "--from", "last", "--out", "fixture", **trusted)
     assert workbench("replay", "fixture", cwd=tmp_path).stdout == answer
