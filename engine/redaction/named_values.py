@@ -20,7 +20,7 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _REST_OF_NAME = (
     r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))"""
     r"""(?:words?|wd|phrase|s|[_-]?(?:data|base|string|binary))?"""
-    r"""(?:\d{0,2}+(?=\\?["']|[:=>\[]|\] =>|\(["']|[ \t]++\S|, value:|</key>)"""
+    r"""(?:\d{0,2}+(?=\\?["']|[:=>]|\[\d*+\] =|\] =>|\(["']|[ \t]++\S|, value:|</key>)"""
     r"""|[\d_][a-z\d_]{1,48}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD
     # The result of a method is code, and so is all that minified code has outside quotes.
     r"""(?! ?[:=] ?[a-z_$]++(?:\.[a-z_$]++)++\(|"?(?:=|: ?)"?\[redacted\](?:\s|"[,}])"""
@@ -28,11 +28,12 @@ _REST_OF_NAME = (
     r"""\S{0,64}?(?:[a-z]\.[a-z]++[=(]|\)\{|=>|return\b))"""
 )
 _ASSIGNS = rf"{GAP}(?:=>|[:?]=|=(?!=)|:(?!:)(?: (?:!!str|&[a-z_-]++)(?= [^ =]))?){GAP}"
-# What follows most names needs no more of the line: what nobody chose, or a field of JSON.
+# What follows most names needs no more of the line: a random value, a JSON field, or a message.
 _EVIDENT = (
     rf"""["']?(?:=|: ?| = )["']?(\[REDACTED\]|(?=[\w+=-]{{0,256}}?(?:{values.SCRAMBLED}))"""
     r"""\w[\w+=-]{11,256}+)(?=[\s"']|\Z)"""
     r"""|": ?(?:"([^"\\\n\r\0<]++)"[,}\n]|[-\dntf{\[])"""
+    r"""|(?:(?<=oken)|(?<=ecret)|(?<=key)): [a-z]{2,12}+ [a-z]++(?![:=\w])"""
 )
 _MAY_BE_A_KEY = r"[^\w\n]{1,64}+(?:\w{1,8}+\W++)?[^\s]{0,128}?[A-Za-z0-9]{8}"
 _MINIFIED = r"\)\{|=>\S|(?<![\w.@/])[a-z]\.[a-zA-Z]++[=(,;)}]|\b(?:var|let|const) \w++="
