@@ -99,7 +99,7 @@ def is_secret_name(name: str) -> bool:
 def is_secret_under(name: str, value: str) -> bool:
     """For a string that is known to be data: a field's value, or one in quotes."""
     kind = kind_of(name)
-    if not kind or (kind == KEY and len(value) < 8) or values.is_placeholder(value):
+    if not kind or len(value) < (8 if kind == KEY else 1) or values.is_placeholder(value):
         return False
     if kind == KEY and not name.isupper():
         return values.is_key(value)

@@ -141,7 +141,7 @@ class Redactor:
     def clean(self, text: str, key: str | None = None) -> str:
         """`text` without escapes or secrets. `key` is the name that it stands under, if any."""
         text = strip_escapes(text)
-        if key and text and names.is_secret_under(key, text):
+        if key and names.is_secret_under(key, text):
             return self._counted(REDACTED, [text])
         return self._counted(*self._search.replace(text, self._search.secrets(text)))
 

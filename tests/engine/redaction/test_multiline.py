@@ -87,6 +87,7 @@ def test_a_doubtful_name_beside_a_value_does_not_outrank_a_secrets_key_above_it(
         "hostname: secret\nvalue: 12",
         "- name: MODE\n  value: fast\n- name: DB_PASSWORD",
         "password:\n  type: string\n  description: The one to log in with",
+        "- value: # none\n  name: DB_PASSWORD",
         "secrets:\n  - db_password",
         "password: [\n  'required',\n  Validators.min,\n]",
         '"jsonwebtoken": {\n  "integrity": "sha512-a1B2c3D4e5F6g7H8i9J0=="\n}',

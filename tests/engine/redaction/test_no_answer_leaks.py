@@ -77,3 +77,12 @@ def test_exec_shows_no_secret(tmp_path, budget):
 def test_run_hides_what_only_the_arguments_name():
     result = run("lines", "env", f"DB_PASSWORD={WORD}", "sh", "-c", "echo $DB_PASSWORD")
     assert json.loads(render(result))["Data"]["Items"] == ["[REDACTED]"]
+
+
+@pytest.mark.parametrize("entry", ["- name: DB_PASSWORD\n  value: {}", "\n".join(DOCUMENTS[1])])
+def test_log_may_drop_the_names_of_sixty_manifests_and_shows_no_value(entry):
+    secrets = [f"made-up-{chr(97 + number % 26) * 3}-{number}" for number in range(60)]
+    text = "\n".join([*map(entry.format, secrets), "error: the deploy failed"])
+    result = run("log", "sh", "-c", 'echo "$OUT"; exit 1', env={"OUT": text})
+    shown = render(result).decode()
+    assert ("the deploy failed" in shown, "made-up" in shown) == (True, False)
