@@ -101,6 +101,10 @@ class OutlineWriter:
         ranks = tuple(entry.rank for entry in entries)
         items = PreviewList((each.item for each in entries), findings - len(entries), ranks=ranks)
         result = self._joined(items) if self._parts else self._log_result(self._lone_lines())
+        if self._parts and read.is_a_job and read.failed and not (self._skip or self._change):
+            # In a CI job's log, what a tool found in one step need not be why the job failed.
+            entries, causes = [], 0
+            result = self._result(self._log_data(self._lone_lines()), self._totals(), ())
         if read.ending.how is How.TIMED_OUT:  # one of `endings` says so
             result = derived(result, error={"Code": codes.TIMEOUT})
         # The lines of the log stand in their own order, so its new ones lead from here.

@@ -154,6 +154,7 @@ class ReadOutput:
             succeeded_build=is_build and self.succeeded and not self.is_listing,
         )
         self.lines, self.lead, self.line_count = excerpt.lines, excerpt.lead, finder.line_count
+        self.is_a_job = finder.is_a_job()
         errors = finder.error_lines() if self.failed and not self.is_listing else []
         self.are_all_errors = errors is not None
         self.errors = [each for each in errors or () if not (usual and is_usual(each[1]))]

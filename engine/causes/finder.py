@@ -22,6 +22,14 @@ _WRAPPERS = {"env", "timeout", "sudo", "nice", "command"}
 _HUNK_HEADINGS = ("@@ -", "Diff in ")  # the second is rustfmt's
 _DIFF_LINES = (*_HUNK_HEADINGS, " ", "+", "-", "diff ", "index ")
 _PROBLEMS = (*signs.ERRORS, signs.SUSPECT, signs.CLOSING)
+# Of GitHub Actions and Azure Pipelines, GitLab, Jenkins and Travis CI.
+_STEP_MARKS = (
+    b"##[group]",
+    b"##[section]",
+    b"section_start:",
+    b"[Pipeline] ",
+    b"travis_fold:",
+)
 _ERROR_LINE = 300  # characters
 _VERY_LONG = 1000  # characters; such a line gets the budget that the others leave
 
@@ -108,6 +116,11 @@ class CauseFinder:
         shown.sort(key=lambda line: len(line.text) <= _VERY_LONG or line is lead)
         ranked = (line.ranked(rank) for rank, line in enumerate(shown))
         return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
+
+    def is_a_job(self) -> bool:
+        """Whether the output, which has ended, is the log of a CI job, by its runner's marks."""
+        self._sieve.kept()
+        return any(mark in self._sieve.start for mark in _STEP_MARKS)
 
     def error_lines(self) -> list[tuple[int, str]] | None:
         """The number and the text, in 300 characters, of each line that is an error by its words.

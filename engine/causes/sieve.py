@@ -146,7 +146,7 @@ class Sieve:
         self._errors: dict[int, bytes] | None = {}  # by number; None once some are missing
         self._pending = bytearray()
         self._sifted = 0
-        self._start = b""
+        self.start = b""  # the first piece
         self._end: deque[bytes] = deque()
         self._passages: dict[int, KeptLine] = {}
         self._passage_end = 0
@@ -187,7 +187,7 @@ class Sieve:
         if self._pending:
             self._sift(bytes(self._pending))
             self._pending.clear()
-        start = self._start.split(b"\n")[:-1][:_START_LINES]
+        start = self.start.split(b"\n")[:-1][:_START_LINES]
         end = _last_lines(b"".join(self._end), _END_LINES)
         raw = dict(enumerate(start, 1)) | dict(enumerate(end, self.line_count - len(end) + 1))
         for stream_end in self.stream_ends.values():
@@ -215,7 +215,7 @@ class Sieve:
         if is_watched or self._passage_end > self._sifted:
             self._keep_passages(piece, shapes)
         self._sifted += len(shapes)
-        self._start = self._start or piece
+        self.start = self.start or piece
         self._end.append(piece)
         while sum(map(len, self._end)) - len(self._end[0]) > _END_BYTES:
             self._end.popleft()

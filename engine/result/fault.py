@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.secrets import Redactor
@@ -113,7 +113,7 @@ def error_report(
     """The Error object, and the truncation reasons for whatever had to be taken out of it."""
     reasons = set()
 
-    def fitted(text: str, limit: int, keep: str = "first") -> str:
+    def fitted(text: str, limit: int, keep: Literal["first", "last"] = "first") -> str:
         redactor = Redactor(secrets)
         clean = redactor.clean(text)
         written = escape_undecodable(clean)

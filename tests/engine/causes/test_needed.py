@@ -10,6 +10,7 @@ import pytest
 from engine import CauseFinder
 from engine.causes import likeness
 from tests.engine.companions.test_log import GCC_ERROR, WORDS, encoded, prose
+from tests.support import workbench
 
 
 def finder_of(lines):
@@ -183,3 +184,15 @@ def test_every_error_line_is_listed_up_to_a_limit(form):
 )
 def test_a_listing_is_known_by_its_command(command, is_listing):
     assert CauseFinder.is_listing(command.split()) == is_listing
+
+
+@pytest.mark.parametrize(
+    ("echo", "is_a_job"), [("##[group]Run {}", True), ("$ {}", False), ("+ {}", False)]
+)
+def test_a_ci_job_gets_a_tools_totals_above_the_lines_as_printed(tmp_path, echo, is_a_job):
+    error = "src/a.ts(3,7): error TS2322: Type 'A' is not assignable."
+    (saved := tmp_path / "job.log").write_bytes(encoded([*map(echo.format, prose(600)), error]))
+    words = "run", "log", "--format", "answer", "--input", saved, "--exit-code", "1"
+    first, *rest = workbench(*words).stdout.decode().splitlines()
+    assert "1 error" in first and (error in rest) == is_a_job
+    assert sum("not assignable" in line for line in rest) == 1
