@@ -62,6 +62,7 @@ class Maven(TestReport):
         self.plugin = self.ending = ""
         self.is_in_build = self.is_parallel = self.has_skipped_tests = self.has_totals = False
         self.running = ""  # the class whose tests have started and not ended
+        self.test_class = ""  # the one that ended last
         self.awaits_totals = self.is_in_results = self.lacks_totals = False
         # The finding whose lines are being read: a "test", the "compiler"'s or the "closing" error.
         self.kind, self.name, self.stream = "", "", ""
@@ -120,13 +121,17 @@ class Maven(TestReport):
         """Takes a line of Surefire's. Before 2.20, it printed them without a level."""
         if totals := text.startswith("Tests run: ") and TOTALS.match(text):
             if "Time elapsed" in totals[5]:
+                self.test_class = totals[5].partition("- in ")[2] or self.running
                 self.running, self.awaits_totals = "", True
             elif self.is_in_results or self.recap or (level == "ERROR" and not self.running):
                 self.on_totals(*map(int, totals.groups()[:4]))
             else:
                 return False
         elif failure := text.endswith("!") and FAILURE.fullmatch(text):
-            self.begin_finding("test", full_name(failure[1]), record)
+            name = full_name(failure[1])
+            if "." not in name and self.test_class:  # as with JUnit 5 under Surefire 2
+                name = f"{self.test_class}.{name}"
+            self.begin_finding("test", name, record)
         elif text.startswith("Running ") and (
             (level == "INFO" and self.plugin in TEST_PLUGINS) or CLASS_RUNS.fullmatch(text)
         ):

@@ -21,7 +21,7 @@ SHOWS_OUTPUT = re.compile(
     r"|-[lqvx]*s[lqsvx]*|-r[fE]*[sxXpPaA]\w*"
 )
 
-BANNER = re.compile(r"= test session starts =+ *$")
+BANNER = re.compile(r"= test session starts =+$")
 HEADER = re.compile(r"platform \w+ -- |[\w -]{1,30}: |collecting |(scheduling|bringing up) ")
 COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d+) items?|.*\[(\d+)(?: items?)?\]$")
 PERCENT = re.compile(r" (?:(\[ *\d+(?:%|/\d+)\])|[\d.]+[mu]?s)$")  # or a time, in that style
@@ -35,6 +35,7 @@ FILE = re.compile(r"[^:]*\.\w+")
 RUNNING = re.compile(r"[\w./\\-]+\.py(?:::\S+|(?= |$))")
 SECTION = re.compile(r"=+ (.+?) =+")
 ENTRY = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+?) _+")
+PLUGIN_TITLE = re.compile(r"-+ (coverage: platform|benchmark|generated)")
 CAPTURED = re.compile(r"-+ (Captured .+?) -+")
 STOP = re.compile(r"!+ (.+?) !+")
 # --stepwise and xdist use an interrupt to stop at a failure, as they were asked to.
@@ -202,19 +203,20 @@ class Pytest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line, session = record.plain if "\x1b" in record.text else record.text, self.session
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        session = self.session
         if "\r" in line:  # a terminal's count of collected tests is drawn over itself
-            line = line.rstrip("\r").rpartition("\r")[2]
+            line = line.rpartition("\r")[2]
         if session.stream not in ("", record.stream):
             self.on_stray(record, line)
         elif session.depth:
-            session.depth += self.starts_session(line) - bool(TOTALS.fullmatch(line.rstrip()))
+            session.depth += self.starts_session(line) - bool(TOTALS.fullmatch(line))
             self.on_printed(record, line)
         elif self.starts_session(line):
             self.on_start(record, line)
-        elif " in " in line and (totals := TOTALS.fullmatch(line.rstrip())):
+        elif " in " in line and (totals := TOTALS.fullmatch(line)):
             self.on_totals(record, line, totals)
-        elif line.startswith(("=", "_", "-", "!")) and self.on_rule(record, line.rstrip()):
+        elif line.startswith(("=", "_", "-", "!")) and self.on_rule(record, line):
             self.ignore(record)
         elif session.totals is not None:
             self.on_stray(record, line)
@@ -222,11 +224,11 @@ class Pytest(TestReport):
             self.on_entry_line(session.entry, line)
             self.ignore(record)
         elif not session.section:
-            self.on_progress(record, line.rstrip())
+            self.on_progress(record, line)
         elif session.section == SUMMARY:
-            self.on_listed(record, line.rstrip())
+            self.on_listed(record, line)
         elif session.section.startswith("warnings summary"):
-            self.on_warning(record, line.rstrip())
+            self.on_warning(record, line)
         else:
             self.on_stray(record, line)
 
@@ -280,12 +282,13 @@ class Pytest(TestReport):
             self.on_outcome(record, found[3], found[2])
         elif found := "::" in text and VERBOSE.fullmatch(text):
             self.on_outcome(record, found[1], found[2])
-        elif found := (percent or session.running) and OUTCOME.fullmatch(text):
+        elif found := bool(percent or session.running) and OUTCOME.fullmatch(text):
             self.on_outcome(record, session.running, found[1])
         else:
-            if found := ".py" in text and (session.stream or "::" in text) and RUNNING.match(text):
-                session.running = found[0]
-            if not found or found.end() < len(text) or self.shows_output:
+            started = RUNNING.match(text) if session.stream or "::" in text else None
+            if started:
+                session.running = started[0]
+            if not started or started.end() < len(text) or self.shows_output:
                 self.on_stray(record, line)
             return
         if percent:
@@ -318,6 +321,12 @@ class Pytest(TestReport):
         # A test's own rules are seldom as wide as pytest's. Windows makes those one shorter.
         is_as_wide = not session.width or abs(len(line) - session.width) <= 1
         is_as_wide |= len(line) > session.width and line[1:2] == " "
+        if plugin := session.totals is None and session.stream and PLUGIN_TITLE.match(line):
+            self.end_entry()
+            session.section = line
+            self.shows_output |= plugin[1] != "generated"
+            self.other(record)
+            return True
         if not is_as_wide:
             return False
         if found := SECTION.fullmatch(line):
@@ -331,11 +340,6 @@ class Pytest(TestReport):
         elif (found := CAPTURED.fullmatch(line)) and session.section:
             session.is_in_capture, session.totals = True, None
             self.on_printed(record, line)
-        elif line.startswith("-") and re.search(r"- (coverage: |generated |benchmark)", line):
-            self.end_entry()
-            session.section = line
-            self.shows_output |= "generated" not in line
-            self.other(record)
         else:
             return False
         return True
@@ -512,6 +516,15 @@ class Pytest(TestReport):
         if is_cut:
             self.note("FieldLimit")
 
+    def explain_crash(self, crash: Failure) -> tuple[str | None, str, Sequence[str]]:
+        """If the tests are installed, no frame looks like the project's, so the last are given."""
+        trace = crash_as_traceback(crash)
+        location, message, detail = self.explain(trace)
+        innermost = [":".join(frame) for frame in FRAME.findall("\n".join(trace))[-3:]]
+        if location is None and innermost:
+            return innermost[-1], message, innermost[:-1]
+        return location, message, detail
+
     def report_waiting(self, kind: str) -> None:
         """Entries and the short summary list the same failures in the same order, as a rule."""
         session = self.session
@@ -533,7 +546,7 @@ class Pytest(TestReport):
         for path in failure.paths:
             session.learn_root(named.test, path)
         if self.crash and " crashed while running " in failure.message:
-            failure.location, message, detail = self.explain(crash_as_traceback(self.crash))
+            failure.location, message, detail = self.explain_crash(self.crash)
             failure.detail, self.crash = [message, *detail], None
         hides_tests = failure.phase == "collecting" or (kind == "error" and "::" not in named.test)
         self.report(
@@ -571,8 +584,7 @@ class Pytest(TestReport):
             location = location or place_in_first_file(trace)
             self.report_fault(fault.test, location, message or fault.message, detail)
         if self.crash and (has_crashed or not session.has_ended):
-            test = session.running or "pytest"
-            self.report_fault(test, *self.explain(crash_as_traceback(self.crash)))
+            self.report_fault(session.running or "pytest", *self.explain_crash(self.crash))
         if session.stream or session.marks:
             self.count(session)
         self.session, self.fault, self.crash = Session(), None, None

@@ -242,10 +242,19 @@ class Unittest(TestReport):
                 self.unrecognized(self.why_failed)
         elif self.runs > 1 and self.has_unmarked_run:
             self.command_failed("A test may have printed totals like unittest's.")
-        return super().parse(capture) | {
-            "Ran": capture.exact(self.ran),
-            "ExpectedFailures": capture.exact(self.expected_failures),
-        }
+        data = super().parse(capture)
+        if self.expected_failures and data["Verdict"] in ("NoTests", "NotRun"):
+            data["Verdict"] = "Passed"
+        counts = {"Ran": self.ran, "ExpectedFailures": self.expected_failures}
+        return data | {name: capture.exact(count) for name, count in counts.items()}
+
+    def summarize(self, data: Any) -> str:
+        summary = super().summarize(data)
+        if count := data["ExpectedFailures"]:
+            totals = summary.removesuffix(f".{self.remark}").partition(" no test was found")[0]
+            totals += "" if totals.endswith(":") else ","
+            return f"{totals} {count:,} failed as expected.{self.remark}"
+        return summary
 
 
 def full_name(name: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)  # bytes translate several time
 # with one literal character, which lets `re` skip to the next of those, several times as fast.
 _PARTICULARS = re.compile(
     r"""'(?<!\w')[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|\[[^][]*\]|\{[^{}]*\}|0[\w.]*"""
+    r"|: ?<[^<>]*>"  # JUnit's `expected: <a>`
 )
 
 

@@ -73,6 +73,7 @@ def explain_trace(lines: Sequence[str], message_bytes: int) -> Explanation | Non
     The detail has the rest of the message, the exceptions that led to this one with the first cause
     first, the project's frames, and then the lines that are no part of the trace.
     """
+    lines = [line.rstrip() for line in lines]
     for line in lines:
         if 'File "' in line and _PYTHON_FRAME.fullmatch(line.replace("|", " ", 1)):
             chain, others = _python_chain(lines)
@@ -242,16 +243,15 @@ def _split_message(lines: list[str], message_bytes: int) -> tuple[str, list[str]
     """The exception's line, with those that continue it as far as they fit; and the rest."""
     first, *rest = "\n".join(lines).strip().split("\n")
     rest = [line for line in rest if not line.startswith(("? ", "  ? "))]  # these only point
-    shown, is_announced = [first.rstrip()], first.rstrip().endswith(":")
+    shown, is_announced = [first], first.endswith(":")
     room = message_bytes - len(first.encode(errors="replace"))
     taken = 0
     for line in rest:
         room -= len(line.encode(errors="replace")) + 1
-        ends_paragraph = not line and len(shown) > 1
-        ends_paragraph |= line.startswith(("+ ", "- "))  # a diff starts
-        if room < 0 or ends_paragraph or not (is_announced or line.startswith(" ")):
+        goes_on = (line or len(shown) == 1) if is_announced else not line[:1].strip()
+        if room < 0 or not goes_on or line.startswith(("+ ", "- ")):  # there a diff starts
             break
-        shown += [line] if line.strip() else []
+        shown += [line] if line else []
         taken += 1
     is_diff = any(_CHANGED_LINE.match(line) or _DIFF_HEADING.match(line) for line in rest)
     rest = [line for line in rest[taken:] if line.strip()]

@@ -107,6 +107,10 @@ def as_surefire_2_12(log):
     return log[:start] + tests.replace("Errors: \n", "Tests in error: \n") + log[end:]
 
 
+def as_junit_5_under_surefire_2(log):
+    return log.replace("(shop.CartTest)", "")
+
+
 def as_failsafe(log):
     return log.replace("maven-surefire-plugin:2.22.3:test", "failsafe:3.5.2:integration-test", 1)
 
@@ -120,7 +124,15 @@ def as_windows(log):
 
 
 @pytest.mark.parametrize(
-    "form", [as_surefire_3, as_surefire_2_12, as_failsafe, as_quiet, as_windows]
+    "form",
+    [
+        as_surefire_3,
+        as_surefire_2_12,
+        as_junit_5_under_surefire_2,
+        as_failsafe,
+        as_quiet,
+        as_windows,
+    ],
 )
 def test_other_forms_of_one_build_give_the_same(form):
     log = printed_by("failing")

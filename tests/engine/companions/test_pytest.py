@@ -301,9 +301,9 @@ def test_several_runs_are_summed_among_other_lines():
     assert len(result.data["Items"]) == 6 and "In 3 runs" in result.summary
 
 
-def test_windows_paths_and_line_ends_are_read():
+def test_windows_paths_and_padded_line_ends_are_read():
     text = printed_by("failing").replace("test_cart.py:13", "tests\\test_cart.py:13")
-    [item] = read(text.replace("\n", "\r\n")).data["Items"]
+    [item] = read(text.replace("\n", "  \r\n")).data["Items"]
     assert item["Location"] == "tests\\test_cart.py:13"
 
 

@@ -57,6 +57,11 @@ def test_failures_with_other_root_causes_are_not_alike(crash):
     assert [item["Alike"] for item in result_of(*traces).data["Items"]] == [2, 1, 2]
 
 
+def test_junits_comparisons_at_one_place_are_alike():
+    trace = "AssertionError: expected: <a> but was: <{}>\n\tat shop.ATest.p(ATest.java:3)"
+    assert result_of(*map(trace.format, "bc")).data["Items"][0]["Alike"] == 2
+
+
 def test_under_a_tight_budget_the_exception_stays_and_frames_go(crash):
     calls = "".join(f"def step_{n}(): step_{n + 1}()  # {'and so on ' * 20}\n" for n in range(30))
     trace = crash(sys.executable, "a.py", calls + "step_0()")

@@ -150,6 +150,11 @@ def test_a_run_that_ends_early_is_never_a_pass(body, cause):
     assert result.data["Verdict"] == "Incomplete" and re.search(cause, result.summary)
 
 
+def test_an_expected_failure_alone_is_a_pass():
+    write(EVERY_OUTCOME)
+    assert run("unittest", "-k", "known").summary == "Passed: 1 failed as expected."
+
+
 def test_no_tests_is_no_pass():
     assert run("unittest").data["Verdict"] == "NoTests"
 
