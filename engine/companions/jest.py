@@ -29,6 +29,7 @@ RUN_FAILED = re.compile(
     r"|Test run was interrupted| +● +process\.exit called with"
 )
 BAD_SETTINGS = re.compile(r"● (.*Error|Unrecognized CLI Parameters?|Multiple configs found):?$")
+UNCAUGHT = re.compile(r"\[?\w*Error\b")
 FILE_FAILED = "Test suite failed to run"
 FRAME = re.compile(r" +at (?:[^(]* \()?(.+):(\d+):\d+\)?")
 EXCERPT = re.compile(r" *>? *\d* \|")
@@ -78,7 +79,7 @@ class Jest(TestReport):
         self.logging: dict[str, Logged] = {}  # by stream: the call whose lines are being read
         self.logged: deque[Logged] = deque(maxlen=MOST_LOGGED)  # by this file
         self.logged_ahead: deque[Logged] = deque(maxlen=MOST_LOGGED)  # verbose: before its header
-        self.bad_settings = self.run_failed = ""
+        self.bad_settings = self.run_failed = self.last_error = self.crash = ""
         self.document: Any = None
         self.has_obsolete_snapshots = False
         self.summaries: Counter[str] = Counter()  # the streams that they came on
@@ -157,6 +158,10 @@ class Jest(TestReport):
             self.bad_settings = bad[1]
         elif line.startswith("No tests found"):
             self.summaries[record.stream] += 1
+        elif UNCAUGHT.match(line):
+            self.last_error = line
+        elif line.startswith("Node.js v"):  # the last line of a crash
+            self.crash = self.last_error
         elif line.startswith(("> ", "$ ")):  # a script runner starts a command
             self.last_doubts = None
         return line.startswith(" RETRY ")
@@ -302,8 +307,9 @@ class Jest(TestReport):
         elif self.document and not self.summaries and not self.seen:
             self.read_document(self.document)
         elif capture.complete and (self.seen or not self.summaries):
-            if self.counts["failed"] or not capture.exit_code:  # else the shape finds the cause
-                self.command_failed("jest ended without its totals.")
+            # With an exit code that no test explains, the shape finds the cause.
+            if self.crash or self.counts["failed"] or not capture.exit_code:
+                self.command_failed(self.crash or "jest ended without its totals.")
         elif capture.complete and self.has_false_totals(capture):
             self.distrust_totals()
         return super().parse(capture)

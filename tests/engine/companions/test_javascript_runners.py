@@ -159,6 +159,10 @@ def test_false_totals_give_the_true_counts_or_none(runner, tmp_path):
     assert item_for(result, "fails")
 
 
+LEAK = """
+    it("fails", () => { throw Error("no"); });
+    it("leaks", () => { require("fs").stat(".", () => Promise.reject(RangeError("late"))); });
+"""
 COVERAGE = {
     "collectCoverage": True,
     "coverageProvider": "v8",
@@ -172,6 +176,7 @@ COVERAGE = {
         pytest.param(*case, marks=needs(case[0]), id=f"{case[0]}: {case[-1]}")
         for case in [
             ("jest", 'it("quits", () => process.exit(0));', {}, "process.exit called"),
+            ("jest", LEAK, {}, "RangeError: late"),
             ("jest", PASSING, {"preset": "absent-preset"}, "absent-preset"),
             ("jest", PASSING + 'afterAll(() => { throw Error("no end") });', {}, "no end"),
             ("jest", 'require("../rates.js");' + PASSING, COVERAGE, "threshold"),
