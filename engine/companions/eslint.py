@@ -160,7 +160,7 @@ class Eslint(Diagnostics):
         elif capture.complete and capture.exit_code is None and not self.has_report:
             if self.too_many_warnings:
                 self.command_failed(self.too_many_warnings)
-            elif self.has_other_lines:  # a clean run prints nothing
+            elif self.has_other_lines or self.path:  # a clean run prints nothing
                 self.unrecognized("eslint printed no report.")
         data = super().parse(capture)
         if capture.complete and self.items.total:

@@ -138,7 +138,7 @@ class Jest(TestReport):
             self.warn(f"Retried: {line.split(maxsplit=3)[-1]}")
         elif line == "Summary of all failing tests":
             self.is_in_recap = True
-        elif totals := TOTALS.match(line):
+        elif totals := line.endswith(" total") and TOTALS.match(line):
             return self.on_totals(totals[1], totals[2], record.stream)
         elif warning := NODE_WARNING.match(line):
             self.warn(warning[1])

@@ -12,7 +12,8 @@ from engine import Capture, Record, TestReport, Unsupported
 
 NO_TEST_RUN = re.compile(r"--(help|version|watch|list-\w+)|-[hVw]")
 TOTAL = re.compile(r"  (\d+) (passing(?= \(\d+\w+\)$)|pending$|failing$)")
-RESULT = re.compile(r"  +(?:([✔✓√])|-|(\d+)\)) (.*)")
+# Other runners, such as RSpec, number their failures after two spaces.
+RESULT = re.compile(r"  +(?:([✔✓√])|  (\d+)\)) (.*)")
 DOTS = re.compile(r"  [.․,!]+")
 COMMAND_WITH_BAIL = re.compile(r"[>$] .*mocha.* (--bail|-b)\b")  # as npm and yarn echo it
 CANNOT_RUN = re.compile(r" ?(?:Exception during run|✖ ERROR): +(.*)|(Error: No test files found.*)")
@@ -95,9 +96,12 @@ class Mocha(TestReport):
         elif not self.number:
             if (total := TOTAL.match(line)) and total[2] not in self.totals:
                 self.totals[total[2]] = int(total[1])
-            elif line and not failing:
+                return True
+            if not failing and (RESULT.match(line) or DOTS.match(line)):  # of the next run
                 self.end_of_run()
-            return bool(total and self.totals) or not line
+            return not line
+        elif self.lines is None and not line.startswith(" "):
+            return not line
         if self.lines is None:
             self.titles.append(line.strip())
             self.lines = [] if line.endswith(":") or len(self.titles) > MOST_LINES else None
@@ -129,7 +133,7 @@ class Mocha(TestReport):
         passed, failed = totals["passing"], totals.get("failing", 0)
         self.add_totals(passed=passed, failed=failed, skipped=totals.get("pending", 0))
         self.end_run(", ".join(f"{count} {word}" for word, count in totals.items()))
-        if self.number < failed:
+        if self.number < max(failed, len(self.progress)):
             self.command_failed("mocha's report ends before its last failure.")
         if failed and self.bails:
             self.stop_early("Not all tests ran: --bail.")

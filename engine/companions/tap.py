@@ -124,7 +124,7 @@ class Tap(TestReport):
         elif not failure or stream != self.stream:
             return False
         elif not self.goes_on(failure, line):
-            if not self.run.is_in_recap:
+            if self.run.is_spec and not self.run.is_in_recap:
                 self.end_failure()
             return False
         if failure:
@@ -284,9 +284,13 @@ class Tap(TestReport):
             self.unfinished = ran if run.plan is not None else "The tests ended without totals."
             return
         counts = run.outcomes
-        if "tests" in totals and "pass" in totals:
+        if "tests" in totals and ("pass" in totals or "suites" in totals):
             counts = Counter(failed=totals["fail"] + totals["cancelled"], passed=totals["pass"])
             counts["skipped"] = totals["skip"] + totals["skipped"] + totals["todo"]
+            # Tape counts a skipped test as passed too.
+            if totals["tests"] not in (counts.total(), counts.total() - counts["skipped"]):
+                self.unfinished = "The totals do not add up."
+                return
         if run.parent_failure and not counts["failed"]:
             self.command_failed(run.parent_failure)
         self.runs += 1

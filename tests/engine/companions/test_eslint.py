@@ -60,6 +60,19 @@ def test_exec_runs_the_typed_program_and_says_why_warnings_failed_it(project):
     assert b"too many warnings" in finished.stdout and b"filePath" not in finished.stdout
 
 
+@pytest.mark.needs("yarn")
+@pytest.mark.parametrize("words", [["yarn", "eslint"], ["npx", "--no", "eslint", "src/old.js"]])
+def test_exec_adds_no_flag_that_could_reach_another_program(project, words):
+    write(project, {"package.json": {"scripts": {"eslint": "eslint src/old.js && tsc --version"}}})
+    (project / "node_modules/.bin").mkdir(parents=True)
+    (project / "node_modules/.bin/eslint").symlink_to(shutil.which("eslint"))
+    bare = subprocess.run(words, cwd=project, capture_output=True)
+    watched = workbench("exec", "--", *words, cwd=project)
+    assert watched.returncode == bare.returncode == 0
+    lines = bare.stdout.partition(b"Done in")[0].splitlines()
+    assert set(lines) <= set(watched.stdout.splitlines()) and b"no-var" in bare.stdout
+
+
 def test_too_many_warnings_that_are_not_listed_are_not_clean(project):
     result, _ = run_in(project, "eslint", "src/old.js", "--quiet", "--max-warnings=0")
     assert "too many warnings" in failure_of(result)

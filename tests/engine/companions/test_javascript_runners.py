@@ -129,6 +129,11 @@ def test_two_saved_runs_are_summed_with_crlf_and_another_tools_lines(failing, tm
     assert "TS2322" not in json.dumps(item_for(result, "converts 1"))
 
 
+def test_another_tools_line_after_each_line_changes_no_count(failing, tmp_path):
+    text = failing.text.replace("\n", f"\n{FOREIGN}\n")
+    assert counts(read(failing.runner, text, tmp_path)) == [1, 7, 1]
+
+
 def test_a_saved_run_that_is_cut_has_no_counts(failing, tmp_path):
     text = failing.text[: failing.text.index("totals")]
     assert counts(read(failing.runner, text, tmp_path)) == [None] * 3
@@ -139,6 +144,11 @@ def test_a_run_that_is_cut_before_its_errors_keeps_the_failures_that_it_named(fa
     text = re.split(r"(?m)^(?:⎯+ Failed|  1 passing|Test Suites|ℹ tests|1\.\.| ?1 pass$)", plain)[0]
     items = read(failing.runner, text, tmp_path).data["Items"]
     assert any(item["Test"].endswith("is paid") for item in items) == ("is paid" in text)
+
+
+def test_mocha_takes_no_other_runners_numbered_failure_for_its_own(tmp_path):
+    text = "  1) Cart adds\n     Failure/Error: no\n\n  cart\n    ✔ adds\n\n  1 passing (2ms)\n"
+    assert counts(read("mocha", text, tmp_path)) == [1, 0, 0]
 
 
 FORGERIES = {
@@ -161,7 +171,7 @@ def test_false_totals_give_the_true_counts_or_none(runner, tmp_path):
 
 LEAK = """
     it("fails", () => { throw Error("no"); });
-    it("leaks", () => { require("fs").stat(".", () => Promise.reject(RangeError("late"))); });
+    it("leaks", () => { Promise.reject(RangeError("late")); });
 """
 COVERAGE = {
     "collectCoverage": True,
@@ -286,6 +296,21 @@ def test_exec_runs_the_oldest_and_the_newest_vitest_and_shows_the_cause(tools, t
     finished = workbench("exec", "--budget", 2048, "--", "vitest", "run", cwd=tmp_path, env=env)
     assert finished.returncode == 1
     assert b"7 failed" in finished.stdout and b"rates.js:2" in finished.stdout
+
+
+@pytest.mark.needs("node")
+def test_exec_leaves_the_callers_colours_alone(tmp_path):
+    """Node warns on stderr if it is given both FORCE_COLOR and NO_COLOR."""
+    source = """
+        it("is yellow and quiet", () => {
+          const words = ["-e", "console.log(1)"];
+          const { stdout, stderr } = require("child_process").spawnSync(process.execPath, words);
+          require("assert").deepEqual([stdout.includes("\\x1b["), `${stderr}`], [true, ""]);
+        });
+    """
+    project(tmp_path, "tap", {"a": source})
+    finished = workbench("exec", "--", "node", "--test", cwd=tmp_path, env=COLOUR)
+    assert finished.returncode == 0 and b"is yellow and quiet" in finished.stdout
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
