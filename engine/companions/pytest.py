@@ -141,6 +141,12 @@ class Session:
         listed, marked = self.listings.total(), self.marks["F"] + self.marks["E"]
         return bool(self.has_run_all or self.stop or listed) and listed >= marked
 
+    def is_another_pass(self, line: str) -> bool:
+        """Nearly every line of -v is one, and ends as the line before it did."""
+        if self.section or self.depth or self.totals is not None or "::" not in line:
+            return False
+        return line.removesuffix(self.percent).rstrip().endswith(" PASSED")
+
     def learn_root(self, test: str, path: str) -> None:
         """A test's name starts from the folder that pytest ran in, and may end an absolute path."""
         file = "/" + test.partition("::")[0]
@@ -207,7 +213,10 @@ class Pytest(TestReport):
         session = self.session
         if "\r" in line:  # a terminal's count of collected tests is drawn over itself
             line = line.rpartition("\r")[2]
-        if session.stream not in ("", record.stream):
+        if session.is_another_pass(line):
+            session.marks["."] += 1
+            session.running = ""
+        elif session.stream not in ("", record.stream):
             self.on_stray(record, line)
         elif session.depth:
             session.depth += self.starts_session(line) - bool(TOTALS.fullmatch(line))
@@ -269,10 +278,7 @@ class Pytest(TestReport):
             return
         text, percent = without_percent(line)
         file, _, marks = text.rpartition(" ")
-        if marks == "PASSED" and "::" in file:  # nearly every line, with -v
-            session.marks["."] += 1
-            session.running = ""
-        elif not marks.strip(MARKS) and (
+        if not marks.strip(MARKS) and (
             not file or ((percent or session.stream) and FILE.fullmatch(file))
         ):
             session.marks.update(marks if percent or "-" not in marks else "")

@@ -171,7 +171,7 @@ def closing(events_of, count):
     if events_of in CLOSINGS:
         yield CLOSINGS[events_of].format(count)
     elif events_of in (passes, failures):
-        yield {"event": "finished", "status": 0, "collected": count, "not_run": 0}
+        yield f"{count} {'passed' if events_of is passes else 'failed'} in 1.00s"
     elif events_of is rustc_warnings:
         yield {"reason": "build-finished", "success": True}
     elif events_of in (vitest_passes, vitest_failures):
