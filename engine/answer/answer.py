@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from engine.answer.call import Call
 from engine.answer.skim import Skim
 from engine.authoring.companion import Block
+from engine.authoring.loading import split_path
 from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Ladder
 from engine.envelope.pin import Pin
@@ -166,10 +167,18 @@ def with_its_reader(run: RecordedRun) -> RecordedRun:
     The answer stays the same, but a fixture then finds that file without the project's trust.
     """
     if Call.read(run.call).through == "exec" and run.request.companion == FALLBACK:
-        for reader in answer_to(run).readers:
-            if reader.name != (path := str(reader.share.request.companion)):
+        for share in answer_to(run).shares:
+            if split_path(path := str(share.request.companion)):
                 return run._replace(request=run.request.with_companion(path))
     return run
+
+
+def as_read(run: RecordedRun) -> list[RecordedRun]:
+    """The run as each of its companions saw it. Only under `exec` is that not the run itself."""
+    call = Call.read(run.call)
+    if call.through != "exec" or call.is_own:
+        return [run]
+    return [share.of(run) for share in answer_to(run).shares]
 
 
 def _whole(skim: Skim, call: Call, last_line: str) -> bytes | None:

@@ -88,7 +88,7 @@ class ExecRun:
         self._secrets = self._own_secrets | environment_secrets(options.env)
         self._timeout, self._attachment = timeout, attachment
         self._command: Command | None = None
-        self._recorder: Recorder | None = None
+        self.recorder: Recorder | None = None  # once `answer` has been called
         self._skim = Skim()
         self._refusal = ""  # why the route's companion is not used
         self._launch = Launch((), self._typed, self._typed, options.env, options, math.inf)
@@ -123,7 +123,7 @@ class ExecRun:
     def answer(self) -> ExecReply:
         """Run the command to its end, and keep the run."""
         call = self.call
-        self._recorder = recorder = Recorder(
+        self.recorder = recorder = Recorder(
             self._store, self.request, self._pin, self._typed, self._own_secrets, call.stored()
         )
         command = self._record(recorder)
@@ -165,7 +165,7 @@ class ExecRun:
 
     def say_where_it_is_kept(self) -> None:
         """For a signal's handler: the caller may kill us before a long output has been ranked."""
-        if self._recorder and self._skim.size > self._pin.budget and (run_id := self._recorder.id):
+        if self.recorder and self._skim.size > self._pin.budget and (run_id := self.recorder.id):
             self._tell(own_line(f"Stopping. The output so far: workbench show {run_id}"))
 
     def close(self) -> int | None:

@@ -5,17 +5,25 @@ Invariant: every finding and warning rests on a replay that showed it.
 
 import subprocess
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from engine.answer import answered, as_read
+from engine.answer.call import Call
 from engine.audit.claims import Examination, change_between, changes_on_replay, comparable
 from engine.audit.finding import Finding
+from engine.audit.injection import joined, split
 from engine.audit.missed import missed_failure, missed_lines
 from engine.audit.unbounded import long_items
+from engine.authoring.loading import name_of
+from engine.envelope.formats import ANSWER
+from engine.envelope.pin import Pin
 from engine.execution.events import Chunk
+from engine.execution.request import Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.check import linked
 from engine.fixtures.fixture import load_fixture
@@ -24,7 +32,8 @@ from engine.isolation.reusing import ReusedChild
 from engine.isolation.spawning import SpawnedChild
 from engine.recording.recording import ObservedRun, RecordedRun, observe
 from engine.result.errors import FixtureError
-from engine.result.limits import MIB
+from engine.result.limits import MIB, SMALLEST_BUDGET
+from engine.routing import FALLBACK
 
 MOST_STEPS = 20  # each costs some twenty replays of the whole task
 
@@ -67,8 +76,8 @@ class Auditor:
             if here is None:
                 return audit
             for other in self._others:
-                there = other.call(_envelope_at_another_time, path)
-                if found := change_between(here, there, "another-process"):
+                there = other.call(_envelopes_at_another_time, path)
+                if found := _first_change(here, there, "another-process"):
                     return audit._replace(findings=_merged([*found, *audit.findings]))
         except (ChildLost, FixtureError) as error:
             return Audit(path, problem=str(error))
@@ -104,34 +113,78 @@ def warnings_in(observed: ObservedRun) -> tuple[Finding, ...]:
 
 
 def _audit(path: Path) -> tuple[Audit, Any]:
-    """The audit, and the envelope for other processes to match, unless that is pointless."""
+    """The audit, and the envelopes for other processes to match, unless that is pointless."""
+    findings: list[Finding] = []
+    warnings: list[Finding] = []
     try:
-        observed = observe(_held(_run_of(path)))
-        audit = Audit(path, findings_in(observed), warnings_in(observed))
+        run, pins = _run_of(path)
+        run, envelopes = _held(run), []
+        for share in (shares := as_read(run)):
+            observed = observe(_held(share))
+            name = "" if share is run else name_of(share.request.companion)
+            findings += (each._replace(companion=name) for each in findings_in(observed))
+            warnings += (each._replace(companion=name) for each in warnings_in(observed))
+            envelopes.append(comparable(observed.result))
+        if len(shares) > 1:  # each is given the errors of the others, and rightly passes them over
+            warnings = [each for each in warnings if each.kind != "blind-spot"]
+        envelopes += (answers := _answers(run, pins))
+        if pins and not any(each.kind == "not-deterministic" for each in findings):
+            findings += _changes_in_the_answer(run, pins, answers)
     except FixtureError as error:
         return Audit(path, problem=str(error)), None
-    varies = any("replayed" in finding.conditions for finding in audit.findings)
-    return audit, None if varies else comparable(observed.result)
+    varies = any("replayed" in finding.conditions for finding in findings)
+    return Audit(path, _merged(findings), _merged(warnings)), None if varies else envelopes
 
 
-def _envelope_at_another_time(path: Path) -> Any:
+def _answers(run: RecordedRun, pins: Sequence[Pin]) -> list[Any]:
+    if not pins:
+        return []
+    result = answered(run)
+    return [{"Answer": pin.fit(result).document} for pin in pins]
+
+
+def _changes_in_the_answer(run: RecordedRun, pins: Sequence[Pin], first: Any) -> list[Finding]:
+    """It must be the same on each replay, and however the reads are split."""
+    others = [("replayed", run)]
+    if not any(recording.step for recording in run.recordings):
+        by_lines = observe(run._replace(request=Request(FALLBACK, ("output",))))
+        for reading, change in product(by_lines.readings, (split, joined)):
+            others.append(("read-boundaries", run._replace(recordings=[change(reading)])))
+    changes = (_first_change(first, _answers(other, pins), name) for name, other in others)
+    return next(filter(None, changes), [])
+
+
+def _first_change(old: Sequence[Any], new: Sequence[Any], condition: str) -> list[Finding]:
+    changes = (change_between(*pair, condition) for pair in zip_longest(old, new))
+    return next(filter(None, changes), [])
+
+
+def _envelopes_at_another_time(path: Path) -> list[Any]:
     """It sets this process's clock ahead for good."""
     time.time_ns = lambda: _TRUE_TIME_NS() + _AHEAD * 10**9
     time.time = lambda: time.time_ns() / 10**9
-    return comparable(_run_of(path).replay())
+    run, pins = _run_of(path)
+    return [*(comparable(share.replay()) for share in as_read(run)), *_answers(run, pins)]
 
 
-def _run_of(path: Path) -> RecordedRun:
-    """Without its filter and map, which could hide or rename what the companion itself says."""
-    run = linked(load_fixture(path)).run
-    return run.with_options(run.request.options._replace(filter=None, map=None))
+def _run_of(path: Path) -> tuple[RecordedRun, list[Pin]]:
+    """The run, and the answers to compare: those pinned, and the smallest, which is seldom whole.
+
+    Its filter and map are left out, since they could hide or rename what the companion says.
+    """
+    fixture = linked(load_fixture(path))
+    run, pins = fixture.run, [pin for pin in fixture.pins if pin.format == ANSWER]
+    if pins or Call.read(run.call).through == "exec":
+        pins.append(Pin.of(ANSWER, SMALLEST_BUDGET))
+    return run.with_options(run.request.options._replace(filter=None, map=None)), pins
 
 
 def _merged(found: Iterable[Finding]) -> tuple[Finding, ...]:
-    """One for each kind, field and step, with all the conditions that showed it."""
+    """One for each kind, field, step and companion, with all the conditions that showed it."""
     merged: dict[object, Finding] = {}
     for finding in found:
-        first = merged.setdefault(key := (finding.kind, finding.field, finding.step), finding)
+        key = finding.kind, finding.field, finding.step, finding.companion
+        first = merged.setdefault(key, finding)
         conditions = tuple(dict.fromkeys(first.conditions + finding.conditions))
         merged[key] = first._replace(conditions=conditions)
     return tuple(merged.values())

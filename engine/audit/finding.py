@@ -33,6 +33,7 @@ class Finding(NamedTuple):
     message: str
     cure: str
     step: tuple[str, ...] = ()
+    companion: str = ""  # in a run through exec, which several may have read
 
 
 def quoted(line: str) -> str:

@@ -12,14 +12,14 @@ from pathlib import Path
 from engine.execution.request import Request
 from engine.fixtures.check import Check
 from engine.fixtures.fixture import Fixture, load_fixture
-from engine.fixtures.live import RecordingStopped, Rerecording, recorded_live, request_to_rerun
+from engine.fixtures.live import RecordingStopped, request_to_rerun, rerecording
 from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
 from engine.isolation.reusing import ReusedChild
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
-from workbench.cli.parser import Arguments, Parser
+from workbench.cli.parser import Arguments, Parser, seconds
 from workbench.cli.reply import Reply
 from workbench.reports.check_report import as_text, sections_of
 from workbench.session.commands import rerun_lines
@@ -33,6 +33,8 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--yes", action="store_true", help="run the commands without asking")
     parser.add_argument("--update", action="store_true", help="save the new recordings")
     parser.add_argument("--cwd", metavar="DIR", help="run them there, not in their own folders")
+    meaning = "for each command; by default its own, or as long as it ran before it was stopped"
+    parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help=meaning)
     parser.add_patience()
     parser.examples(
         "workbench rerecord fixtures/ruff", "workbench rerecord fixtures --yes --update"
@@ -45,7 +47,7 @@ def execute(arguments: Arguments) -> Reply:
     for path in fixtures_from(arguments):
         try:
             fixture = load_fixture(path)
-            plans[path] = fixture, request_to_rerun(fixture, arguments.cwd)
+            plans[path] = fixture, request_to_rerun(fixture, arguments.cwd, arguments.timeout)
         except FixtureError as error:
             skipped.append(Check(path, problem=str(error)))
     if plans:
@@ -84,12 +86,11 @@ def _agreed(question: str) -> bool:
 
 
 def _rerecord(fixture: Fixture, request: Request, update: bool) -> tuple[Check, str]:
-    """The differences, and what to say of redaction."""
+    """The differences, and what to say of paths and redaction."""
     try:
-        with recorded_live(request) as run:
-            again = Rerecording(fixture, run)
+        with rerecording(fixture, request) as again:
             check = again.compare()
-            remark = again.save().redaction if update else None
+            remark = " ".join(filter(None, [again.remark, update and again.save().redaction]))
     except FixtureError as error:
         return Check(fixture.path, problem=str(error)), ""
     except RecordingStopped:

@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from engine.envelope.formats import FORMATS
+from engine.envelope.formats import ANSWER, FORMATS
 from engine.envelope.json_formats import JsonFormat
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Arguments, Parser
@@ -19,9 +19,10 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Arguments) -> Reply:
     if not isinstance(FORMATS[arguments.format], JsonFormat):
+        page = "exec" if arguments.format == ANSWER else "text-format"
         raise InvalidRequest(
             f"The {arguments.format} format is plain lines, not JSON, so it has no schema: "
-            f"docs/text-format.md describes it. These formats have one: {_JSON_FORMATS}."
+            f"docs/{page}.md describes it. These formats have one: {_JSON_FORMATS}."
         )
     schema = files("engine.envelope") / "schemas" / f"{arguments.format}.json"
     return Reply(0, schema.read_text(encoding="utf-8"))

@@ -2,6 +2,8 @@
 
 import time
 
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
+from engine.envelope.pin import Pin
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import check_destination, save_fixture
 from engine.fixtures.shrink import SEARCH_SECONDS, shrink
@@ -29,11 +31,11 @@ def execute(arguments: Arguments) -> Reply:
         if time.monotonic() - started > SEARCH_SECONDS:
             text += f"The search stopped after {SEARCH_SECONDS} s. Shrink the result to go on.\n"
         note = (fixture.note or None) if arguments.note is None else arguments.note
-        reply = saved_reply(
-            save_fixture(
-                shrunk.run, arguments.out, fixture.pins, arguments.force, note, fixture.origin
-            )
-        )
+        # An answer prints short output whole, so it would no longer show the failure.
+        is_shown = any(pin.format != ANSWER for pin in fixture.pins)
+        pins = fixture.pins if is_shown else (Pin.of(DEFAULT_FORMAT), *fixture.pins)
+        out, force = arguments.out, arguments.force
+        reply = saved_reply(save_fixture(shrunk.run, out, pins, force, note, fixture.origin))
         return reply._replace(text=f"{text}{reply.text!s}")
 
     return supervised(arguments, job)

@@ -26,6 +26,7 @@ def _listed(findings: Sequence[Finding], noun: str, prefix: str) -> list[str]:
     lines = []
     for finding in findings[:_MOST_FINDINGS]:
         step = f", in the step {'/'.join(finding.step)}" if finding.step else ""
+        step += f", in the companion {finding.companion}" if finding.companion else ""
         lines += [
             f"  {prefix}{finding.message}",
             f"    Conditions: {', '.join(finding.conditions)}{step}",

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.answer.call import Call
 from engine.authoring.loading import name_of, split_path
 from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
 from engine.envelope.pin import Pin
@@ -62,7 +63,11 @@ def rerun_lines(fixture: Fixture, request: Request) -> list[str]:
     bare = request._replace(options=request.options._replace(cwd=None))
     folder = request.options.cwd or os.getcwd()
     guess = " (the fixture does not say where it ran)" * (fixture.origin.folder is None)
-    lines = [run_line(bare, Pin.of(DEFAULT_FORMAT)), f"in {folder}{guess}"]
+    call = Call.read(fixture.run.call)
+    line = run_line(bare, Pin.of(ANSWER if call.command else DEFAULT_FORMAT), call.command)
+    lines = [line, f"in {folder}{guess}"]
+    if call.command and split_path(str(request.companion)):
+        lines.append(f"It is read by {companion_word(request.companion)}.")
     if "env" in fixture.origin.unstored:
         lines.append("It was recorded with --env, which is not stored: export those variables.")
     return lines

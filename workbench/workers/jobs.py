@@ -20,7 +20,7 @@ from engine.execution.request import Options, Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.editing import add_pins
 from engine.fixtures.fixture import Fixture, find_fixtures, load_fixture
-from engine.fixtures.live import RecordingStopped, Rerecording, recorded_live
+from engine.fixtures.live import RecordingStopped, rerecording
 from engine.fixtures.origin import Origin
 from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
@@ -131,8 +131,7 @@ def pin(_: Channel, path: Path, new: Pin) -> bool:
 
 def rerecord(channel: Channel, fixture: Fixture, request: Request) -> Draft | None:
     """Sends a Check of the new run, and saves that run once any message comes back."""
-    with suppress(RecordingStopped), recorded_live(request) as run:
-        again = Rerecording(fixture, run)
+    with suppress(RecordingStopped), rerecording(fixture, request) as again:
         channel.send(again.compare())
         channel.receive()
         saved = again.save()

@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from engine.envelope.pin import Pin
+from engine.execution.events import STDOUT, Chunk, Ending, How
+from engine.execution.request import Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import save_fixture
+from engine.recording.recording import RecordedRun, Recording
 from tests.engine.made_runs import COUNTER, QUIET, TOKEN, files_in, recorded, run_of, saved
 from tests.support import workbench, write_companion
 
@@ -34,8 +37,8 @@ def manifest():
     return json.loads((CASE / "fixture.json").read_text())
 
 
-def test_a_note_and_a_folder_need_no_new_format():
-    assert [manifest()[key] for key in ("format", "note", "folder")] == [1, "One line.", "src"]
+def test_the_manifest_holds_the_note_and_the_folder():
+    assert [manifest()[key] for key in ("format", "note", "folder")] == [3, "One line.", "src"]
 
 
 @pytest.mark.parametrize(("answer", "status"), [(b"\n", 1), (b"", 2)])
@@ -70,6 +73,26 @@ def test_rerecord_skips_what_cannot_run_as_it_did_and_goes_on():
     assert finished.returncode == 1
     assert finished.stdout.endswith(b"4 fixtures: 1 updated, 3 skipped.\n")
     assert files_in(Path("fixtures/b-absent")) == before and not Path("leak").exists()
+
+
+def test_rerecord_in_a_second_checkout_looks_past_its_path_and_no_further(tmp_path, monkeypatch):
+    command = ["sh", "-c", 'pwd -P; echo "$(pwd -P)/$(cat name):1: bad"']
+    Path("name").write_text("src/a.c")
+    workbench("record", "lines", "--out", "paths", "--", *command)
+    monkeypatch.chdir(shutil.copytree(tmp_path / "project", tmp_path / "a longer name"))
+    assert workbench("rerecord", "paths", "--yes").stdout.endswith(b"1 unchanged.\n")
+    Path("name").write_text("a.c")
+    assert workbench("rerecord", "paths", "--yes").stdout.count(b"project/a.c:1: bad") == 1
+
+
+def test_rerecord_stops_a_server_as_it_was_stopped_and_anything_at_the_timeout():
+    server = ("sh", "-c", "echo listening; sleep 600")
+    events = [Chunk(STDOUT, b"listening\n"), Ending(How.CANCELLED, signal=15)]
+    saved(RecordedRun(Request("lines", server), [Recording(events)]), Path("server"))
+    saved(run_of("lines", b"listening\n", args=server), Path("ended"))
+    assert workbench("rerecord", "server", "--yes").stdout.endswith(b"1 unchanged.\n")
+    finished = workbench("rerecord", "ended", "--yes", "--timeout", "0.2")
+    assert finished.returncode == 1 and b"Timeout" in finished.stdout
 
 
 def test_record_with_force_keeps_the_pins_in_their_order_and_takes_a_note():
