@@ -10,7 +10,6 @@ from typing import Any
 
 from textual.app import SystemCommand
 from textual.binding import Binding
-from textual.markup import escape
 from textual.screen import Screen
 from textual.theme import Theme
 
@@ -124,5 +123,6 @@ class Workbench(KeysInOrder):
         for binding in explained_bindings(screen):
             if binding not in self.BINDINGS and not binding.key_display:
                 act = partial(self.run_action, binding.action, screen)
-                key = escape(self.get_key_display(binding))
-                yield SystemCommand(binding.tooltip, f"key: {key}", act)
+                yield SystemCommand(
+                    f"{binding.tooltip}  ({self.get_key_display(binding)})", "", act
+                )

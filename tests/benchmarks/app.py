@@ -15,6 +15,7 @@ import subprocess
 import tempfile
 import termios
 import time
+from contextlib import chdir
 from pathlib import Path
 
 from tests.support import WORKBENCH, workbench, write_companion
@@ -91,7 +92,7 @@ class Terminal:
 
 def report(label, times):
     median, high = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"{label:<38} median {median:.0f} ms, 95% {high:.0f} ms, worst {max(times):.0f} ms")
+    print(f"{label:<42} median {median:.0f} ms, 95% {high:.0f} ms, worst {max(times):.0f} ms")
 
 
 def main(folder):
@@ -102,32 +103,42 @@ def main(folder):
         return ["--", "seq", "-f", LINE, records]
 
     with Terminal(companion, *options, *command(RECORDS)) as app:
-        opened = app.until("Analysis complete") - app.started
-        print(f"{'run and open 1,000,000 records':<38} {opened:.1f} s")
+        opened = app.until("✔ Complete") - app.started
+        print(f"{'run and open 1,000,000 records':<42} {opened:.1f} s")
         steps = []
         for number in random.Random(0).sample(range(2, RECORDS), 30):
-            app.press("#", "Go to record")
+            app.press("\x10", "Search for commands")
+            app.press("go to a record", "by its number")
+            time.sleep(0.3)  # until the palette has ranked its matches
+            app.press("\r", "Go to record")
             app.press(f"{number}\r", f"State after {number:,}")
             steps += [app.press("k", f"after {number - 1:,}"), app.press("j", f"after {number:,}")]
         report("a step, anywhere", steps)
-        app.press("gvvv", "State after 1 ")  # lists only the changed records, as it finds them
+        app.press("gvv", "State after 1 ")  # lists only the changed records, as it finds them
         report("a step while a filter reads", [app.press("j", f"after {n} ") for n in range(2, 62)])
-        app.press("v", "Records ·")
+        app.press("vv", "─ Records ·")
         report("a slider move", app.slides(60))
-        print(f"{'peak memory, 1,000,000 records':<38} {app.peak_mib():.0f} MiB")
+        print(f"{'peak memory, 1,000,000 records':<42} {app.peak_mib():.0f} MiB")
 
-    workbench("record", companion, "--out", folder / "million", *options, *command(RECORDS))
-    with Terminal(folder / "million") as app:
-        opened = app.until("Analysis complete") - app.started
-        print(f"{'open them from a fixture':<38} {opened:.1f} s")
+    workbench("record", companion, "--out", folder / "big" / "million", *options, *command(RECORDS))
+    with Terminal(folder / "big" / "million") as app:
+        opened = app.until("✔ Complete") - app.started
+        print(f"{'open them from a fixture':<42} {opened:.1f} s")
+
+    for number in range(8):
+        case = folder / "fixtures" / str(number)
+        workbench("record", companion, "--out", case, *options, *command(20_000))
+    with chdir(folder), Terminal(companion, *options, *command(1000)) as app:
+        app.until("8 fixtures")
+        report("a slider move while fixtures are audited", app.slides(60))
 
     with Terminal(companion, *options, *command(100 * RECORDS)) as app:
         app.until("provisional")
         report("a slider move while a command floods", app.slides(60))
     for records in (1000, 5 * RECORDS):
         with Terminal(companion, *options, *command(records)) as app:
-            app.until("Analysis complete")
-            print(f"{f'peak memory, {records:,} records':<38} {app.peak_mib():.0f} MiB")
+            app.until("✔ Complete")
+            print(f"{f'peak memory, {records:,} records':<42} {app.peak_mib():.0f} MiB")
 
 
 if __name__ == "__main__":

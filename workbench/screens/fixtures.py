@@ -10,11 +10,12 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal
+from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Static
 
+from engine.answer.call import Call
 from engine.envelope.formats import FORMATS
 from engine.envelope.pin import Pin
 from engine.execution.request import Request
@@ -23,17 +24,17 @@ from engine.fixtures.editing import remove_pins
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
 from engine.fixtures.live import request_to_rerun
 from engine.result.errors import FixtureError
-from workbench.reports.check_report import pin_label, rows_of
+from workbench.reports.check_report import pin_label
 from workbench.screens.dialogs import Dialog, Help, Picker, Prompt, key
 from workbench.screens.home import Chosen
 from workbench.screens.review import Review
 from workbench.session.checking import Checking
 from workbench.session.commands import rerun_lines, run_line
 from workbench.session.worker import Worker, WorkerFailed
-from workbench.widgets.differences import row_lines
+from workbench.widgets.differences import comparison_lines
 from workbench.widgets.menu import Menu
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import GOOD, Styler, tell
+from workbench.widgets.styler import Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 from workbench.workers import jobs
@@ -64,6 +65,7 @@ class Fixtures(Screen[None]):
         key("q", "app.quit", "Quit", "quit"),
     ]
     AUTO_FOCUS = "Menu"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
 
     def __init__(self, patience: float) -> None:
         super().__init__()
@@ -74,7 +76,7 @@ class Fixtures(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._tally
-        yield Horizontal(self._menu, self._details)
+        yield Container(self._menu, self._details)
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -182,10 +184,9 @@ class Fixtures(Screen[None]):
                 self._listed.index(selected) if moved and selected in checks else 0
             )
         waiting = self.checking.waiting
-        tally = [
-            styler.text(("Fixtures", "key")),
-            styler.mark(True, f"{len(checks) - waiting - len(failed):,} passed"),
-        ]
+        passed = len(checks) - waiting - len(failed)
+        tally = [styler.text(("Fixtures", "key"))]
+        tally += [styler.mark(True, f"{passed:,} passed")] * bool(passed)
         tally += [styler.mark(False, f"{len(failed):,} failed")] * bool(failed)
         tally += [styler.text((f"● checking {waiting:,} more", "name"))] * bool(waiting)
         self._tally.update(Text("   ").join(tally))
@@ -206,9 +207,10 @@ def _about(path: Path) -> list[PaneLine]:
     with suppress(FixtureError):  # its check says why it cannot be read
         fixture = load_fixture(path)
         pins = ", ".join(f"{pin.format}:{pin.budget}" for pin in fixture.pins)
+        typed = Call.read(fixture.run.call).command
         return [
             *(PaneLine([(line, "strong")]) for line in fixture.note.splitlines()),
-            PaneLine([(run_line(fixture.run.request, fixture.pins[0]), "dim")]),
+            PaneLine([(run_line(fixture.run.request, fixture.pins[0], typed), "dim")]),
             PaneLine([(f"Pins: {pins}", "dim")]),
             PaneLine([]),
         ]
@@ -222,7 +224,14 @@ def _outcome(check: Check | None) -> list[PaneLine]:
         return [PaneLine([(check.problem, "bad")])]
     if check.passed:
         return [PaneLine([("Every envelope is as expected.", "good")])]
-    return row_lines(rows_of(check._replace(note="")))
+    lines = []
+    for mismatch in check.mismatches:
+        lines.append(PaneLine([(pin_label(mismatch.pin), "strong")]))
+        if mismatch.unreadable:
+            lines.append(PaneLine([(mismatch.unreadable, "bad")]))
+        else:
+            lines += comparison_lines(mismatch.expected, mismatch.actual)
+    return lines
 
 
 def _label(styler: Styler, path: Path, check: Check | None) -> Text:
@@ -276,8 +285,7 @@ class RerecordDialog(Dialog[jobs.Draft]):
             self._worker = worker
             async for message in worker.messages():
                 if isinstance(message, Check):
-                    same = [PaneLine([(f"{GOOD} Every envelope is the same.", "good")])]
-                    self._enter("compared", same if message.passed else row_lines(rows_of(message)))
+                    self._enter("compared", _outcome(message))
                 elif isinstance(message, Done):
                     self.answer(message.value)
                 elif isinstance(message, Problem):

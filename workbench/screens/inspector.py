@@ -72,7 +72,7 @@ class Inspector(Screen[None]):
         key("G,end", "edge(None)"),
         key("enter", "open", "Open a record, step or value; go to an item's record", display="⏎"),
         key("exclamation_mark", "suspect", "Go to the next suspect record", "suspect"),
-        key("v", "filter", "List only the suspect, used or unused records", "filter"),
+        key("v", "filter", "List only the suspect, used or unused records"),
         key("slash", "find", "Find text in the records"),
         key("n", "find_again(False)", "Find it again, forwards or back", display="n N"),
         key("N", "find_again(True)"),
@@ -155,7 +155,9 @@ class Inspector(Screen[None]):
         self._state.show_session(session)
         self._envelope.show_session(session)
         self._log.show_log(session.log)
-        self._notice.show_session(session)
+        self._notice.show_session(
+            session, self.has_class("-narrow") and not self.has_class("-tall")
+        )
         for strip in self._strips:
             strip.redraw()
         covers = self._notice.is_urgent and self._notice.entries != self._set_aside
@@ -213,6 +215,8 @@ class Inspector(Screen[None]):
             session.comparison = None
         elif isinstance(self.focused, Pane):
             self.set_focus(self._steps if session.lists_steps else self._records)
+        elif navigation.query:
+            navigation.query = None
         elif navigation.view.only:
             navigation.jump_to(navigation.cursor)
         elif navigation.view.step is not None:

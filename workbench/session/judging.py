@@ -13,6 +13,7 @@ from engine.authoring.loading import split_path
 from engine.envelope.formats import ANSWER
 from engine.envelope.verdict import Judgement, verdict_of
 from engine.project import COMPANIONS_FOLDER, find_root, is_trusted
+from engine.result import codes
 from engine.routing import FALLBACK
 from workbench.session.checking import CompanionFixtures
 from workbench.session.session import Session
@@ -35,12 +36,11 @@ def opinion_of(session: Session) -> Opinion:
         return Opinion([Judgement(None, "Under way")], advice)
     verdict = verdict_of(envelope)
     judgements = list(_suspicions(session))
-    own_error = session.readout and session.readout.error_code
     if shown.gave_way and envelope.format in shown.from_answer:
         judgements.insert(0, Judgement(False, "The companion gave way to log"))
     elif not verdict.analysis.good:
         judgements.insert(0, verdict.analysis)
-    elif own_error and session.companion == session.request.companion and not session.lists_steps:
+    elif own_error := _own_error(session):
         judgements.insert(0, Judgement(False, f"Analysis incomplete: {own_error}"))
     elif not verdict.answer.good:
         judgements.insert(0, verdict.answer)
@@ -54,6 +54,12 @@ def opinion_of(session: Session) -> Opinion:
     judgements += [*filter(None, [recognition]), *_of_fixtures(session.fixtures)]
     steps = chain(_repairs(session), [cure], _hints(session), [verdict.next_step])
     return Opinion(judgements, next(filter(None, steps)))
+
+
+def _own_error(session: Session) -> str | None:
+    """An answer is complete even where its companion's own result is not, since log stands in."""
+    is_own = session.companion == session.request.companion and session.fitting.quotations
+    return session.readout.error_code if session.readout and is_own else None
 
 
 def _suspicions(session: Session) -> Iterator[Judgement]:
@@ -75,7 +81,8 @@ def _of_fixtures(fixtures: CompanionFixtures) -> list[Judgement]:
     if not total:
         return []
     if failing:
-        checked = f"{failing:,} of {counted(total, 'fixture')} {_agreeing(failing, 'fail')}"
+        some = f"{failing:,} of " * (failing < total)
+        checked = f"{some}{counted(total, 'fixture')} {_agreeing(failing, 'fail')}"
     elif None in fixtures.checks.values():
         return [Judgement(None, f"Checking {counted(total, 'fixture')}")]
     else:
@@ -117,6 +124,10 @@ def _repairs(session: Session) -> Iterator[str]:
         yield f"Press F to go back{accept}."
     if any(suspect.is_grave for suspect in navigation.suspects):
         yield "Press ! to go to each suspect record."
+    if (error := _own_error(session)) == codes.NATIVE_FAILED:
+        yield "The command failed, and the companion reports no cause. Press e to edit it."
+    elif error:
+        yield "Press f to see the companion's own Error."
     if session.fixtures.troubled:
         yield f"Press F to open {session.fixtures.troubled[0]}."
 

@@ -5,6 +5,8 @@ the format and the budget, so it is read here from the envelope, as fast as the 
 """
 
 import enum
+import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from engine.answer.layout import HEADING, REPEATS
@@ -86,8 +88,7 @@ class Quotations:
         return self._found[line, above]
 
     def _search(self, line: str, above: ItemPlace | None) -> ItemPlace | None:
-        # pytest marks the lines of an exception with an E, and underlines a name with _.
-        words = words_of(line.removeprefix("E ").replace(" _", " ").replace("_ ", " ").strip("_"))
+        words = _words_of_line(line)
         if not any(len(word) > 1 and not word.isdecimal() for word in words):  # such as a caret
             texts = scalars_in(self.items[above]) if above and line.strip() else ()
             return above if any(line.strip() in str(text) for text in texts) else None
@@ -131,7 +132,7 @@ class SentItems:
             return Marking(Mark.CUT, "cut by the budget, with all the data")
         if item.position in (positions := self._positions[item.path]):
             index = positions.index(item.position)
-            if self._was_taken_out(line.strip(), place, index):
+            if self._was_taken_out(line, place, index):
                 return Marking(Mark.CUT, f"cut{self._at('from', *place, index)} by the budget")
             return Marking(Mark.SENT, f"sent{self._at('in', *place, index)}")
         cuts = [cut for cut in self._envelope.cuts if cut.path == place and cut.unit == "item"]
@@ -158,9 +159,22 @@ class SentItems:
 
     def _was_taken_out(self, line: str, place: Path, index: int) -> bool:
         """Whether the budget took this line out of an item that was sent."""
-        item = (*place, index)
-        cuts = (cut for cut in self._envelope.cuts if cut.path[: len(item)] == item)
-        if not any(line == str(each).strip() for cut in cuts for each in scalars_in(cut.removed)):
+        envelope, item = self._envelope, (*place, index)
+        cuts = [cut.removed for cut in envelope.cuts if cut.path[: len(item)] == item]
+        if not (cuts and _is_among(line, scalars_in(cuts))):
             return False
-        kept = "\n".join(map(str, scalars_in(self._sent[place][index])))
-        return line not in map(str.strip, kept.split("\n"))
+        if envelope.line_paths:
+            lines = zip(envelope.document, envelope.line_paths, strict=True)
+            return not _is_among(line, (text for text, path in lines if path[: len(item)] == item))
+        return not _is_among(line, scalars_in(self._sent[place][index]))
+
+
+def _words_of_line(line: str) -> Words:
+    """Less a runner's prefix, the E with which pytest marks an exception, and any rule of _."""
+    return words_of(re.sub(r"^E |(?<!\w)_++(?!\w)", "", split_prefix(line)[1]))
+
+
+def _is_among(line: str, texts: Iterable[object]) -> bool:
+    """Whether a line of the texts has all its words or, if it has none, is the same."""
+    words, lines = _words_of_line(line), (e for text in texts for e in str(text).split("\n"))
+    return any(words <= words_of(each) if words else line.strip() == each.strip() for each in lines)

@@ -1,11 +1,11 @@
 """Differences between two envelopes, as lines for a pane."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
 from engine.fixtures.difference import Difference, differences
-from workbench.reports.check_report import Row, sides
+from workbench.reports.check_report import sides
 from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import PaneLine
 from workbench.wording import json_text
@@ -22,17 +22,6 @@ def comparison_lines(old: Any, new: Any) -> list[PaneLine]:
     if (more := len(found) - _MOST_DIFFERENCES) > 0:
         entries.append(PaneLine([(f"and {more:,} more", "dim")]))
     return entries
-
-
-def row_lines(rows: Iterable[Row]) -> list[PaneLine]:
-    """The rows of `check`'s report, so that the app groups changes as the command line does."""
-    rows = list(rows)
-    shallowest = min((row.depth for row in rows), default=0)
-    lines = []
-    for depth, words, difference in rows:
-        line = _line(difference, words) if difference else PaneLine([words])
-        lines.append(line._replace(indent=2 * (depth - shallowest)))
-    return lines
 
 
 def plain_diff(old: Any, new: Any) -> list[PaneLine]:
@@ -76,7 +65,7 @@ def _json_lines(value: Any, label: str = "", indent: str = "") -> Iterator[str]:
         yield f"{indent}}}"
 
 
-def _line(difference: Difference, before: str = "") -> PaneLine:
+def _line(difference: Difference) -> PaneLine:
     old, new = sides(difference)
     where = "! " * difference.changes_verdict + difference.where
-    return PaneLine([(before, "dim"), (where, "name"), "  ", (old, "bad"), " → ", (new, "good")])
+    return PaneLine([(where, "name"), "  ", (old, "bad"), " → ", (new, "good")])

@@ -73,10 +73,8 @@ class EnvelopePane(Pane):
 
     def _show_envelope(self, envelope: Envelope, earlier: Envelope | None, sent: SentItems) -> None:
         lines = _with_marks_joined(outline(envelope))
-        if envelope.format == ANSWER:  # it says in its own words what it folded or passed over
-            lines = [
-                each for each in lines if not each.cut or each.cut.reason == codes.OUTPUT_BUDGET
-            ]
+        if envelope.format == ANSWER:  # it says in its own words how much it left out
+            lines = [each for each in lines if each.kind != "note"]
         self._counts = "" if envelope.line_paths else _counts_in(envelope.contents.data)
         self._sent, self._plain = sent, [_pane_line(line, sent) for line in lines]
         self._samples = [
@@ -87,7 +85,8 @@ class EnvelopePane(Pane):
         self.show(self._entries_with(self.selected))
         if earlier and earlier.budget != envelope.budget and earlier.format == envelope.format:
             # Whoever moves the budget wants to see where it bites.
-            notes = ((n, line.cut) for n, line in enumerate(lines) if line.kind == "note")
+            mark = "struck" if envelope.format == ANSWER else "note"
+            notes = ((n, line.cut) for n, line in enumerate(lines) if line.kind == mark)
             taken = (n for n, cut in notes if cut and cut.reason == codes.OUTPUT_BUDGET)
             if (first := next(taken, None)) is not None:
                 self.reveal(first)

@@ -15,6 +15,7 @@ from workbench.widgets.viewport import set_titles
 from workbench.workers.messages import Raised
 
 _MOST_FRAMES = 6
+_FEW_CHANGES = 7  # as many as a small screen shows
 _MOST_LINES = 500
 
 
@@ -27,7 +28,7 @@ class NoticePane(Pane):
         self._quoted: tuple[Fault | None, list[PaneLine]] = None, []
         self._compared: tuple[EnvelopeDiff | None, list[PaneLine]] = None, []
 
-    def show_session(self, session: Session) -> None:
+    def show_session(self, session: Session, is_cramped: bool) -> None:
         problem, raised, comparison = session.problem, session.raised, session.comparison
         if raised and raised.is_early and raised.position != session.navigation.view.cursor:
             raised = None
@@ -48,8 +49,11 @@ class NoticePane(Pane):
             if comparison is not self._compared[0]:
                 self._compared = comparison, comparison_lines(comparison.old, comparison.new)
             title = f"Against {comparison.reference}" if comparison.reference else "Replayed"
-            title += " · no change" * (not comparison.differences)
             entries, hint = self._compared[1], "esc dismiss"
+            if not comparison.differences:
+                title += " · no change"
+            elif is_cramped and not comparison.reference and len(entries) > _FEW_CHANGES:
+                title, entries = f"{title} · much has changed", []  # the new envelope says more
         self.is_urgent = bool(entries)
         entries = [*_caveats(session), *entries, *_audit_lines(session)]
         self.display = bool(entries or comparison)

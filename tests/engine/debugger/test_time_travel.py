@@ -171,7 +171,6 @@ def test_search_goes_both_ways_and_round_the_end(travel):
     assert search(timeline, Query("text", "warning"), 0) == 3000
     assert search(timeline, Query("text", "WARNING"), 0) is None
     assert search(timeline, Query("stderr"), 3001) == 3000
-    assert search(timeline, Query("problem"), 5) == 3001
     assert search(timeline, Query("change", "large"), 0) == 101
     assert search(timeline, Query("change", "total"), 2999) == 3002
     assert search(timeline, Query("change"), 3002, backwards=True) == 2999

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from engine.envelope.pin import Pin
+from engine.execution.request import Request
 from engine.recording.kept_run import list_runs
 from engine.recording.replaying import replayable
 from engine.recording.store import current_store
 from tests.support import ROOT, is_running, workbench
 from tests.workbench.app.driver import live, opened, runs, shell, typed, warnings
+from workbench.scaffold import scaffold
 from workbench.session.session import Session
 
 # A test runner that no companion knows.
@@ -117,6 +120,20 @@ async def test_each_line_is_shown_with_the_companion_that_read_it():
         await app.press("c", "down", "enter")
         await app.sees("41 / 41", "✔ b.c:50:1: error", "'error': 1, 'warning': 40")
         assert app.printed == shown
+
+
+async def test_what_the_budget_takes_from_an_answer_is_struck_through_and_marked():
+    frames = "".join(f"  at step {n} of a walk that is long enough to be cut\n" for n in range(18))
+    failures = (f"FAIL {name}\n  {name.title()}Error: no\n{frames}" for name in ("key", "type"))
+    Path("out").write_text("".join(failures).replace("walk", "stroll", 18) + "PASS one\n" * 1000)
+    request = Request(str(scaffold("mine", "tests")), shell("cat out; exit 1"))
+    async with opened(Session(request, Pin.of("answer"))) as app:
+        await app.studies()
+        app.session.navigation.jump_to(19)
+        await app.sees("20 ✔   at step 17", "─ sent ─")
+        await app.types("1024")
+        await app.sees("21 ✔ FAIL type", "20 ✂   at step 17", "cut by the budget ─")
+        assert b"step 17" not in app.printed
 
 
 async def test_f_reaches_the_answer_and_the_usual_json_first():
