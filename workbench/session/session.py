@@ -205,7 +205,12 @@ class Session:
 
     @property
     def parameters(self) -> list[ParameterHint]:
-        return self.loaded.parameters if self.loaded else []
+        """A companion that was only recognized is given none."""
+        return (
+            self.loaded.parameters
+            if self.loaded and self.companion == self.request.companion
+            else []
+        )
 
     @property
     def wanted_options(self) -> Options:

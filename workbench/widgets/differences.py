@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import Any
 
 from engine.fixtures.difference import Difference, differences
@@ -11,12 +12,13 @@ from workbench.widgets.pane import PaneLine
 from workbench.wording import json_text
 
 _MOST_DIFFERENCES = 200
+_MOST_GONE = 4  # lines in a row
 
 
 def comparison_lines(old: Any, new: Any) -> list[PaneLine]:
     """Only what differs between two envelopes: the lines of a text, or the values in JSON."""
     if isinstance(new, list):
-        return [line for line in plain_diff(old, new) if is_changed(line)]
+        return list(_changed_lines(plain_diff(old, new)))
     found = differences(old, new)
     entries = [_line(each)._replace(wraps=None) for each in found[:_MOST_DIFFERENCES]]
     if (more := len(found) - _MOST_DIFFERENCES) > 0:
@@ -46,6 +48,16 @@ def plain_diff(old: Any, new: Any) -> list[PaneLine]:
 def is_changed(line: PaneLine) -> bool:
     """For a line of `plain_diff`."""
     return not line.plain.startswith(" ")
+
+
+def _changed_lines(diff: list[PaneLine]) -> Iterator[PaneLine]:
+    """Many lines that went are only counted, so that they do not bury those that came."""
+    for sign, group in groupby(diff, key=lambda line: line.plain[0]):
+        lines = list(group)
+        if sign == "-" and len(lines) > _MOST_GONE:
+            shown = _MOST_GONE - 1
+            lines[shown:] = [PaneLine([(f"- and {len(lines) - shown:,} more lines", "dim")])]
+        yield from lines if sign != " " else ()
 
 
 def _json_lines(value: Any, label: str = "", indent: str = "") -> Iterator[str]:

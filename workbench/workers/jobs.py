@@ -71,10 +71,11 @@ def record_as_exec(
     route = route_in(load_project(), request.args, options.cwd or os.curdir)[0]
     timeout = None if options.timeout == Options().timeout else options.timeout
     pin, attachment = Pin.of(ANSWER, None, namespace), Attachment(one_pipe=True)
-    with (
-        watchdog.cancelling(),
-        closing(ExecRun(route, options, pin, timeout, None, print, attachment)) as run,
-    ):
+    try:
+        run = ExecRun(route, options, pin, timeout, None, print, attachment)
+    except InvalidRequest as error:
+        return RecordingEnd(frozenset(), Problem(str(error), refused=options))
+    with watchdog.cancelling(), closing(run):
         launch, events = run.start()
         spool.begin(launch, options.encoding)
         is_whole = all(map(spool.append, events))
@@ -120,9 +121,7 @@ def save(_: Channel, handle: RecordingHandle, target: SaveTarget, force: bool) -
 
 def _to_save(handle: RecordingHandle, target: SaveTarget) -> RecordedRun:
     """The fixture of an answer belongs to the companion that was recognized."""
-    if handle.focus and target.pins[0].format == ANSWER:
-        handle = handle._replace(request=handle.request.with_companion(handle.focus))
-    return handle.run()
+    return (handle.focused() if target.pins[0].format == ANSWER else handle).run()
 
 
 def pin(_: Channel, path: Path, new: Pin) -> bool:
@@ -148,7 +147,7 @@ def inject(_: Channel, handle: RecordingHandle, name: str, spool: int) -> Altere
 def shrink(_: Channel, handle: RecordingHandle, spool: int) -> Altered:
     from engine.fixtures.shrink import shrink
 
-    shrunk = shrink(handle.run())
+    shrunk = shrink(handle.focused().run())
     label = f"shrunk from {counted(shrunk.records_before, 'record')}"
     return Altered(_copy(shrunk.run, spool), label)
 

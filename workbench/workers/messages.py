@@ -54,6 +54,12 @@ class RecordingHandle(NamedTuple):
     def descriptors(self) -> list[int]:
         return [self.source] if isinstance(self.source, int) else []
 
+    def focused(self) -> "RecordingHandle":
+        """Naming the companion that is being debugged. The answer stays the same."""
+        return (
+            self._replace(request=self.request.with_companion(self.focus)) if self.focus else self
+        )
+
     def run(self, wait: Callable[[], bool] = lambda: False) -> RecordedRun:
         recordings = Spool(self.source, wait) if isinstance(self.source, int) else self.source
         return RecordedRun(

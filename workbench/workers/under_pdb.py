@@ -46,7 +46,7 @@ def main(descriptor: int) -> None:
         handle: RecordingHandle = pickle.load(file)
     print("Replaying under pdb: c goes on to the next breakpoint(), q goes back to the app.")
     with suppress(KeyboardInterrupt, BdbQuit):
-        handle.run().replay(_PostMortem(), _open_pdb_on)
+        handle.focused().run().replay(_PostMortem(), _open_pdb_on)
 
 
 if __name__ == "__main__":

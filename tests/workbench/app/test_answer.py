@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from engine.envelope.pin import Pin
-from engine.execution.request import Request
+from engine.execution.request import Options, Request
 from engine.recording.kept_run import list_runs
 from engine.recording.replaying import replayable
 from engine.recording.store import current_store
 from tests.support import ROOT, is_running, workbench
 from tests.workbench.app.driver import live, opened, runs, shell, typed, warnings
 from workbench.scaffold import scaffold
+from workbench.session.commands import TypedCommand
 from workbench.session.session import Session
 
 # A test runner that no companion knows.
@@ -160,3 +161,28 @@ async def test_a_typed_command_is_stopped_run_again_and_ended_with_the_app():
         pids = first, app.selected_record
     assert runs() == 2
     assert not any(map(is_running, pids))
+
+
+async def test_a_typed_command_that_cannot_start_says_why():
+    async with opened(typed("no-such-program")) as app:
+        await app.sees("─ Answer", "[wb] No such program: no-such-program")
+        assert "✔ Complete" not in app.text()
+    async with opened(Session(TypedCommand(shell("true"), Options(params={"bogus": "1"})))) as app:
+        await app.sees("bogus", "not run")
+    assert runs() == 0
+
+
+async def test_a_recognized_companion_that_raises_is_shown_beside_the_agents_bytes(monkeypatch):
+    monkeypatch.setenv("WORKBENCH_TRUST", "1")
+    Path("workbench.toml").touch()
+    path = scaffold("mine", "tests", recognized_by="Specs done")
+    source = path.read_text()
+    path.write_text(source.replace('if found["skip"]', 'if int(found["test"])'))
+    got = workbench(
+        "exec", "--", *shell("seq 9000; echo FAIL adds; echo Specs done; exit 1")
+    ).stdout
+    async with opened(last_run()) as app:
+        await app.sees("Exception at record 9,001", "gave way to log", "· what the agent got")
+        assert app.printed == got
+        path.write_text(source)
+        await app.sees("Against what the agent got", "+ [wb] exit 1. Failed: 1 failed.")

@@ -34,7 +34,7 @@ async def test_enter_runs_the_demo_and_q_quits():
 async def test_a_typed_command_runs_and_escape_asks_before_dropping_it():
     async with opened() as app:
         await app.types("echo 'q d' | tr q b")
-        await app.sees("$ echo 'q d' | tr q b", "b d", "exit 0")
+        await app.sees("$ echo 'q d' | tr q b", "✔ b d", "exit 0")
         await app.press("escape")
         await app.sees("This run is not saved")
         await app.press("y")
@@ -49,7 +49,7 @@ async def test_home_lists_files_and_fixtures_without_importing_them():
         await app.sees("companions/warnings.py", "Warning lines.")
         assert not Path("imported").exists()
         await app.types("one")
-        await app.sees("fixtures/one", "warning")
+        await app.sees("fixtures/one", "✔ warning")
 
 
 async def test_home_shows_the_routes_and_what_is_wrong_with_them():
@@ -72,4 +72,4 @@ async def test_a_new_companion_is_ready_for_a_command():
         await app.sees("Quote the |")
         await app.press("escape")
         await app.types("echo hello")
-        await app.sees("hello", "✔ Complete")
+        await app.sees("✔ hello", "✔ Complete")

@@ -21,7 +21,7 @@ GATE = "while [ ! -e go ]; do sleep 0.02; done"
 async def test_watch_a_slow_command_slide_the_budget_save_and_check(size):
     command = shell(f"echo first; echo oops >&2; {GATE}; {MANY}")
     async with opened(live(warnings(), *command), size) as app:
-        await app.sees("first", "err oops", "provisional", "running", "count")
+        await app.sees("2 / 2", "err oops", "provisional", "running", "count")
         Path("go").touch()
         await app.settles()
         await app.sees("exit 0", "✔ Complete", "20 of 30 examples")
@@ -85,7 +85,7 @@ async def test_neither_command_nor_companion_runs_in_the_app():
 
 async def test_stop_keeps_what_arrived_and_r_reruns():
     async with opened(live(warnings(), *shell(f"echo warning $$; {GATE}"))) as app:
-        await app.sees("warning")
+        await app.sees("1 / 1")
         pid = app.session.readout.listing.rows[0].record.text.split()[1]
         await app.press("x")
         await app.settles()
