@@ -185,12 +185,21 @@ class ReadOutput:
                 is_news = part.share.recognized_lines or (len(parts) == 1 and not self.failed)
                 if part.is_complete and is_news:
                     yield part
+                elif self._failed_beside_another(part, parts):
+                    why = clip(str(error["Message"]).partition("\n")[0], _REASON_BYTES)
+                    self.notices.append(f"{name}: {why}")
             elif part.findings or part.is_complete:
                 yield part
             else:
                 self.notices.append(
                     f"The command failed in a way that {name} does not count, so this is its log."
                 )
+
+    def _failed_beside_another(self, part: Part, parts: Sequence[Part]) -> bool:
+        """Another tool's findings then explain the exit, so `log` may not show this one's cause."""
+        has_failed = (part.result.error or {}).get("Code") == codes.NATIVE_FAILED
+        is_beside = any(other.shows_a_failure for other in parts if other is not part)
+        return has_failed and not part.share.knows_exit and is_beside
 
     def _unexplained(self) -> list[RankedLine]:
         """A companion stands for the lines that it took as its own, and for any that it quotes."""

@@ -73,6 +73,12 @@ def test_exec_adds_no_flag_that_could_reach_another_program(project, words):
     assert set(lines) <= set(watched.stdout.splitlines()) and b"no-var" in bare.stdout
 
 
+def test_exec_names_a_crash_beside_the_errors_of_another_tool(project):
+    script = "seq 500; echo 'a.ts(1,1): error TS2304: Cannot find name.'; eslint absent.js"
+    finished = workbench("exec", "--budget", 1024, "--", "sh", "-c", script, cwd=project)
+    assert b"TS2304" in finished.stdout and b'the pattern "absent.js"' in finished.stdout
+
+
 def test_too_many_warnings_that_are_not_listed_are_not_clean(project):
     result, _ = run_in(project, "eslint", "src/old.js", "--quiet", "--max-warnings=0")
     assert "too many warnings" in failure_of(result)
