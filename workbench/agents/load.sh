@@ -15,8 +15,9 @@ if [[ -n ${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-} && ${WORKBENCH_SHELL:
   [[ ! -r $_workbench_copy ]] || . "$_workbench_copy"
   if [[ -z $_workbench_table && -n ${WORKBENCH_SHELL_ONLY_IF_SET_UP-} ]]; then
     : # BASH_ENV comes from a file that serves other projects too
+  # An older bash compares whole seconds, so the copy must be newer than workbench.toml.
   elif [[ ! -e $_workbench_table || $_workbench_table -nt $_workbench_copy ||
-    $_workbench_root/workbench.toml -nt $_workbench_copy || ! -e ${_workbench_settings:-/} ]] &&
+    ! $_workbench_copy -nt $_workbench_root/workbench.toml || ! -e ${_workbench_settings:-/} ]] &&
     _workbench_text=$(builtin command workbench shell 2>/dev/null); then
     eval "$_workbench_text"
     # A sandbox may forbid this. The next command then pays again.

@@ -167,7 +167,7 @@ class GeminiCli(Host):
         if path and path.parent.name != ".gemini":
             raise NoWay(
                 f"it reads one file of variables, and a new one would hide {path}. Put the "
-                "variables that it needs in .gemini/.env, and run this again"
+                "variables that it needs in .gemini/.env, and run this again."
             )
         set_there = re.search(r"(?m)^(?:export +)?BASH_ENV *=.*", users_text(path or own))
         _refuse_to_hide(os.environ.get("BASH_ENV"), set_there and set_there[0])
