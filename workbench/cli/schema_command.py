@@ -19,7 +19,7 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Arguments) -> Reply:
     if not isinstance(FORMATS[arguments.format], JsonFormat):
-        page = "exec" if arguments.format == ANSWER else "text-format"
+        page = "exec" if arguments.format == ANSWER else "envelopes"
         raise InvalidRequest(
             f"The {arguments.format} format is plain lines, not JSON, so it has no schema: "
             f"docs/{page}.md describes it. These formats have one: {_JSON_FORMATS}."
