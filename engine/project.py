@@ -52,7 +52,7 @@ def state_folder() -> str:
 
 def companion_file(root: str, name: str) -> str | None:
     """The file that a bare name stands for: companions/NAME.py, where _ may be written for -."""
-    if os.sep in name or name.startswith((".", "_")):
+    if os.path.dirname(name) or name.startswith((".", "_")):
         return None
     for stem in (name, name.replace("-", "_")):
         if os.path.isfile(path := os.path.join(root, COMPANIONS_FOLDER, f"{stem}.py")):

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,8 @@ class Workbench(KeysInOrder):
 
     async def on_mount(self) -> None:
         if not self.is_headless:  # leave the terminal as it was found
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+            with suppress(NotImplementedError):  # Windows has no such signal
+                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
             # A full collection takes several frames, and drawing would bring one every 50 keys.
             gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL_ONE)
         if self._first_session:

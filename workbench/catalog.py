@@ -13,6 +13,7 @@ from engine.authoring.names import built_in_names, entry_points, is_installed
 from engine.project import COMPANIONS_FOLDER, HOW_TO_TRUST, Project, is_trusted, load_project
 from engine.routing import route, usable_routes
 from engine.routing.table import BUILT_IN_ROUTES
+from engine.system import relative_path
 from workbench.definitions import Definition, installed_definition, offered_in
 
 
@@ -78,7 +79,7 @@ def project_definitions(root: str | None) -> dict[str, Definition]:
     if root is None:
         return {}
     found = _in_folder(Path(root, COMPANIONS_FOLDER))
-    return {_bare_name(path, root) or os.path.relpath(path, root): found[path] for path in found}
+    return {_bare_name(path, root) or relative_path(path, root): found[path] for path in found}
 
 
 def installed_definitions() -> dict[str, Definition]:
@@ -108,7 +109,7 @@ def _name_here(companion: str, project: Project) -> str:
     if not split_path(companion):
         return companion
     named = project.root and is_trusted(project.root) and _bare_name(companion, project.root)
-    return named or os.path.relpath(companion)
+    return named or relative_path(companion)
 
 
 def _bare_name(path: str, root: str) -> str | None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from engine.project import COMPANIONS_FOLDER, HOW_TO_TRUST, companion_file, find_root, is_trusted
+from engine.system import relative_path
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -77,9 +78,7 @@ def no_such_name(name: str) -> str:
     missing = f"No companion is named {name!r}."
     root = find_root()
     if root and (own := companion_file(root, name)):
-        return (
-            f"{os.path.relpath(own)} is not loaded by its name: {HOW_TO_TRUST}. Or give its path."
-        )
+        return f"{relative_path(own)} is not loaded by its name: {HOW_TO_TRUST}. Or give its path."
     for path in (f"{name}.py", f"companions/{name}.py"):
         if os.path.isfile(path):
             return f"{missing} To load that file, give its path: {path}"

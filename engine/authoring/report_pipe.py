@@ -55,8 +55,7 @@ def _copy_to_stdout(reader: int) -> None:
 
 
 def _run(command: list[str]) -> int:
-    assert sys.platform != "win32"
-    passed_on = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    passed_on = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
     early: list[int] = []  # signals that came while the command was starting
     for number in passed_on:
         signal.signal(number, lambda number, _: early.append(number))

@@ -275,7 +275,7 @@ def _could_not_start(launch: Launch, error: OSError | ValueError) -> Ending:
 
 
 def _advice(program: str, cwd: str | None) -> str:
-    if os.sep in program and os.path.isfile(os.path.join(cwd or "", program)):
+    if os.path.dirname(program) and os.path.isfile(os.path.join(cwd or "", program)):
         return "The file is there, so check the interpreter on its first line, and its line ends."
     if program in ("cd", "pushd"):
         return "No shell runs the command, so choose its folder with --cwd."

@@ -17,6 +17,7 @@ from engine.result.limits import (
     Limit,
 )
 from engine.result.result import Result
+from engine.system import split_words
 
 # A JMESPath expression or, from Python, a function of the data.
 Expression = str | Callable[[Any], object]
@@ -81,7 +82,7 @@ class Options(NamedTuple):
                 raise InvalidRequest(f"{name} must be a path, not {path!r}.")
         check_encoding(self.encoding)
         if self.exit_code is not None:
-            Limit("exit-code", 0, 0, 255).check(self.exit_code)
+            Limit("exit-code", 0, 0, 2**32 - 1).check(self.exit_code)
             if self.input is None:
                 raise InvalidRequest("exit-code says how a saved run ended, so it needs --input.")
         if self.input is not None and self.stdin is not None:
@@ -92,9 +93,7 @@ def _program(given: object) -> tuple[str, ...]:
     """A string is split into words as a shell would split it."""
     try:
         if isinstance(given, str):
-            import shlex
-
-            given = shlex.split(given)
+            given = split_words(given)
         words = tuple(map(os.fsdecode, given))  # type: ignore[call-overload]
     except (TypeError, ValueError):
         words = ()

@@ -24,6 +24,7 @@ from engine.recording.recorder import UNKEPT_OPTIONS
 from engine.recording.recording import LARGEST_NUMBER, Events, RecordedRun, Recording
 from engine.result.errors import InvalidRequest
 from engine.result.limits import STORED_MAX_ITEMS
+from engine.system import relative_path
 
 ANY_OUTPUT = "log"  # the companion that serves where the run's own may not be loaded
 
@@ -156,7 +157,7 @@ def _distrust(kept: KeptRun, companion: str) -> str:
     places += [kept.place.home] * (kept.place.project is None)
     if all(is_trusted(root) for root in filter(None, map(find_root, places))):
         return ""
-    path = os.path.relpath(companion) if located else companion
+    path = relative_path(companion) if located else companion
     return f"{path} was not loaded: {HOW_TO_TRUST}. Or name it with --companion."
 
 

@@ -153,7 +153,9 @@ def usable_routes(project: Project) -> tuple[Routes, list[str], set[str]]:
 
 def tool_name(word: str) -> str:
     """The plain name of a program, less its folder, version and target."""
-    name = word.rpartition("/")[2].partition("@")[0]
+    name = word.replace("\\", "/").rpartition("/")[2].partition("@")[0]
+    if name.lower().endswith((".exe", ".cmd", ".bat")):
+        name = name[:-4].lower()
     if name in table.PROGRAMS:
         return name
     return next((plain for plain, each in table.SPELLINGS.items() if _fits(name, each)), name)
@@ -275,7 +277,7 @@ def _is_one_program(written: str, root: str, typed: str, folder: str) -> bool:
 
     Links are followed only in the folders: a program may act on the name that it is called by.
     """
-    if os.sep not in written or os.sep not in typed:
+    if not (os.path.dirname(written) and os.path.dirname(typed)):
         return False
     one, name = os.path.split(os.path.abspath(os.path.join(root, written)))
     other, other_name = os.path.split(os.path.abspath(os.path.join(folder, typed)))

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, NoReturn
 
 assert sys.platform != "win32"
 
+IS_WINDOWS = False  # only for saying what does not work there
 CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 TICK_SIGNAL = signal.SIGALRM
 STATE_HOME = "~/.local/state"
@@ -80,6 +81,15 @@ def keep_exit_codes() -> None:
 
 def loses_exit_codes() -> bool:
     return signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN
+
+
+def as_exit_status(code: int) -> int:
+    """An exit code, as `sys.exit` must be given it."""
+    return min(code, 255)  # a fixture from Windows may have a larger one
+
+
+def use_utf8_streams() -> None:
+    """The locale has seen to that."""
 
 
 def lower_priority() -> None:
@@ -152,6 +162,8 @@ def hand_over(pipe: int, destination: int) -> None:
 
 
 # Files
+
+relative_path = os.path.relpath  # always with /, so that it can be stored
 
 
 def open_to_read(path: str) -> int:
@@ -324,6 +336,13 @@ class Fork:
 
 
 # Native commands
+
+
+def split_words(line: str) -> list[str]:
+    """As a shell would. Raises ValueError."""
+    import shlex
+
+    return shlex.split(line)
 
 
 def can_start(program: str, environment: Mapping[str, str], cwd: str | None) -> bool:

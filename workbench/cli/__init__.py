@@ -20,4 +20,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     gc.freeze()
     gc.enable()
-    return serve(words, release_signals)
+    system.use_utf8_streams()
+    return system.as_exit_status(serve(words, release_signals))

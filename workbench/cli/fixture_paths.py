@@ -10,6 +10,7 @@ from engine.fixtures.fixture import DEFAULT_FOLDER, advice_for_missing, find_fix
 from engine.project import find_root
 from engine.result.clipping import shorten
 from engine.result.errors import InvalidRequest
+from engine.system import relative_path
 from workbench.cli.parser import Arguments, Parser
 from workbench.wording import counted, visible
 
@@ -61,5 +62,5 @@ def with_progress(fixtures: Sequence[Path], verb: str) -> Iterator[Path]:
 
 def _default_path() -> str:
     if not find_fixtures([DEFAULT_FOLDER]) and (root := find_root()):
-        return os.path.relpath(os.path.join(root, DEFAULT_FOLDER))
+        return relative_path(os.path.join(root, DEFAULT_FOLDER))
     return DEFAULT_FOLDER

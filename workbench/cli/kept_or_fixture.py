@@ -15,7 +15,7 @@ def names_a_run(word: str) -> bool:
 
 
 def may_mean_a_run(word: str) -> bool:
-    return os.sep not in word and not os.path.lexists(word)
+    return not os.path.dirname(word) and not os.path.lexists(word)
 
 
 def kept_from(arguments: Arguments, word: str, companion: str | None) -> Replayable:

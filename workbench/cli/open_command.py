@@ -93,4 +93,4 @@ def _check_exists(companion: str) -> None:
 def _names_a_fixture(target: str) -> bool:
     if is_installed(target) or (split_path(resolve(target)) and not os.path.isdir(target)):
         return False
-    return os.sep in target or os.path.isdir(target) or target == MANIFEST
+    return bool(os.path.dirname(target)) or os.path.isdir(target) or target == MANIFEST

@@ -1,6 +1,5 @@
 """Every fixture with its pass or fail, checked again whenever a companion's file is saved."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,6 +23,7 @@ from engine.fixtures.editing import remove_pins
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
 from engine.fixtures.live import request_to_rerun
 from engine.result.errors import FixtureError
+from engine.system import relative_path
 from workbench.reports.check_report import pin_label
 from workbench.screens.dialogs import Dialog, Help, Picker, Prompt, key
 from workbench.screens.home import Chosen
@@ -195,7 +195,7 @@ class Fixtures(Screen[None]):
 
     def _draw_details(self) -> None:
         if path := self._selected():
-            set_titles(self._details, [os.path.relpath(path, DEFAULT_FOLDER)])
+            set_titles(self._details, [relative_path(path, DEFAULT_FOLDER)])
             self._details.show([*_about(path), *_outcome(self.checking.checks.get(path))])
         else:
             advice = "No fixtures yet. Press esc, run something, and s saves it."
@@ -235,7 +235,7 @@ def _outcome(check: Check | None) -> list[PaneLine]:
 
 
 def _label(styler: Styler, path: Path, check: Check | None) -> Text:
-    name = os.path.relpath(path, DEFAULT_FOLDER)
+    name = relative_path(path, DEFAULT_FOLDER)
     if check is None:
         return styler.text((f"… {name}", "dim"))
     return styler.text(styler.mark(True, ""), name) if check.passed else styler.mark(False, name)

@@ -3,7 +3,6 @@
 Nothing is imported or run to fill the list.
 """
 
-import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
 from engine.project import load_project
 from engine.recording.replaying import Replayable
 from engine.result.errors import InvalidRequest
+from engine.system import relative_path
 from workbench.catalog import Entry, catalog, route_table
 from workbench.screens.dialogs import key
 from workbench.screens.new_companion import ask_for_a_new_companion
@@ -96,7 +96,7 @@ class Home(Screen[None]):
             },
             "Companions": {e.name: _Place(_about(e), partial(self._use, e.name)) for e in entries},
             "Fixtures": {
-                os.path.relpath(path, DEFAULT_FOLDER): _Place("", partial(self._open, path))
+                relative_path(path, DEFAULT_FOLDER): _Place("", partial(self._open, path))
                 for path in find_fixtures([DEFAULT_FOLDER])
             },
         }

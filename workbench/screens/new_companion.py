@@ -13,6 +13,7 @@ from textual.widgets import Input, Static
 from engine.authoring.names import built_in_names
 from engine.project import COMPANIONS_FOLDER, find_root
 from engine.result.errors import InvalidRequest
+from engine.system import relative_path
 from workbench.catalog import catalog
 from workbench.scaffold import TEMPLATES, name_for, pattern_for, scaffold
 from workbench.screens.dialogs import Dialog, Picker
@@ -63,7 +64,7 @@ class NewCompanion(Dialog[Path]):
             yield Static(self.styler.text(self._line[:200]))
 
     def submit(self) -> None:
-        folder = Path(os.path.relpath(Path(find_root() or os.curdir, COMPANIONS_FOLDER)))
+        folder = Path(relative_path(Path(find_root() or os.curdir, COMPANIONS_FOLDER)))
         name, pattern = self._name_field.value, self._pattern_field.value
         try:
             self.answer(scaffold(name, self._source, folder, recognized_by=pattern))

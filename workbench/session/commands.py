@@ -14,6 +14,7 @@ from engine.execution.request import Options, Request
 from engine.fixtures.fixture import Fixture
 from engine.project import load_project
 from engine.result.errors import InvalidRequest
+from engine.system import relative_path, split_words
 
 _QUOTED = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\$`]|\\.)*+\"""")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]|(?<!\S)~|^\s*\w+=")
@@ -77,7 +78,7 @@ def companion_word(companion: str | type) -> str:
     """A fixture knows its companion by an absolute path. People know it from where they are."""
     if not isinstance(companion, str):
         return name_of(companion)
-    return os.path.relpath(companion) if split_path(companion) else companion
+    return relative_path(companion) if split_path(companion) else companion
 
 
 def command_words(line: str) -> tuple[str, ...]:
@@ -99,7 +100,7 @@ def _shell_syntax_in(line: str) -> str:
 
 def typed_words(line: str) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(line))
+        return tuple(split_words(line))
     except ValueError as error:
         raise InvalidRequest(f"Cannot read the command: {str(error).lower()}.") from None
 

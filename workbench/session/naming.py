@@ -1,6 +1,5 @@
 """Names for what the app writes. A name is never more than a path below its folder."""
 
-import os
 import re
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -11,6 +10,7 @@ from engine.recording.recording import RecordedRun
 from engine.recording.redact import redacted
 from engine.redaction.spans import REDACTED
 from engine.result.errors import InvalidRequest
+from engine.system import relative_path
 from workbench.session.session import Session
 
 _SLUG_LENGTH = 32
@@ -46,11 +46,11 @@ def fixture_path(name: str) -> Path:
 
 def folder_and_name(fixture: Path) -> tuple[Path, str]:
     """An existing fixture's name under fixtures/, or else in the folder where it is."""
-    path = Path(os.path.relpath(fixture))
+    path = Path(relative_path(fixture))
     if Path(DEFAULT_FOLDER) in path.parents:
         return Path(DEFAULT_FOLDER), str(path.relative_to(DEFAULT_FOLDER))
     real = fixture.resolve()
-    return Path(os.path.relpath(real.parent)), real.name
+    return Path(relative_path(real.parent)), real.name
 
 
 def _names(session: Session) -> tuple[str, str]:

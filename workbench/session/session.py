@@ -29,6 +29,7 @@ from engine.recording.kept_run import WHOLE
 from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
 from engine.routing import FALLBACK
+from engine.system import relative_path
 from workbench.session.checking import CompanionFixtures
 from workbench.session.commands import TypedCommand, exec_pin
 from workbench.session.fitting import Fitting
@@ -101,7 +102,7 @@ class Session:
         self.reference: Reference | None = None
         if isinstance(subject, Fixture):
             pin = pin or subject.pins[0]
-            self.origin, self.title = subject.origin, os.path.relpath(subject.path)
+            self.origin, self.title = subject.origin, relative_path(subject.path)
             self.reference = _expected_by(subject, pin)
         elif isinstance(subject, Replayable):
             pin = pin or subject.pin

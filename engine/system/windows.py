@@ -1,0 +1,576 @@
+"""Signals, pipes, files and processes on Windows. `posix.py` says what each public name is for.
+
+Here a tree of processes is a Job Object, a fork is a new interpreter that is sent its work, a lock
+is a named event, and a signal for a child is a byte on a pipe.
+"""
+
+import _thread
+import _winapi
+import ctypes
+import errno
+import hashlib
+import math
+import msvcrt
+import os
+import re
+import selectors
+import signal
+import stat
+import struct
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, NoReturn
+
+assert sys.platform == "win32"
+
+IS_WINDOWS = True
+CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
+TICK_SIGNAL = signal.SIGFPE  # there is no SIGALRM, and Python never raises this one
+STATE_HOME = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+
+_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+# The python.exe of a virtual environment only starts this one, which would be a second process.
+_PYTHON = getattr(sys, "_base_executable", sys.executable)
+_PIPE_BYTES, _WRITE_BYTES = 1 << 20, 1 << 15
+_MOST_DESCRIPTORS = 512  # that a fork looks for
+_SHORTEST_NAP, _LONGEST_NAP = 0.0005, 0.01
+_LAST_MOMENTS = 0.05  # for a child that ends by itself just after its parent
+_KILL_PATIENCE = 1.0
+
+_CREATE_SUSPENDED, _PIPE_NOWAIT, _ERROR_HANDLE_EOF, _ERROR_ACCESS_DENIED = 4, 1, 38, 5
+_JOB_ACCOUNTING, _JOB_LIMITS = 1, 9
+_BREAKAWAY_OK, _KILL_ON_JOB_CLOSE = 0x800, 0x2000
+
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_Handle = ctypes.c_void_p
+_kernel.CreateJobObjectW.restype = _kernel.CreateEventW.restype = _Handle
+
+
+def _checked(result: int) -> int:
+    if not result:
+        raise ctypes.WinError(ctypes.get_last_error())
+    return result
+
+
+def _naps(seconds: float | None) -> Iterator[float]:
+    """How long to sleep between looks at something that Windows cannot wait for."""
+    give_up, nap = time.monotonic() + (math.inf if seconds is None else seconds), _SHORTEST_NAP
+    while (left := give_up - time.monotonic()) > 0:
+        yield min(nap, left)
+        nap = min(nap * 1.5, _LONGEST_NAP)
+
+
+def _wait_until(condition: Callable[[], object], seconds: float | None) -> bool:
+    for nap in _naps(seconds):
+        if condition():
+            return True
+        time.sleep(nap)
+    return bool(condition())
+
+
+# This process and its signals
+
+_pending: list[int] = []  # signals that came while they were held
+
+
+def callers_environment() -> dict[str, str]:
+    return dict(os.environ)
+
+
+def heeded_signals() -> list[signal.Signals]:
+    return list(CANCELLING_SIGNALS)
+
+
+def hold_signals(numbers: Iterable[int] = CANCELLING_SIGNALS) -> Callable[[], object]:
+    if threading.current_thread() is not threading.main_thread():
+        return lambda: None  # no handler runs in any other
+    handlers = {number: signal.signal(number, _keep_for_later) for number in numbers}
+
+    def release() -> None:
+        for number, handler in handlers.items():
+            if signal.getsignal(number) is _keep_for_later:
+                signal.signal(number, handler)
+        let_signals_through(handlers)
+
+    return release
+
+
+def let_signals_through(numbers: Iterable[int]) -> None:
+    for number in set(_pending).intersection(numbers):
+        _pending.remove(number)
+        signal.raise_signal(number)
+
+
+def _keep_for_later(number: int, _: object) -> None:
+    if number not in _pending:
+        _pending.append(number)
+
+
+def tick_every(seconds: float) -> Callable[[], object]:
+    stopped = threading.Event()
+
+    def tick() -> None:
+        while not stopped.wait(seconds):
+            _thread.interrupt_main(TICK_SIGNAL)
+
+    def stop() -> None:
+        stopped.set()
+        ticker.join()
+
+    ticker = threading.Thread(target=tick, daemon=True)
+    ticker.start()
+    return stop
+
+
+def keep_exit_codes() -> None:
+    """They are always kept."""
+
+
+def loses_exit_codes() -> bool:
+    return False
+
+
+def as_exit_status(code: int) -> int:
+    return ctypes.c_int32(code).value
+
+
+def use_utf8_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def lower_priority() -> None:
+    process = _Handle(_winapi.GetCurrentProcess())
+    _kernel.SetPriorityClass(process, subprocess.IDLE_PRIORITY_CLASS)
+
+
+# Pipes
+
+
+def pipe() -> tuple[int, int]:
+    reader, writer = _winapi.CreatePipe(None, _PIPE_BYTES)
+    return _descriptor_of(reader), _descriptor_of(writer)
+
+
+def _descriptor_of(handle: int) -> int:
+    return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+
+class PipeSelector(selectors.SelectSelector):
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        def ready() -> list[tuple[selectors.SelectorKey, int]]:
+            return [(key, key.events) for key in self.get_map().values() if _has_news(key.fd)]
+
+        return ready() if _wait_until(ready, timeout) else []
+
+
+def is_readable(reader: int, seconds: float | None, writer: int | None = None) -> bool:
+    return _wait_until(lambda: _has_news(reader), seconds if writer is None else _SHORTEST_NAP)
+
+
+async def until_readable(reader: int, seconds: float, writer: int | None = None) -> None:
+    import asyncio  # slow to import, and loaded by now
+
+    for nap in _naps(seconds if writer is None else _LONGEST_NAP):
+        await asyncio.sleep(nap)
+        if _has_news(reader):
+            return
+
+
+def _has_news(reader: int) -> bool:
+    try:
+        return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(reader))[0])
+    except OSError:  # it has ended, or is no pipe
+        return True
+
+
+def impatient_writer(writer: int) -> Callable[[bytearray], int]:
+    handle = msvcrt.get_osfhandle(writer)
+    _winapi.SetNamedPipeHandleState(handle, _PIPE_NOWAIT, None, None)
+
+    def write(data: bytearray) -> int:
+        done = 0  # in pieces, since a write that does not fit whole may write nothing
+        while piece := bytes(data[done : done + _WRITE_BYTES]):
+            if not (written := _winapi.WriteFile(handle, piece)[0]):
+                break
+            done += written
+        return done
+
+    return write
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    try:
+        # Unlike `os.write`, this has a console take the bytes as UTF-8.
+        with open(descriptor, "wb", closefd=False) as file:
+            file.write(data)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # as the C library reports it
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+        raise
+
+
+def hand_over(pipe: int, destination: int) -> None:
+    with suppress(OSError):
+        subprocess.Popen(
+            [_PYTHON, "-ISc", "import os\nwhile data := os.read(0, 65536): os.write(1, data)"],
+            stdin=pipe,
+            stdout=destination,
+            stderr=subprocess.DEVNULL,
+            cwd=os.path.dirname(_PYTHON),  # a folder that is in use cannot be removed
+            creationflags=subprocess.DETACHED_PROCESS,
+        )
+
+
+# Files
+
+
+def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = os.curdir) -> str:
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:  # on another drive
+        return os.path.abspath(path).replace(os.sep, "/")
+
+
+def open_to_read(path: str) -> int:
+    return os.open(path, os.O_RDONLY | os.O_BINARY)
+
+
+def read_at(descriptor: int, offset: int, size: int) -> bytes:
+    buffer = ctypes.create_string_buffer(size)
+    return ctypes.string_at(buffer, _transfer(_kernel.ReadFile, descriptor, offset, buffer, size))
+
+
+def write_at(descriptor: int, offset: int, data: bytes | bytearray) -> None:
+    if _transfer(_kernel.WriteFile, descriptor, offset, bytes(data), len(data)) < len(data):
+        raise OSError(0, "the disk is full")
+
+
+def _transfer(call: Any, descriptor: int, offset: int, buffer: object, size: int) -> int:
+    handle, done = _Handle(msvcrt.get_osfhandle(descriptor)), ctypes.c_uint32()
+    overlapped = ctypes.create_string_buffer(struct.pack("PPQP", 0, 0, offset, 0))
+    succeeded = call(handle, buffer, size, ctypes.byref(done), overlapped)
+    _checked(succeeded or ctypes.get_last_error() == _ERROR_HANDLE_EOF)
+    return done.value
+
+
+def sync(path: os.PathLike[str]) -> None:
+    # Only what can be opened for writing can be synced, and a folder cannot.
+    with suppress(PermissionError), open(path, "r+b") as file:
+        os.fsync(file.fileno())
+
+
+def copy_owner(source: str, destination: os.PathLike[str]) -> None:
+    """A file takes its rights from its folder."""
+
+
+@contextmanager
+def locked(folder: str | os.PathLike[str], waits: bool = True) -> Iterator[None]:
+    """The lock is an event named after the folder, since an open file would stop a rename."""
+    path = os.fsencode(os.path.normcase(os.path.realpath(folder)))
+    name = f"Global\\workbench-{hashlib.sha256(path).hexdigest()}"
+    while True:
+        ctypes.set_last_error(0)
+        event = _kernel.CreateEventW(None, False, False, name)
+        if ctypes.get_last_error() not in (_winapi.ERROR_ALREADY_EXISTS, _ERROR_ACCESS_DENIED):
+            break
+        _kernel.CloseHandle(_Handle(event))
+        if not waits:
+            raise BlockingIOError(errno.EAGAIN, "the folder is locked")
+        time.sleep(_LONGEST_NAP)
+    _checked(event)
+    try:
+        yield
+    finally:
+        _winapi.CloseHandle(event)
+
+
+class OpenFolder:
+    """It is known by its path, so it is lost when it is renamed."""
+
+    def __init__(self, path: str, within: "OpenFolder | None" = None) -> None:
+        self._path: str = within._path_of(path) if within else os.path.abspath(path)
+        self._lock = ExitStack()
+        status = os.lstat(self._path)
+        if _is_link(status) or not stat.S_ISDIR(status.st_mode):
+            raise NotADirectoryError(errno.ENOTDIR, "it is not an ordinary folder")
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_lock": ExitStack()}  # a fork leaves the lock with its parent
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def names(self) -> list[str]:
+        return os.listdir(self._path)
+
+    def has(self, name: str) -> bool:
+        return os.path.exists(self._path_of(name))
+
+    def status(self, name: str) -> os.stat_result:
+        return os.lstat(self._path_of(name))
+
+    def open(self, name: str, flags: int) -> int:
+        with suppress(FileNotFoundError):
+            if _is_link(self.status(name)):
+                raise OSError(errno.ELOOP, f"{name} is a link")
+        return os.open(self._path_of(name), flags | os.O_BINARY, 0o600)
+
+    def rename(self, old: str, new: str) -> None:
+        os.replace(self._path_of(old), self._path_of(new))
+
+    def make_folder(self, name: str) -> None:
+        os.mkdir(self._path_of(name))
+
+    def remove_file(self, name: str) -> None:
+        os.unlink(self._path_of(name))
+
+    def remove_folder(self, name: str) -> None:
+        os.rmdir(self._path_of(name))
+
+    def make_private(self) -> None:
+        """A folder takes its rights from the one that it is in."""
+
+    def lock(self) -> None:
+        self._lock.enter_context(locked(self._path))
+
+    def is_locked(self) -> bool:
+        with suppress(BlockingIOError), locked(self._path, waits=False):
+            return False
+        return True
+
+    def _path_of(self, name: str) -> str:
+        return os.path.join(self._path, name)
+
+
+def _is_link(status: os.stat_result) -> bool:
+    return status.st_reparse_tag in (stat.IO_REPARSE_TAG_SYMLINK, stat.IO_REPARSE_TAG_MOUNT_POINT)
+
+
+# Our own children
+
+
+class _Leader(subprocess.Popen[bytes]):
+    """A process in a job of its own. With `ends_with_us`, the job ends when it is let go of."""
+
+    _job: _Handle | None = None
+    _handle: int
+
+    def __init__(self, argv: Sequence[str] | str, ends_with_us: bool, **options: Any) -> None:
+        self._job = _Handle(_checked(_kernel.CreateJobObjectW(None, None)))
+        flags = _BREAKAWAY_OK | _KILL_ON_JOB_CLOSE * ends_with_us
+        limits = struct.pack("qqINNINII0q6Q4N", 0, 0, flags, *[0] * 16)
+        _checked(_kernel.SetInformationJobObject(self._job, _JOB_LIMITS, limits, len(limits)))
+        # Suspended, so that it starts nothing before it is in the job. A new group ignores Ctrl+C.
+        creation = _CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP * ends_with_us
+        super().__init__(argv, creationflags=creation, **options)
+        if not _kernel.AssignProcessToJobObject(self._job, _Handle(self._handle)):
+            error = ctypes.WinError(ctypes.get_last_error())
+            self.kill()
+            raise error
+        ctypes.WinDLL("ntdll").NtResumeProcess(_Handle(self._handle))
+
+    def job_is_empty(self) -> bool:
+        counts = ctypes.create_string_buffer(48)
+        _checked(_kernel.QueryInformationJobObject(self._job, _JOB_ACCOUNTING, counts, 48, None))
+        return not struct.unpack("40xI4x", counts.raw)[0]
+
+    def end_job(self) -> None:
+        _kernel.TerminateJobObject(self._job, 1)
+        _wait_until(self.job_is_empty, _KILL_PATIENCE)
+
+    def let_go(self) -> None:
+        _kernel.CloseHandle(self._job)
+        self._job = None
+
+    __del__ = let_go
+
+
+class _Interpreter(_Leader):
+    def __init__(self, code: str, *args: str, descriptors: Sequence[int], **options: Any) -> None:
+        signals, writer = pipe()
+        self._signals = open(writer, "wb", buffering=0)  # noqa: SIM115 - closed with this object
+        with ExitStack() as copies:
+            copies.callback(os.close, signals)
+            handles = {}
+            for descriptor in (signals, *descriptors):
+                copies.callback(os.close, copy := os.dup(descriptor))
+                os.set_inheritable(copy, True)
+                handles[descriptor] = msvcrt.get_osfhandle(copy)
+            # Our own folder goes first for one import, so that a user's `engine` cannot stand in.
+            prelude = (
+                f"import sys; sys.path.insert(0, {_HOME!a}); from {__name__} import _begin; "
+                f"del sys.path[0]; _begin({handles}, {signals}); "
+            )
+            options["env"] = {**options["env"], "__PYVENV_LAUNCHER__": sys.executable}
+            super().__init__(
+                [_PYTHON, "-B", "-P", "-c", prelude + code, *args],
+                ends_with_us=True,
+                startupinfo=subprocess.STARTUPINFO(
+                    lpAttributeList={"handle_list": list(handles.values())}
+                ),
+                **options,
+            )
+
+    def send_signal(self, number: int) -> None:
+        with suppress(OSError):
+            self._signals.write(bytes([number]))
+
+
+start_python = _Interpreter
+
+
+def _begin(handles: Mapping[int, int], signals: int) -> None:
+    """The first act of an _Interpreter. Signals are held until it has handlers for them."""
+    for number, handle in handles.items():
+        os.set_handle_inheritable(handle, False)
+        if (descriptor := _descriptor_of(handle)) != number:
+            os.dup2(descriptor, number, inheritable=False)
+            os.close(descriptor)
+    use_utf8_streams()
+    hold_signals()
+
+    def raise_signals() -> None:
+        while number := os.read(signals, 1):
+            signal.raise_signal(number[0])
+
+    threading.Thread(target=raise_signals, daemon=True).start()
+
+
+class Fork:
+    def __init__(
+        self,
+        work: Callable[[], NoReturn],
+        its_pipes: Sequence[int],
+        our_pipes: Sequence[int],
+        adopts: bool,
+    ) -> None:
+        import tempfile  # both are slow to import, and a short output needs no fork
+
+        import cloudpickle  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+        with tempfile.TemporaryFile(prefix="workbench-") as file, ExitStack() as ends:
+            started, its_end = pipe()
+            ends.callback(os.close, started)
+            ends.callback(os.read, started, 1)  # so that its start is not held against its work
+            ends.callback(os.close, its_end)
+            cloudpickle.dump(work, file)  # unlike pickle, it sends a closure
+            file.seek(0)
+            files = filter(_is_a_file, range(3, _MOST_DESCRIPTORS))
+            self._process = _Interpreter(
+                "import os, pickle; sys.path[:] = sys.argv[1:]; "
+                f"work = pickle.load(open({file.fileno()}, 'rb')); os.close({its_end}); work()",
+                *map(os.fspath, sys.path),
+                descriptors=[its_end, *its_pipes, *files],
+                env=os.environ,
+                stdout=1,
+                stderr=2,
+            )
+        self.exit_code: int | None = None
+
+    def reap(self) -> bool:
+        self.exit_code = self._process.poll()
+        return self.exit_code is None
+
+    def send_signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
+    def kill(self) -> int:
+        self._process.end_job()
+        self.exit_code = self._process.wait()
+        return self.exit_code
+
+    def end_family(self) -> None:
+        self._process.end_job()
+
+
+def _is_a_file(descriptor: int) -> bool:
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(descriptor).st_mode)
+    return False
+
+
+# Native commands
+
+
+def split_words(line: str) -> list[str]:
+    """A backslash is part of a path here, and escapes nothing."""
+    import shlex
+
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    return list(words)
+
+
+def can_start(program: str, environment: Mapping[str, str], cwd: str | None) -> bool:
+    return _file_of(program, {k.upper(): v for k, v in environment.items()}, cwd) is not None
+
+
+def _file_of(program: str, env: Mapping[str, str], cwd: str | None) -> str | None:
+    """As PowerShell finds it: a bare name is never looked for in the working directory."""
+    endings = (".com", ".exe", ".bat", ".cmd")
+    names = [program] if program.lower().endswith(endings) else [program + e for e in endings]
+    folders = [""] if os.path.dirname(program) else filter(None, env.get("PATH", "").split(";"))
+    paths = (os.path.join(cwd or "", f.strip('"'), name) for f in folders for name in names)
+    return next(map(os.path.abspath, filter(os.path.isfile, paths)), None)
+
+
+def _for_cmd(word: str) -> str:
+    """Quoted so that cmd.exe gives it to a batch file as text."""
+    if re.search(r"[\r\n]", word):
+        raise ValueError("a batch file cannot be given a line break")
+    if re.fullmatch(r"[\w#$*+\-./:?@\\]+", word, re.ASCII):
+        return word
+    # Nothing escapes a % on cmd's own command line, but a variable's value is not expanded again.
+    text = re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word).replace("%", "%WORKBENCH_PERCENT%")
+    return f'"{text}"'
+
+
+class ProcessTree:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        env: dict[str, str],
+        pipes: Collection[int],
+        is_attached: bool,
+        resources: ExitStack,
+        **options: Any,
+    ) -> None:
+        env, cwd = {name.upper(): value for name, value in env.items()}, options["cwd"]
+        if cwd is not None:
+            os.scandir(cwd).close()  # Popen's own error would not name the folder
+        if not (file := _file_of(argv[0], env, cwd)):
+            if os.path.dirname(argv[0]) and os.path.isfile(os.path.join(cwd or "", argv[0])):
+                raise ValueError("Windows starts a script only through its interpreter")
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        line: Sequence[str] | str = argv
+        if file.lower().endswith((".bat", ".cmd")):
+            line = f'cmd.exe /d /e:on /v:off /s /c "{" ".join(map(_for_cmd, [file, *argv[1:]]))}"'
+            file = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), r"System32\cmd.exe")
+            env |= {"WORKBENCH_PERCENT": "%"} if "%" in line else {}
+        self.process = _Leader(line, not is_attached, executable=file, env=env, **options)
+        resources.callback(self.process.let_go)
+
+    def pass_on(self, number: int) -> None:
+        """Ctrl+C reaches every process of a console."""
+
+    def was_signalled_as_a_whole(self) -> bool:
+        return True
+
+    def group_is_empty(self) -> bool:
+        return self.process.job_is_empty()
+
+    def has_leftovers(self, supervised: bool) -> bool:
+        return not _wait_until(self.group_is_empty, _LAST_MOMENTS)
+
+    def interrupt(self) -> None:
+        """Ctrl+C cannot be sent to it alone."""
+        self.end()
+
+    def end(self) -> None:
+        self.process.end_job()
