@@ -66,11 +66,11 @@ def test_a_folder_imports_only_those_before_it():
 
 
 def test_no_two_classes_share_a_name():
-    """A built-in stands alone, as a user's companion does, so it is left out."""
+    """A built-in stands alone, as a user's companion does, and so does a platform's file."""
     names = Counter(
         node.name
         for name, path in FILES.items()
-        if not name.startswith(("engine.companions.", "workbench.templates."))
+        if not name.startswith(("engine.companions.", "workbench.templates.", "engine.system.win"))
         for node in ast.parse(path.read_bytes()).body
         if isinstance(node, ast.ClassDef)
     )
@@ -104,16 +104,26 @@ def test_built_ins_use_only_the_public_api():
 PLATFORM_CALL = re.compile(
     r"\b(?:sys\.platform|os\.name|import (?:fcntl|select|msvcrt|_winapi|termios|resource|pwd)\b"
     r"|os\.(?:fork|killpg|waitpid|posix_spawn|pipe|pread|pwrite|mkfifo|set_blocking|nice|f?chown)\b"
+    r"|os\.path\.relpath"  # on Windows it raises for a path on another drive
     r"|os\.O_(?:NONBLOCK|NOFOLLOW|DIRECTORY)|dir_fd=|start_new_session=|creationflags="
     r"|signal\.(?:pthread_\w+|setitimer|SIG(?:ALRM|CHLD|HUP|KILL|QUIT|BREAK)))"
 )
+
+
+def test_each_platform_has_the_same_public_names():
+    def public_names(module):
+        source = FILES[f"engine.system.{module}"].read_text("utf-8")
+        return set(re.findall(r"(?m)^(?:async def |def |class |(?=\w+ = ))([A-Za-z]\w*)", source))
+
+    assert public_names("posix") == public_names("windows") > {"Fork", "pipe", "TICK_SIGNAL"}
 
 
 def test_only_the_system_folder_knows_the_platform():
     knowing = {
         name for name, path in FILES.items() if PLATFORM_CALL.search(path.read_text("utf-8"))
     }
-    # The launcher is a script, which can import nothing of the engine.
+    # Neither of these may import the engine: one is a script, and every pytest loads the other.
     assert {name for name in knowing if not name.startswith("engine.system")} == {
-        "engine.authoring.report_pipe"
+        "engine.authoring.report_pipe",
+        "workbench.pytest_plugin",
     }

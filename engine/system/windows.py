@@ -40,6 +40,7 @@ _MOST_DESCRIPTORS = 512  # that a fork looks for
 _SHORTEST_NAP, _LONGEST_NAP = 0.0005, 0.01
 _LAST_MOMENTS = 0.05  # for a child that ends by itself just after its parent
 _KILL_PATIENCE = 1.0
+_CMDS_OWN_VARIABLES = r"=.*|__\w+__|CD|CMD\w+|DATE|ERRORLEVEL|HIGHEST\w+|PROMPT|RANDOM|TIME"
 
 _CREATE_SUSPENDED, _PIPE_NOWAIT, _ERROR_HANDLE_EOF, _ERROR_ACCESS_DENIED = 4, 1, 38, 5
 _JOB_ACCOUNTING, _JOB_LIMITS = 1, 9
@@ -520,15 +521,22 @@ def _file_of(program: str, env: Mapping[str, str], cwd: str | None) -> str | Non
     return next(map(os.path.abspath, filter(os.path.isfile, paths)), None)
 
 
-def _for_cmd(word: str) -> str:
-    """Quoted so that cmd.exe gives it to a batch file as text."""
-    if re.search(r"[\r\n]", word):
+def _batch_line(words: Sequence[str], env: Mapping[str, str]) -> str:
+    """Has cmd.exe give each word to a batch file as text. Raises ValueError if nothing can."""
+    line = " ".join(map(_quoted_for_cmd, words))
+    if "\n" in line or "\r" in line:
         raise ValueError("a batch file cannot be given a line break")
+    for name in re.findall(r"%(?=(=?[^%:]+)(?::[^%]*)?%)", line.upper()):
+        if name in env or re.fullmatch(_CMDS_OWN_VARIABLES, name):
+            raise ValueError(f"a batch file would be given the value of %{name}%, not that text")
+    return f'cmd.exe /d /v:off /s /c "{line}"'
+
+
+def _quoted_for_cmd(word: str) -> str:
     if re.fullmatch(r"[\w#$*+\-./:?@\\]+", word, re.ASCII):
         return word
-    # Nothing escapes a % on cmd's own command line, but a variable's value is not expanded again.
-    text = re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word).replace("%", "%WORKBENCH_PERCENT%")
-    return f'"{text}"'
+    # A doubled quote leaves cmd.exe inside the quotes, where & and | mean nothing.
+    return '"' + re.sub(r'(\\*)"', r'\1\1""', word + '"')[:-1]
 
 
 class ProcessTree:
@@ -550,9 +558,8 @@ class ProcessTree:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         line: Sequence[str] | str = argv
         if file.lower().endswith((".bat", ".cmd")):
-            line = f'cmd.exe /d /e:on /v:off /s /c "{" ".join(map(_for_cmd, [file, *argv[1:]]))}"'
+            line = _batch_line([file, *argv[1:]], env)
             file = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), r"System32\cmd.exe")
-            env |= {"WORKBENCH_PERCENT": "%"} if "%" in line else {}
         self.process = _Leader(line, not is_attached, executable=file, env=env, **options)
         resources.callback(self.process.let_go)
 

@@ -5,6 +5,7 @@ from shlex import quote
 
 from engine.project import load_project
 from engine.result.errors import InvalidRequest
+from engine.system import IS_WINDOWS
 from workbench.agents.shell import LOADER, functions_for
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply
@@ -19,6 +20,8 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Arguments) -> Reply:
+    if IS_WINDOWS:
+        raise InvalidRequest("The functions do not work on Windows. Use: workbench exec -- COMMAND")
     if arguments.loader:
         return Reply(0, f"{LOADER}\n")
     functions = os.fsencode(functions_for(load_project()))  # a path may be in any encoding

@@ -26,6 +26,7 @@ from engine.fixtures.fixture import load_fixture
 from engine.project import SETTINGS_FILE, find_root, grant
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import FALLBACK
+from engine.system import IS_WINDOWS
 from workbench.catalog import catalog
 from workbench.screens.dialogs import Confirm, Help, Picker, Prompt, help_line, key
 from workbench.screens.new_companion import ask_for_a_new_companion
@@ -510,6 +511,9 @@ class Inspector(Screen[None]):
                 tell(self.app, f"{failure} Set $EDITOR to your editor.", good=False)
 
     def action_debug(self) -> None:
+        if IS_WINDOWS:
+            tell(self.app, "On Windows, call engine.run from a script, and debug that.", good=False)
+            return
         recording = self.session.recording
         if recording.handle is None or recording.running:
             tell(self.app, "pdb needs a run that has ended. r starts one, and x stops it.")

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.project import Project, grant, grant_file, is_granted, state_folder, withdraw
+from engine.system import IS_WINDOWS
 from workbench.agents.setup.files import (
     UNUSABLE,
     can_write,
@@ -110,6 +111,8 @@ class SetupPlan:
     def add(self, with_functions: bool) -> None:
         parts: dict[Path, FilePart] = {}
         try:
+            if with_functions and IS_WINDOWS:
+                raise NoWay("they do not work on Windows.")
             parts = self.host.loading_parts() if with_functions else {}
         except NoWay as reason:
             self.no_way = str(reason)
