@@ -6,7 +6,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engine.authoring.loading import name_of
 from engine.envelope.formats import DEFAULT_FORMAT
@@ -15,9 +15,6 @@ from engine.envelope.ladder import DEFAULT_NAMESPACE
 from engine.envelope.pin import Pin
 from engine.execution.outcome import Failure, Invocation, not_run
 from engine.execution.request import Options
-from engine.isolation.channel import Channel
-from engine.isolation.child import ChildLost
-from engine.isolation.forking import supervising
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
 from engine.result.clipping import compact_json, escape_undecodable
@@ -28,6 +25,9 @@ from engine.result.result import Result
 from engine.version import __version__
 from workbench.cli.parser import Arguments, whole_number
 from workbench.wording import visible
+
+if TYPE_CHECKING:
+    from engine.isolation.channel import Channel
 
 _ENVELOPE_COMMANDS = ("run", "replay", "transform")
 
@@ -80,11 +80,15 @@ def supervised(arguments: Arguments, job: Callable[[], Reply], timeout: float = 
 
 def supervised_run(
     arguments: Arguments,
-    job: Callable[[Channel], Reply],
+    job: Callable[["Channel"], Reply],
     timeout: float,
     reply_to_loss: Callable[[Result, Pin], Reply] = envelope_reply,
 ) -> Reply:
     """The same, for a job whose messages are the steps of a task."""
+    # `exec` and `show` do without these.
+    from engine.isolation.child import ChildLost
+    from engine.isolation.forking import supervising
+
     with supervising(job, timeout, getattr(arguments, "patience", math.inf)) as child:
         steps = list(child.messages())
     try:
