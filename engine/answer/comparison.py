@@ -8,6 +8,7 @@ Any other that was not seen again is carried on, for the next run to be compared
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -63,6 +64,8 @@ def digest(text: str) -> str:
 
 
 def tally_of(findings: Findings, is_complete: bool) -> Tally:
+    if not findings.are_all:
+        return Tally([], are_all=False)
     marks = []
     for item, _, _, is_error in findings.each:
         line, path = item.get("Line"), item.get("Path")
@@ -156,6 +159,7 @@ def _identity(item: Item) -> str:
     return f"{name}\n{likeness(first_line_of(item)[:_COMPARED])}"
 
 
+@lru_cache(maxsize=4096)
 def _file_digest(path: str) -> str:
     """Of its stem, which the names of its object file and of its source share."""
     return digest(re.split(r"[/\\]", path)[-1].partition(".")[0])[:8]
@@ -165,6 +169,8 @@ def _matched(
     before: Sequence[Fingerprint], now: Sequence[Fingerprint]
 ) -> tuple[set[int], list[Fingerprint]]:
     """The positions of the marks that are new, and the marks that are missing."""
+    if not before:
+        return set(range(len(now))), []
     earlier: dict[str, list[Fingerprint]] = defaultdict(list)
     for mark in before:
         earlier[mark.digest].append(mark)

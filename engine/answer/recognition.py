@@ -9,7 +9,6 @@ Invariant: what is found depends on the lines alone, not on how they were split 
 
 import ast
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from typing import NamedTuple
@@ -23,13 +22,12 @@ from engine.authoring.names import (
     project_files_that_say,
     source_of,
 )
-from engine.causes.printed import as_printed
-from engine.redaction.escapes import strip_escapes
+from engine.causes.printed import all_as_printed, as_printed
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 
 MOST_SIGHTINGS = 200
-_SAMPLED = 10  # lines from the start of a sighting, and as many from its end
+_SAMPLED = 200  # lines of a sighting
 _LONGEST_LINE = 1000  # bytes that a pattern is tried on
 _MOST_SHAPES = 20_000
 _ALIKE_DIGITS = bytes.maketrans(b"023456789", b"1" * 9)
@@ -53,21 +51,12 @@ class Recognizer(NamedTuple):
     pattern: str
 
 
-class Sighting:
-    """The lines by which one companion was recognised, behind one prefix."""
+class Sighting(NamedTuple):
+    """One companion was recognised behind one prefix."""
 
-    def __init__(self, companion: str, prefix: str) -> None:
-        self.companion, self.prefix = companion, prefix
-        self._first: list[int] = []
-        self._last: deque[int] = deque(maxlen=_SAMPLED)
-
-    def add(self, number: int) -> None:
-        (self._first if len(self._first) < _SAMPLED else self._last).append(number)
-
-    @property
-    def lines(self) -> list[int]:
-        """The numbers of the first few and the last few."""
-        return [*self._first, *self._last]
+    companion: str
+    prefix: str
+    lines: list[int]  # the numbers of the first lines by which it was
 
 
 def outside_companions(named: str, folder: str) -> list[str]:
@@ -101,35 +90,38 @@ def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> lis
         name, pattern = name_of(recognizer.companion), recognizer.pattern
         if all(name != name_of(each.companion) and pattern != each.pattern for each in distinct):
             distinct.append(recognizer)
-    needs = [(text, each) for each in distinct for text in _needed_texts(each.pattern)]
+    needs = {each: _needed_texts(each.pattern) for each in distinct}
     sightings: dict[tuple[str, str], Sighting] = {}
     seen: set[bytes] = set()
-    # By shape: the companions that it is known to show, with the length of its prefix; and those
-    # that only other digits would show, as `0 failed` does not where `[1-9] failed` is sought.
-    telling: dict[bytes, list[tuple[str, int]]] = {}
-    doubtful: dict[bytes, Iterable[Recognizer]] = {}
+    telling: dict[bytes, list[Recognizer]] = {}  # the shapes whose lines are worth trying
+    settled: set[str] = set()  # companions that need no more lines, but for those with a prefix
     before = 0
     for block in blocks:
-        shapes, lines, firsts = shapes_of(block.data), None, None
+        shapes, lines = shapes_of(block.data), None
         if len(seen) > _MOST_SHAPES:
-            seen, telling, doubtful = set(), {}, {}
+            seen, telling = set(), {}
         if new := set(shapes) - seen:
             seen |= new
-            for shape, hopefuls in _hopeful_shapes(list(new), needs).items():
-                lines = lines or block.data.split(b"\n")
-                firsts = firsts or dict(zip(shapes[::-1], lines[-2::-1], strict=True))
-                if found := _matches(firsts[shape], hopefuls):
-                    telling[shape] = found
-                elif b"1" in shape and _matches(shape, hopefuls):
-                    telling[shape], doubtful[shape] = [], hopefuls
+            lines = block.data.split(b"\n")[:-1]
+            firsts = dict(zip(shapes[::-1], lines[::-1], strict=True))
+            ordered = list(new)
+            for index, each in _promising([firsts[shape] for shape in ordered], needs, settled):
+                telling.setdefault(ordered[index], []).append(each)
         for index in compress(count(), map(telling.__contains__, shapes)) if telling else ():
-            lines, shape = lines or block.data.split(b"\n"), shapes[index]
-            for companion, length in telling[shape] or _matches(lines[index], doubtful[shape]):
-                key = companion, _tried_text(lines[index])[:length] if length else ""
-                if key not in sightings and len(sightings) < MOST_SIGHTINGS:
-                    sightings[key] = Sighting(*key)
-                if key in sightings:
-                    sightings[key].add(before + index + 1)
+            if not (worth_trying := telling.get(shapes[index])):
+                continue
+            lines = lines or block.data.split(b"\n")
+            behind = _behind_prefixes(as_printed(lines[index][:_LONGEST_LINE]))
+            for each in list(worth_trying):
+                prefix = next((key for key, rest in behind if re.match(each.pattern, rest)), None)
+                if prefix is not None and len(sightings) < MOST_SIGHTINGS:
+                    key = each.companion, prefix
+                    found = sightings.setdefault(key, Sighting(*key, []))
+                    if len(found.lines) < _SAMPLED:
+                        found.lines.append(before + index + 1)
+                    elif not prefix:
+                        settled.add(each.companion)
+                        worth_trying.remove(each)
         before += len(shapes)
     return list(sightings.values())
 
@@ -144,44 +136,41 @@ def split_prefix(line: str) -> tuple[str, str]:
     return (prefix[0], line[prefix.end() :]) if prefix else ("", line)
 
 
-def _hopeful_shapes(
-    shapes: list[bytes], needs: list[tuple[bytes, Recognizer]]
-) -> dict[bytes, dict[Recognizer, None]]:
-    """Those in which a recognizer's needed text stands, with those recognizers."""
-    joined = b"\n".join([shape[:_LONGEST_LINE] for shape in shapes]) + b"\n"
-    if b"\x1b" in joined:
-        joined = strip_escapes(joined.decode("latin-1")).encode("latin-1")
-    hopeful: dict[bytes, dict[Recognizer, None]] = {}
-    for text, recognizer in needs:
-        index = end = 0
-        while end < len(joined) and (found := joined.find(text, end)) >= 0:
-            index += joined.count(b"\n", end, found)
-            hopeful.setdefault(shapes[index], {})[recognizer] = None
-            index, end = index + 1, joined.index(b"\n", found) + 1
-    return hopeful
+def _promising(
+    lines: list[bytes], needs: dict[Recognizer, set[str]], settled: set[str]
+) -> Iterator[tuple[int, Recognizer]]:
+    """The index of each line that a recognizer matches, or would with other digits."""
+    texts = all_as_printed(b"\n".join([*(line[:_LONGEST_LINE] for line in lines), b""]))
+    joined = "\n".join(texts)
+    prefixed: set[int] | None = None
+    for recognizer, needed in needs.items():
+        if not (present := [text for text in needed if text in joined]):
+            continue
+        if prefixed is None:
+            prefixed = set(compress(count(), map(_PREFIX.match, texts)))
+        hopeful = {at for each in present for at, text in enumerate(texts) if each in text}
+        match = re.compile(recognizer.pattern).match
+        for index in hopeful & prefixed if recognizer.companion in settled else hopeful:
+            text = texts[index]
+            forms = [rest for _, rest in _behind_prefixes(text)] if index in prefixed else [text]
+            if "1-9" in recognizer.pattern:  # `0 failed` does not match where `7 failed` would
+                forms += [form.replace("0", "1") for form in forms]
+            if any(map(match, forms)):
+                yield index, recognizer
 
 
-def _matches(raw: bytes, recognizers: Iterable[Recognizer]) -> list[tuple[str, int]]:
-    """Behind the longest prefix first, since a pattern may take a prefix for part of a path."""
-    text = _tried_text(raw)
-    starts = [0]
-    while len(starts) <= 2 and (prefix := _PREFIX.match(text, starts[0])):  # a runner in a runner
-        starts.insert(0, prefix.end())
-    matching = (
-        (companion, next((at for at in starts if re.match(pattern, text[at:])), None))
-        for companion, pattern in recognizers
-    )
-    return [(companion, at) for companion, at in matching if at is not None]
+def _behind_prefixes(text: str) -> list[tuple[str, str]]:
+    """Each prefix with the rest, the longest first: a pattern may take one for part of a path."""
+    ends = [0]
+    while len(ends) <= 2 and (prefix := _PREFIX.match(text, ends[0])):  # a runner in a runner
+        ends.insert(0, prefix.end())
+    return [(text[:end], text[end:]) for end in ends]
 
 
-def _tried_text(raw: bytes) -> str:
-    return as_printed(raw[:_LONGEST_LINE])
-
-
-def _needed_texts(pattern: str) -> set[bytes]:
-    """For each alternative, the longest text that every match holds, as it stands in a shape."""
+def _needed_texts(pattern: str) -> set[str]:
+    """For each alternative, the longest text without a digit that every match holds."""
     if re.match(r"\(\?[a-zA-Z]+\)", pattern):  # flags, such as for ignoring case
-        return {b""}
+        return {""}
     alternatives, depth = [[""]], 0
     for piece in _PIECE.findall(pattern):
         runs = alternatives[-1]
@@ -192,8 +181,8 @@ def _needed_texts(pattern: str) -> set[bytes]:
             alternatives.append([""])
         elif piece in ("?", "*") or (piece[0] == "{" and len(piece) > 1):
             runs[-1:] = runs[-1][:-1], ""  # what it follows may be absent
-        elif re.fullmatch(r"[^.^$+\n]|\\[^\w\n]", piece):
+        elif re.fullmatch(r"[^.^$+\d\n]|\\[^\w\n]", piece):
             runs[-1] += piece[-1]
         else:
             runs.append("")
-    return {max(runs, key=len).encode().translate(_ALIKE_DIGITS) for runs in alternatives}
+    return {max(runs, key=len) for runs in alternatives}
