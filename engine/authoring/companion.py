@@ -16,7 +16,11 @@ _OVER_64_BITS = b"0" * 20
 
 
 class Record:
-    """One line of output, without its delimiter. The engine never changes or reuses it."""
+    """One line of output. The engine never changes or reuses it.
+
+    `stream` is "stdout" or "stderr", `text` lacks the delimiter, and `clipped` says that the line
+    was cut at the record limit.
+    """
 
     __slots__ = ("clipped", "stream", "text")
 
@@ -61,7 +65,10 @@ class Record:
 
 
 class Block:
-    """The bytes of one or more whole records, each ending in its delimiter."""
+    """One or more whole records of `stream`. In `data`, their UTF-8, each ends in `delimiter`.
+
+    A record that was cut at the record limit comes alone, with `clipped` set.
+    """
 
     __slots__ = ("_count", "clipped", "data", "delimiter", "stream")
 
@@ -76,6 +83,7 @@ class Block:
 
     @property
     def count(self) -> int:
+        """The number of records."""
         if not self._count:
             # `replace` jumps between delimiters, where the slower `count` looks at every byte.
             self._count = len(self.data) - len(self.data.replace(self.delimiter, b""))
@@ -94,8 +102,9 @@ class Block:
 class Capture:
     """How the run went, as `parse` is told it.
 
-    `stdout` holds the text only in document mode. `stderr` holds that stream's tail. `reports`
-    maps the path of each report file that the run wrote to its text.
+    `exit_code` is None if the command was killed, or if the code is unknown. `stdout` holds the
+    text only in document mode. `stderr` holds that stream's tail. `reports` maps the path of each
+    report file that the run wrote to its text.
     """
 
     def __init__(
@@ -165,7 +174,11 @@ class Companion:
         return companion
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        """The command to run. It is called first, in replays too, and may set the fields above."""
+        """Return the command's words, given the caller's arguments.
+
+        It is called first, in replays too, and may set the fields above. It may raise Unsupported
+        for arguments that have no true answer, and InvalidRequest for a wrong parameter.
+        """
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
@@ -175,7 +188,7 @@ class Companion:
         """Update the state from many records at once, wherever the block happens to end."""
 
     def parse(self, capture: Capture) -> object:
-        """Return the data."""
+        """Return the data: an object, a list, a scalar or None. It is called after failures too."""
         return None
 
     def summarize(self, data: Any) -> str | None:
@@ -227,7 +240,11 @@ class Task:
         *native_args: str | os.PathLike[str],
         **options: Any,
     ) -> Result:
-        """Run a companion or another task under this task's options and deadline."""
+        """Run a companion or another task under this task's options and deadline.
+
+        Takes the step's `name` and then what `run` takes, and returns the step's Result. Raises
+        RuntimeError outside the thread of a running body.
+        """
         run_step = current_scope().step
         if run_step is None:
             raise RuntimeError("step() works only in the thread of a running task's body")
@@ -247,7 +264,7 @@ class Transform:
         raise NotImplementedError
 
     def transform(self, value: Any) -> object:
-        """Return the data."""
+        """Return the data for a value that `recognizes` has accepted."""
         raise NotImplementedError
 
     def summarize(self, data: Any) -> str | None:

@@ -64,13 +64,17 @@ def _is_a_diff(lines: list[Candidate]) -> bool:
 
 
 class CauseFinder:
-    """Reads any amount of output in bounded memory, and says which lines are most worth reading."""
+    """Reads any amount of output in bounded memory, and says which lines are most worth reading.
+
+    Give it the output with `feed`, and then call `excerpt`.
+    """
 
     def __init__(self) -> None:
         self._sieve = Sieve()
 
     @property
     def line_count(self) -> int:
+        """The number of lines that it was fed."""
         return self._sieve.line_count
 
     def feed(self, data: bytes, stream: str = "stdout") -> None:

@@ -24,11 +24,12 @@ def run(
     *native_args: str | os.PathLike[str],
     **options: Any,
 ) -> Result:
-    """Run a companion or a task, given by name, by path or as a class.
+    """Run a companion or a task, given by name, by path or as a class, and return its Result.
 
     The options are cwd, env, params, timeout, max_items, record_limit, capture_limit, encoding,
     stdin, input, exit_code, program, skip, filter and map. A wrong call gives a failed Result, not
-    an exception. Inside a task's body, this is a step.
+    an exception. Inside a task's body, this is a step; in another thread of that body it may raise
+    RuntimeError.
     """
     if watchdog.in_stray_thread():  # it would be no step, and a replay would start its command
         raise RuntimeError("run() works only in the thread of the task's body")

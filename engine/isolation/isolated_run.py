@@ -35,7 +35,7 @@ class RunHandle:
             self._begun.cancel()
 
     def result(self) -> Result:
-        """Wait for the run to end. A KeyboardInterrupt cancels it, and goes on to the caller."""
+        """Wait for the run's Result. A KeyboardInterrupt cancels it, and goes on to the caller."""
         if isinstance(child := self._begun, Result):
             return child
         try:
@@ -63,8 +63,10 @@ class RunHandle:
 def start(
     companion: str | os.PathLike[str] | type, *native_args: str | os.PathLike[str], **options: Any
 ) -> RunHandle:
-    """Begin what `run` does, in a child process, and return at once.
+    """Begin what `run` does, in a child process, and return a handle on it at once.
 
+    Takes what `run` takes, if another process can repeat it: a class must be importable, and a
+    filter or map must be JMESPath. A wrong call gives a failed Result, not an exception.
     A hook that loops, hangs in C or ends its process gives a failed Result, and harms nothing else.
     """
     from engine.isolation.spawning import SpawnedChild  # the command line forks instead

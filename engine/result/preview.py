@@ -18,6 +18,9 @@ class Preview:
     It holds the run's max-items, or `limit` if that is lower. `total` counts every item offered.
     It is emptied before a preview of higher `priority` loses an item. `shorten` names a key of
     its items whose text the budget may cut short, where it would otherwise drop the item.
+
+    `keep` says whether the first or the last items stay. Raises ValueError for any other word, and
+    for a negative limit.
     """
 
     __slots__ = ("_items", "_ranked", "keep", "limit", "priority", "shorten", "total")
@@ -68,7 +71,7 @@ class Preview:
             self._items.append(item)
 
     def skip(self, n: int = 1) -> None:
-        """Count items without building them."""
+        """Count `n` items without building them. Raises ValueError if `n` is negative."""
         if n < 0:
             raise ValueError(f"cannot skip {n} items")
         self.total += n

@@ -65,7 +65,12 @@ class Provenance(NamedTuple):
 
 
 class Result:
-    """What `run` returns. Build one by hand to put a local answer in an envelope."""
+    """What `run` returns. Build one by hand to put a local answer in an envelope.
+
+    `outcome` is Success, Failed, Timeout or Unsupported. `execution` and `error` hold the fields of
+    the same names in the format quiet, and `reasons` say why something was left out. Raises
+    InvalidRequest for another outcome, or for an `execution` or `error` of the wrong form.
+    """
 
     def __init__(
         self,
@@ -113,7 +118,10 @@ class Result:
         return self.error.get("Message") if self.error and refused else None
 
     def filter(self, predicate: Callable[[Any], object]) -> "Result":
-        """This result if `predicate(data)` is True. If False, the same with no data."""
+        """This result if `predicate(data)` is True. If False, the same with no data.
+
+        If it raises or returns no bool, the result is a failure with the code TransformationFailed.
+        """
         if self._has_nothing_to_read():
             return self
         try:
@@ -126,7 +134,10 @@ class Result:
         return self if verdict else self._with(None, [codes.FILTERED])
 
     def map(self, function: Callable[[Any], object]) -> "Result":
-        """This result with `function(data)` as its data. The function is given redacted data."""
+        """This result with `function(data)` as its data. The function is given redacted data.
+
+        If it raises, the result is a failure with the code TransformationFailed.
+        """
         if self._has_nothing_to_read():
             return self
         if self.provenance.previewed is not None:

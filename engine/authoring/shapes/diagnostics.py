@@ -24,7 +24,11 @@ _NO_CODE, _OTHER_CODES = "(none)", "(other)"
 
 
 class Diagnostics(Shape):
-    """Errors and warnings of a tool."""
+    """Errors and warnings of a tool.
+
+    Read its output in `on_record`. Give each diagnostic to `report`, the lines under it to
+    `gather`, and the lines that are not the tool's own to `other`.
+    """
 
     max_codes: int = 15
     merge_duplicates: bool = False
@@ -60,8 +64,10 @@ class Diagnostics(Shape):
     ) -> bool:
         """Count one diagnostic, and keep it if it is among the most worth reading.
 
+        `severity` is "error", "warning" or any other word, and `extra` has more keys for the item.
         With `heading`, the lines that `gather` is given from that record's stream join its detail.
-        Returns False for a duplicate that was merged.
+        Returns False for a duplicate that was merged. Raises ValueError if a `line` or `column`
+        that is kept is no number.
         """
         if heading is not None:
             self._gathering[heading.stream] = None

@@ -55,7 +55,10 @@ class Shape(Companion):
             self._show_gathered(record)
 
     def other(self, record: Record) -> None:
-        """Take a line that is part of no finding. It ends the open heading of its stream."""
+        """Take a line that is part of no finding. It ends the open heading of its stream.
+
+        Only such lines are searched for another cause, and only they may stand beside the findings.
+        """
         if record.stream in self._gathering:
             self.end_heading(record)
         if (other_lines := remarks_of(self).other_lines) is not None:

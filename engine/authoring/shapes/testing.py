@@ -25,7 +25,11 @@ _PLACE = re.compile(r"(?<![^\s(])([^\s:()]{1,300}\.\w{1,8}:\d+)(?::\d+)?:?")
 
 
 class TestReport(Shape):
-    """Results of a test run."""
+    """Results of a test run.
+
+    Read its output in `on_record`. Give each test to `report`, the lines under it to `gather`, and
+    the lines that are not the tool's own to `other`.
+    """
 
     __test__ = False  # pytest would collect it from any test file that imports it
 
@@ -66,7 +70,8 @@ class TestReport(Shape):
         """Count one test, and keep its failure if that is among the most worth reading.
 
         "error" is a failure outside any test, which leaves the counts unknown. With `heading`,
-        the lines that `gather` is given from that record's stream join its detail.
+        the lines that `gather` is given from that record's stream join its detail. With no
+        `message`, `explain` finds one in the detail. Raises ValueError for an unknown outcome.
         """
         held = self.held.pop(test, None) if self.held else None
         if outcome != "error":
