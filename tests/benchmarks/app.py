@@ -103,7 +103,7 @@ def main(folder):
         return ["--", "seq", "-f", LINE, records]
 
     with Terminal(companion, *options, *command(RECORDS)) as app:
-        opened = app.until("✔ Complete") - app.started
+        opened = app.until("examples sent") - app.started
         print(f"{'run and open 1,000,000 records':<42} {opened:.1f} s")
         steps = []
         for number in random.Random(0).sample(range(2, RECORDS), 30):
@@ -122,7 +122,7 @@ def main(folder):
 
     workbench("record", companion, "--out", folder / "big" / "million", *options, *command(RECORDS))
     with Terminal(folder / "big" / "million") as app:
-        opened = app.until("✔ Complete") - app.started
+        opened = app.until("examples sent") - app.started
         print(f"{'open them from a fixture':<42} {opened:.1f} s")
 
     for number in range(8):
@@ -137,7 +137,7 @@ def main(folder):
         report("a slider move while a command floods", app.slides(60))
     for records in (1000, 5 * RECORDS):
         with Terminal(companion, *options, *command(records)) as app:
-            app.until("✔ Complete")
+            app.until("examples sent")
             print(f"{f'peak memory, {records:,} records':<42} {app.peak_mib():.0f} MiB")
 
 

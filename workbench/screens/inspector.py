@@ -212,8 +212,8 @@ class Inspector(Screen[None]):
             navigation.look(cut_here=False)
         elif session.recording.alterations:
             session.restore()
-        elif session.comparison and not (session.problem or session.raised):
-            session.comparison = None
+        elif session.comparer.diff and not (session.problem or session.raised):
+            session.comparer.diff = None
         elif isinstance(self.focused, Pane):
             self.set_focus(self._steps if session.lists_steps else self._records)
         elif navigation.query:
@@ -451,7 +451,7 @@ class Inspector(Screen[None]):
 
     def _refitted(self) -> None:
         """Whoever changes the envelope wants to see it, and a notice may be covering it."""
-        self.session.comparison, self._set_aside = None, self._notice.entries
+        self.session.comparer.diff, self._set_aside = None, self._notice.entries
         self.draw()
 
     # The companion

@@ -12,6 +12,7 @@ from engine.fixtures.changes import change_of
 from engine.fixtures.check import Check, Mismatch, StaleCheck, accept
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load_fixture
 from engine.result.errors import FixtureError
+from engine.routing import FALLBACK
 from workbench.session.watcher import Watcher
 from workbench.session.worker import Worker
 from workbench.workers import jobs
@@ -143,8 +144,8 @@ class CompanionFixtures:
     def examine(self, companion: str) -> None:
         """Start afresh."""
         self.close()
-        self.checks, self.audits = dict.fromkeys(self.checks), {}
-        self.is_busy = any(map(os.path.isdir, self._folders))
+        self.is_busy = companion != FALLBACK and any(map(os.path.isdir, self._folders))
+        self.checks, self.audits = dict.fromkeys(self.checks if self.is_busy else ()), {}
         if self.is_busy:
             self._task = asyncio.create_task(self._listen(companion))
         self._changed()

@@ -33,7 +33,7 @@ def opinion_of(session: Session) -> Opinion:
         return Opinion([], "")
     if shown.kind == "provisional":
         advice = "This is what an agent would get if the command stopped now. Press x to stop it."
-        return Opinion([Judgement(None, "Under way")], advice)
+        return Opinion([Judgement(None, "Under way")], advice * session.recording.running)
     verdict = verdict_of(envelope)
     judgements = list(_suspicions(session))
     if shown.gave_way and envelope.format in shown.from_answer:
@@ -120,7 +120,7 @@ def _repairs(session: Session) -> Iterator[str]:
     if session.final and session.final.gave_way and not session.problem:
         yield session.final.gave_way
     if session.is_a_visit:
-        accept = ", or s to accept this envelope" * (session.is_as_referenced is False)
+        accept = ", or s to accept this envelope" * (session.comparer.is_as_referenced is False)
         yield f"Press F to go back{accept}."
     if any(suspect.is_grave for suspect in navigation.suspects):
         yield "Press ! to go to each suspect record."

@@ -8,12 +8,10 @@ import asyncio
 import os
 import shlex
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from engine.answer.call import Call
-from engine.answer.layout import whole_output_lines
 from engine.authoring.loading import split_path
 from engine.authoring.names import resolve
 from engine.debugger.origins import ItemPlace
@@ -21,17 +19,16 @@ from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
 from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.fixtures.difference import Difference, differences
-from engine.fixtures.fixture import Fixture, expected_name
+from engine.fixtures.fixture import Fixture
 from engine.fixtures.origin import Origin
 from engine.recording.frames import SPOOL_LIMIT
-from engine.recording.kept_run import WHOLE
 from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
 from engine.routing import FALLBACK
 from engine.system import relative_path
 from workbench.session.checking import CompanionFixtures
 from workbench.session.commands import TypedCommand, exec_pin
+from workbench.session.comparing import Comparer
 from workbench.session.fitting import Fitting
 from workbench.session.navigation import Navigation
 from workbench.session.recording import CurrentRecording
@@ -53,23 +50,6 @@ from workbench.workers.messages import (
 )
 
 _READOUT_WAIT = 0.025  # seconds
-
-
-class Reference(NamedTuple):
-    """The envelope that an agent got, or that a fixture expects."""
-
-    name: str
-    pin: Pin
-    document: Any
-
-
-class EnvelopeDiff(NamedTuple):
-    """The envelope after a replay, against the reference or else against the one before."""
-
-    reference: str | None
-    old: Any
-    new: Any
-    differences: list[Difference]
 
 
 class Session:
@@ -95,19 +75,20 @@ class Session:
         if handle and handle.call and handle.is_of_exec:
             self.typed = handle.call.command or None
         self.fixture = subject if isinstance(subject, Fixture) else None
-        # These four describe a recording that was opened, until the command is run again.
+        # These describe a recording that was opened, until the command is run again.
         self.kept: Replayable | None = None
         self.origin: Origin | None = None
         self.title = ""
-        self.reference: Reference | None = None
+        self.comparer = Comparer()
         if isinstance(subject, Fixture):
             pin = pin or subject.pins[0]
             self.origin, self.title = subject.origin, relative_path(subject.path)
-            self.reference = _expected_by(subject, pin)
+            self.comparer.expect_fixture(subject, pin)
         elif isinstance(subject, Replayable):
             pin = pin or subject.pin
             self.kept, self.origin = subject, Origin.of_kept_run(subject)
-            self.title, self.reference = f"run {subject.kept.id}", _given_to_the_agent(subject)
+            self.title = f"run {subject.kept.id}"
+            self.comparer.expect_answer(subject)
         self.fitting = Fitting(pin or Pin.of(DEFAULT_FORMAT))
         self.navigation = Navigation(self._moved, self.ask)
         self.navigation.view = Viewpoint(wants_answer=self.fitting.pin.format == ANSWER)
@@ -117,19 +98,14 @@ class Session:
         self.loaded: CompanionInfo | None = None
         self.final: Shown | None = None
         self.problem: Problem | None = None
-        self.comparison: EnvelopeDiff | None = None  # until it is dismissed
-        self.is_as_referenced: bool | None = None  # None: not known, or there is no reference
         self.log = ""
         self.has_run = False
         self.is_saved = False  # the run that was made here
         self.patience = patience
         self._current: Inspection | None = None
         self._candidate: Inspection | None = None
-        self._before: Shown | None = None  # on screen when the replay in progress began
-        self._is_compared = True
         # The companion that the user chose, or that a fixture names, for the next run too.
         self._choice = str(self.request.companion) if self.fixture else None
-        self._compared_at = Viewpoint()
         self._beyond_spool: Shown | None = None
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
@@ -254,8 +230,7 @@ class Session:
             options = self.request.options._replace(cwd=self.folder)
             self.request = self.request._replace(options=options)
         self.has_run, self.is_saved, self._fresh = True, False, True
-        self.kept = self.origin = self.reference = None
-        self.title = ""
+        self.kept, self.origin, self.title, self.comparer = None, None, "", Comparer()
         self._tell(RecorderEnded())
         if self.typed:
             options = self.request.options._replace(program=None)
@@ -292,7 +267,7 @@ class Session:
                 options = request.options._replace(program=None)
                 handle = handle._replace(request=request._replace(options=options))
             handle, self._choice = self._with_companion(handle, companion), companion
-            self.reference = self.reference if self.kept else None
+            self.comparer = self.comparer if self.kept else Comparer()
             self.fixture, self.is_saved = None, False
         self.recording.handle, self.request = handle, handle.request
         self.loaded, self._fresh = None, True
@@ -311,8 +286,8 @@ class Session:
         """The run has been saved as the fixture at `path`."""
         self.is_saved = True
         if self.fixture and os.path.realpath(path) == os.path.realpath(self.fixture.path):
-            self.reference = _expected_by(self.fixture, self.fitting.pin)
-            self._compare(None)
+            self.comparer.expect_fixture(self.fixture, self.fitting.pin)
+            self._compare()
         self.fixtures.examine(self.companion)
 
     async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
@@ -340,14 +315,12 @@ class Session:
         self._examine_fixtures()
 
     def _examine_fixtures(self) -> None:
-        if not self.is_a_visit and self.companion != FALLBACK:
+        if not self.is_a_visit:
             self.fixtures.examine(self.companion)
 
     def _moved(self, view: Viewpoint) -> None:
         self._tell(view)
-        has_moved = view._replace(height=0) != self._compared_at._replace(height=0)
-        if has_moved and self.comparison and not self.comparison.reference:
-            self.comparison = None
+        self.comparer.moved_to(view)
         # The readout is usually quicker than this, and then one redraw serves for both.
         loop = asyncio.get_running_loop()
         self._redraw = self._redraw or loop.call_later(_READOUT_WAIT, self._changed)
@@ -440,7 +413,7 @@ class Session:
             self.fitting.show(None)
         inspection.worker.send(self.navigation.view)
         if inspection.loaded and self.recording.handle:
-            self.loaded, self.problem, self.comparison = inspection.loaded, None, None
+            self.loaded, self.problem = inspection.loaded, None
             self.request = inspection.handle.request
             earlier, handle = self.companion, self.recording.handle._replace(request=self.request)
             if self.loaded.companion != str(self.request.companion):
@@ -448,7 +421,7 @@ class Session:
             self.recording.handle = handle
             if self.companion != earlier:
                 self._examine_fixtures()
-            self._before, self._is_compared, self.is_as_referenced = self.fitting.shown, False, None
+            self.comparer.begin(self.fitting.shown)
             self._watcher.add(filter(None, [self.companion_file]))
 
     def _show(self, inspection: Inspection, readout: Readout) -> None:
@@ -459,8 +432,8 @@ class Session:
         if shown:
             self.fitting.show(shown)
         if inspection.records_only:
-            if shown and self.reference:
-                self._compare(None)
+            if shown:
+                self._compare()
             return
         self.log = inspection.worker.log()
         self._watcher.add(readout.files)
@@ -470,47 +443,15 @@ class Session:
         is_new = raised and not raised.is_early and not (earlier and earlier.raised)
         if raised and raised.position is not None and is_new:
             self.navigation.jump_to(raised.position, step=raised.step)
-        if readout.finished and not self._is_compared:
-            self._is_compared = True
-            self._compare(self._before)
+        if readout.finished and self.comparer.is_due:
+            self._compare()
 
-    def _compare(self, before: Shown | None) -> None:
-        """With the reference, at its own format and budget, wherever the slider stands."""
-        reference, after = self.reference, self.fitting.shown
-        self.comparison, self._compared_at = None, self.navigation.view
+    def _compare(self) -> None:
         final = None if self.recording.alterations else self.final
-        if reference and final and (now := self.fitting.fitted(final, reference.pin)):
-            found = differences(reference.document, now.document)
-            self.is_as_referenced = not found
-            if found:
-                self.comparison = EnvelopeDiff(
-                    reference.name, reference.document, now.document, found
-                )
-        if not self.comparison and before and after and after.kind == before.kind:
-            old, new = map(self.fitting.fitted, (before, after))
-            if old and new:
-                found = differences(old.document, new.document)
-                self.comparison = EnvelopeDiff(None, old.document, new.document, found)
+        self.comparer.compare(self.fitting, final, self.navigation.view)
 
 
 def _stored_handle(subject: Fixture | Replayable) -> RecordingHandle:
     run, notices = subject.run, subject.notices if isinstance(subject, Replayable) else ()
     call = Call.read(run.call) if run.call else None
     return RecordingHandle(run.request, tuple(run.recordings), call=call, notices=notices)
-
-
-def _expected_by(fixture: Fixture, pin: Pin) -> Reference | None:
-    with suppress(OSError, ValueError):
-        document = pin.read_back((fixture.path / expected_name(pin)).read_bytes())
-        return Reference("what the fixture expects", pin, document)
-    return None
-
-
-def _given_to_the_agent(found: Replayable) -> Reference | None:
-    with suppress(InvalidRequest, ValueError):
-        if (answer := found.kept.answer()) is not None:
-            document = found.pin.read_back(answer.encode("utf-8", "backslashreplace"))
-            if found.kept.shown == WHOLE:  # as an envelope spells the bytes that a file cannot hold
-                document = whole_output_lines(answer.removesuffix("\n"))
-            return Reference("what the agent got", found.pin, document)
-    return None

@@ -108,10 +108,10 @@ class EnvelopePane(Pane):
             }[shown.kind]
             caveat = "last good" if session.problem else caveat
             title += [(f" · {caveat}", "warn")] if caveat else []
-        if (reference := session.reference) and reference.pin == session.fitting.pin:
-            if session.is_as_referenced and shown and shown.kind == "final":
+        if (reference := session.comparer.reference) and reference.pin == session.fitting.pin:
+            if session.comparer.is_as_referenced and shown and shown.kind == "final":
                 title.append((f" · {reference.name}", "good"))
-            elif session.is_as_referenced is False:
+            elif session.comparer.is_as_referenced is False:
                 title.append((f" · not {reference.name}", "warn"))
         if self.has_focus and self.selected is not None:
             title += [(" · ", "dim"), ("⏎", "key"), (" its record", "dim")]

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from engine.debugger.state import Locals
 from engine.result.fault import Breakpoint, Fault, Frame
-from workbench.session.session import EnvelopeDiff, Session
+from workbench.session.comparing import EnvelopeDiff
+from workbench.session.session import Session
 from workbench.widgets.differences import comparison_lines
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.styler import BAD, NOTABLE
@@ -29,7 +30,7 @@ class NoticePane(Pane):
         self._compared: tuple[EnvelopeDiff | None, list[PaneLine]] = None, []
 
     def show_session(self, session: Session, is_cramped: bool) -> None:
-        problem, raised, comparison = session.problem, session.raised, session.comparison
+        problem, raised, diff = session.problem, session.raised, session.comparer.diff
         if raised and raised.is_early and raised.position != session.navigation.view.cursor:
             raised = None
         title, hint, entries = "Note", "", []
@@ -45,18 +46,18 @@ class NoticePane(Pane):
             sentence = "Press D to stop here in pdb." if at_breakpoint else raised.fault.sentence
             entries = [PaneLine([(sentence, "bad")])]
             entries += self._traceback(raised.fault, raised.variables)
-        elif comparison:
-            if comparison is not self._compared[0]:
-                self._compared = comparison, comparison_lines(comparison.old, comparison.new)
-            title = f"Against {comparison.reference}" if comparison.reference else "Replayed"
+        elif diff:
+            if diff is not self._compared[0]:
+                self._compared = diff, comparison_lines(diff.old, diff.new)
+            title = f"Against {diff.against}" if diff.against else "Replayed"
             entries, hint = self._compared[1], "esc dismiss"
-            if not comparison.differences:
+            if not entries:
                 title += " · no change"
-            elif is_cramped and not comparison.reference and len(entries) > _FEW_CHANGES:
+            elif is_cramped and not diff.against and len(entries) > _FEW_CHANGES:
                 title, entries = f"{title} · much has changed", []  # the new envelope says more
         self.is_urgent = bool(entries)
         entries = [*_caveats(session), *entries, *_audit_lines(session)]
-        self.display = bool(entries or comparison)
+        self.display = bool(entries or diff)
         self.can_focus = bool(entries)
         self.set_class(bool(problem or raised), "-failed")
         self.set_class(not entries, "-title-only")

@@ -78,10 +78,11 @@ def record_as_exec(
     with watchdog.cancelling(), closing(run):
         launch, events = run.start()
         spool.begin(launch, options.encoding)
-        is_whole = all(map(spool.append, events))
+        for event in events:
+            if not spool.append(event):  # the answer then says that the recording stops short
+                break
     secrets = environment_secrets({**os.environ, **launch.env})
-    lost = None if is_whole else Problem("The output outgrew the recording, and was stopped.")
-    return RecordingEnd(secrets, lost=lost, as_exec=(run.request, run.call))
+    return RecordingEnd(secrets, as_exec=(run.request, run.call))
 
 
 def _described(request: Request) -> CompanionInfo | None:
