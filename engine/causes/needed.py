@@ -47,6 +47,7 @@ def mark_after_success(lines: list[Candidate]) -> None:
     last = [line for line in said[-_LAST_LINES:] if line.role == "other" and not line.is_of_a_pass]
     for line in lines:
         line.is_needed = False
+        line.alike = line.alike if line.role == "warning" else 1  # progress is not worth counting
     room = _SUCCESS_BYTES
     for line in dict.fromkeys([*totals, *said[-1:], *_kinds_of_warning(lines), *reversed(last)]):
         names = (line.alike > 1) + (line.role == "warning")  # of its number, and of a gap

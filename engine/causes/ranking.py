@@ -11,8 +11,10 @@ unbroken stretch, but for folded lines, and warnings never crowd them out.
 
 from collections import Counter
 from collections.abc import Callable
+from heapq import nlargest
 from itertools import pairwise
 from math import inf, log2
+from operator import itemgetter
 
 from engine.causes import signs
 from engine.causes.candidate import (
@@ -70,6 +72,7 @@ _BEFORE = 6
 _ADVICE = 20  # lost by that line alone
 
 _REACH = 30
+_MOST_EXPLAINED = 500  # diagnostics; no budget holds more with their lines
 _MANY_PASSES = 5  # fewer may be values, as in "Expected:  OK"
 
 _NEARLY_BEST = 14  # an earlier error leads if it scores within this of the best
@@ -294,8 +297,9 @@ def _put_warnings_below(lines: list[Candidate], lowest_error: float) -> None:
 def _explain(lines: list[Candidate], diagnostics: _Scores) -> None:
     """Let each diagnostic lend its score to the lines that explain it."""
     for index, score in diagnostics:
+        lines[index].raise_to(score)
+    for index, score in sorted(nlargest(_MOST_EXPLAINED, diagnostics, key=itemgetter(1))):
         line = lines[index]
-        line.raise_to(score)
         if line.sign == signs.WARNING:
             for distance, remark in enumerate(remarks_under(lines, index), 1):
                 remark.raise_to(score - _NESTED * distance)
@@ -322,7 +326,7 @@ def _omit_what_explains_nothing(lines: list[Candidate]) -> None:
                 under.omitted |= under.indent > line.indent and not under.is_diagnostic
             for above in neighbours(lines, index, -1, 1) if ".go:" in line.text else ():
                 above.omitted = True  # Go names the function first
-        elif line.folded:
+        elif line.folded and line.is_diagnostic:
             for remark in remarks_under(lines, index):
                 remark.folded = True
 
