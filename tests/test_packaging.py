@@ -74,8 +74,8 @@ def output_of(*words):
     return subprocess.check_output(words, stdin=subprocess.DEVNULL, text=True, timeout=120)
 
 
-def watch_app(*words, until):
-    """Start the app on a terminal, wait until it has drawn some text, and quit it."""
+def watch_app(*words, until, typing=""):
+    """Start the app on a terminal, perhaps type at home, wait for some text, and quit it."""
     ours, theirs = os.openpty()
     drawn = bytearray()
 
@@ -87,9 +87,12 @@ def watch_app(*words, until):
     roomy = {**os.environ, "COLUMNS": "140", "LINES": "44"}  # so that no text is wrapped
     app = subprocess.Popen(words, stdin=theirs, stdout=theirs, stderr=theirs, env=roomy)
     try:
+        if typing:
+            wait_for(lambda: has_drawn("Companions"), seconds=60)
+            os.write(ours, typing.encode())
         wait_for(lambda: has_drawn(until) or app.poll() is not None, seconds=60)
         assert has_drawn(until), drawn[-2000:].decode(errors="replace")
-        os.write(ours, b"qy")  # an unsaved run is dropped only after a yes
+        os.write(ours, b"\x11y")  # ctrl+q; an unsaved run is dropped only after a yes
         wait_for(lambda: has_drawn("") and app.poll() is not None)
         assert app.returncode == 0
     finally:
@@ -141,7 +144,7 @@ def test_another_package_adds_a_companion(installed):
 
 
 def test_the_home_screen_offers_another_packages_companion(installed):
-    watch_app(*installed, until="Says hello.")
+    watch_app(*installed, typing="greet", until="Says hello.")
 
 
 def test_the_app_runs_another_packages_companion(installed):
