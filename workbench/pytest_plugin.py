@@ -105,7 +105,7 @@ class FixtureCollector:
             pytest.fail("\n\n".join([report, *advice]), pytrace=False)
 
     def audit(self, folder: Path, shown: Path) -> None:
-        from workbench.reports.audit_report import describe_audit
+        from workbench.reports.check_report import describe_audit
 
         audit = self.auditor.audit(folder)._replace(path=shown)
         if not audit.passed:
@@ -116,7 +116,7 @@ class FixtureCollector:
 
 def _folders(config: pytest.Config) -> list[Path]:
     """The flag's fixtures, or else those of the ini option that lie under pytest's arguments."""
-    from workbench.cli.fixture_paths import fixtures_from
+    from workbench.cli.subjects import fixtures_from
 
     flagged = config.getoption("workbench")
     paths = flagged or [os.path.relpath(path) for path in config.getini("workbench")]

@@ -4,7 +4,7 @@ Invariant: the stages cover each legal budget once, and within a stage the bytes
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.envelope.contents import Cut
@@ -20,6 +20,11 @@ class Stage(NamedTuple):
     envelope: Envelope
 
     @property
+    def size(self) -> int:
+        """In bytes, as the budget counts them: a last newline only if the command printed it."""
+        return len(self.envelope.printed if self.envelope.is_whole_output else self.envelope.text)
+
+    @property
     def budget_cuts(self) -> list[Cut]:
         """What the budget took, as against what no budget would bring back."""
         return [cut for cut in self.envelope.cuts if cut.reason == codes.OUTPUT_BUDGET]
@@ -32,11 +37,13 @@ class Stage(NamedTuple):
 class Sweep:
     """A sequence of stages, each fitted when it is asked for: there can be thousands."""
 
-    def __init__(self, result: Result, pin: Pin) -> None:
-        self._ladder = pin.ladder(result)
+    def __init__(
+        self, result: Result, pin: Pin, run_id: str | None = None, notices: Sequence[str] = ()
+    ) -> None:
+        self._ladder = pin.ladder(result, run_id, notices)
         self.format = self._ladder.format
         self.budgets = self._ladder.budgets()
-        self.has_data = result.data is not None
+        self.has_data = self._ladder.result.data is not None
 
     def __len__(self) -> int:
         return len(self.budgets)
@@ -55,14 +62,14 @@ class Sweep:
     @property
     def answer_budget(self) -> int | None:
         """The smallest budget that keeps the answer. None if even the largest drops it."""
-        return self._smallest(lambda stage: stage.keeps_answer)
+        return self.smallest(lambda stage: stage.keeps_answer)
 
     @property
     def whole_budget(self) -> int | None:
         """The smallest budget that takes nothing. None if even the largest takes something."""
-        return self._smallest(lambda stage: not stage.budget_cuts)
+        return self.smallest(lambda stage: not stage.budget_cuts)
 
-    def _smallest(self, holds: Callable[[Stage], bool]) -> int | None:
-        # A larger budget never shows less, so what holds at one holds at all above it.
+    def smallest(self, holds: Callable[[Stage], bool]) -> int | None:
+        """The smallest budget whose stage `holds`, which must then hold at all above it."""
         index = bisect_left(self.budgets, True, key=lambda budget: holds(self.at(budget)))
         return self.budgets[index] if index < len(self.budgets) else None

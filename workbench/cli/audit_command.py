@@ -5,10 +5,10 @@ from typing import Any
 from engine.audit.audit import Audit, audit_fixtures
 from engine.audit.finding import Finding
 from engine.execution.outcome import Failure
-from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply, supervised
-from workbench.reports.audit_report import audit_status, describe_audit
+from workbench.cli.subjects import add_paths, fixtures_from, tally, with_progress
+from workbench.reports.check_report import audit_status, describe_audit
 from workbench.wording import counted
 
 _STATUSES = ("passed", "failed", "unreadable")

@@ -10,9 +10,9 @@ from engine.fixtures.difference import ABSENT
 from engine.isolation.forking import ForkedChild
 from engine.isolation.reusing import ReusedChild
 from engine.result.errors import FixtureError, InvalidRequest
-from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply, supervised
+from workbench.cli.subjects import add_paths, fixtures_from, tally, with_progress
 from workbench.reports.check_report import accept_advice, as_markdown, as_text, sections_of
 
 _STATUSES = ("passed", "failed", "updated", "unreadable")

@@ -41,7 +41,7 @@ _GROUPS = {
         "rerecord": "Run fixtures' commands again, and show how their envelopes differ.",
         "relink": "Point fixtures at a companion that has moved.",
         "shrink": "Cut a failing fixture to the fewest records that fail the same way.",
-        "sweep": "List each budget at which a fixture's envelope changes.",
+        "sweep": "Show what each budget does to a fixture or a kept run.",
     },
     "Set up a coding agent": {
         "setup": "Have a coding agent's builds and tests go through exec.",

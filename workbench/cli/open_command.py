@@ -8,9 +8,9 @@ from engine.authoring.names import is_installed, no_such_name, resolve
 from engine.execution.request import Options
 from engine.fixtures.fixture import MANIFEST, load_fixture
 from engine.result.errors import InvalidRequest
-from workbench.cli.kept_or_fixture import kept_from, names_a_run
 from workbench.cli.parser import Arguments, Parser, options_from, pin_from, request_from
 from workbench.cli.reply import Reply
+from workbench.cli.subjects import kept_from, names_a_run
 from workbench.session.commands import TypedCommand, exec_pin
 from workbench.session.session import Session
 

@@ -10,9 +10,9 @@ from engine.fixtures.origin import Origin
 from engine.fixtures.saving import Saved, check_destination, save_fixture
 from engine.result import codes
 from engine.result.errors import InvalidRequest
-from workbench.cli.kept_or_fixture import kept_from
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from
 from workbench.cli.reply import Reply, supervised
+from workbench.cli.subjects import kept_from
 from workbench.wording import byte_size, visible
 
 

@@ -3,9 +3,9 @@
 from engine.fixtures.editing import fixtures_to_relink, relink
 from engine.fixtures.fixture import load_fixture
 from engine.result.errors import FixtureError
-from workbench.cli.fixture_paths import add_paths, fixtures_from
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, supervised
+from workbench.cli.subjects import add_paths, fixtures_from
 from workbench.wording import counted, visible
 
 

@@ -18,9 +18,9 @@ from engine.isolation.forking import supervising
 from engine.isolation.reusing import ReusedChild
 from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
-from workbench.cli.fixture_paths import add_paths, fixtures_from, tally, with_progress
 from workbench.cli.parser import Arguments, Parser, seconds
 from workbench.cli.reply import Reply
+from workbench.cli.subjects import add_paths, fixtures_from, tally, with_progress
 from workbench.reports.check_report import as_text, sections_of
 from workbench.session.commands import rerun_lines
 from workbench.wording import counted, visible
@@ -90,7 +90,8 @@ def _rerecord(fixture: Fixture, request: Request, update: bool) -> tuple[Check, 
     try:
         with rerecording(fixture, request) as again:
             check = again.compare()
-            remark = " ".join(filter(None, [again.remark, update and again.save().redaction]))
+            redaction = again.save().redaction if update else None
+            remark = " ".join(filter(None, [again.remark, redaction]))
     except FixtureError as error:
         return Check(fixture.path, problem=str(error)), ""
     except RecordingStopped:

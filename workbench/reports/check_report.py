@@ -1,4 +1,4 @@
-"""Failed checks as text for a terminal, or as Markdown for a pull request.
+"""What `check` and `audit` found, as text for a terminal or as Markdown for a pull request.
 
 A change that several fixtures share is told once, above them. Invariants of the Markdown: outside
 text stands only in code spans and fences, and the whole fits in a GitHub comment.
@@ -9,6 +9,8 @@ import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from engine.audit.audit import Audit
+from engine.audit.finding import Finding
 from engine.envelope.pin import Pin
 from engine.fixtures.changes import Change, Occurrence, change_of, changes_in, fixtures_of
 from engine.fixtures.check import Check, Mismatch
@@ -197,3 +199,34 @@ def _diff_lines(row: Row) -> list[str]:
     label = shorten(visible(row.words + difference.where), _VALUE_WIDTH)
     values = zip("-+", (difference.old, difference.new), sides(difference), strict=True)
     return [f"{sign} {label}: {text}" for sign, value, text in values if value is not ABSENT]
+
+
+_MOST_FINDINGS = 10
+
+
+def audit_status(audit: Audit) -> str:
+    return "unreadable" if audit.problem else "failed" if audit.findings else "passed"
+
+
+def describe_audit(audit: Audit) -> str:
+    lines = [f"{'WARNING' if audit.passed else audit_status(audit).upper()} {audit.path}"]
+    if audit.problem:
+        lines.append(f"  {audit.problem}")
+    lines += _listed(audit.findings, "finding", "")
+    lines += _listed(audit.warnings, "warning", "" if audit.passed else "Warning: ")
+    return "\n".join(map(visible, lines))
+
+
+def _listed(findings: Sequence[Finding], noun: str, prefix: str) -> list[str]:
+    lines = []
+    for finding in findings[:_MOST_FINDINGS]:
+        step = f", in the step {'/'.join(finding.step)}" if finding.step else ""
+        step += f", in the companion {finding.companion}" if finding.companion else ""
+        lines += [
+            f"  {prefix}{finding.message}",
+            f"    Conditions: {', '.join(finding.conditions)}{step}",
+            f"    Cure: {finding.cure}",
+        ]
+    if (more := len(findings) - _MOST_FINDINGS) > 0:
+        lines.append(f"  and {counted(more, f'more {noun}')}; --json lists them all")
+    return lines

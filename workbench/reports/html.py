@@ -7,52 +7,48 @@ outside text reaches it as JSON or escaped, under a policy that lets no other sc
 import base64
 import hashlib
 import html
+from bisect import bisect_left
+from collections.abc import Hashable, Sequence
 from importlib.resources import files
 from itertools import pairwise
 from operator import sub
 from string import Template
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import orjson
 
 from engine.envelope.json_formats import JsonFormat
-from engine.envelope.pin import Pin
-from engine.envelope.sweep import Sweep
-from engine.envelope.verdict import verdict_of
 from engine.result.result import output_bytes
-from workbench.reports import sweep_report
-from workbench.reports.omissions import group_of, omissions
-from workbench.reports.outline import OutlineLine, Outliner, describe_loss
-from workbench.reports.reported_run import INTRODUCTION, ReportedRun
-from workbench.reports.shared_pieces import SharedPieces
-from workbench.wording import byte_size, visible
+from workbench.reports.outline import OutlineLine, Outliner, describe_loss, group_of, omissions
+from workbench.reports.sweep_report import INTRODUCTION, QUESTIONS, Report, as_string, verdict_at
+from workbench.wording import byte_size
+
+Piece = TypeVar("Piece", bound=Hashable)
 
 
-def html_report(run: ReportedRun, pin: Pin) -> str:
-    sweep = Sweep(run.result, pin)
-    raw = output_bytes(run.result)
+def as_html(report: Report) -> str:
+    sweep, raw = report.sweep, output_bytes(report.result)
     # The exact bytes are stored as pieces that envelopes share: lines, or what commas part.
     is_json = isinstance(sweep.format, JsonFormat)
     separator = "," if is_json else "\n"
     data = {
-        "budget": pin.budget,
+        "budget": report.pin.budget,
         "highest": sweep.format.budget.highest,
-        "answerBudget": sweep.answer_budget,
+        "safeBudget": report.safe_budget,
         "rawBytes": raw,
-        "questions": sweep_report.QUESTIONS,
+        "questions": QUESTIONS,
         "isJson": is_json,
         "separator": separator,
-        **_stages(sweep, separator),
+        **_stages(report, separator),
     }
     style, script = _asset("report.css"), _asset("report.js")
     return Template(_asset("report.html")).substitute(
-        title=html.escape(run.title),
+        title=html.escape(report.title),
         introduction=INTRODUCTION,
-        commands="".join(f"<code>{html.escape(command)}</code>" for command in run.commands),
-        ending=run.ending,
-        companion=html.escape(run.companion),
-        format=pin.format,
-        conclusion=sweep_report.conclusion(sweep),
+        commands="".join(f"<code>{html.escape(command)}</code>" for command in report.commands),
+        account=report.account(lambda text: f"<b>{html.escape(text)}</b>"),
+        format=report.pin.format,
+        conclusion=html.escape(report.conclusion()),
         raw_size="not recorded" if raw is None else byte_size(raw),
         policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
         style=style,
@@ -62,34 +58,43 @@ def html_report(run: ReportedRun, pin: Pin) -> str:
     )
 
 
-def _stages(sweep: Sweep, separator: str) -> dict[str, Any]:
-    """A stage is its budget, its size, and runs of each shared list: see `stages` in report.js."""
+def _stages(report: Report, separator: str) -> dict[str, Any]:
+    """A stage is its budgets, its size, and runs of each shared list: see report.js."""
     shared: list[SharedPieces[Any]] = [SharedPieces() for _ in range(4)]
-    groups: dict[str, int] = {"": 0}  # a number for each kind of cut links it to its lines
+    groups: dict[str, int] = {}  # a number for each kind of cut links it to its lines
     outliner = Outliner()
 
     def drawn(line: OutlineLine) -> tuple[int | str, ...]:
-        if line.cut is None or line.kind != "note":
+        if line.cut is None:
             return line[:3]
         group = groups.setdefault(group_of(line.cut), len(groups))
-        return line.depth, describe_loss(line.cut), line.kind, group
+        return (
+            line.depth,
+            describe_loss(line.cut) if line.kind == "note" else line.text,
+            line.kind,
+            group,
+        )
 
     stages: list[list[Any]] = []
-    for budget in reversed(sweep.budgets):
-        envelope = sweep.at(budget).envelope
-        *judgements, next_step = verdict_of(envelope, visible)
+    for stage in map(report.sweep.at, reversed(report.budgets)):
+        lines = outliner.in_place(stage.envelope)
+        *judgements, next_step = verdict_at(stage)
         lists: list[list[Any]] = [
-            list(map(drawn, outliner.outline(envelope))),
-            envelope.text.decode().split(separator),
+            list(map(drawn, lines)),
+            as_string(stage.envelope.text).split(separator),
             [*map(tuple, judgements), next_step],
-            [field for each in omissions(envelope) for field in (groups[each.key], *each[1:])],
+            [
+                field
+                for each in omissions(stage.envelope, lines)
+                for field in (groups.get(each.group, each.mark), each.where, each.what, each.why)
+            ],
         ]
         runs = (pieces.add(each) for pieces, each in zip(shared, lists, strict=True))
-        stages.append([budget, len(envelope.text), *runs])
+        stages.append([stage.budget, stage.up_to, stage.size, *runs])
     stages.reverse()
     # Neighbours have nearly the same runs, so the differences take far fewer digits.
-    for stage, earlier in pairwise(reversed(stages)):
-        stage[2:] = map(_differences, stage[2:], earlier[2:])
+    for later, earlier in pairwise(reversed(stages)):
+        later[3:] = map(_differences, later[3:], earlier[3:])
     return {"stages": stages, "shared": [each.pieces for each in shared]}
 
 
@@ -103,3 +108,52 @@ def _asset(name: str) -> str:
 
 def _digest(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+class SharedPieces(Generic[Piece]):
+    """Stores many sequences that are nearly alike, such as the lines of a thousand envelopes.
+
+    Each is written as runs of one common list, so its size follows what differs, not its length.
+    """
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        # Each distinct piece is given a character, so that str.find can search for a run.
+        self._letters: dict[Piece, str] = {}
+        self._spelled = ""
+
+    def add(self, sequence: Sequence[Piece]) -> list[int]:
+        """A start and a length in `pieces` for each run. Add the longest sequence first."""
+        word = self._spell(sequence)
+        if not self.pieces:
+            self._append(sequence, word)
+        runs: list[int] = []
+        position = 0
+        while position < len(word):
+            start, length = self._longest_run(word[position:])
+            if not length:
+                start, length = len(self.pieces), 1
+                self._append([sequence[position]], word[position])
+            if runs and runs[-2] + runs[-1] == start:
+                runs[-1] += length
+            else:
+                runs += start, length
+            position += length
+        return runs
+
+    def _spell(self, sequence: Sequence[Piece]) -> str:
+        letters = self._letters
+        return "".join(
+            [letters.get(each) or letters.setdefault(each, chr(len(letters))) for each in sequence]
+        )
+
+    def _append(self, pieces: Sequence[Piece], word: str) -> None:
+        self.pieces += pieces
+        self._spelled += word
+
+    def _longest_run(self, word: str) -> tuple[int, int]:
+        if word[0] not in self._spelled:
+            return 0, 0
+        lengths = range(1, len(word) + 1)
+        length = bisect_left(lengths, True, key=lambda each: word[:each] not in self._spelled)
+        return self._spelled.find(word[:length]), length

@@ -1,22 +1,38 @@
-"""An envelope of any format as lines, with each cut standing where it was made.
+"""An envelope of any format as lines with each cut in its place, and those cuts in plain words.
 
 It draws every cut that the engine reported and works none out itself. All text is safe to show.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from engine.envelope.contents import Cut, Path
+from engine.answer.layout import HEADING, REPEATS
+from engine.causes.finder import role_of
+from engine.envelope.advice import reason_in_words
+from engine.envelope.contents import SKIPPED, Cut, Path, omitted_path
+from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.envelope.text_lines import is_own_line
 from engine.envelope.text_lists import first_line
+from engine.envelope.verdict import shows_redaction
+from engine.redaction.spans import REDACTED
 from engine.result import codes
-from engine.result.clipping import shorten
+from engine.result.clipping import ELLIPSIS, shorten
 from workbench.wording import byte_size, counted, json_text, visible
 
 _STRUCK_LINES = 3
 _STRUCK_WIDTH = 200
+_STRUCK_ERRORS = 20
 _INLINE_WIDTH = 40
+
+# What a reason leaves in the data where the companion made the cut, and so gave no place for it.
+_MARKS = {
+    codes.FIELD_LIMIT: ELLIPSIS,
+    codes.SENSITIVE_DATA: REDACTED,
+    codes.UNSUPPORTED_ENCODING: "\\x",
+}
 
 
 class OutlineLine(NamedTuple):
@@ -32,6 +48,7 @@ class OutlineLine(NamedTuple):
 
 
 def outline(envelope: Envelope) -> list[OutlineLine]:
+    """The samples of each cut stand together, beside its note."""
     return Outliner().outline(envelope)
 
 
@@ -44,6 +61,12 @@ def struck_around(cut: Cut, position: int, depth: int, in_text: bool) -> list[Ou
     return _struck_items(
         cut, order[first : first + count], depth, as_text if in_text else json_text
     )
+
+
+def lost_errors(cut: Cut) -> list[int]:
+    """The positions of the errors and failed tests among the items that the budget took."""
+    items = zip(cut.positions, cut.removed if cut.positions else (), strict=True)
+    return [position for position, item in items if isinstance(item, dict) and _is_error(item)]
 
 
 def describe_cut(cut: Cut) -> str:
@@ -73,6 +96,14 @@ class Outliner:
             for depth in range(len(cut.path) + 1):
                 self._within.setdefault(cut.path[:depth], []).append(cut)
         return list(self._lines(envelope.document, (), "", ""))
+
+    def in_place(self, envelope: Envelope) -> list[OutlineLine]:
+        """Each sample stands where its item would, and the errors that were cut are samples too."""
+        lines, write = self.outline(envelope), as_text if envelope.line_paths else json_text
+        for cut in envelope.cuts:
+            if cut.positions:
+                lines = _with_samples_in_place(lines, cut, envelope.positions[cut.path], write)
+        return lines
 
     def _lines(self, value: Any, path: Path, label: str, comma: str) -> Iterator[OutlineLine]:
         depth, cuts = len(path), self._within.get(path, [])
@@ -109,6 +140,37 @@ class Outliner:
         return lines
 
 
+def _with_samples_in_place(
+    lines: list[OutlineLine], cut: Cut, sent: list[int], write: Callable[[Any], str]
+) -> list[OutlineLine]:
+    lines = [line for line in lines if line.cut is not cut or line.kind == "note"]
+    note, depth = next(n for n, line in enumerate(lines) if line.cut is cut), len(cut.path)
+    starts: dict[str | int, int] = {}  # the first line of each item that is sent, by its index
+    for number, line in enumerate(lines):
+        if len(line.path) > depth and line.path[:depth] == cut.path:
+            starts.setdefault(line.path[depth], number)
+    if list(starts) != list(range(len(sent))):  # the format has its own order
+        starts = {}
+    end = note + cut.at_start
+    positions = sorted({*cut.next_back, *lost_errors(cut)[:_STRUCK_ERRORS]})
+    samples = zip(positions, _struck_items(cut, positions, lines[note].depth, write), strict=True)
+    placed = [(starts.get(bisect_left(sent, at), end), line) for at, line in samples]
+    for place, line in sorted(placed, key=lambda each: each[0])[::-1]:
+        lines.insert(place, line)
+    return lines
+
+
+def _is_error(item: dict[str, Any]) -> bool:
+    if "Severity" in item or "Test" in item:
+        return bool(item.get("Severity", "error") == "error")
+    return "Line" in item and _reads_as_an_error(str(item.get("Text", "")))
+
+
+@lru_cache(maxsize=8192)  # every stage of a sweep asks about the same lines
+def _reads_as_an_error(text: str) -> bool:
+    return role_of(text.encode()) == "error"
+
+
 def _text_outline(envelope: Envelope, cuts: list[Cut]) -> list[OutlineLine]:
     """A cut stands after the last line of the part that it was made in, or before the first."""
     lines = [
@@ -121,7 +183,8 @@ def _text_outline(envelope: Envelope, cuts: list[Cut]) -> list[OutlineLine]:
             part = line.path[:depth]
             spans[part] = spans.get(part, (number,))[0], number + 1
     places: dict[int, list[Cut]] = {}
-    for cut in cuts:
+    # What an item lost stands under that item, and so above what its list lost.
+    for cut in sorted(cuts, key=lambda cut: -len(cut.path)):
         parts = (cut.path[:depth] for depth in range(len(cut.path), 0, -1))
         start, end = next((spans[part] for part in parts if part in spans), (1, 1))
         if cut.at_start:
@@ -136,6 +199,8 @@ def _text_outline(envelope: Envelope, cuts: list[Cut]) -> list[OutlineLine]:
 
 def as_text(item: object) -> str:
     """Its first line in the text format, which has no keys."""
+    if isinstance(item, dict) and HEADING in item:  # an answer writes these as lines of its own
+        item = {key: value for key, value in item.items() if key not in (HEADING, REPEATS)}
     return visible(first_line(item).expandtabs())
 
 
@@ -172,7 +237,85 @@ def _samples(cut: Cut, write: Callable[[Any], str]) -> list[str]:
     if isinstance(cut.removed, dict):
         pairs = list(cut.removed.items())[:_STRUCK_LINES]
         return [f"{write(key)}: {write(value)}" for key, value in pairs]
+    if cut.unit == "line" and write is as_text:  # they are written already
+        return [visible(line.expandtabs()) for line in cut.removed[:_STRUCK_LINES]]
     if cut.unit in ("item", "line"):
         nearest = cut.removed[-_STRUCK_LINES:] if cut.at_start else cut.removed[:_STRUCK_LINES]
         return [write(item) for item in nearest]
     return [write(cut.removed)]
+
+
+class Omission(NamedTuple):
+    """Cuts of one kind, at one place or at the same place in many items."""
+
+    where: str  # empty if no line of the envelope stands for it
+    what: str  # how much went; empty if only the companion knows
+    why: str
+    group: str = ""  # of its cuts, as `group_of` gives it
+    mark: str = ""  # or else, the text that its lines hold
+
+    @property
+    def words(self) -> str:
+        return f"{self.what}. {self.why}" if self.what else self.why
+
+
+def omissions(
+    envelope: Envelope, lines: Sequence[OutlineLine], quote: Callable[[str], str] = visible
+) -> list[Omission]:
+    """`lines` are its outline. `quote` is applied to the words that come from the run."""
+    groups: dict[str, list[Cut]] = {}
+    for cut in envelope.cuts:
+        groups.setdefault(group_of(cut), []).append(cut)
+    found = []
+    for group, (first, *others) in groups.items():
+        cuts = [first, *others]
+        size = None if first.size is None else sum(cut.size or 0 for cut in cuts)
+        what = describe_loss(first._replace(amount=sum(cut.amount for cut in cuts), size=size))
+        where = _any_item(first) if others else omitted_path(first.path)
+        places = f" in {counted(len(cuts), 'place')}" if others else ""
+        found.append(Omission(quote(where), what + places, why_cut(first, envelope), group))
+    explained = {cut.reason for cut in envelope.cuts}
+    if envelope.contents.lossy:
+        explained |= {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}
+    reasons = [*envelope.contents.reasons, *[codes.SENSITIVE_DATA] * shows_redaction(envelope)]
+    for reason in (each for each in dict.fromkeys(reasons) if each not in explained):
+        mark = _MARKS.get(reason, "")
+        marked = [line for line in lines if mark and mark in line.text and _is_data(line)]
+        more = f" and {len(marked) - 1:,} more" * (len(marked) > 1)
+        where = quote(_place_of(marked[0])) + more if marked else ""
+        found.append(Omission(where, "", reason_in_words(reason, quote), mark=mark))
+    return found
+
+
+def why_cut(cut: Cut, envelope: Envelope) -> str:
+    """One sentence. It is the envelope's own, unless the cut tells more than its reason does."""
+    if cut.reason == codes.OUTPUT_BUDGET:
+        return "This did not fit the budget."
+    if cut.reason == SKIPPED:
+        return "Skipped on request."
+    if cut.reason != codes.ITEM_LIMIT:
+        return reason_in_words(cut.reason)
+    count = next((each for each in envelope.contents.lossy if each.path == cut.path), None)
+    if count and count.at_max_items:
+        return f"Only counted: a list keeps at most {count.kept + count.over_budget:,} (max-items)."
+    if envelope.format == ANSWER:
+        return "Only counted: repeats, or lines that rank too low."
+    return "Only counted: the companion chose not to keep them."
+
+
+def group_of(cut: Cut) -> str:
+    return f"{cut.reason} {cut.unit} {_any_item(cut)}"
+
+
+def _is_data(line: OutlineLine) -> bool:
+    return line.kind in ("json", "text") and line.path[:1] not in (("Summary",), ("summary",))
+
+
+def _place_of(line: OutlineLine) -> str:
+    is_output = line.path[:1] == ("Output",)
+    return f"line {int(line.path[1]) + 1:,}" if is_output else omitted_path(line.path)
+
+
+def _any_item(cut: Cut) -> str:
+    path = (part if isinstance(part, str) else 0 for part in cut.path)
+    return omitted_path(tuple(path)).replace("[0]", "[*]")

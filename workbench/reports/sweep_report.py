@@ -1,81 +1,366 @@
-"""A sweep as text, and the sentences that its Markdown and HTML forms share with it."""
+"""What every budget does to one run: as text, as JSON, and as Markdown for a pull request.
 
-from engine.envelope.contents import omitted_path
+Invariants of the Markdown: outside text stands only in code spans and fences, where it can neither
+format nor mention anyone; and the whole stays within the length of a GitHub comment.
+"""
+
+import os
+import re
+import shlex
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from engine.answer import answered
+from engine.answer.call import Call
+from engine.envelope.contents import Cut, dotted, omitted_path
+from engine.envelope.formats import ANSWER
+from engine.envelope.pin import Pin
 from engine.envelope.sweep import Stage, Sweep
-from engine.envelope.verdict import Judgement, verdict_of
+from engine.envelope.verdict import Judgement, Verdict, verdict_of
+from engine.fixtures.saving import replayable_result
+from engine.recording.recording import Reading, RecordedRun, observe
+from engine.redaction.arguments import redacted_arguments
+from engine.redaction.secrets import Redactor, environment_secrets
+from engine.result import codes
+from engine.result.clipping import escape_undecodable, shorten
 from engine.result.result import Result, output_bytes
-from workbench.reports.outline import describe_loss
-from workbench.reports.reported_run import ReportedRun
-from workbench.wording import byte_size, counted, visible
+from workbench.reports.outline import Outliner, describe_loss, lost_errors, omissions, why_cut
+from workbench.wording import byte_size, code_span, counted, visible
 
+INTRODUCTION = (
+    "An AI coding agent has little room for a command's output. So a small reader, called a "
+    "companion, tells it the gist in an envelope that fits a budget of bytes. This report shows "
+    "what the agent is told about one recorded run, and what is left out."
+)
 QUESTIONS = (
     "Was the output fully analysed?",
     "Does the data answer the request?",
     "Did the answer survive the budget?",
 )
-COLUMNS = ("Budget", "Used", "Answer", "What the budget took")
 
-_MOST_LOSSES = 4
+_COLUMNS = ("Budget", "Used", "Answer", "What the budget took")
+_MOST_COMMANDS, _MOST_LOSSES, _MOST_ABSENT, _MOST_ROWS, _MOST_OMISSIONS = 8, 4, 3, 50, 20
+_MOST_ANSWERS, _ROUND = 1500, (100, 512)  # past so many, only those of round budgets are shown
+# In characters:
+_COMMAND, _TITLE, _ENVELOPE = 600, 200, 20_000
+_ADDED_WORDS = 120  # past this, what a companion adds to its command would bury the user's words
+
+Quote = Callable[[str], str]  # makes words that come from the run safe to show
 
 
-def text_report(run: ReportedRun, sweep: Sweep) -> str:
-    rows = [COLUMNS, *((*cells(sweep, stage), _went(stage)) for stage in sweep)]
+class Report:
+    """A result at every budget, and what each form of the report says of it.
+
+    `title`, `commands` and `readers` are redacted and safe to show. `run_id` and `notices` are
+    those of a kept run.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        pin: Pin,
+        title: str,
+        commands: Iterable[Sequence[str]] = (),
+        run_id: str | None = None,
+        notices: Sequence[str] = (),
+    ) -> None:
+        self.result, self.pin = result, pin
+        self.sweep = Sweep(result, pin, run_id, notices)
+        self.stage = self.sweep.at(pin.budget)
+        self.largest = self.sweep.at(self.sweep.budgets[-1])
+        secrets = result.provenance.secrets | environment_secrets(os.environ)
+
+        def safe(text: str) -> str:
+            return visible(Redactor(secrets).clean(text))
+
+        typed = (_typed(redacted_arguments(words, secrets)) for words in commands if words)
+        self.commands = [shorten(safe(line), _COMMAND) for line in typed]
+        if (more := len(self.commands) - _MOST_COMMANDS) > 0:
+            self.commands[_MOST_COMMANDS:] = [f"# and {more:,} more"]
+        answer = result.provenance.answer
+        names = [each.name for each in answer.readers] if answer else []
+        self.readers = [safe(name) for name in dict.fromkeys(names or [result.command])]
+        self.title, self._failure = safe(title), safe(answer.failure if answer else "")
+
+    @classmethod
+    def replaying(
+        cls,
+        run: RecordedRun,
+        pin: Pin,
+        title: str,
+        run_id: str | None = None,
+        notices: Sequence[str] = (),
+    ) -> "Report":
+        """Raises FixtureError if the run cannot be replayed."""
+        if typed := Call.read(run.call).command:
+            return cls(replayable_result(run, [pin]), pin, title, [typed], run_id, notices)
+        _, result, readings = observe(run)
+        commands = [_command_of(reading, run) for reading in readings]
+        result = answered(run, result) if pin.format == ANSWER else result
+        return cls(result, pin, title, commands, run_id, notices)
+
+    def account(self, quote: Quote) -> str:
+        """How the run ended, and who read it."""
+        ending = "ran as a task" if self.result.provenance.task else "has no exit code"
+        if self.result.exit_code is not None:
+            ending = f"exited with code {self.result.exit_code}"
+        readers = f"companion{'s' * (len(self.readers) > 1)} {', '.join(map(quote, self.readers))}"
+        failure = f" {quote(self._failure)}" if self._failure else ""
+        return f"The run {ending}, and the {readers} read it.{failure}"
+
+    def overview(self) -> str:
+        size, name = output_bytes(self.result), self.pin.format
+        source = "" if size is None else f" from {byte_size(size)} of raw output"
+        return (
+            f"{counted(len(self.sweep), name if name == ANSWER else f'{name} envelope')}{source}."
+        )
+
+    @cached_property
+    def safe_budget(self) -> int | None:
+        """The smallest that keeps the answer and every error in it. None if there is none."""
+        return self.sweep.smallest(lambda stage: stage.keeps_answer and not _errors_lost(stage))
+
+    @cached_property
+    def budgets(self) -> list[int]:
+        """Those of the stages to show. A long listing gives too many answers to work out all."""
+        every = self.sweep.budgets
+        if self.pin.format != ANSWER or len(every) <= _MOST_ANSWERS:
+            return every
+        round_ones = [budget for step in _ROUND for budget in range(0, every[-1], step)]
+        wanted = [*self.landmarks, *(budget for budget in round_ones if budget >= every[0])]
+        return sorted({every[bisect_right(every, budget) - 1] for budget in wanted})
+
+    @property
+    def landmarks(self) -> set[int]:
+        ends = self.sweep.budgets[0], self.largest.budget
+        return {
+            *ends,
+            self.stage.budget,
+            *filter(None, (self.sweep.answer_budget, self.safe_budget)),
+        }
+
+    def conclusion(self, quote: Quote = visible) -> str:
+        sweep, safe, whole = self.sweep, self.safe_budget, self.sweep.whole_budget
+        if sweep.answer_budget is None:
+            return (
+                "No budget keeps the answer. Put long lists in a Preview, or map the data smaller."
+            )
+        if sweep.at(sweep.budgets[0]).envelope.is_whole_output:
+            return "The output is so short that every budget gives all of it."
+        said = [f"The smallest budget that keeps the answer is {sweep.answer_budget:,} bytes."]
+        if not sweep.has_data:
+            said = ["There is no data for a budget to drop."]
+        elif safe != sweep.answer_budget:
+            said = [
+                f"Under {safe:,} bytes, errors are lost." if safe else "Every budget loses errors."
+            ]
+        if whole is None:
+            said.append("Even the largest cuts something.")
+        elif whole == sweep.budgets[0]:
+            said.append("No budget cuts anything.")
+        elif whole != self.largest.budget or not self.largest.envelope.is_whole_output:
+            said.append(f"From {whole:,}, the budget cuts nothing.")
+        if self.largest.envelope.is_whole_output:
+            said.append(f"From {self.largest.budget:,}, the agent gets the whole output.")
+        for cut in [cut for cut in _other_cuts(self.largest) if cut.unit == "item"][:_MOST_ABSENT]:
+            absent = f"{counted(cut.amount, 'item')} of {quote(omitted_path(cut.path))}"
+            why = why_cut(cut, self.largest.envelope)
+            said += [f"Absent at every budget: {absent}.", *[why] * (why not in said)]
+        return " ".join(said)
+
+
+def verdict_at(stage: Stage, quote: Quote = visible) -> Verdict:
+    """To lose an error is to lose some of the answer, and not only an example."""
+    verdict = verdict_of(stage.envelope, quote)
+    if not (lost := _errors_lost(stage)):
+        return verdict
+    words = f"{counted(lost, 'error')} lost. {verdict.budget.words}"
+    return verdict._replace(budget=Judgement(False, words))
+
+
+def as_text(report: Report) -> bytes:
+    """An answer is for reading, so it follows the table, as the agent gets it."""
+    rows = [_COLUMNS, *(_row(report, budget, visible) for budget in report.budgets)]
     budgets, used, answers = (max(len(row[column]) for row in rows) for column in range(3))
     table = [f"{a:>{budgets}}  {b:>{used}}  {c:<{answers}}  {d}" for a, b, c, d in rows]
-    verdict = verdict_of(sweep.at(sweep.format.budget.highest).envelope)
-    lines = [
-        f"{run.title}: {overview(run.result, sweep)}",
-        f"{marked(verdict.analysis)}  {marked(verdict.answer)}",
-        "",
-        *table,
-        "",
-        conclusion(sweep),
+    table += _sample_of(report, report.budgets)
+    analysis, answer, *_ = verdict_at(report.largest)
+    heading = [f"{report.title}: {report.overview()}", f"{_marked(analysis)}  {_marked(answer)}"]
+    text = "\n".join([*heading, "", *table, "", report.conclusion(), ""])
+    if report.pin.format != ANSWER:
+        return text.encode()
+    text += f"\n{report.account(str)}\nAt {report.pin.budget:,} bytes, the agent is told:\n\n"
+    return text.encode() + report.stage.envelope.printed
+
+
+def as_data(report: Report) -> dict[str, Any]:
+    def entries(cuts: list[Cut]) -> list[dict[str, Any]]:
+        return [
+            {"path": dotted(cut.path), "unit": cut.unit, "amount": cut.amount, "bytes": cut.size}
+            for cut in cuts
+        ]
+
+    return {
+        "format": report.pin.format,
+        "output_bytes": output_bytes(report.result),
+        "answer_budget": report.sweep.answer_budget,
+        "whole_budget": report.sweep.whole_budget,
+        "absent": entries(_other_cuts(report.largest)),
+        "budget": report.pin.budget,
+        "printed": as_string(report.stage.envelope.printed),
+        "stage_count": len(report.sweep),
+        "stages": [
+            {
+                "budget": stage.budget,
+                "up_to": stage.up_to,
+                "bytes": stage.size,
+                "keeps_answer": stage.keeps_answer,
+                "errors_lost": _errors_lost(stage),
+                "cuts": entries(stage.budget_cuts),
+            }
+            for stage in map(report.sweep.at, report.budgets)
+        ],
+    }
+
+
+def as_markdown(report: Report) -> str:
+    stage = report.stage
+    verdict = verdict_at(stage, _quoted)
+    answers = zip(QUESTIONS, verdict[:3], strict=True)
+    commands = _fenced("console", [f"$ {each}" for each in report.commands])
+    blocks = [
+        f"### {code_span(shorten(report.title, _TITLE))}",
+        INTRODUCTION,
+        commands * bool(report.commands),
+        report.account(code_span),
+        "#### What the agent is told",
+        f"At a budget of {report.pin.budget:,} bytes, {byte_size(stage.size)} are sent:",
+        _exact(stage) if report.pin.format == ANSWER else "",
+        "\n".join(f"- {question} {_marked(answer)}" for question, answer in answers),
+        verdict.next_step,
+        *_left_out(stage),
+        "#### At other budgets",
+        f"{report.overview()} **{report.conclusion(_quoted)}**",
+        *_table(report),
     ]
-    return "\n".join(lines) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def overview(result: Result, sweep: Sweep) -> str:
-    size = output_bytes(result)
-    source = "" if size is None else f" from {byte_size(size)} of raw output"
-    return f"{counted(len(sweep), f'{sweep.format.name} envelope')}{source}."
+def as_string(sent: bytes) -> str:
+    """Output that is printed whole may hold bytes that are not UTF-8. They read \\xNN."""
+    return escape_undecodable(sent.decode("utf-8", "surrogateescape"))
 
 
-def conclusion(sweep: Sweep) -> str:
-    answer, whole = sweep.answer_budget, sweep.whole_budget
-    if answer is None:
-        return "No budget keeps the answer. Put long lists in a Preview, or map the data smaller."
-    kept = f"The smallest budget that keeps the answer is {answer:,} bytes."
-    if not sweep.has_data:
-        kept = "There is no data for a budget to drop."
-    if whole is None:
-        return f"{kept} Even the largest cuts something."
-    if whole == sweep.budgets[0]:
-        return f"{kept} No budget cuts anything."
-    return f"{kept} From {whole:,}, the budget cuts nothing."
+def _command_of(reading: Reading, run: RecordedRun) -> Sequence[str]:
+    """From the tool's name on. If the companion adds much, it is the tool and the user's words."""
+    argv, own = reading.invocation.argv, reading.reducer.companion.command
+    named = reading.invocation.options.program or own
+    argv = argv[argv.index(named[0]) :] if named and named[0] in argv else argv
+    args = reading.recording.args if reading.recording.step else run.request.args
+    if not named or len("".join(argv)) - len("".join(args)) <= _ADDED_WORDS:
+        return argv
+    subcommands = (word for word in map(os.fspath, own[1:]) if not word.startswith("--"))
+    return [
+        *dict.fromkeys([*(reading.invocation.options.program or argv[:1]), *subcommands]),
+        *args,
+    ]
 
 
-def mark(answer: Judgement) -> str:
-    return {True: "✔", False: "✘", None: "▲"}[answer.good]
+def _typed(words: Sequence[str]) -> str:
+    """Without the paths of the machine that replays, which mean nothing to a reviewer."""
+    program = os.path.basename(words[0]) if os.path.isabs(words[0]) else words[0]
+    # shlex would quote every word that is not ASCII.
+    quoted = (w if re.fullmatch(r"[\w./-]+", w) else shlex.quote(w) for w in (program, *words[1:]))
+    return " ".join(quoted).replace(os.path.expanduser("~") + "/", "~/")
 
 
-def marked(answer: Judgement) -> str:
-    return f"{mark(answer)} {visible(answer.words)}"
+def _errors_lost(stage: Stage) -> int:
+    return sum(len(lost_errors(cut)) for cut in stage.budget_cuts)
 
 
-def cells(sweep: Sweep, stage: Stage) -> tuple[str, str, str]:
-    """A stage's row, under the first three of COLUMNS."""
-    answer = "dropped" if not stage.keeps_answer else "kept" if sweep.has_data else "none"
-    return f"{stage.budget:,}", f"{len(stage.envelope.text):,}", answer
+def _other_cuts(stage: Stage) -> list[Cut]:
+    return [cut for cut in stage.envelope.cuts if cut.reason != codes.OUTPUT_BUDGET]
 
 
-def losses(stage: Stage) -> tuple[list[tuple[str, str]], str]:
-    """Where the budget cut and how much, then words for any places too many to list."""
+def _marked(answer: Judgement) -> str:
+    mark = {True: "✔", False: "✘", None: "▲"}[answer.good]
+    return f"{mark} {answer.words}"
+
+
+def _sample_of(report: Report, listed: list[int]) -> list[str]:
+    advice = "`workbench replay --budget N` gives any other"
+    if len(report.budgets) == len(report.sweep):
+        advice = "`workbench sweep` lists them all"
+    sentence = f"These are {len(listed):,} of {len(report.sweep):,}: {advice}."
+    return [sentence] * (len(listed) < len(report.sweep))
+
+
+def _row(report: Report, budget: int, quote: Quote) -> tuple[str, str, str, str]:
+    stage = report.sweep.at(budget)
+    answer = "dropped" if not stage.keeps_answer else "kept" if report.sweep.has_data else "none"
+    if lost := _errors_lost(stage):
+        answer = f"{counted(lost, 'error')} lost"
+    elif stage.envelope.is_whole_output:
+        answer = "whole output"
     cuts = stage.budget_cuts
-    listed = [(visible(omitted_path(cut.path)), describe_loss(cut)) for cut in cuts[:_MOST_LOSSES]]
-    more = len(cuts) - len(listed)
-    return listed, f"; and {counted(more, 'more place')}" if more else ""
+    went = [f"{quote(omitted_path(c.path))}: {describe_loss(c)}" for c in cuts[:_MOST_LOSSES]]
+    if more := len(cuts) - len(went):
+        went.append(f"and {counted(more, 'more place')}")
+    return f"{stage.budget:,}", f"{stage.size:,}", answer, "; ".join(went) or "nothing"
 
 
-def _went(stage: Stage) -> str:
-    listed, more = losses(stage)
-    return "; ".join(f"{where}: {amount}" for where, amount in listed) + more or "nothing"
+def _quoted(text: str) -> str:
+    return code_span(visible(text))
+
+
+def _exact(stage: Stage) -> str:
+    lines = as_string(stage.envelope.text).split("\n")
+    return _fenced("text", ["\t".join(map(visible, line.split("\t"))) for line in lines])
+
+
+def _left_out(stage: Stage) -> list[str]:
+    """The list, and the envelope as a diff, in which what was cut shows in red."""
+    envelope = stage.envelope
+    lines = Outliner().in_place(envelope)
+    found = omissions(envelope, lines, _quoted)
+    rows = [f"- {each.where}{': ' * bool(each.where)}{each.words}" for each in found]
+    if (more := len(found) - _MOST_OMISSIONS) > 0:
+        rows[_MOST_OMISSIONS:] = [f"- And {more:,} more, which the HTML report lists."]
+    blocks = ["Left out:", "\n".join(rows)] * bool(rows)
+    if envelope.format == ANSWER and not envelope.cuts:  # it stands above already
+        return blocks
+    diff = []
+    for depth, text, kind, _, cut, *_ in lines:
+        if cut and kind == "note":
+            text = f"{describe_loss(cut)}. {why_cut(cut, envelope)}"
+        sign = {"struck": "-", "note": "#"}.get(kind, " ")
+        diff.append(f"{sign} {'  ' * depth}{text}")
+    summary = "The envelope. Lines marked - or # are cuts, and not sent."
+    return [*blocks, f"<details><summary>{summary}</summary>", _fenced("diff", diff), "</details>"]
+
+
+def _table(report: Report) -> list[str]:
+    budgets, chosen, landmarks = report.budgets, report.stage.budget, report.landmarks
+    if len(budgets) > _MOST_ROWS:
+        stride = -(-len(budgets) // (_MOST_ROWS - len(landmarks)))
+        budgets = sorted({*budgets[::stride], *landmarks})
+    rows = [_COLUMNS, ("---:", "---:", "---", "---")]
+    for budget in budgets:
+        # A bar ends a cell even inside a code span, and parsers differ on how to escape it there.
+        row = _row(report, budget, lambda text: _quoted(text.replace("|", "¦")))
+        rows.append((f"**{row[0]}**", *row[1:]) if budget == chosen else row)
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return [table, *_sample_of(report, budgets)]
+
+
+def _fenced(language: str, lines: list[str]) -> str:
+    """The fence is longer than any run of backticks in `lines`, which therefore cannot end it."""
+    text = "\n".join(lines)
+    if len(text) > _ENVELOPE:
+        text = text[:_ENVELOPE].rpartition("\n")[0]
+        left = len(lines) - len(text.split("\n"))
+        text += f"\n# The last {left:,} lines are too long for a comment: see the HTML report."
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -154,15 +154,14 @@ def shrink(_: Channel, handle: RecordingHandle, spool: int) -> Altered:
 
 
 def export(_: Channel, handle: RecordingHandle, pin: Pin, title: str, stem: Path) -> list[Path]:
-    from workbench.reports.html import html_report
-    from workbench.reports.markdown import markdown_report
-    from workbench.reports.reported_run import ReportedRun
+    from workbench.reports.html import as_html
+    from workbench.reports.sweep_report import Report, as_markdown
 
-    reported = ReportedRun.replaying(handle.run(), title)
+    report = Report.replaying(handle.run(), pin, title)
     written = []
-    for suffix, report in ((".html", html_report), (".md", markdown_report)):
+    for suffix, write in ((".html", as_html), (".md", as_markdown)):
         written.append(stem.with_name(stem.name + suffix))
-        replace_file(written[-1], report(reported, pin).encode())
+        replace_file(written[-1], write(report).encode())
     return written
 
 

@@ -71,3 +71,8 @@ def test_shrink_finds_the_line_on_which_a_recognized_companion_raised():
     lines = map(json.loads, Path("small/recording.jsonl").read_text().splitlines())
     assert [line["out"] for line in lines if "out" in line] == ["777\n"]
     assert envelope("replay", "small")["Error"]["Code"] == "ParserFailed"
+
+
+def test_sweep_shows_the_answer_of_a_companion_that_crashed():
+    printed = envelope("sweep", "crash", "--json")["data"]["printed"]
+    assert printed == Path("crash.txt").read_text() and "runner gave ParserFailed" in printed

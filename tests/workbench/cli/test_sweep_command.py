@@ -42,6 +42,31 @@ def test_the_table_says_what_went_and_where_the_answer_survives(fixture):
     assert conclusion.startswith(f"The smallest budget that keeps the answer is {budget} bytes.")
 
 
+def test_it_says_what_no_budget_brings_back(tmp_path):
+    workbench("record", "lines", "--out", tmp_path / "rows", "--", "seq", 912)
+    assert b"892 items of Data.Items" in workbench("sweep", tmp_path / "rows").stdout
+    [absent, *_] = envelope("sweep", tmp_path / "rows", "--json")["data"]["absent"]
+    assert (absent["path"], absent["amount"]) == ("Data.Items", 892)
+
+
+def test_the_command_is_the_users_and_not_what_the_companion_made_of_it(tmp_path):
+    workbench("record", "git-status", "--out", "status", "--", "-uno", "a b", cwd=tmp_path)
+    assert (
+        b"\n$ git status -uno 'a b'\n"
+        in workbench("sweep", tmp_path / "status", "--markdown").stdout
+    )
+
+
+@pytest.mark.parametrize("script", ["printf 'a\\tb\\n'", "seq 900; echo 'Error: x'; exit 1"])
+def test_every_form_shows_a_kept_runs_answer(script, tmp_path):
+    answer = workbench("exec", "--budget", 1500, "--", "sh", "-c", script).stdout
+    assert workbench("sweep", "last").stdout.endswith(b"told:\n\n" + answer)
+    assert b"```text\n" + answer + b"```" in workbench("sweep", "last", "--markdown").stdout
+    data = envelope("sweep", "last", "--json", "--html", tmp_path / "r.html")["data"]
+    assert (data["budget"], data["printed"].encode()) == (1500, answer)
+    assert data["stages"][-1]["bytes"] == data["output_bytes"]  # at last, the whole output
+
+
 def test_the_reports_hold_no_path_of_the_authors(fixture, tmp_path):
     markdown = workbench("sweep", fixture, "--markdown", "--budget", 2000).stdout.decode()
     assert markdown.startswith("### `lines/wide`")

@@ -8,11 +8,14 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from engine import Result, render, run
+from engine.answer import answered
 from engine.envelope.pin import Pin
+from engine.execution.events import STDOUT, Chunk, Ending, How
+from engine.execution.request import Request
+from engine.recording.recording import RecordedRun, Recording
 from tests.engine.envelope.envelopes import LARGEST, preview
-from workbench.reports.html import html_report
-from workbench.reports.markdown import markdown_report
-from workbench.reports.reported_run import ReportedRun
+from workbench.reports.html import as_html
+from workbench.reports.sweep_report import Report, as_markdown
 
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
@@ -26,7 +29,14 @@ RESULT = Result(
     },
     execution={"StdoutBytes": 5_000_000, "StderrBytes": 100_000},
 )
+PARTS = "disk cache socket parser linker index quota token header module schema buffer"
+ERRORS = [f"ERROR: the {x} could not be prepared for the next stage of it" for x in PARTS.split()]
 in_browser = pytest.mark.needs("chromium")
+
+
+def log_of(errors):
+    script = 'for error; do seq -f "step %g" 30; echo "$error"; done; exit 1'
+    return run("log", "sh", "-c", script, "sh", *errors)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +57,7 @@ def open_report(tab, tmp_path):
         seen.append(getattr(event, "url", event))
 
     def opened(result, format="quiet", budget=None, title="title", size=(1280, 720)):
-        page = html_report(ReportedRun.of(result, title, [["make", title]]), Pin.of(format, budget))
+        page = as_html(Report(result, Pin.of(format, budget), title, [["make", *title.split(" ")]]))
         file.write_text(page, encoding="utf-8")
         tab.set_viewport_size({"width": size[0], "height": size[1]})
         tab.goto(file.as_uri())
@@ -80,8 +90,8 @@ def test_the_keys_move_the_slider_through_the_engines_envelopes(open_report, for
     page = open_report(RESULT, format, 3000)
     assert_shows(page, RESULT, format, 3000)
     budgets = Pin.of(format).ladder(RESULT).budgets()
+    page.focus("#slider")
     for key, budget in [
-        ("PageDown", 1500),
         ("Home", 1024),
         ("ArrowRight", budgets[1]),
         ("ArrowRight", budgets[2]),
@@ -90,6 +100,19 @@ def test_the_keys_move_the_slider_through_the_engines_envelopes(open_report, for
     ]:
         page.keyboard.press(key)
         assert_shows(page, RESULT, format, budget)
+
+
+@in_browser
+def test_the_slider_goes_from_an_answer_with_struck_lines_to_the_whole_output(open_report):
+    output = "".join(f"{'step' * 40}\n{error}\n" for error in ERRORS).encode() + b"caf\xe9\tx\n"
+    events = [Chunk(STDOUT, output), Ending(How.EXITED, 1)]
+    result = answered(RecordedRun(Request("log", ("make",)), [Recording(events)]))
+    page = open_report(result, "answer", 1024)
+    assert page.text_content("#exact").encode() == Pin.of("answer", 1024).fit(result).text
+    assert page.locator("#outline del").count()
+    page.press("#slider", "End")
+    assert page.text_content("#exact") + "\n" == output.decode(errors="backslashreplace")
+    assert not page.locator("#outline del").count()
 
 
 @in_browser
@@ -137,7 +160,7 @@ def test_sizes_verdicts_and_cuts_follow_the_budget(open_report):
     assert f"row {kept} " in struck.text_content()
     assert struck.evaluate("node => getComputedStyle(node).textDecorationLine") == "line-through"
     assert page.text_content(".note").startswith(f"{40 - kept} items, ")
-    page.keyboard.press("Home")
+    page.press("#slider", "Home")
     assert page.text_content("dd.bad") == "✘Data dropped by the budget"
     assert "did not fit" in page.text_content("#next-step")
     page.keyboard.press("End")
@@ -213,7 +236,7 @@ def test_emoji_and_persian_read_as_printed(open_report):
 @pytest.mark.parametrize("format", ["quiet", "text"])
 def test_nothing_is_clipped_and_each_cut_is_one_click_away(open_report, size, format):
     page = open_report(RESULT, format, 8000, size=size)
-    assert is_in_view(page, "dd, #slider, #commands")
+    assert is_in_view(page, "dd, dt, .budget .label, #slider, #commands")
     fits = "nodes => nodes.every((node) => node.scrollWidth <= node.clientWidth)"
     assert page.locator("html, .line").evaluate_all(fits)
     assert "did not fit the budget" in page.text_content("#omissions")
@@ -224,27 +247,81 @@ def test_nothing_is_clipped_and_each_cut_is_one_click_away(open_report, size, fo
 
 
 @in_browser
-def test_the_keys_work_after_any_click(open_report):
-    page = open_report(RESULT)
+def test_the_arrows_work_after_any_click(open_report):
+    page = open_report(RESULT, budget=1024)
     budgets = Pin.of("quiet").ladder(RESULT).budgets()
-    for target in ("#show-exact", "h1", "#next", "#omissions button"):
+    for budget, target in zip(
+        budgets[1:], ("#show-exact", "h1", "#omissions button"), strict=False
+    ):
         page.click(target)
-        page.keyboard.press("Home")
         page.keyboard.press("ArrowRight")
-        assert budget_of(page) == budgets[1]
-    page.click("#previous")  # which disables it
+        assert budget_of(page) == budget
+    for _ in range(3):
+        page.click("#previous")  # which the last click disables
     page.keyboard.press("End")
     assert budget_of(page) == 65_536
 
 
 @in_browser
-def test_back_returns_to_the_same_budget_in_slider_and_number(open_report):
+def test_page_down_scrolls_and_skips_no_line_under_the_controls(open_report):
+    page = open_report(RESULT, budget=20_000)
+    page.press("#slider", "PageDown")
+    room = page.evaluate("innerHeight - document.querySelector('.controls').offsetHeight")
+    assert room / 2 < page.evaluate("scrollY") <= room
+    assert budget_of(page) == 20_000
+
+
+@in_browser
+def test_a_typed_number_replaces_the_old_one_and_survives_reload_and_back(open_report):
     page = open_report(RESULT)
-    page.keyboard.press("PageUp")
+    for budget in (2000, 8192):  # the second click finds the field in focus
+        page.click("#budget")
+        page.keyboard.type(str(budget))
+        assert_shows(page, RESULT, "quiet", budget)
+    page.reload()
+    assert_shows(page, RESULT, "quiet", 8192)
     page.goto("about:blank")
     page.go_back()
     assert_shows(page, RESULT, "quiet", 8192)
     assert float(page.input_value("#slider")) == pytest.approx(0.5)
+
+
+@in_browser
+@pytest.mark.parametrize("format", ["quiet", "text"])
+def test_a_logs_cut_errors_stand_in_their_gaps_and_are_called_lost(open_report, format):
+    page = open_report(log_of(ERRORS), format, 1024)
+    rows = page.locator(".json, .text, .struck").evaluate_all(
+        "nodes => nodes.map((node) => [node.getBoundingClientRect().top, node.textContent])"
+    )
+    drawn = [text for _, text in sorted(rows) if "Summary" not in text]
+    assert [error for text in drawn for error in ERRORS if error in text] == ERRORS
+    lost = page.locator(".struck", has_text="ERROR").count()
+    assert 0 < lost < len(ERRORS)
+    assert page.text_content("dd.bad").startswith(f"✘{lost} errors lost")
+    assert "errors are lost" in page.text_content("header")
+
+
+@in_browser
+@pytest.mark.parametrize("format", ["quiet", "text"])
+def test_a_value_that_the_companion_cut_has_a_place_and_a_jump(open_report, format):
+    page = open_report(log_of([*ERRORS, "error: " + "long " * 999]), format, 8192, size=(390, 700))
+    page.locator("#omissions li", has_text="A long value was cut").locator("button").click()
+    assert "…" in page.text_content(".line:focus")
+    assert is_in_view(page, ".line:focus")
+
+
+@in_browser
+@pytest.mark.parametrize("format", ["quiet", "text"])
+def test_a_path_its_line_and_a_commands_words_keep_their_order(open_report, format):
+    data = ["./דוח/אב:17: שלום עולם", "cp ישן חדש"]
+    page = open_report(Result(data=data), format, title="ישן חדש")
+    for where, words in [
+        ("#outline", ["דוח", "אב", "17", "עולם", "שלום"]),  # a sentence reads from the right
+        ("#outline", ["cp", "ישן", "חדש"]),
+        ("#commands", ["make", "ישן", "חדש"]),
+    ]:
+        edges = page.locator(where).evaluate(LEFT_EDGES, words)
+        assert edges == sorted(set(edges))
 
 
 @in_browser
@@ -257,12 +334,12 @@ def test_a_number_past_the_range_gives_the_nearest_budget(open_report):
         assert_shows(page, RESULT, "quiet", budget)
 
 
-@pytest.mark.parametrize("report", [html_report, markdown_report])
+@pytest.mark.parametrize("report", [as_html, as_markdown])
 def test_no_secret_enters_a_report_not_even_as_a_cut_or_a_title(report, monkeypatch):
     token = "ghp" + "_" + "a1B2" * 9
     result = Result(data={token: preview([f"{'x' * 150} {token}"] * 9), "password": "two words"})
     monkeypatch.setenv("LATE_TOKEN", "plain words")
     words = ["deploy", "--password=abc123", token, "plain words"]
-    text = report(ReportedRun.of(result, " ".join(words), [words]), Pin.of("quiet", 1024))
+    text = report(Report(result, Pin.of("quiet", 1024), " ".join(words), [words]))
     assert "deploy --password=[REDACTED] [REDACTED] [REDACTED]" in text
     assert not any(secret in text for secret in ("a1B2", "two words", "abc123", "plain words"))

@@ -5,15 +5,15 @@ from markdown_it import MarkdownIt
 
 from engine import Result
 from engine.envelope.pin import Pin
+from engine.result.result import derived
 from tests.engine.envelope.envelopes import preview
-from workbench.reports.markdown import markdown_report
-from workbench.reports.reported_run import ReportedRun
+from workbench.reports.sweep_report import Report, as_markdown
 
 HOSTILE = "`` | <img src=x> **@someone** [a](b)\n```\n# x`"
 
 
 def parsed(result, title="title", budget=1024, format="quiet", words=()):
-    report = markdown_report(ReportedRun.of(result, title, [words]), Pin.of(format, budget))
+    report = as_markdown(Report(result, Pin.of(format, budget), title, [words]))
     return report, MarkdownIt("commonmark").enable("table").parse(report)
 
 
@@ -34,12 +34,13 @@ def test_it_gives_the_sizes_the_verdicts_each_stage_and_the_cuts():
 def test_it_says_which_command_ran_and_in_plain_words_why_each_part_was_cut():
     data = {"Items": preview(["x" * 300] * 9, 5), "Note": "password=" + "abc123"}
     result = Result(data=data, execution={"ExitCode": 2}, reasons=["Sampled"])
+    result = derived(result, provenance=result.provenance._replace(max_items=20))
     report, _ = parsed(result, words=["/opt/bin/make", "-k", "a b"], format="text")
     assert "$ make -k 'a b'" in report
     assert "exited with code 2" in report
-    assert "- `Data.Items`: 4 items, only counted: the companion chose not to keep them." in report
+    assert "- `Data.Items`: 4 items. Only counted: the companion chose not to keep them." in report
     assert "did not fit the budget." in report
-    assert "- `Data.Note`: 1 secret, replaced by [REDACTED]." in report
+    assert "- `Data.Note`: 1 secret. Secrets were redacted." in report
     assert "- The companion notes: `Sampled`." in report
     assert not any(code in report for code in ("OutputBudget", "ItemLimit", "SensitiveData"))
 

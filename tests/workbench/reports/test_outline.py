@@ -88,3 +88,14 @@ def test_of_a_ranked_list_the_samples_are_the_next_to_come_back_and_sizes_are_th
     assert envelope.positions == {("Data", "Items"): [5, 6, 7, 8]}
     assert [line.text[-1] for line in outline(envelope) if line.kind == "struck"] == ["2", "3", "4"]
     assert envelope.cuts[0].size == 5 * len("line 1: " + "0" * 100 + "\n")
+
+
+def test_what_an_item_lost_stands_under_it_and_above_the_items_that_were_dropped():
+    rows = Preview(shorten="Detail")
+    for name in "abcdefghijkl":
+        rows.add({"Message": name * 90, "Detail": "\n".join([name * 60] * 12)})
+    ladder = Pin.of("text").ladder(Result(data={"Items": rows}))
+    lines = outline(ladder.fit(1024))
+    assert {cut.unit for cut in ladder.fit(1024).cuts} == {"item", "line"}
+    letters = [line.text.strip()[0] for line in lines if line.kind in ("text", "struck")]
+    assert letters == sorted(letters)

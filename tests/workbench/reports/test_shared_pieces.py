@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.reports.shared_pieces import SharedPieces
+from workbench.reports.html import SharedPieces
 
 
 @given(st.lists(st.lists(st.integers(0, 5))))

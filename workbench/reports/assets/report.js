@@ -8,10 +8,10 @@ const { highest } = sweep;
 const LISTS = ["lines", "text", "words", "omissions"];
 const stages = [];
 // A stage's runs are stored as differences from those of the stage before it.
-for (const [budget, bytes, ...differences] of sweep.stages) {
+for (const [budget, upTo, bytes, ...differences] of sweep.stages) {
   const earlier = stages.at(-1)?.runs;
   const runs = differences.map((list, n) => list.map((value, at) => value + (earlier?.[n][at] ?? 0)));
-  stages.push({ budget, bytes, runs });
+  stages.push({ budget, upTo, bytes, runs });
 }
 const lowest = stages[0].budget;
 const controls = document.querySelector(".controls");
@@ -20,7 +20,13 @@ const VIEWS = ["outline", "exact"];
 const ANSWERS = new Map([[true, ["good", "✔"]], [false, ["bad", "✘"]], [null, ["notable", "▲"]]]);
 // A sample of what was cut may end in the middle of a string.
 const TOKEN = /("(?:[^"\\]|\\.)*"?)(: ?)?|-?\d[\d.e+-]*|true|false|null/g;
-const BETWEEN_VALUES = /( \| |, |=)/;
+const BETWEEN_VALUES = /(, )/;
+// A command's words are separate things. It starts with a program, and no colon ends that.
+const COMMAND = /^(?:"|[$+>] )?[a-z.\/][\w.\/+-]* [^:]*$/;
+const LETTERS = String.raw`[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]+`;
+const WORD = String.raw`${LETTERS}(?:[\u200c\u200d'"]${LETTERS})*`;
+const TURNED_WORD = new RegExp(`(${WORD})`, "u");
+const TURNED_PHRASE = new RegExp(String.raw`(${WORD}(?:(?:-|[,.?!]? (?:\d+ )?)${WORD})*)`, "u");
 const DIRECTION_MARK = /([\u0085\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069])/;
 const MAY_TURN = /[\u0085\u0590-\u08ff\u200e\u200f\u2028-\u202e\u2066-\u2069\ufb1d-\ufeff\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
@@ -50,15 +56,18 @@ function unshare(stage, name) {
     index % 2 ? [] : sweep.shared[list].slice(start, start + runs[index + 1]));
 }
 
-/** Right-to-left text is kept from changing places with its neighbours. */
-function isolated(text, className = "") {
-  const parts = text.split(DIRECTION_MARK).map((part, index) => {
-    if (index % 2 === 0) return part;
+/** A right-to-left phrase reads as it should, and never changes places with what is around it. */
+function isolated(text, isCommand = COMMAND.test(text)) {
+  if (!MAY_TURN.test(text)) return [text];
+  return text.split(DIRECTION_MARK).flatMap((part, index) => {
+    if (index % 2 === 0) {
+      const pieces = part.split(isCommand ? TURNED_WORD : TURNED_PHRASE);
+      return pieces.map((piece, at) => (at % 2 ? element("bdi", "", piece) : piece));
+    }
     const mark = element("span", "mark", part);
     mark.dataset.code = `\\u${part.charCodeAt(0).toString(16).padStart(4, "0")}`;
     return mark;
   });
-  return element("bdi", className, ...parts);
 }
 
 function jsonParts(text) {
@@ -66,17 +75,16 @@ function jsonParts(text) {
   let position = 0;
   for (const match of text.matchAll(TOKEN)) {
     const kind = match[2] ? "key" : match[1] ? "string" : "literal";
-    parts.push(text.slice(position, match.index), isolated(match[0], kind));
+    parts.push(text.slice(position, match.index), element("span", kind, ...isolated(match[0])));
     position = match.index + match[0].length;
   }
   return [...parts, text.slice(position)];
 }
 
-/** A line of the command's is one string, but for the cells of a table; one of ours holds several. */
+/** In a line of ours, a comma parts two values. */
 function textParts(text) {
-  if (!MAY_TURN.test(text)) return [text];
-  return text.split(/(\n)/).flatMap((line) =>
-    line.split(line.startsWith("[wb]") ? BETWEEN_VALUES : /( \| )/).map((part) => (part === "\n" ? part : isolated(part))));
+  return text.split(/(\n)/).flatMap((line) => (line.startsWith("[wb]") ? line.split(BETWEEN_VALUES) : line))
+    .flatMap((part) => isolated(part));
 }
 
 const partsOf = sweep.isJson ? jsonParts : textParts;
@@ -85,9 +93,7 @@ function rowOf(line) {
   const [depth, text, kind, group] = line;
   const row = element("div", `line ${kind}`);
   if (kind === "note") {
-    row.append(element("span", "", `${text}, ${reasons.get(group)}`));
-    row.dataset.group = group;
-    row.tabIndex = -1;
+    row.append(element("span", "", `${text}. ${reasons.get(group)}`));
   } else {
     row.append(...(kind === "struck" ? [element("del", "", ...partsOf(text))] : partsOf(text)));
   }
@@ -119,37 +125,44 @@ function drawVerdict(words) {
   byId("verdicts").replaceChildren(...sweep.questions.map((question, index) => {
     const [good, answer] = words[index];
     const [kind, mark] = ANSWERS.get(good);
-    return element("div", "", element("dt", "", question), element("dd", kind, element("i", "", mark), answer));
+    return element("div", "", element("dt", "", question), element("dd", kind, element("i", "", mark), element("span", "", ...isolated(answer))));
   }));
   byId("next-step").textContent = words[sweep.questions.length];
 }
 
-/** Each omission is four fields: the group of its lines in the outline, where, what and why. */
+/** Each omission is four fields: the group of its lines or the mark in them, where, what and why. */
 function drawOmissions(fields) {
   const rows = [];
   for (let index = 0; index < fields.length; index += 4) {
-    const [group, where, what, why] = fields.slice(index, index + 4);
-    if (!group) {
-      rows.push(element("li", "", why));
-      continue;
-    }
-    reasons.set(group, why);
-    const button = Object.assign(element("button", "", isolated(where)), { type: "button", title: "Go to this cut" });
+    const [sought, where, what, why] = fields.slice(index, index + 4);
+    const row = element("li", "", ...isolated(what ? `${what}. ${why}` : why));
+    rows.push(row);
+    if (!where) continue;
+    reasons.set(sought, why);
+    const button = Object.assign(element("button", "", ...isolated(where)), { type: "button", title: "Go to this cut" });
     let visits = 0;
-    button.addEventListener("click", () => jumpTo(group, visits++));
-    rows.push(element("li", "", button, `${what}, ${why}.`));
+    button.addEventListener("click", () => jumpTo(sought, visits++));
+    row.prepend(button);
   }
   byId("omissions").replaceChildren(...(rows.length ? rows : [element("li", "", "Nothing was cut.")]));
 }
 
-/** Where a group has several cuts, each visit goes to the next. */
-function jumpTo(group, visit) {
+/** Where there are several places, each visit goes to the next. */
+function jumpTo(sought, visit) {
   showView("outline");
-  const notes = byId("outline").querySelectorAll(`[data-group="${group}"]`);
-  const note = notes[visit % notes.length];
-  const covered = getComputedStyle(controls).position === "sticky" ? controls.offsetHeight : 0;
-  note.focus({ preventScroll: true });
-  scrollBy(0, note.getBoundingClientRect().top - (covered + innerHeight) / 2);
+  const isPlace = ({ line: [, text, kind, group], nextSibling }) => (typeof sought === "string"
+    ? ["json", "text"].includes(kind) && text.includes(sought) && !/^"summary"/i.test(text)
+    : group === sought && nextSibling?.line[3] !== sought);
+  const places = [...byId("outline").children].filter(isPlace);
+  const row = places[visit % places.length];
+  row.tabIndex = -1;
+  row.focus({ preventScroll: true });
+  const { top, height } = row.getBoundingClientRect();
+  scrollBy(0, top - coveredHeight() - Math.max(innerHeight - coveredHeight() - height, 0) / 2);
+}
+
+function coveredHeight() {
+  return getComputedStyle(controls).position === "sticky" ? controls.offsetHeight : 0;
 }
 
 function showView(chosen) {
@@ -179,14 +192,15 @@ function drawSizes(bytes) {
 function draw() {
   const index = stageIndex();
   const stage = stages[index];
-  const upTo = (stages[index + 1]?.budget ?? highest + 1) - 1;
   byId("slider").value = positionOf(budget);
   byId("slider").setAttribute("aria-valuetext", `${number(budget)} bytes`);
   byId("budget").removeAttribute("aria-invalid");
   byId("previous").disabled = index === 0;
   byId("next").disabled = index === stages.length - 1;
   byId("range").textContent = `Envelope ${number(index + 1)} of ${number(stages.length)}, ` +
-    `for budgets from ${number(stage.budget)} to ${number(upTo)}`;
+    `for budgets from ${number(stage.budget)} to ${number(stage.upTo)}` +
+    (budget > stage.upTo ? `. The one for ${number(budget)} is not in this page: this is the nearest.` : "");
+  remember();
   if (stage === drawn) return;
   drawn = stage;
   drawSizes(stage.bytes);
@@ -209,9 +223,9 @@ function drawScale() {
   for (let value = lowest; value <= highest; value *= 2) {
     byId("marks").append(placed(element("span", "", number(value)), value));
   }
-  const dropped = positionOf(sweep.answerBudget ?? highest);
+  const dropped = positionOf(sweep.safeBudget ?? highest);
   byId("slider").style.setProperty("--dropped", dropped);
-  if (dropped) byId("slider").title = "In the red part, the answer is dropped.";
+  if (dropped) byId("slider").title = "In the red part, the answer or some of its errors are lost.";
 }
 
 function moveTo(value) {
@@ -219,6 +233,26 @@ function moveTo(value) {
   byId("budget").value = number(budget);
   draw();
 }
+
+// A page that was written anew opens at its own budget.
+const STORAGE_KEY = `${location.pathname} ${sweep.budget} ${stages.length}`;
+
+function remember() {
+  try {
+    sessionStorage.setItem(STORAGE_KEY, budget);
+  } catch { /* a sandboxed page has no storage */ }
+}
+
+function remembered() {
+  try {
+    const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+    return isReturn && Number(sessionStorage.getItem(STORAGE_KEY));
+  } catch {
+    return null;
+  }
+}
+
+const turnPage = (direction) => scrollBy(0, direction * 0.9 * (innerHeight - coveredHeight()));
 
 function step(direction) {
   moveTo(stages[stageIndex() + direction]?.budget ?? (direction > 0 ? highest : lowest));
@@ -229,18 +263,19 @@ const KEYS = {
   ArrowDown: () => step(-1),
   ArrowRight: () => step(1),
   ArrowUp: () => step(1),
-  PageDown: () => moveTo(Math.round(budget / 2)),
-  PageUp: () => moveTo(budget * 2),
+  PageDown: () => turnPage(1),
+  PageUp: () => turnPage(-1),
   Home: () => moveTo(lowest),
   End: () => moveTo(highest),
 };
 
-// The keys work wherever the focus is, except that ↑ and ↓ scroll and the number can be edited.
+// A key that scrolls a page still does, unless the focus is on a control that has a use for it.
+// The browser's own paging would move the slider, and would skip the lines under the controls.
 function usesKey({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
   if (!Object.hasOwn(KEYS, key) || altKey || ctrlKey || metaKey || shiftKey) return false;
-  const vertical = key === "ArrowUp" || key === "ArrowDown";
-  if (target === byId("budget")) return vertical || key.startsWith("Page");
-  return !vertical || target === byId("slider");
+  if (key.startsWith("Page")) return true;
+  if (target === byId("budget")) return key === "ArrowUp" || key === "ArrowDown";
+  return key === "ArrowLeft" || key === "ArrowRight" || controls.contains(target);
 }
 
 document.addEventListener("keydown", (event) => {
@@ -248,7 +283,10 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   KEYS[event.key]();
 });
-byId("slider").addEventListener("input", (event) => moveTo(budgetAt(event.target.valueAsNumber)));
+byId("slider").addEventListener("input", (event) => {
+  budget = budgetAt(event.target.valueAsNumber);
+  moveTo(Math.min(budget, stages[stageIndex()].upTo)); // a page may hold only some of the stages
+});
 for (const [id, direction] of [["previous", -1], ["next", 1]]) {
   byId(id).addEventListener("click", () => {
     step(direction);
@@ -273,19 +311,25 @@ byId("budget").addEventListener("input", ({ target }) => {
   byId("range").textContent = `A budget is a whole number from ${number(lowest)} to ` +
     `${number(highest)}. Showing ${number(budget)}.`;
 });
+// Whoever clicks the number means to type another. A part of it can still be selected by dragging.
+byId("budget").addEventListener("focus", ({ target }) => target.select());
+byId("budget").addEventListener("click", ({ target }) => target.selectionStart === target.selectionEnd && target.select());
 const finishTyping = () => moveTo(numberTyped() ?? typed);
 byId("budget").addEventListener("blur", finishTyping);
-byId("budget").addEventListener("keydown", ({ key }) => key === "Enter" && finishTyping());
+byId("budget").addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Enter") return;
+  finishTyping();
+  target.select();
+});
 
 for (const view of VIEWS) byId(`show-${view}`).addEventListener("click", () => showView(view));
 
 new ResizeObserver(() => document.body.style.setProperty("--controls", `${controls.offsetHeight}px`))
   .observe(controls);
 
-// Back returns to the budget that was on view, in the slider and the number alike.
-addEventListener("beforeunload", () => history.replaceState({ budget }, ""));
+// On Back, a browser puts its own values in the slider and the number.
 addEventListener("pageshow", () => moveTo(budget));
 
+for (const node of document.querySelectorAll("h1, #commands code")) node.replaceChildren(...isolated(node.textContent, true));
 drawScale();
-const returned = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-moveTo((returned && history.state?.budget) || budget);
+moveTo(remembered() || budget);
