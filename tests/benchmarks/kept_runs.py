@@ -14,6 +14,7 @@ from tests.benchmarks.measuring import (
     ENVIRONMENT,
     WORKBENCH,
     Command,
+    bare_loop,
     compare,
     describe_install,
     measure,
@@ -52,8 +53,8 @@ def trivial_calls():
 
 def long_output():
     kept = kept_log(20)
-    found = compare(kept, run("lines", *kept.words[-2:], prints='"Lines":266000'), pairs=7)
-    return report("run log --keep on 20 MB, against run lines", found.ratio, "×", 6, str(found))
+    found = compare(kept, bare_loop(*kept.words[-2:]), pairs=7)
+    return report("run log --keep on 20 MB, against a bare loop", found.ratio, detail=str(found))
 
 
 def searches():

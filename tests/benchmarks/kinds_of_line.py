@@ -10,7 +10,7 @@ import sys
 import tempfile
 from contextlib import chdir
 
-from tests.benchmarks.measuring import ENVIRONMENT, WORKBENCH, Command, compare, report
+from tests.benchmarks.measuring import ENVIRONMENT, WORKBENCH, Command, bare_loop, compare, report
 
 SIZE = 10_000_000
 MOST = 5
@@ -28,6 +28,12 @@ def word(number):
 
 
 def ordinary(n):
+    """A build's progress, with a warning now and then that is no known tool's."""
+    step = f"Compiling module_{n % 97}/file_{n % 1009}.c in {n % 89} ms with two includes"
+    return f"[{n}/200000] {'WARNING: slow: ' * (n % 1000 == 1)}{step}\n"
+
+
+def diagnostic(n):
     level = "error" if n % 1000 == 1 else "warning" if n % 10 == 0 else "note"
     place = f"src/module_{n % 97}/file_{n % 1009}.c:{n % 9973}"
     return f"{place}: {level}: compiled in {n % 89} ms with two includes\n"
@@ -70,6 +76,7 @@ def minified(n):
 
 
 KINDS = {
+    "a compiler's diagnostics": diagnostic,
     "JSON with an auth field": lambda n: event(n, auth="ok", ms=n % 89),
     "JSON with a secret": lambda n: event(n, token=scrambled(n), msg='said "hi"\n'),
     "tokens and keys mentioned": mention,
@@ -77,7 +84,10 @@ KINDS = {
     "manifests with secrets": manifest,
     "minified JavaScript": minified,
     "coloured lines": lambda n: f"\x1b[1;32m   Compiling\x1b[0m {word(n)} v1.{n}.0 (crates/x)\n",
-    "distinct errors": lambda n: f"src/{word(n)}.c:{n}: error: no member {word(n * 7)} in it\n",
+    "distinct errors in a log": lambda n: f"ERROR {word(n)} has no member {word(n * 7)} in it\n",
+    "distinct errors of a compiler": lambda n: (
+        f"src/{word(n)}.c:{n}: error: no member {word(n * 7)} in it\n"
+    ),
 }
 
 
@@ -91,6 +101,8 @@ def command(line):
 
 def main(names):
     baseline, met = command(ordinary), []
+    times = compare(baseline, bare_loop("sh", "-c", baseline.words[-1].partition(";")[0]), pairs=5)
+    report("ordinary lines, against a bare loop", times.ratio, detail=str(times))
     for name in [name for name in KINDS if not names or any(each in name for each in names)]:
         times = compare(command(KINDS[name]), baseline, pairs=3)
         met.append(report(name, times.ratio, most=MOST, detail=str(times)))

@@ -25,6 +25,19 @@ _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.enviro
 print(usage.ru_maxrss)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+LOOP = """
+import subprocess, sys
+
+def main():
+    count = 0
+    with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout:
+            if "warning" in line:
+                count += 1
+    print(count)
+
+main()
+"""
 
 
 class Command(NamedTuple):
@@ -46,6 +59,11 @@ class Comparison(NamedTuple):
 
     def __str__(self):
         return f"{self.cpu * 1000:,.0f} ms against {self.baseline_cpu * 1000:,.0f} ms"
+
+
+def bare_loop(*native):
+    """The least that Python can do with a command's output: look at each line once."""
+    return Command([sys.executable, "-c", LOOP, *native])
 
 
 def measure(command):

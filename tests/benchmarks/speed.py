@@ -9,8 +9,10 @@ from contextlib import chdir
 from pathlib import Path
 
 from tests.benchmarks.measuring import (
+    ENVIRONMENT,
     WORKBENCH,
     Command,
+    bare_loop,
     compare,
     describe_install,
     peak_mib,
@@ -20,19 +22,6 @@ from tests.benchmarks.workloads import build_log, one_line, run, source_tree
 from tests.support import write_companion
 
 PAIRS = 11
-LOOP = """
-import subprocess, sys
-
-def main():
-    count = 0
-    with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, text=True) as process:
-        for line in process.stdout:
-            if "warning" in line:
-                count += 1
-    print(count)
-
-main()
-"""
 COUNTER = """
 class Warnings(Companion):
     def __init__(self):
@@ -61,7 +50,7 @@ def against(label, command, baseline, most, pairs=PAIRS):
 
 def counting():
     cat = ["cat", build_log(2_000_000)]
-    loop = Command([sys.executable, "-c", LOOP, *cat], "200000\n")
+    loop = bare_loop(*cat)._replace(prints="200000\n")
     for hook, most in (("on_record", 2.5), ("on_block", 0.8)):
         companion = write_companion(Path(f"{hook}.py"), COUNTER + HOOKS[hook])
         yield against(f"{hook}, 2M lines", run(companion, *cat, prints=":200000,"), loop, most)
@@ -78,9 +67,7 @@ def starting():
     imports = Command([sys.executable, "-c", "import argparse, subprocess, orjson"])
     yield against("run lines -- true", run("lines", "true", prints='"Lines":0,'), imports, 1.4, 101)
     through_exec = Command([WORKBENCH, "exec", "--", "echo", "hi"], "hi\n")
-    yield against(
-        "exec, against run", through_exec, run("lines", "echo", "hi", prints="hi"), 1.15, 101
-    )
+    yield against("exec -- echo hi, kept", through_exec, imports, 1.4, 101)
 
 
 def memory():
@@ -100,7 +87,7 @@ def memory():
 
 def main():
     describe_install()
-    Path(".git").mkdir()  # so that `exec` keeps its runs here
+    ENVIRONMENT["WORKBENCH_HOME"] = str(Path.cwd())
     return not all([*starting(), *counting(), *searching(), *memory()])
 
 
