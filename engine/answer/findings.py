@@ -10,7 +10,7 @@ from engine.authoring.shapes.likeness import wording
 from engine.authoring.shapes.shape import Shape
 from engine.authoring.shapes.testing import TestReport
 from engine.result.clipping import clip
-from engine.result.limits import MOST_FINDINGS
+from engine.result.limits import MAX_ITEMS, MOST_FINDINGS
 
 Item = dict[str, Any]
 
@@ -49,7 +49,8 @@ def findings_of(
     shape: Shape, data: dict[str, Any], reported: Sequence[tuple[Item, Hashable]]
 ) -> Findings:
     """`reported` is each finding in brief, with its cause. `data` is what `parse` returned."""
-    listed = data.get("Items")
+    listed, are_all = data.get("Items"), len(reported) <= MOST_FINDINGS
+    reported = reported if are_all else reported[: MAX_ITEMS.highest]  # no count is exact anyway
     items = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     causes = {_key(brief): cause for brief, cause in reported}
     found = [
@@ -74,7 +75,7 @@ def findings_of(
         warnings,
         _further_data(shape, data),
         are_tests=isinstance(shape, TestReport),
-        are_all=len(reported) <= MOST_FINDINGS,
+        are_all=are_all,
         stopped_early=bool(shape.stopped_early),
         is_incremental=shape.is_incremental,
         pattern=shape.recognized_by or "",

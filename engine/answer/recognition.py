@@ -148,15 +148,16 @@ def _promising(
             continue
         if prefixed is None:
             prefixed = set(compress(count(), map(_PREFIX.match, texts)))
-        hopeful = {at for each in present for at, text in enumerate(texts) if each in text}
+        among = prefixed if recognizer.companion in settled else range(len(texts))
+        hopeful = {at for each in present for at in among if each in texts[at]}
+        pairs = [(at, texts[at]) for at in hopeful - prefixed]
+        pairs += (
+            (at, rest) for at in hopeful & prefixed for _, rest in _behind_prefixes(texts[at])
+        )
+        if "1-9" in recognizer.pattern:  # `0 failed` does not match where `7 failed` would
+            pairs += [(at, text.replace("0", "1")) for at, text in pairs]
         match = re.compile(recognizer.pattern).match
-        for index in hopeful & prefixed if recognizer.companion in settled else hopeful:
-            text = texts[index]
-            forms = [rest for _, rest in _behind_prefixes(text)] if index in prefixed else [text]
-            if "1-9" in recognizer.pattern:  # `0 failed` does not match where `7 failed` would
-                forms += [form.replace("0", "1") for form in forms]
-            if any(map(match, forms)):
-                yield index, recognizer
+        yield from ((at, recognizer) for at in {at for at, text in pairs if match(text)})
 
 
 def _behind_prefixes(text: str) -> list[tuple[str, str]]:

@@ -92,6 +92,9 @@ class Diagnostics(Shape):
             brief = _item(path, line, column, severity, code, message[:BRIEF_MESSAGE])
             findings.append((brief, None))
 
+        if not self.items.wants(_FIRST_RANKS.get(severity, 0)):  # not even a new kind would get in
+            self.items.total += 1
+            return True
         kinds, kind = self._kinds[severity], code or kind_of_diagnostic(message)
         repeats = kinds.get(kind, 0)
         if repeats or len(kinds) < _MOST_KINDS:
