@@ -11,7 +11,7 @@ from engine.authoring.shapes.diagnostics import Diagnostics
 from engine.causes import signs
 from engine.debugger.blind_spots import causes_in
 from engine.debugger.origins import lists_in
-from engine.debugger.quoting import scalars_in, words_of, words_of_value
+from engine.debugger.quoting import Words, scalars_in, words_of, words_of_value
 from engine.debugger.timeline import Timeline
 from engine.result import codes
 
@@ -76,8 +76,8 @@ def _same_message(timeline: Timeline) -> Iterator[Doubt | None]:
             continue
         causes = yield from causes_in(timeline)
         reasons = {text.strip(): at for at, text in causes.items() if _is_a_reason(text)}
-        told = list(filter(None, map(words_of, groups)))
-        untold = [text for text in reasons if not any(each <= words_of(text) for each in told)]
+        messages, held = list(filter(None, map(words_of, groups))), list(map(words_of_value, items))
+        untold = [text for text in reasons if not _is_told(words_of(text), messages, held)]
         for message, group in shared.items():
             if len(differing := _lost_by(message, group, reasons, untold)) > 1:
                 field = ".".join(["Data", *map(str, path)]) + "[*].Message"
@@ -86,6 +86,10 @@ def _same_message(timeline: Timeline) -> Iterator[Doubt | None]:
                 position = min((reasons[text] for text in differing if text in reasons), default=0)
                 yield Doubt("same-message", field, words, cure, position)
                 break
+
+
+def _is_told(reason: Words, messages: list[Words], items: list[Words]) -> bool:
+    return any(message <= reason for message in messages) or any(reason <= item for item in items)
 
 
 def _lost_by(
@@ -108,6 +112,4 @@ def _lost_by(
 
 
 def _is_a_reason(text: str) -> bool:
-    return signs.sign_of(text) in (signs.ERROR, signs.PLACE, signs.WARNING) and not signs.is_title(
-        text
-    )
+    return signs.sign_of(text) in (*signs.ERRORS, signs.WARNING) and not signs.is_title(text)
