@@ -21,6 +21,8 @@ class KeysInOrder(App[None]):
         if not isinstance(event, Key) or event.is_forwarded:
             await super().on_event(event)
             return
+        if not self.screen_stack:  # it was typed behind the key that quit
+            return
         route = (self.focused or self.screen).ancestors_with_self[:-1]  # all but the app
         bound = self.screen.active_bindings.get(event.key)
         if bound and bound.binding.priority:  # these Textual does carry out at once

@@ -19,6 +19,7 @@ from textual.widgets import Footer, Input, Static
 from textual.widgets.option_list import Option
 
 from engine.authoring.names import resolve
+from engine.envelope.formats import ANSWER
 from engine.envelope.pin import Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
@@ -34,6 +35,7 @@ from workbench.widgets.menu import Menu, matching
 from workbench.widgets.styler import Styler, tell
 
 _DEMO = "demo"
+_DEMO_PIN = Pin.of(ANSWER, 1536)  # so small that there is something to cut
 _NAME_WIDTH = 28
 _MOST_COMMANDS = 3
 _MOST_WARNINGS = 2
@@ -140,15 +142,15 @@ class Home(Screen[None]):
 
         return go
 
-    def _open(self, subject: TypedCommand | Request | Path) -> None:
-        self.post_message(Chosen(subject))
+    def _open(self, subject: TypedCommand | Request | Path, pin: Pin | None = None) -> None:
+        self.post_message(Chosen(subject, pin))
         self._use("")
 
     def _write_new(self) -> None:
         ask_for_a_new_companion(self.app, lambda path, _: self._use(str(path)))
 
     def _run_demo(self) -> None:
-        self._open(Request(_DEMO))
+        self._open(Request(_DEMO), _DEMO_PIN)
 
     def _run(self) -> None:
         if self._companion:
