@@ -28,7 +28,7 @@ from workbench.reports.check_report import pin_label
 from workbench.screens.dialogs import Dialog, Help, Picker, Prompt, key
 from workbench.screens.home import Chosen
 from workbench.screens.review import Review
-from workbench.session.checking import Checking
+from workbench.session.checking import Checking, failing_pin
 from workbench.session.commands import rerun_lines, run_line
 from workbench.session.worker import Worker, WorkerFailed
 from workbench.widgets.differences import comparison_lines
@@ -103,7 +103,8 @@ class Fixtures(Screen[None]):
 
     def action_open(self) -> None:
         if path := self._selected():
-            self.post_message(Chosen(path))
+            check = self.checking.checks.get(path)
+            self.post_message(Chosen(path, failing_pin(check)))
 
     def action_pin(self) -> None:
         if not (fixture := self._selected_fixture()):

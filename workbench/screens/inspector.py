@@ -33,6 +33,7 @@ from workbench.screens.new_companion import ask_for_a_new_companion
 from workbench.screens.options import OptionsDialog
 from workbench.screens.record_detail import RecordDetail
 from workbench.screens.save import SaveDialog
+from workbench.session.checking import failing_pin
 from workbench.session.commands import companion_word, editor_command, run_line
 from workbench.session.judging import untrusted_root
 from workbench.session.naming import report_stem
@@ -469,7 +470,7 @@ class Inspector(Screen[None]):
     async def action_companion(self) -> None:
         choices = {each.name: each.summary for each in catalog() if each.kind != "transform"}
         readers = {
-            companion_word(each.companion): "Read this output." for each in self.session.readers
+            companion_word(each.companion): "It read this output." for each in self.session.readers
         }
         choices = readers | {name: about for name, about in choices.items() if name not in readers}
         await self.app.push_screen(Picker("Debug this output with", choices, self._read_with))
@@ -489,7 +490,7 @@ class Inspector(Screen[None]):
             return
         lines = [
             PaneLine([(root, "strong")]),
-            PaneLine(["Agents' commands here will load and run every file in its companions/."]),
+            PaneLine(["Agents' commands here will then run the code in its companions/."]),
             *[PaneLine([f"An empty {SETTINGS_FILE} will mark it as a project."])]
             * (find_root(root) != root),
         ]
@@ -531,11 +532,10 @@ class Inspector(Screen[None]):
         if session.is_a_visit:
             self._unless_unsaved("leave", self.dismiss, self)
         elif not (troubled := fixtures.troubled):
-            tell(self.app, "No fixture of this companion fails." + " Yet." * fixtures.is_busy)
+            tell(self.app, f"No fixture of this companion fails{' so far' * fixtures.is_busy}.")
         else:
             path, self._visits = troubled[self._visits % len(troubled)], self._visits + 1
-            check = fixtures.checks[path]
-            pin = check.mismatches[0].pin if check and check.mismatches else None
+            pin = failing_pin(fixtures.checks.get(path))
             try:
                 visit = Session(load_fixture(path), pin, session.patience, fixtures=fixtures)
             except FixtureError as error:

@@ -175,6 +175,11 @@ class CompanionFixtures:
             listener()
 
 
+def failing_pin(check: Check | None) -> Pin | None:
+    """The first envelope that differs, at which to open the fixture."""
+    return check.mismatches[0].pin if check and check.mismatches else None
+
+
 def _companion_file(path: Path) -> str | None:
     try:
         located = split_path(str(load_fixture(path).run.request.companion))

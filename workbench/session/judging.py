@@ -128,6 +128,8 @@ def _repairs(session: Session) -> Iterator[str]:
         yield "The command failed, and the companion reports no cause. Press e to edit it."
     elif error:
         yield "Press f to see the companion's own Error."
+    if session.fixture and session.comparer.is_as_referenced is False:
+        yield "If this envelope is the right one, press s to accept it."
     if session.fixtures.troubled:
         yield f"Press F to open {session.fixtures.troubled[0]}."
 

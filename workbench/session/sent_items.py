@@ -101,6 +101,7 @@ class SentItems:
     """Relates the items of the data to their places in one envelope."""
 
     def __init__(self, envelope: Envelope, data_lists: tuple[Path, ...]) -> None:
+        self.is_an_answer = envelope.format == ANSWER
         self._envelope = envelope
         self._root = root = FORMATS[envelope.format].data_path
         self._paths: dict[Path, Path] = {}  # of each list, in the envelope by that in the data
@@ -155,7 +156,7 @@ class SentItems:
 
     def _at(self, preposition: str, *path: str | int) -> str:
         """An answer has no fields to name."""
-        return "" if self._envelope.format == ANSWER else f" {preposition} {dotted(path)}"
+        return "" if self.is_an_answer else f" {preposition} {dotted(path)}"
 
     def _was_taken_out(self, line: str, place: Path, index: int) -> bool:
         """Whether the budget took this line out of an item that was sent."""

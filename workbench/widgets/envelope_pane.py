@@ -164,6 +164,8 @@ def _pane_line(line: OutlineLine, sent: SentItems) -> PaneLine:
         return PaneLine([(line.text, "name")], key=item)
     if line.kind == "text":
         return _text_lines(line.text.split("\n"))._replace(key=item)
+    if line.kind == "struck" and sent.is_an_answer:  # which has no notes to bear the mark
+        return PaneLine([(_CUT, "warn"), (line.text, "struck")], wraps=False, key=item)
     role: Role = "struck" if line.kind == "struck" else "plain"
     folded = partial(_folded, line.item, role) if isinstance(line.item, dict) else None
     if line.kind == "struck":
@@ -193,6 +195,6 @@ def _whole_cut_item(line: OutlineLine, in_text: bool) -> PaneLine:
         whole = json_line(json_text(line.item))
     return whole._replace(
         parts=[(_CUT, "warn"), *whole.parts],
-        indent=2 * line.depth,
+        indent=0 if in_text else 2 * line.depth,
         breaks=tuple(at + len(_CUT) for at in whole.breaks),
     )
