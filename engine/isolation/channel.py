@@ -62,6 +62,7 @@ class Channel:
     def _read(self, size: int) -> bytearray:
         data = bytearray()
         while len(data) < size:
+            self.ready(None)  # on Windows, a read that waits would hold up the heartbeat
             if not (more := os.read(self._reader, size - len(data))):
                 raise EOFError
             data += more

@@ -458,7 +458,7 @@ class Fork:
         with tempfile.TemporaryFile(prefix="workbench-") as file, ExitStack() as ends:
             started, its_end = pipe()
             ends.callback(os.close, started)
-            ends.callback(os.read, started, 1)  # so that its start is not held against its work
+            ends.callback(is_readable, started, None)  # its start is not held against its work
             ends.callback(os.close, its_end)
             cloudpickle.dump(work, file)  # unlike pickle, it sends a closure
             file.seek(0)

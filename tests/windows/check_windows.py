@@ -17,6 +17,7 @@ from engine import system
 from tests.support import ROOT, WORKBENCH, envelope, python, wait_for, workbench, write_companion
 from tests.workbench.app.driver import live, opened, stored, warnings
 
+SHARED = os.environ.get("SHARED_FIXTURES")
 CRASH = 0xC0000005
 BUILD = python(r"""
     import sys
@@ -64,8 +65,8 @@ def succeeds(*words):
 
 def keep_for_linux():
     """`.ci/windows` checks these fixtures with the Python of Linux."""
-    if folder := os.environ.get("FIXTURES_FOR_LINUX"):
-        shutil.copytree(".", folder, dirs_exist_ok=True)
+    if SHARED:
+        shutil.copytree(".", Path(SHARED, "windows"), dirs_exist_ok=True)
 
 
 async def test_a_failing_command_goes_from_exec_to_show_to_a_fixture_to_the_inspector():
@@ -103,10 +104,11 @@ def test_a_fixture_of_an_own_companion_is_recorded_replaced_checked_audited_and_
 
 def test_the_fixtures_from_linux_pass_after_git_has_changed_their_line_ends():
     shutil.copytree(ROOT / "fixtures", "fixtures", ignore=shutil.ignore_patterns("jc"))
-    shutil.copytree(os.environ.get("FIXTURES_FROM_LINUX", "fixtures"), "more")
+    if SHARED:  # an answer, and a fixture whose companion is a file
+        shutil.copytree(Path(SHARED, "linux"), "recorded")
     for path in filter(Path.is_file, Path().rglob("*")):
         path.write_bytes(re.sub(rb"\r?\n", b"\r\n", path.read_bytes()))
-    succeeds("check", "fixtures", "more")
+    succeeds("check", ".")
 
 
 def test_an_exit_code_past_255_is_reported_and_passed_on():
