@@ -2,6 +2,7 @@
 
 A fork costs next to nothing, but copies every lock and replaces signal handlers. So this is for a
 process that is ours, with one thread. Any other calls `SpawnedChild`.
+On Windows a job is sent to a new interpreter, so it must hold no generator or file object.
 """
 
 import math
