@@ -96,7 +96,7 @@ def test_a_fixture_of_an_own_companion_is_recorded_replaced_checked_audited_and_
     assert os.listdir("fixtures/own") == ["one"]
     assert b"1 passed" in succeeds("check")
     succeeds("audit")
-    assert b"4,096" in succeeds("sweep", "fixtures/own/one")
+    assert b"No budget cuts anything" in succeeds("sweep", "fixtures/own/one")
     tested = [sys.executable, "-m", "pytest", "-p", "workbench", "--workbench", "fixtures"]
     assert b"1 passed" in subprocess.run(tested, capture_output=True).stdout
     keep_for_linux()
