@@ -17,6 +17,9 @@ from engine.causes import likeness
 from engine.result.limits import MOST_FINDINGS
 
 LOG_LINES = ""  # the key of the error lines that no companion explains
+# The key of the error lines that a test runner's findings stand for. They are not compared, but a
+# runner that crashes leaves the same lines to `log`, and there they are neither new nor gone.
+RETOLD = "retold"
 
 _COMPARED = 200  # characters of a message
 _NOT_ITS_NAME = ("Location", "Line", "Column", "Message", "Detail", "Alike")
@@ -77,6 +80,17 @@ def tally_of(findings: Findings, is_complete: bool) -> Tally:
 
 def tally_of_lines(lines: Iterable[str], are_all: bool, got_as_far: bool) -> Tally:
     return Tally([Fingerprint(digest(likeness(line))) for line in lines], are_all, got_as_far)
+
+
+def not_retold(lines: Sequence[tuple[int, str]], retold: Tally) -> list[tuple[int, str]]:
+    """Those of the numbered lines that no finding stood for."""
+    known = {mark.digest for mark in retold.marks}
+    return [line for line in lines if not known or digest(likeness(line[1])) not in known]
+
+
+def without(tally: Tally, other: Tally) -> Tally:
+    known = set(other.marks)
+    return tally._replace(marks=[mark for mark in tally.marks if mark not in known])
 
 
 def compare(

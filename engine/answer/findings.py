@@ -94,16 +94,27 @@ def causes_in(findings: Sequence[Found], new: Collection[int]) -> list[Group]:
 
 
 def repeats_in_words(cause: Group, are_all: bool) -> str:
-    """Their names or places. Where there are few, each has the words in which it differs."""
+    """Their names or places. Where there are few, each has the words in which it differs.
+
+    A tool that ran twice says the same of the same place, which is named once.
+    """
     named: list[str] = []
     first, are_few = cause.first.item, len(cause.repeats) <= _MOST_REPEATS
-    for repeat in cause.repeats[:_MOST_REPEATS]:
+    seen = {_key(first)}
+    for repeat in cause.repeats:
+        if len(named) == _MOST_REPEATS:
+            break
+        if (key := _key(repeat.item)) in seen:
+            continue
+        seen.add(key)
         name = clip(name_of_finding(repeat.item), _LONGEST_NAME, keep="last")
         if (are_few or "Test" not in first) and (other := _difference(first, repeat.item)):
             name += f" ({other})"
         if named and sum(map(len, [*named, name])) > _REPEATS_CHARACTERS:
             break
         named.append(name)
+    if not named and are_all:
+        return ""
     if more := len(cause.repeats) - len(named):
         named.append(f"and {'' if are_all else 'at least '}{more:,} more")
     return f"Alike: {', '.join(named)}"
@@ -142,7 +153,10 @@ def _difference(first: Item, other: Item) -> str:
     theirs, words = first_line_of(first).split(), first_line_of(other).split()
     differing = [index for index, word in enumerate(words) if word not in theirs]
     stretch = words[differing[0] : differing[-1] + 1] if differing else []
-    return clip(" ".join(stretch), _LONGEST_DIFFERENCE)
+    text = " ".join(stretch)
+    if text.count("(") != text.count(")"):
+        text = text.lstrip("(").rstrip(")")
+    return clip(text, _LONGEST_DIFFERENCE)
 
 
 def _further_data(shape: Shape, data: dict[str, Any]) -> dict[str, Any]:

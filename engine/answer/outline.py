@@ -10,6 +10,7 @@ from itertools import accumulate, chain, zip_longest
 from typing import Any, NamedTuple
 
 from engine.answer import comparison
+from engine.answer.comparison import LOG_LINES, RETOLD
 from engine.answer.findings import (
     Group,
     Item,
@@ -66,14 +67,23 @@ class OutlineWriter:
         self._labels = _labels_of(read.parts)
         self._is_unexplained = read.failed and not read.is_explained
 
-        before, now = comparison.read(read.call.earlier), self._tallies()
+        before, none = comparison.read(read.call.earlier), comparison.Tally([])
+        retold_before = before.pop(RETOLD, none)
+        retold = comparison.tally_of_lines(read.errors_of_tests, True, True)
+        before[LOG_LINES] = comparison.without(before.get(LOG_LINES, none), retold)
+        errors = comparison.not_retold(read.errors, retold_before)
+        now = self._tallies(errors)
         printed = chain(read.call.command, (line.text for line in read.lines))
         compared = comparison.compare(before, now, read.succeeded, printed)
-        self.findings = comparison.stored(comparison.carried_on(before, now, compared.unseen))
+        carried = comparison.carried_on(before, now, compared.unseen)
+        is_pending = not retold.marks and any(compared.unseen.values())
+        self.findings = comparison.stored(
+            carried | {RETOLD: retold_before if is_pending else retold}
+        )
         self._new = compared.new if read.call.earlier_id else {}
         self._change = compared.in_words(read.call.earlier_id) if read.call.earlier_id else ""
-        new_errors = sorted(self._new.get(comparison.LOG_LINES, ()))[:_MOST_NAMED]
-        self._new_errors = [read.errors[position] for position in new_errors]
+        new_errors = sorted(self._new.get(LOG_LINES, ()))[:_MOST_NAMED]
+        self._new_errors = [errors[position] for position in new_errors]
         self._has_old = bool(compared.as_before)
 
     def change_in_full(self) -> str:
@@ -120,7 +130,7 @@ class OutlineWriter:
             tuple(entry.source for entry in entries[self._skip :]),
         )
 
-    def _tallies(self) -> dict[str, comparison.Tally]:
+    def _tallies(self, errors: Iterable[tuple[int, str]]) -> dict[str, comparison.Tally]:
         read = self._read
         # From that status up, the command was killed, timed out or never began.
         ended = read.ran_out and (read.ending.exit_code or 0) < codes.STATUS_TIMEOUT
@@ -130,9 +140,9 @@ class OutlineWriter:
             if part.findings
         }
         is_known = read.succeeded or bool(read.errors) or read.is_explained
-        lines = (text for _, text in read.errors)
+        lines = (text for _, text in errors)
         own = comparison.tally_of_lines(lines, read.are_all_errors, ended and is_known)
-        return {**tallies, comparison.LOG_LINES: own}
+        return {**tallies, LOG_LINES: own}
 
     def _doubts(self) -> Iterator[str]:
         if self._parts and self._is_unexplained and self._read.ran_out:
@@ -240,6 +250,7 @@ class OutlineWriter:
             lines = [line for line in read.unexplained if line.role == "closing"][:_MOST_CLOSING]
         else:
             lines = []
+        lines = _without_stray_blanks(lines)
         return _without(self._log_data(lines, priority), "Complete") if lines else None
 
     def _lone_lines(self) -> list[RankedLine]:
@@ -377,6 +388,13 @@ def _best(lines: list[RankedLine], most_bytes: float, most: int | None = None) -
     best = sorted(lines, key=lambda line: -line.rank)[:most]
     sizes = accumulate((len(line.text) + 1 for line in best), initial=0)
     return sorted(line for line, size in zip(best, sizes, strict=False) if size < most_bytes)
+
+
+def _without_stray_blanks(lines: list[RankedLine]) -> list[RankedLine]:
+    """An empty line is worth showing only between two others."""
+    with_text = {line.number for line in lines if line.text.strip()}
+    between = {number + 1 for number in with_text if number + 2 in with_text}
+    return [line for line in lines if line.number in with_text or line.number in between]
 
 
 def _line_item(line: RankedLine) -> Item:

@@ -5,6 +5,7 @@ Invariant: whatever a companion does, even to its process, it costs the answer o
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -280,7 +281,7 @@ class _PartReader:
         self._share, self._recording, self._size = share, recording, size
         self._asked_about = sorted(asked_about, reverse=True)
         self._numbers: dict[str, list[int]] = {}  # of the lines asked about, by their text
-        self._foreign: set[str] = set()
+        self._foreign: Counter[str] = Counter()  # how often each was handed to `other`
         self._foreign_count = 0
         self._filler: set[bytes] = set()  # the shapes of lines that are passed over
         self._shapes: dict[int, bytes] = {}  # of the lines asked about
@@ -299,10 +300,20 @@ class _PartReader:
             findings = findings_of(companion, result.data, remarks.findings or [])
             if _sorts_its_lines(type(companion)):
                 self._note_foreign_lines()
-                own = self._numbers.keys() - self._foreign
-                numbers = (number for text in own for number in self._numbers[text])
-                explained = {each for each in numbers if self._shapes[each] not in self._filler}
+                explained = {n for n in self._own_lines() if self._shapes[n] not in self._filler}
         return Part(self._share, result, findings, frozenset(explained), shows_output)
+
+    def _own_lines(self) -> Iterator[int]:
+        """A text that was its own only some of the time, as a frame in two traces may be, goes
+        with the line above it if it is indented."""
+        texts = {number: text for text, numbers in self._numbers.items() for number in numbers}
+        is_own = False
+        for number, text in sorted(texts.items()):
+            is_unclear = 0 < self._foreign[text] < len(self._numbers[text])
+            if not (is_unclear and self._shapes[number][:1].isspace()):
+                is_own = not self._foreign[text]
+            if is_own:
+                yield number
 
     def begin(
         self, launch: Launch, invocation: Invocation, reducer: Reducer
@@ -360,7 +371,7 @@ class _PartReader:
     def _note_foreign_lines(self) -> None:
         if self._reducer and (said := self._reducer.remarks.other_lines):
             texts = all_as_printed("\n".join([*said, ""]).encode("utf-8", "surrogateescape"))
-            self._foreign |= self._numbers.keys() & map(str.strip, texts)
+            self._foreign.update(filter(self._numbers.__contains__, map(str.strip, texts)))
             self._foreign_count += len(texts)
             said.clear()
 

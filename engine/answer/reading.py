@@ -5,6 +5,7 @@ gives way to `log`, with a notice if the fault was its own.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from engine.answer.call import Call
@@ -37,6 +38,7 @@ from engine.routing import FALLBACK
 
 _REASON_BYTES = 200
 _COMPARED_MESSAGES = 200
+_MOST_ERRORS_OF_TESTS = 2000
 _LAST_WORDS = 3  # lines
 _SHORTEST_MESSAGE, _LONGEST_MESSAGE = 8, 100  # characters that tell a line to be a finding's
 
@@ -49,6 +51,7 @@ class ReadOutput:
     unexplained: list[RankedLine]  # those of them that no companion stands for
     errors: list[tuple[int, str]]  # the numbers and texts of the unexplained error lines
     are_all_errors: bool
+    errors_of_tests: list[str]  # the first error lines that a test runner's findings stand for
     lead: str | None  # the first real diagnostic
     line_count: int
 
@@ -77,8 +80,12 @@ class ReadOutput:
         self.parts = list(self._usable(parts))
         self.shares = tuple(part.share for part in parts if part.is_broken or part in self.parts)
         self.unexplained = self._unexplained() if self.parts else self.lines
+        self.errors_of_tests = []
         if self.parts:
             left = {line.number for line in self.unexplained if line.is_needed}
+            if any(part.reports_tests for part in self.parts):
+                taken = (text for number, text in self.errors if number not in left)
+                self.errors_of_tests = list(islice(taken, _MOST_ERRORS_OF_TESTS))
             self.errors = [each for each in self.errors if each[0] in left]
             self.are_all_errors = True
 

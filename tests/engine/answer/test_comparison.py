@@ -94,3 +94,14 @@ def test_past_its_limit_the_comparison_says_so(monkeypatch):
         monkeypatch.setattr(f"{module}.MOST_FINDINGS", 5)
     errors = tsc(*(("a.ts", n) for n in range(9)))
     assert change(errors, errors).startswith("not compared")
+
+
+def test_a_failure_is_the_same_when_a_crash_leaves_its_line_to_log():
+    crashed = "test_a (m.T.test_a) ... FAIL\ntest_b (m.T.test_b) ... "
+    whole = (
+        f"{crashed}ok\n\n{'=' * 70}\nFAIL: test_a (m.T.test_a)\n{'-' * 70}\n"
+        f"AssertionError: 1 != 2\n\n{'-' * 70}\nRan 2 tests in 0.001s\n\nFAILED (failures=1)\n"
+    )
+    assert change(whole, (crashed, 3)).startswith("0 new, 0 as before. 1 not seen")
+    assert change(whole, (crashed, 3), (crashed, 3), ("", 0)) == "0 new, 1 gone, 0 as before."
+    assert "0 gone" in change((crashed, 3), whole)

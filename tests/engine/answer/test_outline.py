@@ -78,3 +78,31 @@ def test_a_note_has_the_exit_code_the_totals_the_cause_and_the_way_to_more():
     note = said(ALIKE + tsc(*((f"m{n}.ts", n) for n in range(99))), 3, is_note=True)
     assert len(note.encode()) <= 600 and note.startswith("[wb] exit 3. pytest: Failed: 59 failed")
     assert "KeyError: 'price'" in note and "\n[wb] More: workbench show k3f9a" in note
+
+
+def test_a_difference_has_no_half_of_a_bracket():
+    lines = (tsc(("a.ts", n), message=f"Too long ({n} > 79).") for n in (80, 81))
+    assert "Alike: a.ts:81:7 (81)\n" in said(NOISE + "".join(lines))
+
+
+def test_a_test_that_failed_in_two_runs_is_not_its_own_repeat():
+    answer = said(NOISE + pytest_report({"test_a": "KeyError: 'a'"}) * 2)
+    assert "(1 of 2 alike)" in answer and answer.count("test_a.py::test_a") == 1
+
+
+def test_empty_lines_between_gaps_are_not_shown():
+    step = f"ERROR: the cache is down\n\n{ALIKE}\n"
+    assert "\n\n" not in said(f"{step}{step}{step}py311: exit 1\n  py311: FAIL code 1\n")
+
+
+def test_frames_that_a_crash_shares_with_failures_are_shown_with_the_crash_alone():
+    frames = ["at check (/app/a.js:3:1)", "at Test.run (/app/node_modules/tape/test.js:211:28)"]
+    stack = "".join(f"      {frame}\n" for frame in frames)
+    failures = "".join(
+        f"not ok {n} sum {n}\n  ---\n    stack: |-\n      Error: sum {n}\n{stack}  ...\n"
+        for n in range(1, 5)
+    )
+    crash = "TypeError: x is null\n" + "".join(f"    {frame}\n" for frame in frames)
+    answer = said(f"{NOISE}TAP version 13\n{failures}{crash}")
+    before, _, after = answer.partition("TypeError: x is null\n")
+    assert "Test.run" not in before and after.startswith("    at check")
