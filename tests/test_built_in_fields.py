@@ -12,6 +12,7 @@ from tests.support import ROOT, envelope
 COMPLETENESS = {"Complete", "AnswerComplete"}  # stated once, above the table
 WARNINGS = {"WarningCount", "Warnings"}  # of a test runner: likewise
 FOREIGN_ITEMS = {"jc", "jsonl"}  # the keys of their items are the command's
+HEADER = "| Built-in | Field | Unit and scope | Null when |\n| --- | --- | --- | --- |\n"
 SARIF_LOGS = [{"results": [{"ruleId": "R1"}]}, {"results": None}]
 
 
@@ -19,13 +20,18 @@ SARIF_LOGS = [{"results": [{"ruleId": "R1"}]}, {"results": None}]
 def table():
     """For each built-in and field: the keys of its items, and when it is null."""
     page = (ROOT / "docs/built-ins.md").read_text(encoding="utf-8")
-    section = page.partition("\n## Fields\n")[2].partition("\n## ")[0]
-    rows = [line.split("|")[1:-1] for line in section.splitlines() if line.startswith("|")]
-    fields, name = defaultdict(dict), None
-    for built_in, names, _, null_when in rows[2:]:
-        name = built_in.strip(" `") or name
-        for field, keys in re.findall(r"`(\w+)(?:\{(.*?)\})?`", names):
-            fields[name][field] = set(re.findall(r"\w+", keys)), null_when.strip()
+    fields = defaultdict(dict)
+    for section in page.split("\n## "):
+        above, _, table = section.partition(HEADER)
+        for line in table.partition("\n\n")[0].splitlines():
+            built_in, names, _, null_when = (cell.strip() for cell in line.split("|")[1:-1])
+            if built_in == "All above":
+                built_ins = re.findall(r"^\| `([\w-]+)`", above, re.MULTILINE)
+            elif built_in:
+                built_ins = [built_in.strip("`")]
+            for field, keys in re.findall(r"`(\w+)(?:\{(.*?)\})?`", names):
+                for name in built_ins:
+                    fields[name][field] = set(re.findall(r"\w+", keys)), null_when
     return fields
 
 
