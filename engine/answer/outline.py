@@ -258,7 +258,10 @@ class OutlineWriter:
         lines, near_new = self._read.lines, self._near_new_errors()
         if self._output_is_the_point() or self._skip:
             return lines
-        return [line for line in lines if line.is_needed or line.number in near_new]
+        needed = [line for line in lines if line.is_needed or line.number in near_new]
+        if self._read.call.is_note and any(line.role == "error" for line in needed):
+            return [line for line in needed if line.role != "other"]  # `| tail` has shown those
+        return needed
 
     def _near_new_errors(self) -> set[int]:
         steps = range(_AFTER_A_NEW_LINE + 1 if self._has_old else 0)
