@@ -54,5 +54,6 @@ def _entry(audit: Audit) -> dict[str, Any]:
 
 
 def _fields(finding: Finding) -> dict[str, Any]:
-    """Programs know the conditions by the key `faults`."""
-    return {"faults" if k == "conditions" else k: v for k, v in finding._asdict().items()}
+    """Programs know the conditions by the key `faults`. Only a run from exec names a companion."""
+    fields = {"faults" if k == "conditions" else k: v for k, v in finding._asdict().items()}
+    return {key: value for key, value in fields.items() if value or key != "companion"}
