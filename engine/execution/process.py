@@ -199,12 +199,15 @@ class Command:
             self._tree.pass_on(number)
 
     def _wait_for_its_clean_up(self) -> None:
-        give_up = time.monotonic() + _CLEAN_UP
+        give_up, are_children_told = time.monotonic() + _CLEAN_UP, False
         while not self._is_over and time.monotonic() < give_up:
             self._pass_signals_on()
             self._read(_LOOK_UP_EVERY)  # what it prints now comes after the answer
-            if self.exit_code is not None and not self._tree.was_signalled_as_a_whole():
-                return  # its children were never told, so they are not cleaning up
+            are_children_told |= self._tree.was_signalled_as_a_whole()
+            if self.exit_code is not None and not are_children_told:
+                # A wrapper such as `sh -c` dies without a word to the tool behind it.
+                self._tree.interrupt(watchdog.signals_received()[-1])
+                are_children_told = True
 
     def _end_tree(self) -> None:
         assert self._process

@@ -418,10 +418,10 @@ class ProcessTree:
 
         return bool(_members(self._born, is_leftover))
 
-    def interrupt(self) -> None:
+    def interrupt(self, number: int = signal.SIGINT) -> None:
         members = _members(self._born, self._is_member) if _LINUX else []
         for pid in [process.pid for process in members] if _LINUX else [self._root]:
-            _send(os.kill, pid, signal.SIGINT)
+            _send(os.kill, pid, number)
 
     def end(self) -> None:
         if _LINUX:

@@ -575,7 +575,7 @@ class ProcessTree:
     def has_leftovers(self, supervised: bool) -> bool:
         return not _wait_until(self.group_is_empty, _LAST_MOMENTS)
 
-    def interrupt(self) -> None:
+    def interrupt(self, number: int = signal.SIGINT) -> None:
         """Ctrl+C cannot be sent to it alone."""
         self.end()
 

@@ -67,6 +67,15 @@ def test_a_signal_arrives_once_and_the_clean_up_may_finish(tmp_path, send, numbe
     assert process.returncode == 7
 
 
+def test_the_tool_behind_a_wrapper_that_dies_of_the_signal_may_clean_up(tmp_path):
+    words = [*WORKBENCH, "exec", "--", *sh('"$@"; echo after'), "sh", *sh(TRAPPING), "sh", tmp_path]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, start_new_session=True) as process:
+        wait_for((tmp_path / "ready").exists)
+        process.terminate()
+        assert b"Cancelled" in process.stdout.read()
+    assert (tmp_path / "caught").read_text() == "caught\n" and (tmp_path / "cleaned").exists()
+
+
 def test_at_the_deadline_the_command_may_say_where_it_was(tmp_path):
     (tmp_path / "slow.py").write_text("import time\n\n\ntime.sleep(600)\n")
     ours = workbench(
