@@ -71,9 +71,9 @@ def tally_of(findings: Findings, is_complete: bool) -> Tally:
         return Tally([], are_all=False)
     marks = []
     for item, _, _, is_error in findings.each:
-        line, path = item.get("Line"), item.get("Path")
+        path = item.get("Path")
         file = _file_digest(str(path)) if findings.is_incremental and path and not is_error else ""
-        marks.append(Fingerprint(digest(_identity(item)), line if type(line) is int else 0, file))
+        marks.append(Fingerprint(digest(_identity(item)), _line_of(item), file))
     got_as_far = is_complete and not findings.stopped_early
     return Tally(marks, findings.are_all, got_as_far, findings.are_tests)
 
@@ -171,6 +171,13 @@ def _identity(item: Item) -> str:
         place = re.split(r"[/\\]", path)[-1] if is_temporary else path
         name = f"{place} {item.get('Severity')} {item.get('Code')}"
     return f"{name}\n{likeness(first_line_of(item)[:_COMPARED])}"
+
+
+def _line_of(item: Item) -> int:
+    if type(line := item.get("Line")) is int:
+        return line
+    place = re.search(r":(\d{1,9})(?::\d+)?$", str(item.get("Location")))
+    return int(place[1]) if place else 0
 
 
 @lru_cache(maxsize=4096)

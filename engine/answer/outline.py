@@ -88,9 +88,13 @@ class OutlineWriter:
 
     def change_in_full(self) -> str:
         """The line that says what changed, with the first new findings."""
+        return self._change_naming(self._parts)
+
+    def _change_naming(self, parts: Iterable[Part]) -> str:
+        """With the first that are new in those parts, and then in the log."""
         found = [
             part.findings.each[position]
-            for part in self._parts
+            for part in parts
             if part.findings
             for position in sorted(self._new.get(part.key, ()))
         ]
@@ -118,7 +122,7 @@ class OutlineWriter:
         if read.ending.how is How.TIMED_OUT:  # one of `endings` says so
             result = derived(result, error={"Code": codes.TIMEOUT})
         # The lines of the log stand in their own order, so its new ones lead from here.
-        change = self.change_in_full() if self._new_errors and self._has_old else self._change
+        change = self._change_naming(()) if self._new_errors and self._has_old else self._change
         ceiling = _NOTE if read.call.is_note else _AFTER_SUCCESS if self._went_well() else None
         return Outline(
             self._skipped(result),
@@ -246,12 +250,20 @@ class OutlineWriter:
             lines = _best([line for line in lines if line.text.strip()], _LAST_LINES)
         elif any(line.role == "error" for line in lines):  # another step failed too
             lines = _best(lines, _BESIDE_FINDINGS)
-        elif any(part.findings and part.findings.is_incremental for part in parts):
-            lines = [line for line in read.unexplained if line.role == "closing"][:_MOST_CLOSING]
         else:
-            lines = []
+            is_a_build = any(part.findings and part.findings.is_incremental for part in parts)
+            steps = [line for line in read.unexplained if is_a_build and line.role == "closing"]
+            lines = steps[:_MOST_CLOSING] + self._last_word_of_a_script()
         lines = _without_stray_blanks(lines)
         return _without(self._log_data(lines, priority), "Complete") if lines else None
+
+    def _last_word_of_a_script(self) -> list[RankedLine]:
+        """It may give a further reason to fail, in words that no error has."""
+        read = self._read
+        if any(part.share.knows_exit for part in self._parts):
+            return []
+        last = (line for line in read.unexplained[-1:] if line.number == read.line_count)
+        return [line for line in last if line.role == "other" and line.is_needed]
 
     def _lone_lines(self) -> list[RankedLine]:
         """Those of the log, where no companion has anything to say."""

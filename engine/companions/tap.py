@@ -89,6 +89,7 @@ class Tap(TestReport):
         self.stream = ""  # of the last test point
         self.yaml_end: str | None = None  # the line that ends the open YAML block
         self.comment = ""  # the last: tape names a test in one
+        self.held: Record | None = None  # that comment, until the next line tells if it is a name
         self.printed: deque[str] = deque(maxlen=40)  # since the last result
         self.place: str | None = None  # of the next failure in the recap
 
@@ -101,6 +102,7 @@ class Tap(TestReport):
         line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         if self.on_diagnostic(line, record.stream) or not line:
             return
+        self.release_comment(is_a_name=bool(POINT.match(line)) and not self.run.titles)
         if self.on_tap(line) or self.on_spec(line):
             self.stream = record.stream
             self.ignore(record)
@@ -108,9 +110,16 @@ class Tap(TestReport):
             self.warn(warning[1])
         else:
             self.shows_output |= line.endswith(" start of coverage report")
-            self.comment = line[2:] if line.startswith("# ") else self.comment
             self.printed.append(line.removeprefix("# "))
-            self.other(record)
+            if line.startswith("# "):
+                self.comment, self.held = line[2:], record
+            else:
+                self.other(record)
+
+    def release_comment(self, is_a_name: bool) -> None:
+        if self.held:
+            (self.ignore if is_a_name else self.other)(self.held)
+            self.held = None
 
     def on_diagnostic(self, line: str, stream: str) -> bool:
         """Read a line that belongs to the last test point. Returns False for any other."""
@@ -299,6 +308,7 @@ class Tap(TestReport):
         self.end_run(", ".join(f"{n} {word}" for word, n in counts.items() if n) or "no tests")
 
     def parse(self, capture: Capture) -> dict[str, Any]:
+        self.release_comment(is_a_name=False)
         self.end_of_run()
         if capture.complete and self.runs > 1 and self.has_unbacked_totals:
             self.distrust_totals()

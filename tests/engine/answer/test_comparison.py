@@ -105,3 +105,16 @@ def test_a_failure_is_the_same_when_a_crash_leaves_its_line_to_log():
     assert change(whole, (crashed, 3)).startswith("0 new, 0 as before. 1 not seen")
     assert change(whole, (crashed, 3), (crashed, 3), ("", 0)) == "0 new, 1 gone, 0 as before."
     assert "0 gone" in change((crashed, 3), whole)
+
+
+def test_of_failures_with_one_name_the_one_at_a_new_place_is_new():
+    def tap(*lines):
+        points = (f"not ok {n} equal\n#   at a.t line {at}.\n" for n, at in enumerate(lines, 1))
+        return f"{NOISE}1..{len(lines)}\n{''.join(points)}"
+
+    assert "[wb] New:\nequal at a.t:3:" in last_of(tap(8), tap(3, 8))
+
+
+def test_a_new_finding_is_named_once_beside_a_new_line_of_the_log():
+    answer = last_of(pytest_report(B), f"{NOISE}{pytest_report(A | B)}ERROR: the db is down\n")
+    assert "New: ERROR: the db is down\n" in answer and answer.count("::test_a") == 1

@@ -106,3 +106,16 @@ def test_frames_that_a_crash_shares_with_failures_are_shown_with_the_crash_alone
     answer = said(f"{NOISE}TAP version 13\n{failures}{crash}")
     before, _, after = answer.partition("TypeError: x is null\n")
     assert "Test.run" not in before and after.startswith("    at check")
+
+
+def test_a_script_has_its_last_word_beside_a_tool_that_failed():
+    assert "\nCoverage is 71%, under 90%\n" in said(f"{ALIKE}Coverage is 71%, under 90%\n", 3)
+    assert "Log" not in said(f"{ALIKE}make: *** [Makefile:2: test] Error 1\n", 2)
+
+
+def test_the_names_of_tests_that_passed_are_not_shown_beside_a_crash():
+    tests = "".join(f"# takes {'ab'[n % 2] * n} as invalid\nok {n} equal\n" for n in range(2, 150))
+    answer = said(
+        f"TAP version 13\nnot ok 1\n  ---\n  ...\n{tests}# merges\nTypeError: x is null\n"
+    )
+    assert "# merges\nTypeError: x is null\n" in answer and "as invalid" not in answer
