@@ -40,15 +40,18 @@ _MOST_DESCRIPTORS = 512  # that a fork looks for
 _SHORTEST_NAP, _LONGEST_NAP = 0.0005, 0.01
 _LAST_MOMENTS = 0.05  # for a child that ends by itself just after its parent
 _KILL_PATIENCE = 1.0
-_CMDS_OWN_VARIABLES = r"=.*|__\w+__|CD|CMD\w+|DATE|ERRORLEVEL|HIGHEST\w+|PROMPT|RANDOM|TIME"
 
-_CREATE_SUSPENDED, _PIPE_NOWAIT, _ERROR_HANDLE_EOF, _ERROR_ACCESS_DENIED = 4, 1, 38, 5
+_CREATE_SUSPENDED = 4
+_PIPE_NOWAIT = 1
+_SHARE_ALL = 7
+_ERROR_ACCESS_DENIED, _ERROR_HANDLE_EOF = 5, 38
 _JOB_ACCOUNTING, _JOB_LIMITS = 1, 9
 _BREAKAWAY_OK, _KILL_ON_JOB_CLOSE = 0x800, 0x2000
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _Handle = ctypes.c_void_p
 _kernel.CreateJobObjectW.restype = _kernel.CreateEventW.restype = _Handle
+_kernel.CreateFileW.restype = _Handle
 
 
 def _checked(result: int) -> int:
@@ -320,7 +323,13 @@ class OpenFolder:
         with suppress(FileNotFoundError):
             if _is_link(self.status(name)):
                 raise OSError(errno.ELOOP, f"{name} is a link")
-        return os.open(self._path_of(name), flags | os.O_BINARY, 0o600)
+        if flags != os.O_RDONLY:
+            return os.open(self._path_of(name), flags | os.O_BINARY, 0o600)
+        # A file from `os.open` could not be removed, so a reader would cost a recorder its run.
+        how = _Handle(_winapi.GENERIC_READ), _SHARE_ALL, None, _winapi.OPEN_EXISTING, 0, None
+        handle = _kernel.CreateFileW(self._path_of(name), *how)
+        _checked(handle != _Handle(-1).value)
+        return _descriptor_of(handle)
 
     def rename(self, old: str, new: str) -> None:
         os.replace(self._path_of(old), self._path_of(new))
@@ -365,6 +374,7 @@ class _Leader(subprocess.Popen[bytes]):
     def __init__(self, argv: Sequence[str] | str, ends_with_us: bool, **options: Any) -> None:
         self._job = _Handle(_checked(_kernel.CreateJobObjectW(None, None)))
         flags = _BREAKAWAY_OK | _KILL_ON_JOB_CLOSE * ends_with_us
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with only its flags set.
         limits = struct.pack("qqINNINII0q6Q4N", 0, 0, flags, *[0] * 16)
         _checked(_kernel.SetInformationJobObject(self._job, _JOB_LIMITS, limits, len(limits)))
         # Suspended, so that it starts nothing before it is in the job. A new group ignores Ctrl+C.
@@ -379,7 +389,7 @@ class _Leader(subprocess.Popen[bytes]):
     def job_is_empty(self) -> bool:
         counts = ctypes.create_string_buffer(48)
         _checked(_kernel.QueryInformationJobObject(self._job, _JOB_ACCOUNTING, counts, 48, None))
-        return not struct.unpack("40xI4x", counts.raw)[0]
+        return not struct.unpack("40xI4x", counts.raw)[0]  # ActiveProcesses
 
     def end_job(self) -> None:
         _kernel.TerminateJobObject(self._job, 1)
@@ -521,14 +531,11 @@ def _file_of(program: str, env: Mapping[str, str], cwd: str | None) -> str | Non
     return next(map(os.path.abspath, filter(os.path.isfile, paths)), None)
 
 
-def _batch_line(words: Sequence[str], env: Mapping[str, str]) -> str:
+def _batch_line(words: Sequence[str]) -> str:
     """Has cmd.exe give each word to a batch file as text. Raises ValueError if nothing can."""
     line = " ".join(map(_quoted_for_cmd, words))
-    if "\n" in line or "\r" in line:
-        raise ValueError("a batch file cannot be given a line break")
-    for name in re.findall(r"%(?=(=?[^%:]+)(?::[^%]*)?%)", line.upper()):
-        if name in env or re.fullmatch(_CMDS_OWN_VARIABLES, name):
-            raise ValueError(f"a batch file would be given the value of %{name}%, not that text")
+    if re.search(r"[%\r\n]", line):
+        raise ValueError("cmd.exe would change a % or a line break on its way to a batch file")
     return f'cmd.exe /d /v:off /s /c "{line}"'
 
 
@@ -558,7 +565,7 @@ class ProcessTree:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
         line: Sequence[str] | str = argv
         if file.lower().endswith((".bat", ".cmd")):
-            line = _batch_line([file, *argv[1:]], env)
+            line = _batch_line([file, *argv[1:]])
             file = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), r"System32\cmd.exe")
         self.process = _Leader(line, not is_attached, executable=file, env=env, **options)
         resources.callback(self.process.let_go)

@@ -198,13 +198,12 @@ def test_a_batch_file_is_found_and_its_arguments_stay_text(batch_file):
         'j"&echo k&"',
         "l m\\",
         "!PATH!",
-        "5%",
         "é☃",
     ]
     assert json.loads(engine.run("lines", "say", *words).data["Items"][0]) == words
 
 
-@pytest.mark.parametrize("word", ["%PATH%", "%path:~1%", "%CD%", "a\nb"])
+@pytest.mark.parametrize("word", ["%PATH%", "5%", "a\nb"])
 def test_what_cmd_would_change_is_refused(batch_file, word):
     assert "batch file" in engine.run("lines", "say", word).error["Message"]
 
@@ -232,6 +231,15 @@ def test_a_lock_keeps_others_out_until_it_is_released():
         pass
     with system.locked(Path(), waits=False):
         pass
+
+
+def test_a_file_that_is_being_read_can_be_removed():
+    Path("read").write_bytes(b"text")
+    folder = system.OpenFolder(".")
+    with open(folder.open("read", os.O_RDONLY), "rb") as file:
+        folder.remove_file("read")
+        assert file.read() == b"text"
+    assert folder.names() == []
 
 
 def test_what_cannot_work_says_so():
