@@ -41,6 +41,17 @@ class Tally(NamedTuple):
     are_all: bool = True
     got_as_far: bool = True  # the tool got through all of its work
     are_tests: bool = False
+    run: int = 0  # tests; 0 if that is not known
+    skipped: int = 0
+
+    def passed_over(self, earlier: "Tally", missing: int) -> bool:
+        """Whether so many fewer tests ran that the `missing` failures may be among those.
+
+        A runner need not say that it bailed out, or was held to one test. Where just the failing
+        tests have vanished, they were deleted.
+        """
+        fewer = earlier.run - self.run if self.run or self.skipped else 0
+        return fewer > missing or (fewer == missing and self.skipped > earlier.skipped)
 
 
 class Comparison(NamedTuple):
@@ -75,7 +86,8 @@ def tally_of(findings: Findings, is_complete: bool) -> Tally:
         file = _file_digest(str(path)) if findings.is_incremental and path and not is_error else ""
         marks.append(Fingerprint(digest(_identity(item)), _line_of(item), file))
     got_as_far = is_complete and not findings.stopped_early
-    return Tally(marks, findings.are_all, got_as_far, findings.are_tests)
+    counts = findings.tests_run, findings.tests_skipped
+    return Tally(marks, True, got_as_far, findings.are_tests, *counts)
 
 
 def tally_of_lines(lines: Iterable[str], are_all: bool, got_as_far: bool) -> Tally:
@@ -113,7 +125,7 @@ def compare(
             # Only errors that are still there show that it did not fail at an earlier step.
             got_as_far = tally.got_as_far and len(missing) < len(earlier.marks)
         else:
-            got_as_far = tally.got_as_far
+            got_as_far = tally.got_as_far and not tally.passed_over(earlier, len(missing))
         if files is None and any(mark.file for mark in missing):
             files = set(map(_file_digest, re.findall(r"[\w+-]+\.\w", " ".join(printed))))
         unseen[key] = [
@@ -131,6 +143,10 @@ def carried_on(
     for key, marks in unseen.items():
         if marks:
             own = now.get(key) or before[key]._replace(marks=[])
+            earlier = before[key]
+            # A smaller suite that passes, and skips no more, is the whole suite from then on.
+            if own.marks or own.skipped > earlier.skipped or not own.run:
+                own = own._replace(run=earlier.run, skipped=earlier.skipped)
             tallies[key] = own._replace(marks=[*own.marks, *marks][:MOST_FINDINGS])
     return tallies
 
@@ -143,6 +159,7 @@ def stored(tallies: Mapping[str, Tally]) -> dict[str, Any]:
             "all": tally.are_all,
             "tests": tally.are_tests,
         }
+        | ({"run": tally.run, "skipped": tally.skipped} if tally.run and tally.marks else {})
         for key, tally in tallies.items()
         if tally.marks or tally.are_tests or not tally.are_all
     }
@@ -155,6 +172,7 @@ def read(fields: Mapping[str, Any]) -> dict[str, Tally]:
             [Fingerprint(a, int(b), c) for a, b, c in _MARK.findall(str(entry.get("findings")))],
             are_all=entry.get("all") is not False,
             are_tests=entry.get("tests") is True,
+            **{name: entry[name] for name in ("run", "skipped") if type(entry.get(name)) is int},
         )
         for key, entry in fields.items()
         if isinstance(entry, dict)

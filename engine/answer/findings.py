@@ -37,6 +37,8 @@ class Findings(NamedTuple):
     stopped_early: bool
     is_incremental: bool
     pattern: str  # by which its tool is recognised, if it is
+    tests_run: int = 0  # 0 if that is not known
+    tests_skipped: int = 0
 
 
 class Group(NamedTuple):
@@ -79,6 +81,8 @@ def findings_of(
         stopped_early=bool(shape.stopped_early),
         is_incremental=shape.is_incremental,
         pattern=shape.recognized_by or "",
+        tests_run=_sum_of(data, "Passed", "Failed"),
+        tests_skipped=_sum_of(data, "Skipped"),
     )
 
 
@@ -130,6 +134,11 @@ def name_of_finding(item: Item) -> str:
 
 def first_line_of(item: Item) -> str:
     return str(item.get("Message") or "").partition("\n")[0]
+
+
+def _sum_of(data: dict[str, Any], *keys: str) -> int:
+    counts = [data[key] for key in keys if type(data.get(key)) is int]
+    return sum(counts) if len(counts) == len(keys) else 0
 
 
 def _finding(item: Item, cause: Hashable, position: int | None) -> Found:

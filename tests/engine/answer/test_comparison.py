@@ -118,3 +118,14 @@ def test_of_failures_with_one_name_the_one_at_a_new_place_is_new():
 def test_a_new_finding_is_named_once_beside_a_new_line_of_the_log():
     answer = last_of(pytest_report(B), f"{NOISE}{pytest_report(A | B)}ERROR: the db is down\n")
     assert "New: ERROR: the db is down\n" in answer and answer.count("::test_a") == 1
+
+
+def test_a_failure_is_not_gone_while_far_fewer_tests_run():
+    whole, bailed = pytest_report(A | B, passed=30), pytest_report(A, passed=2)
+    assert "gone" not in change(whole, bailed) + change(whole, bailed, bailed)
+    assert change(whole, bailed, pytest_report(A, passed=31)) == "0 new, 1 gone, 1 as before."
+
+
+def test_a_failure_is_not_gone_because_its_test_is_skipped():
+    skipping = pytest_report({}).replace("3 passed", "3 passed, 1 skipped").replace("d 3", "d 4")
+    assert "1 not seen" in change(pytest_report(A), (skipping.replace("...", "...s"), 0))
