@@ -445,5 +445,8 @@ def _selection(share: Share) -> Callable[[bytes], bytes]:
 
 def _prefix_pattern(prefix: str) -> bytes:
     """With colour anywhere in it. Before an empty line, a runner may leave out the last space."""
-    letters = (re.escape(bytes([byte])) for byte in prefix[:-1].encode("utf-8", "surrogateescape"))
-    return _TIMESTAMP + _COLOUR + _COLOUR.join(letters) + _COLOUR + rb"(?: (?:\x1b\[0m)?|$)"
+    letters = prefix[:-1].encode("utf-8", "surrogateescape")
+    pieces = [re.escape(bytes([byte])) for byte in letters]
+    if step := re.search(rb"#\d+", letters):
+        pieces.insert(step.end(), rb"(?: \d+\.\d+)?")  # the seconds of a step of docker build
+    return _TIMESTAMP + _COLOUR + _COLOUR.join(pieces) + _COLOUR + rb"(?: (?:\x1b\[0m)?|$)"

@@ -32,9 +32,12 @@ _LONGEST_LINE = 1000  # bytes that a pattern is tried on
 _MOST_SHAPES = 20_000
 _ALIKE_DIGITS = bytes.maketrans(b"023456789", b"1" * 9)
 _DECLARATION = re.compile(rb"^    recognized_by = (\(\s*$(?s:.*?)^    \)|.*)", re.MULTILINE)
+_STEP_SECONDS = re.compile(r"(#\d+ )[\d.]+ ")  # they are no part of a prefix's name
 _PREFIX = re.compile(
-    # mise and concurrently. A level of logging is part of the tool's own line.
-    r"\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\])[\w@/.:-][^\]\n]{0,60}\] "
+    # mise, concurrently and Yarn. A level of logging is part of the tool's own line.
+    r"\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\])[\w@/.:-][^\]\n]{0,60}\]:? "
+    r"|@[\w.-]{1,40}/[\w.-]{1,60}: "  # Lerna and Nx
+    r"|#\d{1,4} \d{1,6}\.\d{1,3} "  # docker build: the step, and its seconds so far
     r"|[\w.-]{1,60} +\| "  # docker compose
     r"|[\w@/.-]{1,80}:[A-Za-z][\w:-]{0,40}: "  # turbo
     r"|(?:[\w@.-]*/[\w@/.-]+|\.) [a-z][\w:-]{0,40}: "  # pnpm -r
@@ -165,7 +168,7 @@ def _behind_prefixes(text: str) -> list[tuple[str, str]]:
     ends = [0]
     while len(ends) <= 2 and (prefix := _PREFIX.match(text, ends[0])):  # a runner in a runner
         ends.insert(0, prefix.end())
-    return [(text[:end], text[end:]) for end in ends]
+    return [(_STEP_SECONDS.sub(r"\1", text[:end]), text[end:]) for end in ends]
 
 
 def _needed_texts(pattern: str) -> set[str]:

@@ -57,6 +57,7 @@ def test_no_match_is_lost_to_the_search_for_needed_text(data):
     "prefix",
     [
         *("[test] ", "[0] ", "@shop/web:test: ", "packages/web test: ", "web-1  | ", "[ci] [0] "),
+        *("[@shop/web]: ", "@shop/web: "),
         "\x1b[36m[test]\x1b[39m ",
     ],
 )
@@ -66,6 +67,13 @@ def test_a_runners_prefix_is_seen_through(prefix):
     )
     assert first == "[wb] exit 1. pytest: Failed: 1 failed, 3 passed."
     assert cause == "test_a.py::test_one at test_a.py:10: KeyError: 'price'"
+
+
+def test_a_step_of_docker_build_is_seen_through_though_its_seconds_change():
+    step = "".join(f"#9 {n * 1.7:.3f} {line}\n" for n, line in enumerate(FAILING.splitlines()))
+    answer = said(f"{NOISE}#9 [4/4] RUN pytest\n{step}#9 DONE 30.1s\n")
+    assert answer.startswith("[wb] exit 1. pytest: Failed: 1 failed, 3 passed.\n")
+    assert "\ntest_a.py::test_one at test_a.py:10: KeyError: 'price'\n" in answer
 
 
 def test_tools_side_by_side_each_get_their_totals_and_their_causes():
