@@ -4,6 +4,7 @@ Invariants: no line is both a companion's and `log`'s; and a companion that has 
 gives way to `log`, with a notice if the fault was its own.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -193,8 +194,9 @@ class ReadOutput:
                 if part.is_complete and is_news:
                     yield part
                 elif self._failed_beside_another(part, parts):
-                    why = clip(str(error["Message"]).partition("\n")[0], _REASON_BYTES)
-                    self.notices.append(f"{name}: {why}")
+                    # The message ends in the name of a program, which need not be the one that ran.
+                    why = re.sub(r" \S+ failed\.$", "", str(error["Message"]).partition("\n")[0])
+                    self.notices.append(f"{name}: {clip(why, _REASON_BYTES)}")
             elif part.findings or part.is_complete:
                 yield part
             else:

@@ -76,7 +76,7 @@ class Tap(TestReport):
     """Results of `node --test`, or of any program that prints TAP."""
 
     command = ("node", "--test")
-    recognized_by = r"TAP version 1\d$|(?:not )?ok 1(?: |$)|ℹ duration_ms \d|✖ failing tests:$"
+    recognized_by = r"TAP version 1\d$|1\.\.\d+$|not ok \d|ℹ duration_ms \d|✖ failing tests:$"
     long_records = "shorten"
     bare_messages = r"(?s)AssertionError.*|(Error: )?should (not )?be .*|failed"
 
@@ -89,7 +89,9 @@ class Tap(TestReport):
         self.stream = ""  # of the last test point
         self.yaml_end: str | None = None  # the line that ends the open YAML block
         self.comment = ""  # the last: tape names a test in one
-        self.held: Record | None = None  # that comment, until the next line tells if it is a name
+        self.undecided: Record | None = (
+            None  # that comment, until the next line tells if it is a name
+        )
         self.printed: deque[str] = deque(maxlen=40)  # since the last result
         self.place: str | None = None  # of the next failure in the recap
 
@@ -112,14 +114,14 @@ class Tap(TestReport):
             self.shows_output |= line.endswith(" start of coverage report")
             self.printed.append(line.removeprefix("# "))
             if line.startswith("# "):
-                self.comment, self.held = line[2:], record
+                self.comment, self.undecided = line[2:], record
             else:
                 self.other(record)
 
     def release_comment(self, is_a_name: bool) -> None:
-        if self.held:
-            (self.ignore if is_a_name else self.other)(self.held)
-            self.held = None
+        if self.undecided:
+            (self.ignore if is_a_name else self.other)(self.undecided)
+            self.undecided = None
 
     def on_diagnostic(self, line: str, stream: str) -> bool:
         """Read a line that belongs to the last test point. Returns False for any other."""

@@ -157,3 +157,8 @@ def test_a_line_that_differs_only_in_its_digits_is_still_tried():
     blocks = [Block("stdout", b"acme: 0 failed\nacme: 7 failed\n")]
     [found] = recognition.recognize(blocks, [recognition.Recognizer("x", "acme: [1-9] failed")])
     assert found.lines == [2]
+
+
+def test_lines_that_only_start_with_ok_are_no_test_run():
+    output = "".join(f"ok {number}\n" for number in range(1, 2000))
+    assert "tap" not in said(output + "a.c:3:1: error: no tok\n", 2)
