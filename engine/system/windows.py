@@ -44,6 +44,7 @@ _KILL_PATIENCE = 1.0
 _CREATE_SUSPENDED = 4
 _PIPE_NOWAIT = 1
 _SHARE_ALL = 7
+_CREATION_MODES = {0: 3, os.O_CREAT: 4, os.O_CREAT | os.O_EXCL: 1}  # as CreateFile numbers them
 _ERROR_ACCESS_DENIED, _ERROR_HANDLE_EOF = 5, 38
 _JOB_ACCOUNTING, _JOB_LIMITS = 1, 9
 _BREAKAWAY_OK, _KILL_ON_JOB_CLOSE = 0x800, 0x2000
@@ -323,13 +324,12 @@ class OpenFolder:
         with suppress(FileNotFoundError):
             if _is_link(self.status(name)):
                 raise OSError(errno.ELOOP, f"{name} is a link")
-        if flags != os.O_RDONLY:
-            return os.open(self._path_of(name), flags | os.O_BINARY, 0o600)
-        # A file from `os.open` could not be removed, so a reader would cost a recorder its run.
-        how = _Handle(_winapi.GENERIC_READ), _SHARE_ALL, None, _winapi.OPEN_EXISTING, 0, None
-        handle = _kernel.CreateFileW(self._path_of(name), *how)
+        # Unlike `os.open`, this lets others remove the file while it is open.
+        access = _Handle(_winapi.GENERIC_READ | _winapi.GENERIC_WRITE * bool(flags & os.O_WRONLY))
+        mode = _CREATION_MODES[flags & (os.O_CREAT | os.O_EXCL)]
+        handle = _kernel.CreateFileW(self._path_of(name), access, _SHARE_ALL, None, mode, 0, None)
         _checked(handle != _Handle(-1).value)
-        return _descriptor_of(handle)
+        return msvcrt.open_osfhandle(handle, os.O_NOINHERIT | flags & os.O_APPEND)
 
     def rename(self, old: str, new: str) -> None:
         os.replace(self._path_of(old), self._path_of(new))

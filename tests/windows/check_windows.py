@@ -88,6 +88,7 @@ async def test_a_failing_command_goes_from_exec_to_show_to_a_fixture_to_the_insp
 
 def test_a_fixture_of_an_own_companion_is_recorded_replaced_checked_audited_and_swept():
     record = ["record", warnings(), "--out", "fixtures/own/one", "--cwd", "companions"]
+    Path("fixtures/own/one").mkdir(parents=True)
     succeeds(*record, "--", *python("print('warning: one')"))
     succeeds(*record, "--force", "--", *python("print('warning: two')"))
     manifest = json.loads(Path("fixtures/own/one/fixture.json").read_bytes())
