@@ -43,7 +43,7 @@ class Answer(NamedTuple):
     readers: tuple[LineReader, ...] = ()
     failure: str = ""  # why a companion gave way, where that was its own fault
     findings: Mapping[str, Any] | None = None  # for the next run; None if nothing read the output
-    serves_all: bool = False  # the command had no route, so it has no companion of its own
+    serves_all: bool = False  # the command had no route, or other tools than its route's spoke
     shares: tuple["Share", ...] = ()  # of the readers, and of the companions that gave way
 
     def printed(self, pin: Pin) -> bytes:
@@ -116,6 +116,8 @@ def answer_to(
         lines = part.explained if part.findings else ()
         span = min(lines, default=1), max(lines, default=read.line_count)
         readers.append(LineReader(part.name, *span, part.share, part.result))
+    others = [share.request.companion != run.request.companion for share in read.shares]
+    has_no_say = run.request.companion == FALLBACK or (bool(others) and all(others))
     return Answer(
         read.call,
         whole(read.skim, outliner.change_in_full()),
@@ -123,7 +125,7 @@ def answer_to(
         tuple(readers),
         read.failure,
         outliner.findings,
-        serves_all=bool(call.format) and run.request.companion == FALLBACK,
+        serves_all=bool(call.format) and has_no_say,
         shares=read.shares,
     )
 
@@ -146,12 +148,13 @@ def with_answer(result: Result, answer: Answer) -> Result:
 def replay_for(run: RecordedRun, pins: Iterable[Pin]) -> Result:
     """The run's result, ready to be fitted to each of `pins`. Raises FixtureError."""
     call, formats = Call.read(run.call), {pin.format for pin in pins}
-    is_unrouted = bool(call.format) and run.request.companion == FALLBACK
-    own_formats = set() if is_unrouted else formats - {ANSWER, call.format}
-    if own_formats == formats:
+    if not call.format and ANSWER not in formats:
         return run.replay()
-    result = answered(run, run.replay() if own_formats else None)
-    if result.provenance.answer.failure:
+    answer = answer_to(run)
+    assert answer.outline
+    is_served = bool(formats) and all(map(answer.serves, formats))
+    result = with_answer(answer.outline.data_result if is_served else run.replay(), answer)
+    if answer.failure:
         from engine.answer.parts import plan_of
 
         # An agent got an answer even from a companion that would not load. A wrong call gets none.

@@ -41,7 +41,7 @@ from engine.result.preview import lists_in
 from engine.result.result import Result
 
 # How long one companion may take in all: many calls that are each a little slow add up.
-_SECONDS, _SECONDS_A_MIB = 8, 2
+_SECONDS, _SECONDS_A_MIB = 8, 6
 _LONG_OUTPUT = 2 * MIB
 _STRETCH_LINES, _MOST_FILLER = 128, 20_000
 _STRETCH = re.compile(rb"(?:[^\n]*+\n){%d}" % _STRETCH_LINES)

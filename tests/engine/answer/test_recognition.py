@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.answer import answer_to, recognition
+from engine.answer import answer_to, recognition, replay_for
 from engine.authoring.companion import Block
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
@@ -162,3 +162,8 @@ def test_a_line_that_differs_only_in_its_digits_is_still_tried():
 def test_lines_that_only_start_with_ok_are_no_test_run():
     output = "".join(f"ok {number}\n" for number in range(1, 2000))
     assert "tap" not in said(output + "a.c:3:1: error: no tok\n", 2)
+
+
+def test_another_format_of_a_routed_run_is_that_of_the_tool_that_spoke():
+    run, pin = run_of(NOISE + FAILING, 2, "cc", is_routed=True), Pin.of("quiet")
+    assert json.loads(pin.fit(replay_for(run, [pin])).text)["Data"]["Failed"] == 1
