@@ -6,6 +6,7 @@ import pytest
 
 from engine.answer import answer_to
 from engine.envelope.pin import Pin
+from engine.envelope.verdict import verdict_of
 from tests.engine.answer.answers import NOISE, gcc_warnings, pytest_report, run_of, said, tsc
 
 ALIKE = pytest_report({f"test_{n}": "KeyError: 'price'" for n in range(59)})
@@ -119,3 +120,10 @@ def test_the_names_of_tests_that_passed_are_not_shown_beside_a_crash():
         f"TAP version 13\nnot ok 1\n  ---\n  ...\n{tests}# merges\nTypeError: x is null\n"
     )
     assert "# merges\nTypeError: x is null\n" in answer and "as invalid" not in answer
+
+
+def test_only_what_the_budget_took_counts_against_an_answer():
+    errors = "".join(tsc((f"m{n}.ts", 1), code=2000 + n) for n in range(40))
+    ladder = answer_to(run_of(NOISE + errors)).ladder(Pin.of("answer"))
+    tight, enough, whole = (verdict_of(ladder.fit(budget)) for budget in (1024, 8192, 65_536))
+    assert (tight.budget.good, enough.budget.good, whole.budget.good) == (None, True, True)

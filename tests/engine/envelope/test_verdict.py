@@ -8,6 +8,7 @@ from tests.engine.envelope.envelopes import preview
 
 WHOLE = Result(data={"Complete": True})
 ROWS = ["x" * 300] * 5
+ENVELOPES = [name for name in FORMATS if name != "answer"]  # that one is made from a recording
 
 
 class OneRow(Companion):
@@ -15,7 +16,7 @@ class OneRow(Companion):
         return preview(ROWS, 1)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ENVELOPES)
 @pytest.mark.parametrize(
     ("result", "answers", "advice"),
     [
@@ -73,7 +74,7 @@ def test_each_list_that_lost_items_is_named_with_what_took_them():
     )
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ENVELOPES)
 def test_no_advice_is_to_raise_what_is_at_its_highest(format):
     def advice(result):
         return verdict_of(Pin.of(format, FORMATS[format].budget.highest).fit(result)).next_step

@@ -298,7 +298,10 @@ def test_the_spool_the_kept_run_and_its_fixture_hold_the_same(tmp_path_factory, 
     recorder, yielded = recording(*chunks, ending, call={"a": 1})
     recorder.finish(b"", 0, call={"b": ["\udcff"]})
     kept = replayable(find_run(current_store(), recorder.id)).run
-    assert (kept.request, kept.call) == (recorder.run.request, {"b": ["\udcff"]})
+    assert (kept.request, kept.call) == (
+        recorder.run.request,
+        {"b": ["\udcff"], "run_id": recorder.id},
+    )
     saved = save_fixture(kept, tmp_path_factory.mktemp("case") / "f", [PIN])
     for run in (recorder.run, kept, load_fixture(saved.path).run):
         [held] = run.recordings
