@@ -1,5 +1,7 @@
 """Every built-in has fixtures, and they all pass `check` and `audit`."""
 
+import pytest
+
 from engine import Transform
 from engine.audit.audit import audit_fixtures
 from engine.authoring.loading import load
@@ -22,5 +24,6 @@ def test_every_fixture_passes_check():
     assert not failed, "\n\n".join(as_text(sections_of([(check, "FAILED")])) for check in failed)
 
 
-def test_every_fixture_passes_audit():
-    assert [audit for audit in audit_fixtures(FIXTURES) if not audit.passed] == []
+@pytest.mark.parametrize("share", range(8))  # so that workers can take one each
+def test_every_fixture_passes_audit(share):
+    assert [audit for audit in audit_fixtures(FIXTURES[share::8]) if not audit.passed] == []

@@ -100,6 +100,8 @@ class Binary:
             self.alone = ""
         self.counts[action] += 1
         log = self.logs.pop(test, [])
+        if twins > 1:
+            log, self.logs[test] = parted(log) if action == "fail" else ([], log)
         self.last_passed = "" if action == "fail" else test
         self.open_logs[depth:] = [log]
         if action == "fail":
@@ -134,6 +136,17 @@ class Binary:
         """The tests that have a subtest among the failures."""
         names = [test.split("/") for test, _, _ in self.failures]
         return {"/".join(parts[:end]) for parts in names for end in range(1, len(parts))}
+
+
+def parted(log: list[str]) -> tuple[list[str], list[str]]:
+    """Two tests of one name share a log, but not a file: the first file's lines, and the rest."""
+    files: dict[str, list[str]] = {}
+    file = ""
+    for line in log:
+        file = place[1] if (place := re.match(r" +(\S+_test\.go):\d+: ", line)) else file
+        files.setdefault(file, []).append(line)
+    printed, first, *others = [files.pop("", []), *(files.values() or [[]])]
+    return [*printed, *first], [line for lines in others for line in lines]
 
 
 class GoTest(TestReport):

@@ -40,7 +40,7 @@ def unittest_log(tmp_path_factory):
 
 
 def test_each_cause_is_whole_and_ten_repeats_are_named(unittest_log):
-    text = needed(unittest_log)
+    text = re.sub(r'File ".*/', 'File "', needed(unittest_log))  # the folder's name varies
     assert re.findall(r"(?m)^\w+Error: '(\w+)'", text) == ["zzz", min(WORDS[:51])]
     assert len(re.findall(r"(?m)^FAIL: ", text)) == 11
     assert "Ran 82 tests" in text and "FAILED (failures=51, errors=1)" in text

@@ -96,10 +96,11 @@ def test_each_form_gives_the_same_failures_and_only_a_verbose_one_counts_passes(
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_two_parallel_tests_of_one_name_are_two(form):
-    body = 'func TestTotal(t *testing.T) {{ t.Parallel(); time.Sleep({}); t.Error("{}") }}'
-    write("shop/a_test.go", body.format(0, "quick"), "testing", "time")
-    write("shop/b_test.go", body.format("5e7", "slow"), "testing", "time", package="shop_test")
+@pytest.mark.parametrize("lingers", [0, "2e8"], ids=["in turn", "both log before either ends"])
+def test_two_parallel_tests_of_one_name_are_two(form, lingers):
+    body = 'func TestTotal(t *testing.T) {{ t.Parallel(); time.Sleep({}); t.Error("{}"); {} }}'
+    write("shop/a_test.go", body.format(0, "quick", f"time.Sleep({lingers})"), "testing", "time")
+    write("shop/b_test.go", body.format("5e7", "slow", ""), "testing", "time", package="shop_test")
     result = read(form, "./shop")
     assert result.data["Failed"] == 2
     assert {item["Message"] for item in result.data["Items"]} == {"quick", "slow"}
