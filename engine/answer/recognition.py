@@ -147,7 +147,7 @@ def _promising(
     joined = "\n".join(texts)
     prefixed: set[int] | None = None
     for recognizer, needed in needs.items():
-        if not (present := [text for text in needed if text in joined]):
+        if not (present := [text for text in needed if _holds(joined, text)]):
             continue
         if prefixed is None:
             prefixed = set(compress(count(), map(_PREFIX.match, texts)))
@@ -161,6 +161,11 @@ def _promising(
             pairs += [(at, text.replace("0", "1")) for at, text in pairs]
         match = re.compile(recognizer.pattern).match
         yield from ((at, recognizer) for at in {at for at, text in pairs if match(text)})
+
+
+def _holds(joined: str, text: str) -> bool:
+    """`text in joined`. One character is found far faster, and a word faster from the right."""
+    return all(map(joined.__contains__, text)) and joined.rfind(text) >= 0
 
 
 def _behind_prefixes(text: str) -> list[tuple[str, str]]:

@@ -20,9 +20,11 @@ _PLACE = r"(?<=[\w)]:)\d++(?::\d++)?(?!\w|\.\d)|(?<=\w\()\d+(?:,\d+)?(?=\) ?:)|(
 _NAMED_NUMBER = r"(?:[Ll]ine|[Cc]olumn|pid|PID|goroutine|port|duration_ms:?|not ok) \d[\d.]*"
 _NUMBER_IN_FRONT = r"^[\s>]*+(?:\d+(?::\d+ | +\||\) )|==\d+==)|(?<=' \()\d+(?=\) panicked)"
 _WHAT_VARIES = (
-    rf"{_TEMPORARY_PATH}|{_NUMBER_IN_FRONT}"
-    rf"|\b(?=\w)(?:{_ADDRESS}|{_TIME}|{_DURATION}|{_PLACE}|{_NAMED_NUMBER})"
+    r"(?=[/\\\d]|\b[a-gClLnpP]|^)"  # where one may start, which spares trying them all elsewhere
+    rf"(?:{_TEMPORARY_PATH}|{_NUMBER_IN_FRONT}"
+    rf"|\b(?=\w)(?:{_ADDRESS}|{_TIME}|{_DURATION}|{_PLACE}|{_NAMED_NUMBER}))"
 )
+_MAY_VARY = r"[\d/\\@-]"  # each of those holds one of these
 _pattern = cache(re.compile)
 
 
@@ -32,4 +34,6 @@ def likeness(text: str) -> str:
     That is a line number, a duration, an address, a timestamp, a temporary path, a process id, a
     failure's place in a list, and the width of a gap. Other numbers stay, as they may be values.
     """
-    return " ".join(_pattern(_WHAT_VARIES).sub("#", text).split())
+    if _pattern(_MAY_VARY).search(text):
+        text = _pattern(_WHAT_VARIES).sub("#", text)
+    return " ".join(text.split())

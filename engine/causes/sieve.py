@@ -125,7 +125,8 @@ class _Triage:
         )
         self._searched_bytes += size
         for hint in map(str.encode, (*signs.STRONG_HINTS, *weak)):
-            if hint[0] in text:  # for a rare byte, far faster than the search for all of it
+            # Both searches are faster than a `replace` that finds nothing.
+            if all(map(text.__contains__, hint)) and text.rfind(hint) >= 0:
                 text = text.replace(hint, b"\0" + hint.upper())
         if len(text) == size:
             return []

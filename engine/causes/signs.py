@@ -106,6 +106,11 @@ _CLOSING = (
     r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
     r"|^npm err(?:!|or) (?:code|errno|path|command|lifecycle|failed at|test failed)\b"
 )
+# Each choice of the slow pattern above holds one of these.
+_CLOSING_HINTS = (
+    *("exit", "return", "err", "fail", "problem", "stopped", "remade", "unfinished", "compil"),
+    *("aborting", "successfully"),
+)
 _TOTALS = (
     r"(?<![\w:.#/-])\d+ (?:(?:tests?|specs?|examples?) )?(?:pass(?:ed|ing)?|fail(?:ed|ing|ures?)?)"
     r"(?:\s*$|[,;.)]| \(| in \d| out of| \|)"
@@ -187,10 +192,11 @@ def _sign_of(line: bytes) -> str:
         if not (_has_a_hint(lower) or is_located(text) or _match(_HEADING, text)):
             return PLAIN
     error = _search(_ERROR, text)
-    warning = _search(_WARNING, lower)
+    warning = ("warn" in lower or "deprecat" in lower) and _search(_WARNING, lower)
+    is_closing = any(map(lower.__contains__, _CLOSING_HINTS)) and _search(_CLOSING, lower)
     if warning and not (error and error.start() < warning.start()):
-        return CLOSING if _search(_CLOSING, lower) else WARNING
-    if _search(_CLOSING, lower) and not (is_located(text) or _search(_ASSERTION, text)):
+        return CLOSING if is_closing else WARNING
+    if is_closing and not (is_located(text) or _search(_ASSERTION, text)):
         return CLOSING
     if is_frame(text) or _is_a_note(text) or _match(_SOURCE_CODE, text):
         return PLAIN

@@ -33,6 +33,13 @@ _OPENS = (
     r"""[\w./-]{0,64}+["']?(?::[ ]*+(?:[|>][+\-\d]{0,2}+|[\[{])?|,|</\w++>|\]=>)?"""
     r"[ \t]*+(?:#[^\n\r]{0,256}+)?(?:[\n\r]|\Z)"
 )
+_MAY_HAVE_A_FIELD = r":(?!\S)|<|\]=>|string\("
+# A whole entry in a manifest's list of variables, if a plain line after it shows that it has ended.
+_VARIABLE = (
+    r"(?a)( {1,64}+)- name: (?P<name>[\w./-]{1,256}+)\n"
+    r'\1  value: (?!null\n)("?)(?P<value>[\w./+=-]++)\3\n'
+    r"(?=(?!\1 ) *+(?:- )?[a-z]++: [\w./-]++\n)"
+)
 _SENSITIVE = 'sensitive": true'  # in Terraform's outputs
 _NAME_FIELDS = frozenset({"name", "Name", "key", "Key", "ParameterKey"})
 _VALUE_FIELDS = frozenset({"value", "Value", "ParameterValue", "string"})
@@ -75,11 +82,18 @@ class Entries:
             hits += (hit.start() for hit in re.finditer(_SENSITIVE, text))
         spans: list[Span] = []
         position = 0
+        variable_at, field_in = re.compile(_VARIABLE).match, re.compile(_MAY_HAVE_A_FIELD).search
         for hit in [*sorted(hits), None]:
             while position < len(text) and (self.open if hit is None else position <= hit):
                 start = position if self.open else text.rfind("\n", 0, hit) + 1
                 position = text.find("\n", start) + 1 or len(text) + 1
-                spans += self._take(text, start, position - 1)
+                # Parsing a line is slow, so the two commonest cases go without.
+                if not self.open and (variable := variable_at(text, start)):
+                    position = variable.end()
+                    if is_secret_under(variable["name"], variable["value"]):
+                        spans.append(variable.span("value"))
+                elif self.open or field_in(text, start, position - 1):
+                    spans += self._take(text, start, position - 1)
         return spans
 
     def _take(self, text: str, start: int, end: int) -> list[Span]:

@@ -6,6 +6,7 @@ the same bytes gives the same lines; and memory is bounded, whatever arrives.
 
 import re
 from collections.abc import Iterable
+from operator import ne
 
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.known import KnownSecrets
@@ -69,7 +70,7 @@ class StreamRedactor:
         if clean == text:
             self._counted &= "\n" not in text
             return text
-        changed = list(map(str.__ne__, text.split("\n"), clean.split("\n")))
+        changed = list(map(ne, text.split("\n"), clean.split("\n")))
         changed[0] |= self._counted
         self.count += sum(changed) - self._counted
         self._counted = changed[-1]
