@@ -42,7 +42,10 @@ def holds(text: str, hint: str) -> bool:
     CPython finds one character some fifty times as fast as a word, and a word three times as fast
     from the right as from the left.
     """
-    return hint[0] in text and hint[-1] in text and text.rfind(hint) >= 0
+    for character in hint:
+        if character not in text:
+            return False
+    return text.rfind(hint) >= 0
 
 
 def line_before(text: str, position: int, most: int) -> str:
