@@ -24,7 +24,8 @@ _WHAT_VARIES = (
     rf"(?:{_TEMPORARY_PATH}|{_NUMBER_IN_FRONT}"
     rf"|\b(?=\w)(?:{_ADDRESS}|{_TIME}|{_DURATION}|{_PLACE}|{_NAMED_NUMBER}))"
 )
-_MAY_VARY = r"[\d/\\@-]"  # each of those holds one of these
+# Each of those holds one of these characters, and ends with the word after it at the latest.
+_MAY_VARY = r"(?s).*[\d/\\@-]\S*+\s*+\S*+"
 _pattern = cache(re.compile)
 
 
@@ -34,6 +35,6 @@ def likeness(text: str) -> str:
     That is a line number, a duration, an address, a timestamp, a temporary path, a process id, a
     failure's place in a list, and the width of a gap. Other numbers stay, as they may be values.
     """
-    if _pattern(_MAY_VARY).search(text):
-        text = _pattern(_WHAT_VARIES).sub("#", text)
+    if start := _pattern(_MAY_VARY).match(text):
+        text = _pattern(_WHAT_VARIES).sub("#", start[0]) + text[start.end() :]
     return " ".join(text.split())

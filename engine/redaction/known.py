@@ -17,6 +17,8 @@ _MOST_SEARCHED = 16  # of the learned ones. The others are looked up by their lo
 SHORTEST, _LONGEST = 6, 512
 _RUN = r"[A-Za-z0-9]{4,}+"
 _ONLY_RUNS = bytes(code if bytes([code]).isalnum() else 32 for code in range(256))
+_RUNS_AS_X = bytes(32 if code == 32 else 120 for code in _ONLY_RUNS)
+_RARELY_SO_LONG = 10  # a run
 
 _ANYWHERE, _WHOLE_WORD, _AS_A_SECRET = range(3)
 _INTRODUCED = r"(?i)(?:^\s*+|(?:pass(?:w[a-z]++)?|secret|token|key|\bpwd?|\becho)(?: is)?[ :=]++)"
@@ -33,6 +35,7 @@ class KnownSecrets:
         self._learned: set[str] = set()
         self._searched: dict[str, int] = {}
         self._by_run: dict[str, set[Span]] = {}  # where secrets start and end, seen from the run
+        self._shortest_run = _LONGEST
 
     def __iter__(self) -> Iterator[str]:
         return iter((*self._given, *self._searched))
@@ -60,12 +63,17 @@ class KnownSecrets:
         elif run := max(re.findall(_RUN, value), key=len, default=""):
             before = value.index(run)
             self._by_run.setdefault(run, set()).add((-before, len(value) - before))
+            self._shortest_run = min(self._shortest_run, len(run))
         return True
 
     def _looked_up(self, text: str, since: dict[str, int]) -> Iterator[Span]:
-        runs = text.encode("ascii", "replace").translate(_ONLY_RUNS).decode().split()
-        for run in () if self._by_run.keys().isdisjoint(runs) else re.finditer(_RUN, text):
-            for first, last in self._by_run.get(run[0], ()):
+        data = text.encode("ascii", "replace")
+        if self._shortest_run < _RARELY_SO_LONG:  # too many to try one by one without cause
+            runs = data.translate(_ONLY_RUNS).decode().split()
+            if self._by_run.keys().isdisjoint(runs):
+                return
+        for run in re.finditer(b"x" * self._shortest_run + b"+", data.translate(_RUNS_AS_X)):
+            for first, last in self._by_run.get(text[run.start() : run.end()], ()):
                 start, end = run.start() + first, run.start() + last
                 is_known = (value := text[start:end]) in self._learned
                 if is_known and start >= since.get(value, 0):

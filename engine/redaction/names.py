@@ -103,7 +103,8 @@ def is_secret_under(name: str, value: str) -> bool:
         return False
     if kind == KEY and not name.isupper():
         return values.is_key(value)
-    if len(value) >= 8 and value.isalnum() and re.search(values.SCRAMBLED, value):
+    has_digits = len(value) >= 8 and value.isalnum() and not value.isalpha()
+    if has_digits and (value.isascii() or re.search(values.SCRAMBLED, value)):
         return True
     if values.is_a_label(name, value):
         return False
