@@ -1,6 +1,6 @@
 """The cost of the shapes: CPU time on 100,000 findings or tests, and peak memory.
 
-Run it as `python tests/benchmarks/shapes.py [BUILT-IN...]`. Each workload is saved output, so no
+Run it as `python -m tests.benchmarks.shapes [BUILT-IN...]`. Each workload is saved output, so no
 tool is timed.
 """
 
@@ -10,7 +10,7 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 
-from measuring import WORKBENCH, Command, bare_loop, compare, peak_mib, report
+from tests.benchmarks.measuring import WORKBENCH, Command, bare_loop, compare, peak_mib, report
 
 COUNT = 100_000
 TEMPLATE = Path(__file__).parents[2] / "workbench/templates/diagnostics.py"
