@@ -145,7 +145,8 @@ def parted(log: list[str]) -> tuple[list[str], list[str]]:
     for line in log:
         file = place[1] if (place := re.match(r" +(\S+_test\.go):\d+: ", line)) else file
         files.setdefault(file, []).append(line)
-    printed, first, *others = [files.pop("", []), *(files.values() or [[]])]
+    printed = files.pop("", [])
+    first, *others = list(files.values()) or [[]]
     return [*printed, *first], [line for lines in others for line in lines]
 
 
