@@ -6,7 +6,7 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.request import Options
 from workbench.app import Workbench
 from workbench.session.commands import TypedCommand

@@ -2,7 +2,7 @@
 
 import zlib
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.context import live_context
 from engine.execution.events import Output
 from engine.execution.request import Options, Request

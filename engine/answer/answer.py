@@ -8,9 +8,8 @@ from engine.answer.call import Call
 from engine.answer.skim import Skim
 from engine.authoring.companion import Block
 from engine.authoring.loading import split_path
-from engine.envelope.formats import ANSWER
+from engine.envelope.formats import ANSWER, Pin
 from engine.envelope.ladder import Ladder
-from engine.envelope.pin import Pin
 from engine.envelope.text_lines import escape_output, own_line
 from engine.execution.events import How
 from engine.recording.recording import RecordedRun

@@ -23,8 +23,7 @@ from engine.authoring.companion import Block
 from engine.authoring.loading import load, name_of
 from engine.authoring.names import built_in_names, project_files_that_say
 from engine.causes.printed import as_printed
-from engine.envelope.formats import ANSWER
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, Pin
 from engine.envelope.text_lines import own_line, plural
 from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
 from engine.execution.process import Attachment, Command

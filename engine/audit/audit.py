@@ -20,8 +20,7 @@ from engine.audit.injection import joined, split
 from engine.audit.missed import missed_failure, missed_lines
 from engine.audit.unbounded import long_items
 from engine.authoring.loading import name_of
-from engine.envelope.formats import ANSWER
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, Pin
 from engine.execution.events import Chunk
 from engine.execution.request import Request
 from engine.execution.watchdog import DEFAULT_PATIENCE

@@ -17,7 +17,7 @@ from engine.audit.finding import CURES, Finding
 from engine.audit.injection import STOPS, joined, oversized, repeated, split, stopped
 from engine.audit.unbounded import unbounded_state
 from engine.authoring.loading import load
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import Chunk
 from engine.fixtures.difference import ABSENT, differences, reorderings
 from engine.recording.recording import ObservedRun, Reading, Recording

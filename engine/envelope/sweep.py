@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.envelope.contents import Cut
+from engine.envelope.formats import Pin
 from engine.envelope.ladder import Envelope
-from engine.envelope.pin import Pin
 from engine.result import codes
 from engine.result.result import Result
 

@@ -6,7 +6,6 @@ recorder         makes one while the command runs
 frames           its binary form, and the spool that holds it meanwhile
 recording_file   its form in a fixture
 store, kept_run  where runs are kept, and the files of each
-folder           the system calls behind those two
 replaying        a kept run as a recording again
 lines, page      a kept run as `workbench show` prints it
 """

@@ -19,10 +19,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from engine.recording import frames
-from engine.recording.folder import Folder
 from engine.recording.frames import Frame, fields_in, json_line, number_field, text_field
 from engine.recording.store import (
     MOST_DAYS,
+    Folder,
     Place,
     RunName,
     RunStore,

@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 
 from engine.authoring.companion import Block
 from engine.authoring.loading import name_of, split_path
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.context import Context, live_context, live_source
 from engine.execution.events import STREAMS, Chunk, Ending, Event, How, Launch, Output
 from engine.execution.request import Options, Request

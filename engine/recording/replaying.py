@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 from engine.authoring.loading import split_path
 from engine.authoring.names import is_installed, resolve
-from engine.envelope.formats import ANSWER
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, Pin
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How
 from engine.execution.request import Options, Request
 from engine.project import HOW_TO_TRUST, find_root, is_trusted

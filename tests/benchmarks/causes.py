@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.answer import answer_to
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Request
 from engine.recording.recording import RecordedRun, Recording

@@ -4,7 +4,7 @@ import json
 import textwrap
 from contextlib import contextmanager
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, How
 from engine.execution.request import Options, Request
 from engine.fixtures.saving import save_fixture

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 from engine.execution.outcome import Failure
-from engine.fixtures.changes import changes_in, fixtures_of
-from engine.fixtures.check import Check, accept, check_in
+from engine.fixtures.check import Check, accept, changes_in, check_in, fixtures_of
 from engine.fixtures.difference import ABSENT
 from engine.isolation.forking import ForkedChild
 from engine.isolation.reusing import ReusedChild

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from engine.answer.live import ExecRun
-from engine.envelope.formats import ANSWER, FORMATS
+from engine.envelope.formats import ANSWER, FORMATS, Pin
 from engine.envelope.ladder import DEFAULT_NAMESPACE
-from engine.envelope.pin import Pin
 from engine.envelope.text_lines import own_line
 from engine.execution import watchdog
 from engine.execution.process import Attachment

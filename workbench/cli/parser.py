@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from engine.authoring.names import resolve
-from engine.envelope.formats import DEFAULT_FORMAT, FORMATS
+from engine.envelope.formats import DEFAULT_FORMAT, FORMATS, Pin
 from engine.envelope.ladder import DEFAULT_NAMESPACE
-from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.result.errors import InvalidRequest

@@ -1,6 +1,6 @@
 """`workbench pin`: add an expected envelope to a fixture, or remove one."""
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.fixtures.editing import add_pins, remove_pins
 from engine.fixtures.fixture import Fixture, expected_name, load_fixture, parse_pin
 from workbench.cli.parser import Arguments, Parser

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from engine.answer import with_its_reader
-from engine.envelope.pin import Pin
-from engine.fixtures.fixture import parse_pin
+from engine.envelope.formats import Pin
+from engine.fixtures.fixture import Origin, parse_pin
 from engine.fixtures.live import RecordingStopped, recorded_live
-from engine.fixtures.origin import Origin
 from engine.fixtures.saving import Saved, check_destination, save_fixture
 from engine.result import codes
 from engine.result.errors import InvalidRequest

@@ -4,8 +4,7 @@ import os
 from argparse import BooleanOptionalAction
 from collections.abc import Callable
 
-from engine.envelope.formats import ANSWER
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, Pin
 from engine.execution import watchdog
 from engine.execution.context import Context, live_context
 from engine.execution.request import Request

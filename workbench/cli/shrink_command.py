@@ -2,8 +2,7 @@
 
 import time
 
-from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, Pin
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import check_destination, save_fixture
 from engine.fixtures.shrink import SEARCH_SECONDS, shrink

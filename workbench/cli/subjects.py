@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.authoring.names import resolve
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.fixtures.fixture import (
     DEFAULT_FOLDER,
     advice_for_missing,

@@ -11,9 +11,16 @@ from typing import NamedTuple
 
 from engine.audit.audit import Audit
 from engine.audit.finding import Finding
-from engine.envelope.pin import Pin
-from engine.fixtures.changes import Change, Occurrence, change_of, changes_in, fixtures_of
-from engine.fixtures.check import Check, Mismatch
+from engine.envelope.formats import Pin
+from engine.fixtures.check import (
+    Change,
+    Check,
+    Mismatch,
+    Occurrence,
+    change_of,
+    changes_in,
+    fixtures_of,
+)
 from engine.fixtures.difference import ABSENT, Difference
 from engine.result.clipping import shorten
 from workbench.wording import code_span, counted, json_text, visible

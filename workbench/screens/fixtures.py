@@ -15,8 +15,7 @@ from textual.widget import Widget
 from textual.widgets import Footer, Static
 
 from engine.answer.call import Call
-from engine.envelope.formats import FORMATS
-from engine.envelope.pin import Pin
+from engine.envelope.formats import FORMATS, Pin
 from engine.execution.request import Request
 from engine.fixtures.check import Check
 from engine.fixtures.editing import remove_pins

@@ -19,8 +19,7 @@ from textual.widgets import Footer, Input, Static
 from textual.widgets.option_list import Option
 
 from engine.authoring.names import resolve
-from engine.envelope.formats import ANSWER
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, Pin
 from engine.execution.request import Request
 from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
 from engine.project import load_project

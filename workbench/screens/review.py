@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from engine.fixtures.changes import change_of
+from engine.fixtures.check import change_of
 from engine.result.errors import FixtureError
 from workbench.reports.check_report import pin_label
 from workbench.screens.dialogs import Help, key

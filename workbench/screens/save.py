@@ -10,8 +10,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from engine.envelope.formats import DEFAULT_FORMAT
-from engine.envelope.pin import Pin
+from engine.envelope.formats import DEFAULT_FORMAT, Pin
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, expected_name, is_ours, load_fixture
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import FALLBACK

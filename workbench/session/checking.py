@@ -7,9 +7,8 @@ from pathlib import Path
 
 from engine.audit.audit import Audit
 from engine.authoring.loading import split_path
-from engine.envelope.pin import Pin
-from engine.fixtures.changes import change_of
-from engine.fixtures.check import Check, Mismatch, StaleCheck, accept
+from engine.envelope.formats import Pin
+from engine.fixtures.check import Check, Mismatch, StaleCheck, accept, change_of
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load_fixture
 from engine.result.errors import FixtureError
 from engine.routing import FALLBACK

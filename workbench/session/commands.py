@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from engine.answer.call import Call
 from engine.authoring.loading import name_of, split_path
-from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, Pin
 from engine.execution.request import Options, Request
 from engine.fixtures.fixture import Fixture
 from engine.project import load_project

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from engine.answer.layout import whole_output_lines
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.fixtures.difference import differences
 from engine.fixtures.fixture import Fixture, expected_name
 from engine.recording.kept_run import WHOLE

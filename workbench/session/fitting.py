@@ -5,9 +5,8 @@ Moving the budget redoes only the fitting, in the app's own process, and asks no
 
 from bisect import bisect_right
 
-from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, FORMATS
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, FORMATS, Pin
 from engine.envelope.ladder import Envelope
-from engine.envelope.pin import Pin
 from engine.result.limits import Limit
 from workbench.session.sent_items import Quotations, SentItems
 from workbench.workers.messages import Shown

@@ -15,12 +15,10 @@ from engine.answer.call import Call
 from engine.authoring.loading import split_path
 from engine.authoring.names import resolve
 from engine.debugger.origins import ItemPlace
-from engine.envelope.formats import ANSWER, DEFAULT_FORMAT
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.fixtures.fixture import Fixture
-from engine.fixtures.origin import Origin
+from engine.fixtures.fixture import Fixture, Origin
 from engine.recording.frames import SPOOL_LIMIT
 from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest

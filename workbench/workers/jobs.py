@@ -11,17 +11,15 @@ from typing import NamedTuple
 from engine.answer.call import Call
 from engine.answer.live import ExecRun
 from engine.authoring.loading import load, split_path
-from engine.envelope.formats import ANSWER
-from engine.envelope.pin import Pin
+from engine.envelope.formats import ANSWER, Pin
 from engine.execution import watchdog
 from engine.execution.events import Launch
 from engine.execution.process import Attachment
 from engine.execution.request import Options, Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.editing import add_pins
-from engine.fixtures.fixture import Fixture, find_fixtures, load_fixture
+from engine.fixtures.fixture import Fixture, Origin, find_fixtures, load_fixture
 from engine.fixtures.live import RecordingStopped, rerecording
-from engine.fixtures.origin import Origin
 from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.channel import Channel

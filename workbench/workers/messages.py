@@ -12,9 +12,8 @@ from engine.debugger.origins import Effect, ItemPlace, lists_in
 from engine.debugger.state import Locals, MemberPath
 from engine.debugger.timeline import Moment, RecordRow
 from engine.envelope.contents import Path
-from engine.envelope.formats import ANSWER, FORMATS
+from engine.envelope.formats import ANSWER, FORMATS, Pin
 from engine.envelope.ladder import Ladder
-from engine.envelope.pin import Pin
 from engine.execution.request import Options, Request
 from engine.recording.frames import Spool
 from engine.recording.recording import RecordedRun, Recording

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from engine.answer import replay_for
 from engine.answer.live import ExecRun
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.process import Attachment
 from engine.execution.request import Options
 from engine.fixtures.check import check_fixture

@@ -12,7 +12,7 @@ from engine.answer import answer_to, recognition, replay_for
 from engine.authoring.companion import Block
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from tests.engine.answer.answers import NOISE, behind, pytest_report, run_of, said, tsc
 from tests.support import write_companion
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Result, render
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.result import codes
 from tests.engine.envelope import strategies as any_
 from tests.engine.envelope.envelopes import LARGEST, parse, preview, read, reasons

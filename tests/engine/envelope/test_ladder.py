@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 
 from engine import Result, render
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.result import codes
 from tests.engine.envelope.envelopes import (
     FORMATS,

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engine import Result, render
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.envelope.sweep import Sweep
 from tests.engine.envelope.envelopes import FORMATS, LARGEST, preview
 

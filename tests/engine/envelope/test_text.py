@@ -3,7 +3,7 @@
 import pytest
 
 from engine import Preview, Result, render, run
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.fixtures.difference import differences
 from tests.engine.envelope.envelopes import preview, read, step, task_result
 

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Preview, Result, render
-from engine.envelope.formats import FORMATS
-from engine.envelope.pin import Pin
+from engine.envelope.formats import FORMATS, Pin
 from engine.envelope.text_lines import escape_output
 from engine.result import codes
 from tests.engine.envelope import strategies as any_

@@ -1,8 +1,7 @@
 import pytest
 
 from engine import Companion, Preview, Result, run
-from engine.envelope.formats import FORMATS
-from engine.envelope.pin import Pin
+from engine.envelope.formats import FORMATS, Pin
 from engine.envelope.verdict import verdict_of
 from tests.engine.envelope.envelopes import preview
 

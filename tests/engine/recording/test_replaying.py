@@ -5,10 +5,9 @@ import pytest
 from engine.execution.events import Ending, How
 from engine.project import grant
 from engine.recording import frames, kept_run
-from engine.recording.folder import Folder
 from engine.recording.kept_run import find_run
 from engine.recording.replaying import replayable
-from engine.recording.store import current_store
+from engine.recording.store import Folder, current_store
 from engine.result.errors import InvalidRequest
 from tests.kept_runs import PIN, keep, numbered
 from tests.runs import err, out

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import run
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import Ending, How, Launch
 from engine.execution.request import Options, Request
 from engine.fixtures.fixture import load_fixture

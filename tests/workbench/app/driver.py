@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textual.events import Key
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.request import Options, Request
 from engine.fixtures.fixture import load_fixture
 from tests.support import write_companion

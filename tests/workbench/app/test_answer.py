@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.request import Options, Request
 from engine.recording.kept_run import list_runs
 from engine.recording.replaying import replayable

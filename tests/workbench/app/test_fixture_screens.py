@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import save_fixture
 from tests.engine.made_runs import QUIET, files_in, run_of

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from engine.answer import answer_to, parts
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Request
 from engine.recording.recording import RecordedRun, Recording

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import STDOUT, Chunk, Ending, How
 from engine.execution.request import Request
 from engine.fixtures.check import check_fixture

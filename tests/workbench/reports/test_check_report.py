@@ -3,7 +3,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.fixtures.check import Check, Mismatch
 from engine.fixtures.difference import differences
 from workbench.reports.check_report import accept_advice, as_markdown, as_text, sections_of

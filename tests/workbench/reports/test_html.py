@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from engine import Result, render, run
 from engine.answer import answered
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.execution.events import STDOUT, Chunk, Ending, How
 from engine.execution.request import Request
 from engine.recording.recording import RecordedRun, Recording

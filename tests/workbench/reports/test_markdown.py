@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from engine import Result
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from engine.result.result import derived
 from tests.engine.envelope.envelopes import preview
 from workbench.reports.sweep_report import Report, as_markdown

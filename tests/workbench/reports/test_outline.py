@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import Preview, Result
-from engine.envelope.pin import Pin
+from engine.envelope.formats import Pin
 from tests.engine.envelope import strategies as any_
 from tests.engine.envelope.envelopes import FORMATS, preview
 from workbench.reports.outline import describe_cut, outline
