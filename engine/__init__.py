@@ -24,6 +24,8 @@ _MODULES = {
     "TestReport": "authoring.shapes.testing",
     "Transform": "authoring.companion",
     "Unsupported": "result.errors",
+    "counted": "result.clipping",
+    "gap_for": "result.clipping",
     "render": "envelope.formats",
     "run": "execution.runner",
     "run_transform": "execution.transform_run",
@@ -46,6 +48,8 @@ if TYPE_CHECKING:
     from engine.execution.transform_run import run_transform as run_transform
     from engine.isolation.isolated_run import RunHandle as RunHandle
     from engine.isolation.isolated_run import start as start
+    from engine.result.clipping import counted as counted
+    from engine.result.clipping import gap_for as gap_for
     from engine.result.errors import InvalidRequest as InvalidRequest
     from engine.result.errors import Unsupported as Unsupported
     from engine.result.preview import Preview as Preview

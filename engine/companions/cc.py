@@ -133,7 +133,7 @@ class Cc(Diagnostics):
         for text in END_OF_QUOTE.split(printed.removesuffix("\n")):
             line, _, source = text.partition("\n")
             if state.undecided:
-                self.decide(state, state.undecided, line)
+                self.on_undecided(state, state.undecided, line)
             if ":" in line and (found := HEADING.match(line)):
                 self.on_heading(block, state, found, source)
             elif ("(" in line or " : " in line) and self.on_microsoft(block, line, source):
@@ -236,7 +236,7 @@ class Cc(Diagnostics):
             self.report(message, **place, severity=severity, detail=context, heading=at)
         return True
 
-    def decide(self, state: StreamState, record: Record, following: str) -> None:
+    def on_undecided(self, state: StreamState, record: Record, following: str) -> None:
         state.undecided = None
         if is_caret(following):
             if not state.is_skipping:
@@ -266,11 +266,9 @@ class Cc(Diagnostics):
     def parse(self, capture: Capture) -> dict[str, Any]:
         for state in self.states.values():
             if state.undecided:
-                self.decide(state, state.undecided, "")
-        if self.counted_by_clang > self.items.total:
-            raise Unsupported(
-                f"Not all of clang's {self.counted_by_clang:,} diagnostics were read."
-            )
+                self.on_undecided(state, state.undecided, "")
+        if (count := self.counted_by_clang) > self.items.total:
+            raise Unsupported(f"Not all of clang's {count:,} diagnostics were read.")
         if self.prefixed and not self.items.total:
             raise Unsupported(f"A diagnostic stands behind other words: {self.prefixed}")
         for severity, count in self.counted_by_msbuild.items():

@@ -6,7 +6,9 @@ may hold a secret is redacted before it is cut, since half a secret is not recog
 """
 
 import json
+import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from typing import Literal
 
 from engine.result.scope import current_scope
@@ -96,3 +98,25 @@ def clip(text: str, limit: int, keep: Literal["first", "last", "both"] = "first"
 
     lengths = range(1, min(len(text), limit))
     return cut(bisect_right(lengths, limit, key=lambda length: json_bytes(cut(length))))
+
+
+def counted(count: int, noun: str) -> str:
+    """The number with its noun, as in "1 file" and "2,000 files"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def gap_for(lines: Iterable[str]) -> list[str]:
+    """The one line that stands for these where they are left out, or none if there are none.
+
+    It gives their number, in which an earlier gap among them counts for the lines behind it.
+    """
+    return gap_of(sum(map(lines_behind, lines)))
+
+
+def gap_of(count: int) -> list[str]:
+    return [f"… {counted(count, 'line')} left out …"] if count else []
+
+
+def lines_behind(line: str) -> int:
+    gap = line.startswith("…") and re.fullmatch(r"… ([\d,]+) lines? left out …", line)
+    return int(gap[1].replace(",", "")) if gap else 1

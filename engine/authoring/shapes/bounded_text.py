@@ -8,12 +8,12 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from engine.result import clipping
 from engine.result.clipping import ELLIPSIS, SECRET_CHARACTERS, redacted, shorten_output
 
 DETAIL_CHARACTERS = 2000  # just under what an envelope allows one string
 LINE_CHARACTERS = 400
 _COMPARED_CHARACTERS = 100_000  # of a long line, with the next
-_GAP = r"… ([\d,]+) lines? left out …"
 # What stands before one side of a comparison: `-`, `+`, `left:`, `Received string:`.
 _LABEL = r"\s*(?:[-+]|[A-Za-z][\w ]{0,20}:)?\s*"
 _BEFORE_DIFFERENCE, _AROUND_DIFFERENCE = 40, 140  # characters
@@ -24,9 +24,9 @@ Lines = str | Iterable[str] | None
 def shortened_bytes(text: str, most: int) -> str:
     """`text`, or at most `most` bytes of its UTF-8 and an ellipsis."""
     start = text[:most].encode(errors="replace")[:most].decode(errors="ignore")
-    return (
-        text if len(start) == len(text) else shorten_output(text + " ", len(start) + 1).rstrip(" ")
-    )
+    if len(start) == len(text):
+        return text
+    return shorten_output(text + " ", len(start) + 1).rstrip(" ")
 
 
 def lines_in(given: Lines) -> list[str]:
@@ -109,19 +109,13 @@ class BoundedLines:
         self._end.append(line)
         self._end_room -= len(line) + 1
         while self._end_room < 0:
-            self._leave_out(self._end.popleft())
-
-    def _leave_out(self, line: str) -> None:
-        """The line may stand for those that an earlier, wider bound left out."""
-        gap = line.startswith("…") and re.fullmatch(_GAP, line)
-        self._left_out += int(gap[1].replace(",", "")) if gap else 1
-        self._end_room += len(line) + 1
-        self.is_cut = True
+            oldest = self._end.popleft()
+            self._left_out += clipping.lines_behind(oldest)
+            self._end_room += len(oldest) + 1
+            self.is_cut = True
 
     def __iter__(self) -> Iterator[str]:
-        count = self._left_out
-        gap = [f"… {count:,} line{'s' * (count != 1)} left out …"] if count else []
-        return iter([*self._start, *gap, *(self._end or ())])
+        return iter([*self._start, *clipping.gap_of(self._left_out), *(self._end or ())])
 
     def __str__(self) -> str:
         return "\n".join(self).strip("\n").rstrip()

@@ -10,8 +10,9 @@ from typing import Any, Self
 from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines
 from engine.authoring.shapes.likeness import kind_of_diagnostic
-from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, counted, with_detail
+from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, with_detail
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.result.preview import Preview
 
 _SPELLINGS = {"fatal": "error", "fatal error": "error", "warn": "warning"}

@@ -142,7 +142,3 @@ def with_detail(heading: str, detail: str | None) -> str:
     """A finding in short form: its detail is indented under its heading."""
     detail = (detail or "").strip("\n").rstrip()
     return heading + "\n    " + detail.replace("\n", "\n    ") if detail else heading
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from engine.authoring.shapes.bounded_text import BoundedLines
+from engine.result.clipping import gap_for
 
 _MESSAGE_ROOM = 1000  # characters of the detail, for what the message itself has no room for
 _MOST_CAUSES, _MOST_FRAMES = 4, 6
@@ -299,4 +300,4 @@ def _ends(lines: list[str], most: int) -> list[str]:
     """At most `most` lines: the first, which says where it began, and the last."""
     if len(lines) <= most:
         return lines
-    return [lines[0], f"… {len(lines) - most + 1:,} lines left out …", *lines[2 - most :]]
+    return [lines[0], *gap_for(lines[1 : 2 - most]), *lines[2 - most :]]

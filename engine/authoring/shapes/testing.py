@@ -11,9 +11,10 @@ from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, shortened_bytes
 from engine.authoring.shapes.failures import FailedTest, Failures
 from engine.authoring.shapes.likeness import wording
-from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, counted, with_detail
+from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, with_detail
 from engine.authoring.shapes.stack_traces import explain_trace, root_cause_in
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.result.preview import Preview
 
 Outcome = Literal["passed", "failed", "skipped", "error"]
