@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from argparse import ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError
 from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
@@ -120,7 +120,7 @@ def _folders(config: pytest.Config) -> list[Path]:
 
     flagged = config.getoption("workbench")
     paths = flagged or [os.path.relpath(path) for path in config.getini("workbench")]
-    folders = [Path(os.path.abspath(path)) for path in fixtures_from(Namespace(paths=paths))]
+    folders = [Path(os.path.abspath(path)) for path in fixtures_from(paths)]
     if flagged or not (arguments := config.getoption("file_or_dir")):
         return folders
     wanted = {Path(argument).resolve() for argument in arguments}

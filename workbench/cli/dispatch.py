@@ -1,4 +1,4 @@
-"""Chooses the subcommand and writes its reply. Each is a module with `configure` and `execute`.
+"""Chooses the subcommand and writes its reply. Each is a function, `NAME_command`.
 
 Agents call `workbench run` all day, so only the module of the command in hand is imported.
 """
@@ -13,8 +13,7 @@ from engine.result import codes
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.version import __version__
 from workbench.cli.parser import HelpWanted, Parser
-from workbench.cli.reply import Reply, failure_reply
-from workbench.cli.streams import deliver, tell
+from workbench.cli.reply import Reply, deliver, failure_reply, tell
 
 _GROUPS = {
     "Run a command": {
@@ -51,6 +50,19 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
+
+_MODULES = {
+    "exec_command": ("exec",),
+    "run_commands": ("run", "transform", "schema"),
+    "kept_run_commands": ("runs", "show", "mcp"),
+    "replay_commands": ("replay", "sweep"),
+    "companion_commands": ("list", "new"),
+    "open_command": ("open",),
+    "check_commands": ("check", "audit"),
+    "fixture_commands": ("record", "rerecord", "shrink", "pin", "relink"),
+    "setup_command": ("setup",),
+    "project_commands": ("shell", "trust"),
+}
 
 _HELP = """\
 usage: workbench [COMMAND] [OPTIONS] [-- NATIVE ARGUMENTS]
@@ -114,12 +126,11 @@ def _dispatch(name: str, words: list[str], release_signals: Callable[[], object]
     try:
         if name not in COMMANDS:
             raise InvalidRequest(_no_such_command(name))
-        command = importlib.import_module(f"{__package__}.{name}_command")
+        module = next(module for module, names in _MODULES.items() if name in names)
+        command = getattr(importlib.import_module(f"{__package__}.{module}"), f"{name}_command")
         if name not in _SUPERVISED_AT_ONCE:
             release_signals()
-        parser = Parser(name, COMMANDS[name])
-        command.configure(parser)
-        reply: Reply = command.execute(parser.parse(own, native))
+        reply: Reply = command(Parser(name, COMMANDS[name], own, native))
     except HelpWanted as help:
         return Reply(0, str(help))
     except (InvalidRequest, FixtureError) as error:

@@ -2,8 +2,8 @@
 
 import os
 from argparse import SUPPRESS
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from engine.answer.live import ExecRun
 from engine.envelope.formats import ANSWER, FORMATS, Pin
@@ -17,15 +17,14 @@ from engine.recording.store import current_store
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.routing import route_in
-from engine.system import keep_exit_codes, write_all
-from workbench.cli.parser import Arguments, Parser, options_from, whole_number
-from workbench.cli.reply import Reply
-from workbench.cli.streams import deliver, tell
+from engine.system import keep_exit_codes
+from workbench.cli.parser import Parser, options_from, whole_number
+from workbench.cli.reply import Reply, deliver, tell
 
 DEFAULT_BUDGET = FORMATS[ANSWER].budget.default
 
 
-def configure(parser: Parser) -> None:
+def exec_command(parser: Parser) -> Reply:
     parser.add_native_command()
     add = parser.add_argument
     add("--explain", action="store_true", help="say which companion would read it; run nothing")
@@ -34,7 +33,7 @@ def configure(parser: Parser) -> None:
     add("--pass-through", action="store_true", help=SUPPRESS)
     add("--note-to", type=whole_number, default=2, help=SUPPRESS)
     add("--own-stderr", action="store_true", help=SUPPRESS)
-    parser.add_envelope_options(ANSWER, DEFAULT_BUDGET)
+    parser.add_envelope_options(ANSWER)
     parser.add_reduction_options(fills_budget=True)
     parser.add_command_options(attached=True)
     parser.examples(
@@ -42,9 +41,8 @@ def configure(parser: Parser) -> None:
         "workbench exec --budget 2048 -- uv run pytest -x",
         "workbench exec --explain -- cargo test",
     )
+    arguments = parser.parse()
 
-
-def execute(arguments: Arguments) -> Reply:
     if not arguments.native:
         raise InvalidRequest("There is no command to run. Put it after --, as in: exec -- make")
     project = load_project()
@@ -61,7 +59,10 @@ def execute(arguments: Arguments) -> Reply:
         own_stderr=arguments.own_stderr,
         passes_through=arguments.pass_through,
     )
-    say = _note_writer(arguments.note_to) if arguments.pass_through else tell
+    say = partial(tell, descriptor=arguments.note_to)
+    if arguments.note_to > 2:  # or a server that inherited it would hold the agent's call open
+        with suppress(OSError):
+            os.set_inheritable(arguments.note_to, False)
     for warning in warnings:
         say(own_line(warning))
     keep_exit_codes()
@@ -78,15 +79,3 @@ def execute(arguments: Arguments) -> Reply:
         finally:
             after_clean_up = run.close()
     return Reply(status if after_clean_up is None else after_clean_up)
-
-
-def _note_writer(descriptor: int) -> Callable[[str], None]:
-    """The command does not inherit the descriptor, or a server would hold the agent's call open."""
-    with suppress(OSError):
-        os.set_inheritable(descriptor, descriptor <= 2)
-
-    def write(line: str) -> None:
-        with suppress(OSError):
-            write_all(descriptor, f"{line}\n".encode("utf-8", "backslashreplace"))
-
-    return write

@@ -15,7 +15,7 @@ from workbench.session.commands import TypedCommand, exec_pin
 from workbench.session.session import Session
 
 
-def configure(parser: Parser) -> None:
+def open_command(parser: Parser) -> Reply:
     parser.replays()
     parser.add_companion(
         "[COMPANION|FIXTURE|RUN]",
@@ -24,9 +24,7 @@ def configure(parser: Parser) -> None:
         "kept run's id or last; with none, the command after --, or else the home screen",
     )
     parser.add_other_companion("a kept run")
-    parser.add_patience()
-    parser.add_envelope_options()
-    parser.add_reduction_options()
+    parser.add_replay_options()
     parser.add_command_options()
     parser.examples(
         "workbench open -- make test",
@@ -35,9 +33,8 @@ def configure(parser: Parser) -> None:
         "workbench open fixtures/git-status/clean",
         "workbench open last",
     )
+    arguments = parser.parse()
 
-
-def execute(arguments: Arguments) -> Reply:
     session = _session(arguments)
     if not (os.isatty(0) and os.isatty(1)):
         raise InvalidRequest("The app needs a terminal. Without one, see `workbench run --help`.")
@@ -63,8 +60,6 @@ def _session(arguments: Arguments) -> Session | None:
             )
         return Session(typed, pin_from(arguments, exec_pin()), arguments.patience)
     if names_a_run(target) and not is_installed(target) and resolve(target) == target:
-        if arguments.native:
-            raise InvalidRequest("A kept run has its own native arguments. Leave out the -- part.")
         found = kept_from(arguments, target, arguments.other)
         return Session(found, pin_from(arguments, found.pin), arguments.patience)
     if arguments.other:
@@ -76,9 +71,8 @@ def _session(arguments: Arguments) -> Session | None:
         raise InvalidRequest("A fixture has its own native arguments. Leave out the -- part.")
     fixture = load_fixture(target)
     run = fixture.run.with_options(options_from(arguments, fixture.run.request.options))
-    return Session(
-        fixture._replace(run=run), pin_from(arguments, *fixture.pins), arguments.patience
-    )
+    pin = pin_from(arguments, *fixture.pins)
+    return Session(fixture._replace(run=run), pin, arguments.patience)
 
 
 def _check_exists(companion: str) -> None:

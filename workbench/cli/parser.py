@@ -29,9 +29,13 @@ class HelpWanted(Exception):
 
 
 class Parser(argparse.ArgumentParser):
-    """Raises InvalidRequest where argparse would exit, so that a wrong call gets its envelope."""
+    """A command declares its options here, and then calls `parse`.
 
-    def __init__(self, command: str, summary: str) -> None:
+    `words` are those before any `--`, and `native` those after it. It raises InvalidRequest where
+    argparse would exit, so that a wrong call gets its envelope.
+    """
+
+    def __init__(self, command: str, summary: str, words: list[str], native: list[str]) -> None:
         # With a width given, argparse does not import shutil to ask the terminal for one.
         formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=80)
         super().__init__(
@@ -40,9 +44,8 @@ class Parser(argparse.ArgumentParser):
             formatter_class=formatter,
             allow_abbrev=False,
         )
-        self._command = command
+        self._command, self._words, self._native = command, words, native
         self._takes_native = False
-        self._any_word_options: tuple[str, ...] = ()
 
     def error(self, message: str) -> NoReturn:
         raise InvalidRequest(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -50,17 +53,18 @@ class Parser(argparse.ArgumentParser):
     def print_help(self, file: object = None) -> NoReturn:
         raise HelpWanted(self.format_help())
 
-    def parse(self, words: list[str], native: list[str]) -> Arguments:
+    def parse(self, takes_any_word: str = "") -> Arguments:
+        """The value of the option `takes_any_word` may start with a dash: `--grep -Werror`."""
+        words, native = self._words, self._native
         if not self._takes_native and native:
-            words = [*words, "--", *native]
-        for option in self._any_word_options:
-            if option in words[:-1]:
-                at = words.index(option)
-                words = [*words[:at], f"{option}={words[at + 1]}", *words[at + 2 :]]
+            words, native = [*words, "--", *native], []
+        if takes_any_word and takes_any_word in words[:-1]:
+            at = words.index(takes_any_word)
+            words = [*words[:at], f"{takes_any_word}={words[at + 1]}", *words[at + 2 :]]
         arguments, unknown = self.parse_known_args(words)
         if unknown:
-            advice = ". Native arguments go after --" * self._takes_native
-            self.error(f"unknown arguments: {' '.join(unknown)}{advice}")
+            advice = ". Native arguments go after --" if self._takes_native else ""
+            self.error(f"unknown arguments: {' '.join(map(as_last_word, unknown))}{advice}")
         arguments.command, arguments.words, arguments.native = self._command, words, tuple(native)
         arguments.color = os.isatty(1) and not os.environ.get("NO_COLOR")
         return arguments
@@ -87,10 +91,6 @@ class Parser(argparse.ArgumentParser):
         nargs = "?" if optional else None
         self.add_argument("companion", metavar=metavar, nargs=nargs, help=meaning)
 
-    def takes_any_word(self, *options: str) -> None:
-        """The value of these may start with a dash, as in `--grep -Werror`."""
-        self._any_word_options = options
-
     def add_other_companion(self, subject: str) -> None:
         meaning = f"read {subject} with this one, in place of its own"
         self.add_argument("--companion", dest="other", metavar="NAME", help=meaning)
@@ -99,15 +99,12 @@ class Parser(argparse.ArgumentParser):
         self._takes_native = True
         self.usage = "%(prog)s [OPTIONS] -- COMMAND..."
 
-    def add_envelope_options(self, format: str = DEFAULT_FORMAT, budget: int = 4096) -> None:
+    def add_envelope_options(self, format: str = DEFAULT_FORMAT) -> None:
+        budget = FORMATS[format].budget.default
         add = self.add_argument_group("the envelope").add_argument
         add("--format", type=str.lower, choices=FORMATS, help=f"default {format}")
-        add(
-            "--budget",
-            type=whole_number,
-            metavar="BYTES",
-            help=f"1,024 to 65,536, default {budget:,}; pump: up to 8,192, its default",
-        )
+        meaning = f"1,024 to 65,536, default {budget:,}; pump: up to 8,192, its default"
+        add("--budget", type=whole_number, metavar="BYTES", help=meaning)
         add("--namespace", metavar="WORD", help="the first word of agentout's schema")
 
     def add_reduction_options(
@@ -124,12 +121,8 @@ class Parser(argparse.ArgumentParser):
             if fills_budget and limit is MAX_ITEMS:
                 default = "as many as fit the budget"
             span = f"{limit.lowest:,} to {limit.highest:,}"
-            add(
-                f"--{limit.name}",
-                type=whole_number,
-                metavar=unit,
-                help=f"{meaning}; {span}, default {default.format(limit.default)}",
-            )
+            meaning += f"; {span}, default {default.format(limit.default)}"
+            add(f"--{limit.name}", type=whole_number, metavar=unit, help=meaning)
         add("--filter", metavar="EXPR", help="JMESPath: keep the data only if this is true")
         add("--map", metavar="EXPR", help="JMESPath: replace the data with this")
 
@@ -145,12 +138,13 @@ class Parser(argparse.ArgumentParser):
         if not attached:
             add("--program", metavar="WORDS", help="start this instead, as in 'uv run pytest'")
             add("--input", metavar="FILE|-", help="read saved output instead, and start nothing")
-            add(
-                "--exit-code",
-                type=whole_number,
-                metavar="N",
-                help="with --input: how that run ended",
-            )
+            meaning = "with --input: how that run ended"
+            add("--exit-code", type=whole_number, metavar="N", help=meaning)
+
+    def add_replay_options(self) -> None:
+        self.add_patience()
+        self.add_envelope_options()
+        self.add_reduction_options()
 
     def add_patience(self) -> None:
         self.add_argument(
@@ -174,8 +168,8 @@ def request_from(arguments: Arguments) -> Request:
 def options_from(arguments: Arguments, base: Options) -> Options:
     """`base`, changed by whichever options were given."""
     given = {name: getattr(arguments, name, None) for name in Options._fields}
-    given["params"] = {**base.params, **pairs(given["params"] or [], "--param")}
-    given["env"] = pairs(given["env"] or [], "--env")
+    given["params"] = {**base.params, **_pairs(given["params"] or [], "--param")}
+    given["env"] = _pairs(given["env"] or [], "--env")
     return base.updated(given)
 
 
@@ -188,7 +182,7 @@ def pin_from(arguments: Arguments, *pinned: Pin) -> Pin:
     return Pin.of(format, budget, namespace)
 
 
-def pairs(words: list[str], option: str) -> dict[str, str]:
+def _pairs(words: list[str], option: str) -> dict[str, str]:
     found = {}
     for word in words:
         name, equals, value = word.partition("=")
@@ -196,6 +190,11 @@ def pairs(words: list[str], option: str) -> dict[str, str]:
             raise InvalidRequest(f"{option} takes NAME=VALUE, not {word!r}.")
         found[name] = value
     return found
+
+
+def as_last_word(word: str) -> str:
+    """In quotes if it ends in a dot, which would run into a sentence's full stop."""
+    return repr(word) if word.endswith(".") else word
 
 
 def whole_number(text: str) -> int:

@@ -1,4 +1,4 @@
-"""What a command has to say, and how it still says it when something goes wrong."""
+"""What a command has to say, how that is written, and how it still is when something goes wrong."""
 
 import math
 import os
@@ -21,6 +21,7 @@ from engine.result.data import plain_data
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.result.result import Result
+from engine.system import write_all
 from engine.version import __version__
 from workbench.cli.parser import Arguments, whole_number
 from workbench.wording import visible
@@ -133,3 +134,23 @@ def _values_of(option: str, words: list[str]) -> Iterator[str]:
             yield word
         elif word.startswith(f"{option}="):
             yield word.partition("=")[2]
+
+
+def deliver(text: str | bytes, status: int, prefix: str = "workbench:") -> int:
+    """Write `text` to stdout, and return the exit status: `status`, unless that hides a failure.
+
+    Nothing is buffered, so that a failure shows here and not at exit.
+    """
+    try:
+        write_all(1, text.encode("utf-8", "backslashreplace") if isinstance(text, str) else text)
+    except BrokenPipeError:
+        pass  # the reader has all that it wanted, as `head` does
+    except OSError as error:
+        tell(f"{prefix} Cannot write to stdout: {error.strerror}.")
+        return status or codes.STATUS_NO_ANSWER
+    return status
+
+
+def tell(line: str, descriptor: int = 2) -> None:
+    with suppress(OSError):
+        write_all(descriptor, f"{line}\n".encode("utf-8", "backslashreplace"))

@@ -22,7 +22,7 @@ _OF_THE_PREFIX = (
 )
 
 
-def configure(parser: Parser) -> None:
+def setup_command(parser: Parser) -> Reply:
     add = parser.add_argument
     add("agent", type=str.lower, choices=tuple(HOSTS), help="`agents` is any that reads AGENTS.md")
     add(
@@ -33,9 +33,8 @@ def configure(parser: Parser) -> None:
     add("--dry-run", action="store_true", help="show the changes, and make none")
     add("--remove", action="store_true", help="undo all that setup did for this agent")
     parser.examples("workbench setup claude", "workbench setup claude --remove")
+    arguments = parser.parse()
 
-
-def execute(arguments: Arguments) -> Reply:
     if arguments.hook and not HOSTS[arguments.agent].shells and not arguments.remove:
         known = ", ".join(name for name, host in HOSTS.items() if host.shells)
         raise InvalidRequest(f"There is a hook for {known} only. Leave out --hook.")

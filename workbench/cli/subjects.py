@@ -24,7 +24,7 @@ from engine.recording.store import could_be_id, current_store
 from engine.result.clipping import shorten
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.system import relative_path
-from workbench.cli.parser import Arguments, Parser, options_from, pin_from
+from workbench.cli.parser import Arguments, Parser, as_last_word, options_from, pin_from
 from workbench.wording import counted, visible
 
 _QUIET_AT_FIRST = 0.3  # seconds; a short run needs no progress
@@ -72,6 +72,8 @@ def subject_from(arguments: Arguments, companion: str | None = None) -> Subject:
 
 def kept_from(arguments: Arguments, word: str, companion: str | None) -> Replayable:
     """The run, changed by whichever options were given."""
+    if arguments.native:
+        raise InvalidRequest("A kept run has its own native arguments. Leave out the -- part.")
     found = replayable(find_run(current_store(), word), companion)
     options = options_from(arguments, found.run.request.options)
     if found.distrust:  # it counts the items of a companion that does not serve
@@ -80,21 +82,19 @@ def kept_from(arguments: Arguments, word: str, companion: str | None) -> Replaya
 
 
 def add_paths(parser: Parser, required: bool = False) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="+" if required else "*",
-        metavar="PATH",
-        help="fixtures, or directories that hold them"
-        + f"; default {DEFAULT_FOLDER}, here or in the project's root" * (not required),
-    )
+    meaning = "fixtures, or directories that hold them"
+    if not required:
+        meaning += f"; default {DEFAULT_FOLDER}, here or in the project's root"
+    parser.add_argument("paths", nargs="+" if required else "*", metavar="PATH", help=meaning)
 
 
-def fixtures_from(arguments: Arguments) -> list[Path]:
+def fixtures_from(paths: Sequence[str]) -> list[Path]:
     """Raises InvalidRequest for a path that gives none: a typo must not look like a pass."""
-    paths = arguments.paths or [_default_path()]
+    paths = paths or [_default_path()]
     for path in paths:
         if not find_fixtures([path]):
-            cause = f"under {path}" if os.path.exists(path) else f"as {path} does not exist"
+            exists = os.path.exists(path)
+            cause = f"under {as_last_word(path)}" if exists else f"as {path} does not exist"
             raise InvalidRequest(f"No fixture was found, {cause}. {advice_for_missing(path)}")
     return find_fixtures(paths)
 

@@ -48,8 +48,9 @@ class Section(NamedTuple):
     rows: list[Row]
 
 
-def sections_of(checks: Sequence[tuple[Check, str]]) -> list[Section]:
-    """For checks that did not pass, each with the word for its status."""
+def sections_of(statuses: Iterable[tuple[Check, str]]) -> list[Section]:
+    """Each check comes with the word for its status. One that passed gets no section."""
+    checks = [(check, status.upper()) for check, status in statuses if not check.passed]
     changes = changes_in(check for check, _ in checks)
     shared = {change: each for change, each in changes.items() if len(fixtures_of(each)) > 1}
     differing = sum(bool(check.mismatches) for check, _ in checks)

@@ -28,9 +28,7 @@ SETTINGS = {
 
 
 def setup(*words):
-    parser = Parser("setup", "")
-    setup_command.configure(parser)
-    return setup_command.execute(parser.parse(list(words), []))
+    return setup_command.setup_command(Parser("setup", "", list(words), []))
 
 
 def snapshot(folder):

@@ -57,6 +57,22 @@ def test_a_mistyped_command_gets_a_suggestion(capfd):
     assert capfd.readouterr() == ("", "workbench: There is no command 'rnu'. Did you mean run?\n")
 
 
+@pytest.mark.parametrize(
+    ("words", "sentence"),
+    [
+        (["runs", "src", "."], "Unknown arguments: src '.'. See "),
+        (["run", "rg-search", ".."], "Unknown arguments: '..'. Native "),
+        (["check", "."], "No fixture was found, under '.'. Make "),
+    ],
+)
+def test_a_dot_that_was_typed_is_told_from_a_full_stop(
+    capfd, monkeypatch, tmp_path, words, sentence
+):
+    monkeypatch.chdir(tmp_path)
+    assert main(words) == 2
+    assert sentence in capfd.readouterr().err
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_schema_prints_a_json_schema(capfd, format):
     assert main(["schema", format.upper()]) == 0

@@ -1,12 +1,9 @@
-"""`workbench list`: what can be run, with its parameters and its program, and what is routed.
-
-What is installed is loaded, each under supervision. A project's own files are only read.
-"""
+"""`list` and `new`: the companions that there are, and one more to start from."""
 
 import ast
 import os
 import shutil
-from textwrap import fill
+from textwrap import TextWrapper
 from typing import Any
 
 from engine.authoring.loading import load
@@ -19,9 +16,10 @@ from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.routing import route, table
 from workbench.catalog import RouteTable, installed_definitions, local_definitions, route_table
-from workbench.cli.parser import Arguments, Parser
+from workbench.cli.parser import Parser
 from workbench.cli.reply import Reply, json_reply
 from workbench.definitions import Definition
+from workbench.scaffold import SHAPES, next_command, scaffold
 from workbench.wording import visible
 
 Listing = dict[str, Any]
@@ -30,18 +28,17 @@ _LOADING_SECONDS = 10
 _NARROWEST_COLUMN = 30
 
 
-def configure(parser: Parser) -> None:
+def list_command(parser: Parser) -> Reply:
+    """What is installed is loaded, each under supervision. A project's own files are only read."""
     parser.add_json()
     parser.examples("workbench list", "workbench list --json")
+    arguments = parser.parse()
 
-
-def execute(arguments: Arguments) -> Reply:
     project = load_project()
     routes = route_table(project)
     listings = [_declared(name, each) for name, each in local_definitions(project).items()]
     for name, definition in installed_definitions().items():
-        is_ours = name in built_in_names()
-        facts = _loaded(name) if is_ours else _loaded_apart(name)
+        facts = _loaded(name) if name in built_in_names() else _loaded_apart(name)
         listings.append(_declared(name, definition) | facts)
     for listing in listings:
         if listing["program"]:
@@ -83,14 +80,8 @@ def _row(name: str, width: int, text: str) -> str:
     columns = shutil.get_terminal_size().columns
     if not os.isatty(1) or columns - len(start) < _NARROWEST_COLUMN or not text:
         return start + visible(text)
-    hanging = " " * (len(start) + 4)
-    return fill(
-        visible(text),
-        columns,
-        initial_indent=start,
-        subsequent_indent=hanging,
-        break_on_hyphens=False,
-    )
+    wrapper = TextWrapper(columns, start, " " * (len(start) + 4), break_on_hyphens=False)
+    return wrapper.fill(visible(text))
 
 
 def _declared(name: str, definition: Definition) -> Listing:
@@ -174,10 +165,25 @@ def _lines(listing: Listing, width: int) -> list[str]:
     notes = [listing["summary"] + "".join(f" [{mark}]" for mark in marks)]
     for each in listing["parameters"]:
         default = "required" if each["required"] else f"default {each['default']}"
-        notes.append(
-            f"  --param {each['name']}: {'; '.join(filter(None, [each['takes'], default]))}"
-        )
+        takes = f"{each['takes']}; " if each["takes"] else ""
+        notes.append(f"  --param {each['name']}: {takes}{default}")
     if listing["problem"]:
         notes.append(f"  Does not load: {listing['problem']}")
-    names = [listing["name"], *[""] * (len(notes) - 1)]
-    return [_row(name, width, note) for name, note in zip(names, notes, strict=True)]
+    return [_row(listing["name"], width, notes[0]), *(_row("", width, n) for n in notes[1:])]
+
+
+def new_command(parser: Parser) -> Reply:
+    parser.add_argument("name", metavar="NAME", help="the file will be companions/NAME.py")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--shape", choices=SHAPES, help="for a compiler or linter, or a test runner")
+    start.add_argument("--from", dest="source", metavar="BUILTIN", help="start from a copy of it")
+    parser.examples(
+        "workbench new make-warnings",
+        "workbench new javac --shape diagnostics",
+        "workbench new todos --from rg-search",
+    )
+    arguments = parser.parse()
+
+    source = arguments.shape or arguments.source
+    path = scaffold(arguments.name, source)
+    return Reply(0, f"Wrote {path}. Try it:\n  {next_command(path, source)}\n")
