@@ -9,23 +9,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from textual.app import SystemCommand
+from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.events import Event, Key
 from textual.screen import Screen
 from textual.theme import Theme
 
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.fixture import load_fixture
 from engine.result.errors import FixtureError
-from workbench.keys_in_order import KeysInOrder
-from workbench.screens.dialogs import explained_bindings
 from workbench.screens.fixtures import Fixtures
 from workbench.screens.home import Chosen, Home
-from workbench.screens.inspector import Inspector
+from workbench.screens.inspector.screen import Inspector
 from workbench.screens.runs import Runs
 from workbench.session.session import Session
-from workbench.session.worker import end_all
-from workbench.widgets.styler import tell
+from workbench.widgets.dialogs import explained_bindings
+from workbench.widgets.text import tell
+from workbench.workers.worker import end_all
 
 _YOUNG_COLLECTIONS_PER_FULL_ONE = 200
 
@@ -54,6 +55,35 @@ _LIGHT = Theme(
     panel="#e4e1d8",
     dark=False,
 )
+_LONGEST_WAIT = 1.0  # seconds; a widget that is removed meanwhile never answers
+
+
+class KeysInOrder(App[None]):
+    async def on_event(self, event: Event) -> None:
+        if not isinstance(event, Key) or event.is_forwarded:
+            await super().on_event(event)
+            return
+        if not self.screen_stack:  # it was typed behind the key that quit
+            return
+        route = (self.focused or self.screen).ancestors_with_self[:-1]  # all but the app
+        bound = self.screen.active_bindings.get(event.key)
+        if bound and bound.binding.priority:  # these Textual does carry out at once
+            await super().on_event(event)
+            return
+        if not (bound and await self.run_action(bound.binding.action, bound.node)):
+            await super().on_event(event)
+        await _caught_up(route)
+        await _caught_up([self.screen])  # one that the key opened
+
+
+async def _caught_up(nodes: Iterable[DOMNode]) -> None:
+    """Wait until each in turn has handled the messages in its queue."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_WAIT):
+            for node in nodes:
+                done = asyncio.Event()
+                if node.call_later(done.set):
+                    await done.wait()
 
 
 class Workbench(KeysInOrder):

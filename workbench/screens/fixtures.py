@@ -24,21 +24,20 @@ from engine.fixtures.live import request_to_rerun
 from engine.result.errors import FixtureError
 from engine.system import relative_path
 from workbench.reports.check_report import pin_label
-from workbench.screens.dialogs import Dialog, Help, Picker, Prompt, key
 from workbench.screens.home import Chosen
 from workbench.screens.review import Review
-from workbench.session.checking import Checking, failing_pin
 from workbench.session.commands import rerun_lines, run_line
-from workbench.session.worker import Worker, WorkerFailed
+from workbench.session.fixture_checks import FixtureChecks, failing_pin
+from workbench.widgets.dialogs import Dialog, Help, Menu, Picker, Prompt, key
 from workbench.widgets.differences import comparison_lines
-from workbench.widgets.menu import Menu
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import Styler, tell
+from workbench.widgets.text import Styler, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 from workbench.workers import jobs
 from workbench.workers.jobs import Draft
 from workbench.workers.messages import Done, Problem
+from workbench.workers.worker import Worker, WorkerFailed
 
 _REDRAW_SECONDS = 0.05
 _Stage = Literal["asking", "running", "compared", "saving", "failed"]
@@ -68,7 +67,7 @@ class Fixtures(Screen[None]):
 
     def __init__(self, patience: float) -> None:
         super().__init__()
-        self.checking = Checking(DEFAULT_FOLDER, patience, self._draw_soon)
+        self.checking = FixtureChecks(DEFAULT_FOLDER, patience, self._draw_soon)
         self._menu, self._details, self._tally = Menu(), Pane(), Static(classes="topline")
         self._listed: list[Path] = []
         self._stale = False

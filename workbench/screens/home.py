@@ -27,11 +27,10 @@ from engine.recording.replaying import Replayable
 from engine.result.errors import InvalidRequest
 from engine.system import relative_path
 from workbench.catalog import Entry, catalog, route_table
-from workbench.screens.dialogs import key
 from workbench.screens.new_companion import ask_for_a_new_companion
 from workbench.session.commands import TypedCommand, argument_words, command_words
-from workbench.widgets.menu import Menu, matching
-from workbench.widgets.styler import Styler, tell
+from workbench.widgets.dialogs import Menu, key, matching
+from workbench.widgets.text import Styler, tell
 
 _DEMO = "demo"
 _DEMO_PIN = Pin.of(ANSWER, 1536)  # so small that there is something to cut

@@ -16,7 +16,7 @@ from engine.result.errors import InvalidRequest
 from engine.system import relative_path
 from workbench.catalog import catalog
 from workbench.scaffold import TEMPLATES, name_for, pattern_for, scaffold
-from workbench.screens.dialogs import Dialog, Picker
+from workbench.widgets.dialogs import Dialog, Picker
 
 
 def ask_for_a_new_companion(

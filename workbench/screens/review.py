@@ -9,12 +9,12 @@ from textual.widgets import Footer, Static
 from engine.fixtures.check import change_of
 from engine.result.errors import FixtureError
 from workbench.reports.check_report import pin_label
-from workbench.screens.dialogs import Help, key
 from workbench.screens.home import Chosen
-from workbench.session.checking import Checking, Reviewing, ReviewStep
+from workbench.session.fixture_checks import FixtureChecks, Reviewing, ReviewStep
+from workbench.widgets.dialogs import Help, key
 from workbench.widgets.differences import is_changed, plain_diff
 from workbench.widgets.pane import Pane
-from workbench.widgets.styler import Part, Styler, tell
+from workbench.widgets.text import Part, Styler, tell
 from workbench.widgets.viewport import set_titles
 
 
@@ -33,7 +33,7 @@ class Review(Screen[None]):
         key("q", "app.quit", "Quit", "quit"),
     ]
 
-    def __init__(self, checking: Checking, first: Path) -> None:
+    def __init__(self, checking: FixtureChecks, first: Path) -> None:
         super().__init__()
         self._checking = checking
         self._reviewing = Reviewing(checking, first)

@@ -1,5 +1,12 @@
 """The kept runs, listed as an agent makes them, each with what the agent was told."""
 
+import asyncio
+import json
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -7,20 +14,22 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
-from engine.recording.kept_run import RUNNING, KeptRun
+from engine.envelope.formats import ANSWER
+from engine.envelope.text_lines import is_own_line
+from engine.recording.kept_run import FINISHED, KILLED, RUNNING, WHOLE, KeptRun, RunLister
 from engine.recording.replaying import replayable
-from engine.recording.store import current_store
+from engine.recording.store import RunStore, current_store
 from engine.result.errors import InvalidRequest
-from workbench.screens.dialogs import Help, help_line
+from workbench.reports.runs_report import ending, local_time, remarks
 from workbench.screens.home import Chosen
-from workbench.session.run_list import RunList
-from workbench.widgets import run_rows
-from workbench.widgets.menu import Menu
+from workbench.widgets.dialogs import Help, Menu, help_line
+from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import BAD, NOTABLE, Styler, tell
+from workbench.widgets.text import BAD, NOTABLE, Part, Role, Styler, tell
 from workbench.widgets.viewport import set_titles
-from workbench.wording import counted
+from workbench.wording import byte_size, counted
 
+GOES_ON = "●"
 _REFRESH_SECONDS = 0.4
 _WIDE = 110
 _FRAME = 5  # cells of a row that the border, the padding and the scrollbar take
@@ -31,8 +40,13 @@ _NO_RUNS = (
 _LEGEND = [
     help_line((BAD, "bad"), "The companion failed"),
     help_line((NOTABLE, "warn"), "More was asked for, or the companion gave way to log"),
-    help_line((run_rows.GOES_ON, "name"), "Still running"),
+    help_line((GOES_ON, "name"), "Still running"),
 ]
+_LAST_LINES = 200
+_LONGEST_LINE = 400  # characters
+_ROOMY = 110  # cells, from which the last two columns are shown
+_MOST_ANSWER_LINES = 5000
+_LABEL = 11
 
 
 class Runs(Screen[None]):
@@ -133,7 +147,7 @@ class Runs(Screen[None]):
 
     def _draw(self, afresh: bool = False) -> None:
         styler, run_list = Styler.of(self.app), self.run_list
-        self._tally.update(run_rows.tally_line(styler, run_list.runs))
+        self._tally.update(tally_line(styler, run_list.runs))
         self._draw_list(styler, afresh)
         listed, total = len(self._listed), len(run_list.runs)
         title = counted(total, "run") if listed == total else f"{listed:,} of {total:,} runs"
@@ -147,8 +161,8 @@ class Runs(Screen[None]):
         width, known = self.app.size.width - _FRAME, {} if afresh else self._rows
         before, listed = self._listed, self.run_list.listed
         self._listed = listed
-        self._rows = {run: known.get(run) or run_rows.run_row(styler, run, width) for run in listed}
-        self._headings.update(run_rows.heading_row(styler, width))
+        self._rows = {run: known.get(run) or run_row(styler, run, width) for run in listed}
+        self._headings.update(heading_row(styler, width))
         if afresh or [run.id for run in before] != [run.id for run in listed]:
             self._menu.set_options(self._rows[run] for run in listed)
         else:  # rebuilding the list would lose its scroll position
@@ -168,15 +182,15 @@ class Runs(Screen[None]):
             self._told.show([PaneLine([(problem, "bad") if problem else (nothing, "dim")])])
             self._facts.show([])
             return
-        attention = run_rows.attention_lines(run)
+        attention = attention_lines(run)
         attention += [PaneLine([])] * bool(attention)
-        self._facts.show([*attention, *run_rows.fact_lines(run)])
+        self._facts.show([*attention, *fact_lines(run)])
         content = self.run_list.answer_or_last_lines(run)
         if isinstance(content, str):
-            lines = run_rows.answer_lines(run, content)
+            lines = answer_lines(run, content)
         else:
             title = "No answer yet" if run.state == RUNNING else "No answer"
-            title, lines = f"{title} · the last lines", run_rows.output_lines(content)
+            title, lines = f"{title} · the last lines", output_lines(content)
         set_titles(self._told, [title])
         self._told.show(lines if self.app.size.width >= _WIDE else [*attention, *lines])
         if not isinstance(content, str):
@@ -185,3 +199,170 @@ class Runs(Screen[None]):
         elif self._told_of != run.id:
             self._told.reveal(0)
             self._told_of = run.id
+
+
+class RunList:
+    def __init__(self, store: RunStore) -> None:
+        self.store = store
+        self.runs: list[KeptRun] = []
+        self.problem = ""  # why the store cannot be read
+        self.filter = ""
+        self.only_marked = False
+        self.selected_id: str | None = None  # None follows the newest
+        self._lister = RunLister(store)
+        self._read: tuple[KeptRun | None, str | list[tuple[int, str]]] = None, ""
+
+    @property
+    def listed(self) -> list[KeptRun]:
+        words = self.filter.casefold().split()
+        runs = filter(is_marked, self.runs) if self.only_marked else self.runs
+        return [run for run in runs if not words or all(map(_searched(run).__contains__, words))]
+
+    @property
+    def selected(self) -> KeptRun | None:
+        listed = self.listed
+        return next((run for run in listed if run.id == self.selected_id), next(iter(listed), None))
+
+    async def refresh(self) -> bool:
+        """Whether anything has changed."""
+        before = self.runs, self.problem
+        try:
+            self.runs, self.problem = await asyncio.to_thread(self._lister.runs), ""
+        except InvalidRequest as error:
+            self.runs, self.problem = [], str(error)
+        return (self.runs, self.problem) != before
+
+    def answer_or_last_lines(self, run: KeptRun) -> str | list[tuple[int, str]]:
+        """What the agent was told or, if nothing yet, the end of the output."""
+        if self._read[0] != run:
+            self._read = run, []
+            with suppress(InvalidRequest):  # it was removed, and is about to leave the list
+                if (answer := run.answer()) is not None:
+                    self._read = run, answer
+                else:
+                    lines = deque(run.lines(only_the_end=True), _LAST_LINES)
+                    self._read = run, [(number, text[:_LONGEST_LINE]) for number, text in lines]
+        return self._read[1]
+
+
+def is_marked(run: KeptRun) -> bool:
+    """Whether it points at a companion to improve."""
+    return bool(run.failure or run.asked or run.gave_way)
+
+
+def _searched(run: KeptRun) -> str:
+    return " ".join([run.id, run.command, *run.companions, ending(run), *remarks(run)]).casefold()
+
+
+def heading_row(styler: Styler, width: int) -> Text:
+    headings = ("", "run", "time", "command", "exit", "companion", "in", "out", "notes")
+    return _row(styler, [(heading, "dim") for heading in headings], width)
+
+
+def run_row(styler: Styler, run: KeptRun, width: int) -> Text:
+    is_today = local_time(run, "%F") == time.strftime("%F")
+    ended: Role = "name" if run.state == RUNNING else "plain" if run.exit_code == 0 else "warn"
+    cells: list[Part] = [
+        _mark(run),
+        (run.id, "name"),
+        (local_time(run, "%H:%M:%S" if is_today else "%b %d"), "dim"),
+        run.command,
+        (ending(run), ended),
+        ", ".join(run.companions),
+        (byte_size(run.bytes_in), "dim"),
+        ("" if run.bytes_out is None else byte_size(run.bytes_out), "dim"),
+        (", ".join(remarks(run)), _mark(run)[1]),
+    ]
+    return _row(styler, cells, width)
+
+
+def tally_line(styler: Styler, runs: Sequence[KeptRun]) -> Text:
+    counts: list[tuple[int, str, Role]] = [
+        (sum(run.state == RUNNING for run in runs), f"{GOES_ON} {{:,}} running", "name"),
+        (sum(bool(run.failure) for run in runs), f"{BAD} {{:,}} companion failed", "bad"),
+        (sum(bool(run.asked) for run in runs), f"{NOTABLE} {{:,}} asked for more", "warn"),
+    ]
+    parts = [styler.text(("Runs", "key"))]
+    parts += (styler.text((words.format(count), role)) for count, words, role in counts if count)
+    if answered := [run for run in runs if run.bytes_out is not None]:
+        taken = byte_size(sum(run.bytes_in for run in answered))
+        given = byte_size(sum(run.bytes_out or 0 for run in answered))
+        parts.append(styler.text((f"{taken} → {given}", "dim")))
+    return Text("   ").join(parts)
+
+
+def answer_lines(run: KeptRun, answer: str) -> list[PaneLine]:
+    if not answer:
+        return [PaneLine([("Nothing was printed on stdout.", "dim")])]
+    is_json = run.format not in ("text", ANSWER) and run.shown != WHOLE
+    if is_json and (indented := _indented(answer)):
+        return [PaneLine([line], painter=paint_json) for line in indented[:_MOST_ANSWER_LINES]]
+    lines = answer.removesuffix("\n").expandtabs(4).split("\n")[:_MOST_ANSWER_LINES]
+    return [PaneLine([(line, "name" if is_own_line(line) else "plain")]) for line in lines]
+
+
+def output_lines(lines: Sequence[tuple[int, str]]) -> list[PaneLine]:
+    width = len(str(lines[-1][0])) if lines else 0
+    return [
+        PaneLine([(f"{number:>{width}} ", "dim"), text.expandtabs(4)], wraps=False)
+        for number, text in lines
+    ] or [PaneLine([("No line has arrived.", "dim")])]
+
+
+def attention_lines(run: KeptRun) -> list[PaneLine]:
+    """Why this run is marked."""
+    reasons: list[tuple[str, Role]] = []
+    if run.failure:
+        reasons.append((f"{BAD} {run.companion} failed: {run.failure}", "bad"))
+    if run.gave_way:
+        reasons.append((f"{NOTABLE} {run.companion} gave way to log's lines.", "warn"))
+    reasons += ((f"{NOTABLE} Came back for: {asked}", "warn") for asked in dict.fromkeys(run.asked))
+    if run.state == KILLED:
+        reasons.append(("It was killed before it could answer.", "dim"))
+    if run.lacks_middle:
+        reasons.append(("It was too long to keep whole: its middle is gone.", "dim"))
+    return [PaneLine([reason]) for reason in reasons]
+
+
+def fact_lines(run: KeptRun) -> list[PaneLine]:
+    how = "printed whole" if run.shown == WHOLE else f"{run.format}, budget {run.budget:,} B"
+    facts = {
+        "started": local_time(run, "%Y-%m-%d %H:%M:%S"),
+        "through": f"workbench {run.through}",
+        "read by": ", ".join(f"{name} {first}-{last}" for name, first, last in run.readers)
+        or run.companion,
+        "exit": ending(run) + ", stopped early" * run.stopped,
+        "output": byte_size(run.bytes_in),
+        "answer": f"{byte_size(run.bytes_out or 0)}, {how}" if run.state == FINISHED else "none",
+    }
+    rows = [PaneLine([(f"{name:<{_LABEL}}", "dim"), value]) for name, value in facts.items()]
+    return [*rows, PaneLine([]), PaneLine([("$ ", "dim"), (run.command, "strong")])]
+
+
+def _mark(run: KeptRun) -> tuple[str, Role]:
+    if run.failure:
+        return BAD, "bad"
+    if run.asked or run.gave_way:
+        return NOTABLE, "warn"
+    return (GOES_ON, "name") if run.state == RUNNING else (" ", "dim")
+
+
+def _row(styler: Styler, cells: Sequence[Part], width: int) -> Text:
+    """The command takes the room that the other columns leave."""
+    widths = [1, 5, 8, 0, -7, 14, -8, -8, 18] if width >= _ROOMY else [1, 5, 8, 0, -7, 11, -8]
+    gap = "  " if width >= _ROOMY else " "
+    widths[3] = max(width - sum(abs(each) + len(gap) for each in widths), 8)
+    columns = []
+    for cell, room in zip(cells, widths, strict=False):
+        column = styler.text(cell)
+        column.truncate(abs(room), overflow="ellipsis")
+        column.align("right" if room < 0 else "left", abs(room))
+        columns.append(column)
+    return Text(gap, end="").join(columns)
+
+
+def _indented(answer: str) -> list[str]:
+    try:
+        return json.dumps(json.loads(answer), indent=2, ensure_ascii=False).split("\n")
+    except (ValueError, RecursionError):
+        return []

@@ -11,7 +11,7 @@ _PREFIX_REACH = 200  # characters; a timestamp may stand before a prefix
 
 def item_of(session: Session, position: int) -> ItemPlace | None:
     """The item, in the envelope on view, that the record is a part of."""
-    listing, quotations = session.navigation.listing, session.fitting.quotations
+    listing, quotations = session.navigation.listing, session.envelope.quotations
     if not session.shows_whole_run:
         return None
     if not quotations:
@@ -23,12 +23,12 @@ def item_of(session: Session, position: int) -> ItemPlace | None:
 
 def marking_of(session: Session, row: RecordRow) -> Marking:
     """Only the selected record is sure to have words."""
-    readout, fitting, sent = session.readout, session.fitting, session.fitting.sent_items
+    readout, fitting, sent = session.readout, session.envelope, session.envelope.sent_items
     if suspect := session.navigation.listing.suspects.get(row.position):
         return Marking(Mark.SUSPECT, suspect.what)
     if row.is_problem:
         return Marking(Mark.SUSPECT)
-    if fitting.envelope and fitting.envelope.is_whole_output:
+    if fitting.fitted and fitting.fitted.is_whole_output:
         return Marking(Mark.SENT, "sent")
     if sent and (item := item_of(session, row.position)):
         return sent.marking_of(item, row.record.plain)

@@ -11,9 +11,9 @@ from engine.envelope.formats import ANSWER
 from engine.execution.request import Request
 from engine.recording.frames import spool_file
 from engine.redaction.secrets import environment_secrets
-from workbench.session.worker import Worker, WorkerFailed
 from workbench.workers.jobs import Altered, RecordingEnd, record_as_exec, record_live
 from workbench.workers.messages import Problem, RecordingHandle
+from workbench.workers.worker import Worker, WorkerFailed
 
 
 class CurrentRecording:

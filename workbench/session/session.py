@@ -24,14 +24,12 @@ from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
 from engine.routing import FALLBACK
 from engine.system import relative_path
-from workbench.session.checking import CompanionFixtures
 from workbench.session.commands import TypedCommand, exec_pin
-from workbench.session.comparing import Comparer
-from workbench.session.fitting import Fitting
+from workbench.session.envelope import CurrentEnvelope, EnvelopeComparison
+from workbench.session.fixture_checks import CompanionFixtures
 from workbench.session.navigation import Navigation
 from workbench.session.recording import CurrentRecording
 from workbench.session.watcher import Watcher
-from workbench.session.worker import Inspection
 from workbench.workers.jobs import Altered, RecordingEnd
 from workbench.workers.messages import (
     Ask,
@@ -43,9 +41,10 @@ from workbench.workers.messages import (
     Readout,
     RecorderEnded,
     RecordingHandle,
-    Shown,
+    SanitizedResult,
     Viewpoint,
 )
+from workbench.workers.worker import Inspection
 
 _READOUT_WAIT = 0.025  # seconds
 
@@ -77,24 +76,24 @@ class Session:
         self.kept: Replayable | None = None
         self.origin: Origin | None = None
         self.title = ""
-        self.comparer = Comparer()
+        self.comparison = EnvelopeComparison()
         if isinstance(subject, Fixture):
             pin = pin or subject.pins[0]
             self.origin, self.title = subject.origin, relative_path(subject.path)
-            self.comparer.expect_fixture(subject, pin)
+            self.comparison.expect_fixture(subject, pin)
         elif isinstance(subject, Replayable):
             pin = pin or subject.pin
             self.kept, self.origin = subject, Origin.of_kept_run(subject)
             self.title = f"run {subject.kept.id}"
-            self.comparer.expect_answer(subject)
-        self.fitting = Fitting(pin or Pin.of(DEFAULT_FORMAT))
+            self.comparison.expect_answer(subject)
+        self.envelope = CurrentEnvelope(pin or Pin.of(DEFAULT_FORMAT))
         self.navigation = Navigation(self._moved, self.ask)
-        self.navigation.view = Viewpoint(wants_answer=self.fitting.pin.format == ANSWER)
+        self.navigation.view = Viewpoint(wants_answer=self.envelope.pin.format == ANSWER)
         self.is_a_visit = fixtures is not None
         self.fixtures = fixtures or CompanionFixtures(patience, self.fixture)
         self.on_change: Callable[[], None] = lambda: None
         self.loaded: CompanionInfo | None = None
-        self.final: Shown | None = None
+        self.final: SanitizedResult | None = None
         self.problem: Problem | None = None
         self.log = ""
         self.has_run = False
@@ -104,7 +103,7 @@ class Session:
         self._candidate: Inspection | None = None
         # The companion that the user chose, or that a fixture names, for the next run too.
         self._choice = str(self.request.companion) if self.fixture else None
-        self._beyond_spool: Shown | None = None
+        self._beyond_spool: SanitizedResult | None = None
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
         self._redraw: asyncio.TimerHandle | None = None
@@ -151,7 +150,7 @@ class Session:
     @property
     def shows_whole_run(self) -> bool:
         """Whether the envelope on view is the one whose items were traced to their records."""
-        shown = self.fitting.shown
+        shown = self.envelope.result
         return bool(shown and shown.kind in ("final", "step") and not self._beyond_spool)
 
     @property
@@ -194,7 +193,7 @@ class Session:
 
     async def to_origin(self, item: ItemPlace) -> bool:
         """Go to the record that an item came from. False if none can be found."""
-        quotations = self.fitting.quotations
+        quotations = self.envelope.quotations
         ask = (
             Ask("origin_like", (quotations.items[item],)) if quotations else Ask("origin", (item,))
         )
@@ -203,7 +202,7 @@ class Session:
         return position is not None
 
     def set_format(self, format: str) -> None:
-        self.fitting.set_format(format)
+        self.envelope.set_format(format)
         self.navigation.look(wants_answer=self.navigation.view.wants_answer or format == ANSWER)
         self._changed()
 
@@ -228,12 +227,12 @@ class Session:
             options = self.request.options._replace(cwd=self.folder)
             self.request = self.request._replace(options=options)
         self.has_run, self.is_saved, self._fresh = True, False, True
-        self.kept, self.origin, self.title, self.comparer = None, None, "", Comparer()
+        self.kept, self.origin, self.title, self.comparison = None, None, "", EnvelopeComparison()
         self._tell(RecorderEnded())
         if self.typed:
             options = self.request.options._replace(program=None)
             self.request = Request(FALLBACK, self.typed, options)
-        namespace = self.fitting.pin.namespace
+        namespace = self.envelope.pin.namespace
         self.recording.record(self.request, bool(self.typed), namespace, self._recorded)
         self._inspect()
 
@@ -265,7 +264,7 @@ class Session:
                 options = request.options._replace(program=None)
                 handle = handle._replace(request=request._replace(options=options))
             handle, self._choice = self._with_companion(handle, companion), companion
-            self.comparer = self.comparer if self.kept else Comparer()
+            self.comparison = self.comparison if self.kept else EnvelopeComparison()
             self.fixture, self.is_saved = None, False
         self.recording.handle, self.request = handle, handle.request
         self.loaded, self._fresh = None, True
@@ -284,7 +283,7 @@ class Session:
         """The run has been saved as the fixture at `path`."""
         self.is_saved = True
         if self.fixture and os.path.realpath(path) == os.path.realpath(self.fixture.path):
-            self.comparer.expect_fixture(self.fixture, self.fitting.pin)
+            self.comparison.expect_fixture(self.fixture, self.envelope.pin)
             self._compare()
         self.fixtures.examine(self.companion)
 
@@ -318,7 +317,7 @@ class Session:
 
     def _moved(self, view: Viewpoint) -> None:
         self._tell(view)
-        self.comparer.moved_to(view)
+        self.comparison.moved_to(view)
         # The readout is usually quicker than this, and then one redraw serves for both.
         loop = asyncio.get_running_loop()
         self._redraw = self._redraw or loop.call_later(_READOUT_WAIT, self._changed)
@@ -337,7 +336,7 @@ class Session:
             )
             view = self._first_view() if self._fresh else self.navigation.view
             self._candidate = Inspection(
-                *(handle, view, self.fitting.pin.namespace, self.recording.running, self.patience),
+                *(handle, view, self.envelope.pin.namespace, self.recording.running, self.patience),
                 self._heard,
                 records_only,
             )
@@ -366,7 +365,7 @@ class Session:
         self._beyond_spool = recorded.beyond_spool
         if recorded.beyond_spool:
             self.final = recorded.beyond_spool
-            self.fitting.show(self.final)
+            self.envelope.show(self.final)
         if recorded.as_exec and (handle := self.recording.handle):
             # Who reads the output is known only now.
             if self._choice and self._choice != handle.request.companion:
@@ -408,7 +407,7 @@ class Session:
         if self._fresh:
             self._fresh, self._first_argv, self.final = False, (), None
             self.navigation.view = self._first_view()
-            self.fitting.show(None)
+            self.envelope.show(None)
         inspection.worker.send(self.navigation.view)
         if inspection.loaded and self.recording.handle:
             self.loaded, self.problem = inspection.loaded, None
@@ -419,7 +418,7 @@ class Session:
             self.recording.handle = handle
             if self.companion != earlier:
                 self._examine_fixtures()
-            self.comparer.begin(self.fitting.shown)
+            self.comparison.begin(self.envelope.result)
             self._watcher.add(filter(None, [self.companion_file]))
 
     def _show(self, inspection: Inspection, readout: Readout) -> None:
@@ -428,7 +427,7 @@ class Session:
         if shown and shown.kind == "final":
             self.final = shown = self._beyond_spool or shown
         if shown:
-            self.fitting.show(shown)
+            self.envelope.show(shown)
         if inspection.records_only:
             if shown:
                 self._compare()
@@ -441,12 +440,12 @@ class Session:
         is_new = raised and not raised.is_early and not (earlier and earlier.raised)
         if raised and raised.position is not None and is_new:
             self.navigation.jump_to(raised.position, step=raised.step)
-        if readout.finished and self.comparer.is_due:
+        if readout.finished and self.comparison.is_due:
             self._compare()
 
     def _compare(self) -> None:
         final = None if self.recording.alterations else self.final
-        self.comparer.compare(self.fitting, final, self.navigation.view)
+        self.comparison.compare(self.envelope, final, self.navigation.view)
 
 
 def _stored_handle(subject: Fixture | Replayable) -> RecordingHandle:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from rich.text import Text
 
 from workbench.widgets.pane import PaneLine
-from workbench.widgets.styler import Role, Styler
+from workbench.widgets.text import Role, Styler
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(:)?|([-\w.+]++)')
 _ESCAPE = re.compile(r"\\.")

@@ -19,7 +19,7 @@ from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
 
-from workbench.widgets.styler import Role, Styler
+from workbench.widgets.text import Role, Styler
 from workbench.widgets.viewport import Viewport
 from workbench.wording import visible
 

@@ -16,7 +16,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.widgets.styler import Part, Styler
+from workbench.widgets.text import Part, Styler
 
 _REMEMBERED_ROWS = 512
 _EIGHTHS = 8  # of a cell, by which a scrollbar's thumb moves

@@ -25,7 +25,7 @@ from workbench.workers.messages import (
     Readout,
     RecordingHandle,
     RecordKind,
-    Shown,
+    SanitizedResult,
     StepSummary,
     Suspect,
     Viewpoint,
@@ -205,7 +205,7 @@ class ReplayState:
         cursor = rows[index - first].position if rows else cursor
         return cursor, ListWindow(rows, first, len(listed), percent, items, listed_suspects)
 
-    def _envelope(self, timeline: Timeline | None, cursor: int) -> Shown | None:
+    def _envelope(self, timeline: Timeline | None, cursor: int) -> SanitizedResult | None:
         """What the envelope pane should show, if that has changed."""
         at = None
         if timeline is not None and self.view.cut_here:
@@ -227,7 +227,9 @@ class ReplayState:
         if timeline is not None and at is not None:
             result = timeline.result_at(at)
             result = result if timeline.step else self._refine(result)
-        return Shown.of(result, kind, self._namespace, self.handle if kind == "final" else None)
+        return SanitizedResult.of(
+            result, kind, self._namespace, self.handle if kind == "final" else None
+        )
 
     def _steps(self) -> list[StepSummary]:
         steps = []

@@ -81,12 +81,12 @@ class Driver:
 
     @property
     def data(self):
-        envelope = self.session.fitting.envelope
+        envelope = self.session.envelope.fitted
         return envelope and envelope.document["Data"]
 
     @property
     def printed(self):
-        envelope = self.session.fitting.envelope
+        envelope = self.session.envelope.fitted
         return envelope and envelope.printed
 
     @property

@@ -88,8 +88,8 @@ async def test_a_kept_run_shows_the_agents_bytes_and_at_another_budget_what_it_w
         await app.until(lambda: "error" in app.selected_record)
         await app.sees("✔ err lexer.c:5:12: error", "─ sent ─")
         await app.press("]")
-        assert app.session.fitting.envelope.is_whole_output
-        budget = app.session.fitting.pin.budget
+        assert app.session.envelope.fitted.is_whole_output
+        budget = app.session.envelope.pin.budget
         assert app.printed == workbench("replay", "last", "--budget", budget).stdout
 
 

@@ -8,7 +8,7 @@ from tests.support import ROOT, write_companion
 from tests.workbench.app.driver import WARNINGS, live, opened, runs, shell, warnings
 from workbench.app import Workbench
 from workbench.screens.inspector import Inspector
-from workbench.widgets.records import Records
+from workbench.screens.inspector.records import Records
 
 # Record n is "warning n" for each tenth n, and "line n" otherwise.
 TENTHS = """seq 500 | awk '{print ($1 % 10 ? "line" : "warning"), $1}'"""
@@ -35,7 +35,7 @@ async def test_step_through_the_run():
         await app.types("250")
         await app.does("cut_here")
         await app.sees("cut off at 250", "Analysis incomplete")
-        assert (app.data["Count"], app.session.fitting.envelope.contents.execution["Records"]) == (
+        assert (app.data["Count"], app.session.envelope.fitted.contents.execution["Records"]) == (
             None,
             250,
         )
@@ -136,7 +136,7 @@ async def test_saving_the_companion_replays_and_never_reruns():
         ):
             save(path, source.replace("+= 1", f"+= {step}"))  # the same size, within a second
             await app.sees(f"Data.Count  {50 * (step - 1)} → {50 * step}", f"0 → {step}")
-        assert (app.session.navigation.cursor, app.session.fitting.pin.budget) == (9, 3840)
+        assert (app.session.navigation.cursor, app.session.envelope.pin.budget) == (9, 3840)
         path.write_text(source.replace("+= 1", "+= )"))
         await app.sees("SyntaxError", "warnings.py:13", "last good")
         await app.press("j", "left")

@@ -23,5 +23,5 @@ async def test_a_burst_passes_through_dialogs():
         await app.settles()
         app.bursts(*"2049", "backspace", "8", "enter", "o", "7", "enter", "f")
         await app.sees("─ Answer")
-        assert app.session.fitting.pin.budget == 2048
+        assert app.session.envelope.pin.budget == 2048
         await app.until(lambda: app.session.request.options.max_items == 7)

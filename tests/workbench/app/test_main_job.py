@@ -9,7 +9,7 @@ from engine import render
 from engine.fixtures.fixture import load_fixture
 from tests.support import envelope, is_running, workbench
 from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
-from workbench.widgets.strips import BudgetSlider
+from workbench.screens.inspector.bars import BudgetSlider
 
 MANY = (
     "for i in $(seq 30); do echo warning $i of a kind that takes many bytes to describe fully; done"
@@ -26,9 +26,9 @@ async def test_watch_a_slow_command_slide_the_budget_save_and_check(size):
         await app.settles()
         await app.sees("exit 0", "✔ Complete", "20 of 30 examples")
         assert "provisional" not in app.text()
-        while "OutputBudget" not in app.session.fitting.envelope.contents.reasons:
+        while "OutputBudget" not in app.session.envelope.fitted.contents.reasons:
             await app.press("left")
-        shown = app.session.fitting.envelope
+        shown = app.session.envelope.fitted
         await app.sees("budget)", f"Budget {shown.budget:>6,} B", f"→ {len(shown.text):,} B")
         await app.press("s", "enter")
         await app.sees("Saved fixtures/warnings/")
@@ -42,18 +42,18 @@ async def test_the_budget_follows_keys_the_mouse_and_a_typed_number():
     async with opened(live(warnings(), *shell(MANY))) as app:
         await app.press("left", "left", "right")  # before there is anything to fit
         await app.settles()
-        fitting = app.session.fitting
+        fitting = app.session.envelope
         assert fitting.pin.budget == 3840
         await app.types("1100")
         assert fitting.pin.budget == 1100
-        assert fitting.envelope.text == render(
+        assert fitting.fitted.text == render(
             app.session.recording.handle.run().replay(), budget=1100
         )
         kept = len(app.data["Items"])
         await app.sees(f"✂ {20 - kept} items", "✂ 10 items, ItemLimit")
         await app.press("]")
         assert len(app.data["Items"]) == kept + 1
-        assert len(fitting.envelope.text) == fitting.pin.budget
+        assert len(fitting.fitted.text) == fitting.pin.budget
         await app.press("[")
         assert len(app.data["Items"]) == kept
         await app.types("99")
@@ -64,12 +64,12 @@ async def test_the_budget_follows_keys_the_mouse_and_a_typed_number():
         await app.pilot.click(slider, offset=(track.rindex("━"), 0))
         assert fitting.pin.budget == 65_536
         await app.press("f", "f")
-        assert (fitting.pin.budget, fitting.envelope.document["RetryAdvice"]) == (
+        assert (fitting.pin.budget, fitting.fitted.document["RetryAdvice"]) == (
             8192,
             "SafeToRetry",
         )
         await app.press("f")
-        assert (fitting.pin.budget, fitting.envelope.document["ok"]) == (65_536, True)
+        assert (fitting.pin.budget, fitting.fitted.document["ok"]) == (65_536, True)
     assert runs() == 1
 
 

@@ -13,14 +13,14 @@ from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load
 from engine.result.errors import FixtureError
 from engine.routing import FALLBACK
 from workbench.session.watcher import Watcher
-from workbench.session.worker import Worker
 from workbench.workers import jobs
 from workbench.workers.messages import Done, Problem
+from workbench.workers.worker import Worker
 
 ReviewStep = list[tuple[Path, Mismatch]]
 
 
-class Checking:
+class FixtureChecks:
     """The fixtures under a folder, each with its latest check, kept fresh as files are saved."""
 
     def __init__(self, folder: str, patience: float, on_change: Callable[[], None]) -> None:
@@ -194,7 +194,7 @@ class Reviewing:
     mended leaves the review. What is accepted is always a whole envelope that the engine gave.
     """
 
-    def __init__(self, checking: Checking, first: Path) -> None:
+    def __init__(self, checking: FixtureChecks, first: Path) -> None:
         self._checking = checking
         self._first = first
         self._skipped: set[tuple[Path, Pin]] = set()

@@ -28,29 +28,26 @@ from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import FALLBACK
 from engine.system import IS_WINDOWS
 from workbench.catalog import catalog
-from workbench.screens.dialogs import Confirm, Help, Picker, Prompt, help_line, key
+from workbench.screens.inspector.bars import BudgetSlider, StatusLine, VerdictStrip
+from workbench.screens.inspector.dialogs import OptionsDialog, RecordDetail
+from workbench.screens.inspector.envelope_pane import EnvelopePane
+from workbench.screens.inspector.records import MARK_ROLES, Records, Steps
+from workbench.screens.inspector.save import SaveDialog, report_stem
+from workbench.screens.inspector.side_panes import LogPane, NoticePane, StatePane
 from workbench.screens.new_companion import ask_for_a_new_companion
-from workbench.screens.options import OptionsDialog
-from workbench.screens.record_detail import RecordDetail
-from workbench.screens.save import SaveDialog
-from workbench.session.checking import failing_pin
 from workbench.session.commands import companion_word, editor_command, run_line
-from workbench.session.judging import untrusted_root
-from workbench.session.naming import report_stem
+from workbench.session.fixture_checks import failing_pin
 from workbench.session.sent_items import Mark
 from workbench.session.session import Session
-from workbench.session.worker import WorkerFailed
-from workbench.widgets.envelope_pane import EnvelopePane
-from workbench.widgets.notice_pane import LogPane, NoticePane
+from workbench.session.verdict import untrusted_root
+from workbench.widgets.dialogs import Confirm, Help, Picker, Prompt, help_line, key
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.records import MARK_ROLES, Records, Steps
-from workbench.widgets.state_pane import StatePane
-from workbench.widgets.strips import BudgetSlider, StatusLine, VerdictStrip
-from workbench.widgets.styler import tell
+from workbench.widgets.text import tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import byte_size, counted
 from workbench.workers import jobs
 from workbench.workers.messages import Ask, RecordKind
+from workbench.workers.worker import WorkerFailed
 
 _ANY_ATTRIBUTE = "(any attribute)"
 _FILTERS: tuple[RecordKind | None, ...] = (None, "suspect", "changed", "ignored")
@@ -207,14 +204,14 @@ class Inspector(Screen[None]):
         session, navigation = self.session, self.session.navigation
         if self.maximized:
             self.minimize()
-        elif session.problem and session.problem.refused and session.fitting.envelope:
+        elif session.problem and session.problem.refused and session.envelope.fitted:
             session.problem = None
         elif navigation.view.cut_here:
             navigation.look(cut_here=False)
         elif session.recording.alterations:
             session.restore()
-        elif session.comparer.diff and not (session.problem or session.raised):
-            session.comparer.diff = None
+        elif session.comparison.diff and not (session.problem or session.raised):
+            session.comparison.diff = None
         elif isinstance(self.focused, Pane):
             self.set_focus(self._steps if session.lists_steps else self._records)
         elif navigation.query:
@@ -399,20 +396,20 @@ class Inspector(Screen[None]):
     # The envelope
 
     def on_budget_slider_moved(self, event: BudgetSlider.Moved) -> None:
-        self.session.fitting.set_near(event.budget)
+        self.session.envelope.set_near(event.budget)
         self._refitted()
 
     def action_slide(self, direction: int) -> None:
-        self.session.fitting.slide(direction)
+        self.session.envelope.slide(direction)
         self._refitted()
 
     def action_stage(self, direction: int) -> None:
-        if not self.session.fitting.jump(direction):
+        if not self.session.envelope.jump(direction):
             tell(self.app, f"No {'larger' if direction > 0 else 'smaller'} budget changes it.")
         self._refitted()
 
     async def action_type_budget(self, start: str) -> None:
-        fitting = self.session.fitting
+        fitting = self.session.envelope
 
         def accept(text: str) -> None:
             fitting.set_budget(_whole_number(text))
@@ -422,7 +419,7 @@ class Inspector(Screen[None]):
         await self.app.push_screen(Prompt(heading, accept, start, replace=False))
 
     def action_format(self) -> None:
-        self.session.set_format(self.session.fitting.next_format)
+        self.session.set_format(self.session.envelope.next_format)
         self._refitted()
 
     async def action_choose_format(self) -> None:
@@ -430,14 +427,14 @@ class Inspector(Screen[None]):
             self.session.set_format(name)
             self._refitted()
 
-        current = self.session.fitting.pin.format
+        current = self.session.envelope.pin.format
         await self.app.push_screen(Picker("Format", dict.fromkeys(FORMATS, ""), choose, current))
 
     async def action_options(self) -> None:
         await self.app.push_screen(OptionsDialog(self.session))
 
     def action_copy_envelope(self) -> None:
-        if envelope := self.session.fitting.envelope:
+        if envelope := self.session.envelope.fitted:
             self.app.copy_to_clipboard(envelope.text.decode())
             tell(self.app, f"Copied the envelope ({byte_size(len(envelope.text))}).")
 
@@ -448,11 +445,11 @@ class Inspector(Screen[None]):
 
     def _command_line(self) -> str:
         session = self.session
-        return run_line(session.request, session.fitting.pin, session.typed)
+        return run_line(session.request, session.envelope.pin, session.typed)
 
     def _refitted(self) -> None:
         """Whoever changes the envelope wants to see it, and a notice may be covering it."""
-        self.session.comparer.diff, self._set_aside = None, self._notice.entries
+        self.session.comparison.diff, self._set_aside = None, self._notice.entries
         self.draw()
 
     # The companion
@@ -544,7 +541,7 @@ class Inspector(Screen[None]):
                 self.app.push_screen(Inspector(visit))
 
     def _start_on(self, path: Path, takes_any_command: bool) -> None:
-        if (envelope := self.session.fitting.envelope) and envelope.is_whole_output:
+        if (envelope := self.session.envelope.fitted) and envelope.is_whole_output:
             self.session.set_format(DEFAULT_FORMAT)  # no edit would change this answer
         self._read_with(str(path), takes_any_command)
         tell(self.app, f"Wrote {path}. Press e to edit it.")
@@ -633,7 +630,9 @@ class Inspector(Screen[None]):
     def action_export(self) -> None:
         async def export(session: Session) -> None:
             title, stem = name_of(session.request.companion), report_stem(session)
-            written = await session.recording.run_job(jobs.export, session.fitting.pin, title, stem)
+            written = await session.recording.run_job(
+                jobs.export, session.envelope.pin, title, stem
+            )
             tell(self.app, f"Wrote {' and '.join(map(str, written))}.")
 
         self._attempt(export(self.session))

@@ -15,7 +15,7 @@ from workbench.session.sent_items import SentItems
 from workbench.session.session import Session
 from workbench.widgets.json_line import json_line
 from workbench.widgets.pane import Pane, PaneLine, marks_the_line_above
-from workbench.widgets.styler import Part, Role
+from workbench.widgets.text import Part, Role
 from workbench.widgets.viewport import set_titles
 from workbench.wording import json_text, visible
 
@@ -34,14 +34,14 @@ class EnvelopePane(Pane):
         self._samples: list[tuple[int, OutlineLine]] = []  # each cut's first, with its index
 
     def show_session(self, session: Session) -> None:
-        fitting, navigation = session.fitting, session.navigation
-        earlier, self._envelope = self._envelope, fitting.envelope
-        if fitting.envelope is None or fitting.sent_items is None:
+        fitting, navigation = session.envelope, session.navigation
+        earlier, self._envelope = self._envelope, fitting.fitted
+        if fitting.fitted is None or fitting.sent_items is None:
             self._counts, self._samples = "", []
             self._plain = [PaneLine([(_why_empty(session), "dim")])]
             self.show(self._plain)
-        elif fitting.envelope is not earlier:
-            self._show_envelope(fitting.envelope, earlier, fitting.sent_items)
+        elif fitting.fitted is not earlier:
+            self._show_envelope(fitting.fitted, earlier, fitting.sent_items)
         item = item_of(session, navigation.cursor)
         # Until the user moves, the cursor is on the last record, and the top says more.
         if item != self._followed and navigation.row and navigation.view.cursor is not None:
@@ -97,9 +97,9 @@ class EnvelopePane(Pane):
 
     def _set_titles(self, session: Session) -> None:
         """The counts stand in the border, where no scrolling takes them out of view."""
-        format = session.fitting.pin.format
+        format = session.envelope.pin.format
         title: list[Part] = ["Answer" if format == ANSWER else f"Envelope · {format}"]
-        if shown := session.fitting.shown:
+        if shown := session.envelope.result:
             caveat = {
                 "provisional": "provisional",
                 "cut off": f"cut off at {session.navigation.cursor + 1:,}",
@@ -108,10 +108,10 @@ class EnvelopePane(Pane):
             }[shown.kind]
             caveat = "last good" if session.problem else caveat
             title += [(f" · {caveat}", "warn")] if caveat else []
-        if (reference := session.comparer.reference) and reference.pin == session.fitting.pin:
-            if session.comparer.is_as_referenced and shown and shown.kind == "final":
+        if (reference := session.comparison.reference) and reference.pin == session.envelope.pin:
+            if session.comparison.is_as_referenced and shown and shown.kind == "final":
                 title.append((f" · {reference.name}", "good"))
-            elif session.comparer.is_as_referenced is False:
+            elif session.comparison.is_as_referenced is False:
                 title.append((f" · not {reference.name}", "warn"))
         if self.has_focus and self.selected is not None:
             title += [(" · ", "dim"), ("⏎", "key"), (" its record", "dim")]
@@ -122,7 +122,7 @@ class EnvelopePane(Pane):
 
 
 def _why_empty(session: Session) -> str:
-    if session.replaying or session.recording.running or session.fitting.shown:
+    if session.replaying or session.recording.running or session.envelope.result:
         return "The envelope is on its way."
     mend = "o for options" if session.problem and session.problem.refused else "e to edit"
     return f"No envelope. Press {mend}, r to run."

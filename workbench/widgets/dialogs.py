@@ -8,17 +8,40 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen, Screen
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input, OptionList, Static
 
 from engine.result.errors import InvalidRequest
-from workbench.widgets.menu import Menu, matching
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.styler import Role, Styler
+from workbench.widgets.text import Role, Styler
 from workbench.widgets.viewport import set_titles
 
 _KEYS_WIDTH = 12
 
 _Answer = TypeVar("_Answer")
+
+
+class Menu(OptionList):
+    BINDINGS = [
+        Binding("j,down", "cursor_down", "down", show=False),
+        Binding("k,up", "cursor_up", "up", show=False),
+    ]
+
+    def move(self, rows: int) -> None:
+        """To the next or the previous row that can be chosen."""
+        (self.action_cursor_down if rows > 0 else self.action_cursor_up)()
+
+
+def matching(choices: Mapping[str, str], typed: str) -> list[str]:
+    """The names that hold every typed word, or whose descriptions do. The closest come first."""
+    text = typed.casefold().strip()
+    found = (
+        name
+        for name, about in choices.items()
+        if all(word in f"{name} {about}".casefold() for word in text.split())
+    )
+    return sorted(
+        found, key=lambda n: (not n.casefold().startswith(text), text not in n.casefold())
+    )
 
 
 class Dialog(ModalScreen[_Answer | None]):

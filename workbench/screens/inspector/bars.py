@@ -11,10 +11,10 @@ from textual.widget import Widget
 
 from engine.authoring.loading import name_of
 from engine.result import codes
-from workbench.session.judging import Opinion, opinion_of
 from workbench.session.marks import reader_names
 from workbench.session.session import Session
-from workbench.widgets.styler import Styler
+from workbench.session.verdict import Opinion, opinion_of
+from workbench.widgets.text import Styler
 from workbench.wording import byte_size
 
 _BUDGET_WIDTH = len(" Budget 65,536 B ")
@@ -92,7 +92,7 @@ class BudgetSlider(SessionStrip):
         budget: int
 
     def write(self, styler: Styler) -> Text:
-        fitting = self.session.fitting
+        fitting = self.session.envelope
         knob, *ticks = self._cells_of([fitting.pin.budget, *fitting.stages[1:]])
         track = "".join("┿" if cell in ticks else "━" for cell in range(self._cells()))
         budget = f"{fitting.pin.budget:>7,} B "
@@ -100,11 +100,11 @@ class BudgetSlider(SessionStrip):
             *((" Budget", "strong"), (budget, "key")),
             *((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "faint")),
         )
-        if not (fitting.envelope and (readout := self.session.readout)):
+        if not (fitting.fitted and (readout := self.session.readout)):
             return text
         execution = self.session.final.execution if self.session.final else {}
         total = execution.get("StdoutBytes", 0) + execution.get("StderrBytes", 0)
-        printed, sent = byte_size(total or readout.output_bytes), len(fitting.envelope.text)
+        printed, sent = byte_size(total or readout.output_bytes), len(fitting.fitted.text)
         return styler.text(text, (f"  {printed:>8} → ", "dim"), (byte_size(sent), "strong"))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -120,12 +120,12 @@ class BudgetSlider(SessionStrip):
         self.release_mouse()
 
     def _point_at(self, x: int) -> None:
-        limit, share = self.session.fitting.limit, (x - _BUDGET_WIDTH) / (self._cells() - 1)
+        limit, share = self.session.envelope.limit, (x - _BUDGET_WIDTH) / (self._cells() - 1)
         budget = limit.lowest * (limit.highest / limit.lowest) ** min(max(share, 0), 1)
         self.post_message(self.Moved(round(budget / _ROUND_TO) * _ROUND_TO))
 
     def _cells_of(self, budgets: list[int]) -> list[int]:
-        limit = self.session.fitting.limit
+        limit = self.session.envelope.limit
         scale = (self._cells() - 1) / math.log(limit.highest / limit.lowest)
         return [round(scale * math.log(budget / limit.lowest)) for budget in budgets]
 
@@ -140,7 +140,7 @@ class VerdictStrip(SessionStrip):
         super().__init__(session)
         self._written: tuple[Opinion, int, Styler] | None = None
         self._rows = 0
-        self._pin = session.fitting.pin
+        self._pin = session.envelope.pin
 
     def write(self, styler: Styler) -> Text:
         opinion, width = opinion_of(self.session), self.size.width
@@ -161,7 +161,7 @@ class VerdictStrip(SessionStrip):
 
     def _make_room(self, rows: int) -> None:
         """A change of height lays the screen out again, which is too slow for each slide."""
-        pin, earlier = self.session.fitting.pin, self._pin
+        pin, earlier = self.session.envelope.pin, self._pin
         least = self._rows if pin != earlier and pin.format == earlier.format else 2
         self._pin = pin
         if (rows := min(max(rows, least), _MOST_VERDICT_ROWS)) != self._rows:

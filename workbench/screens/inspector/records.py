@@ -17,7 +17,7 @@ from engine.routing import FALLBACK
 from workbench.session.marks import marking_of, reader_names, reader_of
 from workbench.session.sent_items import Mark
 from workbench.session.session import Session
-from workbench.widgets.styler import Part, Role, Styler
+from workbench.widgets.text import Part, Role, Styler
 from workbench.widgets.viewport import Viewport, set_titles
 from workbench.wording import counted
 from workbench.workers.messages import StepSummary, Suspect

@@ -15,7 +15,7 @@ from engine.envelope.verdict import Judgement, verdict_of
 from engine.project import COMPANIONS_FOLDER, find_root, is_trusted
 from engine.result import codes
 from engine.routing import FALLBACK
-from workbench.session.checking import CompanionFixtures
+from workbench.session.fixture_checks import CompanionFixtures
 from workbench.session.session import Session
 from workbench.wording import counted
 
@@ -28,7 +28,7 @@ class Opinion(NamedTuple):
 
 
 def opinion_of(session: Session) -> Opinion:
-    envelope, shown = session.fitting.envelope, session.fitting.shown
+    envelope, shown = session.envelope.fitted, session.envelope.result
     if envelope is None or shown is None:
         return Opinion([], "")
     if shown.kind == "provisional":
@@ -58,7 +58,7 @@ def opinion_of(session: Session) -> Opinion:
 
 def _own_error(session: Session) -> str | None:
     """An answer is complete even where its companion's own result is not, since log stands in."""
-    is_own = session.companion == session.request.companion and session.fitting.quotations
+    is_own = session.companion == session.request.companion and session.envelope.quotations
     return session.readout.error_code if session.readout and is_own else None
 
 
@@ -120,7 +120,7 @@ def _repairs(session: Session) -> Iterator[str]:
     if session.final and session.final.gave_way and not session.problem:
         yield session.final.gave_way
     if session.is_a_visit:
-        accept = ", or s to accept this envelope" * (session.comparer.is_as_referenced is False)
+        accept = ", or s to accept this envelope" * (session.comparison.is_as_referenced is False)
         yield f"Press F to go back{accept}."
     if any(suspect.is_grave for suspect in navigation.suspects):
         yield "Press ! to go to each suspect record."
@@ -128,14 +128,14 @@ def _repairs(session: Session) -> Iterator[str]:
         yield "The command failed, and the companion reports no cause. Press e to edit it."
     elif error:
         yield "Press f to see the companion's own Error."
-    if session.fixture and session.comparer.is_as_referenced is False:
+    if session.fixture and session.comparison.is_as_referenced is False:
         yield "If this envelope is the right one, press s to accept it."
     if session.fixtures.troubled:
         yield f"Press F to open {session.fixtures.troubled[0]}."
 
 
 def _hints(session: Session) -> Iterator[str]:
-    final, envelope = session.final, session.fitting.envelope
+    final, envelope = session.final, session.envelope.fitted
     if not (final and envelope and envelope.format == ANSWER):
         return
     if session.companion == FALLBACK and final.readers:
