@@ -17,7 +17,7 @@ from engine.recording.replaying import Replayable
 from engine.result.errors import InvalidRequest
 from engine.result.limits import Limit
 from workbench.session.sent_items import Quotations, SentItems
-from workbench.workers.messages import SanitizedResult, Viewpoint
+from workbench.workers.messages import ResultView, Viewpoint
 
 _STEPS_PER_DOUBLING = 8
 _USUAL_FORMATS = (ANSWER, DEFAULT_FORMAT)
@@ -25,7 +25,7 @@ _USUAL_FORMATS = (ANSWER, DEFAULT_FORMAT)
 
 class CurrentEnvelope:
     def __init__(self, pin: Pin) -> None:
-        self.result: SanitizedResult | None = None
+        self.result: ResultView | None = None
         self.fitted: Envelope | None = None
         self.sent_items: SentItems | None = None
         self.stages: list[int] = []
@@ -41,7 +41,7 @@ class CurrentEnvelope:
     def pin(self) -> Pin:
         return self._wanted._replace(budget=min(self._wanted.budget, self.limit.highest))
 
-    def show(self, shown: SanitizedResult | None) -> None:
+    def show(self, shown: ResultView | None) -> None:
         self.result = shown
         ladder = shown.ladders.get(self.pin.format) if shown else None
         self.stages = ladder.budgets() if ladder else []
@@ -49,7 +49,7 @@ class CurrentEnvelope:
         self.quotations = Quotations(ladder) if ladder and is_answer else None
         self._fit()
 
-    def fit(self, shown: SanitizedResult, pin: Pin | None = None) -> Envelope | None:
+    def fit(self, shown: ResultView, pin: Pin | None = None) -> Envelope | None:
         """None while the answer is on its way."""
         pin = pin or self.pin
         return ladder.fit(pin.budget) if (ladder := shown.ladders.get(pin.format)) else None
@@ -111,7 +111,7 @@ class EnvelopeComparison:
         self.is_as_referenced: bool | None = None  # None until that is known
         self.diff: EnvelopeDiff | None = None  # until it is dismissed
         self.is_due = False
-        self._before: SanitizedResult | None = None
+        self._before: ResultView | None = None
         self._compared_at = Viewpoint()
 
     def expect_fixture(self, fixture: Fixture, pin: Pin) -> None:
@@ -130,13 +130,11 @@ class EnvelopeComparison:
                 document = run.pin.read_back(answer.encode())
             self.reference = Reference("what the agent got", run.pin, document)
 
-    def begin(self, before: SanitizedResult | None) -> None:
+    def begin(self, before: ResultView | None) -> None:
         """A replay has begun, with this on the screen."""
         self._before, self.is_due, self.diff, self.is_as_referenced = before, True, None, None
 
-    def compare(
-        self, fitting: CurrentEnvelope, final: SanitizedResult | None, view: Viewpoint
-    ) -> None:
+    def compare(self, fitting: CurrentEnvelope, final: ResultView | None, view: Viewpoint) -> None:
         """The replay has ended. `final` is its result, unless the recording was altered."""
         reference, before, after = self.reference, self._before, fitting.result
         self._before, self.is_due, self.diff, self._compared_at = None, False, None, view

@@ -41,7 +41,7 @@ from workbench.workers.messages import (
     Readout,
     RecorderEnded,
     RecordingHandle,
-    SanitizedResult,
+    ResultView,
     Viewpoint,
 )
 from workbench.workers.worker import Inspection
@@ -93,7 +93,7 @@ class Session:
         self.fixtures = fixtures or CompanionFixtures(patience, self.fixture)
         self.on_change: Callable[[], None] = lambda: None
         self.loaded: CompanionInfo | None = None
-        self.final: SanitizedResult | None = None
+        self.final: ResultView | None = None
         self.problem: Problem | None = None
         self.log = ""
         self.has_run = False
@@ -103,7 +103,7 @@ class Session:
         self._candidate: Inspection | None = None
         # The companion that the user chose, or that a fixture names, for the next run too.
         self._choice = str(self.request.companion) if self.fixture else None
-        self._beyond_spool: SanitizedResult | None = None
+        self._beyond_spool: ResultView | None = None
         self._first_argv: tuple[str, ...] = ()
         self._fresh = True  # the next inspector has another recording than the one on view
         self._redraw: asyncio.TimerHandle | None = None

@@ -33,15 +33,13 @@ from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import route_in
 from engine.system import lower_priority
 from workbench.wording import counted
-from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, SanitizedResult
+from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, ResultView
 
 
 class RecordingEnd(NamedTuple):
     secrets: frozenset[str]
     refusal: Problem | None = None  # nothing was run
-    beyond_spool: SanitizedResult | None = (
-        None  # the whole run's result, if the spool could not hold it
-    )
+    beyond_spool: ResultView | None = None  # the whole run's result, if the spool could not hold it
     lost: Problem | None = None  # the recorder died, and the recording stops there
     loaded: CompanionInfo | None = None  # after a wrong call, so that it can be corrected
     as_exec: tuple[Request, Call] | None = None  # how exec would have the command read
@@ -59,9 +57,7 @@ def record_live(
         refusal = Problem(result.refusal, refused=request.options)
         return RecordingEnd(run.secrets, refusal, loaded=_described(request))
     if result and spool.full:
-        return RecordingEnd(
-            run.secrets, beyond_spool=SanitizedResult.of(result, "final", namespace)
-        )
+        return RecordingEnd(run.secrets, beyond_spool=ResultView.of(result, "final", namespace))
     return RecordingEnd(run.secrets)
 
 

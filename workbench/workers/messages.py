@@ -75,7 +75,7 @@ class ReadLines(NamedTuple):
     lines: range  # their positions, where they have no prefix
 
 
-class SanitizedResult(NamedTuple):
+class ResultView(NamedTuple):
     """A result, sanitized for every format, so that the app can fit it by itself at once."""
 
     kind: Literal["final", "provisional", "cut off", "step"]
@@ -91,7 +91,7 @@ class SanitizedResult(NamedTuple):
     @classmethod
     def of(
         cls, result: Result, kind: Any, namespace: str, handle: RecordingHandle | None = None
-    ) -> "SanitizedResult":
+    ) -> "ResultView":
         """With the `handle` of the run, an envelope is the one that `replay` would print."""
         answer = result.provenance.answer
         run_id = handle.call.run_id if handle and handle.call else ""
@@ -235,5 +235,5 @@ class Readout(NamedTuple):
     unlisted_exit_code: int | None  # it alone fails a run in which something was found
     is_recognized: bool | None  # None: the companion has no pattern, or it has not been tried
     raised: Raised | None
-    shown: SanitizedResult | None  # None: as before
+    shown: ResultView | None  # None: as before
     files: frozenset[str]  # the author's code that was loaded; known once finished

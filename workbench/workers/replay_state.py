@@ -25,7 +25,7 @@ from workbench.workers.messages import (
     Readout,
     RecordingHandle,
     RecordKind,
-    SanitizedResult,
+    ResultView,
     StepSummary,
     Suspect,
     Viewpoint,
@@ -205,7 +205,7 @@ class ReplayState:
         cursor = rows[index - first].position if rows else cursor
         return cursor, ListWindow(rows, first, len(listed), percent, items, listed_suspects)
 
-    def _envelope(self, timeline: Timeline | None, cursor: int) -> SanitizedResult | None:
+    def _envelope(self, timeline: Timeline | None, cursor: int) -> ResultView | None:
         """What the envelope pane should show, if that has changed."""
         at = None
         if timeline is not None and self.view.cut_here:
@@ -227,7 +227,7 @@ class ReplayState:
         if timeline is not None and at is not None:
             result = timeline.result_at(at)
             result = result if timeline.step else self._refine(result)
-        return SanitizedResult.of(
+        return ResultView.of(
             result, kind, self._namespace, self.handle if kind == "final" else None
         )
 
