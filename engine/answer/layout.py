@@ -11,10 +11,10 @@ from engine.envelope.ladder import Envelope, Ladder, Rung
 from engine.envelope.layout import Layout, Version
 from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
 from engine.envelope.text_layout import TextLayout
-from engine.envelope.text_lines import line_bytes, own_line
+from engine.envelope.text_lines import own_line
 from engine.envelope.text_lists import ExcerptListing, ItemWriter, Listing, gap_line, nothing_lost
 from engine.result import codes
-from engine.result.clipping import escape_undecodable
+from engine.result.clipping import escape_undecodable, line_bytes
 from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET
 from engine.result.result import Result
 
@@ -56,7 +56,7 @@ class AnswerLadder(Ladder):
         self._whole = whole if whole is not None and len(whole) <= LARGEST_BUDGET else None
 
     def fit(self, budget: int | None = None) -> Envelope:
-        budget = self.checked(budget)
+        budget = self.format.checked(budget)
         if self._whole is not None and len(self._whole) <= budget:
             return WholeOutput(self, budget, self._whole)
         return Envelope(self, budget)

@@ -24,7 +24,7 @@ from engine.authoring.loading import load, name_of
 from engine.authoring.names import built_in_names, project_files_that_say
 from engine.causes.printed import as_printed
 from engine.envelope.formats import ANSWER, Pin
-from engine.envelope.text_lines import own_line, plural
+from engine.envelope.text_lines import own_line
 from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
 from engine.execution.process import Attachment, Command
 from engine.execution.request import Options, Request, refinement
@@ -35,7 +35,7 @@ from engine.recording.store import RunStore
 from engine.redaction.arguments import argument_secrets, redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
-from engine.result.clipping import clip, escape_undecodable
+from engine.result.clipping import clip, counted, escape_undecodable
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.limits import MAX_ITEMS, SMALLEST_BUDGET
 from engine.result.result import Result
@@ -316,7 +316,7 @@ class _Watcher:
     def _progress(self, elapsed: int) -> str:
         minutes, seconds = divmod(elapsed, 60)
         took = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
-        words = f"Still running after {took}, {plural(self._lines, 'line')} so far"
+        words = f"Still running after {took}, {counted(self._lines, 'line')} so far"
         if run_id := self._recorder.id:
             words += f" (workbench show {run_id})"
         last = escape_undecodable(as_printed(self._latest.rstrip().rpartition(b"\n")[2]).strip())

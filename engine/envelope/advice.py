@@ -58,7 +58,7 @@ def next_step(contents: Contents) -> str:
         return "The data did not fit. Raise the budget, map it smaller, or narrow the request."
     if codes.FILTERED in reasons:
         return "The filter said no. Change or remove it to see the data."
-    if contents.declared_complete is False or not contents.execution["AnalysisComplete"]:
+    if contents.declared_complete is False or not contents.is_analysed:
         return "The data does not fully answer the request. Narrow or correct it."
     if codes.INTERMEDIATE_TRUNCATION in reasons:
         return "A step or map saw only some examples. Trust exact counts, not lengths of lists."
@@ -85,10 +85,9 @@ def _way_to_more(contents: Contents) -> str:
         return f"{more}, raise the budget."
     if codes.OUTPUT_BUDGET in reasons:
         return f"No budget shows more. {more}, narrow the request."
-    if not lossy or any(
-        e.never_held and e.at_max_items and e.kept < MAX_ITEMS.highest for e in lossy
-    ):
+    full = [each for each in lossy if each.never_held]
+    if not lossy or any(each.at_max_items and each.kept < MAX_ITEMS.highest for each in full):
         return f"{more}, raise max-items."
-    if any(each.never_held for each in lossy):
+    if full:
         return f"No setting keeps more. {more}, narrow the request."
     return "For the items that were skipped, leave out --skip."

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
+from engine.result import codes
 from engine.result.clipping import NAME_BYTES, clip
 from engine.result.result import Step
 
@@ -91,3 +92,8 @@ class Contents(NamedTuple):
     recall: Recall | None  # None if the run was not kept, or nothing was left out
     notices: tuple[str, ...]  # what the caller has to say beside the result
     can_grow: bool = False  # a larger budget shows more; worked out only where advice is given
+
+    @property
+    def is_analysed(self) -> bool:
+        """Whether the companion saw all of the output, and understood it."""
+        return self.outcome == codes.SUCCESS and bool(self.execution["AnalysisComplete"])

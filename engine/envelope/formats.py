@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from engine.envelope.json_formats import Agentout, Pump, Quiet
-from engine.envelope.ladder import DEFAULT_NAMESPACE, Envelope, Ladder, check_budget
+from engine.envelope.ladder import DEFAULT_NAMESPACE, Envelope, Ladder
 from engine.envelope.layout import Format, Layout
 from engine.envelope.sanitize import SanitizedResult
 from engine.result.errors import InvalidRequest
@@ -72,12 +72,7 @@ class Pin(NamedTuple):
     ) -> "Pin":
         """A checked pin. With no budget, the format's default."""
         chosen = format_named(format)
-        checked = chosen.budget.default if budget is None else check_budget(chosen, budget)
-        return cls(chosen.name, checked, namespace)
-
-    @property
-    def suffix(self) -> str:
-        return FORMATS[self.format].suffix
+        return cls(chosen.name, chosen.checked(budget), namespace)
 
     def stored(self, document: Any) -> bytes:
         """An envelope's document as the bytes of its expected file."""

@@ -3,22 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from engine.envelope.advice import CURES, next_step
 from engine.envelope.contents import Contents, TaskContents, omitted_path
-from engine.envelope.layout import (
-    Format,
-    Kept,
-    Layout,
-    Portions,
-    Version,
-    Written,
-    shortening_cut,
-    shorter_forms,
-    worthwhile,
-)
+from engine.envelope.layout import Format, Kept, Layout, Portions, Version, versions_of
 from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, compact_json, shorten
@@ -72,24 +62,24 @@ class JsonLayout(Layout):
         items = self.portions[index].preview.items
         return len(compact_json([items[position] for position in positions]))
 
-    def write(self, contents: Contents, kept: Kept) -> Written:
-        return Written(self._format.document(contents))
+    def write(self, contents: Contents, kept: Kept) -> tuple[Any, tuple[()]]:
+        return self._format.document(contents), ()
 
     def _versions(self, preview: SanitizedPreview, position: int) -> list[Version]:
         item, key = preview.items[position], preview.shorten
         whole = Version(len(compact_json(item)), item)
         if key is None or not isinstance(item, dict) or not isinstance(item.get(key), str):
             return [whole]
-        lines, shorter = item[key].split("\n"), []
-        for kept in shorter_forms(lines, self._format.budget.highest):
-            if kept != lines:
-                short = {**item, key: "\n".join([*kept, *[ELLIPSIS] * (len(kept) < len(lines))])}
-                cut = shortening_cut((key,), lines, kept)
-                shorter.append(Version(len(compact_json(short)), short, cut=cut))
-        return worthwhile(shorter, whole)
+        lines = item[key].split("\n")
+
+        def write(kept: list[str]) -> Version:
+            short = {**item, key: "\n".join([*kept, ELLIPSIS] if len(kept) < len(lines) else kept)}
+            return Version(len(compact_json(short)), short)
+
+        return versions_of(whole, lines, write, self._format.budget.highest, (key,))
 
 
-def run_fields(contents: Contents) -> dict[str, Any]:
+def _run_fields(contents: Contents) -> dict[str, Any]:
     """The fields that end an envelope, each only where it applies."""
     fields = {
         "Notices": list(contents.notices),
@@ -99,36 +89,7 @@ def run_fields(contents: Contents) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-class Quiet(JsonFormat):
-    name = "quiet"
-    execution_path = ("Execution",)
-    issues_path = ("Execution", "Issues")
-
-    def document(self, contents: Contents) -> dict[str, Any]:
-        execution = contents.execution
-        if task := contents.task:
-            issues = [
-                {"Step": s.name, "Outcome": s.outcome, "Code": s.code, "Reasons": list(s.reasons)}
-                for s in task.issues
-            ]
-            execution = {**execution, **task.counters, "Issues": issues}
-        return {
-            "SchemaVersion": 1,
-            "Summary": contents.summary,
-            "Outcome": contents.outcome,
-            "Data": contents.data,
-            "Execution": execution,
-            "Error": contents.error,
-            "Truncation": {
-                "Applied": bool(contents.reasons),
-                "Reasons": list(contents.reasons),
-                **omitted_fields(contents),
-            },
-            **run_fields(contents),
-        }
-
-
-def omitted_fields(contents: Contents) -> dict[str, Any]:
+def _omitted_fields(contents: Contents) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if contents.omitted:
         fields["Omitted"] = [
@@ -139,6 +100,38 @@ def omitted_fields(contents: Contents) -> dict[str, Any]:
     if contents.more_omitted:
         fields["MoreOmitted"] = contents.more_omitted
     return fields
+
+
+def _task_fields(task: TaskContents | None) -> dict[str, Any]:
+    if not task:
+        return {}
+    issues = [
+        {"Step": s.name, "Outcome": s.outcome, "Code": s.code, "Reasons": list(s.reasons)}
+        for s in task.issues
+    ]
+    return {**task.counters, "Issues": issues}
+
+
+class Quiet(JsonFormat):
+    name = "quiet"
+    execution_path = ("Execution",)
+    issues_path = ("Execution", "Issues")
+
+    def document(self, contents: Contents) -> dict[str, Any]:
+        return {
+            "SchemaVersion": 1,
+            "Summary": contents.summary,
+            "Outcome": contents.outcome,
+            "Data": contents.data,
+            "Execution": contents.execution | _task_fields(contents.task),
+            "Error": contents.error,
+            "Truncation": {
+                "Applied": bool(contents.reasons),
+                "Reasons": list(contents.reasons),
+                **_omitted_fields(contents),
+            },
+            **_run_fields(contents),
+        }
 
 
 _CODES = {
@@ -198,7 +191,7 @@ class Pump(JsonFormat):
         returned, total = _counts(contents, data["Items"])
         skipped = contents.items and contents.items.skipped
         if contents.task:
-            data = {**self._task_fields(contents.task), **data}
+            data = {**self._status_and_issues(contents.task), **data}
         return {
             "Summary": contents.summary,
             "Outcome": contents.outcome,
@@ -213,12 +206,12 @@ class Pump(JsonFormat):
                 "TotalCount": total,
                 "NextRequest": next_step(contents) if contents.reasons else None,
                 **({"SkippedCount": skipped} if skipped else {}),
-                **omitted_fields(contents),
+                **_omitted_fields(contents),
             },
-            **run_fields(contents),
+            **_run_fields(contents),
         }
 
-    def _task_fields(self, task: TaskContents) -> dict[str, Any]:
+    def _status_and_issues(self, task: TaskContents) -> dict[str, Any]:
         status = {"Timeout" if name == "Timeouts" else name: n for name, n in task.counters.items()}
         issues = [
             {
@@ -240,12 +233,9 @@ def _counts(contents: Contents, items: list[Any]) -> tuple[int, int | None]:
     """`items` is read only where it is no preview: the ladder sizes a preview while it is empty."""
     if contents.items:
         return contents.items.kept, contents.items.total
-    counted = (
-        contents.task
-        and contents.outcome == codes.SUCCESS
-        and codes.FILTERED not in contents.reasons
-    )
-    return len(items), (1 if contents.data_dropped else len(items)) if counted else None
+    if not contents.task or contents.outcome != codes.SUCCESS or codes.FILTERED in contents.reasons:
+        return len(items), None
+    return len(items), 1 if contents.data_dropped else len(items)
 
 
 def _reasons(reasons: tuple[str, ...]) -> list[str]:
@@ -264,9 +254,9 @@ def _retry_advice(contents: Contents) -> str:
 
 
 def _step_advice(step: Step) -> str:
-    return (
-        "SafeToRetry" if step.outcome == codes.SUCCESS else _ADVICE.get(step.code or "", "Unknown")
-    )
+    if step.outcome == codes.SUCCESS:
+        return "SafeToRetry"
+    return _ADVICE.get(step.code or "", "Unknown")
 
 
 class Agentout(JsonFormat):
@@ -285,16 +275,16 @@ class Agentout(JsonFormat):
         ok = contents.outcome == codes.SUCCESS
         whole = {} if ok else self._error(contents)
         error = {name: shorten(text, self.string_characters) for name, text in whole.items()}
+        reasons = contents.reasons
         if error != whole:  # a message joins fields that were each within the limit
-            contents = contents._replace(
-                reasons=ordered_reasons([*contents.reasons, codes.FIELD_LIMIT])
-            )
+            reasons = ordered_reasons([*reasons, codes.FIELD_LIMIT])
+        truncation = {"Reasons": list(reasons), **_omitted_fields(contents)}
         optional = {
             "data": contents.data,
             "error": error or None,
             "exit_code": contents.execution.get("ExitCode"),
-            "task": contents.task and self._task(contents.task),
-            "truncation": _truncation(contents) if contents.reasons else None,
+            "task": _in_snake_case(_task_fields(contents.task)) or None,
+            "truncation": _in_snake_case(truncation) if reasons else None,
         }
         return {
             "schema": f"{contents.namespace}.{contents.command}/v1",
@@ -302,7 +292,7 @@ class Agentout(JsonFormat):
             "cli_version": __version__,
             "ok": ok,
             **{name: value for name, value in optional.items() if value is not None},
-            **{name.lower(): value for name, value in run_fields(contents).items()},
+            **_in_snake_case(_run_fields(contents)),
         }
 
     def _error(self, contents: Contents) -> dict[str, str]:
@@ -317,19 +307,8 @@ class Agentout(JsonFormat):
         error["message"] = f"{message} ({extras})" if extras else message
         return {**error, "hint": _text(hint)} if hint else error
 
-    def _task(self, task: TaskContents) -> dict[str, Any]:
-        issues = [
-            {
-                "step": step.name,
-                "outcome": step.outcome,
-                "code": step.code,
-                "reasons": list(step.reasons),
-            }
-            for step in task.issues
-        ]
-        return {**{snake_case(name): n for name, n in task.counters.items()}, "issues": issues}
 
-
+@cache  # the ladder writes the same keys at each rung
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[ -]+", "_", name).lower()
 
@@ -338,14 +317,8 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else compact_json(value).decode()
 
 
-def _truncation(contents: Contents) -> dict[str, Any]:
-    truncation: dict[str, Any] = {"reasons": list(contents.reasons)}
-    if contents.omitted:
-        truncation["omitted"] = [
-            {"path": omitted_path(each.path), "kept": each.kept, "total": each.total}
-            | ({"skipped": each.skipped} if each.skipped else {})
-            for each in contents.omitted
-        ]
-    if contents.more_omitted:
-        truncation["more_omitted"] = contents.more_omitted
-    return truncation
+def _in_snake_case(value: Any) -> Any:
+    """Fields of the quiet format, with their keys as agentout spells them."""
+    if isinstance(value, dict):
+        return {snake_case(key): _in_snake_case(member) for key, member in value.items()}
+    return list(map(_in_snake_case, value)) if isinstance(value, list) else value

@@ -9,6 +9,7 @@ preview with the most bytes. Sizes are kept by arithmetic, so that trying a step
 however large the data is.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -16,14 +17,19 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from engine.envelope.contents import Contents, Cut, ListCount, Path, Recall, TaskContents
-from engine.envelope.layout import Format, Kept, Layout, Portions, Version
+from engine.envelope.layout import Format, Kept, Layout, Portions
 from engine.envelope.sanitize import SanitizedResult
 from engine.result import codes
 from engine.result.clipping import clip, compact_json, json_bytes
-from engine.result.errors import InvalidRequest
 from engine.result.limits import SMALLEST_BUDGET
 from engine.result.result import Result, ordered_reasons
 
+DEFAULT_NAMESPACE = "workbench"
+
+_MOST_OMITTED = 3
+_NEXT_BACK = 3
+# The kept run has these changes too, so it has nothing more to give.
+_NOT_RECALLABLE = (codes.SENSITIVE_DATA, codes.UNSUPPORTED_ENCODING)
 _STDERR_BYTES = (256, 128, 64)
 _SUMMARY_BYTES = (256, 160, 112, 72)  # the shortest still holds a whole code
 
@@ -89,11 +95,6 @@ class Trimming:
                 kept[self._order[step]] -= 1
 
 
-DEFAULT_NAMESPACE = "workbench"
-
-_MOST_OMITTED = 3
-
-
 class Envelope:
     """A result within one budget. What only the app and reports need is worked out when they ask.
 
@@ -107,6 +108,7 @@ class Envelope:
         self.format, self.budget = ladder.format.name, budget
         self._ladder = ladder
         self._rung = rung = ladder.first_that_fits(budget)
+        # The items that each outermost preview shows, by its path and then by their positions.
         self._sent = {
             portions.preview.path: portions.shown(rung.kept[index])
             for index, portions in ladder.layout.portions.items()
@@ -119,8 +121,8 @@ class Envelope:
 
     @cached_property
     def cuts(self) -> list[Cut]:
-        ladder = self._ladder
-        return list(cuts_of(ladder.result, ladder.layout, self._rung, self.contents, self._sent))
+        """All that it lacks, whether the budget took that or no budget would bring it back."""
+        return [*self._data_cuts(), *self._field_cuts(), *self._other_cuts()]
 
     @property
     def positions(self) -> dict[Path, list[int]]:
@@ -131,6 +133,84 @@ class Envelope:
     def can_grow(self) -> bool:
         """Whether some larger budget shows more."""
         return self._ladder.can_grow(self._rung)
+
+    def _data_cuts(self) -> Iterator[Cut]:
+        layout, result = self._ladder.layout, self._ladder.result
+        if self._rung.data_dropped:
+            yield _taken(result.format.data_path, "value", 1, result.data)
+            return
+        for number, portions in sorted(layout.portions.items()):
+            preview = portions.preview
+            shown = self._sent[preview.path]
+            if best_first := preview.best_first[len(shown) :]:
+                positions = tuple(sorted(best_first))
+                yield Cut(
+                    preview.path,
+                    codes.OUTPUT_BUDGET,
+                    "item",
+                    len(positions),
+                    size=layout.item_bytes(number, positions),
+                    removed=[preview.items[at] for at in positions],
+                    at_start=preview.keep == "last",
+                    positions=positions,
+                    next_back=tuple(sorted(best_first[:_NEXT_BACK])),
+                )
+            for index, version in enumerate(shown.values()):
+                if version.cut:
+                    yield version.cut._replace(path=(*preview.path, index, *version.cut.path))
+
+    def _field_cuts(self) -> Iterator[Cut]:
+        """The sanitizer's cuts, less those in parts that the budget then took whole."""
+        format, rung = self._ladder.format, self._rung
+        taken = {
+            format.data_path: rung.data_dropped,
+            format.error_path: rung.bare_error,
+            format.execution_path: rung.bare_execution,
+        }
+        sent = self.positions
+        for cut in self._ladder.result.cuts:
+            if not taken.get(cut.path[:1]) and (path := _as_sent(cut.path, sent)) is not None:
+                yield cut._replace(path=path)
+
+    def _other_cuts(self) -> Iterator[Cut]:
+        result, format, contents = self._ladder.result, self._ladder.format, self.contents
+        if gone_issues := [step.name for step in result.issues[self._rung.issues :]]:
+            yield _taken(format.issues_path, "item", len(gone_issues), gone_issues)
+        if unlisted := result.issue_count - len(result.issues):
+            yield Cut(format.issues_path, codes.TASK_ISSUE_LIMIT, "item", unlisted)
+        error, error_sent = result.error or {}, contents.error or {}
+        for path, whole, shown in (
+            (format.error_path, error, error_sent),
+            (format.execution_path, result.execution, contents.execution),
+        ):
+            if path and (gone := {key: whole[key] for key in whole if key not in shown}):
+                yield _taken(path, "key", len(gone), gone)
+        if error_sent != error and not self._rung.bare_error:
+            start = error["Stderr"][: 1 - len(error_sent["Stderr"]) or None]
+            yield _taken(format.stderr_path, "character", len(start), start, at_start=True)
+        if format.summary_path and contents.summary != result.summary:
+            rest = result.summary[len(contents.summary) - 1 :]
+            yield _taken(format.summary_path, "character", len(rest), rest)
+        if contents.notices != result.notices:
+            yield _taken(format.notices_path, "value", 1, result.notices)
+
+
+def _taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = False) -> Cut:
+    size = json_bytes(removed) if unit == "character" else len(compact_json(removed))
+    return Cut(path, codes.OUTPUT_BUDGET, unit, amount, size, removed, at_start)
+
+
+def _as_sent(path: Path, sent: dict[Path, list[int]]) -> Path | None:
+    """Where a part of the result stands in an envelope. None if it is in an item that was cut.
+
+    `sent` holds the positions of the items that each outermost preview shows, rising.
+    """
+    for depth in range(1, len(path)):
+        if (positions := sent.get(path[:depth])) is not None:
+            index = bisect_left(positions, int(path[depth]))
+            is_sent = positions[index : index + 1] == [path[depth]]
+            return (*path[:depth], index, *path[depth + 1 :]) if is_sent else None
+    return path
 
 
 class Ladder:
@@ -177,10 +257,7 @@ class Ladder:
         return self._largest
 
     def fit(self, budget: int | None = None) -> Envelope:
-        return Envelope(self, self.checked(budget))
-
-    def checked(self, budget: int | None) -> int:
-        return self.format.budget.default if budget is None else check_budget(self.format, budget)
+        return Envelope(self, self.format.checked(budget))
 
     def can_grow(self, rung: Rung) -> bool:
         """Whether a larger budget shows more than this rung does."""
@@ -251,7 +328,7 @@ class Ladder:
             more_omitted=len(others) - len(omitted),
             task=self._task(rung),
             run_id=self._run_id,
-            recall=recall(result, self._run_id, kept, reasons) if self._run_id else None,
+            recall=_recall(result, self._run_id, kept, reasons) if self._run_id else None,
             notices=notices,
             can_grow=self.format.gives_advice and self.can_grow(rung),
         )
@@ -259,23 +336,22 @@ class Ladder:
     def _list_counts(self, rung: Rung) -> Iterator[ListCount]:
         """Each outermost preview, and those within the items sent that have something to say."""
         result, portions = self.result, self.layout.portions
-        indexes: dict[int, dict[int, int]] = {}  # of the items sent, by position
+        sent: dict[Path, list[int]] = {}
         for index, preview in enumerate(result.previews):
-            path, kept, outer = preview.path, len(preview.items), preview.outer
-            if outer is None:
+            path: Path | None = preview.path
+            kept = held = len(preview.items)
+            if preview.outer is None:
                 kept = portions[index].counts[rung.kept[index]]
-            elif kept == preview.total and path != self.format.items_path:
+            elif held == preview.total and path != self.format.items_path:
                 continue
             else:
-                holder = portions[outer]
-                if outer not in indexes:
-                    shown = sorted(holder.preview.best_first[: holder.counts[rung.kept[outer]]])
-                    indexes[outer] = {at: number for number, at in enumerate(shown)}
-                depth = len(holder.preview.path)
-                if (number := indexes[outer].get(int(path[depth]))) is None:
-                    continue
-                path = (*path[:depth], number, *path[depth + 1 :])
-            held = len(preview.items)
+                holder = result.previews[preview.outer]
+                if holder.path not in sent:
+                    count = portions[preview.outer].counts[rung.kept[preview.outer]]
+                    sent[holder.path] = sorted(holder.best_first[:count])
+                path = _as_sent(preview.path, sent)
+            if path is None:
+                continue
             yield ListCount(
                 path,
                 kept,
@@ -317,18 +393,7 @@ class Ladder:
         return ordered_reasons(reasons)
 
 
-def check_budget(format: Format, budget: int) -> int:
-    try:
-        return format.budget.check(budget)
-    except InvalidRequest as error:
-        raise InvalidRequest(f"In the {format.name} format, {error}") from None
-
-
-# The kept run has these changes too, so it has nothing more to give.
-_NOT_RECALLABLE = (codes.SENSITIVE_DATA, codes.UNSUPPORTED_ENCODING)
-
-
-def recall(
+def _recall(
     result: SanitizedResult, run_id: str, counts: dict[Path, int], reasons: tuple[str, ...]
 ) -> Recall | None:
     """`counts` holds how many items each outermost preview shows. None if nothing is missing."""
@@ -349,85 +414,3 @@ def recall(
     # Whole data may still stand for far more output, as one error does for a long build.
     stands_for_more = not result.excerpts and (result.output_bytes or 0) > SMALLEST_BUDGET
     return Recall(run_id) if missing or stands_for_more else None
-
-
-_NEXT_BACK = 3
-
-# The items that each outermost preview shows, by its path and then by their positions in it.
-Sent = dict[Path, dict[int, Version]]
-
-
-def cuts_of(
-    result: SanitizedResult, layout: Layout, rung: Rung, contents: Contents, sent: Sent
-) -> Iterator[Cut]:
-    format = result.format
-    if rung.data_dropped:
-        yield _taken(format.data_path, "value", 1, result.data)
-    else:
-        yield from _item_cuts(layout, sent)
-    yield from _surviving_field_cuts(result, rung, sent)
-    if gone_issues := [step.name for step in result.issues[rung.issues :]]:
-        yield _taken(format.issues_path, "item", len(gone_issues), gone_issues)
-    if unlisted := result.issue_count - len(result.issues):
-        yield Cut(format.issues_path, codes.TASK_ISSUE_LIMIT, "item", unlisted)
-    for path, whole, shown in (
-        (format.error_path, result.error, contents.error),
-        (format.execution_path, result.execution, contents.execution),
-    ):
-        gone_keys = {key: value for key, value in (whole or {}).items() if key not in (shown or {})}
-        if path and gone_keys:
-            yield _taken(path, "key", len(gone_keys), gone_keys)
-    if result.error and contents.error and not rung.bare_error and contents.error != result.error:
-        start = result.error["Stderr"][: 1 - len(contents.error["Stderr"]) or None]
-        yield _taken(format.stderr_path, "character", len(start), start, at_start=True)
-    if format.summary_path and contents.summary != result.summary:
-        rest = result.summary[len(contents.summary) - 1 :]
-        yield _taken(format.summary_path, "character", len(rest), rest)
-    if contents.notices != result.notices:
-        yield _taken(format.notices_path, "value", 1, result.notices)
-
-
-def _taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = False) -> Cut:
-    size = json_bytes(removed) if unit == "character" else len(compact_json(removed))
-    return Cut(path, codes.OUTPUT_BUDGET, unit, amount, size, removed, at_start)
-
-
-def _item_cuts(layout: Layout, sent: Sent) -> Iterator[Cut]:
-    for number, portions in sorted(layout.portions.items()):
-        preview = portions.preview
-        shown = sent[preview.path]
-        if best_first := preview.best_first[len(shown) :]:
-            positions = tuple(sorted(best_first))
-            yield Cut(
-                preview.path,
-                codes.OUTPUT_BUDGET,
-                "item",
-                len(positions),
-                size=layout.item_bytes(number, positions),
-                removed=[preview.items[at] for at in positions],
-                at_start=preview.keep == "last",
-                positions=positions,
-                next_back=tuple(sorted(best_first[:_NEXT_BACK])),
-            )
-        for index, version in enumerate(shown.values()):
-            if version.cut:
-                yield version.cut._replace(path=(*preview.path, index, *version.cut.path))
-
-
-def _surviving_field_cuts(result: SanitizedResult, rung: Rung, sent: Sent) -> Iterator[Cut]:
-    """The sanitizer's cuts, less those in parts that the budget then took whole."""
-    format = result.format
-    taken = {
-        format.data_path: rung.data_dropped,
-        format.error_path: rung.bare_error,
-        format.execution_path: rung.bare_execution,
-    }
-    indexes = {path: {at: index for index, at in enumerate(shown)} for path, shown in sent.items()}
-    for cut in result.cuts:
-        if taken.get(cut.path[:1]):
-            continue
-        depth = next((n for n in range(1, len(cut.path)) if cut.path[:n] in indexes), None)
-        if depth is None:
-            yield cut
-        elif (index := indexes[cut.path[:depth]].get(int(cut.path[depth]))) is not None:
-            yield cut._replace(path=(*cut.path[:depth], index, *cut.path[depth + 1 :]))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from engine.envelope.contents import Contents, Cut, Path
 from engine.envelope.sanitize import FormatRules, SanitizedPreview, SanitizedResult
 from engine.result import codes
-from engine.result.clipping import clip
+from engine.result.clipping import clip, line_bytes
 
 _SHARE = 4
 _SMALL_ITEM = 200  # bytes that an item may take however short the list is
@@ -91,9 +91,28 @@ _LEAST_SAVING = 32
 _LONGEST_STEP = 1024
 
 
-def shorter_forms(lines: list[str], most_bytes: int, required: int = 0) -> Iterator[list[str]]:
+def versions_of(
+    whole: Version,
+    lines: list[str],
+    write: Callable[[list[str]], Version],
+    most_bytes: int,
+    path: Path = (),
+) -> list[Version]:
+    """`whole`, after those shorter versions that save enough to be worth saying so.
+
+    `lines` are the text at `path` in the item, and `write` gives the item with only some of them.
+    With no path they are the item itself, whose first line always stays.
+    """
+    versions = [whole]
+    for kept in reversed(list(_shorter_forms(lines, most_bytes, required=0 if path else 1))):
+        if kept != lines and (version := write(kept)).size <= versions[-1].size - _LEAST_SAVING:
+            versions.append(version._replace(cut=_shortening_cut(path, lines, kept)))
+    return versions[::-1]
+
+
+def _shorter_forms(lines: list[str], most_bytes: int, required: int) -> Iterator[list[str]]:
     """Ever longer beginnings of `lines`. Each has at least the first `required` of them."""
-    sizes = [len(line.encode()) + 1 for line in lines]
+    sizes = list(map(line_bytes, lines))
     limit = 0
     while limit < min(sum(sizes), most_bytes):
         kept: list[str] = []
@@ -111,30 +130,16 @@ def shorter_forms(lines: list[str], most_bytes: int, required: int = 0) -> Itera
         limit = max(_SHORTEST, limit + min(limit // 2, _LONGEST_STEP))
 
 
-def shortening_cut(path: Path, lines: list[str], kept: list[str]) -> Cut:
+def _shortening_cut(path: Path, lines: list[str], kept: list[str]) -> Cut:
     """What the budget took from `lines` to leave `kept`."""
-    size = sum(len(line.encode()) + 1 for line in lines) - sum(len(k.encode()) + 1 for k in kept)
+    size = sum(map(line_bytes, lines)) - sum(map(line_bytes, kept))
     if gone := lines[len(kept) :]:
         return Cut(path, codes.OUTPUT_BUDGET, "line", len(gone), size, gone)
     return Cut(path, codes.OUTPUT_BUDGET, "character", len(lines[-1]) - len(kept[-1]) + 1, size)
 
 
-def worthwhile(shorter: list[Version], whole: Version) -> list[Version]:
-    """`whole` and those of `shorter` that save enough to be worth saying so, shortest first."""
-    versions = [whole]
-    for version in reversed(shorter):
-        if version.size <= versions[-1].size - _LEAST_SAVING:
-            versions.append(version)
-    return versions[::-1]
-
-
 # The step that each outermost preview is at, by its index among all the previews.
 Kept = dict[int, int]
-
-
-class Written(NamedTuple):
-    document: Any  # a JSON value, or the list of lines of a text envelope
-    line_paths: tuple[Path, ...] = ()  # in text: the part of the result that each line shows
 
 
 class Layout:
@@ -151,7 +156,8 @@ class Layout:
         """The size of these items of a preview, as this format writes them."""
         raise NotImplementedError
 
-    def write(self, contents: Contents, kept: Kept) -> Written:
+    def write(self, contents: Contents, kept: Kept) -> tuple[Any, tuple[Path, ...]]:
+        """The document, and in text the part of the result that each of its lines shows."""
         raise NotImplementedError
 
 

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 from engine.envelope.contents import SKIPPED, Cut, Path
 from engine.envelope.excerpt import OutputExcerpt, find_excerpts
@@ -23,11 +23,20 @@ from engine.result.clipping import (
     shorten,
 )
 from engine.result.data import distinct_key, plain_data
+from engine.result.errors import InvalidRequest
 from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET, Limit
 from engine.result.preview import PreviewList
 from engine.result.result import Result, Step, for_the_engine, ordered_reasons, output_bytes
 
 LIST_LENGTH = 1000
+OBJECT_KEYS = 128
+# Parts that are shared can multiply into more values than memory holds. No budget comes near.
+_MOST_VALUES = 500_000
+# Formats rely on finding these, however many keys stand before them.
+_VITAL_KEYS = ("Items", "ExitCode", "AnalysisComplete")
+MOST_ISSUES = 3
+_NOTICE_BYTES = 500
+_TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata
 
 
 class FormatRules:
@@ -51,6 +60,13 @@ class FormatRules:
     items_path: Path | None = None
     notices_path: Path = ("Notices",)
 
+    def checked(self, budget: int | None) -> int:
+        """`budget`, or the default for None. Raises InvalidRequest if it is out of range."""
+        try:
+            return self.budget.default if budget is None else self.budget.check(budget)
+        except InvalidRequest as error:
+            raise InvalidRequest(f"In the {self.name} format, {error}") from None
+
     def code(self, code: str) -> str:
         """This format's spelling of one of the quiet format's error codes."""
         return code
@@ -60,35 +76,18 @@ class FormatRules:
         return result.data, []
 
 
-OBJECT_KEYS = 128
-# Parts that are shared can multiply into more values than memory holds. No budget comes near.
-_MOST_VALUES = 500_000
-# Formats rely on finding these, however many keys stand before them.
-_VITAL_KEYS = ("Items", "ExitCode", "AnalysisComplete")
-
-
-class SanitizedPreview(NamedTuple):
+class SanitizedPreview:
     """A preview, as it stands in the sanitized data."""
 
-    path: Path
-    items: list[Any]
-    total: int
-    keep: str
-    counted: bool
-    outer: int | None  # the index of the outermost preview that holds this one, if any
-    priority: float
-    ranks: tuple[float, ...]  # of each item; empty if none was given
-    best_first: list[int]  # the items' positions, from the last that a budget takes to the first
-    skipped: int
-    shorten: str | None
-
-    @classmethod
-    def of(cls, preview: PreviewList, path: Path, items: list[Any], outer: int | None) -> Self:
-        held = preview if preview.ranks else PreviewList.of(preview, preview[:LIST_LENGTH])
-        return cls(
-            *(path, items, len(preview) + preview.lost, preview.keep, preview.counted, outer),
-            *(held.priority, held.ranks, held.best_first(), held.skipped, held.shorten),
-        )
+    def __init__(
+        self, source: PreviewList, path: Path, items: list[Any], outer: int | None
+    ) -> None:
+        self.path, self.items = path, items
+        self.outer = outer  # the index of the outermost preview that holds this one, if any
+        self.total, self.counted = len(source) + source.lost, source.counted
+        self.keep, self.priority, self.ranks = source.keep, source.priority, source.ranks
+        self.skipped, self.shorten = source.skipped, source.shorten
+        self.best_first = source.best_first()
 
 
 class Sanitizer:
@@ -96,11 +95,9 @@ class Sanitizer:
         self.reasons: set[str] = set()
         self.cuts: list[Cut] = []
         self.previews: list[SanitizedPreview] = []
+        self._format = format
         self._characters = format.string_characters
-        self._shortenable_characters = format.shortenable_characters or format.string_characters
         self._shortenable: dict[Path, str] = {}  # a preview's path, and its `shorten`
-        self._depth = format.depth
-        self._ranked_items = format.ranked_items
         self._redactor = Redactor(secrets)
         self._outer: int | None = None
         self._values = 0
@@ -116,13 +113,14 @@ class Sanitizer:
         self._values += 1
         if isinstance(value, str):
             if path and self._shortenable.get(path[:-2]) == path[-1]:
-                text = self._written(self._redactor.clean(value, key), path)
-                return self._shortened(text, path, self._shortenable_characters, keep_end=True)
+                most = self._format.shortenable_characters or self._characters
+                return self.text(value, path, most, key, keep_end=True)
             return self.text(value, path, self._characters, key)
         if isinstance(value, list | dict):
-            if len(path) > self._depth or self._values > _MOST_VALUES:
+            is_too_deep = len(path) > self._format.depth
+            if is_too_deep or self._values > _MOST_VALUES:
                 self._cut(Cut(path, codes.FIELD_LIMIT, "value", 1))
-                return "[too deep]" if len(path) > self._depth else "[too large]"
+                return "[too deep]" if is_too_deep else "[too large]"
             if isinstance(value, list):
                 return self._list(value, path, key)
             return self.fields(value, path, key)
@@ -134,9 +132,11 @@ class Sanitizer:
             return value
         return self.value(plain_data(value), path, key)  # put into a result after it was made
 
-    def text(self, text: str, path: Path, characters: int, key: str | None = None) -> str:
+    def text(
+        self, text: str, path: Path, most: int, key: str | None = None, keep_end: bool = False
+    ) -> str:
         clean = self._written(self._redactor.clean(text, key), path)
-        return self._shortened(clean, path, characters)
+        return self._shortened(clean, path, most, keep_end)
 
     def name(self, name: str) -> str:
         """A code, a reason, or the name of a step or command."""
@@ -145,6 +145,22 @@ class Sanitizer:
         if short != clean:
             self.reasons.add(codes.FIELD_LIMIT)
         return short
+
+    def spelled(self, code: str) -> str:
+        """A code that `name` gave. It is cut again, since a format's spelling may be the longer."""
+        return self.name(self._format.code(code))
+
+    def reason_names(self, reasons: Iterable[str]) -> tuple[str, ...]:
+        names = (each if each in codes.ENGINE_REASONS else self.name(each) for each in reasons)
+        clean = ordered_reasons(names)
+        most = LIST_LENGTH - len(codes.ENGINE_REASONS)  # the ladder has yet to add its own
+        if len(clean) > most:
+            self.reasons.add(codes.FIELD_LIMIT)
+        return clean[:most]
+
+    def issue(self, step: Step) -> Step:
+        name, code = self.name(step.name), step.code and self.spelled(self.name(step.code))
+        return step._replace(name=name, code=code, reasons=self.reason_names(step.reasons))
 
     def fields(
         self, value: dict[Any, Any], path: Path, outer: str | None = None, most: int = OBJECT_KEYS
@@ -185,29 +201,36 @@ class Sanitizer:
         return written
 
     def _list(self, value: list[Any], path: Path, key: str | None) -> list[Any]:
-        preview = value if isinstance(value, PreviewList) and self._in_data else None
-        is_ranked = preview is not None and bool(preview.ranks)
-        if preview is not None and is_ranked and len(preview) > self._ranked_items:
-            value = preview = preview.best(self._ranked_items)
-            self.reasons.add(codes.ITEM_LIMIT)
-        from_start = preview is not None and preview.keep == "last"
-        if preview is not None and (lost := preview.lost - preview.skipped):
-            self.cuts.append(Cut(path, codes.ITEM_LIMIT, "item", lost, at_start=from_start))
-        if preview is not None and preview.skipped:
-            self.cuts.append(Cut(path, SKIPPED, "item", preview.skipped, at_start=not from_start))
-        if (extra := len(value) - LIST_LENGTH) > 0 and not is_ranked:
-            self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))
-            value = value[extra:] if from_start else value[:LIST_LENGTH]
         items: list[Any] = []
         outer = self._outer
-        if preview is not None:
-            self.previews.append(SanitizedPreview.of(preview, path, items, outer))
-            self._outer = len(self.previews) - 1 if outer is None else outer
-            if preview.shorten:
-                self._shortenable[path] = preview.shorten
+        if isinstance(value, PreviewList) and self._in_data:
+            value = self._add_preview(value, path, items)
+        elif len(value) > LIST_LENGTH:
+            self._cut(Cut(path, codes.FIELD_LIMIT, "item", len(value) - LIST_LENGTH))
+            value = value[:LIST_LENGTH]
         items += (self.value(item, (*path, index), key) for index, item in enumerate(value))
         self._outer = outer
         return items
+
+    def _add_preview(self, preview: PreviewList, path: Path, items: list[Any]) -> PreviewList:
+        """Lists it as holding `items`, and returns the part of it that a format has room for."""
+        if preview.ranks and len(preview) > self._format.ranked_items:
+            preview = preview.best(self._format.ranked_items)
+            self.reasons.add(codes.ITEM_LIMIT)
+        from_start = preview.keep == "last"
+        if lost := preview.lost - preview.skipped:
+            self.cuts.append(Cut(path, codes.ITEM_LIMIT, "item", lost, at_start=from_start))
+        if preview.skipped:
+            self.cuts.append(Cut(path, SKIPPED, "item", preview.skipped, at_start=not from_start))
+        if (extra := len(preview) - LIST_LENGTH) > 0 and not preview.ranks:
+            self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))
+            preview = preview.best(LIST_LENGTH)
+        self.previews.append(SanitizedPreview(preview, path, items, self._outer))
+        if self._outer is None:
+            self._outer = len(self.previews) - 1
+        if preview.shorten:
+            self._shortenable[path] = preview.shorten
+        return preview
 
     def _key(self, key: Any, path: Path) -> str:
         if isinstance(key, str):
@@ -227,11 +250,6 @@ class Sanitizer:
     def _cut(self, cut: Cut) -> None:
         self.cuts.append(cut)
         self.reasons.add(cut.reason)
-
-
-MOST_ISSUES = 3
-_NOTICE_BYTES = 500
-_TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata
 
 
 class SanitizedResult:
@@ -256,17 +274,15 @@ class SanitizedResult:
         if result.error:
             self.code = sanitizer.name(result.error["Code"])
             self.error = sanitizer.fields({**result.error, "Code": ""}, format.error_path)
-            self.error["Code"] = _spelled(self.code, format, sanitizer)
+            self.error["Code"] = sanitizer.spelled(self.code)
         shows_summary = not named or (self.error and not self.error.get("Message"))
-        self.summary = self._summary(result, format, sanitizer) if shows_summary else ""
+        self.summary = self._summary(result, sanitizer) if shows_summary else ""
 
-        essentials = ("ExitCode", "AnalysisComplete")
-        self.essentials = {
-            key: result.execution[key] for key in essentials if key in result.execution
-        }
+        essentials = (key for key in ("ExitCode", "AnalysisComplete") if key in result.execution)
+        self.essentials: dict[str, Any] = {key: result.execution[key] for key in essentials}
         self.execution = self.essentials
         if format.execution_path:
-            most = OBJECT_KEYS - _TASK_KEYS * bool(result.provenance.task)
+            most = OBJECT_KEYS - (_TASK_KEYS if result.provenance.task else 0)
             self.execution = sanitizer.fields(result.execution, format.execution_path, most=most)
 
         self.counters: dict[str, int] | None = None
@@ -274,7 +290,7 @@ class SanitizedResult:
         self.issue_count = 0
         if report := result.provenance.task:
             self.counters = _task_counters(report.steps, report.script_errors)
-            self.issues = [_issue(step, format, sanitizer) for step in report.issues[:MOST_ISSUES]]
+            self.issues = [sanitizer.issue(step) for step in report.issues[:MOST_ISSUES]]
             self.issue_count = len(report.issues)
 
         self.notices = tuple(
@@ -284,7 +300,7 @@ class SanitizedResult:
         self.data = sanitizer.data(data, format.data_path)
         self.previews = sanitizer.previews
         self.cuts = sanitizer.cuts
-        given = _reasons([*result.reasons, *reasons], sanitizer)
+        given = sanitizer.reason_names([*result.reasons, *reasons])
         self.reasons = ordered_reasons([*given, *sanitizer.reasons])
 
     @cached_property
@@ -312,49 +328,26 @@ class SanitizedResult:
         """The data with every preview empty."""
         return self.data_with({each.path: [] for each in self.previews if each.outer is None})
 
-    def _summary(self, result: Result, format: FormatRules, sanitizer: Sanitizer) -> str:
+    def _summary(self, result: Result, sanitizer: Sanitizer) -> str:
         # The code is not sanitized with the rest: "MissingToken: ..." would read as a secret.
-        code, summary = "", result.summary
+        code, summary, format = "", result.summary, self.format
         if result.error and self.error and result.outcome != codes.SUCCESS:
             own = re.match(rf"{re.escape(result.error['Code'])}\b", summary)
             rest = summary[own.end() :] if own else summary and f": {summary}"
             if own or format.summary_path:
                 code, summary = self.error["Code"], rest
         # However long the rest is, the reader must still learn that the exit code is unknown.
-        caveat = codes.EXIT_CODE_UNKNOWN * summary.endswith(codes.EXIT_CODE_UNKNOWN)
+        caveat = codes.EXIT_CODE_UNKNOWN if summary.endswith(codes.EXIT_CODE_UNKNOWN) else ""
         path = format.summary_path or format.error_path
         room = format.summary_characters - len(code + caveat)
         return code + sanitizer.text(summary.removesuffix(caveat), path, room) + caveat
-
-
-def _spelled(code: str, format: FormatRules, sanitizer: Sanitizer) -> str:
-    """Cut again, since a format's spelling may be the longer."""
-    return sanitizer.name(format.code(code))
-
-
-def _reasons(reasons: Iterable[str], sanitizer: Sanitizer) -> tuple[str, ...]:
-    clean = ordered_reasons(
-        reason if reason in codes.ENGINE_REASONS else sanitizer.name(reason) for reason in reasons
-    )
-    most = LIST_LENGTH - len(codes.ENGINE_REASONS)  # the ladder has yet to add its own
-    if len(clean) > most:
-        sanitizer.reasons.add(codes.FIELD_LIMIT)
-    return clean[:most]
-
-
-def _issue(step: Step, format: FormatRules, sanitizer: Sanitizer) -> Step:
-    return step._replace(
-        name=sanitizer.name(step.name),
-        code=step.code and _spelled(sanitizer.name(step.code), format, sanitizer),
-        reasons=_reasons(step.reasons, sanitizer),
-    )
 
 
 def _declared_complete(data: object) -> bool | None:
     """Whether the data says that it answers the request. None if it does not say."""
     if not isinstance(data, dict):
         return None
-    claims = [data[key] is True for key in ("AnswerComplete", "Complete") if key in data]
+    claims = [data[key] is True for key in codes.CLAIMS if key in data]
     return all(claims) if claims else None
 
 

@@ -12,19 +12,23 @@ from typing import Any
 from engine.envelope.advice import reason_in_words
 from engine.envelope.contents import Contents, Path, Recall, TaskContents, dotted
 from engine.envelope.excerpt import COUNT_KEYS
-from engine.envelope.layout import Kept, Layout, Portions, Written
+from engine.envelope.layout import Kept, Layout, Portions
 from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
-from engine.envelope.text_lines import (
-    is_own_line,
-    line_bytes,
-    outside_line,
-    own_line,
-    plural,
-    split_lines,
-)
+from engine.envelope.text_lines import is_own_line, outside_line, own_line, split_lines
 from engine.envelope.text_lists import ExcerptListing, ItemListing, Listing, inline, nothing_lost
 from engine.result import codes
-from engine.result.clipping import ELLIPSIS
+from engine.result.clipping import ELLIPSIS, counted, line_bytes
+
+_SHORT_LIST = 80
+# A summary that starts, after any error code, with the count that an excerpt gives too.
+_COUNTS_LINES = r"(?:(\w+): )?[\d,]+ lines?(?: seen)?(?:\.|[.;:] (.+))"
+_LABEL = r"[.;,] [A-Za-z]+(?: [A-Za-z]+){0,2}$"  # as in "; first error"
+_COUNTERS = {
+    "Failed": "failed",
+    "Timeouts": "timed out",
+    "Unsupported": "unsupported",
+    "Truncated": "cut",
+}
 
 
 class TextLayout(Layout):
@@ -33,19 +37,20 @@ class TextLayout(Layout):
         self.portions = {}
         self._listings: dict[int, Listing] = {}  # of the outermost previews
         self._parts: list[tuple[str, Path] | int] = []  # a line, or the index of such a preview
-        self._excerpt: ExcerptListing | None = None  # the one that the first line describes
+        # The excerpt that the first line describes, and its index if it is a preview.
+        self._excerpt: tuple[ExcerptListing, int | None] | None = None
         indexes = {each.path: index for index, each in enumerate(result.previews)}
         for part in DataWriter(result).parts():
-            if isinstance(part, Listing) and part.path in indexes:
-                part = self.restyled(part, result.previews[indexes[part.path]])
-            if isinstance(part, ExcerptListing) and not part.name:
-                self._excerpt = part
             if not isinstance(part, Listing):
                 self._parts.append(part)
-            elif part.path in indexes:
-                self._add_preview(indexes[part.path], part)
-            else:
+                continue
+            if (found := indexes.get(part.path)) is None:
                 self._add_plain_list(part)
+            else:
+                part = self.restyled(part, result.previews[found])
+                self._add_preview(found, part)
+            if isinstance(part, ExcerptListing) and not part.name:
+                self._excerpt = part, found
         for index, preview in enumerate(result.previews):
             if preview.outer is None and index not in self.portions:  # empty, and written inline
                 self.portions[index] = Portions(preview, lambda position: [], [0], 0)
@@ -55,9 +60,8 @@ class TextLayout(Layout):
         self._shows_item_limit = any(len(each.items) < each.total for each in result.previews)
         cut_fields = {cut.path[:1] for cut in result.cuts if cut.reason == codes.FIELD_LIMIT}
         # An error's Stderr is nearly always cut, and its heading says so.
-        self._cut_a_value = result.format.data_path in cut_fields or not (
-            cut_fields or result.error
-        )
+        is_explained = cut_fields or result.error
+        self._cut_a_value = result.format.data_path in cut_fields or not is_explained
         self._first_steps: dict[str, Kept | None] = {}
 
     def restyled(self, listing: Listing, preview: SanitizedPreview) -> Listing:
@@ -68,17 +72,18 @@ class TextLayout(Layout):
         lines = [line for part in self._frame(contents, kept) for line, _ in part]
         if contents.data_dropped:
             return sum(map(line_bytes, lines)) - 1
-        lines += filter(None, (self._heading(index, kept) for index in self._listings))
+        headings = (each.heading(self._count(at, kept)) for at, each in self._listings.items())
+        lines += filter(None, headings)
         return self.least_bytes + sum(map(line_bytes, lines)) - 1  # the last has no newline
 
     def item_bytes(self, index: int, positions: Sequence[int]) -> int:
         return sum(map(self._listings[index].sizes.__getitem__, positions))
 
-    def write(self, contents: Contents, kept: Kept) -> Written:
+    def write(self, contents: Contents, kept: Kept) -> tuple[list[str], tuple[Path, ...]]:
         opening, closing = self._frame(contents, kept)
         data = () if contents.data_dropped else self._data_lines(kept)
         lines, paths = zip(*opening, *data, *closing, strict=True)
-        return Written(list(lines), paths)
+        return list(lines), paths
 
     def _add_preview(self, index: int, listing: Listing) -> None:
         most = self._result.format.budget.highest
@@ -93,13 +98,13 @@ class TextLayout(Layout):
             self._parts.append((heading, listing.path))
         self._parts += listing.lines({at: listing.whole(at) for at in range(len(listing.items))})
 
-    def _heading(self, index: int, kept: Kept) -> str | None:
-        return self._listings[index].heading(self.portions[index].counts[kept[index]])
+    def _count(self, index: int, kept: Kept) -> int:
+        return self.portions[index].counts[kept[index]]
 
     def _data_lines(self, kept: Kept) -> Iterator[tuple[str, Path]]:
         for part in self._parts:
             if isinstance(part, int):
-                if heading := self._heading(part, kept):
+                if heading := self._listings[part].heading(self._count(part, kept)):
                     yield heading, self._listings[part].path
                 yield from self._listings[part].lines(self.portions[part].shown(kept[part]))
             else:
@@ -114,13 +119,8 @@ class TextLayout(Layout):
 
         extent = ""
         if self._excerpt and not contents.data_dropped:
-            excerpt = self._excerpt
-            counts = (
-                self.portions[index].counts[kept[index]]
-                for index, listing in self._listings.items()
-                if listing is excerpt
-            )
-            extent = excerpt.extent(next(counts, len(excerpt.items)))
+            excerpt, at = self._excerpt
+            extent = excerpt.extent(len(excerpt.items) if at is None else self._count(at, kept))
         shortened = any(each.shortened[kept[index]] for index, each in self.portions.items())
         frame = FrameWriter(contents, is_shown)
         return frame.opening(extent), frame.closing(self.reasons_said(contents), shortened)
@@ -151,9 +151,6 @@ class TextLayout(Layout):
         return said
 
 
-_SHORT_LIST = 80
-_CLAIMS = ("Complete", "AnswerComplete")
-
 Part = tuple[str, Path] | Listing  # a line with the path of what it shows, or a list
 
 
@@ -183,9 +180,8 @@ class DataWriter:
         else:
             if name:
                 yield own_line(f"{name}:"), path
-            yield from (
-                (outside_line(line), path) for line in split_lines(inline(value, path, self._lost))
-            )
+            for line in split_lines(inline(value, path, self._lost)):
+                yield outside_line(line), path
 
     def _object(self, value: dict[str, Any], path: Path, name: str) -> Iterator[Part]:
         excerpt = self._result.excerpts.get((*path, "Items"))
@@ -201,17 +197,14 @@ class DataWriter:
         # Objects are mostly counters, which belong with the short values.
         keys = sorted(longer, key=lambda key: not self._is_flat(longer[key], (*path, key)))
         unnamed = not name  # lines that follow only our own need no name
-        if excerpt and unnamed and not all(self._is_flat(longer[k], (*path, k)) for k in keys):
-            name_of_excerpt = "Output"
-        else:
-            name_of_excerpt = name
         for key in keys:
             plain = key == "Items" and unnamed and isinstance(longer[key], list)
             label = "" if plain else dotted((*path[1:], key)) or '""'
             yield from self._value(longer[key], (*path, key), label)
             unnamed = unnamed and self._is_flat(longer[key], (*path, key))
         if excerpt:
-            yield ExcerptListing(value["Items"], (*path, "Items"), name_of_excerpt, excerpt)
+            label = "" if unnamed else name or "Output"
+            yield ExcerptListing(value["Items"], (*path, "Items"), label, excerpt)
 
     def _pair(self, key: str, holder: dict[str, Any], path: Path) -> str:
         value, observed = holder[key], holder.get(f"Observed{key}")
@@ -250,7 +243,7 @@ class DataWriter:
 def _goes_without_saying(key: str, holder: dict[str, Any], is_root: bool, lost: int) -> bool:
     """An envelope says when it is incomplete, and `_pair` gives the lower bound of a count."""
     value = holder[key]
-    if key in _CLAIMS:
+    if key in codes.CLAIMS:
         return isinstance(value, bool) and (value or is_root)
     if key == "Items" and is_root and len(holder) > 2:
         return value == [] and not lost
@@ -260,24 +253,13 @@ def _goes_without_saying(key: str, holder: dict[str, Any], is_root: bool, lost: 
     return exact != key and type(value) is int and holder.get(exact, "") in (None, value)
 
 
-# Whether some text stands in a line of the data, so that it need not be said again.
-IsShown = Callable[[str], bool]
-
-# A summary that starts, after any error code, with the count that an excerpt gives too.
-_COUNTS_LINES = r"(?:(\w+): )?[\d,]+ lines?(?: seen)?(?:\.|[.;:] (.+))"
-_LABEL = r"[.;,] [A-Za-z]+(?: [A-Za-z]+){0,2}$"  # as in "; first error"
-_COUNTERS = {
-    "Failed": "failed",
-    "Timeouts": "timed out",
-    "Unsupported": "unsupported",
-    "Truncated": "cut",
-}
-
-
 class FrameWriter:
-    """Says nothing twice: the data's lines count first, then the error's, then the summary."""
+    """Says nothing twice: the data's lines count first, then the error's, then the summary.
 
-    def __init__(self, contents: Contents, is_shown: IsShown) -> None:
+    `is_shown` says whether some text stands in a line of the data.
+    """
+
+    def __init__(self, contents: Contents, is_shown: Callable[[str], bool]) -> None:
         self._contents, self._is_shown = contents, is_shown
         self._error = error = contents.error or {}
         self._exit_code = contents.execution.get("ExitCode")
@@ -323,8 +305,8 @@ class FrameWriter:
 
     def _headline(self, summary: str, extent: str) -> str:
         outcome = self._contents.outcome
-        if extent and (counted := re.fullmatch(_COUNTS_LINES, summary, re.DOTALL)):
-            code, rest = counted[1], counted[2]
+        if extent and (found := re.fullmatch(_COUNTS_LINES, summary, re.DOTALL)):
+            code, rest = found[1], found[2]
             summary = f"{code}: {rest}" if code and rest else f"{code}." if code else rest or ""
         words = [] if self._exit_code is None else [f"exit {self._exit_code}."]
         if outcome not in (codes.SUCCESS, codes.FAILED, self._contents.code):
@@ -367,8 +349,8 @@ def _task_lines(task: TaskContents) -> Iterator[str]:
     counters = task.counters
     counts = [f"{counters[key]:,} {word}" for key, word in _COUNTERS.items() if counters[key]]
     if errors := counters["ScriptErrors"]:
-        counts.append(plural(errors, "script error"))
-    yield own_line(", ".join([plural(counters["Steps"], "step"), *counts]) + ".")
+        counts.append(counted(errors, "script error"))
+    yield own_line(", ".join([counted(counters["Steps"], "step"), *counts]) + ".")
     for step in task.issues:
         state = "cut" if step.outcome == codes.SUCCESS else step.code or step.outcome
         reasons = f" ({', '.join(step.reasons)})" if step.reasons else ""
@@ -376,12 +358,12 @@ def _task_lines(task: TaskContents) -> Iterator[str]:
 
 
 def _remarks(contents: Contents, said: set[str], shortened: bool) -> Iterator[str]:
-    analysed = contents.outcome == codes.SUCCESS and contents.execution["AnalysisComplete"]
+    is_analysed = contents.is_analysed
     if contents.data_dropped:
         yield "The data did not fit the budget, and is left out."
-    elif contents.data is not None and (not analysed or contents.declared_complete is False):
+    elif contents.data is not None and (not is_analysed or contents.declared_complete is False):
         yield "Incomplete: there may be more than this."
-    elif contents.outcome == codes.SUCCESS and not analysed:
+    elif contents.outcome == codes.SUCCESS and not is_analysed:
         yield "The analysis is incomplete."
     if shortened:
         yield "Long items were shortened to fit."

@@ -46,14 +46,5 @@ def escape_output(output: bytes) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def line_bytes(line: str) -> int:
-    """With its newline."""
-    return len(line.encode()) + 1
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _one_line(text: str) -> str:
     return text if text.isprintable() else text.translate(_CONTROLS)

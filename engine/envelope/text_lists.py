@@ -10,17 +10,10 @@ from typing import Any, NamedTuple
 
 from engine.envelope.contents import Path, dotted
 from engine.envelope.excerpt import OutputExcerpt
-from engine.envelope.layout import Version, shortening_cut, shorter_forms, worthwhile
+from engine.envelope.layout import Version, versions_of
 from engine.envelope.sanitize import SanitizedPreview
-from engine.envelope.text_lines import (
-    is_own_line,
-    line_bytes,
-    outside_line,
-    own_line,
-    plural,
-    split_lines,
-)
-from engine.result.clipping import ELLIPSIS
+from engine.envelope.text_lines import is_own_line, outside_line, own_line, split_lines
+from engine.result.clipping import ELLIPSIS, counted, line_bytes
 
 SEPARATOR = " | "
 _INDENT = "  "
@@ -57,37 +50,38 @@ class ItemWriter:
         # Tests stand far from the heading, with their details between them.
         in_columns = in_columns and alike and dense and not any("Test" in i for i in items)
         self._columns = keys if in_columns else []
-        leads = ["…"] * bool(self._columns and objects[0].lead)
+        leads = ["…"] if self._columns and objects[0].lead else []
         self.heading = SEPARATOR.join([*leads, *map(dotted, self._columns)])
 
     def lines(self, position: int) -> list[str]:
         item, split = self._items[position], self._split[position]
         path = (*self._path, position)
         if split is None:
-            first, *rest = split_lines(item) if type(item) is str else [self._inline(item, path)]
+            text = inline(item, path, self._lost)
+            first, *rest = split_lines(text) if type(item) is str else [text]
             return [outside_line(first), *_indented(rest)]
         cells = {
-            key: self._inline(value, (*path, *key))
+            key: inline(value, (*path, *key), self._lost)
             for key, value in split.fields.items()
             if key not in self._blocks
         }
         if self._columns:
             row = [cells.get(key, "-") for key in self._columns]
         else:
-            row = [", ".join(f"{dotted(key)}={text}" for key, text in cells.items())] * bool(cells)
+            pairs = ", ".join(f"{dotted(key)}={text}" for key, text in cells.items())
+            row = [pairs] if pairs else []
         lines = [outside_line(SEPARATOR.join([split.lead, *row] if split.lead else row) or "-")]
         lines += _indented(split.message_rest)
         for key, value in split.fields.items():
             if key in self._blocks:
                 lines += self._block(key, value, (*path, *key))
+                if lost := self._lost((*path, *key)):
+                    lines.append(own_line(f"{lost:,} more in {dotted(key)} left out"))
         return lines
-
-    def _inline(self, value: Any, path: Path) -> str:
-        return inline(value, path, self._lost)
 
     def _block(self, key: Path, value: Any, path: Path) -> list[str]:
         if not isinstance(value, list):
-            lines = split_lines(self._inline(value, path)) if value != "" else []
+            lines = split_lines(inline(value, path, self._lost)) if value != "" else []
         elif all(isinstance(each, str) for each in value):
             lines = [line for each in value for line in split_lines(each)]
         else:
@@ -95,17 +89,10 @@ class ItemWriter:
             heading = writer.heading and f" ({writer.heading})"
             lines = [line for position in range(len(value)) for line in writer.lines(position)]
             lines = [line if is_own_line(line) else _INDENT + line for line in lines]
-            return [
-                f"{_INDENT}{outside_line(dotted(key) + heading)}:",
-                *lines,
-                *self._more(key, path),
-            ]
-        label = [outside_line(f"{_INDENT}{dotted(key)}:")] * bool(lines and key not in _UNLABELLED)
-        return [*label, *_indented(lines), *self._more(key, path)]
-
-    def _more(self, key: Path, path: Path) -> list[str]:
-        lost = self._lost(path)
-        return [own_line(f"{lost:,} more in {dotted(key)} left out")] if lost else []
+            return [f"{_INDENT}{outside_line(dotted(key) + heading)}:", *lines]
+        if not lines or key in _UNLABELLED:
+            return _indented(lines)
+        return [outside_line(f"{_INDENT}{dotted(key)}:"), *_indented(lines)]
 
 
 def first_line(item: Any) -> str:
@@ -214,18 +201,14 @@ class Listing:
     def versions(self, position: int, most_bytes: int) -> list[Version]:
         whole, remarks = self.whole(position), self._remarks(position)
         lines = list(whole.lines[: len(whole.lines) - len(remarks)])
-        shorter = []
-        for kept in shorter_forms(lines, most_bytes, required=1):
-            if kept != lines:
-                gone = len(lines) - len(kept)
-                written = [
-                    *kept,
-                    *[own_line(f"{plural(gone, 'more line')} cut")] * bool(gone),
-                    *remarks,
-                ]
-                cut = shortening_cut((), lines, kept)
-                shorter.append(Version(sum(map(line_bytes, written)), whole.item, written, cut))
-        return worthwhile(shorter, whole)
+
+        def write(kept: list[str]) -> Version:
+            gone = len(lines) - len(kept)
+            note = [own_line(f"{counted(gone, 'more line')} cut")] if gone else []
+            written = [*kept, *note, *remarks]
+            return Version(sum(map(line_bytes, written)), whole.item, written)
+
+        return versions_of(whole, lines, write, most_bytes)
 
     def item_lines(self, position: int) -> list[str]:
         raise NotImplementedError
@@ -294,7 +277,7 @@ class ExcerptListing(Listing):
 
     def extent(self, count: int) -> str:
         excerpt = self.excerpt
-        lines = plural(excerpt.length, "line")
+        lines = counted(excerpt.length, "line")
         if not excerpt.exact:
             return f"{lines} seen, total unknown, {count:,} shown."
         return f"{lines}." if count == excerpt.length else f"{lines}, {count:,} shown."

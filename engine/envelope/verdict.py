@@ -9,8 +9,10 @@ from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.redaction.spans import REDACTED
 from engine.result import codes
+from engine.result.clipping import counted
 
 _MOST_LISTS = 8
+_COMPLETENESS = {True: "Answer complete", False: "Answer incomplete", None: "Answer not declared"}
 
 
 class Judgement(NamedTuple):
@@ -28,19 +30,22 @@ class Verdict(NamedTuple):
 def verdict_of(envelope: Envelope, quote: Callable[[str], str] = str) -> Verdict:
     """`quote` is applied to the words that come from the run: codes and the names of lists."""
     contents = envelope.contents
-    if _analysed(contents):
+    if contents.is_analysed:
         analysis = Judgement(True, "Analysis complete")
     else:
         code = f": {quote(contents.error['Code'])}" if contents.error else ""
         analysis = Judgement(False, f"Analysis incomplete{code}")
-    answer = {
-        True: Judgement(True, "Answer complete"),
-        False: Judgement(False, "Answer incomplete"),
-        None: Judgement(None, "Answer not declared"),
-    }[contents.declared_complete]
-    if envelope.format == ANSWER and _analysed(contents):
-        return _of_an_answer(envelope, analysis)
-    return Verdict(analysis, answer, _survival(contents, quote), _advice(envelope))
+    if envelope.format == ANSWER and contents.is_analysed:
+        is_complete: bool | None = (
+            envelope.is_whole_output or contents.declared_complete is not False
+        )
+        budget, advice = _of_an_answer(envelope)
+    else:
+        is_complete = contents.declared_complete
+        budget, advice = _survival(contents, quote), _advice(envelope)
+    if shows_redaction(envelope) and "redacted" not in advice:
+        advice += " A secret was redacted."
+    return Verdict(analysis, Judgement(is_complete, _COMPLETENESS[is_complete]), budget, advice)
 
 
 def shows_redaction(envelope: Envelope) -> bool:
@@ -48,30 +53,18 @@ def shows_redaction(envelope: Envelope) -> bool:
     return codes.SENSITIVE_DATA in envelope.contents.reasons or REDACTED.encode() in envelope.text
 
 
-def _of_an_answer(envelope: Envelope, analysis: Judgement) -> Verdict:
+def _of_an_answer(envelope: Envelope) -> tuple[Judgement, str]:
     """An answer leaves out repeats on purpose, so only what the budget took is a loss."""
-    is_whole, contents = envelope.is_whole_output, envelope.contents
-    if contents.declared_complete is False and not is_whole:
-        answer = Judgement(False, "Answer incomplete")
-    else:
-        answer = Judgement(True, "Answer complete")
-    budget, advice = Judgement(True, "Fits the budget"), "Only repeats and noise are left out."
-    if is_whole:
-        advice = "The output fits the budget, so the agent gets all of it."
-    elif contents.data_dropped:
-        budget, advice = _survival(contents, str), "Raise the budget to see any of it."
-    elif codes.OUTPUT_BUDGET in contents.reasons:
-        lost = sum(each.over_budget for each in contents.lossy)
-        what = f"{lost:,} item{'s' * (lost != 1)}" if lost else "Details"
-        budget = Judgement(None, f"{what} cut by the budget")
-        advice = "A larger budget shows more." if envelope.can_grow else "No budget shows more."
-    return Verdict(
-        analysis, answer, budget, advice + " A secret was redacted." * shows_redaction(envelope)
-    )
-
-
-def _analysed(contents: Contents) -> bool:
-    return contents.outcome == codes.SUCCESS and bool(contents.execution["AnalysisComplete"])
+    contents, fits = envelope.contents, Judgement(True, "Fits the budget")
+    if envelope.is_whole_output:
+        return fits, "The output fits the budget, so the agent gets all of it."
+    if contents.data_dropped:
+        return _survival(contents, str), "Raise the budget to see any of it."
+    if codes.OUTPUT_BUDGET not in contents.reasons:
+        return fits, "Only repeats and noise are left out."
+    lost = sum(each.over_budget for each in contents.lossy)
+    cut = Judgement(None, f"{counted(lost, 'item') if lost else 'Details'} cut by the budget")
+    return cut, "A larger budget shows more." if envelope.can_grow else "No budget shows more."
 
 
 def _survival(contents: Contents, quote: Callable[[str], str]) -> Judgement:
@@ -106,8 +99,6 @@ def _causes(count: ListCount) -> str:
 
 def _advice(envelope: Envelope) -> str:
     contents = envelope.contents
-    if _analysed(contents) and not contents.reasons and shows_redaction(envelope):
+    if contents.is_analysed and not contents.reasons and shows_redaction(envelope):
         return "A secret was redacted when this was recorded. Nothing else was left out."
-    advice = next_step(contents._replace(can_grow=envelope.can_grow))
-    unsaid = shows_redaction(envelope) and "redacted" not in advice
-    return f"{advice} A secret was redacted." if unsaid else advice
+    return next_step(contents._replace(can_grow=envelope.can_grow))

@@ -16,13 +16,13 @@ from itertools import accumulate, count, takewhile
 from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed
-from engine.envelope.text_lines import outside_line, own_line, plural
+from engine.envelope.text_lines import outside_line, own_line
 from engine.recording.frames import END, Frame, ending_in
 from engine.recording.kept_run import FINISHED, KILLED, RUN_LIMIT, RUNNING, KeptRun
 from engine.recording.lines import LongLine, PickedLine, line_batches
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.spans import REDACTED
-from engine.result.clipping import ELLIPSIS, clip, escape_undecodable
+from engine.result.clipping import ELLIPSIS, clip, counted, escape_undecodable
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MIB, Limit
 
@@ -192,7 +192,7 @@ class _Page:
 
     def _opening(self) -> list[str]:
         run, selection = self._run, self._selection
-        lines = plural(selection.total_lines, "line")
+        lines = counted(selection.total_lines, "line")
         name = f"Run {run.id} ({clip(_printable(run.command), _COMMAND_BYTES)})"
         if run.is_damaged():
             first = f"{name}: its files are damaged, so output may be missing. {lines} can be read."

@@ -13,17 +13,16 @@ from typing import Literal
 
 from engine.result.scope import current_scope
 
+ELLIPSIS = "…"
+NAME_BYTES = 64
+SECRET_CHARACTERS = 4096  # how far past a cut a secret is looked for
+
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def compact_json(value: object) -> bytes:
     """The JSON that envelopes are measured and written in. Importing orjson would cost more."""
     return _encode(value).encode()
-
-
-ELLIPSIS = "…"
-NAME_BYTES = 64
-SECRET_CHARACTERS = 4096  # how far past a cut a secret is looked for
 
 
 def escape_undecodable(text: str) -> str:
@@ -33,22 +32,22 @@ def escape_undecodable(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
-        return text.translate(_SURROGATES)
+        return re.sub("[\ud800-\udfff]", _escaped_surrogate, text)
     return text
 
 
-class _Surrogates(dict[int, str]):
-    def __missing__(self, point: int) -> str:
-        if 0xDC80 <= point <= 0xDCFF:
-            return f"\\x{point - 0xDC00:02x}"
-        return f"\\u{point:04x}" if 0xD800 <= point <= 0xDFFF else chr(point)
-
-
-_SURROGATES = _Surrogates()
+def _escaped_surrogate(found: re.Match[str]) -> str:
+    point = ord(found[0])
+    return f"\\x{point - 0xDC00:02x}" if 0xDC80 <= point <= 0xDCFF else f"\\u{point:04x}"
 
 
 def json_bytes(text: str) -> int:
     return len(compact_json(text)) - 2
+
+
+def line_bytes(line: str) -> int:
+    """With its newline."""
+    return len(line.encode()) + 1
 
 
 def shorten(text: str, most: int, *, keep_end: bool = False, around: int = 0) -> str:

@@ -48,6 +48,8 @@ ENGINE_REASONS = (
 )
 ARGUMENT_IGNORED = "ArgumentIgnored"  # a companion's own note, to which `exec` pays heed
 
+CLAIMS = ("Complete", "AnswerComplete")  # keys by which data says that it answers the request
+
 # Exit statuses of `workbench run`, where it has none of the native command's to pass on.
 STATUS_FAILED = 1
 STATUS_WRONG_CALL = 2

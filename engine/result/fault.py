@@ -88,12 +88,12 @@ def _frames(error: BaseException) -> list[Frame]:
     frames = []
     trace = error.__traceback__
     while trace:
-        code = trace.tb_frame.f_code
-        ours = code.co_filename.startswith(_ENGINE) and not code.co_filename.startswith(_BUILT_INS)
+        file = trace.tb_frame.f_code.co_filename
+        is_engine = file.startswith(_ENGINE) and not file.startswith(_BUILT_INS)
         # Neither the import machinery nor generated code, such as a dataclass's, can be opened.
         package = str(trace.tb_frame.f_globals.get("__name__")).partition(".")[0]
-        if not ours and package != "importlib" and not code.co_filename.startswith("<"):
-            frames.append(Frame(code.co_filename, trace.tb_lineno, code.co_name))
+        if not is_engine and package != "importlib" and not file.startswith("<"):
+            frames.append(Frame(file, trace.tb_lineno, trace.tb_frame.f_code.co_name))
         trace = trace.tb_next
     return frames
 

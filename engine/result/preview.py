@@ -114,6 +114,7 @@ class PreviewList(list[Any]):
         counted: bool = True,
         mapped: bool = False,
         shorten: str | None = None,
+        skipped: int = 0,
     ) -> None:
         super().__init__(items)
         self.lost = lost  # items that were offered and are not here, the skipped ones included
@@ -121,7 +122,7 @@ class PreviewList(list[Any]):
         self.priority = priority
         self.mapped = mapped  # a map made it from the items of previews
         self.shorten = shorten
-        self.skipped = 0
+        self.skipped = skipped
         self._ranks = ranks
         self._counted = counted
         self._length = len(self)
@@ -159,17 +160,13 @@ class PreviewList(list[Any]):
 
     def skipping(self, count: int) -> "PreviewList":
         """Without the `count` items that an envelope shows soonest."""
-        rest = self._only(self.best_first()[count:])
-        rest.skipped = len(self) - len(rest)
-        return rest
+        return self._only(self.best_first()[count:], skipped=min(count, len(self)))
 
     def best(self, count: int) -> "PreviewList":
         """Only the `count` items that an envelope shows soonest."""
-        best = self._only(self.best_first()[:count])
-        best.skipped = self.skipped
-        return best
+        return self._only(self.best_first()[:count], self.skipped)
 
-    def _only(self, places: list[int]) -> "PreviewList":
+    def _only(self, places: list[int], skipped: int) -> "PreviewList":
         places, ranks = sorted(places), self.ranks
         return PreviewList(
             (self[place] for place in places),
@@ -179,6 +176,7 @@ class PreviewList(list[Any]):
             tuple(ranks[place] for place in places) if ranks else (),
             self.counted,
             shorten=self.shorten,
+            skipped=skipped,
         )
 
 

@@ -85,22 +85,20 @@ class Result:
         if outcome not in codes.OUTCOMES:
             raise InvalidRequest(f"outcome is one of {', '.join(codes.OUTCOMES)}, not {outcome!r}.")
         succeeded = outcome == codes.SUCCESS
-        retained = _plain(data)
-        metadata, details = _fields("execution", execution), _fields("error", error)
         self.summary = "" if summary is None else str(summary)
         self.outcome = outcome
-        self.data: Any = retained
+        self.data: Any = _plain(data)
         self.command = str(command)
-        self.execution: dict[str, Any] = metadata
-        self.execution.setdefault("AnalysisComplete", succeeded)
-        if not isinstance(self.execution["AnalysisComplete"], bool):
+        self.execution, details = _fields("execution", execution), _fields("error", error)
+        if not isinstance(self.execution.setdefault("AnalysisComplete", succeeded), bool):
             raise InvalidRequest("execution's AnalysisComplete must be True or False.")
-        if self.exit_code is not None and not _is_exit_code(self.exit_code):
+        code = self.exit_code
+        if code is not None and (type(code) is not int or abs(code) > 2**32):
             raise InvalidRequest("execution's ExitCode must be a 32-bit integer or None.")
         self.error: dict[str, Any] | None = None
         if error or not succeeded:
             self.error = {"Code": str(details.pop("Code", None) or outcome), **details}
-        lost = [codes.ITEM_LIMIT] * has_lost_items([retained, metadata, details])
+        lost = [codes.ITEM_LIMIT] if has_lost_items([self.data, self.execution, details]) else []
         given = [reasons] if isinstance(reasons, str) else map(str, reasons)
         self.reasons = ordered_reasons([*lost, *given])
         status = 0 if succeeded else codes.STATUS_FAILED
@@ -217,7 +215,7 @@ def for_the_engine(result: Result) -> Result:
 def skipped(result: Result, count: int) -> Result:
     """The result with each of its lists started `count` items later."""
     data = skipping(result.data, count)
-    return result._with(data, [codes.ITEM_LIMIT] * has_lost_items(data))
+    return result._with(data, [codes.ITEM_LIMIT] if has_lost_items(data) else [])
 
 
 def output_bytes(result: Result) -> int | None:
@@ -251,7 +249,3 @@ def _fields(name: str, fields: object) -> dict[str, Any]:
     if not isinstance(plain, dict):
         raise InvalidRequest(f"{name} must map names to values, not be a {type(fields).__name__}.")
     return plain
-
-
-def _is_exit_code(value: object) -> bool:
-    return type(value) is int and abs(value) <= 2**32
