@@ -6,12 +6,13 @@ Invariant: nothing is overwritten, and a failure leaves nothing behind.
 import errno
 import re
 import shlex
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from difflib import get_close_matches
 from pathlib import Path
 
 import engine
 from engine.authoring.names import built_in_names
+from engine.fixtures.storage import parents_made
 from engine.result.errors import InvalidRequest
 
 TEMPLATES = {
@@ -66,12 +67,18 @@ def scaffold(
         declaration = f"recognized_by = {_literal(recognized_by)}"
         text = _NO_PATTERN.sub(lambda _: declaration, text)
     path = folder / f"{stem}.py"
-    with ExitStack() as undo:
-        try:
-            _create(path, text.encode(), undo)
-        except OSError as error:
-            raise _refusal(error, path, folder) from None
-        undo.pop_all()
+    try:
+        with parents_made(path), ExitStack() as undo:
+            with path.open("xb") as file:
+                undo.callback(path.unlink)
+                file.write(text.encode())
+            undo.pop_all()
+    except FileExistsError:
+        raise InvalidRequest(f"{path} already exists. Choose another name.") from None
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "Free some space." if is_full else f"Make {folder} a folder that you can write to."
+        raise InvalidRequest(f"Cannot write {path}: {error.strerror}. {advice}") from None
     return path
 
 
@@ -125,34 +132,10 @@ def _is_telling(pattern: str) -> bool:
 def _literal(pattern: str) -> str:
     """The pattern as Python source. Raises InvalidRequest."""
     try:
-        if re.match(pattern, ""):
-            raise InvalidRequest(
-                "That pattern matches every line. Give it some of the line's words."
-            )
+        matches_anything = re.match(pattern, "")
     except re.error as error:
         raise InvalidRequest(f"That is no regular expression: {error}.") from None
+    if matches_anything:
+        raise InvalidRequest("That pattern matches every line. Give it some of the line's words.")
     is_plain = pattern.isprintable() and '"' not in pattern and not pattern.endswith("\\")
     return f'r"{pattern}"' if is_plain else repr(pattern)
-
-
-def _create(path: Path, content: bytes, undo: ExitStack) -> None:
-    for parent in reversed(path.parents):
-        if not parent.exists():
-            parent.mkdir(exist_ok=True)
-            undo.callback(_remove_if_empty, parent)
-    with path.open("xb") as file:
-        undo.callback(path.unlink)
-        file.write(content)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
-
-
-def _refusal(error: OSError, path: Path, folder: Path) -> InvalidRequest:
-    if isinstance(error, FileExistsError):
-        return InvalidRequest(f"{path} already exists. Choose another name.")
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    advice = "Free some space." if is_full else f"Make {folder} a folder that you can write to."
-    return InvalidRequest(f"Cannot write {path}: {error.strerror}. {advice}")

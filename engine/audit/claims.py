@@ -27,7 +27,6 @@ from engine.result.errors import FixtureError
 from engine.result.limits import RECORD_LIMIT
 from engine.result.result import Result
 
-_CLAIMS = ("Complete", "AnswerComplete")
 _SHARES = {0.5: "halfway", 0: "before any output", 1: "after all its output"}
 _HIDDEN_BYTES = 4096
 
@@ -75,8 +74,9 @@ class Examination:
         self._doubled = _numbers(self._result_twice)
 
     def findings(self) -> Iterator[Finding]:
-        for part in (self._stops, self._oversized_records, self._boundaries):
-            yield from part()
+        yield from self._stops()
+        yield from self._oversized_records()
+        yield from self._boundaries()
         yield from unbounded_state(self._observed, self._reading)
 
     def _stops(self) -> Iterator[Finding]:
@@ -147,7 +147,7 @@ class Examination:
                 return CURES["kill"]
             return CURES[f"task {name}" if result.provenance.task else name]
 
-        for claim in _CLAIMS:
+        for claim in codes.CLAIMS:
             if isinstance(result.data, dict) and result.data.get(claim) is True:
                 message = f"Data.{claim} is true when {when}."
                 yield Finding("false-claim", f"Data.{claim}", (condition,), message, cure("claim"))
@@ -155,7 +155,7 @@ class Examination:
         for field, value in self._counts(result).items():
             # A number that is 0 under good conditions is counting the trouble, as in LostRecords.
             if right.get(field) not in (None, 0, value):
-                name = written(field)
+                name = _written(field)
                 message = f"{name} is {value:,}, not {right[field]:,} or null, when {when}."
                 yield Finding("wrong-count", name, (condition,), message, cure("count"))
 
@@ -167,7 +167,7 @@ class Examination:
         }
 
     def _replay(self, recording: Recording, unlimited: bool = False) -> Result | None:
-        run = self._observed.replacing({self._reading.place: recording})
+        run = self._observed.replacing(self._reading, recording)
         if unlimited:
             run = run.with_options(run.request.options._replace(record_limit=RECORD_LIMIT.highest))
         try:
@@ -177,7 +177,7 @@ class Examination:
 
 
 def _numbers(result: Result | None) -> dict[Field, int]:
-    return numbers_in(result.data) if result else {}
+    return dict(_numbers_under(result.data, ())) if result else {}
 
 
 def _start_of(recording: Recording, stream: str) -> bytes:
@@ -188,10 +188,6 @@ def _start_of(recording: Recording, stream: str) -> bytes:
             if len(start) >= _HIDDEN_BYTES:
                 break
     return start[:_HIDDEN_BYTES]
-
-
-def numbers_in(data: object) -> dict[Field, int]:
-    return dict(_numbers_under(data, ()))
 
 
 def is_count(field: Field, value: int, doubled: int | None) -> bool:
@@ -209,7 +205,7 @@ def is_count(field: Field, value: int, doubled: int | None) -> bool:
     return bool(words & _COUNT_WORDS or plural_or_participle)
 
 
-def written(field: Field) -> str:
+def _written(field: Field) -> str:
     """As in Data.ByCode.E501, or Data.Files[src/a.py].Warnings."""
     parts = (f".{p}" if isinstance(p, str) else f"[{', '.join(p.strings)}]" for p in field)
     return "Data" + "".join(parts)
@@ -257,17 +253,11 @@ def changes_on_replay(observed: ObservedRun) -> list[Finding]:
 
 def change_between(old: Any, new: Any, condition: str) -> list[Finding]:
     """The most telling difference, if there is one."""
-    return [
-        Finding(
-            "not-deterministic",
-            each.where,
-            (condition,),
-            f"{each.where} changes from {_shown(each.old)} to {_shown(each.new)} "
-            f"when {_WHEN[condition]}.",
-            CURES[condition],
-        )
-        for each in (differences(old, new) or list(reorderings(old, new)))[:1]
-    ]
+    if not (found := differences(old, new) or list(reorderings(old, new))):
+        return []
+    where, before, after = found[0].where, _shown(found[0].old), _shown(found[0].new)
+    message = f"{where} changes from {before} to {after} when {_WHEN[condition]}."
+    return [Finding("not-deterministic", where, (condition,), message, CURES[condition])]
 
 
 def _shown(value: object) -> str:

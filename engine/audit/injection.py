@@ -7,7 +7,7 @@ import re
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Concatenate, NamedTuple, ParamSpec
 
 from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How
 from engine.recording.recording import Events, Reading, RecordedRun, Recording, observe
@@ -29,38 +29,20 @@ _MOST_SPLITS = 20_000  # a read for each of a million records would take minutes
 _PADDING = b" padding" * (READ_SIZE // 8)
 
 
-class Injection(NamedTuple):
-    """`apply` replays the run once, to learn its companion's delimiter and limits.
-
-    It raises FixtureError if the run cannot be replayed or started no command. In a task it
-    changes the last step, on which no other step can depend.
-    """
-
-    name: str
-    description: str
-    apply: Callable[[RecordedRun], RecordedRun]
+_P = ParamSpec("_P")
 
 
-def stopped(reading: Reading, ending: Ending, share: float = 0.5, whole: bool = True) -> Recording:
-    """The first `share` of the output, then `ending`. With `whole`, no record is cut in two."""
-    return _derived(reading, _stopped, ending, share, whole)
+def _derived(
+    edit: Callable[Concatenate[Iterable[Event], Reading, _P], Iterator[Event]],
+) -> Callable[Concatenate[Reading, _P], Recording]:
+    """Makes an edit of a reading's events, in UTF-8, into a function that gives a recording."""
 
+    def derive(reading: Reading, /, *args: _P.args, **kwargs: _P.kwargs) -> Recording:
+        recording = reading.recording.in_utf8()
+        events = Events(lambda: edit(recording.events, reading, *args, **kwargs))
+        return recording._replace(events=events)
 
-def oversized(reading: Reading, stream: str, hidden: bytes | None = None) -> Recording:
-    """The stream's first record, padded past the limit.
-
-    With `hidden`, a new record comes first instead, which holds those bytes past the limit.
-    """
-    return _derived(reading, _oversized, stream, hidden)
-
-
-def repeated(reading: Reading, copies: int = _COPIES) -> Recording:
-    return _derived(reading, _repeated, copies)
-
-
-def stuttered(reading: Reading, stream: str, index: int, copies: int) -> Recording:
-    """The stream's record with that index, counted from 0, comes `copies` more times in a row."""
-    return _derived(reading, _stuttered, stream, index, copies)
+    return derive
 
 
 def records_of(reading: Reading) -> dict[str, list[bytes]]:
@@ -79,24 +61,15 @@ def records_of(reading: Reading) -> dict[str, list[bytes]]:
     return sample
 
 
-def split(reading: Reading) -> Recording:
-    """A read ends just before each delimiter, so every block holds one record."""
-    return reading.recording._replace(events=Events(_split, reading.recording.events, reading))
-
-
-def joined(reading: Reading) -> Recording:
-    """Reads are as large as they can be while the streams keep their order."""
-    return reading.recording._replace(events=Events(_joined, reading.recording.events))
-
-
-def _derived(reading: Reading, edit: Callable[..., Iterator[Event]], *args: object) -> Recording:
-    recording = reading.recording.in_utf8()
-    return recording._replace(events=Events(edit, recording.events, reading, *args))
-
-
-def _stopped(
-    events: Iterable[Event], reading: Reading, ending: Ending, share: float, whole: bool
+@_derived
+def stopped(
+    events: Iterable[Event],
+    reading: Reading,
+    ending: Ending,
+    share: float = 0.5,
+    whole: bool = True,
 ) -> Iterator[Event]:
+    """The first `share` of the output, then `ending`. With `whole`, no record is cut in two."""
     size = sum(len(e.data) for e in events if isinstance(e, Chunk) and e.stream in reading.streams)
     room, now = int(size * share), 0
     for event in events:
@@ -107,14 +80,19 @@ def _stopped(
             end = event.data.rfind(reading.delimiter(event.stream), 0, room) + 1 if whole else room
             yield event._replace(data=event.data[:end])
             break
-        room -= len(event.data) * counted
+        room -= len(event.data) if counted else 0
         yield event
     yield ending._replace(at_ms=now)
 
 
-def _oversized(
-    events: Iterable[Event], reading: Reading, stream: str, hidden: bytes | None
+@_derived
+def oversized(
+    events: Iterable[Event], reading: Reading, stream: str, hidden: bytes | None = None
 ) -> Iterator[Event]:
+    """The stream's first record, padded past the limit.
+
+    With `hidden`, a new record comes first instead, which holds those bytes past the limit.
+    """
     delimiter = reading.delimiter(stream)
     filler = _PADDING.replace(delimiter, b"_")
 
@@ -139,28 +117,32 @@ def _oversized(
             yield event
 
 
-def _repeated(events: Iterable[Event], reading: Reading, copies: int) -> Iterator[Event]:
+@_derived
+def repeated(events: Iterable[Event], reading: Reading, copies: int = _COPIES) -> Iterator[Event]:
     start = 0
     for remaining in reversed(range(copies)):
-        unterminated: dict[str, bool] = {}
+        last_reads: dict[str, bytes] = {}
         for event in events:
             now = start + event.at_ms
             if isinstance(event, Chunk) and event.data:
-                unterminated[event.stream] = not event.data.endswith(
-                    reading.delimiter(event.stream)
-                )
+                last_reads[event.stream] = event.data
             if isinstance(event, Chunk) or not remaining:
                 yield event._replace(at_ms=now)
-        for stream in unterminated:
-            if unterminated[stream] and remaining:  # or it would run into the next copy's first
-                yield Chunk(stream, reading.delimiter(stream), now)
+        for stream, data in last_reads.items():
+            delimiter = reading.delimiter(stream)
+            if remaining and not data.endswith(delimiter):  # or it would run into the next copy
+                yield Chunk(stream, delimiter, now)
         start = now
 
 
-def _stuttered(
+@_derived
+def stuttered(
     events: Iterable[Event], reading: Reading, stream: str, index: int, copies: int
 ) -> Iterator[Event]:
-    """The copies go in front of the record, which may be the last and have no delimiter."""
+    """The stream's record with that index, counted from 0, comes `copies` more times in a row.
+
+    The copies go in front of it, since it may be the last and have no delimiter.
+    """
     delimiter = reading.delimiter(stream)
     record = records_of(reading)[stream][index] + delimiter
     rest = iter(events)
@@ -175,6 +157,16 @@ def _stuttered(
                 return
             index -= len(before)
         yield event
+
+
+def split(reading: Reading) -> Recording:
+    """A read ends just before each delimiter, so every block holds one record."""
+    return reading.recording._replace(events=Events(_split, reading.recording.events, reading))
+
+
+def joined(reading: Reading) -> Recording:
+    """Reads are as large as they can be while the streams keep their order."""
+    return reading.recording._replace(events=Events(_joined, reading.recording.events))
 
 
 def _split(events: Iterable[Event], reading: Reading) -> Iterator[Event]:
@@ -209,23 +201,30 @@ def _oversized_anywhere(reading: Reading) -> Recording:
     return oversized(reading, reading.streams[0])
 
 
-def _apply(change: Callable[[Reading], Recording], run: RecordedRun) -> RecordedRun:
-    observed = observe(run)
-    if not observed.readings:
-        raise FixtureError("This run started no command, so there is no output to change.")
-    last = observed.readings[-1]
-    return observed.replacing({last.place: change(last)})
+class Injection(NamedTuple):
+    """A bad condition that the app can put a run under."""
+
+    description: str
+    change: Callable[[Reading], Recording]
+
+    def apply(self, run: RecordedRun) -> RecordedRun:
+        """Replays the run once, to learn its companion's delimiter and limits.
+
+        Raises FixtureError if the run cannot be replayed or started no command. In a task it
+        changes the last step, on which no other step can depend.
+        """
+        observed = observe(run)
+        if not observed.readings:
+            raise FixtureError("This run started no command, so there is no output to change.")
+        last = observed.readings[-1]
+        return observed.replacing(last, self.change(last))
 
 
-_CHANGES: list[tuple[str, str, Callable[[Reading], Recording]]] = [
-    ("cut-short", "cut short halfway", partial(stopped, ending=STOPS["cut-short"])),
-    ("killed", "killed halfway", partial(stopped, ending=STOPS["killed"])),
-    ("timed-out", "timed out halfway", partial(stopped, ending=STOPS["timed-out"])),
-    ("oversized-record", "an oversized record", _oversized_anywhere),
-    ("read-boundaries", "other read boundaries", split),
-    ("repeated", f"the recording repeated {_COPIES} times", repeated),
-]
 INJECTIONS = {
-    name: Injection(name, description, partial(_apply, change))
-    for name, description, change in _CHANGES
+    "cut-short": Injection("cut short halfway", partial(stopped, ending=STOPS["cut-short"])),
+    "killed": Injection("killed halfway", partial(stopped, ending=STOPS["killed"])),
+    "timed-out": Injection("timed out halfway", partial(stopped, ending=STOPS["timed-out"])),
+    "oversized-record": Injection("an oversized record", _oversized_anywhere),
+    "read-boundaries": Injection("other read boundaries", split),
+    "repeated": Injection(f"the recording repeated {_COPIES} times", repeated),
 }

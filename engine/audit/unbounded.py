@@ -5,6 +5,7 @@ only what has not levelled off by the end is named. That would not show a list i
 each copy starts new items. So there the one record that fed the list is repeated in place.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from itertools import count
@@ -14,6 +15,7 @@ from engine.audit.finding import CURES, Finding
 from engine.audit.injection import records_of, stuttered
 from engine.authoring.companion import Block
 from engine.debugger.growth import Sizes, in_step, part_sizes, parts_of_state, risen
+from engine.debugger.quoting import scalars_in
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
 from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer
@@ -24,9 +26,7 @@ from engine.result.result import Result
 
 _FEWEST_RECORDS = 512  # in the first round, so that even slow growth shows
 _FEWEST_ROUNDS = 4
-
 COPIES = 2_000  # twice the most that a Preview can hold
-
 _MOST_FIELDS = 4
 
 
@@ -58,7 +58,7 @@ class _Trial:
     def run(self, observed: ObservedRun) -> list[Finding]:
         endless = self._reading.recording._replace(events=Events(self._events), encoding="utf-8")
         with suppress(FixtureError):  # a task may go on to a step that was never recorded
-            observed.replacing({self._reading.place: endless}).replay(self)
+            observed.replacing(self._reading, endless).replay(self)
         return self._found
 
     def begin(
@@ -72,7 +72,7 @@ class _Trial:
 
     def _events(self) -> Iterator[Event]:
         """Each chunk has been reduced by the time that the next is asked for."""
-        copies = -(-_FEWEST_RECORDS // sum(map(len, self._sample.values())))
+        copies = math.ceil(_FEWEST_RECORDS / sum(map(len, self._sample.values())))
         rounds: list[Sizes] = [{}]
         fed = 0
         for number in count(1):
@@ -90,7 +90,7 @@ class _Trial:
         yield Ending(How.CANCELLED)
 
     def _finding(self, name: str, size: int) -> Finding:
-        records = f"{self._reducer.records:,} {'distinct ' * self._numbered}records"
+        records = f"{self._reducer.records:,} {'distinct records' if self._numbered else 'records'}"
         message = (
             f"{name} grows in step with the output when the recording is repeated: "
             f"{size:,} bytes after {records}."
@@ -101,7 +101,7 @@ class _Trial:
         for stream, records in self._sample.items():
             delimiter, pending = self._reading.delimiter(stream), bytearray()
             for left in reversed(range(copies)):
-                end = b" %d" % next(self._copies) * self._numbered + delimiter
+                end = b" %d%b" % (next(self._copies), delimiter) if self._numbered else delimiter
                 pending += end.join(records) + end
                 if len(pending) >= READ_SIZE or not left:
                     yield Chunk(stream, bytes(pending))
@@ -139,9 +139,7 @@ def long_items(observed: ObservedRun, reading: Reading) -> Iterator[Finding]:
         if not (source := _source_of(member, reading)):
             continue
         try:
-            again = observe(
-                observed.replacing({reading.place: stuttered(reading, *source, COPIES)})
-            )
+            again = observe(observed.replacing(reading, stuttered(reading, *source, COPIES)))
         except FixtureError:  # a task may go on to a step that was never recorded
             continue
         results = [each.result for each in again.readings if each.place == reading.place]
@@ -171,17 +169,10 @@ def _lists(value: Any, field: str = "Data") -> Iterator[tuple[str, list[Any]]]:
 
 def _source_of(member: object, reading: Reading) -> tuple[str, int] | None:
     """The stream and index of the last record that holds the most of the member's values."""
-    values = [text.encode("utf-8", "replace") for text in _texts(member) if text]
+    values = [str(value).strip().encode("utf-8", "replace") for value in scalars_in(member)]
     best, source = 1, None
     for stream, records in records_of(reading).items():
         for index, record in enumerate(records):
             if (held := sum(len(value) for value in values if value in record)) >= best:
                 best, source = held, (stream, index)
     return source
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        members = value.values() if isinstance(value, dict) else value
-        return [text for member in members for text in _texts(member)]
-    return [str(value).strip()]

@@ -109,9 +109,9 @@ class _UnusedRecordings:
 
 
 def _is_of(recording: Recording, launch: Launch) -> bool:
-    return _same(recording.step, launch.step) and (
-        not launch.step or _same(recording.args, launch.args)
-    )
+    if not _same(recording.step, launch.step):
+        return False
+    return not launch.step or _same(recording.args, launch.args)
 
 
 def _same(stored: Sequence[str], wanted: Sequence[str]) -> bool:
@@ -150,10 +150,11 @@ class ObservedRun(NamedTuple):
     result: Result
     readings: list[Reading]  # in the order that they were read
 
-    def replacing(self, recordings: dict[int, Recording]) -> RecordedRun:
-        """The run with other recordings in these places."""
-        places = enumerate(self.run.recordings)
-        return self.run._replace(recordings=[recordings.get(place, old) for place, old in places])
+    def replacing(self, reading: Reading, new: Recording) -> RecordedRun:
+        """The run with another recording in the place of that reading's."""
+        recordings = list(self.run.recordings)
+        recordings[reading.place] = new
+        return self.run._replace(recordings=recordings)
 
 
 def observe(run: RecordedRun) -> ObservedRun:
