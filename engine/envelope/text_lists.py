@@ -95,10 +95,6 @@ class ItemWriter:
         return [outside_line(f"{_INDENT}{dotted(key)}:"), *_indented(lines)]
 
 
-def first_line(item: Any) -> str:
-    return ItemWriter([item], (), nothing_lost).lines(0)[0]
-
-
 def nothing_lost(path: Path) -> int:
     return 0
 

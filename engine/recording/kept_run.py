@@ -28,9 +28,9 @@ from engine.recording.store import (
     RunStore,
     command_hash,
     could_be_id,
-    rank_by_start,
     run_names,
     size_of,
+    time_rank,
 )
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import environment_secrets
@@ -81,12 +81,16 @@ class SegmentWriter:
                 self._open_lines.clear()
             return
         for start in range(0, len(payload), _LONGEST_PAYLOAD):
-            self._write((kind, at_ms, piece := payload[start : start + _LONGEST_PAYLOAD]))
+            piece = payload[start : start + _LONGEST_PAYLOAD]
+            self._write((kind, at_ms, piece))
             if kind in frames.STREAM_OF:
                 self._raw_bytes += len(piece)
             if kind in frames.SHOWN:
                 self._lines += piece.count(b"\n")
-                (self._open_lines.discard if piece.endswith(b"\n") else self._open_lines.add)(kind)
+                if piece.endswith(b"\n"):
+                    self._open_lines.discard(kind)
+                else:
+                    self._open_lines.add(kind)
 
     def set_unfinished(self, lines: Iterable[Frame]) -> None:
         """The starts of lines, which stand after the last frame until they are replaced."""
@@ -336,7 +340,7 @@ class RunLister:
                 is_known = key in known and name.size
                 self._known[key] = known[key] if is_known else _read_run(place, runs, name)
         found = filter(None, self._known.values())
-        return sorted(found, key=lambda run: rank_by_start(run.name), reverse=True)
+        return sorted(found, key=lambda run: time_rank(run.name.start), reverse=True)
 
 
 def find_run(store: RunStore, wanted: str) -> KeptRun:
@@ -390,7 +394,7 @@ def earlier_runs(
 
 def _newest_first(store: RunStore, holding: str) -> list[tuple[Place, RunName]]:
     found = [(place, name) for place, runs in store.opened() for name in run_names(runs, holding)]
-    return sorted(found, key=lambda pair: rank_by_start(pair[1]), reverse=True)
+    return sorted(found, key=lambda pair: time_rank(pair[1].start), reverse=True)
 
 
 def _open_run(runs: Folder, name: RunName) -> tuple[RunName, Folder] | None:
@@ -421,7 +425,8 @@ def _facts(run: Folder) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     asked: list[str] = []
     for line in _unpacked(run, FACTS, _LONGEST_FACTS).splitlines()[: 10 * _MOST_ASKED]:
-        facts |= (fields := fields_in(line))
+        fields = fields_in(line)
+        facts |= fields
         asked += filter(None, [text_field(fields, "asked")])
     return facts | {"asked": tuple(asked)}
 

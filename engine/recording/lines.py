@@ -19,7 +19,6 @@ _BATCH_BYTES = 128 * 1024
 _HELD_END = 256 * 1024  # bytes, of a line that is over twice as long
 _LONGEST_ESCAPE = 4096
 
-
 # In characters.
 _PART = 65_536 + 1  # more than the largest page holds
 _LONGEST_MATCH = 16_384  # that is sure to be found; a search shows no more of a line
@@ -33,15 +32,12 @@ class PickedLine(NamedTuple):
     text: str
     match_at: int | None = None
     # Of a line that is too long to hold, the characters before `text` and after it.
-    before: int = 0
-    after: int = 0
+    start: int = 0
+    rest: int = 0
 
     @property
     def length(self) -> int:
-        return self.before + len(self.text) + self.after
-
-    def part(self, start: int, end: int) -> str:
-        return self.text[start - self.before : end - self.before]
+        return self.start + len(self.text) + self.rest
 
 
 class LongLine:
@@ -130,6 +126,8 @@ def numbered_lines(frames: Iterable[Frame]) -> Iterator[tuple[int, str]]:
 
 
 class _Joiner:
+    """Joins the reads of each stream into lines, and adds those to `batches` as they end."""
+
     def __init__(self, long_line: Callable[[], LongLine]) -> None:
         self.batches: list[LineBatch] = []
         self._long_line = long_line

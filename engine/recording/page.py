@@ -10,9 +10,9 @@ import sys
 import time
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, count, takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed
@@ -24,9 +24,9 @@ from engine.redaction.escapes import strip_escapes
 from engine.redaction.spans import REDACTED
 from engine.result.clipping import ELLIPSIS, clip, counted, escape_undecodable
 from engine.result.errors import InvalidRequest
-from engine.result.limits import MIB, Limit
+from engine.result.limits import LARGEST_BUDGET, MIB, SMALLEST_BUDGET, Limit
 
-BUDGET = Limit("budget", 8192, 1024, 65_536)
+BUDGET = Limit("budget", 8192, SMALLEST_BUDGET, LARGEST_BUDGET)
 CONTEXT = Limit("context", 0, 0, 1000)
 _COMMAND_BYTES = 100
 _GREPS_SYNTAX = r"\\[|<>]"  # it means something else here, and so finds nothing
@@ -79,10 +79,16 @@ class PageRequest(NamedTuple):
         words = []
         if self.grep is not None:
             gap = "=" if self.grep.startswith("-") else " "
-            words += [f"--grep{gap}{shlex.quote(self.grep)}"]
-            words += ["-i"] * self.ignore_case + [f"-C {self.context}"] * bool(self.context)
-        words += [f"--budget {self.budget}"] * (self.budget != BUDGET.default)
-        return words + [f"--lines {self.lines}"] * (self.lines != LineRange())
+            words.append(f"--grep{gap}{shlex.quote(self.grep)}")
+            if self.ignore_case:
+                words.append("-i")
+            if self.context:
+                words.append(f"-C {self.context}")
+        if self.budget != BUDGET.default:
+            words.append(f"--budget {self.budget}")
+        if self.lines != LineRange():
+            words.append(f"--lines {self.lines}")
+        return words
 
 
 def show_page(run: KeptRun, request: PageRequest) -> str:
@@ -90,7 +96,7 @@ def show_page(run: KeptRun, request: PageRequest) -> str:
     BUDGET.check(request.budget)
     CONTEXT.check(request.context)
     pattern = None if request.grep is None else LinePattern(request.grep, request.ignore_case)
-    selection = Selection(request.lines, pattern, request.context if pattern else 0, request.budget)
+    selection = Selection(request, pattern)
     selection.read(run.frames())
     page = _Page(run, request, selection).text()
     run.note_asked(" ".join(["show", *request.options()]))
@@ -114,7 +120,7 @@ def show_answer(run: KeptRun) -> str:
 class _Page:
     def __init__(self, run: KeptRun, request: PageRequest, selection: "Selection") -> None:
         self._run, self._request, self._selection = run, request, selection
-        self._heading = _ours(self._opening())
+        self._heading = _own_lines(self._opening())
         self._shortened: int | None = None  # the first line of a search that is shown in part
 
     def text(self) -> str:
@@ -143,10 +149,11 @@ class _Page:
         picked = self._selection.picked[: len(rows)]
         body = list(rows)
         for first, last in self._selection.missing:
-            if place := sum(line.number < first for line in picked) % max(len(rows), 1):
-                body.insert(place, _ours([f"lines {first}-{last} were not kept"]))
+            place = sum(line.number < first for line in picked)
+            if 0 < place < len(picked):
+                body.insert(place, _own_lines([f"lines {first}-{last} were not kept"]))
                 break
-        closing = ["Secrets are redacted."] * any(REDACTED in row for row in rows)
+        closing = ["Secrets are redacted."] if any(REDACTED in row for row in rows) else []
         if self._shortened and picked and self._shortened <= picked[-1].number:
             whole = f"workbench show {self._run.id} --lines {self._shortened}"
             closing.append(f"Long lines are cut at {ELLIPSIS}. The first, whole: {whole}")
@@ -154,7 +161,7 @@ class _Page:
             closing.append(f"Line {rest.first} goes on: it has {picked[0].length:,} characters.")
         if rest:
             closing.append(f"More: {self._command_for(rest)}")
-        return self._heading + "".join(body) + _ours(closing)
+        return self._heading + "".join(body) + _own_lines(closing)
 
     def _command_for(self, rest: LineRange) -> str:
         options = self._request._replace(lines=rest).options()
@@ -201,7 +208,8 @@ class _Page:
         elif run.state == KILLED:
             first = f"{name} was killed, so its output may be incomplete. {lines} arrived."
         else:
-            first = f"{name}: exit {run.exit_code}. {lines}{', stopped early' * run.stopped}."
+            early = ", stopped early" if run.stopped else ""
+            first = f"{name}: exit {run.exit_code}. {lines}{early}."
         opening = [f"{first} {self._finding()}".rstrip()]
         if not selection.matches and re.search(_GREPS_SYNTAX, self._request.grep or ""):
             opening.append(r"The syntax is Python's, not grep's: write a|b, (a), \b and \d.")
@@ -222,13 +230,16 @@ class _Page:
             return f"There is no line {wanted.first}."
         if self._request.grep is None:
             return ""
-        last = min(wanted.last, selection.total_lines)
-        last = selection.unsearched_from - 1 if selection.unsearched_from else last
+        last, slow = min(wanted.last, selection.total_lines), ""
+        if selection.unsearched_from:
+            last, slow = (
+                selection.unsearched_from - 1,
+                " The pattern is slow, so the search stopped.",
+            )
         is_all = (wanted.first, last) == (1, selection.total_lines)
         where = "" if is_all else f" in lines {wanted.first}-{last}"
-        slow = " The pattern is slow, so the search stopped." * bool(selection.unsearched_from)
         count = selection.matches
-        matches = f"{count:,} match{'es' * (count > 1)}" if count else "No match"
+        matches = "No match" if not count else "1 match" if count == 1 else f"{count:,} matches"
         return f"{matches}{where}.{slow}"
 
 
@@ -236,13 +247,14 @@ def _printable(command: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
 
 
-def _ours(sentences: list[str]) -> str:
+def _own_lines(sentences: list[str]) -> str:
     return "".join(own_line(sentence) + "\n" for sentence in sentences)
 
 
 def _part(line: PickedLine, start: int, end: int) -> str:
-    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < line.length)
-    return outside_line(escape_undecodable(before + line.part(start, end) + after))
+    before, after = ELLIPSIS if start else "", ELLIPSIS if end < line.length else ""
+    text = line.text[start - line.start : end - line.start]
+    return outside_line(escape_undecodable(before + text + after))
 
 
 def _size(line: PickedLine, start: int, end: int) -> int:
@@ -254,22 +266,21 @@ def _numbered(line: PickedLine, start: int, end: int) -> str:
 
 
 class Selection:
-    """`picked` holds all that was asked for, or else more than fits in `enough` bytes."""
+    """`picked` holds all that was asked for, or else more than fits the budget."""
 
-    def __init__(
-        self, wanted: LineRange, pattern: "LinePattern | None", context: int, enough: int
-    ) -> None:
+    def __init__(self, request: PageRequest, pattern: "LinePattern | None") -> None:
         self.picked: list[PickedLine] = []
         self.total_lines = 0
         self.matches = 0
         self.guessed_encoding = ""
         self.missing: list[tuple[int, int]] = []  # the first and last of lines that were not kept
         self.unsearched_from: int | None = None  # where a slow search gave up
-        self._wanted, self._pattern, self._context = wanted, pattern, context
-        self._room = enough
-        self._most_for_a_line = enough // 8  # a page may shorten a long one, though not this far
+        self._wanted, self._pattern = request.lines, pattern
+        self._context = request.context if pattern else 0
+        self._room = request.budget
+        self._most_for_a_line = self._room // 8  # a page may shorten a long one, but not this far
         self._is_full = False
-        self._before: deque[PickedLine] = deque(maxlen=context)
+        self._before: deque[PickedLine] = deque(maxlen=self._context)
         self._context_ends = 0
         self._give_up = time.process_time() + _SECONDS_IN_ALL
 
@@ -328,19 +339,16 @@ class Selection:
         self.matches += len(hits) - bisect_left(hits, self._wanted.first)
         if self._is_full:
             return
-        if self._context and (hits or start <= self._context_ends):
-            matching = set(hits)
-            for number, text in enumerate(texts, start):
-                is_needed = number in matching and not self._is_full
-                match_at = pattern.first_match(text) if is_needed else None
-                self._pick_near_match(PickedLine(number, text, match_at))
-        elif self._context:
-            ending = texts[-self._context :]
-            self._before.extend(map(PickedLine, count(start + len(texts) - len(ending)), ending))
-        else:
-            for number in takewhile(lambda _: not self._is_full, hits):
-                text = texts[number - start]
-                self._pick_near_match(PickedLine(number, text, pattern.first_match(text)))
+        numbers: Sequence[int] = range(start, start + len(texts))
+        if not self._context:
+            numbers = hits
+        elif not hits and start > self._context_ends:
+            numbers = numbers[-self._context :]  # they may stand before a match in the next batch
+        matching = set(hits)
+        for number in takewhile(lambda _: not self._is_full, numbers):
+            text = texts[number - start]
+            match_at = pattern.first_match(text) if number in matching else None
+            self._pick_near_match(PickedLine(number, text, match_at))
 
     def _pick_near_match(self, line: PickedLine) -> None:
         if line.match_at is not None:

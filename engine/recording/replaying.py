@@ -29,11 +29,7 @@ ANY_OUTPUT = "log"  # the companion that serves where the run's own may not be l
 
 _LONGEST_HELD = 64 * 1024  # bytes
 
-_STREAMS_OF_THE_OUTPUT = {
-    kinds.STDOUT_SHOWN: STDOUT,
-    kinds.STDERR_SHOWN: STDERR,
-    kinds.FOR_PEOPLE: STDOUT,
-}
+_SHOWN_ON = {kinds.STDOUT_SHOWN: STDOUT, kinds.STDERR_SHOWN: STDERR, kinds.FOR_PEOPLE: STDOUT}
 
 
 class Replayable(NamedTuple):
@@ -107,11 +103,10 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
 
 
 def _as_damaged(events: Iterable[Event]) -> Iterator[Event]:
+    message = "The run's files are damaged, so its output stops short."
     for event in events:
         if isinstance(event, Ending) and event.how is How.CANCELLED:
-            event = event._replace(
-                message="The run's files are damaged, so its output stops short."
-            )
+            event = event._replace(message=message)
         yield event
 
 
@@ -153,7 +148,8 @@ def _distrust(kept: KeptRun, companion: str) -> str:
     located = split_path(companion)
     places = [os.path.dirname(located[0]) if located else os.curdir]
     # Any store but the user's own may have come with a repository, and is that project's word.
-    places += [kept.place.home] * (kept.place.project is None)
+    if kept.place.project is None:
+        places.append(kept.place.home)
     if all(is_trusted(root) for root in filter(None, map(find_root, places))):
         return ""
     path = relative_path(companion) if located else companion
@@ -201,8 +197,8 @@ def _events_of_the_output(kept: KeptRun) -> Iterator[Event]:
     open_lines: dict[str, bool] = {}
     for kind, at_ms, payload in kept.frames():
         last_ms = max(last_ms, min(at_ms, LARGEST_NUMBER))
-        if kind in _STREAMS_OF_THE_OUTPUT:
-            yield Chunk(stream := _STREAMS_OF_THE_OUTPUT[kind], payload, last_ms)
+        if kind in _SHOWN_ON:
+            yield Chunk(stream := _SHOWN_ON[kind], payload, last_ms)
             open_lines[stream] = not payload.endswith(b"\n")
         elif kind == kinds.END:
             ending = ending_in(payload)

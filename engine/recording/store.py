@@ -135,9 +135,8 @@ class Place(NamedTuple):
         try:
             runs = self._open(create=False)
         except OSError as error:
-            if not os.path.lexists(self.home if self.in_project else self.path) or isinstance(
-                error, FileNotFoundError
-            ):
+            is_there = os.path.lexists(self.home if self.in_project else self.path)
+            if not is_there or isinstance(error, FileNotFoundError):
                 yield None
                 return
             is_link = os.path.islink(self.path) or (self.in_project and os.path.islink(self.home))
@@ -156,7 +155,7 @@ class Place(NamedTuple):
     def enforce_limits(self, runs: Folder) -> None:
         """Remove the runs that ended first, until the rest are within every limit."""
         names = [name if name.size else _sealed_if_killed(runs, name) for name in run_names(runs)]
-        names.sort(key=_rank_by_end)
+        names.sort(key=lambda name: time_rank(name.last_active))
         gone = _remove_oldest(runs, list(filter(self.lists, names)), 1)
         if self.project:
             _remove_oldest(runs, [n for n in names if n not in gone], _PROJECTS_AT_THE_LIMIT)
@@ -215,13 +214,12 @@ class RunStore(NamedTuple):
             roots.append(str(outer))
         # Git links a worktree and its main checkout both ways, each by a path in a small file.
         roots += [path.partition("/.git/")[0] for path in _paths_in([f"{self.root}/.git"])]
-        links = [
-            f for root in roots for f in glob.glob(f"{glob.escape(root)}/.git/worktrees/*/gitdir")
-        ]
+        patterns = [f"{glob.escape(root)}/.git/worktrees/*/gitdir" for root in roots]
+        links = [file for pattern in patterns for file in glob.glob(pattern)]
         roots += map(os.path.dirname, _paths_in(links))
         homes = [os.path.join(root, PROJECT_FOLDER) for root in roots]
-        for depth in (1, 2, 3):
-            pattern = os.path.join(glob.escape(self.root), *"*" * depth, PROJECT_FOLDER)
+        for folders in (["*"], ["*", "*"], ["*", "*", "*"]):
+            pattern = os.path.join(glob.escape(self.root), *folders, PROJECT_FOLDER)
             homes += glob.glob(pattern, include_hidden=True)
         return RunStore(tuple(Place(home, in_project=True) for home in dict.fromkeys(homes)))
 
@@ -235,7 +233,7 @@ class RunStore(NamedTuple):
         removed = left = 0
         for place, runs in self.opened():
             removed += sum(
-                _remove(runs, name.text) for name in run_names(runs) if place.lists(name)
+                _remove(runs, name.text) for name in filter(place.lists, run_names(runs))
             )
             left += sum(map(place.lists, run_names(runs)))
         return removed, left
@@ -302,16 +300,8 @@ def run_names(runs: Folder, holding: str = "") -> list[RunName]:
     return _parsed([name for name in runs.names() if holding in name])
 
 
-def rank_by_start(name: RunName) -> str:
-    return _unless_future(name.start)
-
-
-def _rank_by_end(name: RunName) -> str:
-    return _unless_future(name.last_active)
-
-
-def _unless_future(time_ms: str) -> str:
-    """A run dated in the future counts as the oldest, or it would be the last for ever."""
+def time_rank(time_ms: str) -> str:
+    """A key to sort by. A run dated in the future is the oldest, or it would be `last` for ever."""
     return time_ms if int(time_ms) < time.time() * 1000 + 60_000 else ""
 
 

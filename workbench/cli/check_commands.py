@@ -10,6 +10,7 @@ from engine.fixtures.check import Check, accept, changes_in, check_in, fixtures_
 from engine.fixtures.difference import ABSENT
 from engine.isolation.forking import ForkedChild
 from engine.isolation.reusing import ReusedChild
+from engine.result.clipping import counted
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.parser import Arguments, Parser
 from workbench.cli.reply import Reply, json_reply, supervised
@@ -22,7 +23,6 @@ from workbench.reports.check_report import (
     describe_audit,
     sections_of,
 )
-from workbench.wording import counted
 
 
 def check_command(parser: Parser) -> Reply:

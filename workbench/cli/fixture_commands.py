@@ -19,13 +19,14 @@ from engine.isolation.child import ChildLost
 from engine.isolation.forking import supervising
 from engine.isolation.reusing import ReusedChild
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.parser import Arguments, Parser, pin_from, request_from, seconds
 from workbench.cli.reply import Reply, supervised
 from workbench.cli.subjects import add_paths, fixtures_from, kept_from, tally, with_progress
 from workbench.reports.check_report import as_text, pin_label, sections_of
 from workbench.session.commands import rerun_lines
-from workbench.wording import byte_size, counted, visible
+from workbench.wording import byte_size, visible
 
 
 def record_command(parser: Parser) -> Reply:

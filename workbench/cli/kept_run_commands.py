@@ -4,11 +4,12 @@ from engine.recording.kept_run import find_run, list_runs
 from engine.recording.page import BUDGET, LineRange, PageRequest, show_answer, show_page
 from engine.recording.store import RunStore, current_store
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Parser, whole_number
 from workbench.cli.reply import Reply, json_reply
 from workbench.reports.runs_report import run_data, runs_text, tallies_text, tally_by_companion
-from workbench.wording import counted, visible
+from workbench.wording import visible
 
 
 def runs_command(parser: Parser) -> Reply:

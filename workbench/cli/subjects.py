@@ -21,11 +21,11 @@ from engine.recording.kept_run import LAST, KeptRun, find_run
 from engine.recording.recording import RecordedRun
 from engine.recording.replaying import Replayable, replayable
 from engine.recording.store import could_be_id, current_store
-from engine.result.clipping import shorten
+from engine.result.clipping import counted, shorten
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.system import relative_path
 from workbench.cli.parser import Arguments, Parser, as_last_word, options_from, pin_from
-from workbench.wording import counted, visible
+from workbench.wording import visible
 
 _QUIET_AT_FIRST = 0.3  # seconds; a short run needs no progress
 _ERASE_LINE = "\r\x1b[K"

@@ -6,7 +6,7 @@ text stands only in code spans and fences, and the whole fits in a GitHub commen
 
 import os
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from engine.audit.audit import Audit
@@ -22,12 +22,13 @@ from engine.fixtures.check import (
     fixtures_of,
 )
 from engine.fixtures.difference import ABSENT, Difference
-from engine.result.clipping import shorten
-from workbench.wording import code_span, counted, json_text, visible
+from engine.result.clipping import counted, shorten
+from workbench.wording import code_span, json_text, visible
 
 _MOST_ROWS = 25  # for one envelope
 _MOST_EXAMPLES = 5  # of one change
 _MOST_NAMES = 5
+_MOST_FINDINGS = 10
 _VALUE_WIDTH = 160
 _MARKDOWN_CHARACTERS = 60_000
 _BOLD, _RED, _GREEN = "1", "31", "32"
@@ -57,32 +58,33 @@ def sections_of(statuses: Iterable[tuple[Check, str]]) -> list[Section]:
     sections = [_shared_section(change, each, differing) for change, each in shared.items()]
     # A fixture with no change of its own stands right below the changes that it shares.
     for check, status in sorted(checks, key=lambda pair: not _only_has(pair[0], shared)):
-        after = " (only the changes above)" * _only_has(check, shared)
-        sections.append(Section(f"{status} ", str(check.path), after, list(rows_of(check, shared))))
+        after = " (only the changes above)" if _only_has(check, shared) else ""
+        rows = list(_rows_of(check, shared))
+        sections.append(Section(f"{status} ", str(check.path), after, rows))
     return sections
 
 
-def rows_of(check: Check, told: Collection[Change] = ()) -> Iterator[Row]:
+def _rows_of(check: Check, told: Collection[Change]) -> Iterator[Row]:
     """What is wrong with one fixture, apart from the changes that have been `told`."""
     if check.note:
         yield Row(1, f"Note: {check.note}")
     if check.problem:
         yield Row(1, check.problem)
     for mismatch in check.mismatches:
-        if rows := mismatch_rows(mismatch, lambda change: change not in told):
+        if rows := _mismatch_rows(mismatch, told):
             yield Row(1, pin_label(mismatch.pin))
             yield from rows[:_MOST_ROWS]
             if more := sum(row.difference is not None for row in rows[_MOST_ROWS:]):
                 yield Row(2, f"and {counted(more, 'more difference')}")
 
 
-def mismatch_rows(mismatch: Mismatch, is_wanted: Callable[[Change], bool]) -> list[Row]:
+def _mismatch_rows(mismatch: Mismatch, told: Collection[Change]) -> list[Row]:
     """A change to many items is one heading with a few examples. Lines of text stay in order."""
     if mismatch.unreadable:
         return [Row(2, mismatch.unreadable)]
     groups: dict[object, list[Difference]] = {}
     for number, difference in enumerate(mismatch.differences):
-        if is_wanted(change := change_of(difference)):
+        if (change := change_of(difference)) not in told:
             groups.setdefault(number if difference.is_line else change, []).append(difference)
     rows = []
     for key, group in groups.items():
@@ -92,13 +94,6 @@ def mismatch_rows(mismatch: Mismatch, is_wanted: Callable[[Change], bool]) -> li
             rows.append(Row(2, f"{key}, in {counted(len(group), 'item')}"))
             rows += _examples([Row(3, "", each) for each in group])
     return rows
-
-
-def occurrence_rows(occurrences: Sequence[Occurrence]) -> list[Row]:
-    """Examples of a change, from as many fixtures as there is room for."""
-    firsts = {each.fixture: each for each in reversed(occurrences)}
-    spread = sorted(occurrences, key=lambda each: firsts[each.fixture] is not each)
-    return _examples([Row(2, f"{each.fixture}: ", each.difference) for each in spread])
 
 
 def as_text(sections: Iterable[Section], color: bool = False) -> str:
@@ -116,13 +111,15 @@ def as_text(sections: Iterable[Section], color: bool = False) -> str:
             return [f"{label} {paint(old, _RED)} → {paint(new, _GREEN)}"]
         return [label, paint(f"{indent}  - {old}", _RED), paint(f"{indent}  + {new}", _GREEN)]
 
-    text, spaced = "", False
+    lines: list[str] = []
+    had_rows = False
     for before, name, after, rows in sections:
-        text += "\n" * bool(text and (rows or spaced))  # bare headings stand together
-        heading = paint(visible(before + name + after), _BOLD)
-        text += "\n".join([heading, *(line for row in rows for line in lines_of(row))]) + "\n"
-        spaced = bool(rows)
-    return text.rstrip("\n")
+        if lines and (rows or had_rows):  # bare headings stand together
+            lines.append("")
+        lines.append(paint(visible(before + name + after), _BOLD))
+        lines += (line for row in rows for line in lines_of(row))
+        had_rows = bool(rows)
+    return "\n".join(lines)
 
 
 def as_markdown(sections: Sequence[Section], summary: str) -> str:
@@ -133,7 +130,7 @@ def as_markdown(sections: Sequence[Section], summary: str) -> str:
             body = "".join(f"{line}\n" for row in rows for line in _diff_lines(row))
             block = f"\n#### {heading}\n\n```diff\n{body}```\n"
         else:
-            block = "\n" * (not in_list) + f"- {heading}\n"
+            block = f"- {heading}\n" if in_list else f"\n- {heading}\n"
         if len(text) + len(block) > _MARKDOWN_CHARACTERS:
             left = len(sections) - number
             return f"{text}\n{left:,} more do not fit in a comment: see `workbench check`.\n"
@@ -176,11 +173,15 @@ def _only_has(check: Check, changes: Collection[Change]) -> bool:
 
 
 def _shared_section(change: Change, occurrences: list[Occurrence], differing: int) -> Section:
-    fixtures, rows = fixtures_of(occurrences), occurrence_rows(occurrences)
+    # The examples come from as many fixtures as there is room for.
+    firsts = {each.fixture: each for each in reversed(occurrences)}
+    spread = sorted(occurrences, key=lambda each: firsts[each.fixture] is not each)
+    rows = _examples([Row(2, f"{each.fixture}: ", each.difference) for each in spread])
+    fixtures = fixtures_of(occurrences)
     if len(fixtures) < differing:  # otherwise they are all those that are listed below
         names = ", ".join(map(str, fixtures[:_MOST_NAMES]))
         more = len(fixtures) - _MOST_NAMES
-        rows.insert(0, Row(1, f"in {names}" + f" and {more:,} more" * (more > 0)))
+        rows.insert(0, Row(1, f"in {names} and {more:,} more" if more > 0 else f"in {names}"))
     after = f" {change.verb}".rstrip() + f", in {len(fixtures):,} fixtures"
     return Section("", change.subject, after, rows)
 
@@ -207,9 +208,6 @@ def _diff_lines(row: Row) -> list[str]:
     label = shorten(visible(row.words + difference.where), _VALUE_WIDTH)
     values = zip("-+", (difference.old, difference.new), sides(difference), strict=True)
     return [f"{sign} {label}: {text}" for sign, value, text in values if value is not ABSENT]
-
-
-_MOST_FINDINGS = 10
 
 
 def audit_status(audit: Audit) -> str:

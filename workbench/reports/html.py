@@ -68,12 +68,8 @@ def _stages(report: Report, separator: str) -> dict[str, Any]:
         if line.cut is None:
             return line[:3]
         group = groups.setdefault(group_of(line.cut), len(groups))
-        return (
-            line.depth,
-            describe_loss(line.cut) if line.kind == "note" else line.text,
-            line.kind,
-            group,
-        )
+        text = describe_loss(line.cut) if line.kind == "note" else line.text
+        return line.depth, text, line.kind, group
 
     stages: list[list[Any]] = []
     for stage in map(report.sweep.at, reversed(report.budgets)):
@@ -143,9 +139,8 @@ class SharedPieces(Generic[Piece]):
 
     def _spell(self, sequence: Sequence[Piece]) -> str:
         letters = self._letters
-        return "".join(
-            [letters.get(each) or letters.setdefault(each, chr(len(letters))) for each in sequence]
-        )
+        spelled = [letters.get(p) or letters.setdefault(p, chr(len(letters))) for p in sequence]
+        return "".join(spelled)
 
     def _append(self, pieces: Sequence[Piece], word: str) -> None:
         self.pieces += pieces

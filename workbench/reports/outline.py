@@ -15,12 +15,12 @@ from engine.envelope.contents import SKIPPED, Cut, Path, omitted_path
 from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.envelope.text_lines import is_own_line
-from engine.envelope.text_lists import first_line
+from engine.envelope.text_lists import ItemWriter, nothing_lost
 from engine.envelope.verdict import shows_redaction
 from engine.redaction.spans import REDACTED
 from engine.result import codes
-from engine.result.clipping import ELLIPSIS, shorten
-from workbench.wording import byte_size, counted, json_text, visible
+from engine.result.clipping import ELLIPSIS, counted, shorten
+from workbench.wording import byte_size, json_text, visible
 
 _STRUCK_LINES = 3
 _STRUCK_WIDTH = 200
@@ -58,9 +58,8 @@ def struck_around(cut: Cut, position: int, depth: int, in_text: bool) -> list[Ou
     order = [*others, *cut.next_back] if cut.at_start else [*cut.next_back, *others]
     count = len(cut.next_back)
     first = max(min(order.index(position) - count // 2, len(order) - count), 0)
-    return _struck_items(
-        cut, order[first : first + count], depth, as_text if in_text else json_text
-    )
+    write = as_text if in_text else json_text
+    return _struck_items(cut, order[first : first + count], depth, write)
 
 
 def lost_errors(cut: Cut) -> list[int]:
@@ -111,19 +110,18 @@ class Outliner:
             yield OutlineLine(depth, label + json_text(value) + comma, path=path)
             yield from _cut_lines(cuts, depth + 1)
             return
-        is_object = isinstance(value, dict)
-        members = value if is_object else range(len(value))
+        brackets, members = ("{}", value) if isinstance(value, dict) else ("[]", range(len(value)))
         # A cut stands here too if the format left out, or renamed, the member that it points at.
         cuts = [cut for cut in cuts if cut.path == path or cut.path[depth] not in members]
-        yield OutlineLine(depth, label + "[{"[is_object], path=path)
+        yield OutlineLine(depth, label + brackets[0], path=path)
         yield from _cut_lines([cut for cut in reversed(cuts) if cut.at_start], depth + 1)
         yield from self._object(value, path) if isinstance(value, dict) else self._list(value, path)
         yield from _cut_lines([cut for cut in cuts if not cut.at_start], depth + 1)
-        yield OutlineLine(depth, "]}"[is_object] + comma, path=path)
+        yield OutlineLine(depth, brackets[1] + comma, path=path)
 
     def _object(self, value: dict[str, Any], path: Path) -> Iterator[OutlineLine]:
         for number, (key, member) in enumerate(value.items(), 1):
-            comma = "," * (number < len(value))
+            comma = "," if number < len(value) else ""
             yield from self._lines(member, (*path, key), f"{json_text(key)}: ", comma)
 
     def _list(self, items: list[Any], path: Path) -> list[OutlineLine]:
@@ -133,7 +131,7 @@ class Outliner:
             if id(item) not in self._items:
                 self._items[id(item)] = item, json_text(item)
             place = (*path, index)
-            text = self._items[id(item)][1] + "," * (index < last)
+            text = self._items[id(item)][1] + ("," if index < last else "")
             lines.append(OutlineLine(depth, text, "json", place, item=item))
             if place in self._within:
                 lines += _cut_lines(self._within[place], depth + 1)
@@ -151,7 +149,7 @@ def _with_samples_in_place(
             starts.setdefault(line.path[depth], number)
     if list(starts) != list(range(len(sent))):  # the format has its own order
         starts = {}
-    end = note + cut.at_start
+    end = note + 1 if cut.at_start else note
     positions = sorted({*cut.next_back, *lost_errors(cut)[:_STRUCK_ERRORS]})
     samples = zip(positions, _struck_items(cut, positions, lines[note].depth, write), strict=True)
     placed = [(starts.get(bisect_left(sent, at), end), line) for at, line in samples]
@@ -201,7 +199,7 @@ def as_text(item: object) -> str:
     """Its first line in the text format, which has no keys."""
     if isinstance(item, dict) and HEADING in item:  # an answer writes these as lines of its own
         item = {key: value for key, value in item.items() if key not in (HEADING, REPEATS)}
-    return visible(first_line(item).expandtabs())
+    return visible(ItemWriter([item], (), nothing_lost).lines(0)[0].expandtabs())
 
 
 def _is_long(value: list[Any] | dict[str, Any]) -> bool:
@@ -267,8 +265,8 @@ def omissions(
     for cut in envelope.cuts:
         groups.setdefault(group_of(cut), []).append(cut)
     found = []
-    for group, (first, *others) in groups.items():
-        cuts = [first, *others]
+    for group, cuts in groups.items():
+        first, *others = cuts
         size = None if first.size is None else sum(cut.size or 0 for cut in cuts)
         what = describe_loss(first._replace(amount=sum(cut.amount for cut in cuts), size=size))
         where = _any_item(first) if others else omitted_path(first.path)
@@ -277,11 +275,12 @@ def omissions(
     explained = {cut.reason for cut in envelope.cuts}
     if envelope.contents.lossy:
         explained |= {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}
-    reasons = [*envelope.contents.reasons, *[codes.SENSITIVE_DATA] * shows_redaction(envelope)]
-    for reason in (each for each in dict.fromkeys(reasons) if each not in explained):
+    redacted = [codes.SENSITIVE_DATA] if shows_redaction(envelope) else []
+    reasons = dict.fromkeys([*envelope.contents.reasons, *redacted])
+    for reason in (each for each in reasons if each not in explained):
         mark = _MARKS.get(reason, "")
         marked = [line for line in lines if mark and mark in line.text and _is_data(line)]
-        more = f" and {len(marked) - 1:,} more" * (len(marked) > 1)
+        more = f" and {len(marked) - 1:,} more" if len(marked) > 1 else ""
         where = quote(_place_of(marked[0])) + more if marked else ""
         found.append(Omission(where, "", reason_in_words(reason, quote), mark=mark))
     return found

@@ -125,7 +125,7 @@ def _who_read_what(run: KeptRun) -> list[str]:
     if len(run.readers) < 2:
         return []
     spans = [f"{visible(name)} {first}-{last}" for name, first, last in run.readers]
-    return spans[:_MOST_SPANS] + ["…"] * (len(spans) > _MOST_SPANS)
+    return [*spans[:_MOST_SPANS], "…"] if len(spans) > _MOST_SPANS else spans
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> str:

@@ -4,6 +4,7 @@ Invariants of the Markdown: outside text stands only in code spans and fences, w
 format nor mention anyone; and the whole stays within the length of a GitHub comment.
 """
 
+import math
 import os
 import re
 import shlex
@@ -23,10 +24,10 @@ from engine.recording.recording import Reading, RecordedRun, observe
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
-from engine.result.clipping import escape_undecodable, shorten
+from engine.result.clipping import counted, escape_undecodable, shorten
 from engine.result.result import Result, output_bytes
 from workbench.reports.outline import Outliner, describe_loss, lost_errors, omissions, why_cut
-from workbench.wording import byte_size, code_span, counted, visible
+from workbench.wording import byte_size, code_span, visible
 
 INTRODUCTION = (
     "An AI coding agent has little room for a command's output. So a small reader, called a "
@@ -105,16 +106,16 @@ class Report:
         ending = "ran as a task" if self.result.provenance.task else "has no exit code"
         if self.result.exit_code is not None:
             ending = f"exited with code {self.result.exit_code}"
-        readers = f"companion{'s' * (len(self.readers) > 1)} {', '.join(map(quote, self.readers))}"
+        noun = "companions" if len(self.readers) > 1 else "companion"
+        readers = ", ".join(map(quote, self.readers))
         failure = f" {quote(self._failure)}" if self._failure else ""
-        return f"The run {ending}, and the {readers} read it.{failure}"
+        return f"The run {ending}, and the {noun} {readers} read it.{failure}"
 
     def overview(self) -> str:
-        size, name = output_bytes(self.result), self.pin.format
+        size = output_bytes(self.result)
+        noun = ANSWER if self.pin.format == ANSWER else f"{self.pin.format} envelope"
         source = "" if size is None else f" from {byte_size(size)} of raw output"
-        return (
-            f"{counted(len(self.sweep), name if name == ANSWER else f'{name} envelope')}{source}."
-        )
+        return f"{counted(len(self.sweep), noun)}{source}."
 
     @cached_property
     def safe_budget(self) -> int | None:
@@ -133,28 +134,23 @@ class Report:
 
     @property
     def landmarks(self) -> set[int]:
-        ends = self.sweep.budgets[0], self.largest.budget
-        return {
-            *ends,
-            self.stage.budget,
-            *filter(None, (self.sweep.answer_budget, self.safe_budget)),
-        }
+        shown = self.sweep.budgets[0], self.stage.budget, self.largest.budget
+        return {*shown, *filter(None, (self.sweep.answer_budget, self.safe_budget))}
 
     def conclusion(self, quote: Quote = visible) -> str:
         sweep, safe, whole = self.sweep, self.safe_budget, self.sweep.whole_budget
         if sweep.answer_budget is None:
-            return (
-                "No budget keeps the answer. Put long lists in a Preview, or map the data smaller."
-            )
+            advice = "Put long lists in a Preview, or map the data smaller."
+            return f"No budget keeps the answer. {advice}"
         if sweep.at(sweep.budgets[0]).envelope.is_whole_output:
             return "The output is so short that every budget gives all of it."
         said = [f"The smallest budget that keeps the answer is {sweep.answer_budget:,} bytes."]
         if not sweep.has_data:
             said = ["There is no data for a budget to drop."]
+        elif safe is None:
+            said = ["Every budget loses errors."]
         elif safe != sweep.answer_budget:
-            said = [
-                f"Under {safe:,} bytes, errors are lost." if safe else "Every budget loses errors."
-            ]
+            said = [f"Under {safe:,} bytes, errors are lost."]
         if whole is None:
             said.append("Even the largest cuts something.")
         elif whole == sweep.budgets[0]:
@@ -166,7 +162,9 @@ class Report:
         for cut in [cut for cut in _other_cuts(self.largest) if cut.unit == "item"][:_MOST_ABSENT]:
             absent = f"{counted(cut.amount, 'item')} of {quote(omitted_path(cut.path))}"
             why = why_cut(cut, self.largest.envelope)
-            said += [f"Absent at every budget: {absent}.", *[why] * (why not in said)]
+            said.append(f"Absent at every budget: {absent}.")
+            if why not in said:
+                said.append(why)
         return " ".join(said)
 
 
@@ -232,7 +230,7 @@ def as_markdown(report: Report) -> str:
     blocks = [
         f"### {code_span(shorten(report.title, _TITLE))}",
         INTRODUCTION,
-        commands * bool(report.commands),
+        commands if report.commands else "",
         report.account(code_span),
         "#### What the agent is told",
         f"At a budget of {report.pin.budget:,} bytes, {byte_size(stage.size)} are sent:",
@@ -261,10 +259,8 @@ def _command_of(reading: Reading, run: RecordedRun) -> Sequence[str]:
     if not named or len("".join(argv)) - len("".join(args)) <= _ADDED_WORDS:
         return argv
     subcommands = (word for word in map(os.fspath, own[1:]) if not word.startswith("--"))
-    return [
-        *dict.fromkeys([*(reading.invocation.options.program or argv[:1]), *subcommands]),
-        *args,
-    ]
+    program = reading.invocation.options.program or argv[:1]
+    return [*dict.fromkeys([*program, *subcommands]), *args]
 
 
 def _typed(words: Sequence[str]) -> str:
@@ -289,11 +285,12 @@ def _marked(answer: Judgement) -> str:
 
 
 def _sample_of(report: Report, listed: list[int]) -> list[str]:
+    if len(listed) == len(report.sweep):
+        return []
     advice = "`workbench replay --budget N` gives any other"
     if len(report.budgets) == len(report.sweep):
         advice = "`workbench sweep` lists them all"
-    sentence = f"These are {len(listed):,} of {len(report.sweep):,}: {advice}."
-    return [sentence] * (len(listed) < len(report.sweep))
+    return [f"These are {len(listed):,} of {len(report.sweep):,}: {advice}."]
 
 
 def _row(report: Report, budget: int, quote: Quote) -> tuple[str, str, str, str]:
@@ -324,10 +321,10 @@ def _left_out(stage: Stage) -> list[str]:
     envelope = stage.envelope
     lines = Outliner().in_place(envelope)
     found = omissions(envelope, lines, _quoted)
-    rows = [f"- {each.where}{': ' * bool(each.where)}{each.words}" for each in found]
+    rows = [f"- {each.where}: {each.words}" if each.where else f"- {each.words}" for each in found]
     if (more := len(found) - _MOST_OMISSIONS) > 0:
         rows[_MOST_OMISSIONS:] = [f"- And {more:,} more, which the HTML report lists."]
-    blocks = ["Left out:", "\n".join(rows)] * bool(rows)
+    blocks = ["Left out:", "\n".join(rows)] if rows else []
     if envelope.format == ANSWER and not envelope.cuts:  # it stands above already
         return blocks
     diff = []
@@ -343,7 +340,7 @@ def _left_out(stage: Stage) -> list[str]:
 def _table(report: Report) -> list[str]:
     budgets, chosen, landmarks = report.budgets, report.stage.budget, report.landmarks
     if len(budgets) > _MOST_ROWS:
-        stride = -(-len(budgets) // (_MOST_ROWS - len(landmarks)))
+        stride = math.ceil(len(budgets) / (_MOST_ROWS - len(landmarks)))
         budgets = sorted({*budgets[::stride], *landmarks})
     rows = [_COLUMNS, ("---:", "---:", "---", "---")]
     for budget in budgets:
