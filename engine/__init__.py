@@ -25,6 +25,7 @@ _MODULES = {
     "Transform": "authoring.companion",
     "Unsupported": "result.errors",
     "counted": "result.clipping",
+    "flags_in": "authoring.flags",
     "gap_for": "result.clipping",
     "render": "envelope.formats",
     "run": "execution.runner",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from engine.authoring.companion import Record as Record
     from engine.authoring.companion import Task as Task
     from engine.authoring.companion import Transform as Transform
+    from engine.authoring.flags import flags_in as flags_in
     from engine.authoring.report_pipe import REPORT_PIPE as REPORT_PIPE
     from engine.authoring.shapes.diagnostics import Diagnostics as Diagnostics
     from engine.authoring.shapes.testing import TestReport as TestReport

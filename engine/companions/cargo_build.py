@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from engine import Capture, Diagnostics, Preview, Record, Unsupported
+from engine import Capture, Diagnostics, Preview, Record, Unsupported, counted, flags_in
 
 SUBCOMMANDS = ("build", "b", "check", "c", "clippy", "doc", "rustc")
 NO_REPORT = re.compile(r"-[hV]|--(help|version|explain|fix|unit-graph|build-plan|print)(=.*)?")
@@ -88,16 +88,15 @@ class CargoBuild(Diagnostics):
             raise Unsupported(
                 f"{subcommand} is not build, check or clippy. For a toolchain, give --program."
             )
-        kept, words, forms = [], iter(rest), []
-        for word in words:
-            if word == "--":
-                kept += [word, *words]
-            elif word.partition("=")[0] == "--message-format":
-                forms.append(word.partition("=")[2] or next(words, ""))
+        kept, forms = [], []
+        for name, value, words in flags_in(rest, "--message-format"):
+            if name == "--message-format":
+                forms.append(value)
             else:
-                kept.append(word)
+                kept += words
         form = ",".join(forms) or "human"
-        if flag := next(filter(NO_REPORT.fullmatch, kept), "render-diagnostics" in form and form):
+        refused_form = form if "render-diagnostics" in form else ""
+        if flag := next(filter(NO_REPORT.fullmatch, kept), refused_form):
             raise Unsupported(f"With {flag}, cargo prints no diagnostics to count. Leave it out.")
         self.changes_form = form in JSON_FORMS  # any other is JSON that the user asked for
         return [*self.command, subcommand, f"--message-format={JSON_FORMS.get(form, form)}", *kept]
@@ -114,7 +113,7 @@ class CargoBuild(Diagnostics):
 
     def on_line(self, record: Record, text: str) -> bool:
         """Whether the line is, or may be, cargo's or rustc's."""
-        status = text[:1] == " " and STATUS.match(text)
+        status = found[1] if (found := text[:1] == " " and STATUS.match(text)) else ""
         if message := self.open.get(record.stream):
             is_over = message.lines[-1:] == [""] and FRAME.match(message.lines[-2:][0])
             if not (status or is_over) and UNDER_HEADING.match(text):
@@ -123,16 +122,14 @@ class CargoBuild(Diagnostics):
                     message.records.append(record)
                 return True
             self.end_message(self.open.pop(record.stream))
-        if status and status[1] == "Finished":
+        if status == "Finished":
             self.finish()
-        elif status and status[1] in ("Compiling", "Checking") and not self.counts["error"]:
+        elif status in ("Compiling", "Checking") and not self.counts["error"]:
             self.has_finished &= self.is_json  # another build begins
         elif found := HEADING.match(text):
             self.on_heading(record, found)
             return True
-        return bool(
-            ECHO.match(text) or (status and status[1] in ("Compiling", "Checking", "Fresh"))
-        )
+        return status in ("Compiling", "Checking", "Fresh") or bool(ECHO.match(text))
 
     def on_heading(self, record: Record, found: re.Match[str]) -> None:
         if total := WARNING_TOTAL.match(found[6]):
@@ -261,7 +258,7 @@ class CargoBuild(Diagnostics):
 
     def summarize(self, data: Any) -> str:
         count = self.cargo_warnings.total
-        own = f" Cargo itself gave {count:,} warning{'s' * (count != 1)}." if count else ""
+        own = f" Cargo itself gave {counted(count, 'warning')}." if count else ""
         return super().summarize(data) + own
 
 
@@ -286,5 +283,5 @@ def explanation(rendered: str, message: str) -> Iterator[str]:
     if not heading.startswith(("error", "warning")):  # the short form has all on one line
         yield heading.partition(message)[2].removeprefix(": ")
     lines = lines[message.count("\n") :]
-    has_place = bool(lines) and lines[0].lstrip().startswith("--> ")
-    yield from (line for line in lines[has_place:] if not PADDING.match(line))
+    start = 1 if lines and lines[0].lstrip().startswith("--> ") else 0
+    yield from (line for line in lines[start:] if not PADDING.match(line))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from engine import Capture, Companion, Preview, Record, Unsupported
+from engine import Capture, Companion, Preview, Record, Unsupported, counted
 
 Failure = Literal[
     "none", "exit", "timeout", "oversized", "garbage", "crash", "unsupported", "missing"
@@ -76,8 +76,7 @@ class Demo(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count, files = data["ObservedWarningCount"], data["CompiledFiles"]
-        warnings = f"{count:,} warning{'s' * (count != 1)}"
+        warnings = counted(self.warnings.total, "warning")
         if data["Complete"]:
-            return f"{warnings} in {files:,} file{'s' * (files != 1)}."
+            return f"{warnings} in {counted(self.compiled, 'file')}."
         return f"At least {warnings}."

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from engine import Capture, Diagnostics, Record, Unsupported
+from engine import Capture, Diagnostics, Record, Unsupported, flags_in
 
 NO_REPORT = re.compile(
     r"--(help|version|init|env-info|print-config|inspect-config|mcp|output-file)\b.*|-[hvo].*"
 )
-FORMAT = re.compile(r"(?:--format[= ]|-f[= ]?)(\S*).*")
 DOCUMENT = re.compile(r'\[(\]\s*$|\{"filePath":)')
 FILE = re.compile(r"(?:(?:/|[A-Za-z]:\\|\\\\)[^:]*|[\w.@/\\-]+)\.[A-Za-z]\w*$|<text>$")
 PROBLEM = re.compile(r"\s+(\d+):(\d+)\s+(error|warning)\s+(.*)")
@@ -45,12 +44,11 @@ class Eslint(Diagnostics):
         self.crash: list[str] | None = None
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        flags = args[: args.index("--")] if "--" in args else args
         form = ["--format=json"]
-        for word, following in zip(flags, [*flags[1:], ""], strict=False):
-            if named := FORMAT.fullmatch(f"{word} {following}"):
-                form, self.changes_form = [], named[1] == "json"
-            if NO_REPORT.fullmatch(word) or (named and named[1] not in ("json", "stylish")):
+        for name, value, (word, *_) in flags_in(args, "--format|-f"):
+            if is_format := name in ("--format", "-f"):
+                form, self.changes_form = [], value == "json"
+            if NO_REPORT.fullmatch(word) or (is_format and value not in ("json", "stylish")):
                 raise Unsupported(f"With {word}, eslint prints no report to read. Leave it out.")
         return [*self.command, *form, *args]
 
@@ -61,7 +59,7 @@ class Eslint(Diagnostics):
             except (LookupError, TypeError):
                 self.unrecognized(f"not `eslint --format=json`: {record.text[:200]}")
             return
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         if self.path and (problem := PROBLEM.match(line)):
             self.end_problem()
             self.problem, self.message = problem.groups()[:3], [problem[4]]
@@ -70,13 +68,12 @@ class Eslint(Diagnostics):
         elif FILE.match(line) and self.crash is None:
             self.end_problem()
             self.path = line
-        elif (self.unsummed or self.problem) and (
-            totals := TOTALS.match(line.replace("\xa0", " "))
-        ):
+        elif (self.unsummed or self.problem) and (totals := TOTALS.match(record.tidy)):
             self.on_totals(Counter(error=int(totals[1]), warning=int(totals[2])))
             self.ignore(record)
         elif self.problem:
-            self.on_message(line)
+            self.message += [line] if line else []
+            del self.message[MOST_LINES:-1]
         elif self.has_report and (fixable := FIXABLE.match(line)):
             self.fixable += int(fixable[1]) + int(fixable[2])
             self.ignore(record)
@@ -84,11 +81,6 @@ class Eslint(Diagnostics):
             self.too_many_warnings = line
         else:
             self.on_other_line(record, line)
-
-    def on_message(self, text: str) -> None:
-        if text:
-            self.message.append(text)
-            del self.message[MOST_LINES:-1]
 
     def end_problem(self) -> None:
         if not self.problem:
@@ -168,7 +160,8 @@ class Eslint(Diagnostics):
         return data
 
     def count_in_words(self, data: Any) -> str:
-        return super().summarize(data) + f" --fix can mend {self.fixable:,}." * bool(self.fixable)
+        fixable = f" --fix can mend {self.fixable:,}." if self.fixable else ""
+        return super().summarize(data) + fixable
 
     def summarize(self, data: Any) -> str:
         if not data["Complete"]:

@@ -7,10 +7,10 @@ leaves out the files that merged cleanly, so there the files come from --numstat
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Companion, Preview, Record, Unsupported
+from engine import Capture, Companion, Preview, Record, Unsupported, counted, flags_in
 
 EXPECTED = "Expected the output of `git diff --no-color --numstat --patch`"
 FORM = ("--numstat", "--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short")
@@ -31,17 +31,18 @@ ASKS_FOR_MORE = re.compile(
     r"-X.*|--(raw|patch-with-raw|dirstat.*|cumulative|color-words|word-diff(?!=none)|ext-diff"
     r"|textconv|binary|submodule(?!=short))(=.*)?"
 )
-TAKES_VALUE = re.compile(
+TAKES_VALUE = (
     r"-[GIOSl]|--(anchored|ignore-matching-lines|skip-to|rotate-to|diff-filter|diff-algorithm"
     r"|(src|dst|line)-prefix|output-indicator-\w+|word-diff-regex|color-moved-ws"
     r"|stat-.*(width|count))"
 )
+BUNDLE = r"-[abpsuwzDRW]\w"  # such as -pw
 REFUSED = ("-h", "--help", "--help-all", "--output", "--check", "--quiet")
 
 NUMSTAT = re.compile(r"(?:(\d+)\t(\d+)|-\t-)\t([^\0]+)")
 # A name may hold spaces, so the header is split where its halves agree, if they do.
-SAME_NAMES = re.compile(r'diff --git ("?)(\w)/(.+)\1 \1(?!\2)\w/\3\1')
-OTHER_NAMES = re.compile(r'diff --git "?([ab])/.+ ("?)(?!\1)[ab]/(.+)\2')
+SAME_NAMES = re.compile(r'diff --git (?P<quote>"?)(\w)/(?P<path>.+)\1 \1(?!\2)\w/\3\1')
+OTHER_NAMES = re.compile(r'diff --git "?([ab])/.+ (?P<quote>"?)(?!\1)[ab]/(?P<path>.+)\2')
 DETAIL = re.compile(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
     r"|Binary files|index|(?:dis)?similarity index|---|\+\+\+) (.+)"
@@ -80,14 +81,14 @@ class GitDiff(Companion):
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         kept, operands, paths = [], 0, 0
-        for word, *rest in arguments(args):
-            if (name := word.partition("=")[0]) in REFUSED:
+        for name, _, (word, *rest) in flags_in(args, TAKES_VALUE, BUNDLE):
+            if name in REFUSED:
                 raise Unsupported(f"With {name}, git prints no patch. Leave it out.")
             operands += not word.startswith("-") or word == "--end-of-options"
             paths += len(rest) if word == "--" else 0
             self.may_be_merge |= operands > 2 or word.endswith(("^!", "^@"))
             if ASKS_FOR_MORE.fullmatch(word):
-                self.ignored.append(name)
+                self.ignored.append(word.partition("=")[0])
                 self.note("ArgumentIgnored")
             if not DISPLAY.fullmatch(word):
                 kept += [word, *rest]
@@ -97,7 +98,8 @@ class GitDiff(Companion):
         # beside a commit, and any operand may be one.
         if self.needs_repository and not operands and {"--cached", "--staged"}.isdisjoint(kept):
             kept.insert(0, "-2")
-        return [*self.command, *FORM, *PREFIXES, *["--summary"] * self.may_be_merge, *kept]
+        summary = ["--summary"] if self.may_be_merge else []
+        return [*self.command, *FORM, *PREFIXES, *summary, *kept]
 
     def on_record(self, record: Record) -> None:
         text = record.text
@@ -114,10 +116,8 @@ class GitDiff(Companion):
             self.on_detail(detail[1], detail[2])
         elif not self.file and not self.numstat.files and "\r" in text.strip():
             self.unrecognized(f"{EXPECTED}, but its lines end in CR alone. Save it with LF.")
-        elif names := SAME_NAMES.fullmatch(text):
-            self.on_file(unquote(names[1] + names[3] + names[1]), "Modified")
-        elif names := OTHER_NAMES.fullmatch(text):
-            self.on_file(unquote(names[2] + names[3] + names[2]), "Modified")
+        elif names := SAME_NAMES.fullmatch(text) or OTHER_NAMES.fullmatch(text):
+            self.on_file(unquote(names["quote"] + names["path"] + names["quote"]), "Modified")
         elif text.startswith("* Unmerged path "):
             self.on_file(text.removeprefix("* Unmerged path "), "Unmerged")
         elif not self.file and (row := NUMSTAT.fullmatch(text)):
@@ -204,13 +204,16 @@ class GitDiff(Companion):
         files_agree = self.numstat.files in (0, self.files.total)
         if capture.complete and (self.old_left or self.new_left or not files_agree):
             self.unrecognized(f"{EXPECTED}, but the patch is missing or cut short.")
+        if not capture.complete:  # where the output broke off, any file may have lost lines
+            for file in self.files:
+                file.update(AddedLines=None, DeletedLines=None)
         lines = self.numstat.lines if self.numstat.files else self.lines
         return {
             "FileCount": capture.exact(self.files.total),
             "AddedLines": capture.exact(lines["+"]),
             "DeletedLines": capture.exact(lines["-"]),
             "Complete": capture.complete,
-            "Items": self.files if capture.complete else without_counts(self.files),
+            "Items": self.files,
             "Hunks": self.hunks.items,
         }
 
@@ -220,8 +223,8 @@ class GitDiff(Companion):
         if not (count := data["FileCount"]):
             return "No differences."
         lines = f"+{data['AddedLines']:,} -{data['DeletedLines']:,} lines"
-        ignored = f" Ignored: {', '.join(dict.fromkeys(self.ignored))}." * bool(self.ignored)
-        return f"{count:,} file{'s' * (count != 1)} changed, {lines}.{ignored}"
+        ignored = f" Ignored: {', '.join(dict.fromkeys(self.ignored))}." if self.ignored else ""
+        return f"{counted(count, 'file')} changed, {lines}.{ignored}"
 
 
 class Hunks:
@@ -274,7 +277,7 @@ class Numstat:
 
     def describe(self, change: str, rest: str) -> None:
         """Takes in a line of --summary, which spells each name as --numstat does."""
-        if modes := re.fullmatch(r"(\d+) => (\d+)(?: (.+))?", rest) if "mode" in change else None:
+        if change == "mode change" and (modes := re.fullmatch(r"(\d+) => (\d+)(?: (.+))?", rest)):
             # With no name, it is of the rename on the line before.
             file = self.named(modes[3]) if modes[3] else self.last_described
             file["Mode"] = f"{modes[1]} -> {modes[2]}"
@@ -304,29 +307,6 @@ def item(path: str, added: int | None, deleted: int | None) -> dict[str, Any]:
         "Binary": added is None,
         "Mode": None,
     }
-
-
-def without_counts(files: Preview) -> Preview:
-    """Where the output broke off, any file may have lost lines."""
-    uncounted = Preview()
-    for file in files:
-        uncounted.add({**file, "AddedLines": None, "DeletedLines": None})
-    uncounted.skip(files.total - len(files))
-    return uncounted
-
-
-def arguments(args: Sequence[str]) -> Iterator[list[str]]:
-    """Each word with those that belong to it: a flag with its value, `--` with all the rest."""
-    words = deque(args)
-    while words:
-        word = words.popleft()
-        if word in ("--", "--end-of-options"):
-            yield [word, *words]
-            return
-        if re.match(r"-[abpsuwzDRW]\w", word):  # a bundle, such as -pw
-            words.appendleft(f"-{word[2:]}")
-            word = word[:2]
-        yield [word, words.popleft()] if words and TAKES_VALUE.fullmatch(word) else [word]
 
 
 def unquote(name: str) -> str:

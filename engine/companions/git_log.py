@@ -4,11 +4,10 @@ No commit can forge a line: git folds a subject into one, and a name ends at the
 """
 
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Companion, Preview, Record, Unsupported
+from engine import Capture, Companion, Preview, Record, Unsupported, counted, flags_in
 
 FORMAT = "%H %aI %aN <%aE> %s"
 EXPECTED = f"Expected the output of `git log --format='{FORMAT}'`"
@@ -32,10 +31,11 @@ ASKS_FOR_MORE = re.compile(
     re.DOTALL,
 )
 WITHIN_AN_ITEM = re.compile(r"--(pretty|format)=(oneline|(?=.*%)([^%]|%[Hhsn%]|%a[nNdDiIrst])*)")
-TAKES_VALUE = re.compile(
+TAKES_VALUE = (
     r"-[GILOS]|--(grep|grep-reflog|author|committer|glob|exclude|anchored|ignore-matching-lines"
     r"|skip-to|rotate-to|encoding|line-prefix|color-moved-ws|stat-.*(width|count))"
 )
+BUNDLE = r"-[abpsuwzDRW]\w"  # such as -pw
 REFUSED = ("-h", "--help", "--help-all", "--output", "--check")
 
 
@@ -54,16 +54,15 @@ class GitLog(Companion):
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         form, kept = [*FORM, f"--format={FORMAT}"], []
-        for flag, *rest in arguments(args):
-            name = flag.partition("=")[0]
+        for name, _, (flag, *rest) in flags_in(args, TAKES_VALUE, BUNDLE):
             if name in REFUSED:
                 raise Unsupported(f"With {name}, git prints no list of commits. Leave it out.")
             if name in ("--no-mailmap", "--no-use-mailmap"):
                 form.append(f"--format={FORMAT.replace('%aN', '%an')}")
             if ASKS_FOR_MORE.fullmatch(flag) and not WITHIN_AN_ITEM.fullmatch(flag):
-                self.ignored.append(name if flag.startswith("--") else flag[:2])
+                self.ignored.append(name)
                 self.note("ArgumentIgnored")
-            self.repeats_merges |= name in ("-m", "--diff-merges")
+            self.repeats_merges |= flag == "-m" or name == "--diff-merges"
             if flag == "--graph":
                 form += ["--topo-order", "--parents"]  # all that it does besides drawing
             elif not DISPLAY.fullmatch(flag):
@@ -101,22 +100,8 @@ class GitLog(Companion):
 
     def summarize(self, data: Any) -> str:
         count = self.commits.total
-        commits = f"{count:,} commit{'s' * (count != 1)}"
+        commits = counted(count, "commit")
         if data["Complete"]:
             ignored = ", ".join(dict.fromkeys(self.ignored))
             return f"{commits}. Ignored: {ignored}." if ignored else f"{commits}."
         return f"The number of commits is unknown{f'; {commits} seen' if count else ''}."
-
-
-def arguments(args: Sequence[str]) -> Iterator[list[str]]:
-    """Each word with those that belong to it: a flag with its value, `--` with all the rest."""
-    words = deque(args)
-    while words:
-        word = words.popleft()
-        if word in ("--", "--end-of-options"):
-            yield [word, *words]
-            return
-        if re.match(r"-[abpsuwzDRW]\w", word):  # a bundle, such as -pw
-            words.appendleft(f"-{word[2:]}")
-            word = word[:2]
-        yield [word, words.popleft()] if words and TAKES_VALUE.fullmatch(word) else [word]

@@ -93,7 +93,7 @@ class GitStatus(Companion):
         if group := GROUP_OF_KIND.get(kind):
             groups = [group]
         else:
-            groups = ["Staged"] * (status[0] != ".") + ["Unstaged"] * (status[1] != ".")
+            groups = [name for at, name in enumerate(("Staged", "Unstaged")) if status[at] != "."]
         self.by_group.update(groups)
         self.changed_files += is_tracked
         if self.items.full:

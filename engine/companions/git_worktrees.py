@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Companion, Preview, Unsupported
+from engine import Capture, Companion, Preview, Unsupported, counted
 
 EXPECTED = "Expected the output of `git worktree list --porcelain -z`"
 ATTRIBUTES = ("HEAD", "branch", "detached", "bare", "locked", "prunable")
@@ -45,10 +45,9 @@ class GitWorktrees(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count = data["WorktreeCount"]
-        if count is None:
+        if not data["Complete"]:
             return "The number of worktrees is unknown."
-        return f"{count:,} worktree{'s' * (count != 1)}."
+        return f"{counted(data['WorktreeCount'], 'worktree')}."
 
 
 def item(worktree: dict[str, str]) -> dict[str, object]:

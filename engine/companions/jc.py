@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from engine import Capture, Companion, Preview, Unsupported
+from engine import Capture, Companion, Preview, Unsupported, counted
 
 
 class Jc(Companion):
@@ -50,7 +50,7 @@ class Jc(Companion):
     def summarize(self, data: Any) -> str:
         if (count := data["RowCount"]) is None:
             return f"The number of {self.parser} rows is unknown."
-        return f"{count:,} {self.parser} row{'s' * (count != 1)}."
+        return counted(count, f"{self.parser} row") + "."
 
 
 def parsed(parser: str, text: str) -> Iterator[Any]:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from engine import Capture, Companion, Preview, Record
+from engine import Capture, Companion, Preview, Record, counted
 
 
 class Jsonl(Companion):
@@ -33,6 +33,5 @@ class Jsonl(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count = self.values.total
-        records = f"{count:,} JSON record{'s' * (count != 1)}"
+        records = counted(self.values.total, "JSON record")
         return f"{records}." if data["Complete"] else f"{records} read; the total is unknown."

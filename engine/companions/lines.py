@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine import Block, Capture, CauseFinder, Companion, Preview, Record
+from engine import Block, Capture, CauseFinder, Companion, Preview, Record, counted
 
 LONG_LINE = 500  # characters; each format cuts a line somewhere after them
 SHORTENED_LINE = 200  # fits the smallest budget
@@ -60,8 +60,8 @@ class Lines(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count, problems = data["ObservedLines"], self.problems.total
-        lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
+        lines = counted(data["ObservedLines"], "line") + ("" if data["Complete"] else " seen")
+        problems = self.problems.total
         if problems and not data["Complete"]:  # a tight budget may leave no room for it in Problems
             return f"{lines}; last problem: {data['Problems'][-1].strip()}"
         if problems == 1:

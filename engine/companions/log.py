@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Block, Capture, CauseFinder, Companion, Preview
+from engine import Block, Capture, CauseFinder, Companion, Preview, counted
 
 WIDE_LINE = 400  # characters
 
@@ -50,6 +50,5 @@ class Log(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count = data["ObservedLines"]
-        lines = f"{count:,} line{'s' * (count != 1)}{'' if data['Complete'] else ' seen'}"
+        lines = counted(data["ObservedLines"], "line") + ("" if data["Complete"] else " seen")
         return f"{lines}: {self.lead}" if self.lead else f"{lines}."

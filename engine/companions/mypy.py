@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Diagnostics, Preview, Record, Unsupported
+from engine import Capture, Diagnostics, Preview, Record, Unsupported, counted
 
 NO_REPORT = ("--help", "--version", "--install-types", "--non-interactive")
 HEADING = re.compile(
@@ -176,17 +176,15 @@ class Mypy(Diagnostics):
             self.unrecognized("mypy's last line, with its total, is missing.")
         elif self.stray and not (self.has_spoken or capture.exit_code):
             self.unrecognized(f"not the output of mypy: {self.stray}")
-        return super().parse(capture) | {
-            "Notes": self.notes,
-            "ConfigWarnings": self.config_warnings,
-        }
+        remarks = {"Notes": self.notes, "ConfigWarnings": self.config_warnings}
+        return super().parse(capture) | remarks
 
     def summarize(self, data: Any) -> str:
         if not data["Complete"]:
             return super().summarize(data)
         count, notes = self.items.total, self.notes.total
-        errors = f"{count:,} error{'s' * (count != 1)}" if count else "No errors"
-        found = f"{errors}; {notes:,} note{'s' * (notes != 1)}." if notes else f"{errors}."
+        errors = counted(count, "error") if count else "No errors"
+        found = f"{errors}; {counted(notes, 'note')}." if notes else f"{errors}."
         if warning := next(iter(self.config_warnings), None):
             return f"{found} mypy could not use all of its config: {warning}"
         return found

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine import Task
+from engine import Task, counted
 
 
 class RepoSummary(Task):
@@ -22,8 +22,6 @@ class RepoSummary(Task):
     def summarize(self, data: Any) -> str:
         if not data["AnswerComplete"]:
             return "The summary is incomplete: a null count is unknown."
-        worktrees, todos = data["WorktreeCount"], data["TodoMatchingLines"]
-        return (
-            f"{worktrees:,} worktree{'s' * (worktrees != 1)} and {todos:,} TODO "
-            f"line{'s' * (todos != 1)}, on {data['Branch'] or 'a detached HEAD'}."
-        )
+        worktrees = counted(data["WorktreeCount"], "worktree")
+        todos = counted(data["TodoMatchingLines"], "TODO line")
+        return f"{worktrees} and {todos}, on {data['Branch'] or 'a detached HEAD'}."

@@ -1,10 +1,10 @@
 """The files that ripgrep would search or, given -l and a pattern, those in which it matches."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Companion, Preview, Record, Unsupported
+from engine import Capture, Companion, Preview, Record, Unsupported, counted, flags_in
 
 # Flags that only change how results are shown are left out; those that ask for something else
 # are refused. The word after a flag that takes a value is never read as a flag.
@@ -15,7 +15,8 @@ SHOWING = re.compile(
 COUNTING = ("-c", "--count", "--count-matches", "--stats")  # the answer says that it lacks these
 SEARCHING = ("-l", "--files-with-matches", "--files-without-match")
 REFUSED = re.compile(r"-[Vh]|--(generate|help|(pcre2-)?version|type-list)")
-TAKES_VALUE = re.compile(
+BUNDLE = r"-[^-ABCEMTdefgjmrt][^-]"  # such as -in
+TAKES_VALUE = (
     r"-[ABCEMTdefgjmrt]|--((after-|before-)?context|color|file|i?glob|ignore-file|pre|pre-glob"
     r"|regexp|replace|(context|field-context|field-match|path)-separator)"
 )
@@ -36,7 +37,7 @@ class RgFiles(Companion):
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         mode, kept = ["--files"], []
-        for flag, words in flags(args):
+        for flag, _, words in flags_in(args, TAKES_VALUE, BUNDLE):
             if REFUSED.fullmatch(flag):
                 raise Unsupported(f"With {flag}, ripgrep lists no files. Use lines for that.")
             if flag in SEARCHING:
@@ -74,29 +75,8 @@ class RgFiles(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count = data["ObservedFileCount"]
-        files = f"{count:,} file{'s' * (count != 1)}"
+        files = counted(self.files.total, "file")
         if not data["Complete"]:
             return f"{files} seen; the total is unknown."
         ignored = ", ".join(dict.fromkeys(self.ignored))
         return f"{files}. Ignored: {ignored}." if ignored else f"{files}."
-
-
-def flags(args: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each flag, out of its bundle, with the words that spell it. Other words have the flag ""."""
-    words = list(args)
-    while words:
-        word = words.pop(0)
-        if word == "--":
-            yield "", [word, *words]
-            return
-        flag = word.partition("=")[0] if word.startswith("--") else word[:2]
-        if len(word) < 2 or word[0] != "-":
-            yield "", [word]
-        elif TAKES_VALUE.fullmatch(flag):
-            yield flag, [word, words.pop(0)] if word == flag and words else [word]
-        elif flag[1] != "-" and word[2:3] not in ("", "-"):
-            words.insert(0, f"-{word[2:]}")
-            yield flag, [flag]
-        else:
-            yield flag, [word]

@@ -7,10 +7,10 @@ A line of context has a dash in place of the second NUL.
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from engine import Block, Capture, Companion, Preview, Unsupported
+from engine import Block, Capture, Companion, Preview, Unsupported, counted, flags_in
 
 NUL_SEPARATED = ("--null", r"--field-match-separator=\x00")
 LONG_LINES_CUT = ("--max-columns=4096", "--max-columns-preview")  # or one would cost the count
@@ -31,7 +31,8 @@ SHORT_NAMES |= {"--max-count": "-m", "--multiline": "-U"}
 REFUSED = re.compile(
     r"-[Vhl]|--(count-matches|files.*|generate|help|null-data|(pcre2-)?version|type-list)"
 )
-TAKES_VALUE = re.compile(
+BUNDLE = r"-[^-ABCEMTdefgjmrt][^-]"  # such as -in
+TAKES_VALUE = (
     r"-[ABCEMTdefgjmrt]|--((after-|before-)?context|color|file|i?glob|ignore-file|max-count"
     r"|pre|pre-glob|regexp|replace|(context|field-context|field-match|path)-separator)"
 )
@@ -61,8 +62,7 @@ class RgSearch(Companion):
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         kept = [*self.command, *NUL_SEPARATED, *LONG_LINES_CUT]
         given: dict[str, int] = {}
-        for flag, words in flags(args):
-            value = "".join(words).removeprefix(flag).lstrip("=")
+        for flag, value, words in flags_in(args, TAKES_VALUE, BUNDLE):
             if (name := SHORT_NAMES.get(flag, flag)) in SHORT_NAMES.values():
                 given[name] = int(value) if re.fullmatch("[0-9]{1,18}", value) else 0
             if ASKS_FOR_MORE.fullmatch(flag):
@@ -140,8 +140,7 @@ class RgSearch(Companion):
         }
 
     def summarize(self, data: Any) -> str:
-        count = data["ObservedMatchLines"]
-        lines = f"{count:,} matching line{'s' * (count != 1)}"
+        lines = counted(self.matches.total, "matching line")
         if not data["Complete"]:
             return f"{lines} seen; the total is unknown."
         ignored = ", ".join(dict.fromkeys(self.ignored))
@@ -187,23 +186,3 @@ class ContextLines:
 
 def is_all_matches(block: Block) -> bool:
     return block.data.translate(None, ALL_BUT_NUL_AND_LF) == b"\0\0\n" * block.count
-
-
-def flags(args: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each flag, out of its bundle, with the words that spell it. Other words have the flag ""."""
-    words = list(args)
-    while words:
-        word = words.pop(0)
-        if word == "--":
-            yield "", [word, *words]
-            return
-        flag = word.partition("=")[0] if word.startswith("--") else word[:2]
-        if len(word) < 2 or word[0] != "-":
-            yield "", [word]
-        elif TAKES_VALUE.fullmatch(flag):
-            yield flag, [word, words.pop(0)] if word == flag and words else [word]
-        elif flag[1] != "-" and word[2:3] not in ("", "-"):
-            words.insert(0, f"-{word[2:]}")
-            yield flag, [flag]
-        else:
-            yield flag, [word]

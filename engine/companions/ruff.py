@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Diagnostics, Record, Unsupported
+from engine import Capture, Diagnostics, Record, Unsupported, counted, flags_in
 
 NO_REPORT = re.compile(
     r"--(diff|fix-only|watch|add-noqa|add-ignore|show-files|show-settings|output-file|help)(=.*)?"
@@ -66,16 +66,15 @@ class Ruff(Diagnostics):
         self.is_marked = False
 
     def argv(self, args: Sequence[str]) -> Sequence[str]:
-        kept, words = [], iter(args)
-        for word in words:
-            if word == "--output-format":
-                word += "=" + next(words, "")
-            if word == "--":
-                kept += [word, *words]
+        kept = []
+        for name, value, words in flags_in(args, "--output-format"):
+            word = f"{name}={value}" if name == "--output-format" else words[0]
+            if name == "--":
+                kept += words
             elif NO_REPORT.fullmatch(word):
                 raise Unsupported(f"With {word}, ruff may print no diagnostics. Leave it out.")
             elif HIDES_REPORT.fullmatch(word) and not report_file():
-                self.ignored += [word] * (word != "--silent")
+                self.ignored += [] if word == "--silent" else [word]
             elif re.fullmatch(r"-[neqsv]+", word):
                 kept += [f"-{letter}" for letter in word if letter in "nev"]
             elif word not in ("--no-fix-only", "--quiet"):
@@ -208,7 +207,7 @@ class Ruff(Diagnostics):
         elif self.found_no_files and not count:
             found = "Nothing was checked: ruff found no Python files."
         else:
-            found = f"{count:,} diagnostic{'s' * (count != 1)}." if count else "No diagnostics."
+            found = f"{counted(count, 'diagnostic')}." if count else "No diagnostics."
         if self.fixed:
             found += f" ruff fixed {self.fixed:,}."
         return f"{found} Ignored: {' '.join(self.ignored)}." if self.ignored else found

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from engine import Preview, Transform
+from engine import Preview, Transform, counted
 
 
 class Sarif(Transform):
@@ -44,9 +44,9 @@ class Sarif(Transform):
     def summarize(self, data: Any) -> str:
         if not data["Complete"]:
             return "The log does not hold a finished analysis, so the number of results is unknown."
-        count = data["ResultCount"]
+        results = counted(data["ResultCount"], "result")
         levels = ", ".join(f"{n:,} at level {name}" for name, n in data["ByLevel"].items())
-        return f"{count:,} result{'s' * (count != 1)}{': ' * bool(levels)}{levels}."
+        return f"{results}: {levels}." if levels else f"{results}."
 
 
 class Rule(NamedTuple):
