@@ -32,7 +32,9 @@ class Record:
     @property
     def plain(self) -> str:
         """The text without terminal escape sequences."""
-        return strip_escapes(self.text)
+        text = self.text
+        has_escape = "\x1b" in text or "\x9b" in text or "\x9d" in text  # cheaper than the call
+        return strip_escapes(text) if has_escape else text
 
     @property
     def tidy(self) -> str:
@@ -206,7 +208,7 @@ class Companion:
 
         It is then no blind spot, and nor is a line with the same text. The data does not change.
         """
-        if unsettled := remarks_of(self).unsettled:
+        if unsettled := (current_scope().remarks or remarks_of(self)).unsettled:  # spares a call
             texts = record.texts() if isinstance(record, Block) else [record.text]
             unsettled.difference_update(strip_escapes(text).strip() for text in texts)
 

@@ -14,12 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from engine.authoring.companion import Companion, Task, Transform
-from engine.authoring.names import (
-    built_in_names,
-    entry_points,
-    no_such_name,
-    resolve,
-)
+from engine.authoring.names import built_in_names, entry_points, no_such_name, resolve
 from engine.authoring.neighbours import beside
 from engine.result.errors import InvalidRequest
 from engine.result.fault import Fault, LoadFailed
@@ -30,11 +25,7 @@ _BUILT_INS = "engine.companions"
 # Flags of a code object. `inspect` names them, but is slow to import.
 _GENERATOR_FLAG, _ASYNC_FLAGS = 0x20, 0x80 | 0x200
 _REQUIRED = {Companion: (), Task: ("body",), Transform: ("recognizes", "transform")}
-_OPTIONAL = {
-    Companion: ("argv", "on_record", "on_block", "parse", "summarize"),
-    Task: ("summarize",),
-    Transform: ("summarize",),
-}
+_HOOKS = _REQUIRED | {Companion: ("argv", "on_record", "on_block", "parse")}  # and `summarize`
 
 
 class Loaded(NamedTuple):
@@ -185,7 +176,7 @@ def _check(cls: Any) -> None:
     for hook in _REQUIRED[base]:
         if not overrides(cls, hook):
             raise LoadFailed(f"{name} must define {hook}().")
-    for hook in (*_REQUIRED[base], *_OPTIONAL[base]):
+    for hook in (*_HOOKS[base], "summarize"):
         flags = getattr(getattr(getattr(cls, hook, None), "__code__", None), "co_flags", 0)
         if flags & _ASYNC_FLAGS:
             raise LoadFailed(f"{name}.{hook} is a coroutine and would never run. Remove `async`.")

@@ -57,9 +57,7 @@ def project_files_that_say(folder: str, *words: bytes) -> list[str]:
     if not (root and os.path.isdir(own := os.path.join(root, COMPANIONS_FOLDER))):
         return []
     names = sorted(os.listdir(own)) if is_trusted(root) else []
-    paths = (
-        os.path.join(own, name) for name in names if name[0] not in "._" and name[-3:] == ".py"
-    )
+    paths = [os.path.join(own, n) for n in names if n[0] not in "._" and n.endswith(".py")]
     return [path for path in paths if all(map(source_of(path).__contains__, words))]
 
 

@@ -27,8 +27,8 @@ class _Folder:
 
     def leave(self) -> None:
         loaded = dict(sys.modules)
-        ours = {name for name, module in loaded.items() if self._provided(name, module)}
-        self.modules = {name: m for name, m in loaded.items() if name.partition(".")[0] in ours}
+        tops = {name for name, module in loaded.items() if self._provided(name, module)}
+        self.modules = {name: m for name, m in loaded.items() if name.partition(".")[0] in tops}
         for name in self.modules:
             del sys.modules[name]
         sys.path[:] = [entry for entry in sys.path if entry not in self.entries]

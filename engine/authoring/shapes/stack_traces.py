@@ -36,6 +36,7 @@ _JAVA_FRAMEWORK = re.compile(
     r"|spockframework|codehaus\.groovy))\."
 )
 _PLACELESS_FRAME = re.compile(r"\s+(?:at \S.*[)>](?: \{)?|\.\.\. \d+ (?:more|common|lines).*)")
+_FRAMES = _PLACELESS_FRAME, _JAVA_FRAME, _JAVASCRIPT_FRAME
 _CAUSE = re.compile(r"\s*(?:Caused [bB]y:|\[cause\]:|Cause:) ?(.*)")
 _EXCEPTION = re.compile(
     r'\s*(?:Exception in thread ".*?" |Uncaught )?'
@@ -133,9 +134,7 @@ def _python_exception(lines: list[str], others: list[str]) -> RaisedError:
             wants_source = False
         elif line[: margin + 1].strip():
             others += before
-            return RaisedError(
-                [line[margin:], *(each[margin:] for each in lines[index + 1 :])], frames
-            )
+            return RaisedError([each[margin:] for each in lines[index:]], frames)
         elif wants_source:
             frames[-1], wants_source = StackFrame(frames[-1].place, line.strip()), False
     return RaisedError(before, frames)  # it has no traceback, or that was cut short
@@ -170,7 +169,7 @@ def _at_chain(lines: Sequence[str]) -> tuple[list[RaisedError], list[str]]:
         if frames and (cause := _CAUSE.fullmatch(line)) and not line.startswith("\t"):
             parts.append(([cause[1]], []))
             is_over = False
-        elif _is_frame(line):
+        elif ("at " in line or "... " in line) and any(each.fullmatch(line) for each in _FRAMES):
             frames += [] if is_over else [line]
         elif not frames:
             message.append(line)
@@ -208,11 +207,6 @@ def _without_excerpts(lines: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     return kept, code
 
 
-def _is_frame(line: str) -> bool:
-    patterns = _JAVA_FRAME, _JAVASCRIPT_FRAME, _PLACELESS_FRAME
-    return any(pattern.fullmatch(line) for pattern in patterns)
-
-
 def _project_package(lines: list[str]) -> str:
     """How the names of a Java project's classes start, as `com.shop.`: like that of its test.
 
@@ -243,6 +237,8 @@ def _own_frames(lines: list[str], package: str, code: dict[str, str]) -> list[St
 def _split_message(lines: list[str], message_bytes: int) -> tuple[str, list[str]]:
     """The exception's line, with those that continue it as far as they fit; and the rest."""
     first, *rest = "\n".join(lines).strip().split("\n")
+    if not rest and len(first.encode(errors="replace")) <= message_bytes:
+        return first, []
     rest = [line for line in rest if not line.startswith(("? ", "  ? "))]  # these only point
     shown, is_announced = [first], first.endswith(":")
     room = message_bytes - len(first.encode(errors="replace"))
@@ -254,7 +250,7 @@ def _split_message(lines: list[str], message_bytes: int) -> tuple[str, list[str]
             break
         shown += [line] if line else []
         taken += 1
-    is_diff = any(_CHANGED_LINE.match(line) or _DIFF_HEADING.match(line) for line in rest)
+    is_diff = any(map(_CHANGED_LINE.match, rest)) or any(map(_DIFF_HEADING.match, rest))
     rest = [line for line in rest[taken:] if line.strip()]
     if is_diff:
         rest = _differences(rest)
@@ -290,9 +286,11 @@ def _call_lines(frames: list[StackFrame], message: str) -> list[str]:
     *outer, innermost = frames or [StackFrame("")]
     says_more = "raise " not in innermost.source and innermost.source not in message
     calls = {frame.place: frame for frame in outer if frame.place != innermost.place}
+    if says_more:
+        calls[innermost.place] = innermost
     return [
         f"{place}: {source}" if source else f"{place} in {function}" if function else place
-        for place, source, function in [*calls.values(), *[innermost] * says_more]
+        for place, source, function in calls.values()
     ]
 
 

@@ -1,6 +1,8 @@
 """The shape of a test run's answer: a verdict, counts, and the failures grouped by cause.
 
-Invariant: the verdict is Passed only if the run was complete, a test passed, and none failed.
+Invariants: the verdict is Passed only if the run was complete, a test passed, and none failed;
+every cause comes before any repeat, the largest first; a repeat that says something new comes
+before a copy; memory is bounded, however many tests fail.
 """
 
 import re
@@ -9,20 +11,134 @@ from typing import Any, Literal, Self
 
 from engine.authoring.companion import Block, Capture, Record
 from engine.authoring.shapes.bounded_text import BoundedLines, Lines, lines_in, shortened_bytes
-from engine.authoring.shapes.failures import FailedTest, Failures
 from engine.authoring.shapes.likeness import wording
 from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, with_detail
 from engine.authoring.shapes.stack_traces import explain_trace, root_cause_in
 from engine.result import codes
-from engine.result.clipping import counted
+from engine.result.clipping import counted, shorten_output
 from engine.result.preview import Preview
 
 Outcome = Literal["passed", "failed", "skipped", "error"]
+Item = dict[str, Any]
 
 _OUTPUT_CHARACTERS = 8192  # of one test, to look for its message in
 _MOST_HELD = 1000  # tests that have printed and have no outcome yet
 _MOST_RUNS = 6  # whose totals a Summary can hold
 _PLACE = re.compile(r"(?<![^\s(])([^\s:()]{1,300}\.\w{1,8}:\d+)(?::\d+)?:?")
+_MOST_CAUSES = 1000  # as many as a preview can hold
+_COMPARED_CHARACTERS = 500
+_COMPARED_LINES = 3  # of a detail
+_MOST_REMEMBERED = 4000  # messages and details; past that, every repeat counts as a copy
+_KEPT_CHARACTERS = 4096  # of a name or a message; an envelope shows fewer
+# Compared values are nested, and cut short at any point. `unwrap()` starts none, and nor does a
+# label, as in `error[E0308]: mismatched` or `(db.Locked) cannot`.
+_VALUES = re.compile(r"[\[({](?!(?<=\w\()\)|[A-Za-z][\w.]*[\])]:? [A-Za-z`]).*")
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+_COPY = 2  # a repeat has another message (0), only another detail (1), or neither
+
+
+class FailedTest:
+    """A failure as it was reported. Few become items, so making one does no work."""
+
+    __slots__ = ("detail", "extra", "location", "message", "outcome", "root_cause", "test")
+
+    def __init__(
+        self,
+        outcome: str,
+        test: str,
+        location: str | None,
+        message: str | None,
+        detail: Lines,
+        root_cause: str | None,
+        extra: Mapping[str, object] | None,
+    ) -> None:
+        self.outcome, self.test, self.location, self.message = outcome, test, location, message
+        self.detail, self.root_cause, self.extra = detail, root_cause, extra
+
+    def item(self) -> Item:
+        return {
+            "Test": shorten_output(self.test, _KEPT_CHARACTERS),
+            **(self.extra or {}),
+            "Location": self.location,
+            "Message": shorten_output(self.message or "", _KEPT_CHARACTERS),
+            "Detail": BoundedLines(self.detail),
+        }
+
+    def start_of_detail(self) -> str:
+        self.detail = lines_in(self.detail)  # a generator can be read only once
+        return "\n".join(self.detail[:_COMPARED_LINES])
+
+    def __repr__(self) -> str:
+        return f"{self.outcome} {self.test}"
+
+
+class Cause:
+    __slots__ = ("first", "number", "repeats", "size")
+
+    def __init__(self, number: int, first: Item) -> None:
+        self.number, self.first = number, first
+        self.size = 1
+        self.repeats = [0, 0, 0]  # of each sort, up to _COPY
+
+    def __repr__(self) -> str:
+        return f"{self.size:,} × {wording(self.first['Message'])}"
+
+
+class Failures:
+    """Two failures have one cause if they have the same message, or the same place and wording."""
+
+    def __init__(self, bare_messages: str) -> None:
+        self.total = 0
+        self._bare_messages = bare_messages
+        self.causes: list[Cause] = []
+        self._by_sign: dict[object, Cause] = {}
+        self._said: set[int] = set()  # hashes
+        self._repeats = Preview()  # of (its sort, its turn, item, cause)
+
+    def add(self, failure: FailedTest) -> int | None:
+        """Returns the number of its cause. None if there are too many causes to tell."""
+        self.total += 1
+        message, root = failure.message or "", failure.root_cause and wording(failure.root_cause)
+        said = message[:_COMPARED_CHARACTERS]
+        said = _ADDRESS.sub("", said) if "0x" in said else said
+        cause = self._by_sign.get((said, root))
+        if cause is None:
+            place = failure.location or failure.test, wording(_VALUES.sub("", said)), root
+            cause = self._by_sign.get(place)
+        if cause is not None:
+            cause.size += 1
+            sort = self._sort_of(cause.number, said, failure)
+            turn = cause.repeats[sort] = cause.repeats[sort] + 1
+            if self._repeats.wants(rank := -(sort << 40) - turn):
+                self._repeats.add((sort, turn, failure.item(), cause), rank)
+        elif len(self.causes) < _MOST_CAUSES:
+            self._sort_of(len(self.causes), said, failure)
+            cause = self._by_sign[place] = Cause(len(self.causes), failure.item())
+            self.causes.append(cause)
+            if not re.fullmatch(self._bare_messages, said):
+                self._by_sign[said, root] = cause
+        return cause.number if cause else None
+
+    def offer_to(self, items: Preview) -> None:
+        largest_first = sorted(self.causes, key=lambda cause: -cause.size)
+        repeats = sorted(self._repeats, key=lambda repeat: repeat[:2])
+        for cause in largest_first:
+            items.add(cause.first | {"Alike": cause.size})
+        for sort, _, item, cause in repeats:
+            items.add(item | {"Alike": cause.size}, rank=-1 - sort)
+        items.skip(self.total - len(largest_first) - len(repeats))
+
+    def _sort_of(self, cause: int, message: str, failure: FailedTest) -> int:
+        """Compares a failure with the earlier ones of its cause, and remembers it."""
+        if len(self._said) >= _MOST_REMEMBERED:
+            return _COPY
+        brief, whole = hash((cause, message)), hash((cause, message, failure.start_of_detail()))
+        sort = (brief in self._said) + (whole in self._said)
+        self._said |= {brief, whole}
+        return sort
+
+    def __repr__(self) -> str:
+        return f"{self.total:,}: {self.causes[:5]}" if self.total else "none"
 
 
 class TestReport(Shape):
@@ -174,15 +290,20 @@ class TestReport(Shape):
             if message != item["Message"]:
                 item["Message"] = message
                 self.note(codes.FIELD_LIMIT)
-        return {
+        data = {
             "Verdict": _verdict(counts) if capture.complete else "Incomplete",
             "Passed": capture.exact(counts["passed"]),
             "Failed": capture.exact(counts["failed"]),
             "Skipped": capture.exact(counts["skipped"]),
             "Complete": capture.complete,
             "Items": items,
-            **self._warning_fields(capture),
         }
+        if self.warning_count:
+            warnings = Preview(priority=-1)
+            for warning in self._warnings.values():
+                warnings.add(warning)
+            data |= {"WarningCount": capture.exact(self.warning_count), "Warnings": warnings}
+        return data
 
     def summarize(self, data: Any) -> str:
         counts = self._final_counts()
@@ -201,14 +322,6 @@ class TestReport(Shape):
         runs = self._runs
         each = f" In {len(runs)} runs: {'; '.join(runs)}." if 1 < len(runs) <= _MOST_RUNS else ""
         return f"{each} {self.stopped_early}".rstrip()
-
-    def _warning_fields(self, capture: Capture) -> dict[str, Any]:
-        if not self.warning_count:
-            return {}
-        warnings = Preview(priority=-1)
-        for warning in self._warnings.values():
-            warnings.add(warning)
-        return {"WarningCount": capture.exact(self.warning_count), "Warnings": warnings}
 
     def _final_counts(self) -> dict[str, int]:
         return self._totals or self.counts
@@ -235,15 +348,10 @@ class TestReport(Shape):
 
 def _short_form(failure: FailedTest) -> str:
     failure.detail = lines_in(failure.detail)  # a generator can be read only once
+    extras = map(str, (failure.extra or {}).values())
     place = failure.location and f"at {failure.location}"
-    words = [
-        failure.outcome.upper(),
-        failure.test,
-        *map(str, (failure.extra or {}).values()),
-        place,
-    ]
-    lines = [failure.message or "", *failure.detail]
-    return with_detail(" ".join(filter(None, words)), "\n".join(lines))
+    heading = " ".join(filter(None, [failure.outcome.upper(), failure.test, *extras, place]))
+    return with_detail(heading, "\n".join([failure.message or "", *failure.detail]))
 
 
 def _verdict(counts: dict[str, int]) -> str:
