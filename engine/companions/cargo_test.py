@@ -154,11 +154,8 @@ class CargoTest(TestReport):
             return
         if text.startswith("    "):
             said = suspects.get(text[4:])
-            if (
-                said != "reported"
-                and (said is not None or not is_full)
-                and len(listed) < MOST_NAMES
-            ):
+            is_unreported = said != "reported" if said is not None else not is_full
+            if is_unreported and len(listed) < MOST_NAMES:
                 listed.append(text[4:])
             if said is not None:
                 return
@@ -189,15 +186,21 @@ class CargoTest(TestReport):
         if self.cargo.take(record, kept, is_testing):
             self.end_panic(record)
             self.ignore(record)
-            for foreign in self.cargo.released:
-                self.other(foreign)
-            self.cargo.released.clear()
+            self.pass_on()
         elif kept and self.panicking[0] == record.stream and self.panicking[1]:
             self.hold(self.panicking[1], kept)
         elif kept:
             self.other(record)
             if self.shows_output and (self.cargo.targets or self.suite):
                 self.printed.add(kept, rank=kept.startswith("Error: "))
+
+    def pass_on(self) -> None:
+        """Of the lines that were held as cargo's, those that are settled by now."""
+        for record in self.cargo.released:
+            self.other(record)
+        for message, location in self.cargo.warnings:
+            self.warn(message, location=location)
+        self.cargo.released, self.cargo.warnings = [], []
 
     def end_panic(self, record: Record) -> None:
         if self.panicking[0] == record.stream:
@@ -251,10 +254,8 @@ class CargoTest(TestReport):
             self.report("error", "crash", message=cargo.crash, detail=running[-1:])
         elif capture.complete and (doubt := self.doubt or self.contradiction(capture.exit_code)):
             self.command_failed(doubt)
-        for record in cargo.unused(self.suites > 0):
-            self.other(record)
-        for message, location, count in cargo.warnings.values():
-            self.warn(message, location=location, count=count)
+        cargo.end_output(has_tested=self.suites > 0)
+        self.pass_on()
         if self.failed_suites and cargo.may_have_stopped():
             self.stop_early("Cargo ran no later test target.")
         return super().parse(capture) | {"Printed": self.printed}
@@ -278,7 +279,7 @@ class CargoWords:
         self.has_built = self.is_verbose = self.ran_every_target = self.ended_target = False
         self.crash = ""
         self.errors: list[list[tuple[Record, str]]] = []  # each with the lines under it
-        self.warnings: dict[str, tuple[str, str, int]] = {}  # the first of a wording, and how many
+        self.warnings: list[tuple[str, str]] = []  # of a build that has led to tests
         self.built: list[tuple[str, str]] = []  # the warnings of the build that is under way
         self.finished: Record | None = None  # its last line, until the next shows whose it was
         self.message: list[tuple[Record, str]] = []  # the heading that is open, and its lines
@@ -341,19 +342,15 @@ class CargoWords:
             self.built.append((heading.removeprefix("warning: "), place[1]))
 
     def keep_warnings(self) -> None:
-        for message, location in self.built:
-            wording = re.sub(r"`[^`]*`", "", message)
-            if wording in self.warnings or len(self.warnings) < MOST_NAMES:
-                message, location, count = self.warnings.get(wording, (message, location, 0))
-                self.warnings[wording] = message, location, count + 1
+        self.warnings += self.built
         self.finished, self.built = None, []
 
-    def unused(self, has_tested: bool) -> list[Record]:
-        """At the end: the lines that were taken, and of which nothing is reported."""
+    def end_output(self, has_tested: bool) -> None:
+        """Release the lines that were taken, and of which nothing is reported."""
         if has_tested and not self.targets:  # --quiet
             self.keep_warnings()
         errors = [record for lines in self.errors for record, _ in lines] if has_tested else []
-        return [*self.released, *errors, *filter(None, [self.finished])]
+        self.released += [*errors, *filter(None, [self.finished])]
 
     def may_have_stopped(self) -> bool:
         """Doc-tests come last, one target for each library."""

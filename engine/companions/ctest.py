@@ -27,6 +27,7 @@ OWN = re.compile(
     r"|\s+\d+ - .+ \(.+\)|Output from these tests |Unable to find executable: "
     r"|Use \"--rerun-failed|\] +[\d.]+ sec$"
 )
+NO_TESTS = "No tests were found!!!"
 SET_UP = ("Test command: ", "Working Directory: ", "Test timeout computed ")
 
 # GoogleTest does not start a new line after a test that printed half of one.
@@ -37,6 +38,7 @@ FAILURE = re.compile(
     r"(?<!\S)(\S+)(?::(\d+): Failure$|\((\d+)\): error: )|unknown file: (?:Failure|error: )"
 )
 PLACE = re.compile(r"((?:[A-Za-z]:)?[^\s:()'\"]{1,300}\.\w{1,4})[:(](\d+)")
+UNFINISHED = "It did not end"
 END_LINES = 100  # of one program or case, the first and the last so many
 MESSAGE_LINES = 8
 MOST_HELD = 1000
@@ -107,17 +109,17 @@ class Program:
             if not self.case:
                 return False
             self.output.add(before)
+        count = int(case) if case.isdecimal() else 0
         if tag == "RUN":
             self.end_stretch()
             self.case, self.is_open, self.is_in_recap = case, True, False
         elif tag[0] == "=":
             self.end_stretch()
             self.is_open, self.is_in_recap = " ran." not in words, " ran." in words
-            self.ran += int(case) if self.is_in_recap and case.isdecimal() else 0
+            self.ran += count if self.is_in_recap else 0
         elif self.is_in_recap and not self.output.has_failure:
-            count = int(case) if case.isdecimal() and tag != "FAILED" else 0
-            self.passed += count * (tag == "PASSED")
-            self.skipped += count * (tag == "SKIPPED")
+            self.passed += count if tag == "PASSED" else 0
+            self.skipped += count if tag == "SKIPPED" else 0
         elif tag == "FAILED":  # with --gtest_brief, there was no RUN
             self.failures.append(explain_case(case, self.output.lines()))
             self.failed += 1
@@ -179,11 +181,8 @@ class CTest(TestReport):
                 self.showing[1].take(text)
         elif self.started and text.startswith(NOT_STARTED):
             next(reversed(self.started.values())).take(text)
-        elif text == "No tests were found!!!":
-            self.has_spoken = True
-            self.other(record)
-            return
-        elif not (OWN.match(text) or self.alone.take(text)):
+        elif text == NO_TESTS or not (OWN.match(text) or self.alone.take(text)):
+            self.has_spoken |= text == NO_TESTS
             self.other(record)
             return
         elif self.alone.failures:
@@ -202,9 +201,8 @@ class CTest(TestReport):
         elif status == "Not Run (Disabled)":
             self.disabled += 1
         elif not passed:
-            program.status = (
-                " ".join(status.split()).removeprefix("Exception: ").partition(" Regex")[0]
-            )
+            words = " ".join(status.split())
+            program.status = words.removeprefix("Exception: ").partition(" Regex")[0]
             self.failed[number], self.showing = program, (record.stream, program)
             if len(self.failed) > MOST_HELD:
                 self.report_program(self.failed.pop(next(iter(self.failed))))
@@ -228,11 +226,10 @@ class CTest(TestReport):
 
     def report_program(self, program: Program) -> None:
         """However many of its cases failed, it counts as one test."""
+        lines = program.output.lines()
         if program.case:
-            lines = program.output.lines()
             program.errors.append(explain_program(program.case, program.status, lines))
         elif not (program.failures or program.errors) or program.is_open:
-            lines = program.output.lines()
             self.lacks_output |= not any(lines) and program.status == "Failed"
             program.errors.append(explain_program(program.name, program.status, lines))
         self.failed_cases += program.failed
@@ -242,24 +239,19 @@ class CTest(TestReport):
         self.report_cases(program)
 
     def report_cases(self, program: Program) -> None:
-        for test, location, message, detail in program.failures:
+        for test, place, message, detail in program.failures:
             extra = {"Program": program.name} if program.name not in ("", test) else None
-            self.report(
-                "failed", test, location=location, message=message, detail=detail, extra=extra
-            )
+            self.report("failed", test, location=place, message=message, detail=detail, extra=extra)
         program.failures = []
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         self.report_programs()
         alone = self.alone
         if alone.case:
-            lines = alone.output.lines()
-            alone.errors.append(explain_program(alone.case, "It did not end", lines))
+            alone.errors.append(explain_program(alone.case, UNFINISHED, alone.output.lines()))
         else:
             alone.end_stretch()
-        alone.errors += [
-            Failure(each.name, None, "It did not end", []) for each in self.started.values()
-        ]
+        alone.errors += [Failure(each.name, None, UNFINISHED, []) for each in self.started.values()]
         for test, location, message, detail in alone.errors:
             self.report("error", test, location=location, message=message, detail=detail)
         if alone.is_in_recap or alone.ran:
@@ -281,7 +273,8 @@ class CTest(TestReport):
         summary = super().summarize(data)
         if self.failed_cases > (data["Failed"] or self.failed_cases):
             summary += f" In them, {self.failed_cases:,} GoogleTest cases failed."
-        return summary + " CTest says why only with --output-on-failure." * self.lacks_output
+        advice = " CTest says why only with --output-on-failure."
+        return summary + (advice if self.lacks_output else "")
 
 
 def is_failure(line: str) -> bool:
@@ -293,18 +286,16 @@ def explain_case(case: str, lines: list[str]) -> Failure:
     lines = list(filter(None, lines))
     for at, line in enumerate(lines):
         if found := is_failure(line) and FAILURE.search(line):
-            words = [line[found.end() :]] * bool(line[found.end() :])
-            end = at + 1
-            while end < len(lines) and len(words) < MESSAGE_LINES:
-                if is_failure(lines[end]) or lines[end] == "Google Test trace:":
+            words, rest = [*filter(None, [line[found.end() :]])], lines[at + 1 :]
+            while rest and len(words) < MESSAGE_LINES:
+                if is_failure(rest[0]) or rest[0] == "Google Test trace:":
                     break
-                words.append(lines[end])
-                end += 1
+                words.append(rest.pop(0))
             location = f"{found[1]}:{found[2] or found[3]}" if found[1] else None
             printed = [*lines[:at], line[: found.start()]]
             if words[:1] == ["Failed"] and words[1:]:  # FAIL() has only the words after that
                 del words[0]
-            return Failure(case, location, "\n".join(words), [*filter(None, lines[end:] + printed)])
+            return Failure(case, location, "\n".join(words), [*filter(None, rest + printed)])
     return Failure(case, None, "Failed", lines)
 
 

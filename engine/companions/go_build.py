@@ -44,9 +44,9 @@ class GoBuild(Diagnostics):
         for word in args:
             if OTHER_REPORT.fullmatch(word) or REMARKS.search(word):
                 raise Unsupported(f"With {word}, go prints more than diagnostics. Leave it out.")
-        has_subcommand = args[:1] and args[0] in ("build", "vet")
         self.is_vet = "vet" in args[:1]
-        return [*self.command, *([] if has_subcommand else ["build"]), *args]
+        subcommand = [] if self.is_vet or "build" in args[:1] else ["build"]
+        return [*self.command, *subcommand, *args]
 
     def on_record(self, record: Record) -> None:
         line = record.tidy
@@ -54,9 +54,7 @@ class GoBuild(Diagnostics):
             self.on_diagnostic(record, found)
         elif line.startswith("\t") or (line.startswith(" ") and self.quotes_source):
             self.gather(record)
-        elif (
-            line.startswith("{") and not self.has_other_lines
-        ):  # vet then exits 0 whatever it finds
+        elif line.startswith("{") and not self.has_other_lines:  # vet then always exits 0
             raise Unsupported("go prints JSON instead of diagnostics. Take -json out of GOFLAGS.")
         elif PACKAGE.fullmatch(line):
             self.other(record)

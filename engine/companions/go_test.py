@@ -7,10 +7,10 @@ the package's verdict. A package that crashed or did not build leaves no count.
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from typing import Any, NamedTuple
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, counted, gap_for
 
 NO_REPORT = re.compile(r"--?(test\.)?(list|c|n|x|h|help)(=.*)?")
 ASKS_FOR_OUTPUT = re.compile(r"--?(test\.)?(bench|fuzz|cover\w*)(=.*)?")
@@ -31,7 +31,7 @@ COMPLAINT = re.compile(r"(?i)\b(fail|fatal|err|refus|wrong|bad\b|invalid|missing
 CLEAN_UP = re.compile(r"(?i)clean(ing|ed)?[ -]?up|tear(ing)? ?down|^(defer|(clos|stopp|remov)ing)")
 PRINTED = "Printed before, by this test or another:"
 PRINTED_LINES = 8
-GAP = re.compile(r"… ([\d,]+) lines? left out …")
+GAP = re.compile(r"… [\d,]+ lines? left out …")
 SHORT_LOG = 30  # lines, which are never folded
 MOST_LINES = 2000  # of one log, while its test runs
 MOST_HELD = 1000  # failures that wait for their package's name; lines of one build
@@ -106,7 +106,8 @@ class Binary:
         self.open_logs[depth:] = [log]
         if action == "fail":
             if not depth and not self.is_verbose:
-                self.printed = [*self.loose][0 if RACE in self.loose else -PRINTED_LINES :]
+                loose = list(self.loose)
+                self.printed = loose if RACE in loose else loose[-PRINTED_LINES:]
             self.failures.append(Failure(test, log, self.printed))
             self.closing = ""
         self.loose.clear()
@@ -167,7 +168,8 @@ class GoTest(TestReport):
     long_records = "shorten"
 
     def __init__(self) -> None:
-        self.binaries: dict[str, Binary] = {}  # by package, or for the text by stream
+        # For the text, by stream. For events, by a space and the package, which may be `stdout`.
+        self.binaries: dict[str, Binary] = {}
         self.packages: Counter[str] = Counter()  # by verdict
         self.has_ended_package = self.fails_fast = False
         self.lacks_passes = False  # without -v, go names no test that passed or was skipped
@@ -185,7 +187,7 @@ class GoTest(TestReport):
                 self.note("ArgumentIgnored")
             self.fails_fast |= bool(re.fullmatch(r"--?(test\.)?failfast(=true)?", word))
         first = args[0] if args else ""
-        lead = 2 if first == "-C" else first.startswith("-C=")  # -C must be the first flag
+        lead = 2 if first == "-C" else 1 if first.startswith("-C=") else 0  # -C must come first
         return [*self.command, *args[:lead], "-json", *args[lead:]]
 
     def on_record(self, record: Record) -> None:
@@ -208,7 +210,7 @@ class GoTest(TestReport):
         elif action == "output":
             binary = self.binary(f" {name}", name)
             if not binary.missed_event:
-                binary.speaker = test if test in binary.running else test and binary.alone
+                binary.speaker = test if not test or test in binary.running else binary.alone
             line = Record(record.stream, event["Output"].rstrip("\r\n"))
             self.on_line(binary, line, line.tidy)
         elif action == "start":
@@ -307,12 +309,8 @@ class GoTest(TestReport):
         heading = re.fullmatch(r"# \[?([^\s\]]+)\]?(?: \[\S+\])?", text)
         name, lines = self.compiled[-1] if self.building == record.stream else ("", [])
         is_error = COMPILER.match(text)
-        is_first = name and len(lines) == 1
-        if (
-            not heading
-            and 0 < len(lines) < MOST_HELD
-            and (is_error or is_first or text[:1] == "\t")
-        ):
+        goes_on = is_error or text[:1] == "\t" or (name and len(lines) == 1)
+        if goes_on and not heading and 0 < len(lines) < MOST_HELD:
             lines.append(record)
         elif (heading or is_error) and len(self.compiled) < MOST_BUILDS:
             self.compiled.append((heading[1] if heading else "", [record]))
@@ -341,17 +339,16 @@ class GoTest(TestReport):
             # Its tests ran tests of their own. None of its own failed, but no more is known.
             counts, binary.failures, binary.is_verbose = Counter(), [], False
         elif binary.doubt or binary.running or (counts["fail"] and not failed):
-            self.unrecognized(
-                binary.doubt or f"The results of {binary.name} contradict each other."
-            )
-        self.report_failures(binary, len(binary.failures))
+            contradiction = f"The results of {binary.name} contradict each other."
+            self.unrecognized(binary.doubt or contradiction)
+        self.report_failures(binary)
         self.add_totals(passed=counts["pass"], failed=counts["fail"], skipped=counts["skip"])
         self.has_ended_package = True
         self.lacks_passes |= not binary.is_verbose
         if counts or failed or not binary.is_verbose:
             self.packages["failed" if failed else "passed"] += 1
 
-    def report_failures(self, binary: Binary, count: int) -> None:
+    def report_failures(self, binary: Binary, count: int | None = None) -> None:
         """A parent fails with its subtest, and is listed only if it has something to add."""
         parents = binary.parents()
         for test, log, printed in binary.failures[:count]:
@@ -385,10 +382,8 @@ class GoTest(TestReport):
             rest = takewhile(lambda line: not line.startswith("goroutine "), crash[1:])
             detail = [line for line in rest if line.strip() not in ("", message)]
             detail += [*self.folded(log), *frames]
-            of_package = f" of {binary.name}" if binary.name else ""
-            self.command_failed(
-                f"{test or 'A test'} crashed, so later tests{of_package} did not run: {message}"
-            )
+            later = f"later tests of {binary.name}" if binary.name else "later tests"
+            self.command_failed(f"{test or 'A test'} crashed, so {later} did not run: {message}")
         test, extra = test or binary.name or "go test", {"Package": binary.name}
         self.report("error", test, location=location, message=message, detail=detail, extra=extra)
 
@@ -411,17 +406,18 @@ class GoTest(TestReport):
             return log
         entries = entries_in(log)
         kinds = [kind_of(entry[0]) for entry in entries]
-        sizes, seen, kept, left_out = Counter(kinds), Counter[str](), [], 0
+        sizes, seen = Counter(kinds), Counter[str]()
+        kept, left_out = list[str](), list[str]()
         for kind, entry in zip(kinds, entries, strict=True):
             seen[kind] += 1
             if GAP.fullmatch(entry[0]) or KEPT_ALIKE < seen[kind] <= sizes[kind] - KEPT_ALIKE:
-                left_out += sum(map(lines_behind, entry))
+                left_out += entry
             else:
                 kept += [*gap_for(left_out), *entry]
-                left_out = 0
+                left_out = []
         if len(kept) > MOST_LINES // 2:
             middle = slice(MOST_LINES // 4, -MOST_LINES // 4)
-            kept[middle] = gap_for(sum(map(lines_behind, kept[middle])))
+            kept[middle] = gap_for(kept[middle])
         if kept != log:
             self.note("FieldLimit")
         return kept
@@ -436,29 +432,25 @@ class GoTest(TestReport):
                 return None, "\n".join(lines[:4]), lines[4:]
             return None, next(filter(COMPLAINT.search, reversed(lines)), "failed"), lines
         sizes = Counter(kind_of(entry[0]) for _, entry in placed)
-        found, chosen = max(
-            reversed(placed),
-            key=lambda each: (
-                likeness_to_failure(each[0][3])
-                - 2 * (sizes[kind_of(each[1][0])] >= 2 * KEPT_ALIKE),
-                each[0][1].endswith("_test.go"),
-                int(each[0][2]),
-            ),
-        )
+
+        def rank(found: re.Match[str]) -> tuple[int, bool, int]:
+            is_routine = sizes[kind_of(found.string)] >= 2 * KEPT_ALIKE
+            likeness = likeness_to_failure(found[3]) - (2 if is_routine else 0)
+            return likeness, found[1].endswith("_test.go"), int(found[2])
+
+        found, chosen = max(reversed(placed), key=lambda each: rank(each[0]))
         words = [found[3] or "", *(line.strip() for line in chosen[1:])]
-        message = "\n".join(
-            each for each in words if not each.startswith(("Error Trace:", "Test:"))
-        )
+        words = [line for line in words if not line.startswith(("Error Trace:", "Test:"))]
         rest = [line for entry in entries if entry is not chosen for line in entry]
-        return f"{found[1]}:{found[2]}", message.strip(), rest
+        return f"{found[1]}:{found[2]}", "\n".join(words).strip(), rest
 
     def parse(self, capture: Capture) -> dict[str, Any]:
         for binary in self.binaries.values():
             self.end_without_verdict(binary, capture)
         if self.not_built:
             self.report_builds()
-        for _, records in [] if self.not_built else self.compiled:
-            for record in records:
+        else:  # they were `go vet`'s, say
+            for record in chain.from_iterable(records for _, records in self.compiled):
                 self.other(record)
         if capture.exit_code is None and capture.complete and not self.has_ended_package:
             self.unrecognized("There is no result of `go test`.")
@@ -473,16 +465,17 @@ class GoTest(TestReport):
 
     def end_without_verdict(self, binary: Binary, capture: Capture) -> None:
         """The output was cut short, or is that of a test binary that go did not start."""
-        if not binary.has_stack:
+        has_begun = binary.counts or binary.running or binary.is_json
+        if not (has_begun and binary.has_stack):
             self.dismiss_crash(binary)
-        if not (binary.counts or binary.running or binary.is_json):
-            self.dismiss_crash(binary)
-        elif binary.closing and not (binary.is_json and binary.name):
+        if not has_begun:
+            return
+        if binary.closing and not (binary.is_json and binary.name):
             self.end_package(binary, binary.closing == "FAIL")
         else:
             if binary.crash or binary.running:
                 self.report_early_end(binary)
-            self.report_failures(binary, len(binary.failures))
+            self.report_failures(binary)
             self.add_totals(passed=binary.counts["pass"], failed=binary.counts["fail"])
             if capture.complete:
                 self.unrecognized(f"The results of {binary.name or 'a package'} have no end.")
@@ -490,8 +483,7 @@ class GoTest(TestReport):
     def summarize(self, data: Any) -> str:
         if not (self.lacks_passes and data["Complete"]):
             return super().summarize(data)
-        total = self.packages.total()
-        packages = f"{total:,} package{'s' * (total != 1)}"
+        packages = counted(self.packages.total(), "package")
         if not data["Failed"]:
             return f"Passed: {packages}."
         failed = f"{data['Failed']:,} failed, in {self.packages['failed']:,} of {packages}"
@@ -521,19 +513,11 @@ def kind_of(line: str) -> str:
     return f"{found[1]}:{found[2]}" if (found := ENTRY.match(line)) else re.sub(r"\d+", "", line)
 
 
-def gap_for(count: int) -> list[str]:
-    return [f"… {count:,} line{'s' * (count != 1)} left out …"] if count else []
-
-
-def lines_behind(line: str) -> int:
-    return int(gap[1].replace(",", "")) if (gap := GAP.fullmatch(line)) else 1
-
-
 def likeness_to_failure(words: str | None) -> int:
     """An entry with no words on its first line is an assertion library's."""
     if not words or COMPARISON.search(words):
         return 3
-    return 2 * bool(COMPLAINT.search(words)) - 2 * bool(CLEAN_UP.search(words))
+    return (2 if COMPLAINT.search(words) else 0) - (2 if CLEAN_UP.search(words) else 0)
 
 
 def own_frames(trace: list[str]) -> list[str]:

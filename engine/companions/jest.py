@@ -35,6 +35,7 @@ FRAME = re.compile(r" +at (?:[^(]* \()?(.+):(\d+):\d+\)?")
 EXCERPT = re.compile(r" *>? *\d* \|")
 ADVICE = re.compile(r" *Jest encountered an unexpected token.*?Details:", re.DOTALL)
 TEST_FILE = re.compile(r"[.-](test|spec)\.|__tests__")
+NO_FILES, OTHER_FILES = "no files", "other files"  # what stood above totals that are in doubt
 MOST_LINES = 200  # of each end of an error
 MOST_LOGGED = 50  # calls of `console` in one file
 
@@ -83,8 +84,9 @@ class Jest(TestReport):
         self.document: Any = None
         self.has_obsolete_snapshots = False
         self.summaries: Counter[str] = Counter()  # the streams that they came on
-        self.doubts: set[str] = set()  # of totals that followed each other with no command between
-        self.last_doubts: set[str] | None = None
+        # What is wrong with totals that followed each other with no command between.
+        self.doubts: set[str] = set()
+        self.last_doubt: str | None = None  # of the last totals; None once a command has started
         self.has_named_passes = False
         self.start_run()
 
@@ -100,7 +102,7 @@ class Jest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         is_under_heading = self.title is not None and record.stream == self.heading_stream
         if not line:
             if is_under_heading and self.errors[-1][-1:] not in ([], [""]):
@@ -163,7 +165,7 @@ class Jest(TestReport):
         elif line.startswith("Node.js v"):  # the last line of a crash
             self.crash = self.last_error
         elif line.startswith(("> ", "$ ")):  # a script runner starts a command
-            self.last_doubts = None
+            self.last_doubt = None
         return line.startswith(" RETRY ")
 
     def on_logged(self, record: Record, line: str) -> bool:
@@ -213,10 +215,10 @@ class Jest(TestReport):
         self.end_file()
         seen, failed = self.seen, counts["failed"]
         fits = seen["FAIL"] == suites["failed"] and seen["PASS"] in (0, suites["passed"])
-        doubts = {"other files"} if not fits else set() if seen else {"no files"}
-        if self.last_doubts is not None:
-            self.doubts |= self.last_doubts | doubts - {"no files"}
-        self.last_doubts = doubts
+        doubt = OTHER_FILES if not fits else "" if seen else NO_FILES
+        if self.last_doubt is not None:  # naming no files counts only against the earlier totals
+            self.doubts |= {self.last_doubt, "" if fits else OTHER_FILES}
+        self.last_doubt = doubt
         if "of" in suites and suites["of"] + suites["skipped"] < suites["total"]:
             self.stop_early("Not all tests ran: jest stopped early, as after --bail.")
         skipped = counts["skipped"] + counts["todo"]
@@ -240,9 +242,8 @@ class Jest(TestReport):
             return
         if title == FILE_FAILED:
             for lines in errors:
-                self.on_failure(
-                    "error", self.file, ADVICE.sub("", "\n".join(lines)).strip().split("\n")
-                )
+                error = ADVICE.sub("", "\n".join(lines)).strip()
+                self.on_failure("error", self.file, error.split("\n"))
             return
         # Cases of `test.each` can share a name, and end in one frame. A hook's error does not.
         tests = [errors[0]]
@@ -258,12 +259,12 @@ class Jest(TestReport):
     def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
         lines = self.with_whole_paths(without_echo(lines))
         location, message, detail = self.explain(lines)
-        frames = filter(None, map(FRAME.fullmatch, reversed(lines)))
-        line = next((int(frame[2]) for frame in frames if self.file.endswith(frame[1])), 0)
-        logged = [each for each in self.logged if each.may_precede(self.file, line)]
-        for each in logged:
-            self.logged.remove(each)
-        detail = [*detail, *map(str, logged)]
+        if self.logged:
+            frames = filter(None, map(FRAME.fullmatch, reversed(lines)))
+            line = next((int(frame[2]) for frame in frames if self.file.endswith(frame[1])), 0)
+            for logged in [each for each in self.logged if each.may_precede(self.file, line)]:
+                self.logged.remove(logged)
+                detail = [*detail, str(logged)]
         self.report(outcome, test, location=location, message=message, detail=detail)
 
     def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
@@ -317,12 +318,12 @@ class Jest(TestReport):
     def has_false_totals(self, capture: Capture) -> bool:
         """A test can print totals too. For an agent, a true run that passes names no file."""
         is_one_run = capture.exit_code is not None or len(self.summaries) > 1
-        is_unbacked = "no files" in self.doubts and (is_one_run or self.has_named_passes)
-        return is_unbacked or "other files" in self.doubts
+        is_unbacked = NO_FILES in self.doubts and (is_one_run or self.has_named_passes)
+        return is_unbacked or OTHER_FILES in self.doubts
 
     def summarize(self, data: Any) -> str:
         obsolete = " Some snapshots are obsolete: `jest -u` removes them."
-        return super().summarize(data) + obsolete * self.has_obsolete_snapshots
+        return super().summarize(data) + (obsolete if self.has_obsolete_snapshots else "")
 
 
 def last_line(lines: list[str]) -> str:

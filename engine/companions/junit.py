@@ -15,6 +15,7 @@ from engine import Capture, Record, TestReport
 NOT_XML = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 FRAME = re.compile(r'\s*(at \S.*:\d+\)?$|File ".*", line \d)')
 PYTEST_PLACE = re.compile(r"(?![E>] )(\S+\.py:\d+):(?: \w*| in \S+)?")
+LIBRARY = re.compile(r"site-packages|dist-packages|lib/python\d|\\Lib\\")
 NOT_RUN = ("notrun", "disabled", "skipped")
 
 
@@ -62,9 +63,8 @@ class Junit(TestReport):
                 document.parser.close()
                 self.take_elements(document)
         except ParseError as error:
-            self.refuse(
-                document, f"is {'cut short' if document.open else 'no XML'} or damaged: {error}"
-            )
+            what = "cut short" if document.open else "no XML"
+            self.refuse(document, f"is {what} or damaged: {error}")
         if is_last and document.claims_failures and not document.has_failures:
             self.refuse(document, "counts failures, but has no test that failed")
 
@@ -160,10 +160,6 @@ def explain_pytest(lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
         for block in re.findall(r"(?m)(?:^E(?: .*)?$\n?)+", "\n".join(lines))
     )
     places = [found[1] for line in lines if (found := PYTEST_PLACE.fullmatch(line))]
-    own = [
-        place
-        for place in places
-        if not re.search(r"site-packages|dist-packages|lib/python\d|\\Lib\\", place)
-    ]
+    own = [place for place in places if not LIBRARY.search(place)]
     detail = [*filter(None, last[1:]), *(f"Caused by {cause[0]}" for cause in causes)]
     return own[-1] if own else None, last[0], detail

@@ -5,6 +5,7 @@ linter, only those count; the bare form counts only in an output that has no oth
 """
 
 import re
+from re import Match
 from typing import Any
 
 from engine import Capture, Diagnostics, Record
@@ -29,6 +30,7 @@ BARE = re.compile(
 FILE = re.compile(r"(?=\S*[A-Za-z])(?=\S*[./\\])\S+|Makefile|Dockerfile")  # and no time of day
 # A frame, a test's failure, Python's warning, or a line of a comment that grep found.
 NO_FINDING = re.compile(r"in \S+$|[\w.]*(Error|Exception|Warning|Failure|Skipped|FAILED)\b|[*#/]")
+SEVERITIES = ("error: ", "warning: ", "note: ")
 COMPILED = re.compile(r"\.(pyi?|[ch](pp|xx|c|h)?|rs|go)$")  # another built-in reads these
 TOTAL = re.compile(r"(\d{1,9}) issues[:.]$")  # of golangci-lint
 OWN = re.compile(r"\*{13} Module |\* \w+: \d+$|-{20,}$|Your code has been rated at ")
@@ -52,7 +54,7 @@ class Lint(Diagnostics):
 
     def __init__(self, max_codes: int = 15) -> None:
         self.max_codes = max_codes
-        self.held: list[tuple[Record, re.Match[str]]] = []  # lines with no linter's marks
+        self.held: list[tuple[Record, Match[str]]] = []  # lines with no linter's marks
         self.knows_linter = self.is_flake8 = False
         self.unsummed = 0  # findings of golangci-lint since its last total
         self.quoted_lines = 0  # how many may yet follow one of them: its source, then a caret
@@ -79,7 +81,7 @@ class Lint(Diagnostics):
             self.quoted_lines, self.stray = 0, self.stray or text
             self.other(record)
 
-    def on_line(self, record: Record, found: re.Match[str]) -> bool:
+    def on_line(self, record: Record, found: Match[str]) -> bool:
         """Whether it is, or may be, a finding."""
         path, words = found["path"], found["words"]
         self.quoted_lines = 0
@@ -108,12 +110,10 @@ class Lint(Diagnostics):
                 self.on_line(record, found)
         return self.is_flake8 and bool(NOT_RUFF.match(words) or not RUFF.match(words))
 
-    def hold(self, record: Record, found: re.Match[str]) -> bool:
+    def hold(self, record: Record, found: Match[str]) -> bool:
         path, words = found["path"], found["words"]
         is_log = path.endswith(".go") and not found["column"]
-        is_compilers = words.startswith(("error: ", "warning: ", "note: ")) and COMPILED.search(
-            path
-        )
+        is_compilers = words.startswith(SEVERITIES) and COMPILED.search(path)
         if is_log or is_compilers or NO_FINDING.match(words) or not FILE.fullmatch(path):
             return False
         self.held.append((record, found))
@@ -128,19 +128,14 @@ class Lint(Diagnostics):
             if self.knows_linter or not parts:
                 self.other(record)
             else:
-                self.add(record, found, parts, parts.groupdict().get("severity"))
+                self.add(record, found, parts, parts.groupdict().get("severity", ""))
         self.held = []
 
-    def add(
-        self,
-        record: Record,
-        found: re.Match[str],
-        parts: re.Match[str],
-        severity: str | None = None,
-    ) -> None:
-        place = {key: found[key] for key in ("path", "line", "column")}
+    def add(self, at: Record, place: Match[str], parts: Match[str], severity: str = "") -> None:
+        path, line, column, _ = place.groups()
+        message, code = parts["message"], parts["code"]
         self.report(
-            parts["message"], **place, severity=severity, code=parts["code"], heading=record
+            message, path=path, line=line, column=column, severity=severity, code=code, heading=at
         )
 
     def explains_exit(self, exit_code: int) -> bool:

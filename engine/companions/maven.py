@@ -6,18 +6,22 @@ A failure waits for those, since a test that passes when it is run again is none
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, counted
 
 NO_BUILD = {"-h", "--help", "-v", "--version"}
+ASKS_FOR_OUTPUT = ("dependency:", "help:", "versions:", "exec:")
 LEVEL = re.compile(r"\[(INFO|WARNING|WARN|ERROR|FATAL)\](?: |$)")
 GOAL = re.compile(r"--- (?:maven-)?([\w.-]+?)(?:-plugin)?:\S+ .*@ \S+ ---")
+PARALLEL = ("Using the MultiThreaded", "Using the SmartBuilder")
 TEST_PLUGINS = ("surefire", "failsafe")
 ROUTINE_PLUGINS = {"", "clean", "resources", "compiler", *TEST_PLUGINS, "jar", "install"}
 TOTALS = re.compile(r"Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(.*)")
 CLASS_RUNS = re.compile(r"Running (?:\w+\.)*[A-Z][\w$]*")
 FAILURE = re.compile(r"(\S.*?)(?: --)? +Time elapsed: \S+ \w+ +<<< (?:FAILURE|ERROR)!")
+AFTER_FAILURE = ("Tests run: ", "Running ", "Results")
 METHOD_OF_CLASS = re.compile(r"(.+)\(((?:[a-z_]\w*\.)*[A-Z][\w$]*)\)")  # before Surefire 3
 RECAP_TITLE = re.compile(r"(Failures|Errors|Failed tests|Tests in error|Flakes|Flaked tests):(.*)")
 RECAP = re.compile(r"  (?:Run 1: )?([\w$.>]+(?:\(.*?\))?(?:\[.*?\])?)(?::(\d+)\S*)?:? (?:» )?(.*)")
@@ -76,13 +80,11 @@ class Maven(TestReport):
     def argv(self, args: Sequence[str]) -> Sequence[str]:
         if words := NO_BUILD.intersection(args):
             raise Unsupported(f"With {min(words)}, Maven builds nothing.")
-        self.shows_output = any(
-            re.match(r"(dependency|help|versions|exec):", word) for word in args
-        )
+        self.shows_output = any(word.startswith(ASKS_FOR_OUTPUT) for word in args)
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         prefix = LEVEL.match(line)
         level, text = (prefix[1], line[prefix.end() :]) if prefix else ("", line)
         if self.kind and record.stream == self.stream:
@@ -92,9 +94,7 @@ class Maven(TestReport):
                 self.ignore(record)
                 return
             self.end_finding()
-        if self.on_test_line(record, level, text) or (
-            level and self.on_build_line(record, level, text)
-        ):
+        if self.on_test_line(record, level, text) or self.on_build_line(record, level, text):
             self.ignore(record)
         elif line:
             self.other(record)
@@ -104,14 +104,11 @@ class Maven(TestReport):
             return level in ("", "ERROR") and text.startswith(" ")
         if self.kind == "closing":
             is_next = text.startswith("Failed to execute goal ") and "[Help" in "".join(self.lines)
-            return not is_next and (level in ("ERROR", "FATAL") or not (level or self.has_advice()))
+            is_after_advice = self.lines[-1].startswith(("[Help ", "  mvn <"))
+            return not is_next and (level in ("ERROR", "FATAL") or not (level or is_after_advice))
         has_frames = bool(self.lines) and self.lines[-1].lstrip().startswith(("at ", "... "))
-        is_next = text.startswith(("Tests run: ", "Running ", "Results")) or text.endswith("!")
-        is_next = is_next and (" <<< " in text or not text.endswith("!"))
+        is_next = " <<< " in text if text.endswith("!") else text.startswith(AFTER_FAILURE)
         return not (level or is_next or (has_frames and not text))
-
-    def has_advice(self) -> bool:
-        return self.lines[-1].startswith(("[Help ", "  mvn <"))
 
     def begin_finding(self, kind: str, name: str, record: Record, *lines: str) -> None:
         self.end_finding()
@@ -164,9 +161,7 @@ class Maven(TestReport):
         failed, passed = failures + errors, run - failures - errors - skipped
         self.add_totals(passed=passed, failed=failed, skipped=skipped)
         if run:
-            self.end_run(
-                f"{failed:,} failed, {passed:,} passed" if failed else f"{passed:,} passed"
-            )
+            self.end_run((f"{failed:,} failed, " if failed else "") + f"{passed:,} passed")
         for test in sorted(self.flaky):
             self.warn(f"{test} failed, and passed when it was run again.")
         found = [failure for failure in self.failures if failure.test not in self.flaky]
@@ -185,8 +180,8 @@ class Maven(TestReport):
 
     def on_build_line(self, record: Record, level: str, text: str) -> bool:
         """Takes a line of Maven's own. What other plug-ins say may be the point, so it is left."""
-        if level == "INFO":
-            return self.on_info(text)
+        if level in ("", "INFO"):
+            return level == "INFO" and self.on_info(text)
         placed = PLACED.fullmatch(text)
         if level.startswith("WARN"):
             if placed:
@@ -216,9 +211,7 @@ class Maven(TestReport):
         elif text.startswith(("Reactor Summary", "Building ", "---")):
             self.plugin = "" if not text.startswith("---") else self.plugin
         else:
-            self.is_parallel |= text.startswith(
-                ("Using the MultiThreaded", "Using the SmartBuilder")
-            )
+            self.is_parallel |= text.startswith(PARALLEL)
             self.has_skipped_tests |= text == "Tests are skipped."
             is_closing = text.startswith(("Total time: ", "Finished at: ", "Final Memory: "))
             is_routine = self.is_in_build and self.plugin in ROUTINE_PLUGINS and not self.running
@@ -250,23 +243,17 @@ class Maven(TestReport):
     def report_closing_error(self, lines: list[str]) -> None:
         """Why Maven stopped, unless it only repeats the failures that were reported."""
         self.is_in_build, self.ending = False, "FAILURE"
-        lines = [
-            re.sub(r" *-> \[Help \d+\]$", "", line) for line in lines if not ADVICE.match(line)
-        ]
+        lines = [re.sub(r" *-> \[Help \d+\]$", "", x) for x in lines if not ADVICE.match(x)]
         goal = CLOSING_ERROR.fullmatch(lines[0])
         name, first = (goal[2], goal[3]) if goal and goal[2] else ("mvn", lines[0])
-        crash = next((line for line in lines if "forked VM terminated" in line), None)
-        if crash:
-            crashed = (
-                lines[lines.index("Crashed tests:") + 1 :] if "Crashed tests:" in lines else []
-            )
-            name = next(iter(crashed), self.running or name)
+        if crash := next((line for line in lines if "forked VM terminated" in line), None):
+            crashed = (test for title, test in pairwise(lines) if title == "Crashed tests:")
+            name = next(crashed, self.running or name)
             first = crash[crash.index("The forked") :].partition(". ")[0]
             lines = ["", *{line for line in lines if line.startswith("Process Exit Code")}]
-        has_failed_tests = self.explains_exit(1)
         if "Compilation failure" in first and self.compile_errors:
             return
-        if re.search(r"There (are|were) test failures", first) and has_failed_tests:
+        if re.search(r"There (are|were) test failures", first) and self.explains_exit(1):
             return
         detail = [line for line in dict.fromkeys(lines[1:]) if line.strip(" @")]
         if detail and re.search(r"(:|failure|POMs:? ?)$", first):
@@ -290,11 +277,11 @@ class Maven(TestReport):
     def summarize(self, data: Any) -> str:
         if count := self.compile_errors:
             so_far = super().summarize(data).partition("; ")[0] if self.has_totals else ""
-            errors = f"{count:,} compile error{'s' * (count != 1)}.{self.remark}"
+            errors = f"{counted(count, 'compile error')}.{self.remark}"
             return f"{so_far}; {errors}" if so_far.endswith("so far") else f"Incomplete: {errors}"
         if data["Complete"] and not (data["Passed"] or data["Failed"] or data["Skipped"]):
             count = self.warning_count
-            warnings = f" with {count:,} warning{'s' * (count != 1)}" if count else ""
+            warnings = f" with {counted(count, 'warning')}" if count else ""
             return f"{data['Verdict']}: the build succeeded{warnings}, and ran no test."
         return super().summarize(data)
 

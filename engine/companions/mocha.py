@@ -52,7 +52,7 @@ class Mocha(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         if self.totals and record.stream == self.stream and self.on_epilogue(line):
             self.ignore(record)
         elif (total := TOTAL.match(line)) and total[2] == "passing":
@@ -175,8 +175,8 @@ def is_past_the_error(lines: list[str], line: str) -> bool:
 
 def with_one_diff(lines: list[str]) -> list[str]:
     """Mocha indents its own lines, and adds its diff to the one in the message of Node's assert."""
-    ours = "      + expected - actual"
-    if ours in lines and "+ actual - expected" in lines:
-        start = lines.index(ours)
+    title = "      + expected - actual"  # of Mocha's own
+    if title in lines and "+ actual - expected" in lines:
+        start = lines.index(title)
         lines = [*lines[:start], *filter(is_frame, lines[start:])]
     return [line if is_frame(line) else re.sub(r"^ {5,6}", "", line) for line in lines]

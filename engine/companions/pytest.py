@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, counted, gap_for
 
 NO_TEST_RUN = re.compile(
     r"--(help|version|markers|fixtures|funcargs|fixtures-per-test|cache-show(=.*)?|looponfail)"
@@ -21,6 +21,7 @@ SHOWS_OUTPUT = re.compile(
     r"|-[lqvx]*s[lqsvx]*|-r[fE]*[sxXpPaA]\w*"
 )
 
+# The header, and the progress.
 BANNER = re.compile(r"= test session starts =+$")
 HEADER = re.compile(r"platform \w+ -- |[\w -]{1,30}: |collecting |(scheduling|bringing up) ")
 COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d+) items?|.*\[(\d+)(?: items?)?\]$")
@@ -33,6 +34,8 @@ OUTCOME = re.compile(rf"{WORD}(?: ?\(.*|\[.*)?")
 VERBOSE_XDIST = re.compile(rf"\[gw\d+\](?: (\[[ \d%/]+\]))? {WORD}.*? (\S+::.*)")
 FILE = re.compile(r"[^:]*\.\w+")
 RUNNING = re.compile(r"[\w./\\-]+\.py(?:::\S+|(?= |$))")
+
+# The report.
 SECTION = re.compile(r"=+ (.+?) =+")
 ENTRY = re.compile(r"_+ (?!_ )(?:ERROR (collecting|at \w+ of) )?(.+?) _+")
 PLUGIN_TITLE = re.compile(r"-+ (coverage: platform|benchmark|generated)")
@@ -49,7 +52,8 @@ LISTED = re.compile(
 )
 NO_FAILURE = re.compile(rf"{WORD}| |$")  # with -vv, a message goes on over indented lines
 WARNING = re.compile(r" *(?:(\S.*?:\d+): )?(\w+: .*)")
-# Each fails a run in which no test failed.
+
+# Lines outside the report. A veto fails a run in which no test failed.
 VETO = re.compile(r"FAIL Required test coverage|ERROR: Coverage failure|Tests pass, but maximum")
 CANNOT_START = re.compile(r"ERROR: (file (or directory )?)?not found: |\S*pytest\S*: error: ")
 CRASH = re.compile(r"Fatal Python error: .*|Windows fatal exception: .*|\++ (Timeout) \++$")
@@ -57,8 +61,10 @@ STACK_LINE = re.compile(r"(Current t|T)hread 0x|Stack \(most|Extension modules: 
 # Release 0.2 stored these lines of its plug-in beside pytest's own report.
 STORED_EVENT = re.compile(r'\{"event": "(running", "test|result", "outcome|finished|stopped)"')
 
+# Tracebacks.
 CHAIN = re.compile(r"(?m)^((?:The above exception was|During handling of the above) .*:)$")
 PLACE = re.compile(r"(?:file )?(?![E>] )(\S.*?\.\w+)(?::|, line )(\d+)(?:: ?(in \S+|[\w.]*))?")
+SHORT_TRACEBACK = re.compile(rf"    |E |<frozen |{PLACE.pattern}$")
 NATIVE = re.compile(r"(  \+ Exception Group )?Traceback \(most recent call last\):")
 FRAME = re.compile(r'(?m)^[ |]+File "(.+)", line (\d+)')
 CRASH_LINE = re.compile(r"((?:/|\w:\\).*?):(\d+): (.*)")  # all that --tb=line says of the place
@@ -86,7 +92,6 @@ class Failure:
     def __init__(self, test: str, phase: str = "", message: str = "", subtest: str = "") -> None:
         self.test, self.phase, self.message, self.subtest = test, phase, message, subtest
         self.lines: list[str] = []  # of the entry, until it is explained
-        self.left_out = 0
         self.location: str | None = None
         self.detail: list[str] = []
         self.paths: list[str] = []  # of its frames, outermost first
@@ -95,8 +100,7 @@ class Failure:
         self.lines.append(line)
         if len(self.lines) > MOST_LINES:
             gap = slice(MOST_LINES // 2, MOST_LINES * 3 // 4)
-            self.left_out += gap.stop - gap.start - bool(self.left_out)
-            self.lines[gap] = [f"… {self.left_out:,} lines left out …"]
+            self.lines[gap] = gap_for(self.lines[gap])
 
     def could_be(self, listed: "Failure") -> bool:
         if not self.test:
@@ -110,18 +114,21 @@ class Session:
     def __init__(self, stream: str = "", has_banner: bool = False) -> None:
         self.stream = stream  # that has its report; none until a line is surely pytest's
         self.has_banner = self.is_in_header = has_banner  # -q prints none
-        self.root = ""
-        self.selected: int | None = None
-        self.marks: Counter[str] = Counter()
-        self.percent = self.running = self.section = self.stop = ""
-        self.width = 0
+        self.root = ""  # the project's folder
+        self.selected: int | None = None  # tests, by the header
+        self.marks: Counter[str] = Counter()  # of progress: `.` is a pass
+        self.percent = self.running = ""  # the last `[ 40%]`, and the test or file that runs
+        self.section = self.stop = ""  # the titles between `=` and between `!`
+        self.width = 0  # of its rules
         self.entry: Failure | None = None
         self.is_in_capture = False
         self.depth = 0  # of sessions that tests have printed
+        # A failure may be named by -v, explained by an entry, and listed in the short summary.
+        # These wait to be reported, by kind.
+        self.named: dict[str, list[Failure]] = {"error": [], "failed": []}
         self.explained: dict[str, list[Failure]] = {"error": [], "failed": []}
         self.listed: dict[str, list[Failure]] = {"error": [], "failed": []}
-        self.named: dict[str, list[Failure]] = {"error": [], "failed": []}  # by -v, as they ran
-        self.entries: Counter[str] = Counter()  # by kind, and by phase
+        self.entries: Counter[str] = Counter()  # how many there were, by kind and by phase
         self.listings: Counter[str] = Counter()
         self.reported: Counter[str] = Counter()
         self.warned_in = 0  # how many tests are named above the next warning
@@ -143,9 +150,32 @@ class Session:
 
     def is_another_pass(self, line: str) -> bool:
         """Nearly every line of -v is one, and ends as the line before it did."""
-        if self.section or self.depth or self.totals is not None or "::" not in line:
+        is_in_progress = not (self.section or self.depth) and self.totals is None
+        return is_in_progress and line.removesuffix(self.percent).rstrip().endswith(" PASSED")
+
+    def starts_another(self, line: str) -> bool:
+        """Whether another session starts here: by its banner or, as -q prints none, by progress."""
+        if "= test session starts =" in line:
+            return bool(BANNER.search(line))
+        if self.depth or not line.endswith("%]"):
             return False
-        return line.removesuffix(self.percent).rstrip().endswith(" PASSED")
+        # Under a banner, the marks after 100% are this session's: a teardown's error comes there.
+        if self.section or self.totals is not None or (self.has_run_all and not self.has_banner):
+            marks = without_percent(line)[0]
+            return bool(marks.strip("E")) and not marks.strip(MARKS)
+        return False
+
+    def take_header(self, line: str) -> bool:
+        """Whether the line is one of those under the banner."""
+        if found := COLLECTED.match(line):
+            numbers = {word: int(n) for n, word in re.findall(r"(\d+) ((?:de)?selected)", line)}
+            collected = int(found[1] or found[2])
+            self.selected = numbers.get("selected", collected - numbers.get("deselected", 0))
+        elif line.startswith("rootdir: "):
+            self.root = line.removeprefix("rootdir: ").partition(", ")[0]
+        elif not line:
+            self.is_in_header = False
+        return bool(found or HEADER.match(line)) and not line.startswith(("ERROR", "Fatal"))
 
     def learn_root(self, test: str, path: str) -> None:
         """A test's name starts from the folder that pytest ran in, and may end an absolute path."""
@@ -153,7 +183,14 @@ class Session:
         if re.match(r"/|\w:", path) and path.replace("\\", "/").endswith(file):
             self.root = path[: -len(file)]
 
+    def relative(self, text: str) -> str:
+        """Without the project's folder, where a place starts with it."""
+        if len(self.root) < 2 or self.root not in text:
+            return text
+        return re.sub(rf"(^|Caused by | at ){re.escape(self.root)}[/\\](?=.*:\d)", r"\1", text)
+
     def fits(self, totals: Counter[str], has_bars: bool) -> bool:
+        """Whether these can be its totals. They stand between bars of `=` unless it is quiet."""
         if self.has_banner and not has_bars:
             return False
         if has_bars and not self.has_banner and self.percent and not self.section:
@@ -163,12 +200,20 @@ class Session:
             return False
         return totals["failed"] + totals["subtests failed"] >= self.entries["failed"]
 
-    def tests_run(self) -> int | None:
+    def selected_and_not_run(self, totals: Counter[str]) -> tuple[int | None, int | None]:
+        """How many tests were selected, and how many of them have no outcome. None is unknown."""
+        if "collected" in totals:  # --collect-only
+            return totals["collected"], totals["collected"]
+        selected, run = self.selected, self.tests_run(totals)
+        has_no_outcome = selected and not any(totals[name] for name in FIELDS)  # --setup-only
+        if not (self.stop or (self.percent and not self.has_run_all) or has_no_outcome):
+            return run if selected is None else selected, 0
+        return selected, None if selected is None or run is None else max(selected - run, 0)
+
+    def tests_run(self, totals: Counter[str]) -> int | None:
         """Totals count outcomes: a test may have two, and a module skipped whole has one."""
-        totals = self.totals
-        if totals is None or self.marks["u"] or totals["error"] != self.entries["error"]:
-            return None
-        if totals["skipped"] and not self.percent:
+        lacks_marks = totals["skipped"] and not self.percent
+        if lacks_marks or self.marks["u"] or totals["error"] != self.entries["error"]:
             return None
         outcomes = sum(totals[outcome] for outcome in FIELDS if outcome != "skipped")
         return outcomes + self.marks["s"] - self.entries["at teardown of"]
@@ -209,19 +254,19 @@ class Pytest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         session = self.session
         if "\r" in line:  # a terminal's count of collected tests is drawn over itself
             line = line.rpartition("\r")[2]
-        if session.is_another_pass(line):
+        if "::" in line and session.is_another_pass(line):
             session.marks["."] += 1
             session.running = ""
         elif session.stream not in ("", record.stream):
             self.on_stray(record, line)
         elif session.depth:
-            session.depth += self.starts_session(line) - bool(TOTALS.fullmatch(line))
+            session.depth += session.starts_another(line) - bool(TOTALS.fullmatch(line))
             self.on_printed(record, line)
-        elif self.starts_session(line):
+        elif line.endswith(("=", "%]")) and session.starts_another(line):
             self.on_start(record, line)
         elif " in " in line and (totals := TOTALS.fullmatch(line)):
             self.on_totals(record, line, totals)
@@ -229,8 +274,11 @@ class Pytest(TestReport):
             self.ignore(record)
         elif session.totals is not None:
             self.on_stray(record, line)
-        elif session.entry:
-            self.on_entry_line(session.entry, line)
+        elif entry := session.entry:
+            entry.add(line)
+            if not entry.test and CRASH_LINE.fullmatch(line):
+                self.end_entry()
+                session.entry = Failure("")
             self.ignore(record)
         elif not session.section:
             self.on_progress(record, line)
@@ -240,19 +288,6 @@ class Pytest(TestReport):
             self.on_warning(record, line)
         else:
             self.on_stray(record, line)
-
-    def starts_session(self, line: str) -> bool:
-        """By its banner; or, as -q prints none, by progress where that of this session is over."""
-        if "= test session starts =" in line:
-            return bool(BANNER.search(line))
-        session = self.session
-        is_over = session.section or session.totals is not None or session.has_run_all
-        if not (is_over and line.endswith("%]")) or session.depth:
-            return False
-        if session.has_banner and not session.section and session.totals is None:
-            return False  # a teardown's error follows the last test's mark
-        marks = without_percent(line)[0]
-        return bool(marks.strip("E")) and not marks.strip(MARKS)
 
     def on_start(self, record: Record, line: str) -> None:
         session, has_banner = self.session, not line.endswith("%]")
@@ -267,20 +302,20 @@ class Pytest(TestReport):
             self.on_progress(record, line)
 
     def on_printed(self, record: Record, line: str) -> None:
-        if entry := self.session.totals is None and self.session.entry:
-            entry.add(line)
+        """A line that looks like pytest's, but that a test printed."""
+        if self.session.entry and self.session.totals is None:
+            self.session.entry.add(line)
         else:
             self.other(record)
 
     def on_progress(self, record: Record, line: str) -> None:
         session = self.session
-        if session.is_in_header and self.on_header(line):
+        if session.is_in_header and session.take_header(line):
             return
         text, percent = without_percent(line)
         file, _, marks = text.rpartition(" ")
-        if not marks.strip(MARKS) and (
-            not file or ((percent or session.stream) and FILE.fullmatch(file))
-        ):
+        are_marks = not marks.strip(MARKS)
+        if are_marks and (not file or ((percent or session.stream) and FILE.fullmatch(file))):
             session.marks.update(marks if percent or "-" not in marks else "")
             session.running = file or session.running
         elif found := text.startswith("[gw") and VERBOSE_XDIST.fullmatch(text):
@@ -308,32 +343,18 @@ class Pytest(TestReport):
         session.running = ""
         self.ignore(record)
 
-    def on_header(self, line: str) -> bool:
-        session = self.session
-        if found := COLLECTED.match(line):
-            selected = re.search(r"(\d+) selected", line)
-            deselected = re.search(r"(\d+) deselected", line)
-            session.selected = int(found[1] or found[2]) - int(deselected[1] if deselected else 0)
-            session.selected = int(selected[1]) if selected else session.selected
-        elif line.startswith("rootdir: "):
-            session.root = line.removeprefix("rootdir: ").partition(", ")[0]
-        elif not line:
-            session.is_in_header = False
-        return bool(found or HEADER.match(line)) and not line.startswith(("ERROR", "Fatal"))
-
     def on_rule(self, record: Record, line: str) -> bool:
         """Takes a line with a title between bars, and says whether it was one of pytest's."""
         session = self.session
-        # A test's own rules are seldom as wide as pytest's. Windows makes those one shorter.
-        is_as_wide = not session.width or abs(len(line) - session.width) <= 1
-        is_as_wide |= len(line) > session.width and line[1:2] == " "
         if plugin := session.totals is None and session.stream and PLUGIN_TITLE.match(line):
             self.end_entry()
             session.section = line
             self.shows_output |= plugin[1] != "generated"
             self.other(record)
             return True
-        if not is_as_wide:
+        # A test's own rules are seldom as wide as pytest's. Windows makes those one shorter.
+        is_too_long_for_bars = len(line) > session.width and line[1:2] == " "
+        if session.width and abs(len(line) - session.width) > 1 and not is_too_long_for_bars:
             return False
         if found := SECTION.fullmatch(line):
             return self.on_section(record, found[1], len(line))
@@ -360,10 +381,10 @@ class Pytest(TestReport):
             return False
         starts_over = title in ("ERRORS", session.section)
         if session.totals is None:
-            if session.is_in_capture and starts_over:
+            if session.is_in_capture and starts_over:  # a test has printed a session's report
                 session.depth = 1
                 return False
-        elif has_report and (starts_over or not session.is_in_capture):
+        elif has_report and (starts_over or not session.is_in_capture):  # of the next session
             if not is_known:
                 return False
             self.end_session()
@@ -379,12 +400,6 @@ class Pytest(TestReport):
             self.shows_output |= is_asked_for
             self.other(record)
         return True
-
-    def on_entry_line(self, entry: Failure, line: str) -> None:
-        entry.add(line)
-        if not entry.test and CRASH_LINE.fullmatch(line):
-            self.end_entry()
-            self.session.entry = Failure("")
 
     def on_listed(self, record: Record, line: str) -> None:
         session = self.session
@@ -417,7 +432,7 @@ class Pytest(TestReport):
             place, message = found.groups() if (found := WARNING.match(line)) else (None, line)
             if place:
                 session.learn_root(session.warned_by, place.rpartition(":")[0])
-                place = self.relative(place)
+                place = session.relative(place)
             self.warn(message.strip(), location=place, count=session.warned_in)
             session.warned_in = 0
         self.ignore(record)
@@ -435,14 +450,14 @@ class Pytest(TestReport):
         session, totals = self.session, Counter[str]()
         for count, name in re.findall(r"(\d+)(?:/\d+)? ([a-z][a-z -]*[a-z])", found[2]):
             totals[re.sub(r"^(?:tests? |pytest-)?(\w+?)s?$", r"\1", name)] += int(count)
-        if not (totals.keys() & {*FIELDS, "collected", "deselected", "warning"} or not totals):
+        if totals and totals.keys().isdisjoint([*FIELDS, "collected", "deselected", "warning"]):
             self.on_printed(record, line)
             return
         has_bars = bool(found[1])
         if session.totals is not None and not (totals["passed"] or totals["failed"]):
             self.end_session()  # a run with no tests has no progress to start with
             session = self.session
-        elif session.totals is not None:
+        elif session.totals is not None:  # of two totals, the true ones agree with the marks
             are_marked = [each["passed"] == session.marks["."] for each in (session.totals, totals)]
             if not session.percent or are_marked[0] == are_marked[1]:
                 self.doubt_totals()
@@ -479,7 +494,7 @@ class Pytest(TestReport):
         elif line.startswith("ImportError while loading conftest '"):
             self.end_session()
             self.fault = Failure(line.split("'")[1], "conftest")
-        elif self.fault and self.fault.phase == "conftest" and is_of_short_traceback(line):
+        elif self.fault and self.fault.phase == "conftest" and SHORT_TRACEBACK.match(line):
             self.fault.add(line)
         elif found := ("atal " in line or "+ Timeout +" in line) and CRASH.search(line):
             self.crash = self.crash or Failure("", message=found[1] or found[0])
@@ -498,7 +513,9 @@ class Pytest(TestReport):
         if not (entry and kind and (entry.test or any(map(CRASH_LINE.match, entry.lines[-1:])))):
             return
         self.explain_entry(entry)
-        session.entries.update([kind, entry.phase] if entry.test else [])
+        if entry.test:
+            session.entries[kind] += 1
+            session.entries[entry.phase] += 1
         session.explained[kind].append(entry)
         if len(session.explained[kind]) >= MOST_WAITING:
             self.report_waiting(kind)
@@ -507,26 +524,42 @@ class Pytest(TestReport):
         lines, entry.lines = entry.lines, []
         crash_line = None if entry.test else CRASH_LINE.fullmatch(lines.pop())
         end = next((at for at, line in enumerate(lines) if CAPTURED.match(line)), len(lines))
-        is_from_worker = bool(lines) and lines[0].startswith("[gw")
-        trace = as_python_prints("\n".join(lines[is_from_worker:end]), crash_line)
-        entry.paths = [path for path, _ in FRAME.findall("\n".join(trace))]
-        if entry.paths:
+        start = 1 if lines and lines[0].startswith("[gw") else 0  # xdist names its worker
+        trace = as_python_prints(lines[start:end], crash_line)
+        if frames := frames_in(trace):
+            entry.paths = [path for path, _ in frames]
             entry.location, message, detail = self.explain(trace)
-            entry.location = entry.location or place_in_first_file(trace)
+            entry.location = entry.location or place_in_first_file(frames)
         else:
             message, *detail = "\n".join(trace).strip().split("\n")
-        entry.message = message or entry.message
-        room = max(DETAIL_ROOM - sum(map(len, detail)), LEAST_PRINTED_ROOM)
-        printed, is_cut = what_was_printed(lines[end:], room)
-        entry.detail = [*detail[:MOST_WAITING], *printed]
-        if is_cut:
-            self.note("FieldLimit")
+        entry.message, entry.detail = message or entry.message, list(detail[:MOST_WAITING])
+        if end < len(lines):
+            room = max(DETAIL_ROOM - sum(map(len, detail)), LEAST_PRINTED_ROOM)
+            entry.detail += self.what_was_printed(lines[end:], room)
+
+    def what_was_printed(self, lines: list[str], room: int) -> list[str]:
+        """Each captured part under its title. Where `room` is short, its end tells the most."""
+        parts: list[list[str]] = []
+        for line in lines:
+            if title := line.startswith("-") and CAPTURED.fullmatch(line):
+                parts.append([f"{title[1]}:"])
+            elif parts and line.strip():
+                parts[-1].append(line)
+        for part in parts:
+            start, left = len(part), room // len(parts)
+            while start > 2 and left > 0:
+                start -= 1
+                left -= min(max(len(part[start]), 40), 200)  # 100 short lines tell no more than 20
+            if start > 3:
+                part[2:start] = gap_for(part[2:start])
+                self.note("FieldLimit")
+        return [line for part in parts for line in part]
 
     def explain_crash(self, crash: Failure) -> tuple[str | None, str, Sequence[str]]:
         """If the tests are installed, no frame looks like the project's, so the last are given."""
         trace = crash_as_traceback(crash)
         location, message, detail = self.explain(trace)
-        innermost = [":".join(frame) for frame in FRAME.findall("\n".join(trace))[-3:]]
+        innermost = [":".join(frame) for frame in frames_in(trace)[-3:]]
         if location is None and innermost:
             return innermost[-1], message, innermost[:-1]
         return location, message, detail
@@ -558,23 +591,16 @@ class Pytest(TestReport):
         self.report(
             "error" if hides_tests and not failure.phase.startswith("at ") else "failed",
             named.test,
-            location=failure.location and self.relative(failure.location),
-            message=self.relative(failure.message or named.message),
-            detail=[self.relative(line) for line in failure.detail],
+            location=failure.location and session.relative(failure.location),
+            message=session.relative(failure.message or named.message),
+            detail=[session.relative(line) for line in failure.detail],
             extra={"Subtest": named.subtest} if named.subtest else None,
         )
 
-    def relative(self, text: str) -> str:
-        """Without the project's folder, where a place starts with it."""
-        root = self.session.root
-        if len(root) < 2 or root not in text:
-            return text
-        return re.sub(rf"(^|Caused by | at ){re.escape(root)}[/\\](?=.*:\d)", r"\1", text)
-
     def report_fault(self, test: str, location: str | None, message: str, detail: Any) -> None:
-        location = location and self.relative(location)
+        location = location and self.session.relative(location)
         self.command_failed(f"{test}: {message}" + (f" at {location}" if location else ""))
-        detail = [self.relative(line) for line in detail]
+        detail = [self.session.relative(line) for line in detail]
         self.report("error", test, location=location, message=message, detail=detail)
 
     def end_session(self, has_crashed: bool = False) -> None:
@@ -585,25 +611,22 @@ class Pytest(TestReport):
                 session.listed[kind] = session.named[kind]
             self.report_waiting(kind)
         if fault := self.fault:
-            trace = as_python_prints("\n".join(fault.lines), message=fault.message)
+            trace = as_python_prints(fault.lines, message=fault.message)
             location, message, detail = self.explain(trace)
-            location = location or place_in_first_file(trace)
+            location = location or place_in_first_file(frames_in(trace))
             self.report_fault(fault.test, location, message or fault.message, detail)
         if self.crash and (has_crashed or not session.has_ended):
             self.report_fault(session.running or "pytest", *self.explain_crash(self.crash))
-        if session.stream or session.marks:
+        # After a session, marks alone are some other program's dots.
+        if session.stream or (session.marks and not self.sessions):
             self.count(session)
         self.session, self.fault, self.crash = Session(), None, None
 
     def count(self, session: Session) -> None:
-        if not session.stream and self.sessions:
-            return  # only some other program's dots
         self.sessions += 1
-        totals, selected, run = session.totals, session.selected, session.tests_run()
-        is_stopped = bool(session.stop or (session.percent and not session.has_run_all))
         if STOP_ON_REQUEST.search(session.stop) and not session.has_run_all:
             self.stop_early("Not all tests ran: pytest stopped at a failure.")
-        if totals is None:
+        if (totals := session.totals) is None:
             marks, self.lacks_totals = session.marks, True
             failed = max(marks["F"], session.reported["failed"])
             self.totals += Counter(failed=failed, error=marks["E"], passed=marks["."])
@@ -613,17 +636,9 @@ class Pytest(TestReport):
             return
         self.totals += totals
         self.end_run(in_words(totals) or "no tests")
-        if "collected" in totals:
-            selected, run, is_stopped, self.shows_output = totals["collected"], 0, True, True
-        elif selected is None and not is_stopped:
-            selected = run
-        elif selected and not any(totals[outcome] for outcome in FIELDS):
-            is_stopped = True  # as with --setup-only
-        left = 0 if not is_stopped else None if selected is None or run is None else selected - run
-        self.collected = (
-            None if self.collected is None or selected is None else (self.collected + selected)
-        )
-        self.not_run = None if self.not_run is None or left is None else self.not_run + max(left, 0)
+        self.shows_output |= "collected" in totals
+        selected, not_run = session.selected_and_not_run(totals)
+        self.collected, self.not_run = plus(self.collected, selected), plus(self.not_run, not_run)
 
     def explains_exit(self, exit_code: int) -> bool:
         """Otherwise the cause has to be looked for in what pytest printed."""
@@ -639,16 +654,13 @@ class Pytest(TestReport):
             self.shortfall = "there is no report of pytest's in the output"
         if capture.complete and self.shortfall:
             self.unrecognized(self.shortfall)
-        shape = super().parse(capture)
-        counts = {
-            "Collected": self.collected,
-            **{field: self.totals[outcome] for outcome, field in FIELDS.items()},
-            "NotRun": self.not_run,
-        }
-        is_exact = capture.complete and not self.lacks_totals
-        counts = counts if is_exact else dict.fromkeys(counts)
-        rest = {name: value for name, value in shape.items() if name not in ("Verdict", *counts)}
-        return {"Verdict": self.verdict(capture), **counts, **rest}
+        data = super().parse(capture)
+        outcomes = {field: self.totals[outcome] for outcome, field in FIELDS.items()}
+        counts = {"Collected": self.collected, **outcomes, "NotRun": self.not_run}
+        if self.lacks_totals or not capture.complete:
+            counts = dict.fromkeys(counts)
+        first = {"Verdict": self.verdict(capture), **counts}
+        return first | {name: value for name, value in data.items() if name not in first}
 
     def verdict(self, capture: Capture) -> str:
         totals = self.totals
@@ -671,7 +683,7 @@ class Pytest(TestReport):
         elif verdict == "NoTests":
             words = "no test was found or selected"
         elif self.lacks_totals:
-            listed = f"{self.counts['failed']:,} listed; " * bool(self.counts["failed"])
+            listed = f"{self.counts['failed']:,} listed; " if self.counts["failed"] else ""
             words = f"{listed}pytest printed no totals, as with -qq"
         elif self.not_run and verdict == "NotRun" and not words:
             words = f"{self.collected:,} collected, none run"
@@ -692,10 +704,14 @@ def without_percent(line: str) -> tuple[str, str]:
 
 def in_words(totals: Counter[str]) -> str:
     return ", ".join(
-        f"{totals[name]:,} {name}{'s' * (name in ('error', 'warning') and totals[name] != 1)}"
+        counted(count, name) if name in ("error", "warning") else f"{count:,} {name}"
         for name in (*FIELDS, "subtests failed", "rerun", "warning")
-        if totals[name]
+        if (count := totals[name])
     )
+
+
+def plus(first: int | None, second: int | None) -> int | None:
+    return None if first is None or second is None else first + second
 
 
 def full_name(entry: Failure) -> str:
@@ -706,20 +722,15 @@ def full_name(entry: Failure) -> str:
     return f"{entry.paths[0]}::{name.replace('.', '::')}{bracket}{parameters}"
 
 
-def is_of_short_traceback(line: str) -> bool:
-    return line.startswith(("    ", "E ", "<frozen ")) or bool(PLACE.fullmatch(line))
-
-
 def as_python_prints(
-    text: str, crash_line: re.Match[str] | None = None, message: str = ""
+    lines: list[str], crash_line: re.Match[str] | None = None, message: str = ""
 ) -> list[str]:
     """A traceback in any of pytest's styles as Python would print it, which `explain` reads."""
-    *earlier, last = CHAIN.split(text)
-    lines = [line for part in earlier for line in one_exception(part.split("\n"))]
+    *earlier, last = CHAIN.split("\n".join(lines))
+    trace = [line for part in earlier for line in one_exception(part.split("\n"))]
     if crash_line and 'File "' not in last:
-        frame = f'  File "{crash_line[1]}", line {crash_line[2]}'
-        return [*lines, frame, crash_line[3]]
-    return lines + one_exception(last.split("\n"), message)
+        return [*trace, f'  File "{crash_line[1]}", line {crash_line[2]}', crash_line[3]]
+    return trace + one_exception(last.split("\n"), message)
 
 
 def one_exception(lines: list[str], message: str = "") -> list[str]:
@@ -728,8 +739,7 @@ def one_exception(lines: list[str], message: str = "") -> list[str]:
         return doctest_failure(lines)
     marked = [line[1:] for line in lines if line.startswith("E ") or line == "E"]
     marked = [line for line in marked if not CHAIN.match(line.lstrip())]  # a message may quote one
-    is_native = any(NATIVE.match(line) for line in lines[:3])
-    if is_native or not (marked or message):
+    if not (marked or message) or any(map(NATIVE.match, lines[:3])):
         return lines
     frames, source, wants_source = [], "", False
     for line in lines:
@@ -767,34 +777,10 @@ def crash_as_traceback(crash: Failure) -> list[str]:
     return [*frames, crash.message]
 
 
-def place_in_first_file(trace: list[str]) -> str | None:
+def frames_in(trace: list[str]) -> list[tuple[str, str]]:
+    return FRAME.findall("\n".join(trace))
+
+
+def place_in_first_file(frames: list[tuple[str, str]]) -> str | None:
     """For tests that are installed, so that no frame looks like the project's."""
-    frames = FRAME.findall("\n".join(trace))
-    places = [f"{path}:{number}" for path, number in frames if path == frames[0][0]]
-    return places[-1] if places else None
-
-
-def what_was_printed(lines: list[str], room: int) -> tuple[list[str], bool]:
-    """Each captured part under its title, and whether any was cut. Its end tells the most."""
-    parts: list[list[str]] = []
-    for line in lines:
-        if title := line.startswith("-") and CAPTURED.fullmatch(line):
-            parts.append([f"{title[1]}:"])
-        elif parts and line.strip():
-            parts[-1].append(line)
-    kept: list[str] = []
-    for part in parts:
-        start, left = len(part), room // len(parts)
-        while start > 2 and left > 0:
-            start -= 1
-            left -= min(
-                max(len(part[start]), 40), 200
-            )  # a hundred short lines tell no more than 20
-        gap = sum(map(lines_stood_for, part[2:start]))
-        kept += part if gap < 2 else [*part[:2], f"… {gap:,} lines left out …", *part[start:]]
-    return kept, len(kept) < sum(map(len, parts))
-
-
-def lines_stood_for(line: str) -> int:
-    gap = line.startswith("…") and re.fullmatch(r"… ([\d,]+) lines left out …", line)
-    return int(gap[1].replace(",", "")) if gap else 1
+    return next((f"{path}:{line}" for path, line in frames[::-1] if path == frames[0][0]), None)

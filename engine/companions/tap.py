@@ -31,8 +31,8 @@ MOST_WAITING = 5000  # failures of the spec report, whose errors come at its end
 
 
 class Failure:
-    def __init__(self, test: str, title: str, indent: str, printed: Sequence[str]) -> None:
-        self.test, self.title, self.indent, self.printed = test, title, indent, list(printed)
+    def __init__(self, test: str, title: str, printed: Sequence[str] = ()) -> None:
+        self.test, self.title, self.printed, self.indent = test, title, list(printed), ""
         self.lines: list[str] = []
         self.place: str | None = None
         self.is_parent = self.has_failed_child = False
@@ -64,7 +64,7 @@ class Run:
     def close(self, depth: int, title: str, failed: bool, printed: Sequence[str]) -> Failure:
         """Note the result of a test, which follows those of its subtests."""
         path = [name for level, name in self.titles.items() if level < depth]
-        test = Failure(" > ".join([*path, title]), title, "", printed if failed else ())
+        test = Failure(" > ".join([*path, title]), title, printed if failed else ())
         test.is_parent = depth + 1 in self.children
         test.has_failed_child = self.children.pop(depth + 1, False)
         self.children[depth] = failed or self.children.get(depth, False)
@@ -89,9 +89,7 @@ class Tap(TestReport):
         self.stream = ""  # of the last test point
         self.yaml_end: str | None = None  # the line that ends the open YAML block
         self.comment = ""  # the last: tape names a test in one
-        self.undecided: Record | None = (
-            None  # that comment, until the next line tells if it is a name
-        )
+        self.undecided: Record | None = None  # that comment, which is a name if a point follows
         self.printed: deque[str] = deque(maxlen=40)  # since the last result
         self.place: str | None = None  # of the next failure in the recap
 
@@ -101,7 +99,7 @@ class Tap(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         if self.on_diagnostic(line, record.stream) or not line:
             return
         self.release_comment(is_a_name=bool(POINT.match(line)) and not self.run.titles)
@@ -241,7 +239,7 @@ class Tap(TestReport):
     def on_recap(self, title: str, is_todo: bool) -> None:
         self.end_failure()
         known = self.run.waiting.get(title) if not is_todo else None
-        failure = known.popleft() if known else Failure("" if is_todo else title, title, "", ())
+        failure = known.popleft() if known else Failure("" if is_todo else title, title)
         failure.indent, failure.lines, failure.place = "", [], self.place
         self.failure, self.place = failure, None
 
@@ -347,7 +345,7 @@ def as_stack_trace(fields: dict[str, str], title: str) -> list[str]:
     message = fields.pop("error", "") or fields.pop("message", "") or title
     message = f"{fields.pop('name')}: {message}" if "name" in fields else message
     frames = re.findall(r"(?m)^ *(?:at )?(.*:\d+:\d+\)?)$", fields.pop("stack", ""))
-    said = "|expected|actual" * (message.count("\n") > 1)  # Node's assert puts them in its message
+    said = "|expected|actual" if message.count("\n") > 1 else ""  # Node's assert has them there
     values = [
         f"{key}:" + (textwrap.indent(f"\n{value}", "  ") if "\n" in value else f" {value}")
         for key, value in fields.items()

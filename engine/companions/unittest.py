@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, gap_for
 
 THICK_RULE, THIN_RULE = "=" * 70, "-" * 70
 HEADING = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
@@ -74,7 +74,6 @@ class Unittest(TestReport):
         self.rule: tuple[str, str] | None = None  # the stream and text of one just printed
         self.heading: re.Match[str] | None = None
         self.lines: list[str] = []  # under the heading
-        self.left_out = 0
         self.stream = ""  # that has the heading
         self.traceback: list[str] = []  # the last one outside any entry
         self.is_in_traceback = False
@@ -87,7 +86,7 @@ class Unittest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         if self.rule and self.rule[0] == record.stream:
             rule, self.rule = self.rule[1], None
             if self.on_line_under(rule, record, line):
@@ -123,7 +122,7 @@ class Unittest(TestReport):
         elif len(self.lines) < MOST_LINES:
             self.lines.append(line)
         else:
-            self.left_out += 1
+            self.lines[MOST_LINES:] = gap_for([*self.lines[MOST_LINES:], line])
 
     def on_progress(self, record: Record, line: str) -> None:
         run, printed = self.run, line.lstrip(MARKS)
@@ -160,9 +159,8 @@ class Unittest(TestReport):
         """If no totals come, the last traceback tells where the run was interrupted, or crashed."""
         if line.endswith(TRACEBACK):
             is_chained = bool(self.traceback) and self.traceback[-1].startswith(CHAINED)
-            self.traceback = (
-                [*self.traceback[:MOST_LINES], TRACEBACK] if is_chained else [TRACEBACK]
-            )
+            earlier = self.traceback[:MOST_LINES] if is_chained else []
+            self.traceback = [*earlier, TRACEBACK]
             self.is_in_traceback = True
         elif self.is_in_traceback or (self.traceback and line.startswith(CHAINED)):
             self.traceback.append(line)
@@ -195,8 +193,7 @@ class Unittest(TestReport):
         run, name = self.run, NAME.fullmatch(heading[2])
         test = full_name(name) if name else heading[2]
         lines = self.lines[1:] if THIN_RULE in self.lines[:1] else self.lines
-        lines += [f"… {self.left_out:,} lines left out …"] if self.left_out else []
-        self.heading, self.lines, self.left_out = None, [], 0
+        self.heading, self.lines = None, []
         if heading[1] == "UNEXPECTED SUCCESS":
             self.report("failed", test, message="It passed, though it is expected to fail.")
             return

@@ -7,7 +7,7 @@ stderr and the totals to stdout, so either may arrive first.
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine import Capture, Record, TestReport, Unsupported
 
@@ -31,18 +31,17 @@ PROGRESS = re.compile(r" +(?:(?:×|❯(?=.* > )) (.*?)(?: \d+ms.*)?|→ (.*))$")
 NODE_WARNING = re.compile(r"\(node:\d+\) (.*Warning: .*)")
 RUN_FAILED = re.compile(r"ERROR: .*threshold|CACError: |No test files found, exiting with code 1")
 ASKED_FOR = re.compile(r" % Coverage report from | BENCH ")
-FRAME = re.compile(r"^(?: ❯ (?:([^/\\]*) )?| +File: )(.*:\d+:\d+)$")
+FRAME = re.compile(r"(?: ❯ (?:([^/\\]*) )?| +File: )(.*:\d+:\d+)$")
 ORIGIN = re.compile(r'This error originated in "(.*)" test file')
 UNHANDLED = "Unhandled error"
 MOST_LINES = 200  # of each end of an error
 MOST_WAITING = 1000  # errors
 
 
-class Error:
-    def __init__(self, stream: str) -> None:
-        self.stream = stream
-        self.tests: list[str] = []
-        self.lines: list[str] = []
+class Error(NamedTuple):
+    stream: str
+    tests: list[str]
+    lines: list[str]
 
 
 class Vitest(TestReport):
@@ -77,7 +76,7 @@ class Vitest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
+        line = record.plain.rstrip()
         error = self.error if self.error and self.error.stream == record.stream else None
         if not line:
             self.logging.pop(record.stream, None)
@@ -90,13 +89,13 @@ class Vitest(TestReport):
         elif heading := self.section.startswith("Failed") and HEADING.match(line):
             if not error or error.lines:
                 self.end_error()
-                error = self.error = Error(record.stream)
+                error = self.error = Error(record.stream, [], [])
             project = heading[1] or heading[2]
             error.tests.append(f"[{project}] {heading[3]}" if project else heading[3])
         elif error and not TOTALS.match(line):
             error.lines.append(line.replace(self.folder, ""))
             del error.lines[MOST_LINES:-MOST_LINES]
-        elif logged := LOGGED.match(line):
+        elif logged := " | " in line and LOGGED.match(line):
             self.logging[record.stream] = logged[2], logged[1]
         elif record.stream in self.logging:
             test, stream = self.logging[record.stream]
@@ -148,8 +147,7 @@ class Vitest(TestReport):
         if title == "Failed Tests":
             self.announced += int(count or 0)
         elif not title.endswith(("Suites", "Errors")):
-            self.error = Error(stream)
-            self.error.tests.append(title if title == "Startup Error" else UNHANDLED)
+            self.error = Error(stream, [title if title == "Startup Error" else UNHANDLED], [])
 
     def on_totals(self, totals: re.Match[str], stream: str) -> bool:
         """The last totals of a run are the true ones: a test can print only before them."""
@@ -183,7 +181,7 @@ class Vitest(TestReport):
         are_distinct = outcome == "failed" and len(named) + self.counts["failed"] <= self.announced
         tests: dict[tuple[str, int], list[Error]] = {}
         for index, (test, error) in enumerate(named):
-            tests.setdefault((test, index * are_distinct), []).append(error)
+            tests.setdefault((test, index if are_distinct else 0), []).append(error)
         for (test, _), its_errors in tests.items():
             its_errors.sort(key=lambda error: len(set(error.tests)))  # a hook's is shared
             self.on_failure(outcome, test, [line for each in its_errors for line in each.lines])
@@ -191,8 +189,7 @@ class Vitest(TestReport):
 
     def on_failure(self, outcome: Any, test: str, lines: list[str]) -> None:
         file = re.sub(r"^\[.*?\] ", "", test)
-        stack = [FRAME.sub(r"    at \1 (\2)", line) for line in lines]
-        location, message, detail = self.explain(stack)
+        location, message, detail = self.explain(list(map(as_node_prints, lines)))
         if location and location.rpartition(":")[0] == f"/{file}":  # as Vite's server names it
             location = location[1:]
         detail = [*detail, *str(self.held.pop(file, "")).splitlines()]
@@ -239,4 +236,9 @@ class Vitest(TestReport):
 
     def summarize(self, data: Any) -> str:
         obsolete = " Some snapshots are obsolete: `vitest run -u` removes them."
-        return super().summarize(data) + obsolete * self.has_obsolete_snapshots
+        return super().summarize(data) + (obsolete if self.has_obsolete_snapshots else "")
+
+
+def as_node_prints(line: str) -> str:
+    frame = FRAME.match(line)
+    return f"    at {frame[1] or ''} ({frame[2]})" if frame else line
