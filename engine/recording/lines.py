@@ -47,7 +47,7 @@ class LongLine:
     the part at `column`, and the part around the first match.
     """
 
-    def __init__(self, column: int = 1, search: Search | None = None) -> None:
+    def __init__(self, column: int, search: Search | None) -> None:
         self._length = 0
         self._column = column
         self._parts = dict.fromkeys((0, column - 1), "")  # by where they start
@@ -95,10 +95,13 @@ class LineBatch(NamedTuple):
 
 
 def line_batches(
-    frames: Iterable[Frame], long_line: Callable[[], LongLine] = LongLine
+    frames: Iterable[Frame], column: int = 1, search: Search | None = None
 ) -> Iterator[LineBatch]:
-    """Where lines were not kept, a batch does not start at the end of the one before."""
-    lines, after_gap = _Joiner(long_line), False
+    """Where lines were not kept, a batch does not start at the end of the one before.
+
+    `column` and `search` say which parts of a LongLine are wanted, besides its start.
+    """
+    lines, after_gap = _Joiner(column, search), False
     for kind, _, payload in frames:
         if kind in kinds.SHOWN:
             lines.feed(kind, payload)
@@ -128,9 +131,9 @@ def numbered_lines(frames: Iterable[Frame]) -> Iterator[tuple[int, str]]:
 class _Joiner:
     """Joins the reads of each stream into lines, and adds those to `batches` as they end."""
 
-    def __init__(self, long_line: Callable[[], LongLine]) -> None:
+    def __init__(self, column: int, search: Search | None) -> None:
         self.batches: list[LineBatch] = []
-        self._long_line = long_line
+        self._column, self._search = column, search
         self._whole = bytearray()
         self._taken = 0
         self._unfinished: dict[bytes, bytearray] = {}
@@ -186,7 +189,8 @@ class _Joiner:
             self._starts.pop(kind, None)
         if len(line) > 2 * _HELD_END:
             cut = _place_to_cut(line, len(line) - _HELD_END)
-            self._starts.setdefault(kind, self._long_line()).feed(bytes(line[:cut]))
+            start = self._starts.setdefault(kind, LongLine(self._column, self._search))
+            start.feed(bytes(line[:cut]))
             del line[:cut]
 
     def _end_line(self, kind: bytes) -> None:

@@ -287,7 +287,8 @@ class Selection:
     def read(self, frames: Iterable[Frame]) -> None:
         # A match just before the range has context within it, as when a page ends between them.
         first, last = self._wanted.first - self._context, self._wanted.last
-        for batch in line_batches(self._noting_the_encoding(frames), self._long_line):
+        search = self._search_a_piece if self._pattern else None
+        for batch in line_batches(self._noting_the_encoding(frames), self._wanted.column, search):
             if batch.first > self.total_lines + 1:
                 self.missing.append((self.total_lines + 1, batch.first - 1))
                 self._before.clear()
@@ -314,9 +315,6 @@ class Selection:
             if frame[0] == END:
                 self.guessed_encoding = ending_in(frame[2]).guessed_encoding
             yield frame
-
-    def _long_line(self) -> LongLine:
-        return LongLine(self._wanted.column, self._search_a_piece if self._pattern else None)
 
     def _search_a_piece(self, text: str, start: int) -> int | None:
         assert self._pattern

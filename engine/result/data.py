@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import (
     AsyncIterable,
     Awaitable,
-    Callable,
     Collection,
     Iterable,
     Iterator,
@@ -40,17 +39,14 @@ class UnreadValue(TypeError):
         return f"Data{self.path} is a {self.kind} object. Give a list or a Preview of its items."
 
 
-def plain_data(value: object, text: Callable[[str, str | None], str] | None = None) -> Any:
-    """A plain copy of `value`. Raises UnreadValue.
-
-    `text`, if given, rewrites each string; it is told the key that the string stands under.
-    """
-    return _Copier(text, lambda key: text(key, None) if text else key).copy(value, None, 0)
+def plain_data(value: object) -> Any:
+    """A plain copy of `value`. Raises UnreadValue."""
+    return _Copier(None).copy(value, None, 0)
 
 
 def redacted_data(data: object, redactor: Redactor) -> Any:
     """A plain copy with no secret in any string or key."""
-    return _Copier(redactor.clean, redactor.clean_name).copy(data, None, 0)
+    return _Copier(redactor).copy(data, None, 0)
 
 
 def distinct_key(key: str, taken: Collection[Any]) -> str:
@@ -60,11 +56,8 @@ def distinct_key(key: str, taken: Collection[Any]) -> str:
 
 
 class _Copier:
-    def __init__(
-        self, text: Callable[[str, str | None], str] | None, key_text: Callable[[str], str]
-    ) -> None:
-        self.text = text
-        self.key_text = key_text
+    def __init__(self, redactor: Redactor | None) -> None:
+        self.redactor = redactor
         self.open: set[int] = set()
         # Copying a shared part once keeps the work linear. Holding the original pins its id.
         self.done: dict[tuple[int, str | None], tuple[object, Any]] = {}
@@ -73,14 +66,14 @@ class _Copier:
         """`place` is the value's key or index in what holds it."""
         kind = type(value)
         if kind is str:
-            return self.text(value, key) if self.text else value
+            return self.redactor.clean(value, key) if self.redactor else value
         if value is None or kind in (int, float, bool):
             return value
         if id(value) in self.open:
             return "[cycle]"
         if depth > _DEEPEST:
             return "[too deep]"
-        memo = id(value), key if self.text else None
+        memo = id(value), key
         if memo not in self.done:
             self.open.add(id(value))
             try:
@@ -115,10 +108,13 @@ class _Copier:
     def _object(self, fields: Mapping[Any, Any], outer: str | None, depth: int) -> dict[Any, Any]:
         copied: dict[Any, Any] = {}
         for key, value in fields.items():
-            name = self.key_text(key) if type(key) is str else self.copy(key, None, depth)
+            if type(key) is not str:
+                name = self.copy(key, None, depth)
+            else:
+                name = self.redactor.clean_name(key) if self.redactor else key
             if isinstance(name, list | dict) or name in copied:
                 name = distinct_key(str(name), copied)
-            governing = governing_key(outer, key_of(key, fields)) if self.text else None
+            governing = governing_key(outer, key_of(key, fields)) if self.redactor else None
             copied[name] = self.copy(value, governing, depth, name)
         return copied
 

@@ -1,7 +1,9 @@
 """What a command has to say, how that is written, and how it still is when something goes wrong."""
 
+import json
 import math
 import os
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,8 +18,7 @@ from engine.execution.outcome import Failure, Invocation, not_run
 from engine.execution.request import Options
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
-from engine.result.clipping import compact_json, escape_undecodable
-from engine.result.data import plain_data
+from engine.result.clipping import escape_undecodable
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.result.result import Result
@@ -57,9 +58,11 @@ def json_reply(command: str, data: object, failure: Failure | None = None) -> Re
         envelope["data"] = data
     if failure:
         envelope["error"] = {"code": snake_case(failure.code), "message": failure.message}
-    writable = plain_data(envelope, text=lambda text, _: escape_undecodable(text))
+    text = json.dumps(envelope, ensure_ascii=False, separators=(",", ":"))
+    # A byte that was not UTF-8 reads \xNN, and JSON doubles that backslash.
+    text = re.sub("[\ud800-\udfff]", lambda found: "\\" + escape_undecodable(found[0]), text)
     status = (failure.exit_status or codes.STATUS_FAILED) if failure else 0
-    return Reply(status, compact_json(writable).decode() + "\n")
+    return Reply(status, text + "\n")
 
 
 def failure_reply(command: str, words: list[str], failure: Failure) -> Reply:

@@ -142,7 +142,7 @@ def pin_label(pin: Pin) -> str:
     return f"{pin.format} at {pin.budget:,} bytes"
 
 
-def sides(difference: Difference, width: int = _VALUE_WIDTH) -> tuple[str, str]:
+def sides(difference: Difference) -> tuple[str, str]:
     """The old and new values, cut if long so that the place where they part is in view."""
 
     def written(value: object) -> str:
@@ -151,7 +151,7 @@ def sides(difference: Difference, width: int = _VALUE_WIDTH) -> tuple[str, str]:
         return visible(str(value)) if difference.is_line else json_text(value)
 
     old, new = written(difference.old), written(difference.new)
-    shared = len(os.path.commonprefix([old, new]))  # noqa: RUF071
+    width, shared = _VALUE_WIDTH, len(os.path.commonprefix([old, new]))  # noqa: RUF071
     if max(len(old), len(new)) > width and shared > width // 2:
         old, new = ("…" + text[shared - width // 4 :] for text in (old, new))
     return shorten(old, width), shorten(new, width)

@@ -20,7 +20,7 @@ import orjson
 from engine.envelope.json_formats import JsonFormat
 from engine.result.result import output_bytes
 from workbench.reports.outline import OutlineLine, Outliner, describe_loss, group_of, omissions
-from workbench.reports.sweep_report import INTRODUCTION, QUESTIONS, Report, as_string, verdict_at
+from workbench.reports.sweep_report import INTRODUCTION, QUESTIONS, Report, verdict_at
 from workbench.wording import byte_size
 
 Piece = TypeVar("Piece", bound=Hashable)
@@ -77,7 +77,7 @@ def _stages(report: Report, separator: str) -> dict[str, Any]:
         *judgements, next_step = verdict_at(stage)
         lists: list[list[Any]] = [
             list(map(drawn, lines)),
-            as_string(stage.envelope.text).split(separator),
+            stage.envelope.text.decode("utf-8", "backslashreplace").split(separator),
             [*map(tuple, judgements), next_step],
             [
                 field

@@ -24,7 +24,7 @@ from engine.recording.recording import Reading, RecordedRun, observe
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes
-from engine.result.clipping import counted, escape_undecodable, shorten
+from engine.result.clipping import counted, shorten
 from engine.result.result import Result, output_bytes
 from workbench.reports.outline import Outliner, describe_loss, lost_errors, omissions, why_cut
 from workbench.wording import byte_size, code_span, visible
@@ -206,7 +206,7 @@ def as_data(report: Report) -> dict[str, Any]:
         "whole_budget": report.sweep.whole_budget,
         "absent": entries(_other_cuts(report.largest)),
         "budget": report.pin.budget,
-        "printed": as_string(report.stage.envelope.printed),
+        "printed": report.stage.envelope.printed.decode("utf-8", "backslashreplace"),
         "stage_count": len(report.sweep),
         "stages": [
             {
@@ -243,11 +243,6 @@ def as_markdown(report: Report) -> str:
         *_table(report),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def as_string(sent: bytes) -> str:
-    """Output that is printed whole may hold bytes that are not UTF-8. They read \\xNN."""
-    return escape_undecodable(sent.decode("utf-8", "surrogateescape"))
 
 
 def _command_of(reading: Reading, run: RecordedRun) -> Sequence[str]:
@@ -312,7 +307,7 @@ def _quoted(text: str) -> str:
 
 
 def _exact(stage: Stage) -> str:
-    lines = as_string(stage.envelope.text).split("\n")
+    lines = stage.envelope.text.decode("utf-8", "backslashreplace").split("\n")
     return _fenced("text", ["\t".join(map(visible, line.split("\t"))) for line in lines])
 
 

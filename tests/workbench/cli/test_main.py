@@ -73,6 +73,11 @@ def test_a_dot_that_was_typed_is_told_from_a_full_stop(
     assert sentence in capfd.readouterr().err
 
 
+def test_json_spells_out_a_byte_that_is_not_utf8(capfd):
+    assert main(["check", "--json", "caf\udce9"]) == 2
+    assert "caf\\xe9 does not exist" in json.loads(capfd.readouterr().out)["error"]["message"]
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_schema_prints_a_json_schema(capfd, format):
     assert main(["schema", format.upper()]) == 0
