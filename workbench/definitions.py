@@ -61,7 +61,7 @@ class _SourceFile:
         self._known: dict[str, Definition | None] = {}
         self._imported: dict[str, str] = {}  # each name's dotted origin, with any leading dots
         self._starred: list[str] = []
-        for node in ast.walk(module):
+        for node in _statements(module):
             if isinstance(node, ast.Import):
                 self._imported |= {alias.asname or alias.name: alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
@@ -98,6 +98,15 @@ class _SourceFile:
             return Definition(_KINDS[name], "")
         files = _files_of(module if module.strip(".") else module + dot, self._path.parent)
         return next((_in_file(path, name, self._others) for path in files), None)
+
+
+def _statements(module: ast.Module) -> list[ast.AST]:
+    """At any depth. `ast.walk` visits every expression too, which takes three times the parse."""
+    found: list[ast.AST] = [module]
+    for node in found:
+        for field in ("body", "handlers", "orelse", "finalbody", "cases"):
+            found += getattr(node, field, ())
+    return found
 
 
 def _in_file(path: Path, name: str, others: dict[Path, _SourceFile]) -> Definition | None:
