@@ -6,7 +6,6 @@ import signal
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from textual.app import App, SystemCommand
@@ -17,18 +16,17 @@ from textual.screen import Screen
 from textual.theme import Theme
 
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.fixtures.fixture import load_fixture
-from engine.result.errors import FixtureError
 from workbench.screens.fixtures import Fixtures
-from workbench.screens.home import Chosen, Home
+from workbench.screens.home import Home
 from workbench.screens.inspector.screen import Inspector
+from workbench.screens.page import USER_ERRORS, Chosen, Page
 from workbench.screens.runs import Runs
 from workbench.session.session import Session
-from workbench.widgets.dialogs import explained_bindings
-from workbench.widgets.text import tell
+from workbench.widgets.text import tell, use_theme
 from workbench.workers.worker import end_all
 
 _YOUNG_COLLECTIONS_PER_FULL_ONE = 200
+_LONGEST_WAIT = 1.0  # seconds; a widget that is removed meanwhile never answers
 
 _DARK = Theme(
     name="workbench-dark",
@@ -55,38 +53,9 @@ _LIGHT = Theme(
     panel="#e4e1d8",
     dark=False,
 )
-_LONGEST_WAIT = 1.0  # seconds; a widget that is removed meanwhile never answers
 
 
-class KeysInOrder(App[None]):
-    async def on_event(self, event: Event) -> None:
-        if not isinstance(event, Key) or event.is_forwarded:
-            await super().on_event(event)
-            return
-        if not self.screen_stack:  # it was typed behind the key that quit
-            return
-        route = (self.focused or self.screen).ancestors_with_self[:-1]  # all but the app
-        bound = self.screen.active_bindings.get(event.key)
-        if bound and bound.binding.priority:  # these Textual does carry out at once
-            await super().on_event(event)
-            return
-        if not (bound and await self.run_action(bound.binding.action, bound.node)):
-            await super().on_event(event)
-        await _caught_up(route)
-        await _caught_up([self.screen])  # one that the key opened
-
-
-async def _caught_up(nodes: Iterable[DOMNode]) -> None:
-    """Wait until each in turn has handled the messages in its queue."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_LONGEST_WAIT):
-            for node in nodes:
-                done = asyncio.Event()
-                if node.call_later(done.set):
-                    await done.wait()
-
-
-class Workbench(KeysInOrder):
+class Workbench(App[None]):
     """Opens on `session`, if given, with the home screen behind it."""
 
     TITLE = "companion workbench"
@@ -123,20 +92,46 @@ class Workbench(KeysInOrder):
     def on_unmount(self) -> None:
         end_all()
 
-    def on_chosen(self, event: Chosen) -> None:
-        try:
-            subject = (
-                load_fixture(event.subject) if isinstance(event.subject, Path) else event.subject
-            )
-        except FixtureError as error:
-            tell(self, str(error), good=False)
+    async def on_event(self, event: Event) -> None:
+        """Make keys that arrive in a burst, as over a slow link, act in the order they were typed.
+
+        Textual sends a letter straight to the focused field, but looks up a binding only once the
+        key has bubbled back to the app, behind every key that is already waiting. So Backspace
+        would act late, and the letters after a key that moves the focus would go astray.
+        """
+        if not isinstance(event, Key) or event.is_forwarded:
+            await super().on_event(event)
             return
+        if not self.screen_stack:  # it was typed behind the key that quit
+            return
+        route = (self.focused or self.screen).ancestors_with_self[:-1]  # all but the app
+        bound = self.screen.active_bindings.get(event.key)
+        if bound and bound.binding.priority:  # these Textual does carry out at once
+            await super().on_event(event)
+            return
+        if not (bound and await self.run_action(bound.binding.action, bound.node)):
+            await super().on_event(event)
+        await _caught_up(route)
+        await _caught_up([self.screen])  # one that the key opened
+
+    async def run_action(self, *args: Any, **keywords: Any) -> bool:
+        """An action that cannot be done raises an error which says why."""
+        try:
+            return await super().run_action(*args, **keywords)
+        except USER_ERRORS as error:
+            tell(self, str(error), good=False)
+            return True
+
+    def on_chosen(self, event: Chosen) -> None:
         if not isinstance(self.screen, Inspector):  # a key pressed twice starts one command
-            self.push_screen(Inspector(Session(subject, event.pin, self._patience)))
+            self.push_screen(Inspector(Session(event.subject, event.pin, self._patience)))
+
+    def watch_theme(self) -> None:
+        use_theme(self.get_css_variables())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A dialog spells out its few keys, and has none for the palette."""
-        return not (action == "command_palette" and self.screen.is_modal)
+        return action != "command_palette" or isinstance(self.screen, Page)
 
     def action_fixtures(self) -> None:
         self.push_screen(Fixtures(self._patience))
@@ -149,12 +144,21 @@ class Workbench(KeysInOrder):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """The screen's rare actions, then those that also have a key of their own."""
-        for action, about in screen.PALETTE_ONLY.items() if isinstance(screen, Inspector) else ():
+        assert isinstance(screen, Page)
+        for action, about in screen.PALETTE_ONLY.items():
             yield SystemCommand(about, "", partial(self.run_action, action, screen))
         yield SystemCommand("Switch between light and dark", "", self.action_toggle_theme)
-        for binding in explained_bindings(screen):
+        for binding in screen.explained_bindings():
             if binding not in self.BINDINGS and not binding.key_display:
-                act = partial(self.run_action, binding.action, screen)
-                yield SystemCommand(
-                    f"{binding.tooltip}  ({self.get_key_display(binding)})", "", act
-                )
+                about = f"{binding.tooltip}  ({self.get_key_display(binding)})"
+                yield SystemCommand(about, "", partial(self.run_action, binding.action, screen))
+
+
+async def _caught_up(nodes: Iterable[DOMNode]) -> None:
+    """Wait until each in turn has handled the messages in its queue."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_WAIT):
+            for node in nodes:
+                done = asyncio.Event()
+                if node.call_later(done.set):
+                    await done.wait()

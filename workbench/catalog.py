@@ -23,9 +23,6 @@ class Entry(NamedTuple):
     summary: str
     commands: tuple[str, ...] = ()  # the leading words that `exec` routes to it
 
-    @property
-    def description(self) -> str:
-        return f"[{', '.join(self.commands)}] {self.summary}" if self.commands else self.summary
 
 
 class RouteTable(NamedTuple):

@@ -1,7 +1,8 @@
 """Every fixture with its pass or fail, checked again whenever a companion's file is saved."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,13 +11,11 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
-from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from engine.answer.call import Call
 from engine.envelope.formats import FORMATS, Pin
-from engine.execution.request import Request
 from engine.fixtures.check import Check
 from engine.fixtures.editing import remove_pins
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
@@ -24,20 +23,20 @@ from engine.fixtures.live import request_to_rerun
 from engine.result.errors import FixtureError
 from engine.system import relative_path
 from workbench.reports.check_report import pin_label
-from workbench.screens.home import Chosen
+from workbench.screens.page import Chosen, Page, footer, key
 from workbench.screens.review import Review
 from workbench.session.commands import rerun_lines, run_line
-from workbench.session.fixture_checks import FixtureChecks, failing_pin
-from workbench.widgets.dialogs import Dialog, Help, Menu, Picker, Prompt, key
+from workbench.session.fixture_checks import FolderChecks
+from workbench.widgets.dialogs import Dialog, Menu, Picker, Prompt
 from workbench.widgets.differences import comparison_lines
-from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.text import Styler, tell
+from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
+from workbench.widgets.text import marked, styled, tell
 from workbench.widgets.viewport import set_titles
 from workbench.wording import counted
 from workbench.workers import jobs
 from workbench.workers.jobs import Draft
-from workbench.workers.messages import Done, Problem
-from workbench.workers.worker import Worker, WorkerFailed
+from workbench.workers.messages import Problem
+from workbench.workers.worker import Worker
 
 _REDRAW_SECONDS = 0.05
 _Stage = Literal["asking", "running", "compared", "saving", "failed"]
@@ -50,7 +49,7 @@ _KEYS: dict[_Stage, list[tuple[str, str]]] = {
 }
 
 
-class Fixtures(Screen[None]):
+class Fixtures(Page):
     BINDINGS = [
         key("enter", "review", "Review what differs, or open a fixture that passes", "review"),
         key("o", "open", "Open the fixture in the inspector", "open"),
@@ -63,139 +62,119 @@ class Fixtures(Screen[None]):
         key("q", "app.quit", "Quit", "quit"),
     ]
     AUTO_FOCUS = "Menu"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
 
     def __init__(self, patience: float) -> None:
         super().__init__()
-        self.checking = FixtureChecks(DEFAULT_FOLDER, patience, self._draw_soon)
-        self._menu, self._details, self._tally = Menu(), Pane(), Static(classes="topline")
-        self._listed: list[Path] = []
-        self._stale = False
+        self._fixtures = FolderChecks(patience)
+        self._fixtures.on_change.append(self._draw_soon)
+        self._menu, self._details, self._tally = Menu[Path](), Pane(), Static(classes="topline")
+        self._is_stale = False
 
     def compose(self) -> ComposeResult:
-        yield self._tally
-        yield Container(self._menu, self._details)
-        yield Footer(compact=True, show_command_palette=False)
+        yield from (self._tally, Container(self._menu, self._details), footer())
 
     def on_mount(self) -> None:
-        self.checking.recheck()
-        self._draw()
+        self._fixtures.recheck()
+        self.draw()
 
     def on_unmount(self) -> None:
-        self.checking.close()
+        self._fixtures.close()
 
     def on_option_list_option_highlighted(self) -> None:
         self._draw_details()
 
-    def on_option_list_option_selected(self) -> None:
-        self.action_review()
+    async def on_option_list_option_selected(self) -> None:
+        await self.run_action("review")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        needs_a_fixture = action in ("review", "open", "pin", "unpin", "rerecord")
+        return bool(self._menu.selected) or not needs_a_fixture
 
     def action_review(self) -> None:
-        check = self.checking.checks.get(self._selected() or Path())
+        check = self._fixtures.checks.get(self._path)
         if check and check.mismatches:
-            self.app.push_screen(Review(self.checking, check.path))
+            self.app.push_screen(Review(self._fixtures, check.path))
         elif check and check.problem:
-            tell(self.app, check.problem, good=False)
+            raise FixtureError(check.problem)
         else:
             self.action_open()
 
     def action_open(self) -> None:
-        if path := self._selected():
-            check = self.checking.checks.get(path)
-            self.post_message(Chosen(path, failing_pin(check)))
+        self.post_message(Chosen(load_fixture(self._path), self._fixtures.failing_pin(self._path)))
 
     def action_pin(self) -> None:
-        if not (fixture := self._selected_fixture()):
-            return
+        fixture = load_fixture(self._path)
 
-        def pin(text: str) -> None:
-            self._add_pin(fixture.path, parse_pin(text, fixture.pins[0].namespace))
+        async def add(pin: Pin) -> None:
+            with Worker(jobs.pin, fixture.path, pin, patience=self._fixtures.patience) as worker:
+                when = "now" if await worker else "already"
+            self._fixtures.recheck_one(fixture.path)
+            tell(self.app, f"{fixture.path} {when} expects {pin_label(pin)}.")
 
-        self.app.push_screen(Prompt(f"Pin FORMAT[:BUDGET], of {', '.join(FORMATS)}", pin))
+        def accept(text: str) -> None:
+            self.in_background(add(parse_pin(text, fixture.pins[0].namespace)))
+
+        self.app.push_screen(Prompt(f"Pin FORMAT[:BUDGET], of {', '.join(FORMATS)}", accept))
 
     def action_unpin(self) -> None:
-        if not (fixture := self._selected_fixture()):
-            return
+        fixture = load_fixture(self._path)
         pins = {pin_label(pin): pin for pin in fixture.pins}
 
         def unpin(label: str) -> None:
-            with self._telling_of_errors():
-                remove_pins(fixture.path, [pins[label]])
-                self.checking.recheck_one(fixture.path)
+            remove_pins(fixture.path, [pins[label]])
+            self._fixtures.recheck_one(fixture.path)
 
         self.app.push_screen(Picker("Stop expecting", dict.fromkeys(pins, ""), unpin))
 
     def action_rerecord(self) -> None:
-        if not (fixture := self._selected_fixture()):
-            return
+        fixture = load_fixture(self._path)
 
         def saved(draft: Draft | None) -> None:
             if draft:
                 tell(self.app, f"Saved {fixture.path}. {draft.redaction or ''}".rstrip())
-                self.checking.recheck_one(fixture.path)
+                self._fixtures.recheck_one(fixture.path)
 
-        with self._telling_of_errors():
-            dialog = RerecordDialog(fixture, request_to_rerun(fixture), self.checking.patience)
-            self.app.push_screen(dialog, saved)
+        self.app.push_screen(RerecordDialog(fixture, self._fixtures.patience), saved)
 
     def action_recheck(self) -> None:
-        self.checking.recheck()
+        self._fixtures.recheck()
 
-    def action_help(self) -> None:
-        self.app.push_screen(Help(self))
-
-    def _selected(self) -> Path | None:
-        return None if self._menu.highlighted is None else self._listed[self._menu.highlighted]
-
-    def _selected_fixture(self) -> Fixture | None:
-        with self._telling_of_errors():
-            return load_fixture(path) if (path := self._selected()) else None
-        return None
-
-    @work
-    async def _add_pin(self, path: Path, pin: Pin) -> None:
-        with self._telling_of_errors():
-            when = "now" if await self.checking.add_pin(path, pin) else "already"
-            tell(self.app, f"{path} {when} expects {pin_label(pin)}.")
-
-    @contextmanager
-    def _telling_of_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (FixtureError, WorkerFailed) as error:
-            tell(self.app, str(error), good=False)
+    @property
+    def _path(self) -> Path:
+        assert self._menu.selected  # see check_action
+        return self._menu.selected
 
     def _draw_soon(self) -> None:
         """A thousand checks arrive in a second or two, and need not be a thousand redraws."""
-        if not self._stale:
-            self._stale = True
-            self.set_timer(_REDRAW_SECONDS, self._draw)
+        if not self._is_stale:
+            self._is_stale = True
+            self.set_timer(_REDRAW_SECONDS, self.draw)
 
-    def _draw(self) -> None:
-        styler, checks = Styler.of(self.app), self.checking.checks
-        self._stale, selected = False, self._selected()
-        failed = [path for path, check in checks.items() if check and not check.passed]
-        moved = self._listed and selected != self._listed[0]
-        self._listed = list(dict.fromkeys([*failed, *checks]))
-        self._menu.set_options(_label(styler, path, checks[path]) for path in self._listed)
-        if self._listed:
-            self._menu.highlighted = (
-                self._listed.index(selected) if moved and selected in checks else 0
-            )
-        waiting = self.checking.waiting
-        passed = len(checks) - waiting - len(failed)
-        tally = [styler.text(("Fixtures", "key"))]
-        tally += [styler.mark(True, f"{passed:,} passed")] * bool(passed)
-        tally += [styler.mark(False, f"{len(failed):,} failed")] * bool(failed)
-        tally += [styler.text((f"● checking {waiting:,} more", "name"))] * bool(waiting)
+    def draw(self) -> None:
+        self._is_stale, had_rows = False, bool(self._menu.choices)
+        checks, failing = self._fixtures.checks, self._fixtures.failing
+        # Until the user moves, the selection stays at the top, where the failures go.
+        selected = self._menu.selected if self._menu.highlighted else None
+        self._menu.show(
+            {path: _label(path, checks[path]) for path in (*failing, *checks)}, selected
+        )
+        waiting, tally = len(self._fixtures.waiting), [styled(("Fixtures", "key"))]
+        if passed := len(checks) - waiting - len(failing):
+            tally.append(marked(True, f"{passed:,} passed"))
+        if failing:
+            tally.append(marked(False, f"{len(failing):,} failed"))
+        if waiting:
+            tally.append(styled((f"● checking {waiting:,} more", "name")))
         self._tally.update(Text("   ").join(tally))
         set_titles(self._menu, [counted(len(checks), "fixture")])
+        if bool(checks) != had_rows:
+            self.refresh_bindings()
         self._draw_details()
 
     def _draw_details(self) -> None:
-        if path := self._selected():
+        if path := self._menu.selected:
             set_titles(self._details, [relative_path(path, DEFAULT_FOLDER)])
-            self._details.show([*_about(path), *_outcome(self.checking.checks.get(path))])
+            self._details.show([*_about(path), *_outcome(self._fixtures.checks.get(path))])
         else:
             advice = "No fixtures yet. Press esc, run something, and s saves it."
             self._details.show([PaneLine([(advice, "dim")])])
@@ -211,7 +190,7 @@ def _about(path: Path) -> list[PaneLine]:
             *(PaneLine([(line, "strong")]) for line in fixture.note.splitlines()),
             PaneLine([(run_line(fixture.run.request, fixture.pins[0], typed), "dim")]),
             PaneLine([(f"Pins: {pins}", "dim")]),
-            PaneLine([]),
+            BLANK_LINE,
         ]
     return []
 
@@ -233,24 +212,24 @@ def _outcome(check: Check | None) -> list[PaneLine]:
     return lines
 
 
-def _label(styler: Styler, path: Path, check: Check | None) -> Text:
+def _label(path: Path, check: Check | None) -> Text:
     name = relative_path(path, DEFAULT_FOLDER)
     if check is None:
-        return styler.text((f"… {name}", "dim"))
-    return styler.text(styler.mark(True, ""), name) if check.passed else styler.mark(False, name)
+        return styled((f"… {name}", "dim"))
+    return styled(marked(True, ""), name) if check.passed else marked(False, name)
 
 
-class RerecordDialog(Dialog[jobs.Draft]):
+class RerecordDialog(Dialog[Draft]):
     """Shows a fixture's command, runs it again if the user agrees, and offers to save that run."""
 
     BINDINGS = [Binding("y", "run"), Binding("s", "save"), Binding("n", "cancel")]
     KEYS = _KEYS["asking"]
 
-    def __init__(self, fixture: Fixture, request: Request, patience: float) -> None:
+    def __init__(self, fixture: Fixture, patience: float) -> None:
+        """Raises FixtureError if the command cannot run again."""
         super().__init__(f"Record {fixture.path} again")
-        self._fixture = fixture
-        self._request = request
-        self._patience = patience
+        request = request_to_rerun(fixture)
+        self._start_worker = partial(Worker, jobs.rerecord, fixture, request, patience=patience)
         self._stage: _Stage = "asking"
         self._worker: Worker | None = None
         line, *rest = rerun_lines(fixture, request)
@@ -280,18 +259,16 @@ class RerecordDialog(Dialog[jobs.Draft]):
     @work
     async def _run(self) -> None:
         """Closing the dialog cancels this, which ends the worker and its command."""
-        with Worker(jobs.rerecord, self._fixture, self._request, patience=self._patience) as worker:
-            self._worker = worker
-            async for message in worker.messages():
-                if isinstance(message, Check):
-                    self._enter("compared", _outcome(message))
-                elif isinstance(message, Done):
-                    self.answer(message.value)
-                elif isinstance(message, Problem):
-                    self._enter("failed", [])
-                    self.complain(message.message)
+        with self._start_worker() as self._worker:
+            async for check in self._worker:
+                self._enter("compared", _outcome(check))
+            try:
+                self.answer(await self._worker)
+            except Problem as problem:
+                self._enter("failed", [])
+                self.complain(str(problem))
 
     def _enter(self, stage: _Stage, lines: list[PaneLine]) -> None:
         self._stage = stage
-        self._pane.show([*self._command, *[PaneLine([])] * bool(lines), *lines])
-        set_titles(self.query_one("#box"), [self._heading], [self.styler.keys(*_KEYS[stage])])
+        self._pane.show([*self._command, BLANK_LINE, *lines] if lines else self._command)
+        self.show_keys(_KEYS[stage])

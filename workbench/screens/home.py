@@ -8,29 +8,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.message import Message
-from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 from textual.widgets.option_list import Option
 
 from engine.authoring.names import resolve
 from engine.envelope.formats import ANSWER, Pin
 from engine.execution.request import Request
-from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load_fixture
 from engine.project import load_project
-from engine.recording.replaying import Replayable
-from engine.result.errors import InvalidRequest
 from engine.system import relative_path
 from workbench.catalog import Entry, catalog, route_table
 from workbench.screens.new_companion import ask_for_a_new_companion
+from workbench.screens.page import Chosen, Page, footer, key
 from workbench.session.commands import TypedCommand, argument_words, command_words
-from workbench.widgets.dialogs import Menu, key, matching
-from workbench.widgets.text import Styler, tell
+from workbench.widgets.dialogs import Menu, matching
+from workbench.widgets.text import marked, styled
 
 _DEMO = "demo"
 _DEMO_PIN = Pin.of(ANSWER, 1536)  # so small that there is something to cut
@@ -40,20 +36,15 @@ _MOST_WARNINGS = 2
 _MOST_ROWS = 300  # of one section; typing finds the rest
 
 
-@dataclass
-class Chosen(Message):
-    """A run to start, or a fixture or a kept run to open."""
+@dataclass(eq=False)
+class _Place:
+    """A row of the list."""
 
-    subject: TypedCommand | Request | Path | Replayable
-    pin: Pin | None = None
-
-
-class _Place(NamedTuple):
     about: str
-    open: Callable[[], object]
+    open: Callable[[], object] | None = None  # a heading opens nothing
 
 
-class Home(Screen[None]):
+class Home(Page):
     BINDINGS = [
         key("enter", "choose", footer="go"),
         key("down", "move(1)", footer="choose", display="↓↑"),
@@ -65,11 +56,10 @@ class Home(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._sections: dict[str, dict[str, _Place]] = {}
-        self._listed: list[Callable[[], object] | None] = []  # what each row does
+        self._sections: dict[str, dict[str, _Place]] = {}  # by heading, then by name
         self._listed_for: str | None = None
         self._companion = ""  # whose arguments are being typed
-        self._field, self._menu = Input(compact=True, select_on_focus=False), Menu()
+        self._field, self._menu = Input(compact=True, select_on_focus=False), Menu[_Place]()
         self._prompt, self._warnings = Static(id="prompt"), Static(id="warnings")
         self._menu.can_focus = False
 
@@ -78,40 +68,45 @@ class Home(Screen[None]):
         yield Horizontal(self._prompt, self._field, id="command")
         yield self._warnings
         yield self._menu
-        yield Footer(compact=True, show_command_palette=False)
-
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.on_screen_resume())
+        yield footer()
 
     def on_screen_resume(self) -> None:
-        app, styler = self.app, Styler.of(self.app)
         entries = (each for each in catalog() if each.kind != "transform" and each.name != _DEMO)
+        demo = partial(self._open, Request(_DEMO), _DEMO_PIN)
+        runs, fixtures = partial(self._go, "runs"), partial(self._go, "fixtures")
         self._sections = {
             "": {
-                _DEMO: _Place("Watch a pretend build shrink to a short answer", self._run_demo),
-                "runs": _Place("What agents ran here, and what they were told", self._go("runs")),
-                "fixtures": _Place("Check the saved runs; review changes", self._go("fixtures")),
+                _DEMO: _Place("Watch a pretend build shrink to a short answer", demo),
+                "runs": _Place("What agents ran here, and what they were told", runs),
+                "fixtures": _Place("Check the saved runs; review changes", fixtures),
                 "new": _Place("Write a companion", self._write_new),
-                "quit": _Place("", app.exit),
+                "quit": _Place("", self.app.exit),
             },
             "Companions": {e.name: _Place(_about(e), partial(self._use, e.name)) for e in entries},
             "Fixtures": {
-                relative_path(path, DEFAULT_FOLDER): _Place("", partial(self._open, path))
+                relative_path(path, DEFAULT_FOLDER): _Place("", partial(self._open_fixture, path))
                 for path in find_fixtures([DEFAULT_FOLDER])
             },
         }
-        welcome = styler.text(("companion workbench", "key")) + "\n"
+        self.draw()
+
+    def draw(self) -> None:
+        welcome = styled(("companion workbench", "key")) + "\n"
         welcome += "Run a command once. Then see what an agent is told of it, and why."
         self.query_one("#welcome", Static).update(welcome)
-        self._draw_warnings(styler)
-        self._draw()
+        warnings = route_table(load_project()).warnings
+        if (more := len(warnings) - _MOST_WARNINGS) > 0:
+            warnings[_MOST_WARNINGS:] = [f"{more:,} more: see `workbench list`."]
+        self._warnings.display = bool(warnings)
+        self._warnings.update(Text("\n").join(marked(None, each) for each in warnings))
+        self._draw_list()
 
     def on_input_changed(self) -> None:
         if self._field.value != self._listed_for:
-            self._draw()
+            self._draw_list()
 
-    def on_option_list_option_selected(self) -> None:
-        self.action_choose()
+    async def on_option_list_option_selected(self) -> None:
+        await self.run_action("choose")
 
     def action_move(self, rows: int) -> None:
         self.on_input_changed()  # the last letter's message may still be on its way
@@ -119,11 +114,8 @@ class Home(Screen[None]):
 
     def action_choose(self) -> None:
         self.on_input_changed()
-        if (row := self._menu.highlighted) is not None and (act := self._listed[row]):
-            try:
-                act()
-            except InvalidRequest as error:
-                tell(self.app, str(error), good=False)
+        if (place := self._menu.selected) and place.open:
+            place.open()
 
     def action_clear(self) -> None:
         self._use(self._companion if self._field.value else "")
@@ -131,24 +123,21 @@ class Home(Screen[None]):
     def _use(self, companion: str) -> None:
         """Empty the field, for the arguments of this companion or, with none, for a command."""
         self._companion, self._field.value = companion, ""
-        self._draw()
+        self._draw_list()
 
-    def _go(self, screen: str) -> Callable[[], None]:
-        def go() -> None:
-            self._use("")
-            self.app.call_next(self.app.run_action, screen)
+    def _go(self, screen: str) -> None:
+        self._use("")
+        self.app.call_next(self.app.run_action, screen)
 
-        return go
-
-    def _open(self, subject: TypedCommand | Request | Path, pin: Pin | None = None) -> None:
+    def _open(self, subject: TypedCommand | Request | Fixture, pin: Pin | None = None) -> None:
         self.post_message(Chosen(subject, pin))
         self._use("")
 
+    def _open_fixture(self, path: Path) -> None:
+        self._open(load_fixture(path))
+
     def _write_new(self) -> None:
         ask_for_a_new_companion(self.app, lambda path, _: self._use(str(path)))
-
-    def _run_demo(self) -> None:
-        self._open(Request(_DEMO), _DEMO_PIN)
 
     def _run(self) -> None:
         if self._companion:
@@ -156,28 +145,25 @@ class Home(Screen[None]):
         else:
             self._open(TypedCommand(command_words(self._field.value)))
 
-    def _draw(self) -> None:
-        styler, typed = Styler.of(self.app), self._field.value
-        self._listed_for = typed
-        self._prompt.update(
-            styler.text((f"{self._companion} -- " if self._companion else "$ ", "key"))
-        )
-        self._field.placeholder = (
-            "its arguments, if any" if self._companion else "a command, such as make test"
-        )
-        rows = [] if self._companion else self._matching_rows(styler, typed)
-        if typed.strip() or self._companion:
-            run = Option(self._about_running(styler, typed)), self._run
-            # A word that names no program is more likely the start of something in the list.
-            rows = [run, *rows] if _names_a_program(typed) else [*rows, run]
-        self._listed = [act for _, act in rows]
-        self._menu.set_options(option for option, _ in rows)
-        self._menu.action_first()
+    def _draw_list(self) -> None:
+        self._listed_for = typed = self._field.value
+        run = _Place("", self._run)
+        if self._companion:
+            prompt, self._field.placeholder = f"{self._companion} -- ", "its arguments, if any"
+            rows = {run: Option(styled("Run ", (f"{self._companion} {typed}".strip(), "name")))}
+        else:
+            prompt, self._field.placeholder = "$ ", "a command, such as make test"
+            rows = self._matching_rows(typed)
+            if command := typed.strip():
+                row = Option(styled("Run ", (command, "name"), (", as an agent would", "dim")))
+                # A word that names no program is more likely the start of something in the list.
+                is_a_command = len(command.split()) > 1 or shutil.which(command)
+                rows = {run: row, **rows} if is_a_command else {**rows, run: row}
+        self._prompt.update(styled((prompt, "key")))
+        self._menu.show(rows)
 
-    def _matching_rows(
-        self, styler: Styler, typed: str
-    ) -> list[tuple[Option, Callable[[], object] | None]]:
-        rows: list[tuple[Option, Callable[[], object] | None]] = []
+    def _matching_rows(self, typed: str) -> dict[_Place, Option]:
+        rows = {}
         width = min(max(map(len, self._sections["Companions"])), _NAME_WIDTH) + 2
         found = {
             heading: matching({name: place.about for name, place in places.items()}, typed)
@@ -186,32 +172,16 @@ class Home(Screen[None]):
         start = typed.strip().casefold()
         for heading in sorted(found, key=lambda h: not "".join(found[h][:1]).startswith(start)):
             if heading and found[heading]:
-                title = Text("\n") + styler.text((heading, "key"))
-                rows.append((Option(title, disabled=True), None))
+                rows[_Place(heading)] = Option(Text("\n") + styled((heading, "key")), disabled=True)
             for name in found[heading][:_MOST_ROWS]:
-                about, act = self._sections[heading][name]
-                rows.append((Option(styler.text(f"{name}  ".ljust(width), (about, "dim"))), act))
+                place = self._sections[heading][name]
+                rows[place] = Option(styled(f"{name}  ".ljust(width), (place.about, "dim")))
         return rows
-
-    def _about_running(self, styler: Styler, typed: str) -> Text:
-        if self._companion:
-            return styler.text("Run ", (f"{self._companion} {typed}".strip(), "name"))
-        return styler.text("Run ", (typed.strip(), "name"), (", as an agent would", "dim"))
-
-    def _draw_warnings(self, styler: Styler) -> None:
-        warnings = route_table(load_project()).warnings
-        if (more := len(warnings) - _MOST_WARNINGS) > 0:
-            warnings[_MOST_WARNINGS:] = [f"{more:,} more: see `workbench list`."]
-        self._warnings.display = bool(warnings)
-        self._warnings.update(Text("\n").join(styler.mark(None, each) for each in warnings))
 
 
 def _about(entry: Entry) -> str:
     """With the first of the commands that are routed to it."""
-    commands = [*entry.commands[:_MOST_COMMANDS], *["…"] * (len(entry.commands) > _MOST_COMMANDS)]
+    commands = list(entry.commands)
+    if len(commands) > _MOST_COMMANDS:
+        commands[_MOST_COMMANDS:] = ["…"]
     return f"{entry.summary} [{', '.join(commands)}]" if commands else entry.summary
-
-
-def _names_a_program(typed: str) -> bool:
-    words = typed.split()
-    return len(words) != 1 or shutil.which(words[0]) is not None

@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from textual.app import App
-from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from engine.authoring.names import built_in_names
 from engine.project import COMPANIONS_FOLDER, find_root
-from engine.result.errors import InvalidRequest
 from engine.system import relative_path
 from workbench.catalog import catalog
 from workbench.scaffold import TEMPLATES, name_for, pattern_for, scaffold
-from workbench.widgets.dialogs import Dialog, Picker
+from workbench.widgets.dialogs import Form, Picker
+from workbench.widgets.text import styled
 
 
 def ask_for_a_new_companion(
@@ -28,21 +27,16 @@ def ask_for_a_new_companion(
     """
 
     def name_it(source: str) -> None:
-        dialog = NewCompanion(source, name_for(command), line if source in TEMPLATES else "")
-        app.push_screen(
-            dialog, lambda path: on_written(path, source in TEMPLATES) if path else None
-        )
+        is_template = source in TEMPLATES
+        dialog = NewCompanion(source, name_for(command), line if is_template else "")
+        app.push_screen(dialog, lambda path: on_written(path, is_template) if path else None)
 
     built_ins = (e for e in catalog() if e.name in built_in_names() and e.kind != "transform")
     copies = {each.name: f"A copy. {each.summary}" for each in built_ins}
     app.push_screen(Picker("Write a new companion from…", TEMPLATES | copies, name_it))
 
 
-class NewCompanion(Dialog[Path]):
-    BINDINGS = [
-        Binding("down", "app.focus_next", "next", priority=True),
-        Binding("up", "app.focus_previous", "previous", priority=True),
-    ]
+class NewCompanion(Form[Path]):
     KEYS = [("enter", "write it"), ("esc", "cancel")]
 
     def __init__(self, source: str, name: str, line: str) -> None:
@@ -60,13 +54,10 @@ class NewCompanion(Dialog[Path]):
                 "It reads any command that prints a line which starts like that, so choose one "
                 "that only this tool prints, on every run. This is made from the selected line:"
             )
-            yield Static(self.styler.text((words, "dim")), classes="heading")
-            yield Static(self.styler.text(self._line[:200]))
+            yield Static(styled((words, "dim")), classes="heading")
+            yield Static(styled(self._line[:200]))
 
     def submit(self) -> None:
         folder = Path(relative_path(Path(find_root() or os.curdir, COMPANIONS_FOLDER)))
         name, pattern = self._name_field.value, self._pattern_field.value
-        try:
-            self.answer(scaffold(name, self._source, folder, recognized_by=pattern))
-        except InvalidRequest as error:
-            self.complain(str(error))
+        self.answer(scaffold(name, self._source, folder, recognized_by=pattern))

@@ -38,22 +38,18 @@ def run_line(request: Request, pin: Pin, typed: tuple[str, ...] | None = None) -
     if typed:
         words = ["workbench", "exec"]
         request = Request("", typed, request.options._replace(program=None, max_items=None))
-    default = Pin.of(pin.format)
-    changed: dict[str, object] = {
-        "format": pin.format != (ANSWER if typed else DEFAULT_FORMAT) and pin.format,
-        "budget": pin.budget != default.budget and pin.budget,
-        "namespace": pin.namespace != default.namespace and pin.namespace,
-    }
-    changed = {name: value for name, value in changed.items() if value}
-    for name, value, usual in zip(Options._fields, request.options, Options(), strict=True):
-        if value != usual:
-            changed[name] = shlex.join(value) if isinstance(value, tuple) else value
-    for name, setting in changed.items():
+    settings = {**pin._asdict(), **request.options._asdict()}
+    usual = {**Pin.of(pin.format)._asdict(), **Options()._asdict()}
+    usual["format"] = ANSWER if typed else DEFAULT_FORMAT
+    for name, value in settings.items():
+        if value == usual[name]:
+            continue
         flag = "--param" if name == "params" else "--" + name.replace("_", "-")
-        values = (
-            [f"{k}={v}" for k, v in setting.items()] if isinstance(setting, dict) else [setting]
-        )
-        for text in map(str, values):
+        if isinstance(value, dict):
+            texts = [f"{key}={each}" for key, each in value.items()]
+        else:
+            texts = [shlex.join(value) if isinstance(value, tuple) else str(value)]
+        for text in texts:
             words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return shlex.join([*words, *(["--", *request.args] if request.args else [])])
 
@@ -62,7 +58,7 @@ def rerun_lines(fixture: Fixture, request: Request) -> list[str]:
     """What the user is asked to agree to before a fixture's command runs again."""
     bare = request._replace(options=request.options._replace(cwd=None))
     folder = request.options.cwd or os.getcwd()
-    guess = " (the fixture does not say where it ran)" * (fixture.origin.folder is None)
+    guess = "" if fixture.origin.folder else " (the fixture does not say where it ran)"
     call = Call.read(fixture.run.call)
     line = run_line(bare, Pin.of(ANSWER if call.command else DEFAULT_FORMAT), call.command)
     lines = [line, f"in {folder}{guess}"]

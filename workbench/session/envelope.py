@@ -1,6 +1,7 @@
 """The envelope on screen: the result in hand, at the format and budget chosen.
 
 Moving the budget redoes only the fitting, in the app's own process, and asks nothing of a worker.
+What a replay changed in the envelope is worked out here too.
 """
 
 from bisect import bisect_right
@@ -41,18 +42,18 @@ class CurrentEnvelope:
     def pin(self) -> Pin:
         return self._wanted._replace(budget=min(self._wanted.budget, self.limit.highest))
 
-    def show(self, shown: ResultView | None) -> None:
-        self.result = shown
-        ladder = shown.ladders.get(self.pin.format) if shown else None
+    def show(self, result: ResultView | None) -> None:
+        self.result = result
+        ladder = result.ladders.get(self.pin.format) if result else None
         self.stages = ladder.budgets() if ladder else []
-        is_answer = shown and self.pin.format in shown.from_answer
+        is_answer = result and self.pin.format in result.from_answer
         self.quotations = Quotations(ladder) if ladder and is_answer else None
         self._fit()
 
-    def fit(self, shown: ResultView, pin: Pin | None = None) -> Envelope | None:
+    def fit(self, result: ResultView, pin: Pin | None = None) -> Envelope | None:
         """None while the answer is on its way."""
         pin = pin or self.pin
-        return ladder.fit(pin.budget) if (ladder := shown.ladders.get(pin.format)) else None
+        return ladder.fit(pin.budget) if (ladder := result.ladders.get(pin.format)) else None
 
     def set_budget(self, budget: int) -> None:
         """Raises InvalidRequest if it is out of the format's range."""
@@ -106,6 +107,9 @@ class EnvelopeDiff(NamedTuple):
 
 
 class EnvelopeComparison:
+    """Invariant: where an agent got an envelope, or a fixture expects one, the comparison is with
+    that, at its own format and budget, wherever the slider stands."""
+
     def __init__(self) -> None:
         self.reference: Reference | None = None
         self.is_as_referenced: bool | None = None  # None until that is known
@@ -134,16 +138,16 @@ class EnvelopeComparison:
         """A replay has begun, with this on the screen."""
         self._before, self.is_due, self.diff, self.is_as_referenced = before, True, None, None
 
-    def compare(self, fitting: CurrentEnvelope, final: ResultView | None, view: Viewpoint) -> None:
+    def compare(self, envelope: CurrentEnvelope, final: ResultView | None, view: Viewpoint) -> None:
         """The replay has ended. `final` is its result, unless the recording was altered."""
-        reference, before, after = self.reference, self._before, fitting.result
+        reference, before, after = self.reference, self._before, envelope.result
         self._before, self.is_due, self.diff, self._compared_at = None, False, None, view
-        if reference and final and (now := fitting.fit(final, reference.pin)):
+        if reference and final and (now := envelope.fit(final, reference.pin)):
             self.is_as_referenced = not differences(reference.document, now.document)
             if not self.is_as_referenced:
                 self.diff = EnvelopeDiff(reference.name, reference.document, now.document)
         if not self.diff and before and after and after.kind == before.kind:
-            old, new = map(fitting.fit, (before, after))
+            old, new = map(envelope.fit, (before, after))
             self.diff = EnvelopeDiff(None, old.document, new.document) if old and new else None
 
     def moved_to(self, view: Viewpoint) -> None:

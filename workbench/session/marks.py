@@ -23,16 +23,16 @@ def item_of(session: Session, position: int) -> ItemPlace | None:
 
 def marking_of(session: Session, row: RecordRow) -> Marking:
     """Only the selected record is sure to have words."""
-    readout, fitting, sent = session.readout, session.envelope, session.envelope.sent_items
+    readout, envelope, sent = session.readout, session.envelope, session.envelope.sent_items
     if suspect := session.navigation.listing.suspects.get(row.position):
         return Marking(Mark.SUSPECT, suspect.what)
     if row.is_problem:
         return Marking(Mark.SUSPECT)
-    if fitting.fitted and fitting.fitted.is_whole_output:
+    if envelope.fitted and envelope.fitted.is_whole_output:
         return Marking(Mark.SENT, "sent")
     if sent and (item := item_of(session, row.position)):
         return sent.marking_of(item, row.record.plain)
-    if fitting.quotations:
+    if envelope.quotations:
         is_read = row.changed and session.companion != FALLBACK
         return Marking(Mark.UNUSED, "read, but not quoted" if is_read else "not sent")
     if not (readout and row.given):

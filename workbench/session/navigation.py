@@ -7,14 +7,14 @@ from typing import Any
 from engine.debugger.search import Query
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import RecordRow
-from workbench.workers.messages import Ask, ListWindow, Readout, Suspect, Viewpoint
+from workbench.workers.messages import ListWindow, Readout, Suspect, Viewpoint
 
 
 class Navigation:
     """It calls `on_move` with each new viewpoint, and is given the `readout` that answers it."""
 
     def __init__(
-        self, on_move: Callable[[Viewpoint], None], ask: Callable[[Ask], Awaitable[Any]]
+        self, on_move: Callable[[Viewpoint], None], ask: Callable[..., Awaitable[Any]]
     ) -> None:
         self.view = Viewpoint()
         self.readout: Readout | None = None
@@ -56,6 +56,10 @@ class Navigation:
     def suspects(self) -> list[Suspect]:
         """Those of the whole run."""
         return (self.readout and self.readout.suspects) or []
+
+    @property
+    def sought_text(self) -> str:
+        return self.query.text if self.query and self.query.kind == "text" else ""
 
     def look(self, **changes: Any) -> None:
         """Change some fields of the view."""
@@ -101,7 +105,7 @@ class Navigation:
             self.searching = True
             self.view = self.view._replace(cursor=max(self.cursor, 0), only=None)
             self._on_move(self.view)
-            found = await self._ask(Ask("search", (query, self.cursor, backwards)))
+            found = await self._ask("search", query, self.cursor, backwards)
             self.searching = False
             if found is not None and found >= 0:
                 self.view = self.view._replace(cursor=found)

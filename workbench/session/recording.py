@@ -13,7 +13,7 @@ from engine.recording.frames import spool_file
 from engine.redaction.secrets import environment_secrets
 from workbench.workers.jobs import Altered, RecordingEnd, record_as_exec, record_live
 from workbench.workers.messages import Problem, RecordingHandle
-from workbench.workers.worker import Worker, WorkerFailed
+from workbench.workers.worker import Worker
 
 
 class CurrentRecording:
@@ -30,12 +30,16 @@ class CurrentRecording:
         self._spools: list[IO[bytes]] = []
         self._recorder: Worker | None = None
         self._waiting: asyncio.Task[None] | None = None
-        self._at_rest = asyncio.Event()
-        self._at_rest.set()
 
     @property
     def running(self) -> bool:
         return self.started_at is not None
+
+    def require_handle(self) -> RecordingHandle:
+        """Raises Problem if there is no recording."""
+        if self.handle is None:
+            raise Problem("Nothing has been recorded. Press r to run the command.")
+        return self.handle
 
     def record(
         self,
@@ -55,29 +59,23 @@ class CurrentRecording:
                 stale.close()
         self._spools.append(spool)
         secrets = environment_secrets({**os.environ, **request.options.env})
-        call = Call("exec", request.args, ANSWER) if as_exec else None
-        # Until it has ended, log reads such a command, and takes no other companion's parameters.
-        shown = (
-            request._replace(options=request.options._replace(params={})) if as_exec else request
-        )
-        self.handle, self.incomplete = (
-            RecordingHandle(shown, spool.fileno(), secrets, call),
-            False,
-        )
-        self._recorder = recorder = Worker(
-            record_as_exec if as_exec else record_live,
-            *(request, spool.fileno(), self._spool_limit, namespace),
-            patience=self._patience,
-            descriptors=[spool.fileno()],
-        )
+        self.handle, self.incomplete = RecordingHandle(request, spool.fileno(), secrets), False
+        if as_exec:  # until it has ended, log reads it, and takes no other companion's parameters
+            bare = request._replace(options=request.options._replace(params={}))
+            self.handle = self.handle._replace(
+                request=bare, call=Call("exec", request.args, ANSWER)
+            )
+        job = record_as_exec if as_exec else record_live
+        arguments = request, spool.fileno(), self._spool_limit, namespace
+        recorder = Worker(job, *arguments, patience=self._patience, descriptors=[spool.fileno()])
+        self._recorder = recorder
         self.started_at = time.monotonic()
-        self._at_rest.clear()
 
         async def await_end() -> None:
             try:
-                recorded: RecordingEnd = await recorder.value()
-            except WorkerFailed as failure:
-                recorded = RecordingEnd(secrets, lost=failure.problem)
+                recorded: RecordingEnd = await recorder
+            except Problem as problem:
+                recorded = RecordingEnd(secrets, lost=problem)
             self._waiting = None
             self._abandon_recording()
             if recorded.refusal:
@@ -88,7 +86,6 @@ class CurrentRecording:
                     read_as, call = recorded.as_exec
                     self.handle = self.handle._replace(request=read_as, call=call)
                 self.incomplete = recorded.beyond_spool is not None
-            self._at_rest.set()
             on_end(recorded)
 
         self._waiting = asyncio.create_task(await_end())
@@ -96,32 +93,26 @@ class CurrentRecording:
     def stop(self) -> None:
         """End the command, keeping what has arrived."""
         if self._recorder:
-            self._recorder.stop()
+            self._recorder.cancel()
 
-    async def run_job(
-        self, function: Callable[..., Any], *args: Any, spool: int | None = None
-    ) -> Any:
-        """`function(channel, handle, *args)` in a worker, once the run has ended."""
-        await self._at_rest.wait()
-        if self.handle is None:
-            raise WorkerFailed(Problem("Nothing has been recorded. Press r to run the command."))
+    async def run_job(self, job: Callable[..., Any], *args: Any, spool: int | None = None) -> Any:
+        """`job(channel, handle, *args)` in a worker, once the run has ended. Raises Problem."""
+        await self._until_ended()
+        handle = self.require_handle()
         if self.incomplete:
-            raise WorkerFailed(Problem("The recording is incomplete. Narrow the command."))
-        descriptors = [*self.handle.descriptors, *([] if spool is None else [spool])]
-        worker = Worker(
-            function, self.handle, *args, patience=self._patience, descriptors=descriptors
-        )
-        with worker:
-            return await worker.value()
+            raise Problem("The recording is incomplete. Narrow the command.")
+        inherited = handle.descriptors if spool is None else [*handle.descriptors, spool]
+        with Worker(job, handle, *args, patience=self._patience, descriptors=inherited) as worker:
+            return await worker
 
-    async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
+    async def alter(self, job: Callable[..., Altered], *args: Any) -> None:
         """Put in a changed copy of the recording, until `restore`."""
-        await self._at_rest.wait()
+        await self._until_ended()
         self._spools.append(spool := spool_file())
         descriptor, source = spool.fileno(), self.handle and self.handle.source
-        altered = await self.run_job(function, *args, descriptor, spool=descriptor)
+        altered = await self.run_job(job, *args, descriptor, spool=descriptor)
         if self.handle is None or self.handle.source != source:
-            raise WorkerFailed(Problem("The recording was replaced in the meantime."))
+            raise Problem("The recording was replaced in the meantime.")
         self._unaltered = self._unaltered or self.handle
         self.alterations.append(altered.label)
         self.handle = self.handle._replace(request=altered.request, source=descriptor)
@@ -135,6 +126,10 @@ class CurrentRecording:
         self._abandon_recording()
         for spool in self._spools:
             spool.close()
+
+    async def _until_ended(self) -> None:
+        while self._waiting:
+            await asyncio.wait([self._waiting])
 
     def _abandon_recording(self) -> None:
         if self._waiting:

@@ -23,7 +23,7 @@ _CUTTERS = {codes.OUTPUT_BUDGET: "the budget", codes.FIELD_LIMIT: "the format's 
 _MOST_FIELDS = 3
 
 
-class Mark(enum.Enum):
+class Mark(enum.StrEnum):
     SENT = "✔"
     CUT = "✂"
     USED = "●"

@@ -24,9 +24,9 @@ from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
 from engine.routing import FALLBACK
 from engine.system import relative_path
-from workbench.session.commands import TypedCommand, exec_pin
+from workbench.session.commands import TypedCommand, exec_pin, run_line
 from workbench.session.envelope import CurrentEnvelope, EnvelopeComparison
-from workbench.session.fixture_checks import CompanionFixtures
+from workbench.session.fixture_checks import CompanionChecks
 from workbench.session.navigation import Navigation
 from workbench.session.recording import CurrentRecording
 from workbench.session.watcher import Watcher
@@ -34,8 +34,9 @@ from workbench.workers.jobs import Altered, RecordingEnd
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,
-    ParameterHint,
+    InspectorSetup,
     Problem,
+    Question,
     Raised,
     ReadLines,
     Readout,
@@ -61,7 +62,7 @@ class Session:
         pin: Pin | None = None,
         patience: float = DEFAULT_PATIENCE,
         spool_limit: int = SPOOL_LIMIT,
-        fixtures: CompanionFixtures | None = None,
+        fixtures: CompanionChecks | None = None,
     ) -> None:
         self.typed = subject.words if isinstance(subject, TypedCommand) else None
         if isinstance(subject, TypedCommand):
@@ -90,7 +91,7 @@ class Session:
         self.navigation = Navigation(self._moved, self.ask)
         self.navigation.view = Viewpoint(wants_answer=self.envelope.pin.format == ANSWER)
         self.is_a_visit = fixtures is not None
-        self.fixtures = fixtures or CompanionFixtures(patience, self.fixture)
+        self.fixtures = fixtures or CompanionChecks(patience, self.fixture)
         self.on_change: Callable[[], None] = lambda: None
         self.loaded: CompanionInfo | None = None
         self.final: ResultView | None = None
@@ -100,7 +101,7 @@ class Session:
         self.is_saved = False  # the run that was made here
         self.patience = patience
         self._current: Inspection | None = None
-        self._candidate: Inspection | None = None
+        self._candidate: Inspection | None = None  # started, and yet to answer
         # The companion that the user chose, or that a fixture names, for the next run too.
         self._choice = str(self.request.companion) if self.fixture else None
         self._beyond_spool: ResultView | None = None
@@ -115,6 +116,11 @@ class Session:
         if saved := self.request.options.input:
             return f"< {saved}"
         return self._words[2] if self._words[:-1] == ("sh", "-c") else shlex.join(self._words)
+
+    @property
+    def command_line(self) -> str:
+        """The call of workbench that gives the envelope on view."""
+        return run_line(self.request, self.envelope.pin, self.typed)
 
     @property
     def _words(self) -> tuple[str, ...]:
@@ -138,10 +144,8 @@ class Session:
 
     @property
     def replaying(self) -> bool:
-        unfinished = (
-            self._current and self._current.alive and self.readout and not self.readout.finished
-        )
-        return bool(self._candidate or unfinished)
+        is_unfinished = self._current and self.readout and not self.readout.finished
+        return bool(self._candidate or is_unfinished)
 
     @property
     def readout(self) -> Readout | None:
@@ -150,8 +154,8 @@ class Session:
     @property
     def shows_whole_run(self) -> bool:
         """Whether the envelope on view is the one whose items were traced to their records."""
-        shown = self.envelope.result
-        return bool(shown and shown.kind in ("final", "step") and not self._beyond_spool)
+        result = self.envelope.result
+        return bool(result and result.kind in ("final", "step") and not self._beyond_spool)
 
     @property
     def lists_steps(self) -> bool:
@@ -178,13 +182,10 @@ class Session:
         return (self.companion_file, None) if self.companion_file else None
 
     @property
-    def parameters(self) -> list[ParameterHint]:
+    def parameters(self) -> dict[str, str]:
         """A companion that was only recognized is given none."""
-        return (
-            self.loaded.parameters
-            if self.loaded and self.companion == self.request.companion
-            else []
-        )
+        is_named = self.companion == self.request.companion
+        return self.loaded.parameters if self.loaded and is_named else {}
 
     @property
     def wanted_options(self) -> Options:
@@ -193,11 +194,11 @@ class Session:
 
     async def to_origin(self, item: ItemPlace) -> bool:
         """Go to the record that an item came from. False if none can be found."""
-        quotations = self.envelope.quotations
-        ask = (
-            Ask("origin_like", (quotations.items[item],)) if quotations else Ask("origin", (item,))
-        )
-        if (position := await self.ask(ask)) is not None:
+        if quotations := self.envelope.quotations:
+            position = await self.ask("origin_like", quotations.items[item])
+        else:
+            position = await self.ask("origin", item)
+        if position is not None:
             self.navigation.jump_to(position)
         return position is not None
 
@@ -240,7 +241,7 @@ class Session:
         """Put the recording through the companion's code as it is now."""
         if self.recording.handle:
             self._beyond_spool = None
-            pending = self._candidate.handle.request.options if self._candidate else None
+            pending = self._candidate.setup.handle.request.options if self._candidate else None
             self._inspect(options or pending)
         else:
             self.request = self.request._replace(options=options or self.request.options)
@@ -248,10 +249,9 @@ class Session:
             self._changed()
 
     def read_with(self, companion: str, takes_any_command: bool = False) -> None:
-        """Debug the same recording with another companion. Raises InvalidRequest."""
+        """Debug the same recording with another companion. Raises InvalidRequest or Problem."""
         self.recording.restore()
-        if not (handle := self.recording.handle):
-            raise InvalidRequest("Nothing has been recorded. Press r to run the command.")
+        handle = self.recording.require_handle()
         if self.typed and self.recording.running:
             raise InvalidRequest("The command is still running. Press x to stop it.")
         companion = resolve(companion)
@@ -275,9 +275,8 @@ class Session:
             self.kept = replayable(self.kept.kept, companion)
             return _stored_handle(self.kept)
         run = handle.run().with_companion(companion)
-        return handle._replace(
-            request=run.request, call=handle.call and Call.read(run.call), focus=None
-        )
+        call = Call.read(run.call) if handle.call else None
+        return handle._replace(request=run.request, call=call, focus=None)
 
     def note_saved(self, path: Path) -> None:
         """The run has been saved as the fixture at `path`."""
@@ -287,8 +286,8 @@ class Session:
             self._compare()
         self.fixtures.examine(self.companion)
 
-    async def alter(self, function: Callable[..., Altered], *args: Any) -> None:
-        await self.recording.alter(function, *args)
+    async def alter(self, job: Callable[..., Altered], *args: Any) -> None:
+        await self.recording.alter(job, *args)
         self.navigation.jump_to(None)
         self._inspect()
 
@@ -296,8 +295,9 @@ class Session:
         self.recording.restore()
         self._inspect()
 
-    async def ask(self, question: Ask) -> Any:
-        return await self._current.ask(question) if self._current else None
+    async def ask(self, question: Question, *args: Any) -> Any:
+        """What the inspector's method of that name returns. None if there is no inspector."""
+        return await self._current.ask(Ask(question, args)) if self._current else None
 
     def close(self) -> None:
         self._watcher.close()
@@ -331,15 +331,12 @@ class Session:
     def _inspect(self, options: Options | None = None, records_only: bool = False) -> None:
         self._dismiss(self._candidate)
         if handle := self.recording.handle:
-            handle = handle._replace(
-                request=handle.request._replace(options=options or handle.request.options)
-            )
+            if options:
+                handle = handle._replace(request=handle.request._replace(options=options))
             view = self._first_view() if self._fresh else self.navigation.view
-            self._candidate = Inspection(
-                *(handle, view, self.envelope.pin.namespace, self.recording.running, self.patience),
-                self._heard,
-                records_only,
-            )
+            namespace, is_live = self.envelope.pin.namespace, self.recording.running
+            setup = InspectorSetup(handle, view, namespace, is_live, records_only)
+            self._candidate = Inspection(setup, self.patience, self._heard)
         self._changed()
 
     def _first_view(self) -> Viewpoint:
@@ -379,13 +376,13 @@ class Session:
     def _heard(self, inspection: Inspection, message: Readout | Problem) -> None:
         if isinstance(message, Readout):
             if inspection is self._candidate:
-                self._promote(inspection)
+                self._promote(inspection, message.companion)
             self._show(inspection, message)
         else:
             self.log = inspection.worker.log() or self.log
             if inspection is self._candidate or not inspection.alive:
                 self._dismiss(inspection)
-            if not inspection.records_only:
+            if not inspection.setup.records_only:
                 self._fail(message)
         self._changed()
 
@@ -395,13 +392,14 @@ class Session:
         if problem.fault and problem.fault.place:
             self._watcher.add([problem.fault.place.file])
         handle = self.recording.handle
-        if self._current and (handle is None or self._current.handle.source != handle.source):
+        if self._current and (handle is None or self._current.setup.handle.source != handle.source):
             self._dismiss(self._current)
             self.navigation.readout = None
         if not self._current and not self._candidate:
             self._inspect(records_only=True)
 
-    def _promote(self, inspection: Inspection) -> None:
+    def _promote(self, inspection: Inspection, loaded: CompanionInfo | None) -> None:
+        """The new inspector has answered, and takes the old one's place."""
         self._dismiss(self._current)
         self._current, self._candidate, self.navigation.readout = inspection, None, None
         if self._fresh:
@@ -409,12 +407,12 @@ class Session:
             self.navigation.view = self._first_view()
             self.envelope.show(None)
         inspection.worker.send(self.navigation.view)
-        if inspection.loaded and self.recording.handle:
-            self.loaded, self.problem = inspection.loaded, None
-            self.request = inspection.handle.request
+        if loaded and self.recording.handle:
+            self.loaded, self.problem = loaded, None
+            self.request = inspection.setup.handle.request
             earlier, handle = self.companion, self.recording.handle._replace(request=self.request)
-            if self.loaded.companion != str(self.request.companion):
-                handle = handle._replace(focus=self.loaded.companion)
+            if loaded.companion != str(self.request.companion):
+                handle = handle._replace(focus=loaded.companion)
             self.recording.handle = handle
             if self.companion != earlier:
                 self._examine_fixtures()
@@ -423,13 +421,13 @@ class Session:
 
     def _show(self, inspection: Inspection, readout: Readout) -> None:
         earlier, self.navigation.readout = self.readout, readout
-        shown = readout.shown
-        if shown and shown.kind == "final":
-            self.final = shown = self._beyond_spool or shown
-        if shown:
-            self.envelope.show(shown)
-        if inspection.records_only:
-            if shown:
+        result = readout.result
+        if result and result.kind == "final":
+            self.final = result = self._beyond_spool or result
+        if result:
+            self.envelope.show(result)
+        if inspection.setup.records_only:
+            if result:
                 self._compare()
             return
         self.log = inspection.worker.log()

@@ -15,7 +15,7 @@ from engine.envelope.verdict import Judgement, verdict_of
 from engine.project import COMPANIONS_FOLDER, find_root, is_trusted
 from engine.result import codes
 from engine.routing import FALLBACK
-from workbench.session.fixture_checks import CompanionFixtures
+from workbench.session.fixture_checks import CompanionChecks
 from workbench.session.session import Session
 from workbench.wording import counted
 
@@ -28,15 +28,15 @@ class Opinion(NamedTuple):
 
 
 def opinion_of(session: Session) -> Opinion:
-    envelope, shown = session.envelope.fitted, session.envelope.result
-    if envelope is None or shown is None:
+    envelope, result = session.envelope.fitted, session.envelope.result
+    if envelope is None or result is None:
         return Opinion([], "")
-    if shown.kind == "provisional":
+    if result.kind == "provisional":
         advice = "This is what an agent would get if the command stopped now. Press x to stop it."
-        return Opinion([Judgement(None, "Under way")], advice * session.recording.running)
+        return Opinion([Judgement(None, "Under way")], advice if session.recording.running else "")
     verdict = verdict_of(envelope)
     judgements = list(_suspicions(session))
-    if shown.gave_way and envelope.format in shown.from_answer:
+    if result.gave_way and envelope.format in result.from_answer:
         judgements.insert(0, Judgement(False, "The companion gave way to log"))
     elif not verdict.analysis.good:
         judgements.insert(0, verdict.analysis)
@@ -48,7 +48,8 @@ def opinion_of(session: Session) -> Opinion:
         judgements.append(Judgement(None, "Checking"))
     elif not any(suspect.is_grave for suspect in session.navigation.suspects):
         judgements.insert(0, Judgement(True, "Complete"))
-    judgements += [verdict.budget] * (not verdict.budget.good)
+    if not verdict.budget.good:
+        judgements.append(verdict.budget)
     is_sound = all(each.good is not False for each in judgements)
     recognition, cure = (is_sound and _of_recognition(session)) or (None, "")
     judgements += [*filter(None, [recognition]), *_of_fixtures(session.fixtures)]
@@ -75,15 +76,15 @@ def _suspicions(session: Session) -> Iterator[Judgement]:
         yield Judgement(False if is_grave else None, words)
 
 
-def _of_fixtures(fixtures: CompanionFixtures) -> list[Judgement]:
+def _of_fixtures(fixtures: CompanionChecks) -> list[Judgement]:
     """As in "1 of 4 fixtures fails · audit clean"."""
     total, failing, audits = len(fixtures.checks), len(fixtures.failing), fixtures.audits.values()
     if not total:
         return []
     if failing:
-        some = f"{failing:,} of " * (failing < total)
+        some = f"{failing:,} of " if failing < total else ""
         checked = f"{some}{counted(total, 'fixture')} {_agreeing(failing, 'fail')}"
-    elif None in fixtures.checks.values():
+    elif fixtures.waiting:
         return [Judgement(None, f"Checking {counted(total, 'fixture')}")]
     else:
         checked = f"{counted(total, 'fixture')} {'passes' if total == 1 else 'pass'}"
@@ -100,12 +101,12 @@ def _of_fixtures(fixtures: CompanionFixtures) -> list[Judgement]:
 
 
 def _agreeing(count: int, verb: str) -> str:
-    return verb + "s" * (count == 1)
+    return f"{verb}s" if count == 1 else verb
 
 
 def _repairs(session: Session) -> Iterator[str]:
     """The most pressing first."""
-    navigation = session.navigation
+    navigation, differs = session.navigation, session.comparison.is_as_referenced is False
     if navigation.view.cut_here:
         yield "This is the envelope had the run stopped here. Press esc for the real one."
     if session.raised and not session.raised.is_early:
@@ -120,15 +121,14 @@ def _repairs(session: Session) -> Iterator[str]:
     if session.final and session.final.gave_way and not session.problem:
         yield session.final.gave_way
     if session.is_a_visit:
-        accept = ", or s to accept this envelope" * (session.comparison.is_as_referenced is False)
-        yield f"Press F to go back{accept}."
+        yield f"Press F to go back{', or s to accept this envelope' if differs else ''}."
     if any(suspect.is_grave for suspect in navigation.suspects):
         yield "Press ! to go to each suspect record."
     if (error := _own_error(session)) == codes.NATIVE_FAILED:
         yield "The command failed, and the companion reports no cause. Press e to edit it."
     elif error:
         yield "Press f to see the companion's own Error."
-    if session.fixture and session.comparison.is_as_referenced is False:
+    if session.fixture and differs:
         yield "If this envelope is the right one, press s to accept it."
     if session.fixtures.troubled:
         yield f"Press F to open {session.fixtures.troubled[0]}."

@@ -1,30 +1,51 @@
-"""The small dialogs: a line to type, a question, a list to pick from, and the help on keys."""
+"""A list to choose from, and the small dialogs: a line to type, a question, a choice, a text."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
-from textual.screen import ModalScreen, Screen
+from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
 
 from engine.result.errors import InvalidRequest
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.text import Role, Styler
+from workbench.widgets.text import key_hints, marked, styled
 from workbench.widgets.viewport import set_titles
 
-_KEYS_WIDTH = 12
-
 _Answer = TypeVar("_Answer")
+_Choice = TypeVar("_Choice")
 
 
-class Menu(OptionList):
+class Menu(OptionList, Generic[_Choice]):
+    """Each row stands for a value. It moves with the same keys as the list of records."""
+
     BINDINGS = [
         Binding("j,down", "cursor_down", "down", show=False),
         Binding("k,up", "cursor_up", "up", show=False),
     ]
+
+    choices: Sequence[_Choice] = ()
+
+    @property
+    def selected(self) -> _Choice | None:
+        return None if self.highlighted is None else self.choices[self.highlighted]
+
+    def show(self, rows: Mapping[_Choice, Text | Option], selected: _Choice | None = None) -> None:
+        """If `selected` is not among them, the first is."""
+        self.choices = list(rows)
+        self.set_options(rows.values())
+        self.select(selected)
+
+    def select(self, choice: _Choice | None) -> None:
+        if choice in self.choices:
+            self.highlighted = self.choices.index(choice)
+        else:
+            self.action_first()
 
     def move(self, rows: int) -> None:
         """To the next or the previous row that can be chosen."""
@@ -60,15 +81,8 @@ class Dialog(ModalScreen[_Answer | None]):
         super().__init__()
         self._heading = heading
 
-    @property
-    def styler(self) -> Styler:
-        return Styler.of(self.app)
-
     def body(self) -> Iterable[Widget]:
         raise NotImplementedError
-
-    def field(self, label: str, field: Input) -> Widget:
-        return Horizontal(Static(self.styler.text(label), classes="label"), field, classes="field")
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box"):
@@ -76,20 +90,27 @@ class Dialog(ModalScreen[_Answer | None]):
             yield Static(id="complaint")
 
     def on_mount(self) -> None:
-        set_titles(self.query_one("#box"), [self._heading], [self.styler.keys(*self.KEYS)])
+        self.show_keys(self.KEYS)
         self.complain("")
         self.set_focus(next(iter(self.focus_chain), None))  # now, so that keys typed ahead reach it
 
+    def show_keys(self, keys: Iterable[tuple[str, str]]) -> None:
+        set_titles(self.query_one("#box"), [self._heading], [key_hints(keys)])
+
     def complain(self, message: str) -> None:
         complaint = self.query_one("#complaint", Static)
-        complaint.update(self.styler.mark(False, message))
+        complaint.update(marked(False, message))
         complaint.display = bool(message)
 
     def submit(self) -> None:
+        """An InvalidRequest that it raises is shown as the complaint."""
         self.answer(None)
 
     def action_submit(self) -> None:
-        self.submit()
+        try:
+            self.submit()
+        except InvalidRequest as error:
+            self.complain(str(error))
 
     def action_cancel(self) -> None:
         self.answer(None)
@@ -97,6 +118,18 @@ class Dialog(ModalScreen[_Answer | None]):
     def answer(self, answer: _Answer | None) -> None:
         if self.is_current:  # a key pressed twice must not close the screen below as well
             self.dismiss(answer)
+
+
+class Form(Dialog[_Answer]):
+    """A dialog of labelled fields."""
+
+    BINDINGS = [
+        Binding("down", "app.focus_next", "next", priority=True),
+        Binding("up", "app.focus_previous", "previous", priority=True),
+    ]
+
+    def field(self, label: str, field: Input) -> Widget:
+        return Horizontal(Static(styled(label), classes="label"), field, classes="field")
 
 
 class Prompt(Dialog[str]):
@@ -115,13 +148,9 @@ class Prompt(Dialog[str]):
         yield self._input
 
     def submit(self) -> None:
-        try:
-            self._accept(self._input.value)
-        except InvalidRequest as error:
-            self.complain(str(error))
-            self._input.select_all()
-        else:
-            self.answer(self._input.value)
+        self._input.select_all()  # to be typed over, if it is refused
+        self._accept(self._input.value)
+        self.answer(self._input.value)
 
 
 class Confirm(Dialog[bool]):
@@ -169,78 +198,43 @@ class Picker(Dialog[str]):
         self._choices = choices
         self._on_choice = on_choice
         self._first = first
-        self._listed: list[str] = []
-        self._filter, self._menu = Input(placeholder="type to filter", compact=True), Menu()
+        self._filter, self._menu = Input(placeholder="type to filter", compact=True), Menu[str]()
         self._menu.can_focus = False
 
     def body(self) -> Iterable[Widget]:
-        yield self._filter
-        yield self._menu
+        return self._filter, self._menu
 
     def on_mount(self) -> None:
         self.on_input_changed()
 
     def on_input_changed(self) -> None:
         typed, width = self._filter.value, max(map(len, self._choices)) + 2
-        if (listed := matching(self._choices, typed)) == self._listed:
-            return
-        self._listed = listed
-        self._menu.set_options(
-            self.styler.text(f"{name:<{width}}", (self._choices[name], "dim")) for name in listed
-        )
-        is_first = not typed and self._first in listed
-        self._menu.highlighted = listed.index(str(self._first)) if is_first else 0
+        if (names := matching(self._choices, typed)) != self._menu.choices:
+            rows = {name: styled(name.ljust(width), (self._choices[name], "dim")) for name in names}
+            self._menu.show(rows, None if typed else self._first)
 
-    def on_option_list_option_selected(self) -> None:
-        self.submit()
+    async def on_option_list_option_selected(self) -> None:
+        await self.run_action("submit")
 
     def action_move(self, rows: int) -> None:
         self._menu.move(rows)
 
-    def submit(self) -> None:
+    def action_submit(self) -> None:
         self.on_input_changed()  # the last letter's message may still be on its way
-        if self._listed and self.is_current:
-            self.dismiss(choice := self._listed[self._menu.highlighted or 0])
+        if (choice := self._menu.selected) is not None and self.is_current:
+            self.dismiss(choice)
             self._on_choice(choice)
 
 
-class Help(Dialog[None]):
-    """The keys of the screen below, read from its bindings so that the two cannot disagree."""
+class TextDialog(Dialog[None]):
+    """Lines to read."""
 
-    BINDINGS = [Binding("question_mark,q", "cancel", "close")]
+    BINDINGS = [Binding("q", "cancel", "close")]
     KEYS = [("↑↓", "scroll"), ("esc", "close")]
 
-    def __init__(self, screen: Screen[Any], legend: Sequence[PaneLine] = ()) -> None:
-        super().__init__("Keys")
-        self._bindings_shown = explained_bindings(screen)
-        self._legend = legend
+    def __init__(self, heading: str, lines: Sequence[PaneLine]) -> None:
+        super().__init__(heading)
+        self._lines = lines
 
     def body(self) -> Iterable[Widget]:
-        lines = [
-            help_line((self.app.get_key_display(binding), "key"), binding.tooltip)
-            for binding in self._bindings_shown
-        ]
-        yield Pane([*lines, *[PaneLine([])] * bool(self._legend), *self._legend])
-
-
-def help_line(sign: tuple[str, Role], meaning: str) -> PaneLine:
-    return PaneLine([(f"{sign[0]:>{_KEYS_WIDTH}}  ", sign[1]), meaning])
-
-
-def explained_bindings(screen: Screen[Any]) -> list[Binding]:
-    """Those of the screen and the app that say what they do."""
-    bindings = (*screen.BINDINGS, *screen.app.BINDINGS)
-    return [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
-
-
-def key(
-    keys: str, action: str, about: str = "", footer: str = "", display: str | None = None
-) -> Binding:
-    """A binding that works whichever pane has the focus.
-
-    `footer` is its word in the footer. `display` names it together with the keys of its kind, which
-    then need no `about` of their own, and keeps it out of the palette.
-    """
-    return Binding(
-        keys, action, footer, show=bool(footer), key_display=display, priority=True, tooltip=about
-    )
+        yield Pane(self._lines)

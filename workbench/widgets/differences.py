@@ -29,12 +29,11 @@ def comparison_lines(old: Any, new: Any) -> list[PaneLine]:
 def plain_diff(old: Any, new: Any) -> list[PaneLine]:
     """Both envelopes as one, with - and + before the lines that only one has. `old` may be None."""
     is_text = isinstance(new, list)
-    before, after = (each if is_text else list(_json_lines(each)) for each in (old or [], new))
-    before = before if old else []
+    as_lines = list if is_text else _json_lines
+    before, after = list(as_lines(old)) if old else [], list(as_lines(new))
     lines: list[PaneLine] = []
-    for tag, old_start, old_end, new_start, new_end in SequenceMatcher(
-        None, before, after, autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         gone, came = before[old_start:old_end], after[new_start:new_end]
         if tag == "equal":
             painter = None if is_text else paint_json
@@ -57,7 +56,8 @@ def _changed_lines(diff: list[PaneLine]) -> Iterator[PaneLine]:
         if sign == "-" and len(lines) > _MOST_GONE:
             shown = _MOST_GONE - 1
             lines[shown:] = [PaneLine([(f"- and {len(lines) - shown:,} more lines", "dim")])]
-        yield from lines if sign != " " else ()
+        if sign != " ":
+            yield from lines
 
 
 def _json_lines(value: Any, label: str = "", indent: str = "") -> Iterator[str]:
@@ -65,11 +65,9 @@ def _json_lines(value: Any, label: str = "", indent: str = "") -> Iterator[str]:
     if not (isinstance(value, dict | list) and value):
         yield f"{indent}{label}{json_text(value)}"
     elif isinstance(value, list):
-        yield from (
-            f"{indent}{label}[",
-            *(f"{indent}  {json_text(e)}" for e in value),
-            f"{indent}]",
-        )
+        yield f"{indent}{label}["
+        yield from (f"{indent}  {json_text(item)}" for item in value)
+        yield f"{indent}]"
     else:
         yield f"{indent}{label}{{"
         for key, member in value.items():
@@ -79,5 +77,5 @@ def _json_lines(value: Any, label: str = "", indent: str = "") -> Iterator[str]:
 
 def _line(difference: Difference) -> PaneLine:
     old, new = sides(difference)
-    where = "! " * difference.changes_verdict + difference.where
+    where = f"! {difference.where}" if difference.changes_verdict else difference.where
     return PaneLine([(where, "name"), "  ", (old, "bad"), " → ", (new, "good")])

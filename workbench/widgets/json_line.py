@@ -7,7 +7,7 @@ from itertools import accumulate
 from rich.text import Text
 
 from workbench.widgets.pane import PaneLine
-from workbench.widgets.text import Role, Styler
+from workbench.widgets.text import STYLES, Role
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(:)?|([-\w.+]++)')
 _ESCAPE = re.compile(r"\\.")
@@ -43,16 +43,16 @@ def json_line(text: str, indent: int = 0) -> PaneLine:
     return PaneLine(tuple(parts), indent, breaks=tuple(offsets[part] for part in first_parts))
 
 
-def paint_json(styler: Styler, text: Text) -> None:
+def paint_json(text: Text) -> None:
     for token in _TOKEN.finditer(text.plain):
         if token[2]:
-            text.stylize(styler.styles["name"], *token.span(1))
+            text.stylize(STYLES["name"], *token.span(1))
         elif token[3]:
-            text.stylize(styler.styles["key"], *token.span())
+            text.stylize(STYLES["key"], *token.span())
         else:
             for escape in _ESCAPE.finditer(text.plain, *token.span()):
                 if escape[0] == "\\n":
-                    text.stylize(styler.styles["faint"], *escape.span())
+                    text.stylize(STYLES["faint"], *escape.span())
 
 
 def _as_printed(line: str) -> str:

@@ -19,7 +19,7 @@ from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
 
-from workbench.widgets.text import Role, Styler
+from workbench.widgets.text import Part, styled
 from workbench.widgets.viewport import Viewport
 from workbench.wording import visible
 
@@ -35,22 +35,25 @@ _MEASURING = Console()
 class PaneLine(NamedTuple):
     """One line. It is given its colours only when it is painted."""
 
-    parts: Sequence[str | tuple[str, Role]]
+    parts: Sequence[Part]
     indent: int = 0
     wraps: bool | None = True  # None: while the pane has room. A zoomed pane wraps every line.
-    painter: Callable[[Styler, Text], None] | None = None
+    painter: Callable[[Text], None] | None = None
     key: Hashable = None  # what selecting it means; lines with one key are selected together
     breaks: tuple[int, ...] = ()  # where a new row starts, whenever it wraps
     hanging: int = 2  # the further indent of each row after its first
     # What stands in its place where it has one row, and that is too short for it.
-    folded: Callable[[], Sequence[str | tuple[str, Role]]] | None = None
+    folded: Callable[[], Sequence[Part]] | None = None
 
     @property
     def plain(self) -> str:
         return "".join(visible(part if isinstance(part, str) else part[0]) for part in self.parts)
 
 
-class _Span(NamedTuple):
+BLANK_LINE = PaneLine([])
+
+
+class _PaneRow(NamedTuple):
     """As much of a line as stands on one row."""
 
     line: PaneLine
@@ -59,7 +62,7 @@ class _Span(NamedTuple):
     selected: bool
 
 
-class Pane(Viewport[_Span]):
+class Pane(Viewport[_PaneRow]):
     BINDINGS = [
         Binding("j,down", "scroll_rows(1)", show=False),
         Binding("k,up", "scroll_rows(-1)", show=False),
@@ -116,9 +119,9 @@ class Pane(Viewport[_Span]):
     def move(self, rows: int) -> None:
         """Select the next line that has a key, if it is in view or just beyond. Else scroll."""
         keys = [self.entries[entry].key for entry, _, _ in self._rows]
-        in_reach = keys[max(self.top - 1, 0) : self.top + self.rows_in_view + 1][
-            :: 1 if rows > 0 else -1
-        ]
+        in_reach = keys[max(self.top - 1, 0) : self.top + self.rows_in_view + 1]
+        if rows < 0:
+            in_reach.reverse()
         if self.selected is not None and self.selected in in_reach:
             in_reach = in_reach[in_reach.index(self.selected) :]
         following = (key for key in in_reach if key not in (None, self.selected))
@@ -143,7 +146,7 @@ class Pane(Viewport[_Span]):
         self._rows = self._wrapped(self.room, self.rows_in_view) if self.rows_in_view else []
         self.repaint(len(self._rows))
 
-    def row(self, index: int) -> _Span | None:
+    def row(self, index: int) -> _PaneRow | None:
         if index >= len(self._rows):
             return None
         number, start, stop = self._rows[index]
@@ -151,19 +154,18 @@ class Pane(Viewport[_Span]):
         if line.folded and stop is None and cell_len(line.plain) > self.room - line.indent:
             line = line._replace(parts=line.folded(), painter=None)
         shown = line._replace(parts=tuple(line.parts), folded=None)
-        return _Span(shown, start, stop, self._is_selected(line))
+        return _PaneRow(shown, start, stop, self._is_selected(line))
 
-    def paint(self, styler: Styler, row: _Span) -> Text:
-        text = styler.text(*row.line.parts)
+    def paint(self, row: _PaneRow) -> Text:
+        text = styled(*row.line.parts)
         if row.line.painter:
-            row.line.painter(styler, text)
+            row.line.painter(text)
         if row.stop is not None:
             text = text[row.start : row.stop]
             text.rstrip()
-        text.pad_left(row.line.indent + row.line.hanging * bool(row.start))
+        text.pad_left(row.line.indent + (row.line.hanging if row.start else 0))
         if row.selected:
-            text.truncate(self.room, overflow="ellipsis", pad=True)
-            text.stylize_before(styler.styles["cursor"])
+            self.highlight(text)
         return text
 
     def _is_selected(self, line: PaneLine) -> bool:
@@ -201,7 +203,7 @@ def row_spans(text: str, breaks: tuple[int, ...], room: int, hanging: int) -> tu
         groups[-1].append((start, stop))
     spans: list[Span] = []
     for group in groups:
-        if all(cell_len(text[a:b]) <= room - hanging * bool(a) for a, b in group):
+        if all(cell_len(text[a:b]) <= (room - hanging if a else room) for a, b in group):
             spans += group
         elif len(group) == 1:
             spans += _by_words(text, *group[0], room - hanging)

@@ -1,11 +1,13 @@
 """The one way that text gets to the screen, and the colours that it can have.
 
 Textual reads a plain `str` as markup, and passes escape sequences in a `Text` to the terminal.
-`Styler.text` does neither.
+`styled` does neither.
 """
 
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+import rich.color
 from rich.style import Style
 from rich.text import Text
 from textual.app import App
@@ -13,87 +15,65 @@ from textual.color import Color
 
 from workbench.wording import visible
 
-Role = Literal[
-    "plain",
-    "strong",
-    "dim",
-    "faint",
-    "key",
-    "name",
-    "good",
-    "warn",
-    "bad",
-    "struck",
-    "cursor",
-    "match",
-]
-Part = str | tuple[str, Role] | Text
+Role = Literal["plain", "strong", "dim", "faint", "key", "name", "good", "warn", "bad", "struck"]
+Part = str | tuple[str, Role]
 
 GOOD, BAD, NOTABLE = "✔", "✖", "▲"
+SIGN_ROLES: dict[str, Role] = {"✔": "good", "✖": "bad", "▲": "warn"}
+SIGN_ROLES |= {"✂": "warn", "●": "name", "!": "bad", " ": "dim"}  # the other marks of a record
+STYLES: dict[str, Style] = {}  # of each role, and of the cursor, a match and the paper
 
 
-class Styler:
-    _by_theme: dict[str, "Styler"] = {}
+def use_theme(colors: Mapping[str, str]) -> None:
+    """Fill STYLES from a theme's CSS variables."""
+    background = Color.parse(colors["background"])
 
-    def __init__(self, app: App[Any]) -> None:
-        colors = app.get_css_variables()
-        background, foreground = (
-            Color.parse(colors["background"]),
-            Color.parse(colors["foreground"]),
-        )
+    def color(name: str, strength: float = 1) -> rich.color.Color:
+        return background.blend(Color.parse(colors[name]), strength).rich_color
 
-        def color(name: str, **attributes: Any) -> Style:
-            return Style(color=Color.parse(colors[name]).rich_color, **attributes)
-
-        def faded(share: float, **attributes: Any) -> Style:
-            return Style(color=background.blend(foreground, share).rich_color, **attributes)
-
-        cursor = background.blend(Color.parse(colors["primary"]), 0.25).rich_color
-        self.paper = Style(color=foreground.rich_color, bgcolor=background.rich_color)
-        self.styles: dict[Role, Style] = {
+    STYLES.update(
+        {
             "plain": Style(),
             "strong": Style(bold=True),
-            "dim": faded(0.62),
-            "faint": faded(0.3),
-            "key": color("accent", bold=True),
-            "name": color("primary"),
-            "good": color("success"),
-            "warn": color("warning"),
-            "bad": color("error"),
-            "struck": faded(0.55, strike=True),
-            "cursor": Style(bgcolor=cursor),
+            "dim": Style(color=color("foreground", 0.62)),
+            "faint": Style(color=color("foreground", 0.3)),
+            "key": Style(color=color("accent"), bold=True),
+            "name": Style(color=color("primary")),
+            "good": Style(color=color("success")),
+            "warn": Style(color=color("warning")),
+            "bad": Style(color=color("error")),
+            "struck": Style(color=color("foreground", 0.55), strike=True),
+            "cursor": Style(bgcolor=color("primary", 0.25)),
             "match": Style(reverse=True),
+            "paper": Style(color=color("foreground"), bgcolor=color("background")),
         }
+    )
 
-    @classmethod
-    def of(cls, app: App[Any]) -> "Styler":
-        if app.theme not in cls._by_theme:
-            cls._by_theme[app.theme] = cls(app)
-        return cls._by_theme[app.theme]
 
-    def text(self, *parts: Part) -> Text:
-        text = Text(end="")
-        for part in parts:
-            if isinstance(part, Text):
-                text.append_text(part)
-            else:
-                words, role = (part, None) if isinstance(part, str) else part
-                text.append(visible(words), role and self.styles[role])
-        return text
+def styled(*parts: Part | Text) -> Text:
+    text = Text(end="")
+    for part in parts:
+        if isinstance(part, Text):
+            text.append_text(part)
+        elif isinstance(part, str):
+            text.append(visible(part))
+        else:
+            text.append(visible(part[0]), STYLES[part[1]])
+    return text
 
-    def mark(self, good: bool | None, words: str) -> Text:
-        """A judgement. Its sign carries the meaning for those who do not see its colour."""
-        if good is None:
-            return self.text((f"{NOTABLE} {words}", "warn"))
-        return self.text((f"{GOOD} {words}", "good") if good else (f"{BAD} {words}", "bad"))
 
-    def keys(self, *pairs: tuple[str, str]) -> Text:
-        """As in "enter save   esc cancel"."""
-        hints = (self.text((key, "key"), (f" {meaning}", "dim")) for key, meaning in pairs)
-        return Text("   ", end="").join(hints)
+def marked(good: bool | None, words: str) -> Text:
+    """A judgement. Its sign carries the meaning for those who do not see its colour."""
+    sign = {True: GOOD, False: BAD, None: NOTABLE}[good]
+    return styled((f"{sign} {words}", SIGN_ROLES[sign]))
+
+
+def key_hints(pairs: Iterable[tuple[str, str]]) -> Text:
+    """As in "enter save   esc cancel"."""
+    hints = (styled((key, "key"), (f" {meaning}", "dim")) for key, meaning in pairs)
+    return Text("   ", end="").join(hints)
 
 
 def tell(app: App[Any], message: str, good: bool = True) -> None:
-    severity: Literal["information", "warning"] = "information" if good else "warning"
     app.clear_notifications()  # a stack of them would cover a small screen
-    app.notify(visible(message), severity=severity, markup=False)
+    app.notify(visible(message), severity="information" if good else "warning", markup=False)

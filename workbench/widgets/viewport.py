@@ -16,7 +16,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.widgets.text import Part, Styler
+from workbench.widgets.text import STYLES, Part, styled
 
 _REMEMBERED_ROWS = 512
 _EIGHTHS = 8  # of a cell, by which a scrollbar's thumb moves
@@ -29,7 +29,7 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
     ALLOW_SELECT = False
     # The scrollbar keeps its column, and is blank while all the rows fit.
     DEFAULT_CSS = "Viewport { overflow-x: hidden; overflow-y: scroll; }"
-    _only_borders = False
+    _is_retitling = False
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -47,11 +47,16 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
         """All that decides how a row looks."""
         raise NotImplementedError
 
-    def paint(self, styler: Styler, row: _Row) -> Text:
+    def paint(self, row: _Row) -> Text:
         raise NotImplementedError
 
     def resized(self) -> None:
         raise NotImplementedError
+
+    def highlight(self, text: Text) -> None:
+        """Give a whole row the colour of the cursor."""
+        text.truncate(self.room, overflow="ellipsis", pad=True)
+        text.stylize_before(STYLES["cursor"])
 
     def repaint(self, length: int, top: int | None = None) -> None:
         self.length = length
@@ -76,14 +81,14 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
         return self._painted(row, self.room, self.app.theme)
 
     @contextmanager
-    def only_borders_repainted(self) -> Iterator[None]:
+    def retitling(self) -> Iterator[None]:
         """For a new title Textual would repaint every row, and each step brings two."""
-        self._only_borders = True
+        self._is_retitling = True
         yield
-        self._only_borders = False
+        self._is_retitling = False
 
     def refresh(self, *regions: Region, **options: bool) -> Self:
-        if self._only_borders and self.is_mounted:
+        if self._is_retitling and self.is_mounted:
             outer = self.outer_size.region.translate(-self.content_offset)
             regions = outer._replace(height=1), outer._replace(y=outer.bottom - 1, height=1)
         return super().refresh(*regions, **options)
@@ -100,17 +105,15 @@ class Viewport(ScrollView, Generic[_Row], can_focus=True, inherit_bindings=False
             self.refresh(*(Region(0, y, self.room, 1) for y in changed))
 
     def _strip(self, row: _Row | None, room: int, _theme: str) -> Strip:
-        styler = Styler.of(self.app)
-        text = styler.text() if row is None else self.paint(styler, row)
+        text = styled() if row is None else self.paint(row)
         text.truncate(room, overflow="ellipsis", pad=True)
-        return Strip(text.render(self.app.console), room).apply_style(styler.paper)
+        return Strip(text.render(self.app.console), room).apply_style(STYLES["paper"])
 
 
-def set_titles(widget: Widget, title: Sequence[Part], subtitle: Sequence[Part] = ()) -> None:
+def set_titles(widget: Widget, title: Sequence[Part], subtitle: Sequence[Part | Text] = ()) -> None:
     """Setting a title repaints, so it is done only for a new one."""
     if _titles.get(widget) != (titles := (title, subtitle, widget.app.theme)):
         _titles[widget] = titles
-        styler = Styler.of(widget.app)
-        with widget.only_borders_repainted() if isinstance(widget, Viewport) else nullcontext():
-            widget.border_title = styler.text(*title)
-            widget.border_subtitle = styler.text(*subtitle) or None
+        with widget.retitling() if isinstance(widget, Viewport) else nullcontext():
+            widget.border_title = styled(*title)
+            widget.border_subtitle = styled(*subtitle) or None

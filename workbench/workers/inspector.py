@@ -26,6 +26,7 @@ from workbench.workers.jobs import author_files
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,
+    InspectorSetup,
     Problem,
     RecorderEnded,
     RecordingHandle,
@@ -39,24 +40,26 @@ _QUICK_SECONDS = 0.015  # work that a key press can wait for
 _IDLE_SECONDS = 0.3
 
 
-def inspect(
-    channel: Channel, handle: RecordingHandle, view: Viewpoint, namespace: str, live: bool
-) -> None:
-    """Serves until the app ends it. `live`: the recording is still being written."""
+def inspect(channel: Channel, setup: InspectorSetup) -> None:
+    """Serves until the app ends it."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up
-    answer = answer_to(handle.run()) if handle.is_of_exec and not live else None
+    if setup.records_only:
+        _Inspector(channel, setup).browse()
+        return
+    handle = setup.handle
+    answer = answer_to(handle.run()) if handle.is_of_exec and not setup.is_live else None
     debugged = _run_to_debug(handle, answer)
     request = debugged.request if debugged else handle.request
     # Loaded here, under a watch, so that the app hears of a syntax error before any readout.
     loaded = watchdog.call(watchdog.Watch(float("inf"), 0), load, request.companion)
-    channel.send(described := CompanionInfo.of(request.companion, loaded))
     try:
         keywords_for(loaded.cls, request.options.params)
         refinement(request.options)
     except InvalidRequest as error:
         channel.send(Problem(str(error), refused=handle.request.options))
     else:
-        _Inspector(channel, handle, view, namespace, live, described, debugged).replay(answer)
+        companion = CompanionInfo.of(request.companion, loaded)
+        _Inspector(channel, setup, companion, debugged).replay(answer)
 
 
 def _run_to_debug(handle: RecordingHandle, answer: Answer | None) -> RecordedRun | None:
@@ -70,35 +73,24 @@ def _run_to_debug(handle: RecordingHandle, answer: Answer | None) -> RecordedRun
     companion = shares[0].request.companion if shares else wanted
     if companion == run.request.companion:
         return None
-    return run._replace(
-        request=Request(companion, (), shares[0].request.options if shares else Options())
-    )
-
-
-def browse(
-    channel: Channel, handle: RecordingHandle, view: Viewpoint, namespace: str, live: bool
-) -> None:
-    """Like `inspect`, with the records alone: for a companion that cannot be run."""
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _Inspector(channel, handle, view, namespace, live, companion=None).browse()
+    options = shares[0].request.options if shares else Options()
+    return run._replace(request=Request(companion, (), options))
 
 
 class _Inspector:
     def __init__(
         self,
         channel: Channel,
-        handle: RecordingHandle,
-        view: Viewpoint,
-        namespace: str,
-        live: bool,
-        companion: CompanionInfo | None,
+        setup: InspectorSetup,
+        companion: CompanionInfo | None = None,
         debugged: RecordedRun | None = None,
     ) -> None:
         self._channel = channel
-        self._live = live
-        travel = TimeTravel(debugged or handle.run(self._wait_for_output), self._pause)
-        self._state = ReplayState(travel, handle, view, namespace, live, companion)
-        self._is_stand_in = live and handle.is_of_exec  # until it is known who reads the output
+        self._live = setup.is_live
+        travel = TimeTravel(debugged or setup.handle.run(self._wait_for_output), self._pause)
+        self._state = ReplayState(travel, setup, companion)
+        # Until a command under exec has ended, it is not known who reads its output.
+        self._is_stand_in = setup.is_live and setup.handle.is_of_exec
         self._is_another_run = debugged is not None
         self._next_readout = time.monotonic() + _READOUT_SECONDS
         self._last_sent: object = None  # what the last readout stood for
@@ -119,10 +111,9 @@ class _Inspector:
 
     def browse(self) -> None:
         self._state.travel.browse()
-        if (
-            self._state.handle.is_of_exec and not self._is_stand_in
-        ):  # the agent got an answer even so
-            self._state.conclude(None, answer_to(self._state.handle.run()))
+        handle = self._state.handle
+        if handle.is_of_exec and not self._is_stand_in:  # the agent got an answer even so
+            self._state.conclude(None, answer_to(handle.run()))
         self._serve_forever()
 
     def _serve_forever(self) -> None:
@@ -194,7 +185,7 @@ class _Inspector:
         if readout.studied and readout.cursor >= 0:
             if self._effect_is_slow:
                 self._channel.send(readout)
-                readout = readout._replace(shown=None)
+                readout = readout._replace(result=None)
                 if self._channel.ready(_IDLE_SECONDS):
                     self._last_sent = None
                     return

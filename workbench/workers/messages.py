@@ -20,19 +20,17 @@ from engine.recording.recording import RecordedRun, Recording
 from engine.result.fault import Fault, Frame
 from engine.result.result import Result
 
+Question = Literal["search", "detail", "origin", "origin_like"]
 RecordKind = Literal["changed", "ignored", "suspect"]
 
 
-class Done(NamedTuple):
-    value: Any
-
-
-class Problem(NamedTuple):
+class Problem(Exception):
     """Why a job gave no value, or the companion no result."""
 
-    message: str
-    fault: Fault | None = None
-    refused: Options | None = None  # those of a wrong call, to be corrected
+    def __init__(self, message: str, fault: Fault | None = None, refused: Options | None = None):
+        super().__init__(message)
+        self.fault = fault
+        self.refused = refused  # the options of a wrong call, to be corrected
 
 
 class RecordingHandle(NamedTuple):
@@ -55,15 +53,13 @@ class RecordingHandle(NamedTuple):
 
     def focused(self) -> "RecordingHandle":
         """Naming the companion that is being debugged. The answer stays the same."""
-        return (
-            self._replace(request=self.request.with_companion(self.focus)) if self.focus else self
-        )
+        request = self.request.with_companion(self.focus) if self.focus else self.request
+        return self._replace(request=request)
 
     def run(self, wait: Callable[[], bool] = lambda: False) -> RecordedRun:
         recordings = Spool(self.source, wait) if isinstance(self.source, int) else self.source
-        return RecordedRun(
-            self.request, recordings, self.secrets, self.call.stored() if self.call else {}
-        )
+        call = self.call.stored() if self.call else {}
+        return RecordedRun(self.request, recordings, self.secrets, call)
 
 
 class ReadLines(NamedTuple):
@@ -95,24 +91,23 @@ class ResultView(NamedTuple):
         """With the `handle` of the run, an envelope is the one that `replay` would print."""
         answer = result.provenance.answer
         run_id = handle.call.run_id if handle and handle.call else ""
+        notices = handle.notices if handle else ()
         ladders = {
-            name: Pin.of(name, None, namespace).ladder(
-                result, run_id or None, handle.notices if handle else ()
-            )
+            name: Pin.of(name, None, namespace).ladder(result, run_id or None, notices)
             for name in FORMATS
             if name != ANSWER or answer or not handle
         }
         error = result.error.get("Message") if result.error else None
         lists = tuple(lists_in(result.data))
-        shown = cls(kind, ladders, result.outcome, result.execution, error, lists)
+        view = cls(kind, ladders, result.outcome, result.execution, error, lists)
         if not answer:
-            return shown
+            return view
         readers = tuple(
             ReadLines(name, str(share.request.companion), share.prefix, range(first - 1, last))
             for name, first, last, share, _ in answer.readers
         )
         served = frozenset(filter(answer.serves, FORMATS))
-        return shown._replace(from_answer=served, readers=readers, gave_way=answer.failure)
+        return view._replace(from_answer=served, readers=readers, gave_way=answer.failure)
 
 
 class Viewpoint(NamedTuple):
@@ -127,10 +122,20 @@ class Viewpoint(NamedTuple):
     wants_answer: bool = False  # it takes a second replay, so it is made only when asked for
 
 
+class InspectorSetup(NamedTuple):
+    """What an inspector is started with."""
+
+    handle: RecordingHandle
+    view: Viewpoint
+    namespace: str
+    is_live: bool  # the command is still running, so the recording is still being written
+    records_only: bool  # the companion cannot be run
+
+
 class Ask(NamedTuple):
     """A question for one of the inspector's methods. It replies with Response."""
 
-    method: Literal["search", "detail", "origin", "origin_like"]
+    method: Question
     args: tuple[Any, ...]
 
 
@@ -175,29 +180,21 @@ class Suspect(NamedTuple):
     is_grave: bool = True  # the envelope misleads
 
 
-class ParameterHint(NamedTuple):
-    name: str
-    expects: str
-    default: str
-
-
 class CompanionInfo(NamedTuple):
-    """The inspector's first message, unless the companion will not load."""
+    """What the app needs to know of a companion that has been loaded."""
 
     companion: str  # the request's or, in a run of exec, one that was recognized
     is_task: bool
     file: str | None
     command: tuple[str, ...]
-    parameters: list[ParameterHint]
+    parameters: dict[str, str]  # for each, its default and what it takes
 
     @classmethod
     def of(cls, companion: object, loaded: loading.Loaded) -> "CompanionInfo":
-        parameters = [
-            ParameterHint(
-                each.name, each.expects, "" if each.default is None else str(each.default)
-            )
-            for each in parameters_of(loaded.cls)
-        ]
+        parameters = {}
+        for each in parameters_of(loaded.cls):
+            default = "unset" if each.default in (None, "") else each.default
+            parameters[each.name] = f"{default} ({each.expects})"
         command = tuple(map(str, getattr(loaded.cls, "command", ())))
         return cls(str(companion), issubclass(loaded.cls, Task), loaded.file, command, parameters)
 
@@ -217,6 +214,7 @@ class Readout(NamedTuple):
     """The inspector's answer to a Viewpoint, sent again whenever it has more to say."""
 
     view: Viewpoint
+    companion: CompanionInfo | None  # None from an inspector of the records only
     finished: bool
     argv: tuple[str, ...]
     output_bytes: int
@@ -235,5 +233,5 @@ class Readout(NamedTuple):
     unlisted_exit_code: int | None  # it alone fails a run in which something was found
     is_recognized: bool | None  # None: the companion has no pattern, or it has not been tried
     raised: Raised | None
-    shown: ResultView | None  # None: as before
+    result: ResultView | None  # None: as before
     files: frozenset[str]  # the author's code that was loaded; known once finished

@@ -20,15 +20,14 @@ from engine.routing import FALLBACK
 from workbench.workers.messages import (
     CompanionInfo,
     Detail,
+    InspectorSetup,
     ListWindow,
     Raised,
     Readout,
-    RecordingHandle,
     RecordKind,
     ResultView,
     StepSummary,
     Suspect,
-    Viewpoint,
 )
 from workbench.workers.row_text import row_texts
 
@@ -39,29 +38,20 @@ _MOST_PROBLEMS = 300  # that are walked; the filter lists them all
 
 
 class ReplayState:
-    """`watched_live`: the command was still running when the replay began."""
+    """Its methods that an Ask can name answer the app's questions."""
 
     def __init__(
-        self,
-        travel: TimeTravel,
-        handle: RecordingHandle,
-        view: Viewpoint,
-        namespace: str,
-        watched_live: bool,
-        companion: CompanionInfo | None,
+        self, travel: TimeTravel, setup: InspectorSetup, companion: CompanionInfo | None
     ) -> None:
         self.travel = travel
-        self.handle = handle
-        self.view = view
+        self.handle = setup.handle
+        self.view = setup.view
         self.result: Result | None = None
         self.finished = False
         self.files: frozenset[str] = frozenset()
-        self.has_companion = companion is not None
-        self._is_task = bool(companion and companion.is_task)
-        self._refine = refinement(handle.request.options)
-        self._companion = companion.companion if companion else FALLBACK
-        self._namespace = namespace
-        self._watched_live = watched_live
+        self._setup = setup
+        self._companion = companion
+        self._refine = refinement(self.handle.request.options)
         self._shown: object = None  # what the last envelope stood for
         self._studies: dict[Timeline, Study] = {}
 
@@ -71,7 +61,7 @@ class ReplayState:
             self.result = result
             return
         assert answer.outline
-        if result is None and self.has_companion and not answer.serves_all:
+        if result is None and self._companion and not answer.serves_all:
             result = self.handle.run().replay()
         self.result = with_answer(result or answer.outline.data_result, answer)
 
@@ -81,7 +71,7 @@ class ReplayState:
         if selection is not None and not selection.is_complete:
             selection.advance()
             return True
-        timelines = self.travel.timelines if self.has_companion and self.finished else []
+        timelines = self.travel.timelines if self._companion and self.finished else []
         return any(self._study(timeline).advance() for timeline in timelines)
 
     def progress(self) -> object:
@@ -102,9 +92,13 @@ class ReplayState:
         if timeline is not None:
             cursor, listing = self._listing(timeline, cursor)
         studies = [self._study(each) for each in self.travel.timelines]
-        debugged = timeline if self.has_companion else None
+        suspects = None
+        if self.finished and all(study.suspects is not None for study in studies):
+            suspects = [suspect for study in studies for suspect in study.suspects or ()]
+        debugged = timeline if self._companion else None
         return Readout(
             view=view,
+            companion=self._companion,
             finished=self.finished,
             argv=() if timeline is None else timeline.argv,
             output_bytes=sum(sum(each.store.sizes.values()) for each in self.travel.timelines),
@@ -113,7 +107,7 @@ class ReplayState:
             cursor=cursor,
             listing=listing,
             effect=None,
-            suspects=self._suspects(studies),
+            suspects=suspects,
             studied=self.finished and all(study.is_done for study in studies),
             moment=None if debugged is None else debugged.moment(cursor, view.opened),
             growth=None if debugged is None else debugged.meter.growth(_PLOT_POINTS),
@@ -123,7 +117,7 @@ class ReplayState:
             unlisted_exit_code=_unlisted_exit_code(debugged),
             is_recognized=None if debugged is None else self._study(debugged).is_recognized,
             raised=self._raised(),
-            shown=self._envelope(debugged, cursor),
+            result=self._result_view(debugged, cursor),
             files=self.files,
         )
 
@@ -149,30 +143,25 @@ class ReplayState:
         return Detail(index, timeline.record(index), timeline.arrival_ms(index))
 
     def origin(self, item: ItemPlace) -> int | None:
-        timeline = self._timeline()
-        origins = None if timeline is None else self._study(timeline).origins
-        found = origins and origins.of(item)
+        found = origins.of(item) if (origins := self._origins()) else None
         return found.heading if found else None
 
     def origin_like(self, item: object) -> int | None:
+        return origins.heading_like(item) if (origins := self._origins()) else None
+
+    def _origins(self) -> Origins | None:
         timeline = self._timeline()
-        origins = None if timeline is None else self._study(timeline).origins
-        return origins.heading_like(item) if origins else None
+        return None if timeline is None else self._study(timeline).origins
 
     def _study(self, timeline: Timeline) -> "Study":
         if timeline not in self._studies:
             refine = (lambda result: result) if timeline.step else self._refine
             step = self.travel.timelines.index(timeline) if timeline.step else None
             # A built-in that was only recognized leaves the lines of all other tools to log.
-            is_named = self._companion == self.handle.request.companion
-            is_judged = is_named or self._companion not in built_in_names()
+            name = self._companion.companion if self._companion else FALLBACK
+            is_judged = name == self.handle.request.companion or name not in built_in_names()
             self._studies[timeline] = Study(timeline, step, refine, is_judged)
         return self._studies[timeline]
-
-    def _suspects(self, studies: list["Study"]) -> list[Suspect] | None:
-        if not self.finished or any(study.suspects is None for study in studies):
-            return None
-        return [suspect for study in studies for suspect in study.suspects or ()]
 
     def _selection(self) -> FilteredRecords | None:
         timeline, kind = self._timeline(), self.view.only
@@ -185,7 +174,8 @@ class ReplayState:
         return timelines[0] if timelines else None
 
     def _has_steps(self) -> bool:
-        return self._is_task or any(timeline.step for timeline in self.travel.timelines[:1])
+        is_task = self._companion is not None and self._companion.is_task
+        return is_task or any(timeline.step for timeline in self.travel.timelines[:1])
 
     def _listing(self, timeline: Timeline, cursor: int) -> tuple[int, ListWindow]:
         """A filter moves the cursor to the nearest record that it lists."""
@@ -205,7 +195,7 @@ class ReplayState:
         cursor = rows[index - first].position if rows else cursor
         return cursor, ListWindow(rows, first, len(listed), percent, items, listed_suspects)
 
-    def _envelope(self, timeline: Timeline | None, cursor: int) -> ResultView | None:
+    def _result_view(self, timeline: Timeline | None, cursor: int) -> ResultView | None:
         """What the envelope pane should show, if that has changed."""
         at = None
         if timeline is not None and self.view.cut_here:
@@ -217,7 +207,7 @@ class ReplayState:
                 self.conclude(self.result, answer_to(self.handle.run()))
                 self._shown = None
             kind, result = "final", self.result
-        elif timeline is not None and self._watched_live:
+        elif timeline is not None and self._setup.is_live:
             kind, at = "provisional", len(timeline) - 1
         else:
             return None
@@ -227,15 +217,14 @@ class ReplayState:
         if timeline is not None and at is not None:
             result = timeline.result_at(at)
             result = result if timeline.step else self._refine(result)
-        return ResultView.of(
-            result, kind, self._namespace, self.handle if kind == "final" else None
-        )
+        handle = self.handle if kind == "final" else None
+        return ResultView.of(result, kind, self._setup.namespace, handle)
 
     def _steps(self) -> list[StepSummary]:
         steps = []
         for timeline in self.travel.timelines:
             name, result = " / ".join(timeline.step), timeline.result
-            if result and self.has_companion:
+            if result and self._companion:
                 code = result.error["Code"] if result.error else None
                 steps.append(StepSummary(name, result.outcome, code, result.reasons, len(timeline)))
             else:
@@ -321,7 +310,8 @@ class Study:
             self.is_recognized = bool(recognize(blocks, [Recognizer("", pattern)]))
         found = []
         for suspect in self._search():
-            found += [suspect] if suspect else []
+            if suspect:
+                found.append(suspect)
             yield
         self._set_suspects(found)
         yield from self.origins.trace_all()
@@ -343,14 +333,14 @@ class Study:
             return
         has_blind_spot = False
         for spot in search_blind_spots(timeline):
-            has_blind_spot |= bool(spot and not spot.in_error)
-            if spot and spot.in_error:
+            if spot is None:
+                yield None
+            elif spot.in_error:
                 what = f"{spot.how}; only the Error quotes it"
                 yield Suspect(step, spot.position, "in the Error", what, spot.cure, False)
             else:
-                yield spot and Suspect(
-                    step, spot.position, "blind spot", f"blind spot: {spot.how}", spot.cure
-                )
+                has_blind_spot, what = True, f"blind spot: {spot.how}"
+                yield Suspect(step, spot.position, "blind spot", what, spot.cure)
         for doubt in search_doubts(timeline):
             if doubt and not (has_blind_spot and doubt.kind == "nothing-used"):  # which says less
                 yield Suspect(step, doubt.position, doubt.kind, doubt.message, doubt.cure)
@@ -364,11 +354,9 @@ class Study:
         return row.is_problem or self._has_suspect(row.position, row.position + 1)
 
     def _may_hold_a_suspect(self, start: int, stop: int) -> bool:
-        timeline = self._timeline
-        pieces = range(
-            timeline.store.piece_number(start), timeline.store.piece_number(stop - 1) + 1
-        )
-        return not timeline.troubled_pieces.isdisjoint(pieces) or self._has_suspect(start, stop)
+        troubled, piece_of = self._timeline.troubled_pieces, self._timeline.store.piece_number
+        pieces = range(piece_of(start), piece_of(stop - 1) + 1)
+        return not troubled.isdisjoint(pieces) or self._has_suspect(start, stop)
 
     def _has_suspect(self, start: int, stop: int) -> bool:
         suspects = self.suspects or []

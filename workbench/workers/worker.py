@@ -7,7 +7,7 @@ import asyncio
 import os
 import tempfile
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine.isolation.child import ChildLost
@@ -15,65 +15,41 @@ from engine.isolation.spawning import SpawnedChild
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.system import read_at
-from workbench.workers import inspector
+from workbench.workers.inspector import inspect
 from workbench.workers.messages import (
     Ask,
-    CompanionInfo,
-    Done,
+    InspectorSetup,
     Problem,
     Readout,
-    RecordingHandle,
     Response,
-    Viewpoint,
 )
 
 _LOG_BYTES = 32_768
 
-_running: set[SpawnedChild] = set()
-Listener = Callable[["Inspection", Readout | Problem], None]
+_running: set["Worker"] = set()
 
 
-class WorkerFailed(Exception):
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem.message)
-        self.problem = problem
+class Worker(SpawnedChild):
+    """Calls `job(channel, *args)` in a new process, which inherits `descriptors`.
 
-
-class Worker:
-    """Calls `function(channel, *args)` in a new process, which inherits `descriptors`."""
+    `async for` gives the messages that the job sends. `await` gives what it returns, or raises
+    Problem.
+    """
 
     def __init__(
-        self,
-        function: Callable[..., Any],
-        *args: Any,
-        patience: float,
-        descriptors: Sequence[int] = (),
+        self, job: Callable[..., Any], *args: Any, patience: float, descriptors: Sequence[int] = ()
     ) -> None:
         # A file, not a pipe: a companion that prints without end must not keep the app busy.
         self._log = tempfile.TemporaryFile(prefix="workbench-")  # noqa: SIM115 - see close
-        self._child = SpawnedChild(
-            function, *args, patience=patience, descriptors=descriptors, output=self._log
-        )
-        self.send = self._child.send
-        self.stop = self._child.cancel  # a recorder ends its command, and keeps what arrived
+        super().__init__(job, *args, patience=patience, descriptors=descriptors, output=self._log)
         _running.difference_update([each for each in _running if each.has_ended()])
-        _running.add(self._child)
+        _running.add(self)
 
-    async def messages(self) -> AsyncIterator[Any]:
-        """The last is Done or Problem."""
-        async for message in self._child:
-            yield message
+    def result(self) -> Any:
         try:
-            yield Done(await self.value())
-        except WorkerFailed as failure:
-            yield failure.problem
-
-    async def value(self) -> Any:
-        """What the function returned. Raises WorkerFailed."""
-        try:
-            return await self._child
+            return super().result()
         except (ChildLost, InvalidRequest, FixtureError, LoadFailed, OSError) as error:
-            raise WorkerFailed(Problem(str(error), getattr(error, "fault", None))) from None
+            raise Problem(str(error), getattr(error, "fault", None)) from None
 
     def log(self) -> str:
         """The end of what the worker has printed."""
@@ -82,21 +58,15 @@ class Worker:
         text = read_at(descriptor, start, _LOG_BYTES).decode("utf-8", "surrogateescape")
         return "…\n" + text.partition("\n")[2] if start else text
 
-    def close(self) -> None:
-        self._child.close()
+    def close(self, lost: ChildLost | None = None) -> None:
+        super().close(lost)
         self._log.close()
-
-    def __enter__(self) -> "Worker":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def end_all() -> None:
     """Wait for every worker to end. Each has a supervisor that sees to it within seconds."""
-    for child in _running:
-        child.close()
+    for worker in _running:
+        worker.close()
     while _running:
         _running.pop().has_ended(10)
 
@@ -109,30 +79,18 @@ class Inspection:
 
     def __init__(
         self,
-        handle: RecordingHandle,
-        view: Viewpoint,
-        namespace: str,
-        live: bool,
+        setup: InspectorSetup,
         patience: float,
-        listener: Listener,
-        records_only: bool,
+        listener: Callable[["Inspection", Readout | Problem], None],
     ) -> None:
-        self.handle = handle
-        self.records_only = records_only
+        self.setup = setup
         self.alive = True
-        self.loaded: CompanionInfo | None = None
-        function = inspector.browse if records_only else inspector.inspect
         self.worker = Worker(
-            function,
-            handle,
-            view,
-            namespace,
-            live,
-            patience=patience,
-            descriptors=handle.descriptors,
+            inspect, setup, patience=patience, descriptors=setup.handle.descriptors
         )
+        self._listener = listener
         self._answers: deque[asyncio.Future[Any]] = deque()
-        self._task = asyncio.create_task(self._listen(listener))
+        self._task = asyncio.create_task(self._listen())
 
     async def ask(self, question: Ask) -> Any:
         """None if the worker ends first."""
@@ -147,21 +105,22 @@ class Inspection:
         self._end()
         self.worker.close()
 
-    async def _listen(self, listener: Listener) -> None:
+    async def _listen(self) -> None:
         last = Problem("The companion's process ended without an answer.")
-        async for message in self.worker.messages():
-            if not self.alive:  # closed by the listener, with more messages already read
-                return
+        async for message in self.worker:
             if isinstance(message, Response):
                 self._resolve(message.value)
-            elif isinstance(message, CompanionInfo):
-                self.loaded = message
-            elif isinstance(message, Readout | Problem):
+            else:
                 last = message if isinstance(message, Problem) else last
-                listener(self, message)
-        if self.alive:
-            self._end()
-            listener(self, last)
+                self._listener(self, message)
+            if not self.alive:  # the listener has closed it
+                return
+        try:
+            await self.worker
+        except Problem as problem:
+            last = problem
+        self._end()
+        self._listener(self, last)
 
     def _resolve(self, value: object) -> None:
         if not (answer := self._answers.popleft()).done():

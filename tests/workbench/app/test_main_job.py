@@ -42,18 +42,18 @@ async def test_the_budget_follows_keys_the_mouse_and_a_typed_number():
     async with opened(live(warnings(), *shell(MANY))) as app:
         await app.press("left", "left", "right")  # before there is anything to fit
         await app.settles()
-        fitting = app.session.envelope
-        assert fitting.pin.budget == 3840
+        current = app.session.envelope
+        assert current.pin.budget == 3840
         await app.types("1100")
-        assert fitting.pin.budget == 1100
-        assert fitting.fitted.text == render(
+        assert current.pin.budget == 1100
+        assert current.fitted.text == render(
             app.session.recording.handle.run().replay(), budget=1100
         )
         kept = len(app.data["Items"])
         await app.sees(f"✂ {20 - kept} items", "✂ 10 items, ItemLimit")
         await app.press("]")
         assert len(app.data["Items"]) == kept + 1
-        assert len(fitting.fitted.text) == fitting.pin.budget
+        assert len(current.fitted.text) == current.pin.budget
         await app.press("[")
         assert len(app.data["Items"]) == kept
         await app.types("99")
@@ -62,14 +62,14 @@ async def test_the_budget_follows_keys_the_mouse_and_a_typed_number():
         slider = app.app.screen.query_one(BudgetSlider)
         track = slider.render().plain
         await app.pilot.click(slider, offset=(track.rindex("━"), 0))
-        assert fitting.pin.budget == 65_536
+        assert current.pin.budget == 65_536
         await app.press("f", "f")
-        assert (fitting.pin.budget, fitting.fitted.document["RetryAdvice"]) == (
+        assert (current.pin.budget, current.fitted.document["RetryAdvice"]) == (
             8192,
             "SafeToRetry",
         )
         await app.press("f")
-        assert (fitting.pin.budget, fitting.fitted.document["ok"]) == (65_536, True)
+        assert (current.pin.budget, current.fitted.document["ok"]) == (65_536, True)
     assert runs() == 1
 
 

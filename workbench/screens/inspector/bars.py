@@ -14,7 +14,7 @@ from engine.result import codes
 from workbench.session.marks import reader_names
 from workbench.session.session import Session
 from workbench.session.verdict import Opinion, opinion_of
-from workbench.widgets.text import Styler
+from workbench.widgets.text import marked, styled
 from workbench.wording import byte_size
 
 _BUDGET_WIDTH = len(" Budget 65,536 B ")
@@ -23,7 +23,7 @@ _ROUND_TO = 16
 _MOST_VERDICT_ROWS = 4
 
 
-class SessionStrip(Widget):
+class SessionBar(Widget):
     """A few rows of text that are repainted only when they change."""
 
     ALLOW_SELECT = False
@@ -33,11 +33,11 @@ class SessionStrip(Widget):
         self.session = session
         self._text = Text()
 
-    def write(self, styler: Styler) -> Text:
+    def write(self) -> Text:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        if (text := self.write(Styler.of(self.app))) != self._text:
+        if (text := self.write()) != self._text:
             self._text = text
             self.refresh()
 
@@ -48,64 +48,61 @@ class SessionStrip(Widget):
         self.redraw()
 
 
-class StatusLine(SessionStrip):
+class StatusLine(SessionBar):
     """The companion, the command, and how the command ended."""
 
     def on_mount(self) -> None:
         self.set_interval(0.5, self.redraw)
 
-    def write(self, styler: Styler) -> Text:
+    def write(self) -> Text:
         session = self.session
-        title = styler.text((f"{session.title}  " * bool(session.title), "dim"))
+        title = styled((f"{session.title}  " if session.title else "", "dim"))
         if title.cell_len > (most := self.size.width // 3):
-            title = styler.text(("…", "dim"), title[-most:])
-        right = styler.text(title, self._state(styler), " ")
+            title = styled(("…", "dim"), title[-most:])
+        right = styled(title, self._state(), " ")
         name = " + ".join(reader_names(session)) or name_of(session.companion)
         command = session.command[:400]
-        left = styler.text(" ", (name, "key"), ("  $ " * bool(command), "dim"), command)
+        left = styled(" ", (name, "key"), ("  $ " if command else "", "dim"), command)
         left.truncate(max(self.size.width - right.cell_len - 2, 12), overflow="ellipsis", pad=True)
-        return styler.text(left, "  ", right)
+        return styled(left, "  ", right)
 
-    def _state(self, styler: Styler) -> Text:
+    def _state(self) -> Text:
         session = self.session
         if session.recording.started_at is not None:
             seconds = time.monotonic() - session.recording.started_at
-            return styler.text((f"● running {seconds:.0f} s", "name"))
+            return styled((f"● running {seconds:.0f} s", "name"))
         if session.replaying:
-            return styler.text(("● replaying", "name"))
+            return styled(("● replaying", "name"))
         if (final := session.final) is None:
-            return styler.mark(False, "no result" if session.recording.handle else "not run")
+            return marked(False, "no result" if session.recording.handle else "not run")
         if (code := final.execution.get("ExitCode")) is not None:
-            state = styler.mark(code == 0, f"exit {code}")
+            state = marked(code == 0, f"exit {code}")
         elif final.outcome == codes.SUCCESS:
-            state = styler.mark(True, "done")
+            state = marked(True, "done")
         else:
-            state = styler.mark(False, final.outcome.lower())
-        return styler.text(state, (f" · {final.execution.get('ElapsedMs', 0) / 1000:.1f} s", "dim"))
+            state = marked(False, final.outcome.lower())
+        return styled(state, (f" · {final.execution.get('ElapsedMs', 0) / 1000:.1f} s", "dim"))
 
 
-class BudgetSlider(SessionStrip):
+class BudgetSlider(SessionBar):
     """Its scale is logarithmic, so that the range people use is not a few cells."""
 
     @dataclass
     class Moved(Message):
         budget: int
 
-    def write(self, styler: Styler) -> Text:
-        fitting = self.session.envelope
-        knob, *ticks = self._cells_of([fitting.pin.budget, *fitting.stages[1:]])
+    def write(self) -> Text:
+        envelope = self.session.envelope
+        knob, *ticks = self._cells_of([envelope.pin.budget, *envelope.stages[1:]])
         track = "".join("┿" if cell in ticks else "━" for cell in range(self._cells()))
-        budget = f"{fitting.pin.budget:>7,} B "
-        text = styler.text(
-            *((" Budget", "strong"), (budget, "key")),
-            *((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "faint")),
-        )
-        if not (fitting.fitted and (readout := self.session.readout)):
+        text = styled((" Budget", "strong"), (f"{envelope.pin.budget:>7,} B ", "key"))
+        text += styled((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "faint"))
+        if not (envelope.fitted and (readout := self.session.readout)):
             return text
         execution = self.session.final.execution if self.session.final else {}
         total = execution.get("StdoutBytes", 0) + execution.get("StderrBytes", 0)
-        printed, sent = byte_size(total or readout.output_bytes), len(fitting.fitted.text)
-        return styler.text(text, (f"  {printed:>8} → ", "dim"), (byte_size(sent), "strong"))
+        printed, sent = byte_size(total or readout.output_bytes), len(envelope.fitted.text)
+        return styled(text, (f"  {printed:>8} → ", "dim"), (byte_size(sent), "strong"))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if -1 <= event.x - _BUDGET_WIDTH <= self._cells():
@@ -133,29 +130,29 @@ class BudgetSlider(SessionStrip):
         return max(self.size.width - _BUDGET_WIDTH - _SIZES_WIDTH, 2)
 
 
-class VerdictStrip(SessionStrip):
+class VerdictBar(SessionBar):
     """It takes as many rows as it needs, and gives none back while the slider is being moved."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._written: tuple[Opinion, int, Styler] | None = None
+        self._written: tuple[Opinion, int, str] | None = None
         self._rows = 0
         self._pin = session.envelope.pin
 
-    def write(self, styler: Styler) -> Text:
+    def write(self) -> Text:
         opinion, width = opinion_of(self.session), self.size.width
-        if not width or self._written == (opinion, width, styler):
+        if not width or self._written == (opinion, width, self.app.theme):
             return self._text
-        self._written = opinion, width, styler
+        self._written = opinion, width, self.app.theme
         rows: list[Text] = []
         for judgement in opinion.judgements:
-            part = styler.mark(*judgement)
+            part = marked(*judgement)
             if rows and rows[-1].cell_len + 3 + part.cell_len <= width:
                 rows[-1] = Text("   ").join([rows[-1], part])
             else:
                 rows += part.wrap(self.app.console, width)
         if opinion.advice:
-            rows += styler.text(("→ ", "key"), opinion.advice).wrap(self.app.console, width)
+            rows += styled(("→ ", "key"), opinion.advice).wrap(self.app.console, width)
         self._make_room(len(rows))
         return Text("\n").join(rows)
 

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.events import DescendantFocus
 from textual.widget import Widget
@@ -13,13 +12,12 @@ from textual.widgets import Input, Static
 from engine.authoring.companion import Record
 from engine.envelope.formats import FORMATS, format_named
 from engine.execution.request import refinement
-from engine.result.errors import InvalidRequest
 from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
 from workbench.session.session import Session
-from workbench.widgets.dialogs import Dialog
+from workbench.widgets.dialogs import Form, TextDialog
 from workbench.widgets.json_line import json_line
-from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.text import Role
+from workbench.widgets.pane import BLANK_LINE, PaneLine
+from workbench.widgets.text import Part, styled
 from workbench.wording import counted, visible
 from workbench.workers.messages import Detail
 
@@ -28,11 +26,9 @@ _JSON_LINES = 10_000
 _ROW_BYTES = 12
 
 
-class OptionsDialog(Dialog[None]):
-    BINDINGS = [
-        Binding("down", "app.focus_next", "next", priority=True),
-        Binding("up", "app.focus_previous", "previous", priority=True),
-    ]
+class OptionsDialog(Form[None]):
+    """Changes how the recording is reduced. Nothing here starts the command."""
+
     KEYS = [("↑↓", "field"), ("enter", "replay"), ("esc", "cancel")]
 
     def __init__(self, session: Session) -> None:
@@ -50,27 +46,23 @@ class OptionsDialog(Dialog[None]):
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         """A field shows its hint only while it is empty, and only as much as fits."""
         if isinstance(event.widget, Input):
-            self._hint.update(self.styler.text((event.widget.placeholder, "dim")))
+            self._hint.update(styled((event.widget.placeholder, "dim")))
 
     def submit(self) -> None:
         session, values = self._session, {name: f.value.strip() for name, f in self._fields.items()}
-        try:
-            format = format_named(values["format"] or session.envelope.pin.format).name
-            digits = values["max-items"].replace(",", "")
+        format = format_named(values["format"] or session.envelope.pin.format).name
+        max_items = None
+        if digits := values["max-items"].replace(",", ""):
             is_unchanged = digits == str(session.wanted_options.max_items)
             limit = STORED_MAX_ITEMS if is_unchanged else MAX_ITEMS
-            options = session.request.options._replace(
-                max_items=limit.check(int(digits) if digits.isdecimal() else digits)
-                if digits
-                else None,
-                params={name: field.value for name, field in self._params.items() if field.value},
-                filter=values["filter"] or None,
-                map=values["map"] or None,
-            )
-            refinement(options)
-        except InvalidRequest as error:
-            self.complain(str(error))
-            return
+            max_items = limit.check(int(digits) if digits.isdecimal() else digits)
+        options = session.request.options._replace(
+            max_items=max_items,
+            params={name: field.value for name, field in self._params.items() if field.value},
+            filter=values["filter"] or None,
+            map=values["map"] or None,
+        )
+        refinement(options)
         session.set_format(format)
         session.replay(options)
         self.answer(None)
@@ -84,12 +76,10 @@ class OptionsDialog(Dialog[None]):
             ("format", session.envelope.pin.format, ", ".join(FORMATS)),
         ):
             yield self._row(self._fields, name, value, hint)
-        hints = {
-            each.name: f"{each.default or 'unset'} ({each.expects})" for each in session.parameters
-        }
+        hints = session.parameters
         given = {name.replace("-", "_"): value for name, value in options.params.items()}
         if hints or given:
-            yield Static(self.styler.text(("Parameters", "strong")), classes="heading")
+            yield Static(styled(("Parameters", "strong")), classes="heading")
         for name in hints | given:
             yield self._row(self._params, name, given.get(name), hints.get(name, ""))
 
@@ -99,38 +89,25 @@ class OptionsDialog(Dialog[None]):
         return self.field(name, fields[name])
 
 
-class RecordDetail(Dialog[None]):
-    BINDINGS = [Binding("q", "cancel", "close")]
-    KEYS = [("↑↓", "scroll"), ("esc", "close")]
-
-    def __init__(self, detail: Detail) -> None:
-        super().__init__(f"Record {detail.position + 1:,}")
-        self._detail = detail
-
-    def body(self) -> Iterable[Widget]:
-        record = self._detail.record
-        data = record.text.encode("utf-8", "surrogateescape")
-        facts = [record.stream, counted(len(data), "byte"), f"at {self._detail.at_ms / 1000:.3f} s"]
-        facts += ["clipped at the record limit"] * record.clipped
-        entries = [
-            PaneLine([(" · ".join(facts), "dim")]),
-            PaneLine([]),
-            *_indented(record),
-            PaneLine(_spelled_out(record.text)),
-        ]
-        if record.plain != record.text:
-            entries += [PaneLine([]), PaneLine([("record.plain: ", "dim"), record.plain])]
-        entries.append(PaneLine([]))
-        for offset in range(0, min(len(data), _DUMPED_BYTES), _ROW_BYTES):
-            row = data[offset : offset + _ROW_BYTES]
-            letters = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
-            hexes = f"  {row.hex(' '):<{3 * _ROW_BYTES}} "
-            entries.append(
-                PaneLine([(f"{offset:04x}", "dim"), hexes, (letters, "name")], wraps=False)
-            )
-        if len(data) > _DUMPED_BYTES:
-            entries.append(PaneLine([(f"The bytes are listed up to {_DUMPED_BYTES:,}.", "dim")]))
-        yield Pane(entries)
+def record_dialog(detail: Detail) -> TextDialog:
+    """The record: indented if it is JSON, then its text with nothing hidden, and its bytes."""
+    record = detail.record
+    data = record.text.encode("utf-8", "surrogateescape")
+    facts = f"{record.stream} · {counted(len(data), 'byte')} · at {detail.at_ms / 1000:.3f} s"
+    if record.clipped:
+        facts += " · clipped at the record limit"
+    lines = [PaneLine([(facts, "dim")]), BLANK_LINE, *_indented(record)]
+    lines += [PaneLine(_spelled_out(record.text)), BLANK_LINE]
+    if record.plain != record.text:
+        lines += [PaneLine([("record.plain: ", "dim"), record.plain]), BLANK_LINE]
+    for offset in range(0, min(len(data), _DUMPED_BYTES), _ROW_BYTES):
+        row = data[offset : offset + _ROW_BYTES]
+        letters = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
+        hexes = f"  {row.hex(' '):<{3 * _ROW_BYTES}} "
+        lines.append(PaneLine([(f"{offset:04x}", "dim"), hexes, (letters, "name")], wraps=False))
+    if len(data) > _DUMPED_BYTES:
+        lines.append(PaneLine([(f"The bytes are listed up to {_DUMPED_BYTES:,}.", "dim")]))
+    return TextDialog(f"Record {detail.position + 1:,}", lines)
 
 
 def _indented(record: Record) -> list[PaneLine]:
@@ -138,10 +115,10 @@ def _indented(record: Record) -> list[PaneLine]:
         return []
     lines = json.dumps(value, indent=2, ensure_ascii=False).split("\n")[:_JSON_LINES]
     indented = [json_line(visible(n.lstrip(" ")), len(n) - len(n.lstrip(" "))) for n in lines]
-    return [*indented, PaneLine([]), PaneLine([("As printed:", "dim")])]
+    return [*indented, BLANK_LINE, PaneLine([("As printed:", "dim")])]
 
 
-def _spelled_out(text: str) -> list[str | tuple[str, Role]]:
+def _spelled_out(text: str) -> list[Part]:
     """Spaces that could not be told from nothing, or from an ordinary space, are named too."""
     body = text.rstrip(" ")
     named = re.sub(r"[^\S \t\n\r\x0b\x0c\x1c-\x1f]", lambda space: f"\\u{ord(space[0]):04x}", body)

@@ -34,14 +34,14 @@ class EnvelopePane(Pane):
         self._samples: list[tuple[int, OutlineLine]] = []  # each cut's first, with its index
 
     def show_session(self, session: Session) -> None:
-        fitting, navigation = session.envelope, session.navigation
-        earlier, self._envelope = self._envelope, fitting.fitted
-        if fitting.fitted is None or fitting.sent_items is None:
+        current, navigation = session.envelope, session.navigation
+        earlier, self._envelope = self._envelope, current.fitted
+        if current.fitted is None or current.sent_items is None:
             self._counts, self._samples = "", []
             self._plain = [PaneLine([(_why_empty(session), "dim")])]
             self.show(self._plain)
-        elif fitting.fitted is not earlier:
-            self._show_envelope(fitting.fitted, earlier, fitting.sent_items)
+        elif current.fitted is not earlier:
+            self._show_envelope(current.fitted, earlier, current.sent_items)
         item = item_of(session, navigation.cursor)
         # Until the user moves, the cursor is on the last record, and the top says more.
         if item != self._followed and navigation.row and navigation.view.cursor is not None:
@@ -99,17 +99,17 @@ class EnvelopePane(Pane):
         """The counts stand in the border, where no scrolling takes them out of view."""
         format = session.envelope.pin.format
         title: list[Part] = ["Answer" if format == ANSWER else f"Envelope · {format}"]
-        if shown := session.envelope.result:
+        if result := session.envelope.result:
             caveat = {
                 "provisional": "provisional",
                 "cut off": f"cut off at {session.navigation.cursor + 1:,}",
                 "step": "of this step",
                 "final": "",
-            }[shown.kind]
+            }[result.kind]
             caveat = "last good" if session.problem else caveat
             title += [(f" · {caveat}", "warn")] if caveat else []
         if (reference := session.comparison.reference) and reference.pin == session.envelope.pin:
-            if session.comparison.is_as_referenced and shown and shown.kind == "final":
+            if session.comparison.is_as_referenced and result and result.kind == "final":
                 title.append((f" · {reference.name}", "good"))
             elif session.comparison.is_as_referenced is False:
                 title.append((f" · not {reference.name}", "warn"))

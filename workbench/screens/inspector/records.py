@@ -1,7 +1,6 @@
 """The list of records, which holds only those near the cursor, and the list of a task's steps."""
 
 import textwrap
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from rich.text import Text
@@ -17,19 +16,12 @@ from engine.routing import FALLBACK
 from workbench.session.marks import marking_of, reader_names, reader_of
 from workbench.session.sent_items import Mark
 from workbench.session.session import Session
-from workbench.widgets.text import Part, Role, Styler
+from workbench.widgets.text import SIGN_ROLES, STYLES, Part, marked, styled
 from workbench.widgets.viewport import Viewport, set_titles
 from workbench.wording import counted
 from workbench.workers.messages import StepSummary, Suspect
 
 _MARGIN = 2  # rows kept in view beyond the cursor
-MARK_ROLES: dict[Mark, Role] = {
-    Mark.SENT: "good",
-    Mark.CUT: "warn",
-    Mark.USED: "name",
-    Mark.SUSPECT: "bad",
-    Mark.UNUSED: "dim",
-}
 _FILTER_NAMES = {"changed": "used", "ignored": "unused", "suspect": "suspect"}
 
 
@@ -39,35 +31,28 @@ class _Line(NamedTuple):
     mark: Mark | None = None  # None until the inspector has sent the record
     source: str = ""
     text: str = ""
-    highlight: str = ""
+    sought: str = ""  # the text of the latest search
 
 
 class Records(Viewport[_Line | str]):
-    @dataclass
-    class Picked(Message):
-        index: int  # in the list
-        opened: bool = False
-
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._rows: dict[int, RecordRow] = {}  # by their places in the list
-        self._highlight = ""
         self._cursor = -1
         self._digits, self._reader_width = 1, 0
 
     def redraw(self) -> None:
         session, navigation = self._session, self._session.navigation
-        listing, query = navigation.listing, navigation.query
+        listing = navigation.listing
         self._rows = dict(enumerate(listing.rows, listing.first))
-        self._highlight = query.text if query and query.kind == "text" else ""
         self._cursor = navigation.index
         self._digits = len(str(session.readout.records)) if session.readout else 1
         names = reader_names(session)
         self._reader_width = max(map(len, [FALLBACK, *names])) if names else 0
         self._follow_cursor(listing.length)
         marking = marking_of(session, navigation.row) if navigation.row else None
-        words: list[Part] = [(marking.words, MARK_ROLES[marking.mark])] if marking else []
+        words: list[Part] = [(marking.words, SIGN_ROLES[marking.mark])] if marking else []
         set_titles(self, self._title(), ["searching…"] if navigation.searching else words)
 
     def resized(self) -> None:
@@ -90,12 +75,13 @@ class Records(Viewport[_Line | str]):
     def on_scroll_to(self, event: ScrollTo) -> None:
         self._scroll_with_cursor(event, round(event.y or 0) - self.top)
 
-    def on_click(self, event: events.Click) -> None:
+    async def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and self.top + offset.y < self.length:
-            # The first click may have scrolled the list under the pointer.
-            index = self._cursor if event.chain > 1 else self.top + offset.y
-            self.post_message(self.Picked(index, opened=event.chain > 1))
+            if event.chain == 1:
+                self._session.navigation.move_to(self.top + offset.y)
+            else:  # the first click has selected it, and may have scrolled the list
+                await self.screen.run_action("open")
 
     def row(self, index: int) -> _Line | str | None:
         if not self.length:
@@ -114,29 +100,24 @@ class Records(Viewport[_Line | str]):
         elif self._session.readout and self._session.readout.has_stderr:
             source = "err " if record.stream == STDERR else "    "
         mark, text = marking_of(self._session, row).mark, record.text[: self.room].expandtabs(4)
-        return _Line(number, selected, mark, source, text, self._highlight)
+        return _Line(number, selected, mark, source, text, self._session.navigation.sought_text)
 
-    def paint(self, styler: Styler, row: _Line | str) -> Text:
+    def paint(self, row: _Line | str) -> Text:
         if isinstance(row, str):
-            return styler.text((f" {row}", "dim"))
-        text = (
-            styler.text(("▶", "key"), (row.number, "strong"))
-            if row.selected
-            else styler.text((f" {row.number}", "dim"))
-        )
-        if row.mark:
-            role = MARK_ROLES[row.mark]
-            content = styler.text((row.text, role if role in ("dim", "bad") else "plain"))
-            if row.highlight:
-                exact = row.highlight != row.highlight.lower()
-                match = styler.styles["match"]
-                content.highlight_words([row.highlight], match, case_sensitive=exact)
-            text.append_text(
-                styler.text((f" {row.mark.value} ", role), (row.source, "dim"), content)
-            )
+            return styled((f" {row}", "dim"))
         if row.selected:
-            text.truncate(self.room, overflow="ellipsis", pad=True)
-            text.stylize_before(styler.styles["cursor"])
+            text = styled(("▶", "key"), (row.number, "strong"))
+        else:
+            text = styled((f" {row.number}", "dim"))
+        if row.mark:
+            role = SIGN_ROLES[row.mark]
+            content = styled((row.text, role if role in ("dim", "bad") else "plain"))
+            if row.sought:
+                exact = row.sought != row.sought.lower()
+                content.highlight_words([row.sought], STYLES["match"], case_sensitive=exact)
+            text.append_text(styled((f" {row.mark} ", role), (row.source, "dim"), content))
+        if row.selected:
+            self.highlight(text)
         return text
 
     def _scroll_with_cursor(self, event: Message, rows: int) -> None:
@@ -188,25 +169,23 @@ class Records(Viewport[_Line | str]):
 
 
 class Steps(OptionList):
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown: object = None
+    _shown: object = None  # what the rows were last written from
 
     def show(self, steps: list[StepSummary], suspects: list[Suspect]) -> None:
         if self._shown == (steps, suspects, self.app.theme):
             return
         self._shown = steps, suspects, self.app.theme
-        styler, highlighted = Styler.of(self.app), self.highlighted or 0
-        prompts = []
+        prompts, highlighted = [], self.highlighted or 0
         for number, step in enumerate(steps):
             if step.outcome is None:
-                title = styler.text(("● ", "name"), step.name)
+                title = styled(("● ", "name"), step.name)
             else:
-                title = styler.mark(step.outcome == codes.SUCCESS, step.name)
+                title = marked(step.outcome == codes.SUCCESS, step.name)
             records = "no command" if step.records is None else counted(step.records, "record")
             facts = dict.fromkeys(filter(None, [step.code or step.outcome, records, *step.reasons]))
             count = sum(suspect.step == number for suspect in suspects)
-            warning = f" · {count:,} suspect" * bool(count)
-            prompts.append(styler.text(title, "  ", (" · ".join(facts), "dim"), (warning, "bad")))
+            warning = f" · {count:,} suspect" if count else ""
+            prompts.append(styled(title, "  ", (" · ".join(facts), "dim"), (warning, "bad")))
         self.set_options(prompts)
+        set_titles(self, [counted(len(steps), "step")], ["enter open"])
         self.highlighted = min(highlighted, len(steps) - 1) if steps else None

@@ -1,10 +1,13 @@
-"""Saves the run as a fixture, having shown what will be written."""
+"""Saves the run as a fixture, having shown what will be written.
+
+Invariant: a name, typed or suggested, is never more than a path below its folder.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
-from os.path import realpath
+from os.path import exists, realpath
 from pathlib import Path, PurePosixPath
 
 from textual import work
@@ -24,15 +27,16 @@ from engine.system import relative_path
 from workbench.session.session import Session
 from workbench.widgets.dialogs import Dialog
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.text import GOOD, NOTABLE
+from workbench.widgets.text import GOOD, NOTABLE, Part, styled, tell
 from workbench.wording import byte_size
 from workbench.workers import jobs
-from workbench.workers.worker import WorkerFailed
+from workbench.workers.jobs import Draft
+from workbench.workers.messages import Problem
 
 _SLUG_LENGTH = 32
 
 
-class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
+class SaveDialog(Dialog[None]):
     KEYS = [("enter", "save"), ("tab", "note"), ("esc", "cancel")]
 
     def __init__(self, session: Session) -> None:
@@ -49,9 +53,9 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         verb = "Update the fixture" if self._updating else "Save as a fixture"
         super().__init__(f"{verb} · {pin.format} at {pin.budget:,} B")
         self._session = session
-        self._folder, name = Path(DEFAULT_FOLDER), suggested_name(session)
+        self._folder, name = Path(DEFAULT_FOLDER), _suggested_name(session)
         if self._updating:
-            self._folder, name = folder_and_name(self._updating)
+            self._folder, name = _folder_and_name(self._updating)
         self._name_field = Input(name, compact=True)
         note = fixture.note if fixture and self._updating else ""
         self._note_field = Input(note, "why it is kept (optional)", compact=True)
@@ -63,7 +67,7 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
         self._saving = False
 
     def body(self) -> Iterable[Widget]:
-        folder = Static(self.styler.text(f"{self._folder}/"), classes="prefix")
+        folder = Static(styled(f"{self._folder}/"), classes="prefix")
         yield Horizontal(folder, self._name_field, classes="field")
         yield Horizontal(Static("note: ", classes="prefix"), self._note_field, classes="field")
         yield self._contents
@@ -81,11 +85,7 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
 
     def submit(self) -> None:
         self._submitted = self._name_field.value
-        try:
-            path = self._path()
-        except InvalidRequest as error:
-            self.complain(str(error))
-            return
+        path = self._path()
         force = path == self._warned_of or self._is_update(path)
         if is_ours(path) and not force:
             self._warned_of = path
@@ -97,7 +97,17 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
 
     def _path(self) -> Path:
         """Raises InvalidRequest."""
-        return self._folder / fixture_path(self._name_field.value).relative_to(DEFAULT_FOLDER)
+        name = self._name_field.value.strip().removeprefix(f"{DEFAULT_FOLDER}/")
+        if not (parts := PurePosixPath(name).parts):
+            raise InvalidRequest("Give the fixture a name.")
+        if parts[0].startswith("/") or ".." in parts:
+            cure = "Remove the / or the .."
+            raise InvalidRequest(f"A name cannot lead out of {DEFAULT_FOLDER}/. {cure}")
+        if any(part.startswith(".") or not part.isprintable() for part in parts):
+            raise InvalidRequest(
+                "A name must be printable, and check skips one that starts with a dot."
+            )
+        return self._folder.joinpath(*parts)
 
     def _is_update(self, path: Path) -> bool:
         return self._updating is not None and realpath(self._updating) == realpath(path)
@@ -116,42 +126,41 @@ class SaveDialog(Dialog[tuple[Path, jobs.Draft]]):
             existing = path if is_ours(path) else None
             if always or existing != self._listed:
                 self._listed = existing
-                unused = self._folder / suggested_name(self._session)
+                unused = self._folder / _suggested_name(self._session)
                 self._rehearse(existing or unused)
 
     @work(exclusive=True)
     async def _rehearse(self, path: Path) -> None:
-        try:
-            draft = await self._session.recording.run_job(jobs.rehearse, self._target(path))
-        except WorkerFailed as failure:
-            self._say("")
-            self.complain(str(failure))
-            return
-        sizes = {**draft.sizes, "in all": sum(draft.sizes.values())}
-        width = max(map(len, sizes)) + 2
-        files = [
-            PaneLine([f"{name:<{width}}", (f"{byte_size(size):>9}", "dim")])
-            for name, size in sizes.items()
-        ]
-        if draft.redaction:
-            secrets = PaneLine([(f"{NOTABLE} {draft.redaction}", "warn")])
-        else:
-            secrets = PaneLine(
-                [(f"{GOOD} Nothing to redact: no known kind of secret was found.", "good")]
-            )
-        self._contents.show([secrets, *files])
+        if draft := await self._run(jobs.rehearse, self._target(path)):
+            secrets: Part = f"{GOOD} Nothing to redact: no known kind of secret was found.", "good"
+            if draft.redaction:
+                secrets = f"{NOTABLE} {draft.redaction}", "warn"
+            sizes = {**draft.sizes, "in all": sum(draft.sizes.values())}
+            width, lines = max(map(len, sizes)) + 2, [PaneLine([secrets])]
+            for name, size in sizes.items():
+                lines.append(PaneLine([name.ljust(width), (f"{byte_size(size):>9}", "dim")]))
+            self._contents.show(lines)
 
     @work(exclusive=True)
     async def _save(self, path: Path, force: bool) -> None:
         self._say("Saving…")
-        try:
-            draft = await self._session.recording.run_job(jobs.save, self._target(path), force)
-        except WorkerFailed as failure:
-            self._saving = False
-            self._say("")
-            self.complain(str(failure))
+        if draft := await self._run(jobs.save, self._target(path), force):
+            self.answer(None)
+            self._session.note_saved(path)
+            size = byte_size(sum(draft.sizes.values()))
+            tell(self.app, f"Saved {path} ({size}). {draft.redaction or ''}".rstrip())
         else:
-            self.answer((path, draft))
+            self._saving = False
+
+    async def _run(self, job: Callable[..., Draft], *args: object) -> Draft | None:
+        """None if it fails, which the dialog then says."""
+        try:
+            draft: Draft = await self._session.recording.run_job(job, *args)
+        except Problem as problem:
+            self._say("")
+            self.complain(str(problem))
+            return None
+        return draft
 
     def _say(self, words: str) -> None:
         self._contents.show([PaneLine([(words, "dim")])])
@@ -165,35 +174,24 @@ def _as_stored(fixture: Fixture) -> Fixture | None:
     return None
 
 
-def suggested_name(session: Session) -> str:
+def _suggested_name(session: Session) -> str:
     """A name under fixtures/ that is not taken."""
-    companion, case = _names(session)
-    candidates = (f"{companion}/{case}{f'-{n}' * (n > 1)}" for n in count(1))
-    return next(name for name in candidates if not Path(DEFAULT_FOLDER, name).exists())
+    names = _numbered("/".join(_names(session)))
+    return next(name for name in names if not Path(DEFAULT_FOLDER, name).exists())
 
 
 def report_stem(session: Session) -> Path:
     """A path in the working directory at which neither report exists."""
-    candidates = ("-".join([*_names(session), "report"]) + f"-{n}" * (n > 1) for n in count(1))
-    return Path(
-        next(s for s in candidates if not any(Path(s + e).exists() for e in (".html", ".md")))
-    )
+    stems = _numbered("-".join([*_names(session), "report"]))
+    return Path(next(s for s in stems if not (exists(f"{s}.html") or exists(f"{s}.md"))))
 
 
-def fixture_path(name: str) -> Path:
-    parts = PurePosixPath(name.strip().removeprefix(f"{DEFAULT_FOLDER}/")).parts
-    if not parts:
-        raise InvalidRequest("Give the fixture a name.")
-    if parts[0].startswith("/") or ".." in parts:
-        raise InvalidRequest(f"A name cannot lead out of {DEFAULT_FOLDER}/. Remove the / or the ..")
-    if any(part.startswith(".") or not part.isprintable() for part in parts):
-        raise InvalidRequest(
-            "A name must be printable, and check skips one that starts with a dot."
-        )
-    return Path(DEFAULT_FOLDER, *parts)
+def _numbered(name: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}-{number}" for number in count(2))
 
 
-def folder_and_name(fixture: Path) -> tuple[Path, str]:
+def _folder_and_name(fixture: Path) -> tuple[Path, str]:
     """An existing fixture's name under fixtures/, or else in the folder where it is."""
     path = Path(relative_path(fixture))
     if Path(DEFAULT_FOLDER) in path.parents:

@@ -28,16 +28,15 @@ class StatePane(Pane):
         readout = session.readout
         if readout is None or readout.moment is None or readout.growth is None:
             set_titles(self, ["State"])
-            self.show([PaneLine([(_why_empty(session), "dim")])])
+            self.show([PaneLine([(_why_no_state(session), "dim")])])
             return
         moment, opened = readout.moment, readout.view.opened
         title = f"State after {moment.position + 1:,}" if readout.records else "State at the start"
         if moment.before_fault and readout.raised and readout.raised.position is not None:
             title = f"State just before {readout.raised.position + 1:,}"
-        hint = self.has_focus and self.selected is not None
-        set_titles(
-            self, [title], [("⏎", "key"), " open or close"] if hint else _plot(readout.growth)
-        )
+        hint: list[Part] = [("⏎", "key"), " open or close"]
+        can_open = self.has_focus and self.selected is not None
+        set_titles(self, [title], hint if can_open else _plot(readout.growth))
         notes: list[tuple[str, Role]] = []
         if readout.growth.unbounded:
             warning = f"{NOTABLE} The state grows with the input. Keep counts and a Preview."
@@ -52,11 +51,11 @@ class StatePane(Pane):
             # Without room for all, what the record changed comes first.
             attributes.sort(key=lambda each: (each.name.startswith("_"), each.old is None))
         width = min(max((len(each.name) for each in attributes), default=0), self.room // 3)
-        lines = (line for each in attributes for line in _lines(each, width, opened))
+        lines = (line for each in attributes for line in _attribute_lines(each, width, opened))
         self.show([*(PaneLine([note]) for note in notes), *lines])
 
 
-def _why_empty(session: Session) -> str:
+def _why_no_state(session: Session) -> str:
     if session.lists_steps:
         return "Press Enter on a step to see its records and state."
     if session.problem and not session.problem.refused:
@@ -64,9 +63,12 @@ def _why_empty(session: Session) -> str:
     return ""
 
 
-def _lines(attribute: Attribute, width: int, opened: Collection[MemberPath]) -> Iterator[PaneLine]:
+def _attribute_lines(
+    attribute: Attribute, width: int, opened: Collection[MemberPath]
+) -> Iterator[PaneLine]:
     def handle(path: MemberPath, opens: bool) -> tuple[str, Role]:
-        return ("▾ " if path in opened else "▸ ") * opens, "name"
+        sign = "▾ " if path in opened else "▸ "
+        return sign if opens else "", "name"
 
     path, name = (attribute.name,), f"{attribute.name:<{width}}  "
     key, sign = path if attribute.opens else None, handle(path, attribute.opens)
@@ -76,7 +78,7 @@ def _lines(attribute: Attribute, width: int, opened: Collection[MemberPath]) -> 
         # A container's members say what changed better than its two contents side by side do.
         by_parts = bool(attribute.parts) and attribute.value.endswith(("}", "]"))
         change = [attribute.value] if by_parts else _change(attribute)
-        parts: list[str | tuple[str, Role]] = [("● ", "name"), (name, "strong"), sign, *change]
+        parts: list[Part] = [("● ", "name"), (name, "strong"), sign, *change]
         yield PaneLine(parts, wraps=False if by_parts else None, key=key)
     for part in () if attribute.members or attribute.name.startswith("_") else attribute.parts:
         yield PaneLine([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=None)
@@ -84,13 +86,14 @@ def _lines(attribute: Attribute, width: int, opened: Collection[MemberPath]) -> 
         indent = 2 + 2 * member.depth
         if member.path:
             parts = [(f"{member.path[-1]} ", "dim"), handle(member.path, member.opens)]
-            parts += [member.text] * (member.path not in opened)
+            if member.path not in opened:
+                parts.append(member.text)
             yield PaneLine(parts, indent, wraps=None, key=member.path if member.opens else None)
         else:
             yield PaneLine([("│", "faint"), member.text.expandtabs()], indent)
 
 
-def _change(attribute: Attribute) -> list[str | tuple[str, Role]]:
+def _change(attribute: Attribute) -> list[Part]:
     if attribute.old == "":
         return [(attribute.value, "good")]
     return [(attribute.old or "", "dim"), " → ", (attribute.value, "good")]
@@ -118,10 +121,12 @@ class NoticePane(Pane):
         title, hint, entries = "Note", "", []
         if problem:
             stale = session.envelope.fitted is not None
-            title = "Problem" + " · the last good result is shown" * stale
-            entries = [PaneLine([(problem.message, "bad")]), *self._traceback(problem.fault)]
-            hint = "e edit" * bool(problem.fault)
-            hint = "o options" + " · esc dismiss" * stale if problem.refused else hint
+            title = "Problem · the last good result is shown" if stale else "Problem"
+            entries = [PaneLine([(str(problem), "bad")]), *self._traceback(problem.fault)]
+            if problem.refused:
+                hint = "o options · esc dismiss" if stale else "o options"
+            elif problem.fault:
+                hint = "e edit"
         elif raised:
             title, hint = _title_of(raised), "e edit · D pdb"
             at_breakpoint = raised.fault.type == Breakpoint.__name__
@@ -152,10 +157,9 @@ class NoticePane(Pane):
         """The author's frames, innermost first, read once: the file is about to be edited."""
         if fault and fault != self._quoted[0]:
             entries = []
-            own = [
-                frame for frame in fault.frames if fault.place and frame.file == fault.place.file
-            ]
-            for frame in list(dict.fromkeys(reversed(own)))[:_MOST_FRAMES]:
+            file = fault.place and fault.place.file
+            own = dict.fromkeys(frame for frame in reversed(fault.frames) if frame.file == file)
+            for frame in list(own)[:_MOST_FRAMES]:
                 linecache.checkcache(frame.file)
                 place = f"{os.path.basename(frame.file)}:{frame.line}"
                 function = "" if frame.function == "<module>" else f" in {frame.function}"
@@ -171,7 +175,7 @@ def _title_of(raised: Raised) -> str:
     title = "Breakpoint" if raised.fault.type == Breakpoint.__name__ else title
     if raised.position is None:
         return title
-    return f"{title}{', if cut short' * raised.is_early} at record {raised.position + 1:,}"
+    return f"{title}{', if cut short' if raised.is_early else ''} at record {raised.position + 1:,}"
 
 
 def _variable_lines(variables: Locals, source: str) -> list[PaneLine]:
