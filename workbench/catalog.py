@@ -24,7 +24,6 @@ class Entry(NamedTuple):
     commands: tuple[str, ...] = ()  # the leading words that `exec` routes to it
 
 
-
 class RouteTable(NamedTuple):
     companions: dict[str, str | None]  # by leading words, as the catalog names them; None: no route
     warnings: list[str]

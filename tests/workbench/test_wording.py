@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.result.clipping import shorten
-from workbench.wording import byte_size, counted, json_text, visible
+from engine.result.clipping import counted, shorten
+from workbench.wording import byte_size, json_text, visible
 
 
 def test_what_a_terminal_would_act_on_or_hide_is_written_out():

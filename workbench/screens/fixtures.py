@@ -20,6 +20,7 @@ from engine.fixtures.check import Check
 from engine.fixtures.editing import remove_pins
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
 from engine.fixtures.live import request_to_rerun
+from engine.result.clipping import counted
 from engine.result.errors import FixtureError
 from engine.system import relative_path
 from workbench.reports.check_report import pin_label
@@ -32,7 +33,6 @@ from workbench.widgets.differences import comparison_lines
 from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import marked, styled, tell
 from workbench.widgets.viewport import set_titles
-from workbench.wording import counted
 from workbench.workers import jobs
 from workbench.workers.jobs import Draft
 from workbench.workers.messages import Problem

@@ -21,6 +21,7 @@ from engine.envelope.text_lines import is_own_line
 from engine.recording.kept_run import FINISHED, KILLED, RUNNING, WHOLE, KeptRun, RunLister
 from engine.recording.replaying import replayable
 from engine.recording.store import current_store
+from engine.result.clipping import counted
 from engine.result.errors import InvalidRequest
 from workbench.reports.runs_report import CompanionTally, ending, local_time, remarks
 from workbench.screens.page import WIDE, Chosen, Page, footer
@@ -29,7 +30,7 @@ from workbench.widgets.json_line import paint_json
 from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import BAD, NOTABLE, SIGN_ROLES, Part, Role, key_hints, marked, styled
 from workbench.widgets.viewport import set_titles
-from workbench.wording import byte_size, counted
+from workbench.wording import byte_size
 
 _GOES_ON = "●"
 _REFRESH_SECONDS = 0.4

@@ -14,10 +14,10 @@ from engine.envelope.formats import ANSWER
 from engine.envelope.verdict import Judgement, verdict_of
 from engine.project import COMPANIONS_FOLDER, find_root, is_trusted
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.routing import FALLBACK
 from workbench.session.fixture_checks import CompanionChecks
 from workbench.session.session import Session
-from workbench.wording import counted
 
 _DOUBTS = {"nothing-used": "No record was used", "same-message": "Failures share one Message"}
 

@@ -29,10 +29,10 @@ from engine.recording.recorder import record
 from engine.recording.recording import RecordedRun
 from engine.redaction.secrets import environment_secrets
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import route_in
 from engine.system import lower_priority
-from workbench.wording import counted
 from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, ResultView
 
 

@@ -12,13 +12,14 @@ from textual.widgets import Input, Static
 from engine.authoring.companion import Record
 from engine.envelope.formats import FORMATS, format_named
 from engine.execution.request import refinement
+from engine.result.clipping import counted
 from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
 from workbench.session.session import Session
 from workbench.widgets.dialogs import Form, TextDialog
 from workbench.widgets.json_line import json_line
 from workbench.widgets.pane import BLANK_LINE, PaneLine
 from workbench.widgets.text import Part, styled
-from workbench.wording import counted, visible
+from workbench.wording import visible
 from workbench.workers.messages import Detail
 
 _DUMPED_BYTES = 65_536

@@ -12,13 +12,13 @@ from textual.widgets import OptionList
 from engine.debugger.timeline import RecordRow
 from engine.execution.events import STDERR
 from engine.result import codes
+from engine.result.clipping import counted
 from engine.routing import FALLBACK
 from workbench.session.marks import marking_of, reader_names, reader_of
 from workbench.session.sent_items import Mark
 from workbench.session.session import Session
 from workbench.widgets.text import SIGN_ROLES, STYLES, Part, marked, styled
 from workbench.widgets.viewport import Viewport, set_titles
-from workbench.wording import counted
 from workbench.workers.messages import StepSummary, Suspect
 
 _MARGIN = 2  # rows kept in view beyond the cursor
