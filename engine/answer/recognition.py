@@ -9,7 +9,7 @@ Invariant: what is found depends on the lines alone, not on how they were split 
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import compress, count
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from engine.authoring.names import (
     source_of,
 )
 from engine.causes.printed import all_as_printed, as_printed
+from engine.hints import hints_in
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
 
@@ -38,10 +39,10 @@ _PREFIX = re.compile(
     r"\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\])[\w@/.:-][^\]\n]{0,60}\]:? "
     r"|@[\w.-]{1,40}/[\w.-]{1,60}: "  # Lerna and Nx
     r"|#\d{1,4} \d{1,6}\.\d{1,3} "  # docker build: the step, and its seconds so far
-    r"|[\w.-]{1,60} +\| "  # docker compose
-    r"|[\w@/.-]{1,80}:[A-Za-z][\w:-]{0,40}: "  # turbo
-    r"|(?:[\w@.-]*/[\w@/.-]+|\.) [a-z][\w:-]{0,40}: "  # pnpm -r
-    r"|[\w.-]{1,40} (?:test|lint|build|check|typecheck)[\w:-]{0,20}: "  # the same, in a top folder
+    r"|[\w.-]{1,60}+ ++\| "  # docker compose
+    r"|[\w@/.-]{1,80}+:[A-Za-z][\w:-]{0,40}: "  # turbo
+    r"|(?:[\w@.-]*+/[\w@/.-]++|\.) [a-z][\w:-]{0,40}: "  # pnpm -r
+    r"|[\w.-]{1,40}+ (?:test|lint|build|check|typecheck)[\w:-]{0,20}: "  # the same, in a top folder
 )
 # One piece of a regular expression: an escape, a set, a count, or a single character.
 _PIECE = re.compile(
@@ -107,9 +108,8 @@ def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> lis
             seen |= new
             lines = block.data.split(b"\n")[:-1]
             firsts = dict(zip(shapes[::-1], lines[::-1], strict=True))
-            ordered = list(new)
-            for index, each in _promising([firsts[shape] for shape in ordered], needs, settled):
-                telling.setdefault(ordered[index], []).append(each)
+            for shape, each in _promising({key: firsts[key] for key in new}, needs, settled):
+                telling.setdefault(shape, []).append(each)
         for index in compress(count(), map(telling.__contains__, shapes)) if telling else ():
             if not (worth_trying := telling.get(shapes[index])):
                 continue
@@ -140,32 +140,30 @@ def split_prefix(line: str) -> tuple[str, str]:
 
 
 def _promising(
-    lines: list[bytes], needs: dict[Recognizer, set[str]], settled: set[str]
-) -> Iterator[tuple[int, Recognizer]]:
-    """The index of each line that a recognizer matches, or would with other digits."""
-    texts = all_as_printed(b"\n".join([*(line[:_LONGEST_LINE] for line in lines), b""]))
-    joined = "\n".join(texts)
-    prefixed: set[int] | None = None
+    lines: dict[bytes, bytes], needs: dict[Recognizer, set[str]], settled: set[str]
+) -> Iterator[tuple[bytes, Recognizer]]:
+    """The shape of each line that a recognizer matches, or would with other digits."""
+    texts = all_as_printed(b"\n".join([*(line[:_LONGEST_LINE] for line in lines.values()), b""]))
+    present = hints_in("\n".join(texts), set().union(*needs.values()))
+    holding = {each: {text for text in texts if each in text} for each in present}
+    prefixed = set(filter(_PREFIX.match, set().union(*holding.values())))
     for recognizer, needed in needs.items():
-        if not (present := [text for text in needed if _holds(joined, text)]):
+        if not (hopeful := set().union(*(holding.get(each, ()) for each in needed))):
             continue
-        if prefixed is None:
-            prefixed = set(compress(count(), map(_PREFIX.match, texts)))
-        among = prefixed if recognizer.companion in settled else range(len(texts))
-        hopeful = {at for each in present for at in among if each in texts[at]}
-        pairs = [(at, texts[at]) for at in hopeful - prefixed]
-        pairs += (
-            (at, rest) for at in hopeful & prefixed for _, rest in _behind_prefixes(texts[at])
-        )
-        if "1-9" in recognizer.pattern:  # `0 failed` does not match where `7 failed` would
-            pairs += [(at, text.replace("0", "1")) for at, text in pairs]
-        match = re.compile(recognizer.pattern).match
-        yield from ((at, recognizer) for at in {at for at, text in pairs if match(text)})
+        pattern = re.compile(recognizer.pattern)
+        found = set() if recognizer.companion in settled else _matching(pattern, hopeful - prefixed)
+        for text in hopeful & prefixed:
+            if _matching(pattern, [rest for _, rest in _behind_prefixes(text)]):
+                found.add(text)
+        for shape in compress(lines, map(found.__contains__, texts)) if found else ():
+            yield shape, recognizer
 
 
-def _holds(joined: str, text: str) -> bool:
-    """`text in joined`. One character is found far faster, and a word faster from the right."""
-    return all(map(joined.__contains__, text)) and joined.rfind(text) >= 0
+def _matching(pattern: re.Pattern[str], texts: Collection[str]) -> set[str]:
+    found = set(filter(pattern.match, texts))
+    if "1-9" in pattern.pattern:  # `0 failed` does not match where `7 failed` would
+        found.update(text for text in texts if pattern.match(text.replace("0", "1")))
+    return found
 
 
 def _behind_prefixes(text: str) -> list[tuple[str, str]]:

@@ -14,6 +14,7 @@ from operator import itemgetter
 
 from engine.causes import signs
 from engine.causes.printed import as_printed, shortened
+from engine.hints import hints_in
 
 _LONGEST_LINE = 400  # characters
 # Where the output is only a few lines, they share this many characters, so that they fill a budget.
@@ -42,10 +43,11 @@ _ENTRY_BYTES = 80
 _LONGEST_SHAPE = 1000
 _DIGITS = b"0123456789"
 
-_WEAK_HINTS = (*signs.WEAK_HINTS, "::", "(,)", ") ")  # a shape's `:12:5`, `(12,5)` and `1) `
+# The last three are a shape's `:12:5`, `(12,5)` and `1) `.
+_HINTS = (*signs.STRONG_HINTS, *signs.WEAK_HINTS, "::", "(,)", ") ")
 # Each hint is one more pass over the new shapes, so past this many bytes few weak ones go on.
 _LONG_SEARCH = 8 * 1024 * 1024
-_LASTING_HINTS = ("warn", "::", "not ", "***")
+_LASTING_HINTS = (*signs.STRONG_HINTS, "warn", "::", "not ", "***")
 _NO_PART_OF_A_FORM = b"abcdefghijklmnopqrstuvwxyz/\\._-" + bytes(range(128, 256))
 _ALLOWANCE = 600_000  # bytes of lines whose signs are read at first
 _ALLOWANCE_PER_PIECE = 1000
@@ -119,17 +121,12 @@ class _Triage:
         for telling in (b"ERR", b"FAIL", b'""'):
             text = text.replace(telling, telling + b"!") if telling[0] in text else text
         text = text.lower()
-        size, weak = (
-            len(text),
-            _WEAK_HINTS if self._searched_bytes < _LONG_SEARCH else _LASTING_HINTS,
-        )
-        self._searched_bytes += size
-        for hint in map(str.encode, (*signs.STRONG_HINTS, *weak)):
-            # Both searches are faster than a `replace` that finds nothing.
-            if all(map(text.__contains__, hint)) and text.rfind(hint) >= 0:
-                text = text.replace(hint, b"\0" + hint.upper())
-        if len(text) == size:
+        hints = _HINTS if self._searched_bytes < _LONG_SEARCH else _LASTING_HINTS
+        self._searched_bytes += len(text)
+        if not (present := hints_in(text, map(str.encode, hints))):
             return []
+        for hint in present:
+            text = text.replace(hint, b"\0" + hint.upper())
         forms = text.translate(None, _NO_PART_OF_A_FORM).split(b"\n")
         return [(shape, form) for shape, form in zip(shapes, forms, strict=True) if 0 in form]
 

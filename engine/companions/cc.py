@@ -130,7 +130,9 @@ class Cc(Diagnostics):
         if "C/C++: " in printed:  # Gradle, for Android
             printed = re.sub(r"(?m)^C/C\+\+: ", "", printed)
         printed = printed.replace("\N{NO-BREAK SPACE}", " ")
-        for text in END_OF_QUOTE.split(printed.removesuffix("\n")):
+        printed = printed.removesuffix("\n")
+        has_quotes = "|" in printed or "^" in printed
+        for text in END_OF_QUOTE.split(printed) if has_quotes else printed.split("\n"):
             line, _, source = text.partition("\n")
             if state.undecided:
                 self.on_undecided(state, state.undecided, line)

@@ -6,8 +6,9 @@ from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 
+from engine.hints import holds
 from engine.redaction.names import SECRET, Mentions, is_secret_name, is_secret_under, kind_of
-from engine.redaction.spans import Span, holds
+from engine.redaction.spans import Span
 
 _ESCAPE = r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})'
 _CONTENT = rf'(?:[^"\\\n\0]++|{_ESCAPE})*+'

@@ -8,10 +8,11 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from engine.hints import holds
 from engine.redaction import values
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.names import KEY, SECRET, Mentions, is_secret_under, kind_of
-from engine.redaction.spans import Span, holds
+from engine.redaction.spans import Span
 
 _LONGEST_HEADER = 1024
 # A search's path and line number, a numbered listing, a CI runner's time, a container's name, a

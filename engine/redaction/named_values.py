@@ -16,9 +16,9 @@ from engine.redaction.spans import GAP, QUOTE, VALUE, Span, line_before
 _BEFORE, _AFTER = 96, 160  # how much of a line a verdict reads
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-# From a hint to the end of its name. This spares the words that fill logs: passed, Author, PASS.
+# From a hint to the end of its name. This spares the words that fill logs: passed, Author, key.
 _REST_OF_NAME = (
-    r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))"""
+    r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))(?<![\s"({,]key(?![\w-]))"""
     r"""(?:words?|wd|phrase|s|[_-]?(?:data|base|string|binary))?"""
     r"""(?:\d{0,2}+(?=\\?["']|[:=>]|\[\d*+\] =|\] =>|\(["']|[ \t]++\S|, value:|</key>)"""
     r"""|[\d_][a-z\d_]{1,48}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD

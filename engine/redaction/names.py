@@ -4,12 +4,12 @@ A name counts by how it ends: `accessToken` marks a secret, and `TokenCount` doe
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from engine.hints import hints_in
 from engine.redaction import values
 from engine.redaction.escapes import strip_escapes
-from engine.redaction.spans import holds
 
 SECRET = "secret"  # any value is a secret: password, api_key, GITHUB_TOKEN
 TOKEN = "token"  # a secret, unless the value is what a parser calls a token: token, next_token
@@ -45,19 +45,19 @@ _DESCRIBES = "file path dir url uri name type count limit endpoint"
 class Mentions:
     """Where a text may name a secret. It is false if it nowhere does."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, among: Iterable[str] = HINTS) -> None:
         # Unlike str.lower, this keeps every offset, and is fast whatever the script.
         self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
-        self._hints = [hint for hint in HINTS if holds(self.lower, hint)]
-        if self._hints[:1] == ["pass"] and not re.search("pass(?!ed|ing)", self.lower):
-            del self._hints[0]  # so that a run of tests loads none of the rules
+        self.hints = hints_in(self.lower, among)
+        if self.hints[:1] == ["pass"] and not re.search("pass(?!ed|ing)", self.lower):
+            del self.hints[0]  # so that a run of tests loads none of the rules
 
     def __bool__(self) -> bool:
-        return bool(self._hints)
+        return bool(self.hints)
 
     def followed_by(self, pattern: str) -> Iterator[re.Match[str]]:
         """One search for each hint, since `re` skips ahead fast only to plain letters."""
-        for hint in self._hints:
+        for hint in self.hints:
             yield from re.finditer(hint + pattern, self.lower)
 
 

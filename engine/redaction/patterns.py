@@ -5,10 +5,11 @@ characters and looks behind afterwards, which lets `re` skip ahead ten times as 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from engine.redaction.spans import GAP, QUOTE, VALUE, Span, holds, line_before, occurrences
+from engine.hints import hints_in, holds
+from engine.redaction.spans import GAP, QUOTE, VALUE, Span, line_before, occurrences
 from engine.redaction.values import is_generated, is_login, is_placeholder, is_random
 
 # Each vendor, and how its tokens start. A + stands for a body of base64.
@@ -32,6 +33,7 @@ _PREFIXES = [word for word in _VENDORS.split() if word[-1] not in ":+"]
 _BASE64_PREFIXES = [word[:-1] for word in _VENDORS.split() if word[-1] == "+"]
 _BODY = r"(?a)[\w-]++(?:\.[\w-]++)*+"
 _SHORTEST_BODY = 16
+_LONG_WORD = b"x" * (3 + _SHORTEST_BODY) + b"+"  # as _AS_X writes it
 _AS_X = bytes(120 if bytes([code]).isalnum() or code in b"_.-" else 32 for code in range(256))
 
 _LONGEST_COMMAND = 2048  # how far before a flag its program is looked for
@@ -39,6 +41,11 @@ _OVERLAP = 32
 _WORD = rf"""(?:"([^"\n\r\0]{{1,256}}+)"|'([^'\n\r\0]{{1,256}}+)'|({VALUE}++))"""
 _USER_FLAG = r" -(?:[a-zA-Z]{0,8}[uU] ?|-(?:proxy-)?user[ =])"
 _CURL = r"\bcurl\b|^[+-]?\s++$"  # a line that starts with the flag continues a command
+_CREDENTIALS = (
+    rf"""(?i:(?:{QUOTE}\]?)?{GAP}(?:=>|[:=]|(?<=["']),){GAP}\[?(?:{QUOTE})?"""
+    rf"(?:(?:bearer|basic|token|negotiate) {GAP}(?!\[REDACTED\]\s)({VALUE}++)"
+    r"|(?:[a-z-]{2,16}+ )?(?=[\w.~+/=-]{0,64}(?:\d|[a-z]{16}))([\w.~+/=-]{16,}+)))"
+)
 _COOKIES = (
     r"""(?i)(?:\b(?:set-)?cookie["']?: *+\[?|--cookie[ =])["']?"""
     r"""(?:[^\s;="']++(?:=[^;"']*+)?; ?)*+(?!(?:path|domain)=)[^\s;="']++=$"""
@@ -62,12 +69,8 @@ def _flag(programs: str, flag: str) -> _Rule:
 _RULES = (
     _Rule("eyJ", r"eyJ(?:(?<![\w-]eyJ)|(?<=\\neyJ))[\w-]{5,}+\.[\w-]{2,}+\.[\w-]*+"),
     _Rule(":AA", r":(?<=\d{8}:)(AA[\w-]{32,}+)"),  # a Telegram bot
-    _Rule(
-        "uthorization|UTHORIZATION",
-        rf"""[zZ](?i:ation(?<=authorization)(?:{QUOTE}\]?)?{GAP}(?:=>|[:=]|(?<=["']),){GAP}\[?"""
-        rf"(?:{QUOTE})?(?:(?:bearer|basic|token|negotiate) {GAP}(?!\[REDACTED\]\s)({VALUE}++)"
-        r"|(?:[a-z-]{2,16}+ )?(?=[\w.~+/=-]{0,64}(?:\d|[a-z]{16}))([\w.~+/=-]{16,}+)))",
-    ),
+    _Rule("uthorization", f"uthorization(?<=[aA]uthorization){_CREDENTIALS}"),
+    _Rule("AUTHORIZATION", f"AUTHORIZATION{_CREDENTIALS}"),
     # A cookie that is short or plain is a setting, and no session.
     _Rule("ookie|OOKIE", r"=([\w%+/.:~-]{16,}+=*+)", is_generated, _COOKIES),
     _Rule("earer ", r"earer (?<=\b[Bb]earer )([\w.~+/=-]{16,}+)", is_generated),
@@ -115,14 +118,25 @@ _FLAG_RULES = (
     _flag("redis-cli", "(?:-a|--pass) "),
     _flag("ldap", "-w "),
 )
+_HINTS, _FLAG_HINTS = (
+    list(dict.fromkeys(hint for rule in rules for hint in rule.hints.split("|")))
+    for rules in (_RULES, _FLAG_RULES)
+)
 
 
-def patterned_secrets(text: str) -> Iterator[Span]:
-    for rule in (*_RULES, *_FLAG_RULES) if holds(text, " -") else _RULES:
-        for hint in rule.hints.split("|"):
-            if holds(text, hint):
-                yield from _secrets_of(rule, text)
-                break
+def rules_for(text: str) -> list[_Rule]:
+    """Those that may find something in it."""
+    has_flags = holds(text, " -")
+    if not (hints := {*hints_in(text, _HINTS + _FLAG_HINTS if has_flags else _HINTS)}):
+        return []
+    rules = _RULES + _FLAG_RULES if has_flags else _RULES
+    return [rule for rule in rules if not hints.isdisjoint(rule.hints.split("|"))]
+
+
+def patterned_secrets(text: str, rules: Iterable[_Rule] | None = None) -> list[Span]:
+    """`rules` are for a caller that has chosen them already."""
+    chosen = rules_for(text) if rules is None else rules
+    return [span for rule in chosen for span in _secrets_of(rule, text)]
 
 
 def _secrets_of(rule: _Rule, text: str) -> Iterator[Span]:
@@ -137,13 +151,16 @@ def _secrets_of(rule: _Rule, text: str) -> Iterator[Span]:
         position = max(match.start() + 1, match.end() - _OVERLAP)
 
 
-def vendors_tokens(text: str) -> Iterator[Span]:
-    """A vendor's prefix, and then what no person would have written."""
-    runs = re.finditer(b"x" * 19 + b"+", text.encode("ascii", "replace").translate(_AS_X))
-    long_words = " ".join([text[run.start() : run.end()] for run in runs])
-    present = [prefix for prefix in _BASE64_PREFIXES if holds(text, prefix)]
-    present += [prefix for prefix in _PREFIXES if holds(long_words, prefix)] if long_words else []
-    for prefix in present:
+def prefixes_in(text: str) -> list[str]:
+    """Those of the vendors that may start a token in it."""
+    runs = re.finditer(_LONG_WORD, text.encode("ascii", "replace").translate(_AS_X))
+    starts = " ".join({text[run.start() : run.end() - _SHORTEST_BODY] for run in runs})
+    return hints_in(text, _BASE64_PREFIXES) + (hints_in(starts, _PREFIXES) if starts else [])
+
+
+def vendors_tokens(text: str, prefixes: Iterable[str]) -> Iterator[Span]:
+    """One of `prefixes`, and then what no person would have written."""
+    for prefix in prefixes:
         body_of = re.compile(r"(?a)[\w+/=-]++" if prefix in _BASE64_PREFIXES else _BODY)
         may_follow_a_letter, taken = len(prefix) > 3 and prefix[-1] == "_", 0
         for start, end in occurrences(text, prefix):

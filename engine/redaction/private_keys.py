@@ -6,7 +6,8 @@ search's path and line number.
 
 import re
 
-from engine.redaction.spans import Span, holds
+from engine.hints import holds
+from engine.redaction.spans import Span
 
 _MARKER = "PRIVATE KEY"
 

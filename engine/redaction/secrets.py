@@ -6,14 +6,16 @@ bounded. The rules are imported only for a text that may need them.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from engine.hints import holds
 from engine.redaction import names
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.known import KnownSecrets
 from engine.redaction.names import SECRET, TOKEN, Mentions, kind_of
-from engine.redaction.patterns import patterned_secrets, vendors_tokens
-from engine.redaction.spans import REDACTED, Span, holds, new_spans, replaced
+from engine.redaction.patterns import patterned_secrets, prefixes_in, rules_for, vendors_tokens
+from engine.redaction.spans import REDACTED, Span, new_spans, replaced
 
 if TYPE_CHECKING:
     from engine.redaction.multiline import Entries
@@ -54,6 +56,19 @@ def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]
     )
 
 
+class _Clues:
+    """Which rules a text needs. Finding that out is most of what redaction costs."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.mentions = Mentions(text)
+        self.rules = rules_for(text)
+
+    @cached_property
+    def prefixes(self) -> list[str]:
+        return prefixes_in(self._text)
+
+
 class Search:
     """Follows one stream of lines, in order. They must have lost their terminal escapes."""
 
@@ -67,37 +82,45 @@ class Search:
         """Whether the lines so far may make a secret of the next."""
         return bool(self._entries and self._entries.open) or any(key.is_open for key in self._keys)
 
-    def take(self, text: str) -> tuple[list[Span], list[Span]]:
+    def take(self, text: str, clues: _Clues | None = None) -> tuple[list[Span], list[Span]]:
         """The secrets that their own line's words give away, and those that other lines do."""
-        mentions = Mentions(text)
-        near, far = self._by_context(text, mentions), self._across_lines(text, mentions)
+        clues = clues or _Clues(text)
+        near, far = self._by_context(text, clues), self._across_lines(text, clues.mentions)
         repeats = self.known.learned_in(text, sorted(near + far))
         return near, [*far, *{*repeats}.difference(near)] if repeats else far
 
-    def secrets(self, text: str) -> list[Span]:
-        """All of them, in order and apart. What has been redacted already is not found again."""
-        near, far = self.take(text)
-        return new_spans(text, [*near, *far, *self._anywhere(text)])
+    def within_lines(self, text: str, clues: _Clues | None = None) -> list[Span]:
+        """The secrets of a text that is no part of the stream, in order and apart.
 
-    def within_lines(self, text: str) -> list[Span]:
-        """The same for a text that is no part of the stream, one line at a time."""
-        return new_spans(text, [*self._by_context(text, Mentions(text)), *self._anywhere(text)])
+        What has been redacted already is not found again.
+        """
+        clues = clues or _Clues(text)
+        return new_spans(text, [*self._by_context(text, clues), *self._anywhere(text, clues)])
 
-    def replace(self, text: str, spans: list[Span]) -> tuple[str, list[str]]:
-        """The text without `spans`, and the secrets that were in it."""
+    def clean(self, text: str, is_next: bool = True) -> tuple[str, list[str]]:
+        """The text without its secrets, and those. `is_next` says that it continues the stream."""
+        clues = _Clues(text)
+        if is_next:
+            near, far = self.take(text, clues)
+            spans = new_spans(text, [*near, *far, *self._anywhere(text, clues)])
+        else:
+            spans = self.within_lines(text, clues)
         secrets: list[str] = []
         # A replacement can join what stood on either side of it into one more match.
         for _ in range(_MOST_PASSES):
-            if spans:
-                secrets += [text[start:end] for start, end in spans]
-                spans = self.within_lines(text := replaced(text, spans))
+            if not spans:
+                break
+            secrets += [text[start:end] for start, end in spans]
+            text = replaced(text, spans)
+            clues.mentions = Mentions(text, clues.mentions.hints)  # a replacement adds no hint
+            spans = self.within_lines(text, clues)
         return text, secrets
 
-    def _anywhere(self, text: str) -> list[Span]:
-        return [*vendors_tokens(text), *self.known.given_in(text)]
+    def _anywhere(self, text: str, clues: _Clues) -> list[Span]:
+        return [*vendors_tokens(text, clues.prefixes), *self.known.given_in(text)]
 
-    def _by_context(self, text: str, mentions: Mentions) -> list[Span]:
-        spans = list(patterned_secrets(text))
+    def _by_context(self, text: str, clues: _Clues) -> list[Span]:
+        spans, mentions = patterned_secrets(text, clues.rules), clues.mentions
         if mentions:
             from engine.redaction.named_values import named_secrets
 
@@ -112,8 +135,9 @@ class Search:
         return list(json_text.within_strings(text, spans))
 
     def _in_strings(self, text: str) -> list[Span]:
-        spans = Search()._across_lines(text, mentions := Mentions(text))
-        return sorted([*spans, *self._by_context(text, mentions), *self._anywhere(text)])
+        clues = _Clues(text)
+        spans = Search()._across_lines(text, clues.mentions)
+        return sorted([*spans, *self._by_context(text, clues), *self._anywhere(text, clues)])
 
     def _across_lines(self, text: str, mentions: Mentions) -> list[Span]:
         if not (mentions or self.is_open or holds(text, "sensitive")):
@@ -137,18 +161,23 @@ class Redactor:
         self.count = 0
         self.hidden: set[str] = set()
         self._search = Search(known)
+        self._harmless_names: set[str] = set()
 
     def clean(self, text: str, key: str | None = None) -> str:
         """`text` without escapes or secrets. `key` is the name that it stands under, if any."""
         text = strip_escapes(text)
         if key and names.is_secret_under(key, text):
             return self._counted(REDACTED, [text])
-        return self._counted(*self._search.replace(text, self._search.secrets(text)))
+        return self._counted(*self._search.clean(text))
 
     def clean_name(self, name: str) -> str:
         """The same for a key or a code, which is never the next line of a private key."""
-        name = strip_escapes(name)
-        return self._counted(*self._search.replace(name, self._search.within_lines(name)))
+        if name in self._harmless_names:  # the same few come with every item
+            return name
+        clean = self._counted(*self._search.clean(strip_escapes(name), is_next=False))
+        if clean == name:
+            self._harmless_names.add(name)
+        return clean
 
     def _counted(self, clean: str, secrets: list[str]) -> str:
         self.count += len(secrets)

@@ -6,6 +6,8 @@ name or the punctuation by which another would have known its secret.
 
 from collections.abc import Iterator
 
+from engine.hints import holds
+
 REDACTED = "[REDACTED]"
 
 Span = tuple[int, int]
@@ -34,18 +36,6 @@ def replaced(text: str, spans: list[Span]) -> str:
     """`spans` are in order and apart."""
     edges = zip([(0, 0), *spans], [*spans, (len(text), 0)], strict=True)
     return REDACTED.join([text[start:end] for (_, start), (end, _) in edges])
-
-
-def holds(text: str, hint: str) -> bool:
-    """`hint in text`, for the searches that every byte of output goes through.
-
-    CPython finds one character some fifty times as fast as a word, and a word three times as fast
-    from the right as from the left.
-    """
-    for character in hint:
-        if character not in text:
-            return False
-    return text.rfind(hint) >= 0
 
 
 def line_before(text: str, position: int, most: int) -> str:

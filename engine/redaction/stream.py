@@ -64,9 +64,9 @@ class StreamRedactor:
     def lines(self, text: str) -> str:
         """For a caller that has all the lines at once."""
         search, plain = self._search, strip_escapes(text)
-        clean = _with_escapes(text, plain, search.replace(plain, search.secrets(plain))[0])
+        clean = _with_escapes(text, plain, search.clean(plain)[0])
         if plain is not text and ("\x9d" in clean or re.search(r"\x1b[\]PX^_]", clean)):
-            clean = search.replace(clean, search.within_lines(clean))[0]  # in a link or a title
+            clean = search.clean(clean, is_next=False)[0]  # in a link or a title
         if clean == text:
             self._counted &= "\n" not in text
             return text
