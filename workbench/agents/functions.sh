@@ -3,25 +3,53 @@
 #
 # A function named for each program calls _workbench, which starts no process to decide. All of this
 # must hold under `set -eu`. Where the command is started, no variable has a name that it could use.
+#
+# Every command pays for the decision, often in a new subshell, where each call and each step is
+# slow. bash also copies a function's whole body to call it. So the usual way calls few functions,
+# and what is long and seldom needed has one of its own.
+
+# A function that the user has defined stays. An alias is expanded first, so it stays too.
+function _workbench_define {
+  if [[ -n ${ZSH_VERSION-} ]]; then  # which is slow to define them one by one
+    emulate -L zsh
+    eval 'local -a taken; taken=(${(k)functions}); set -- ${argv:|taken}
+      ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
+  else
+    local name
+    for name in "$@"; do
+      typeset -F "$name" || eval "function $name { _workbench $name \"\$@\"; }"
+    done
+  fi
+}
+# These come first, so that the rest fills the gaps that they leave in bash's memory. A subshell
+# then has fewer pages to copy.
+{
+  @FUNCTIONS@
+} >/dev/null 2>&1
 
 function _workbench {
   local _workbench_place=front
-  { _workbench_find_place; } 2>/dev/null
-  if [[ $_workbench_place == back ]]; then
-    _workbench_close_outputs
-    _workbench_in_background "$@"
-  elif { _workbench_is_on "$1" && _workbench_catches "$@"; } 2>/dev/null; then
-    if ! _workbench_is_the_agents 1; then
-      _workbench_pass_through "$@"
-    elif _workbench_is_the_agents 2; then
-      workbench exec -- "$@"
-    else
-      workbench exec --own-stderr -- "$@"
-    fi
-  elif [[ $_workbench_place == unknown && $- != *i* ]]; then
-    _workbench_in_background "$@"
-  else
+  if {
+    ((${ZSH_SUBSHELL-$BASH_SUBSHELL} == _workbench_level)) || _workbench_find_place
+    # An interpreter with a person's own file is the commonest case, and is told at once.
+    case "$*" in @MAY_BE_WORK@) ;; *) case "$1 ${2-}" in @RUNS_A_FILE@) false ;; esac ;; esac &&
+      [[ $_workbench_place != back ]] && _workbench_catches "$@" && _workbench_is_on "$1"
+  } 2>/dev/null; then
+    _workbench_exec "$@"
+  elif [[ $_workbench_place == front ]]; then
     builtin command "$@"
+  else
+    _workbench_in_background "$@"
+  fi
+}
+
+function _workbench_exec {
+  if ! _workbench_is_the_agents 1; then
+    _workbench_pass_through "$@"
+  elif _workbench_is_the_agents 2; then
+    workbench exec -- "$@"
+  else
+    workbench exec --own-stderr -- "$@"
   fi
 }
 
@@ -75,39 +103,59 @@ else
   fi
 fi
 
-# Sets _workbench_ignored to the mask of the signals that this process ignores, or fails.
-function _workbench_read_ignored {
-  local line IFS=' '
-  if [[ -r /proc/self/stat ]] && read -r line </proc/self/stat; then
-    eval "set -- ${line##*) }"
-    _workbench_ignored=${31}
-  elif [[ -n ${ZSH_VERSION-} ]]; then  # which, unlike bash, lets a function's programs inherit it
-    _workbench_ignored=6
-    /bin/sh -c 'trap "exit 1" INT; kill -INT $$' || _workbench_ignored=0
+# Sets _workbench_place to `back` after `&`, or to `unknown`. A shell then runs a function in a
+# subshell that ignores SIGQUIT, or, if it is interactive, that does not have the terminal.
+function _workbench_find_place {
+  local stat IFS=' '
+  if [[ ! -r /proc/self/stat ]]; then
+    _workbench_guess_place
+    return
+  elif [[ -n ${ZSH_VERSION-} ]]; then
+    stat=$(</proc/self/stat)  # its `read` takes a byte at a time
+    set -- ${=stat#*\) ? }
   else
-    return 1
+    read -r stat </proc/self/stat
+    set -- ${stat#*) ? }
+  fi
+  if ((${30} & 4)); then
+    _workbench_ignored=${30} _workbench_nice=${16}
+    _workbench_judge_place
+  elif [[ $- == *i* && $5 != -1 && $5 != "$2" ]]; then  # the terminal's process group, and ours
+    _workbench_place=back
   fi
 }
 
-# After `&` a shell runs a function in a subshell that ignores SIGQUIT. That tells nothing where the
-# whole shell was itself started so, and then it ignores SIGINT too.
-function _workbench_find_place {
-  if ((${ZSH_SUBSHELL:-${BASH_SUBSHELL:-0}} > _workbench_level)); then
-    if ((_workbench_ignored_at_first & 2)) || ! _workbench_read_ignored; then
-      _workbench_place=unknown
-    elif ((_workbench_ignored & 4)); then
-      _workbench_place=back
-    fi
+# An ignored SIGQUIT tells nothing where the whole shell was itself started so, and then it ignores
+# SIGINT too. But zsh also lowers the priority after `&`, unless it is at its lowest.
+function _workbench_judge_place {
+  if ((!(_workbench_ignored_at_first & 2))); then
+    _workbench_place=back
+  elif [[ -o bg_nice ]] && ((_workbench_nice_at_first < 19)); then
+    ((_workbench_nice == _workbench_nice_at_first)) || _workbench_place=back
+  elif [[ $- != *i* ]]; then
+    _workbench_place=unknown
   fi
 }
-_workbench_level=${ZSH_SUBSHELL:-${BASH_SUBSHELL:-0}} _workbench_ignored=0
-_workbench_read_ignored || :
-_workbench_ignored_at_first=$_workbench_ignored
+
+# Without /proc only zsh can tell. Unlike bash, it lets a function's programs inherit what it ignores.
+function _workbench_guess_place {
+  if [[ -z ${ZSH_VERSION-} ]]; then
+    [[ $- == *i* ]] || _workbench_place=unknown
+  elif /bin/sh -c 'trap "exit 1" INT; kill -INT $$'; then
+    _workbench_ignored=6
+    _workbench_judge_place
+  fi
+}
+_workbench_level=${ZSH_SUBSHELL-$BASH_SUBSHELL} _workbench_ignored=0 _workbench_nice=19
+_workbench_ignored_at_first=0
+_workbench_find_place
+_workbench_ignored_at_first=$_workbench_ignored _workbench_nice_at_first=$_workbench_nice
 
 # `$!` names this subshell, so `kill $!` must reach the program. `exec` would do it, but would skip
 # the rest of `(make; make test) &`, which cannot be told from `make &`. Signals are passed on, and
 # a second process, which sees this one's end as the end of a pipe, passes on SIGKILL.
 function _workbench_in_background {
+  [[ $_workbench_place == unknown ]] || _workbench_close_outputs
   if ! _workbench_exists "$1"; then
     builtin command "$@"
     return
@@ -119,11 +167,13 @@ function _workbench_in_background {
     for _workbench_signal in HUP INT TERM USR1 USR2; do
       trap "_workbench_ended=$_workbench_signal; $_workbench_pass_on" $_workbench_signal
     done
+    [[ $- != *i* ]] || trap _workbench_ended=INT INT  # after `fg`, Ctrl+C reaches the program itself
     (
-      /bin/sh -c 'echo $PPID' >&9
+      echo "${BASHPID:-$(exec /bin/sh -c 'echo $PPID')}" >&9
       for _workbench_free in 63 62 61 60; do  # where bash keeps the pipe too
         [[ ! /dev/fd/$_workbench_free -ef /dev/fd/9 ]] || eval "exec $_workbench_free>&-"
       done
+      [[ $- != *i* ]] || trap - INT QUIT
       unset -f -- "$1"  # zsh's `exec` would call the function again
       exec "$@" 9>&-
     ) <&0 &
@@ -148,34 +198,21 @@ function _workbench_in_background {
 
 # The steps of engine/routing/router.py, for each program in a chain such as `uv run pytest`.
 function _workbench_catches {
-  local IFS=' ' word name each kind skip place next first second starter= known= own= spelled=
-  local args late takes_targets
-  while (($#)); do
-    word=$1
+  local word name each kind skip place next first second takes_targets starter= known= own= spelled=
+  while
+    word=$1 name=${1##*/} takes_targets= skip= first= second= place=0 next=0
     shift
-    name=${word##*/}
-    name=${name%%@*}
-    case $name in
-      @SPELLINGS@
-    esac
-    args="$* " late="$* "
-    while [[ $name == cargo ]]; do
-      case $late in @BEFORE_SUBCOMMAND@) late=${late#* } ;; *) break ;; esac
-    done
-    @OWN_ROUTES@ :
-
-    takes_targets= skip= first= second= place=0 next=0
+    case $name in *[0-9@-]* | py.test) _workbench_respell ;; esac
+    case $name/${word##*/} in @ROUTED_PROGRAMS@) _workbench_try_routes "$@" ;; esac
     case $name in @RUNNERS@) takes_targets=tasks ;; @TAKE_TARGETS@) takes_targets=all ;; esac
     for each in "$@"; do
       place=$((place + 1))
-      case "$name $each" in
-        @LEFT_ALONE_WITH@) [[ " $spelled " == *" $each "* ]] || return 1 ;;
-        @CAUGHT_WITH@) known=1 ;;
+      case $each in @LISTED_WORDS@) _workbench_read_option || return 1 ;; esac
+      case $skip/$each in
+        next/*) skip=this; continue ;;
+        this/*) skip=; continue ;;
+        / | /[-+0-9]* | *=*) continue ;;
       esac
-      [[ $each != -- ]] || takes_targets=
-      if [[ -n $skip ]]; then skip=; continue; fi
-      case "$name $each" in @TAKE_A_VALUE@) skip=1; continue ;; esac
-      case $each in '' | [-+0-9]* | *=*) continue ;; esac
       if [[ -z $first ]]; then first=$each; else second=${second:-$each}; fi
       case $each in
         @LAUNCHING_WORDS@) [[ $takes_targets == all ]] || continue ;;
@@ -187,22 +224,62 @@ function _workbench_catches {
       fi
     done
 
-    case "$name $first $second " in @COMMANDS@) known=1 ;; esac
+    [[ $_workbench_commands != *"|$name"[\ \|]* ]] || _workbench_judge_command
     kind=file
-    case $starter in
-      @RUNNERS@) _workbench_judge_task "$word" ;;
-      @PACKAGE_LAUNCHERS@) case $name in @SCRIPT_ENDINGS@) ;; *) kind=package ;; esac ;;
+    [[ $_workbench_task_starters != *"|$starter|"* ]] || _workbench_judge_started
+    case $kind/$word in
+      work/*) known=1 ;;
+      file/*/* | file/*.sh | @SCRIPT_FILES@) ! _workbench_is_script "$word" || known=1 ;;
     esac
-    case $kind in
-      work) known=1 ;;
-      package) case $first in @SCRIPT_STEMS@) known=1 ;; esac ;;
-      file) ! _workbench_is_script "$word" || known=1 ;;
-    esac
-    case $name in @RUNNERS@ | @LAUNCHERS@) starter=$name ;; *) break ;; esac
-    ((next)) || break
+    ((next)) && [[ $_workbench_starters == *"|$name|"* ]]
+  do
+    starter=$name
     shift $((next - 1))
   done
   [[ $own == true || (-z $own && -n $known) ]]
+}
+_workbench_commands=@COMMANDS@ _workbench_starters=@STARTERS@ _workbench_task_starters=@TASK_STARTERS@
+
+function _workbench_respell {
+  name=${name%%@*}
+  case $name in
+    @SPELLINGS@
+  esac
+}
+
+# Fails if the word is a reason to leave the command alone. Sets `skip` if a value follows it.
+function _workbench_read_option {
+  [[ $each != -- ]] || takes_targets=
+  case "$name $each" in
+    @LEFT_ALONE_WITH@) [[ " $spelled " == *" $each "* ]] ;;
+    @CAUGHT_WITH@) known=1 ;;
+    @TAKE_A_VALUE@) skip=${skip:-next} ;;
+  esac
+}
+
+function _workbench_judge_command {
+  case $_workbench_commands in
+    *"|$name|"* | *"|$name $first|"* | *"|$name $first $second|"*) known=1 ;;
+  esac
+}
+
+# What a runner starts may be a task, and a package's program is judged by its subcommand.
+function _workbench_judge_started {
+  case $starter in
+    @PACKAGE_LAUNCHERS@)
+      case $name in @SCRIPT_ENDINGS@) return ;; esac
+      case $first in @SCRIPT_STEMS@) kind=work ;; *) kind= ;; esac ;;
+    *) _workbench_judge_task "$word" ;;
+  esac
+}
+
+function _workbench_try_routes {
+  local IFS=' '
+  local args="$* " late="$* "
+  while [[ $name == cargo ]]; do
+    case $late in @BEFORE_SUBCOMMAND@) late=${late#* } ;; *) break ;; esac
+  done
+  @OWN_ROUTES@ :
 }
 
 # Takes true or false, and a route's first word and its others. Succeeds if the program matches.
@@ -259,20 +336,6 @@ function _workbench_look_up {
   done
   builtin "$@"
 }
-
-# A function that the user has defined stays. An alias is expanded first, so it stays too.
-function _workbench_define {
-  if [[ -n ${ZSH_VERSION-} ]]; then  # which is slow to define them one by one
-    emulate -L zsh
-    eval 'local -a taken; taken=(${(k)functions}); set -- ${argv:|taken}
-      ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
-  else
-    local name
-    for name in "$@"; do
-      typeset -F "$name" || eval "function $name { _workbench $name \"\$@\"; }"
-    done
-  fi
-}
 {
   typeset -f command || function command {
     case ${1-} in -[vV] | -p[vV] | -[vV]p) _workbench_look_up command "$@" ;; *) builtin command "$@" ;; esac
@@ -286,7 +349,6 @@ function _workbench_define {
     typeset -f where || function where { _workbench_look_up where "$@"; }
     typeset -f whence || function whence { _workbench_look_up whence "$@"; }
   fi
-  @FUNCTIONS@
 } >/dev/null 2>&1
 
 # What these functions were made from, for load.sh.

@@ -18,9 +18,9 @@ from engine.routing import is_script, table, tool_name
 LOADER = Path(__file__).with_name("load.sh")
 
 _TEMPLATE = Path(__file__).with_name("functions.sh")
-# Names that a shell calls by itself are left out. Its built-ins are, when the functions load.
+# What a shell or our functions call is left out. So are its built-ins, when the functions load.
 _FUNCTION_NAME = re.compile(
-    r"(?!TRAP|zsh|command_not_found|(?:workbench|chpwd|precmd|preexec|periodic)$)"
+    r"(?!TRAP|zsh|command_not_found|(?:workbench|chpwd|precmd|preexec|periodic|/bin/sh)$)"
     r"[A-Za-z0-9./][\w./+@-]{0,200}",
     re.ASCII,
 )
@@ -34,13 +34,23 @@ _USUAL_PATHS = (
     *(f".venv/bin/{name}" for name in ("python", "pip", "pytest", "ruff", "mypy")),
     *(f"./node_modules/.bin/{name}" for name in ("tsc", "eslint", "jest", "vitest")),
 )
+_INTERPRETERS = (("python", ".py"), ("python3", ".py"), ("node", ".js"), ("node", ".mjs"))
+# One of those with a file is caught only if the line holds one of these, or a route's program.
+_SIGNS_OF_WORK = (
+    "test",  # as in `runtests.py` and `node --test`
+    *(f"{folder}/" for folder in table.SCRIPT_FOLDERS),
+    *(name for name in table.PROGRAMS if name.endswith(table.SCRIPT_ENDINGS)),
+)
 
 
 def functions_for(project: Project) -> str:
     """The text for bash or zsh to evaluate. It names paths of this machine."""
     root = project.root or os.curdir
     settings = os.path.join(root, SETTINGS_FILE)
+    routed = {os.path.basename(os.path.normpath(words[0])) for words in project.routes}
     values = _rules() | {
+        "MAY_BE_WORK": _any("*{}*", {*_SIGNS_OF_WORK, *routed}),
+        "ROUTED_PROGRAMS": _any("{0}/*|*/{0}", routed) or "''",
         "OWN_ROUTES": "".join(f"{line} ||\n" for line in _own_routes(project)),
         "FUNCTIONS": "\n".join(_definitions(project)),
         "TABLE_FILE": quote(str(table.__file__)),
@@ -51,18 +61,21 @@ def functions_for(project: Project) -> str:
 
 
 def _rules() -> dict[str, str]:
-    """The table, as patterns for `case`."""
+    """The table, as patterns for `case` and as strings to search."""
     with_option = [words for words in table.COMMANDS if words[-1][0] == "-"]
+    listed = {word for _, word in table.LEFT_ALONE_WITH | table.TAKE_A_VALUE if word[0] != "-"}
     return {
         "SPELLINGS": "\n".join(
             f"{'|'.join(patterns)}) name={name} ;;" for name, patterns in table.SPELLINGS.items()
         ),
-        "COMMANDS": _any("{}*", (f"{' '.join(words)} " for words in table.COMMANDS)),
+        "COMMANDS": _text(" ".join(words) for words in table.COMMANDS if words not in with_option),
+        "LISTED_WORDS": f"-*|{_any('{}', listed)}",
         "CAUGHT_WITH": _pairs(with_option),
         "LEFT_ALONE_WITH": _pairs(table.LEFT_ALONE_WITH),
         "TAKE_A_VALUE": _pairs(table.TAKE_A_VALUE),
         "RUNNERS": _any("{}", table.RUNNERS),
-        "LAUNCHERS": _any("{}", table.LAUNCHERS),
+        "STARTERS": _text(table.RUNNERS | table.LAUNCHERS),
+        "TASK_STARTERS": _text(table.RUNNERS | table.PACKAGE_LAUNCHERS),
         "PACKAGE_LAUNCHERS": _any("{}", table.PACKAGE_LAUNCHERS),
         "LAUNCHING_WORDS": _any("{}", table.LAUNCHING_WORDS),
         "TAKE_TARGETS": _any("{}", table.TAKE_TARGETS),
@@ -75,10 +88,17 @@ def _rules() -> dict[str, str]:
         "SCRIPT_PARTS": _with_part(table.SCRIPT_PARTS),
         "SCRIPT_STEMS": _any("{}", table.SCRIPT_PARTS),
         "SCRIPT_NAMES": "|".join(table.SCRIPT_NAMES),
+        "SCRIPT_FILES": "|".join(f"file/{name}" for name in table.SCRIPT_NAMES),
         "SCRIPT_ENDINGS": _any("*{}", table.SCRIPT_ENDINGS),
         "SCRIPT_FOLDERS": _any("*/{}/", table.SCRIPT_FOLDERS),
+        "RUNS_A_FILE": "|".join(f"'{name} '*{ending}" for name, ending in _INTERPRETERS),
         "SYSTEM_FOLDERS": _any("{}*", table.SYSTEM_FOLDERS),
     }
+
+
+def _text(words: Iterable[str]) -> str:
+    """One string, which a shell searches much sooner than it tries as many patterns."""
+    return quote(f"|{'|'.join(sorted(words))}|")
 
 
 def _any(pattern: str, texts: Iterable[str]) -> str:

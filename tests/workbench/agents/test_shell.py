@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import random
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -36,13 +38,18 @@ def programs(scratch, monkeypatch):
 
 
 @pytest.fixture(params=["bash", pytest.param("zsh", marks=pytest.mark.needs("zsh"))])
-def shell(request, scratch):
+def shell_name(request):
+    return request.param
+
+
+@pytest.fixture
+def shell(shell_name, scratch):
     def run(line, before="", **options):
         functions = write(scratch / "functions", functions_for(load_project()))
         script = write(scratch / "script", f"set -eu\n{before}\n. {functions}\n{line}")
         options = {"stderr": subprocess.STDOUT, "errors": "replace", **options}
         return subprocess.run(
-            [request.param, script],
+            [shell_name, script],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             timeout=30,
@@ -95,8 +102,13 @@ def test_the_shell_decides_as_the_router_does(shell, routes):
     texts = [*cases.BUILDS, *cases.SHOWING, *cases.LEFT_ALONE, *(each[0] for each in cases.OWN)]
     lines = [text.split() for text in (*texts, *(" ".join(each[:2]) for each in cases.ROUTED))]
     lines += [*map(list, table.COMMANDS), *random_lines(600)]
-    asked = (f"_workbench_catches {shlex.join(words)} && echo 1 || echo 0\n" for words in lines)
-    answers = shell("".join(asked)).stdout.split()
+    files = ("app", "manage", "setup", "runtests", "run_all_tests", "ci/lint", "src/lint", "ci/app")
+    for interpreter, ending in (("python", "py"), ("node", "js")):
+        for later in ([], ["check"], ["build"], ["--test"]):
+            lines += [[interpreter, f"{file}.{ending}", *later] for file in files]
+    stubs = "_workbench_is_on() { :; }; _workbench_exec() { echo 1; }; builtin() { echo 0; }"
+    asked = (f"_workbench {shlex.join(words)}" for words in lines)
+    answers = shell("\n".join([stubs, *asked])).stdout.split()
     own = load_project().routes
     expected = [str(int(route(words, own).is_caught)) for words in lines]
     assert [
@@ -197,12 +209,20 @@ def test_a_route_is_text_and_takes_no_name_of_the_shells(calls):
     assert not Path("x").exists()
 
 
+def ignoring(*numbers):
+    return {"preexec_fn": lambda: [signal.signal(each, signal.SIG_IGN) for each in numbers]}
+
+
+STARTS = [{}, ignoring(signal.SIGINT), ignoring(signal.SIGINT, signal.SIGQUIT)]
+
+
+@pytest.mark.parametrize("start", STARTS)
 @pytest.mark.parametrize(("name", "status"), [("TERM", 143), ("KILL", 137)])
-def test_killing_what_was_started_in_the_background_ends_it(shell, programs, name, status):
+def test_killing_what_was_started_in_the_background_ends_it(shell, programs, name, status, start):
     program(programs / "npm", "echo $$ > started; exec sleep 50")
     os.mkfifo("started")
     line = f"npm start & read pid < started; kill -{name} $!; wait $! || echo $? $pid > ended"
-    shell(line)
+    shell(line, **start)
     ended, pid = Path("ended").read_text().split()
     assert int(ended) == status
     wait_for(lambda: not is_running(pid))
@@ -211,6 +231,51 @@ def test_killing_what_was_started_in_the_background_ends_it(shell, programs, nam
 def test_what_follows_in_the_background_still_runs(shell, programs):
     program(programs / "make", 'echo "$1"; exit "$1"')
     assert shell("(make 0; make 4 || make 5) & wait $! || echo $?").stdout == "0\n4\n5\n5\n"
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_what_follows_in_a_subshell_still_runs_and_a_build_there_is_caught(shell, programs, start):
+    program(programs / "workbench", "echo caught")
+    program(programs / "python", "echo ran")
+    lines = "(python a.py; echo 1) | cat; { python a.py; echo 2; } | cat; echo $(python a.py; make)"
+    said = shell(f"{lines}; make | cat", **start).stdout
+    assert said == "ran\n1\nran\n2\nran caught\ncaught\n"
+
+
+@pytest.fixture
+def type_in(shell_name, scratch):
+    """Types into an interactive shell, on a terminal of its own."""
+    functions = write(scratch / "functions", functions_for(load_project()))
+    terminal, its_end = pty.openpty()
+    words = [shell_name, "--norc" if shell_name == "bash" else "--no-rcs", "-i"]
+    with subprocess.Popen(words, preexec_fn=lambda: os.login_tty(its_end)) as process:
+        os.write(terminal, f". {functions}\n".encode())
+        yield lambda keys: os.write(terminal, keys.encode())
+        process.kill()
+    os.close(terminal)
+    os.close(its_end)
+
+
+def test_an_interactive_shell_leaves_a_build_in_the_background_alone(type_in, programs, scratch):
+    program(programs / "workbench", 'echo caught >> "$CALLS"')
+    program(programs / "make", 'echo ran >> "$CALLS"')
+    type_in("make; make | cat; : $(make); (make); make & wait; make | cat & wait; : > done\n")
+    wait_for(Path("done").exists)
+    assert (scratch / "calls").read_text().split() == ["caught"] * 4 + ["ran"] * 2
+
+
+@pytest.mark.parametrize("how", ["kill $!", "kill %%", "kill -KILL $!", "fg"])
+def test_a_job_of_an_interactive_shell_can_be_ended(type_in, programs, how):
+    program(programs / "npm", "echo $$ > pid; mv pid started; exec sleep 50")
+    type_in("npm start &\n")
+    wait_for(Path("started").exists)
+    pid = int(Path("started").read_text())
+    type_in(f"{how}\n")
+    if how == "fg":
+        stat = Path(f"/proc/{pid}/stat")
+        wait_for(lambda: int(stat.read_text().split()[7]) == os.getpgid(pid))  # it has the terminal
+        type_in("\x03")
+    wait_for(lambda: not is_running(pid))
 
 
 @pytest.mark.parametrize("server", ["npm start", "(cd . && npm start)", "other"])
