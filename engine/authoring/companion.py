@@ -32,9 +32,7 @@ class Record:
     @property
     def plain(self) -> str:
         """The text without terminal escape sequences."""
-        text = self.text
-        has_escape = "\x1b" in text or "\x9b" in text or "\x9d" in text  # cheaper than the call
-        return strip_escapes(text) if has_escape else text
+        return strip_escapes(self.text)
 
     @property
     def tidy(self) -> str:

@@ -56,7 +56,7 @@ class BunTest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         if self.silent_failure and record.stream == self.stream:
             reason = line[4:] if line.startswith("  ^ ") else ""
             self.end_silent_failure(reason)

@@ -59,7 +59,7 @@ class Eslint(Diagnostics):
             except (LookupError, TypeError):
                 self.unrecognized(f"not `eslint --format=json`: {record.text[:200]}")
             return
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         if self.path and (problem := PROBLEM.match(line)):
             self.end_problem()
             self.problem, self.message = problem.groups()[:3], [problem[4]]

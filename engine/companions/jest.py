@@ -102,7 +102,7 @@ class Jest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         is_under_heading = self.title is not None and record.stream == self.heading_stream
         if not line:
             if is_under_heading and self.errors[-1][-1:] not in ([], [""]):

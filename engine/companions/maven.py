@@ -84,7 +84,7 @@ class Maven(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         prefix = LEVEL.match(line)
         level, text = (prefix[1], line[prefix.end() :]) if prefix else ("", line)
         if self.kind and record.stream == self.stream:
@@ -180,8 +180,10 @@ class Maven(TestReport):
 
     def on_build_line(self, record: Record, level: str, text: str) -> bool:
         """Takes a line of Maven's own. What other plug-ins say may be the point, so it is left."""
-        if level in ("", "INFO"):
-            return level == "INFO" and self.on_info(text)
+        if level == "INFO":
+            return self.on_info(text)
+        if not level:
+            return False
         placed = PLACED.fullmatch(text)
         if level.startswith("WARN"):
             if placed:

@@ -52,7 +52,7 @@ class Mocha(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         if self.totals and record.stream == self.stream and self.on_epilogue(line):
             self.ignore(record)
         elif (total := TOTAL.match(line)) and total[2] == "passing":

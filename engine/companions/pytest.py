@@ -150,8 +150,9 @@ class Session:
 
     def is_another_pass(self, line: str) -> bool:
         """Nearly every line of -v is one, and ends as the line before it did."""
-        is_in_progress = not (self.section or self.depth) and self.totals is None
-        return is_in_progress and line.removesuffix(self.percent).rstrip().endswith(" PASSED")
+        if self.section or self.depth or self.totals is not None or "::" not in line:
+            return False
+        return line.removesuffix(self.percent).rstrip().endswith(" PASSED")
 
     def starts_another(self, line: str) -> bool:
         """Whether another session starts here: by its banner or, as -q prints none, by progress."""
@@ -254,11 +255,11 @@ class Pytest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         session = self.session
         if "\r" in line:  # a terminal's count of collected tests is drawn over itself
             line = line.rpartition("\r")[2]
-        if "::" in line and session.is_another_pass(line):
+        if session.is_another_pass(line):
             session.marks["."] += 1
             session.running = ""
         elif session.stream not in ("", record.stream):

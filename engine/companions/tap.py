@@ -99,7 +99,7 @@ class Tap(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         if self.on_diagnostic(line, record.stream) or not line:
             return
         self.release_comment(is_a_name=bool(POINT.match(line)) and not self.run.titles)

@@ -45,8 +45,9 @@ class Tsc(Diagnostics):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
-        if record.text.lstrip().startswith(GUTTER):
+        text = record.text
+        line = (record.plain if "\x1b" in text else text).rstrip()
+        if text.lstrip().startswith(GUTTER):
             self.gather(record)
         elif heading := HEADING.match(line):
             path, row, column, severity, code, message = heading.groups()

@@ -86,7 +86,7 @@ class Unittest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         if self.rule and self.rule[0] == record.stream:
             rule, self.rule = self.rule[1], None
             if self.on_line_under(rule, record, line):

@@ -76,7 +76,7 @@ class Vitest(TestReport):
         return [*self.command, *args]
 
     def on_record(self, record: Record) -> None:
-        line = record.plain.rstrip()
+        line = (record.plain if "\x1b" in record.text else record.text).rstrip()
         error = self.error if self.error and self.error.stream == record.stream else None
         if not line:
             self.logging.pop(record.stream, None)
