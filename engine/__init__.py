@@ -5,8 +5,7 @@ A name's module is imported when the name is first used, so each command loads o
 """
 
 import importlib
-
-TYPE_CHECKING = False  # `typing` takes longer to import than all that `workbench hook` needs
+from typing import TYPE_CHECKING
 
 _MODULES = {
     "Block": "authoring.companion",

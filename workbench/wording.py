@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\0"}
 # Characters that are not printable alone, and shape what stands beside them: the joiners in emoji
@@ -23,6 +22,8 @@ def visible(text: str) -> str:
 
 
 def _visible_character(character: str) -> str:
+    import unicodedata  # most text is printable, and every command imports this module
+
     point = ord(character)
     if character.isprintable() or unicodedata.category(character) == "Zs":
         return character

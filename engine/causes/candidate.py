@@ -34,20 +34,6 @@ class RankedLine(NamedTuple):
 class Candidate:
     """The higher its `score`, the longer it outlasts a tight budget."""
 
-    __slots__ = (
-        *(
-            "alike",
-            "folded",
-            "indent",
-            "is_blank",
-            "is_needed",
-            "is_of_a_pass",
-            "is_part_of_a_repeat",
-        ),
-        *("is_repeat", "kind", "number", "omitted", "own_score", "role", "score", "shape"),
-        *("shortened", "sign", "text"),
-    )
-
     def __init__(self, kept: KeptLine) -> None:
         self.number = kept.number
         self.text = kept.text

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import dropwhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from engine.causes import signs
-from engine.causes.candidate import Candidate, RankedLine
-from engine.causes.needed import mark_after_success
-from engine.causes.printed import as_printed, from_its_sign, last_frame, shortened
-from engine.causes.ranking import first_real_diagnostic, first_remark, rank_failure, rank_success
+from engine.causes.printed import as_printed, last_frame, shortened
 from engine.causes.sieve import Sieve
+
+if TYPE_CHECKING:
+    from engine.causes.ranking import Excerpt
 
 _READERS = {
     *("cat", "head", "tail", "nl", "sed", "awk", "cut", "sort", "uniq", "jq", "diff"),
@@ -19,28 +19,10 @@ _READERS = {
 }
 _GIT_READERS = {"diff", "show", "log", "blame", "grep", "status", "ls-files", "ls-tree"}
 _WRAPPERS = {"env", "timeout", "sudo", "nice", "command"}
-_HUNK_HEADINGS = ("@@ -", "Diff in ")  # the second is rustfmt's
-_DIFF_LINES = (*_HUNK_HEADINGS, " ", "+", "-", "diff ", "index ")
 _PROBLEMS = (*signs.ERRORS, signs.SUSPECT, signs.CLOSING)
 # Of GitHub Actions and Azure Pipelines, GitLab, Jenkins and Travis CI.
-_STEP_MARKS = (
-    b"##[group]",
-    b"##[section]",
-    b"section_start:",
-    b"[Pipeline] ",
-    b"travis_fold:",
-)
+_STEP_MARKS = (b"##[group]", b"##[section]", b"section_start:", b"[Pipeline] ", b"travis_fold:")
 _ERROR_LINE = 300  # characters
-_VERY_LONG = 1000  # characters; such a line gets the budget that the others leave
-
-
-class Excerpt(NamedTuple):
-    lines: list[RankedLine]  # in the order printed
-    lead: str | None  # the first real diagnostic
-
-    def best(self, count: int) -> list[RankedLine]:
-        """The `count` lines of highest rank, in the order printed."""
-        return [line for line in self.lines if line.rank >= len(self.lines) - count]
 
 
 def role_of(raw: bytes) -> str:
@@ -51,16 +33,6 @@ def role_of(raw: bytes) -> str:
 def _is_a_setting(word: str) -> bool:
     """A wrapper's own word: a flag, a variable or a duration."""
     return bool(re.match(r"[-\d]|\w+=", word))
-
-
-def _is_a_diff(lines: list[Candidate]) -> bool:
-    """As a formatter's check prints. Its lines are source code, whatever their words."""
-    if not any(line.text.startswith(_HUNK_HEADINGS) for line in lines):
-        return False
-    changed = sum(line.text.startswith(("+", "-")) for line in lines)
-    others = [line for line in lines if line.text and not line.text.startswith(_DIFF_LINES)]
-    has_cause = any(line.sign in (signs.ERROR, signs.PLACE, signs.SUSPECT) for line in others)
-    return not has_cause and len(others) < len(lines) / 20 < changed
 
 
 class CauseFinder:
@@ -88,7 +60,7 @@ class CauseFinder:
         is_usual: Callable[[str], bool] | None = None,
         *,
         succeeded_build: bool = False,
-    ) -> Excerpt:
+    ) -> "Excerpt":
         """Rank the lines, once the output has ended.
 
         `exit_code` is None if it is not known: then the command is taken to have failed if it
@@ -99,27 +71,9 @@ class CauseFinder:
         All lines are needed, unless the cause of a failure was found or `succeeded_build` is set.
         Then only the totals, the kinds of warning and the last lines are, in about 700 bytes.
         """
-        sieve = self._sieve
-        lines = list(map(Candidate, sieve.kept()))
-        if not lines:
-            return Excerpt([], None)
-        failed = exit_code != 0 and not succeeded_build
-        if failed and exit_code is None:
-            failed = any(line.sign in (signs.ERROR, signs.PLACE, signs.CLOSING) for line in lines)
-        listing = listing or _is_a_diff(lines)
-        if failed and not listing:
-            rank_failure(lines, sieve, is_usual)
-            lead = first_real_diagnostic(lines, sieve)
-        else:
-            rank_success(lines, sieve, listing)
-            lead = first_remark(lines)
-            if succeeded_build and not listing:
-                mark_after_success(lines)
-        shown = [line for line in lines if line.is_shown]
-        shown.sort(key=lambda line: (line.score, -line.number))
-        shown.sort(key=lambda line: len(line.text) <= _VERY_LONG or line is lead)
-        ranked = (line.ranked(rank) for rank, line in enumerate(shown))
-        return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
+        from engine.causes.ranking import excerpt_of  # `lines` uses only the static methods
+
+        return excerpt_of(self._sieve, exit_code, listing, is_usual, succeeded_build)
 
     def is_a_job(self) -> bool:
         """Whether the output, which has ended, is the log of a CI job, by its runner's marks."""

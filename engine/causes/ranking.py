@@ -15,10 +15,12 @@ from heapq import nlargest
 from itertools import pairwise
 from math import inf, log2
 from operator import itemgetter
+from typing import NamedTuple
 
 from engine.causes import signs
 from engine.causes.candidate import (
     Candidate,
+    RankedLine,
     close_small_gaps,
     fold_diagnostics,
     fold_plain_lines,
@@ -26,7 +28,8 @@ from engine.causes.candidate import (
     remarks_under,
     whole_warning,
 )
-from engine.causes.needed import mark_after_failure
+from engine.causes.needed import mark_after_failure, mark_after_success
+from engine.causes.printed import from_its_sign
 from engine.causes.sections import LogSection, failed_tests, group_by_kind, output_of_passing_tests
 from engine.causes.sieve import Sieve
 
@@ -83,10 +86,63 @@ _SECOND_EXAMPLE = 1500
 _REMARK = 150
 _WARNING_COST = 0.25  # so that warnings get four bytes for each that the end gets
 
+_HUNK_HEADINGS = ("@@ -", "Diff in ")  # the second is rustfmt's
+_DIFF_LINES = (*_HUNK_HEADINGS, " ", "+", "-", "diff ", "index ")
+_VERY_LONG = 1000  # characters; such a line gets the budget that the others leave
+
 _Scores = list[tuple[int, float]]  # the index of each line, and its score
 
 
-def rank_failure(
+class Excerpt(NamedTuple):
+    lines: list[RankedLine]  # in the order printed
+    lead: str | None  # the first real diagnostic
+
+    def best(self, count: int) -> list[RankedLine]:
+        """The `count` lines of highest rank, in the order printed."""
+        return [line for line in self.lines if line.rank >= len(self.lines) - count]
+
+
+def excerpt_of(
+    sieve: Sieve,
+    exit_code: int | None,
+    listing: bool,
+    is_usual: Callable[[str], bool] | None,
+    succeeded_build: bool,
+) -> Excerpt:
+    """`CauseFinder.excerpt` describes the arguments."""
+    lines = list(map(Candidate, sieve.kept()))
+    if not lines:
+        return Excerpt([], None)
+    failed = exit_code != 0 and not succeeded_build
+    if failed and exit_code is None:
+        failed = any(line.sign in (signs.ERROR, signs.PLACE, signs.CLOSING) for line in lines)
+    listing = listing or _is_a_diff(lines)
+    if failed and not listing:
+        _rank_failure(lines, sieve, is_usual)
+        lead = _first_real_diagnostic(lines, sieve)
+    else:
+        _rank_success(lines, sieve, listing)
+        lead = _first_remark(lines)
+        if succeeded_build and not listing:
+            mark_after_success(lines)
+    shown = [line for line in lines if line.is_shown]
+    shown.sort(key=lambda line: (line.score, -line.number))
+    shown.sort(key=lambda line: len(line.text) <= _VERY_LONG or line is lead)
+    ranked = (line.ranked(rank) for rank, line in enumerate(shown))
+    return Excerpt(sorted(ranked), from_its_sign(lead.text.strip()) if lead else None)
+
+
+def _is_a_diff(lines: list[Candidate]) -> bool:
+    """As a formatter's check prints. Its lines are source code, whatever their words."""
+    if not any(line.text.startswith(_HUNK_HEADINGS) for line in lines):
+        return False
+    changed = sum(line.text.startswith(("+", "-")) for line in lines)
+    others = [line for line in lines if line.text and not line.text.startswith(_DIFF_LINES)]
+    has_cause = any(line.sign in (signs.ERROR, signs.PLACE, signs.SUSPECT) for line in others)
+    return not has_cause and len(others) < len(lines) / 20 < changed
+
+
+def _rank_failure(
     lines: list[Candidate], sieve: Sieve, is_usual: Callable[[str], bool] | None
 ) -> None:
     """Score the lines of a command that failed, and mark those that are needed."""
@@ -372,7 +428,7 @@ def _lend(lines: list[Candidate], index: int, score: float, step: int) -> None:
         shapes.add(line.shape)
 
 
-def first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | None:
+def _first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | None:
     """The first of the best errors that say why. Failing that, the last words before the end."""
     errors = [line for line in lines if line.role == "error" and not line.folded]
     reasons = [line for line in errors if not (line.is_repeat or signs.is_title(line.text))]
@@ -399,13 +455,13 @@ def first_real_diagnostic(lines: list[Candidate], sieve: Sieve) -> Candidate | N
     return next(said, None)
 
 
-def first_remark(lines: list[Candidate]) -> Candidate | None:
+def _first_remark(lines: list[Candidate]) -> Candidate | None:
     """After a success: the first error, or else the first warning."""
     diagnostics = (line for line in lines if line.is_diagnostic)
     return min(diagnostics, key=lambda line: line.sign != signs.ERROR, default=None)
 
 
-def rank_success(lines: list[Candidate], sieve: Sieve, listing: bool) -> None:
+def _rank_success(lines: list[Candidate], sieve: Sieve, listing: bool) -> None:
     """A `listing` is text that was asked for, as from `cat`: its start matters most."""
     if not listing:
         _mark_passing_tests(lines)

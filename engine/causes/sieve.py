@@ -70,8 +70,6 @@ def _shapes_in(data: bytes) -> list[bytes]:
 class KeptLine:
     """One line. Lines with the same `shape` are near-identical."""
 
-    __slots__ = ("number", "shape", "shortened", "sign", "text")
-
     def __init__(self, number: int, raw: bytes, room: int = _LONGEST_LINE) -> None:
         text = as_printed(raw)
         self.number = number

@@ -1,6 +1,5 @@
 """A bounded list of examples that knows how many it was offered, and such lists in plain data."""
 
-import copy
 import heapq
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -134,8 +133,8 @@ class PreviewList(list[Any]):
             ranks = tuple(rank for rank, _, _ in preview._ranked_in_order())
             lost = preview.total - len(preview)
             return cls(items, lost, preview.keep, preview.priority, ranks, shorten=preview.shorten)
-        same = copy.copy(preview)
-        same[:] = items
+        same = cls(items)
+        vars(same).update(vars(preview))
         return same
 
     @property
