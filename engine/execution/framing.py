@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from engine.authoring.companion import Block
 from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk
+from engine.line_buffer import LineBuffer
 from engine.redaction.known import KnownSecrets
 from engine.redaction.stream import StreamMask, decided_end
 
@@ -53,6 +54,18 @@ class Transcoder:
         return data.removeprefix(codecs.BOM_UTF8)
 
 
+def utf16_variant(start: bytes) -> str:
+    """The encoding of a stream that starts so, if it looks like UTF-16. Otherwise empty."""
+    for variant in ("utf-16-le", "utf-16-be"):
+        line, newline, _ = start[:512].decode(variant, "replace").partition("\n")
+        plain = sum(" " <= each <= "~" for each in line)
+        # A `-z` list of one-letter names also alternates with NULs, but has no space or newline.
+        is_text = plain > max(len(line) // 2, 1) and (newline or " " in line or '"' in line)
+        if (is_text or line.startswith("\ufeff")) and "\0" not in line and 0 in start:
+            return variant
+    return ""
+
+
 class Framer:
     """Splits one stream of UTF-8 into records. A record is given out when it ends, even if cut."""
 
@@ -70,36 +83,32 @@ class Framer:
         self._delimiter = delimiter.encode()
         self._limit = limit
         self._shorten = shorten
-        # The unfinished record. Two bytes past the limit tell "too long" from "ends in CR".
-        self._pending = bytearray()
+        self._buffer = LineBuffer(self._delimiter)
         self._has_delimiter = False
         self.lines_end_in_cr = False  # known at the end: there is no LF, and CR parts the text
 
     def feed(self, data: bytes) -> Iterator[Block]:
-        end = data.rfind(self._delimiter) + 1
-        if end:
-            self._has_delimiter = True
-            whole = b"".join((self._undecided, self._pending, memoryview(data)[:end]))
-            self._pending.clear()
-            if self._delimiter == b"\n" and b"\r" in whole:
-                whole = whole.replace(b"\r\n", b"\n")
-            may_wait = self._mask and self._delimiter == b"\n"
-            decided = decided_end(whole, len(whole)) if may_wait else len(whole)
-            self._undecided = whole[decided:]
-            yield from self._blocks(whole[:decided])
+        whole = self._buffer.feed(data)
         if self._shorten:
-            self._pending += data[end:]
-            del self._pending[self._limit : -self._limit]
-        else:
-            self._pending += data[end : end + self._limit + 2 - len(self._pending)]
+            del self._buffer.unfinished[self._limit : -self._limit]
+        else:  # two bytes past the limit tell "too long" from "ends in CR"
+            del self._buffer.unfinished[self._limit + 2 :]
+        if not whole:
+            return
+        self._has_delimiter = True
+        if self._delimiter == b"\n" and b"\r" in whole:
+            whole = whole.replace(b"\r\n", b"\n")
+        whole = self._undecided + whole
+        decided = decided_end(whole) if self._mask and self._delimiter == b"\n" else len(whole)
+        self._undecided = whole[decided:]
+        yield from self._blocks(whole[:decided])
 
     def finish(self) -> Iterator[Block]:
-        if self._pending:
-            self.lines_end_in_cr = not self._has_delimiter and b"\r" in self._pending.strip()
-            self._pending += self._delimiter
-        yield from self._blocks(self._undecided + self._pending)
+        if last := self._buffer.take():
+            self.lines_end_in_cr = not self._has_delimiter and b"\r" in last.strip()
+            last += self._delimiter
+        yield from self._blocks(self._undecided + last)
         self._undecided = b""
-        self._pending.clear()
 
     def _blocks(self, whole: bytes) -> Iterator[Block]:
         start = position = 0

@@ -2,12 +2,12 @@
 
 import codecs
 import os
-import re
 from collections.abc import Iterator
 
 from engine import system
 from engine.execution import watchdog
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
+from engine.execution.framing import utf16_variant
 from engine.result.errors import InvalidRequest
 
 
@@ -23,19 +23,12 @@ def saved_events(path: str, launch: Launch) -> Iterator[Event]:
         raise InvalidRequest(f"Cannot read the input {path}: {error.strerror}.") from None
 
 
-def refuse_unannounced_utf16(start: bytes, name: str, encoding: str) -> None:
+def _refuse_unannounced_utf16(start: bytes, path: str, encoding: str) -> None:
     """PowerShell's `>` writes UTF-16. Read as UTF-8, it would match nothing and look clean."""
-    if codecs.lookup(encoding).name == "utf-8" and (likely := _utf16_variant(start)):
+    if codecs.lookup(encoding).name == "utf-8" and (likely := utf16_variant(start)):
+        name = "The input" if path == "-" else path
+        likely = "utf-16" if start.startswith("\ufeff".encode(likely)) else likely
         raise InvalidRequest(f"{name} looks like UTF-16, not UTF-8. Add --encoding {likely}.")
-
-
-def _utf16_variant(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in start[:256]:
-        return "utf-16"
-    # A `-z` list of one-letter names also alternates with NULs, but has no spaces or line breaks.
-    if re.match(rb"(?:[^\0]\0){3}", start) and re.search(rb'[\n "]\0', start):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", start) else None
 
 
 def _read(descriptor: int, path: str, launch: Launch) -> Iterator[Event]:
@@ -48,8 +41,7 @@ def _read(descriptor: int, path: str, launch: Launch) -> Iterator[Event]:
             yield Ending(How.EXITED, launch.options.exit_code)
             return
         if first:
-            name = "The input" if path == "-" else path
-            refuse_unannounced_utf16(data, name, launch.options.encoding)
+            _refuse_unannounced_utf16(data, path, launch.options.encoding)
             first = False
         yield Chunk(launch.input_stream, data)
     yield stop

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from engine.causes.printed import all_as_printed, as_printed
+from engine.line_buffer import LineBuffer
 from engine.recording import frames as kinds
 from engine.recording.frames import Frame, fields_in, number_field, text_field
 from engine.redaction.escapes import strip_escapes
@@ -136,33 +137,27 @@ class _Joiner:
         self._column, self._search = column, search
         self._whole = bytearray()
         self._taken = 0
-        self._unfinished: dict[bytes, bytearray] = {}
+        self._buffers: dict[bytes, LineBuffer] = {}
         self._starts: dict[bytes, LongLine] = {}  # what came before an unfinished line's held end
 
     def feed(self, kind: bytes, data: bytes) -> None:
-        if kind not in self._unfinished:
-            self._unfinished[kind] = bytearray()
+        if kind not in self._buffers:
             data = data.removeprefix(codecs.BOM_UTF8)
-        unfinished = self._unfinished[kind]
-        if kind in self._starts and b"\n" in data:
-            rest, _, data = data.partition(b"\n")
-            unfinished += rest
-            self._end_line(kind)
-        if end := data.rfind(b"\n") + 1:
-            self._whole += unfinished
-            self._whole += data[:end]
-            unfinished.clear()
-        unfinished += data[end:]
-        if len(unfinished) > 2 * _HELD_END:
+        buffer = self._buffers.setdefault(kind, LineBuffer())
+        whole = buffer.feed(data)
+        if whole and kind in self._starts:
+            rest, _, whole = whole.partition(b"\n")
+            self._end_line(kind, rest)
+        self._whole += whole
+        if len(buffer.unfinished) > 2 * _HELD_END:
             self._hold_only_the_end(kind)
         if len(self._whole) >= _BATCH_BYTES:
             self.end_batch()
 
     def end_command(self) -> None:
-        for kind, unfinished in sorted(self._unfinished.items()):
-            if unfinished:
-                self._end_line(kind)
-        self._unfinished.clear()
+        for kind in sorted(self._buffers):
+            if line := self._buffers.pop(kind).take():
+                self._end_line(kind, line)
 
     def end_batch(self) -> None:
         if self._whole:
@@ -172,37 +167,35 @@ class _Joiner:
     def skip_to(self, lines: int, open_kinds: str) -> None:
         if lines > self._taken:  # otherwise the gap lies within one line, whose start we have
             self._taken = lines
-            self._unfinished.clear()
+            self._buffers.clear()
             self._starts.clear()
         for kind in kinds.SHOWN:
             if kind.decode() in open_kinds:
-                self._unfinished.setdefault(kind, bytearray()).extend(NOT_KEPT.encode())
+                self._buffers.setdefault(kind, LineBuffer()).feed(NOT_KEPT.encode())
 
     def _add_batch(self, size: int, data: bytearray, long_line: LongLine | None = None) -> None:
         self.batches.append(LineBatch(self._taken + 1, size, data, long_line))
         self._taken += size
 
     def _hold_only_the_end(self, kind: bytes) -> None:
-        line = self._unfinished[kind]
+        line = self._buffers[kind].unfinished
         if drawn_over := line.rfind(b"\r", 0, -_HELD_END) + 1:  # a progress bar that never ends
             del line[:drawn_over]
             self._starts.pop(kind, None)
         if len(line) > 2 * _HELD_END:
             cut = _place_to_cut(line, len(line) - _HELD_END)
             start = self._starts.setdefault(kind, LongLine(self._column, self._search))
-            start.feed(bytes(line[:cut]))
-            del line[:cut]
+            start.feed(self._buffers[kind].take(cut))
 
-    def _end_line(self, kind: bytes) -> None:
-        line, start = self._unfinished[kind], self._starts.pop(kind, None)
-        frame, _, later_frames = bytes(line).partition(b"\r")
+    def _end_line(self, kind: bytes, line: bytes) -> None:
+        start = self._starts.pop(kind, None)
+        frame, _, later_frames = line.partition(b"\r")
         if start and not as_printed(later_frames).strip():
             start.feed(frame, is_last=True)
             self.end_batch()
             self._add_batch(1, bytearray(), start)
         else:
             self._whole += line + b"\n"
-        line.clear()
 
 
 def _place_to_cut(line: bytearray, latest: int) -> int:

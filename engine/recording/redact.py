@@ -14,7 +14,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from engine.execution.events import STREAMS, Chunk, Ending, Event
-from engine.execution.framing import Transcoder
+from engine.execution.framing import Transcoder, utf16_variant
 from engine.execution.request import Expression, Request
 from engine.recording.recording import Events, RecordedRun, Recording, portable
 from engine.redaction.arguments import argument_secrets, redacted_arguments
@@ -126,7 +126,7 @@ class _Utf16Guesser:
         if self._is_binary or (nul := data.find(b"\0")) < 0:
             return data
         start = data.rfind(b"\n", 0, nul) + 1
-        if not (guess := _utf16_variant(data[start : start + 512])):
+        if not (guess := utf16_variant(data[start:])):
             self._is_binary = True
             return data
         self.guess, self._transcoder = guess, Transcoder(guess)
@@ -144,17 +144,6 @@ class _Utf16Guesser:
             return transcoder.feed(data)
         self._transcoder = None
         return transcoder.feed(data[: -len(last_line)], final=True) + last_line
-
-
-def _utf16_variant(start: bytes) -> str:
-    for variant in ("utf-16-le", "utf-16-be"):
-        line, newline, _ = start.decode(variant, "replace").partition("\n")
-        plain = sum(" " <= each <= "~" for each in line)
-        # A `-z` list of one-letter names also alternates with NULs, but has no space or newline.
-        is_text = plain > max(len(line) // 2, 1) and (newline or " " in line)
-        if (is_text or line.startswith("\ufeff")) and "\0" not in line:
-            return variant
-    return ""
 
 
 class Redaction(NamedTuple):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from operator import ne
 
+from engine.line_buffer import LineBuffer
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.known import KnownSecrets
 from engine.redaction.secrets import Search
@@ -27,33 +28,34 @@ class StreamRedactor:
     def __init__(self, known: Iterable[str] | KnownSecrets = ()) -> None:
         self.count = 0
         self._search = Search(known)
-        self._pending = bytearray()
+        self._buffer = LineBuffer()
         self._counted = False  # whether an earlier piece of the unfinished line was changed
 
     def feed(self, data: bytes) -> bytes:
         """The lines that `data` completes, redacted, less a last one that awaits its name."""
-        taken = []
+        taken, held = [], self._buffer.unfinished
         while data:
-            room = max(LONGEST_LINE - len(self._pending), 1)
-            piece, data = data[:room], data[room:]
-            self._pending += piece
-            end = self._pending.rfind(b"\n", len(self._pending) - len(piece)) + 1
-            if end:
-                taken.append(self._take(decided_end(self._pending, end)))
-            elif len(self._pending) >= LONGEST_LINE:
-                taken.append(self._take(self._piece_end()))
+            room = max(LONGEST_LINE - len(held), 1)
+            whole, data = self._buffer.feed(data[:room]), data[room:]
+            if whole:
+                decided = decided_end(whole)
+                held[:0] = whole[decided:]
+                taken.append(self._redacted(whole[:decided]))
+            elif len(held) >= LONGEST_LINE:
+                taken.append(self._redacted(self._buffer.take(self._piece_end(held))))
         return b"".join(taken)
 
     def finish(self) -> bytes:
         """All that is still held."""
-        return self._take(len(self._pending))
+        return self._redacted(self._buffer.take())
 
     def unfinished(self) -> bytes:
         """The line that has begun, redacted, and without an ending that may become a secret."""
-        if self._search.is_open or len(self._pending) > _HELD_BACK or b"\n" in self._pending:
+        held = self._buffer.unfinished
+        if self._search.is_open or len(held) > _HELD_BACK or b"\n" in held:
             return b""
         known = list(self._search.known)
-        text = redacted_word(strip_escapes(self._pending.decode("utf-8", "surrogateescape")), known)
+        text = redacted_word(strip_escapes(held.decode("utf-8", "surrogateescape")), known)
         starts = ((text.rfind(secret[:4]), secret) for secret in known)
         begun = [at for at, secret in starts if at >= 0 and secret.startswith(text[at:])]
         word = "" if text[-1:].isspace() else "".join(text.split()[-1:])
@@ -76,26 +78,24 @@ class StreamRedactor:
         self._counted = changed[-1]
         return clean
 
-    def _take(self, end: int) -> bytes:
-        data = bytes(self._pending[:end])
-        del self._pending[:end]
+    def _redacted(self, data: bytes) -> bytes:
         clean = self.lines(text := data.decode("utf-8", "surrogateescape"))
         return data if clean is text else clean.encode("utf-8", "surrogateescape")
 
-    def _piece_end(self) -> int:
+    def _piece_end(self, held: bytearray) -> int:
         """Where to part a line that is too long to hold, so that no secret is parted."""
-        end = len(self._pending) - _HELD_BACK
-        record = max(self._pending.rfind(each, end // 2) for each in (b"\0", b"\r"))
+        end = len(held) - _HELD_BACK
+        record = max(held.rfind(each, end // 2) for each in (b"\0", b"\r"))
         if record >= 0:
             return record + 1
         # In Latin-1, offsets in the text are offsets in the bytes.
         known = (each.encode("utf-8", "surrogateescape") for each in self._search.known)
         search, free_from = Search(each.decode("latin-1") for each in known), 0
-        for start, stop in search.within_lines(self._pending.decode("latin-1")):
+        for start, stop in search.within_lines(held.decode("latin-1")):
             if stop <= end:
                 free_from = stop
             elif start < end // 2:  # the middle of so long a secret need not be held
-                del self._pending[start + _LEAD : end]
+                del held[start + _LEAD : end]
                 return 0
             else:
                 return min(end, max(free_from, start - _LEAD))
@@ -134,8 +134,9 @@ def redacted_word(word: str, known: Iterable[str]) -> str:
     return StreamRedactor(known).lines(word)
 
 
-def decided_end(data: bytes | bytearray, end: int) -> int:
-    """`end`, or the start of the line that ends there if the next may show it to hold a secret."""
+def decided_end(data: bytes) -> int:
+    """The end of these lines, or the start of the last if the next may give its secret away."""
+    end = len(data)
     start = data.rfind(b"\n", 0, end - 1) + 1
     if data.find(b"alue", start, end) < 0:
         return end

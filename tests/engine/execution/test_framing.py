@@ -155,7 +155,7 @@ def test_no_more_than_the_limit_is_held_of_a_record_that_never_ends():
     framer = Framer("stdout", "\n", 1024)
     for _ in range(100):
         assert list(framer.feed(b"x" * 65_536)) == []
-        assert len(framer._pending) <= 1026
+        assert len(framer._buffer.unfinished) <= 1026
     (block,) = framer.finish()
     assert (block.data, block.clipped) == (b"x" * 1024 + b"\n", True)
 
