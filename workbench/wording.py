@@ -47,10 +47,6 @@ def code_span(text: str) -> str:
     return f"{ticks} {text} {ticks}" if len(ticks) > 1 or not text else f"`{text}`"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def byte_size(size: int) -> str:
     """Exact throughout the range of budgets, where every byte counts."""
     if size < 100_000:

@@ -10,8 +10,7 @@ from typing import Any
 
 from engine.audit.claims import is_count, words_of
 from engine.audit.finding import CURES, Finding, quoted
-from engine.debugger.blind_spots import BlindSpot, Miss, blind_spots
-from engine.debugger.doubts import doubts
+from engine.debugger.suspects import BlindSpot, Miss, blind_spots, doubts
 from engine.debugger.timeline import TimeTravel
 from engine.recording.recording import Reading, RecordedRun
 from engine.result import codes

@@ -15,7 +15,7 @@ from engine.audit.finding import CURES, Finding
 from engine.audit.injection import records_of, stuttered
 from engine.authoring.companion import Block
 from engine.debugger.growth import Sizes, in_step, part_sizes, parts_of_state, risen
-from engine.debugger.quoting import scalars_in
+from engine.debugger.words import scalars_in
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
 from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer

@@ -8,12 +8,13 @@ item then pick its heading from the records up to there.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from engine.authoring.companion import Record
-from engine.debugger.quoting import Words, scalars_in, words_of, words_of_record, words_of_value
 from engine.debugger.search import records_holding
 from engine.debugger.timeline import LINES_AROUND, RecordRow, Timeline, makes_a_difference
+from engine.debugger.words import Words, scalars_in, words_of, words_of_record, words_of_value
 from engine.envelope.contents import Path
 from engine.result.clipping import ELLIPSIS
 from engine.result.preview import PreviewList
@@ -29,11 +30,6 @@ class ItemPlace(NamedTuple):
     position: int
 
 
-class ItemOrigin(NamedTuple):
-    heading: int  # the record that added the item
-    others: tuple[int, ...]  # the records around that one whose text the item also holds
-
-
 def lists_in(data: Any, path: Path = ()) -> dict[Path, list[Any]]:
     """The outermost lists. One inside an item is a part of that item."""
     if isinstance(data, list):
@@ -42,7 +38,7 @@ def lists_in(data: Any, path: Path = ()) -> dict[Path, list[Any]]:
     return {p: found for key, each in members for p, found in lists_in(each, (*path, key)).items()}
 
 
-def offered(items: list[Any]) -> int:
+def _offered(items: list[Any]) -> int:
     return len(items) + (items.lost if isinstance(items, PreviewList) else 0)
 
 
@@ -55,7 +51,7 @@ class Origins:
         self._timeline = timeline
         self._refine = refine
         self._lists = lists_in(refine(timeline.result).data)
-        self._traced: dict[ItemPlace, ItemOrigin | None] = {}
+        self._traced: dict[ItemPlace, int | None] = {}  # the heading of each
         self._headings: set[tuple[Path, int]] = set()
         self._lists_after = lru_cache(_REMEMBERED_PARSES)(self._parse_after)
 
@@ -65,8 +61,8 @@ class Origins:
             for position in range(len(items)):
                 yield from self._trace(ItemPlace(path, position))
 
-    def of(self, place: ItemPlace) -> ItemOrigin | None:
-        """None if there is no such item, or no record can be found for it."""
+    def heading_of(self, place: ItemPlace) -> int | None:
+        """The record that added an item. None if there is no such item, or no such record."""
         if place.position < len(self._lists.get(place.path, ())):
             list(self._trace(place))
         return self._traced.get(place)
@@ -88,11 +84,10 @@ class Origins:
             heading = self._best(item, place.path, self._given_up_to(last), default=last - 1)
         elif heading is None:
             heading = self._best(item, place.path, self._sharing_a_word(item), default=None)
-        self._traced[place] = None
+        self._traced[place] = heading
         if heading is not None:
             others = self._lines_above(item, heading)
             others += self._lines_below(item, heading, steps.settled_after)
-            self._traced[place] = ItemOrigin(heading, others)
             if not self._is_heading(heading):
                 self.item_of[heading] = place
             self._headings.add((place.path, heading))
@@ -145,7 +140,7 @@ class Origins:
         """For an item that no hook built: the records that hold its longest word."""
         word = max(sorted(words_of_value(item)), key=len, default="")
         found = records_holding(self._timeline, word) if word else ()
-        for index, _ in zip(found, range(_MOST_CANDIDATES), strict=False):
+        for index in islice(found, _MOST_CANDIDATES):
             yield index, self._timeline.record(index)
 
     def _lines_above(self, item: Any, heading: int) -> tuple[int, ...]:
@@ -162,7 +157,8 @@ class Origins:
                 break
             if name <= words_of_record(record) and record.plain.strip() not in quoted:
                 return (index, *held)
-            held += [index] * is_held(record)
+            if is_held(record):
+                held.append(index)
         return ()
 
     def _lines_below(self, item: Any, heading: int, settled_after: int) -> tuple[int, ...]:
@@ -205,8 +201,8 @@ class _Bisection:
         items, position = self._items, self._position
         if isinstance(items, PreviewList) and items.keep == "last" and not items.ranks:
             # An equal item may have come and gone before, but this one's place in line is known.
-            turn = offered(items) - len(items) + position
-            return lambda listed: offered(listed) > turn
+            turn = _offered(items) - len(items) + position
+            return lambda listed: _offered(listed) > turn
         twins_before = len(_matching(wanted, items[:position]))
         return lambda listed: len(_matching(wanted, listed)) > twins_before
 
@@ -235,7 +231,7 @@ def _matching(wanted: dict[Any, Any], items: list[Any]) -> list[int]:
 def _kept_fields(wanted: dict[Any, Any], before: list[Any], after: list[Any]) -> dict[Any, Any]:
     """What the item shares with its earlier form in `before`. Nothing, if it is new in `after`."""
     places = _matching(wanted, after)
-    if not places or (offered(after) > offered(before) and places[-1] == len(after) - 1):
+    if not places or (_offered(after) > _offered(before) and places[-1] == len(after) - 1):
         return {}
     # An item that grows keeps its place, or moves up a sorted list.
     for earlier in before[places[-1] :]:
@@ -275,7 +271,9 @@ def effect_of(timeline: Timeline, row: RecordRow) -> Effect:
     """For a record that was given to a hook and is no part of an item, in a finished timeline."""
     assert timeline.result
     position = row.position
-    full = [p for p, items in lists_in(timeline.result.data).items() if offered(items) > len(items)]
+    full = [
+        p for p, items in lists_in(timeline.result.data).items() if _offered(items) > len(items)
+    ]
     before, after = (
         _fields_in(timeline.result_after(count).data) for count in (position, position + 1)
     )
@@ -296,5 +294,5 @@ def effect_of(timeline: Timeline, row: RecordRow) -> Effect:
 def _fields_in(data: Any, path: Path = ()) -> dict[Path, object]:
     """The data's scalars, and for each list the number of items that it was offered."""
     if not isinstance(data, dict):
-        return {path: offered(data) if isinstance(data, list) else data}
+        return {path: _offered(data) if isinstance(data, list) else data}
     return {p: v for key, each in data.items() for p, v in _fields_in(each, (*path, key)).items()}

@@ -102,15 +102,11 @@ class RecordStore:
             return
         for number in range(self.piece_number(start), self.piece_number(stop - 1) + 1):
             piece = self.piece(number)
-            data, delimiter = (
-                self._scratch.get(piece.offset, piece.length),
-                self._delimiters[piece.stream],
-            )
+            data = self._scratch.get(piece.offset, piece.length)
+            delimiter = self._delimiters[piece.stream]
             if start > piece.first or stop < piece.stop:
-                records = data.split(delimiter)[:-1][
-                    max(start - piece.first, 0) : stop - piece.first
-                ]
-                data = delimiter.join([*records, b""])
+                wanted = slice(max(start - piece.first, 0), stop - piece.first)
+                data = delimiter.join([*data.split(delimiter)[:-1][wanted], b""])
             yield Block(piece.stream, data, piece.clipped, delimiter)
 
     def singles(self, start: int, stop: int) -> Iterator[Block]:

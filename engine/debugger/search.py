@@ -61,9 +61,7 @@ def _matches(timeline: Timeline, query: Query, number: int) -> Iterator[int]:
             text = text.lower()
         if query.text in text:
             records = text.split(block.delimiter.decode())[:-1]
-            yield from (
-                index for index, each in enumerate(records, piece.first) if query.text in each
-            )
+            yield from (n for n, each in enumerate(records, piece.first) if query.text in each)
 
 
 class FilteredRecords:

@@ -53,7 +53,7 @@ class _Freezer(pickle.Pickler):
         return NotImplemented
 
 
-class _Scale(_Freezer):
+class _FreezerWithoutPreviews(_Freezer):
     def reducer_override(self, value: Any) -> Any:
         is_bounded = isinstance(value, Preview | CauseFinder)
         return (tuple, ()) if is_bounded else super().reducer_override(value)
@@ -92,7 +92,7 @@ def shape_attributes(companion: object) -> set[str]:
 
 def state_size(companion: object, previews: bool = True) -> int:
     """In bytes. Previews and cause finders fill up and stop, so a test for growth skips them."""
-    pickler = _Freezer if previews else _Scale
+    pickler = _Freezer if previews else _FreezerWithoutPreviews
     values = attributes(companion).values()
     return sum(len(freeze(value, pickler) or repr(value)) for value in values)
 
@@ -102,7 +102,7 @@ class _Brief(reprlib.Repr):
         """In the author's order, where reprlib would sort the keys."""
         shown = islice(x.items(), self.maxdict if level > 0 else 0)
         pairs = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for k, v in shown]
-        return "{" + ", ".join(pairs + ["..."] * (len(x) > len(pairs))) + "}"
+        return "{" + ", ".join([*pairs, "..."] if len(x) > len(pairs) else pairs) + "}"
 
     def repr_instance(self, x: object, level: int) -> str:
         """By its text or its attributes, where it would show only its address."""
@@ -117,7 +117,6 @@ _brief = _Brief()
 _brief.maxstring = _brief.maxother = 120
 _brief.maxlist = _brief.maxtuple = _brief.maxset = _brief.maxdict = _brief.maxdeque = 8
 _brief.maxlevel = 3
-brief = _brief.repr
 
 
 class Member(NamedTuple):
@@ -183,7 +182,10 @@ def weight(taken: dict[str, object]) -> int:
 def pictures(companion: object, opened: Collection[MemberPath] = ()) -> dict[str, Picture]:
     return {
         name: Picture(
-            *(_describe(value), fingerprint(value), _parts(value), _opens(value)),
+            _describe(value),
+            fingerprint(value),
+            _parts(value),
+            _opens(value),
             tuple(_outline(value, (name,), opened)),
         )
         for name, value in _authors_state(companion).items()
@@ -209,7 +211,7 @@ def compare(before: dict[str, Picture], after: dict[str, Picture]) -> list[Attri
 
 
 def _authors_state(companion: object) -> dict[str, Any]:
-    """Its attributes, less those in which a shape keeps its own books."""
+    """Its attributes, less those that are private to its shape."""
     hidden = {name for name in shape_attributes(companion) if name.startswith("_")}
     state = {name: value for name, value in attributes(companion).items() if name not in hidden}
     if isinstance(companion, TestReport) and (totals := attributes(companion).get("_totals")):
@@ -305,7 +307,7 @@ def local_variables(
     found = {text[start:end] for text in texts for start, end in Search().within_lines(text)}
     redactor = Redactor({*secrets, *found})
     return {
-        frame: {name: brief(value) for name, value in redacted_data(named, redactor).items()}
+        frame: {name: _brief.repr(value) for name, value in redacted_data(named, redactor).items()}
         for frame, named in frames.items()
     }
 

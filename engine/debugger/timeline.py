@@ -88,7 +88,6 @@ class Timeline:
         self.step = launch.step
         self.argv = launch.argv
         self.streams = reducer.streams
-        self.success_codes = reducer.companion.success_codes
         self.changes_form = launch.changes_form
         self.store = RecordStore(scratch, reducer.companion.delimiter)
         self.meter = GrowthMeter(reducer.companion)
@@ -142,11 +141,8 @@ class Timeline:
         """Carry the run forward, calling `pause` whenever it is safe to ask questions."""
         reducer = self._reducer
         for piece in self.store.add(block, at_ms):
-            given, unrecognized, healthy = (
-                reducer.records,
-                reducer.unrecognized_count,
-                not self.fault,
-            )
+            given, unrecognized = reducer.records, reducer.unrecognized_count
+            healthy = not self.fault
             started = time.perf_counter()
             reducer.take(piece)
             if not self.fault:
@@ -185,9 +181,11 @@ class Timeline:
                 after, compare_states = None, False
             if block:
                 changed = None if after is None else has_changed(before, after, reducer.companion)
-                owned_up = reducer.unrecognized_count > unrecognized
+                is_unrecognized = reducer.unrecognized_count > unrecognized
                 given = block.stream in self.streams
-                rows.append(RecordRow(index, _as_record(block), given, changed, owned_up, False))
+                rows.append(
+                    RecordRow(index, _as_record(block), given, changed, is_unrecognized, False)
+                )
             before, unrecognized = after or {}, reducer.unrecognized_count
         unreduced = max(start, self._healthy(stop))
         for index, block in enumerate(self.store.singles(unreduced, stop), unreduced):
@@ -307,9 +305,9 @@ class Timeline:
         for block in self.store.blocks(first, count):
             if block.stream == STDERR or (is_document and not too_long):
                 texts[block.stream] += block.data
-        stdout, stderr = texts[STDOUT], texts[STDERR][-STDERR_TAIL:]
-        decoded = (data.decode("utf-8", "surrogateescape") for data in (stdout, stderr))
-        return Received(sizes[STDOUT], sizes[STDERR], next(decoded), next(decoded), too_long)
+        stdout = texts[STDOUT].decode("utf-8", "surrogateescape")
+        stderr = texts[STDERR][-STDERR_TAIL:].decode("utf-8", "surrogateescape")
+        return Received(sizes[STDOUT], sizes[STDERR], stdout, stderr, too_long)
 
     def _fresh_reducer(self, max_items: int | None = None) -> Reducer:
         scope = self._invocation.scope()
@@ -352,14 +350,15 @@ def makes_a_difference(
     """
 
     def data_with(*middle: Record) -> object:
-        return view(timeline.trial([*before, *middle, *after, *middle * twice]).data)
+        again = middle if twice else ()
+        return view(timeline.trial([*before, *middle, *after, *again]).data)
 
     data = data_with(record)
     meaningless = Record(record.stream, "x" * len(record.text))
     return data != data_with() and data != data_with(meaningless)
 
 
-class _Bystander(Companion):
+class _IdleCompanion(Companion):
     """Has the records framed, and does nothing with them."""
 
     def on_block(self, block: Block) -> None:
@@ -367,7 +366,10 @@ class _Bystander(Companion):
 
 
 class TimeTravel:
-    """`pause` is called often during the replay, at moments when the timelines can be used."""
+    """Replays a run into a Timeline for each command that it started.
+
+    `pause` is called often during the replay, at moments when the timelines can be used.
+    """
 
     def __init__(self, run: RecordedRun, pause: Callable[[], None] = lambda: None) -> None:
         self.timelines: list[Timeline] = []
@@ -393,7 +395,7 @@ class TimeTravel:
         for recording in self._run.recordings:
             self._browsed_step = recording.step
             alone = recording._replace(events=self._timed(recording.events), step=())
-            RecordedRun(Request(_Bystander), [alone]).replay(self)
+            RecordedRun(Request(_IdleCompanion), [alone]).replay(self)
 
     def begin(
         self, launch: Launch, invocation: Invocation, reducer: Reducer

@@ -1,1 +1,1 @@
-"""One file a screen. Screens compose widgets and route messages; `session` does the work."""
+"""The app's screens: a file for each, and a folder for the inspector."""

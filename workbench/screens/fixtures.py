@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +17,7 @@ from engine.answer.call import Call
 from engine.envelope.formats import FORMATS, Pin
 from engine.fixtures.check import Check
 from engine.fixtures.editing import remove_pins
-from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
+from engine.fixtures.fixture import DEFAULT_FOLDER, load_fixture, parse_pin
 from engine.fixtures.live import request_to_rerun
 from engine.result.clipping import counted
 from engine.result.errors import FixtureError
@@ -28,8 +27,8 @@ from workbench.screens.page import Chosen, Page, footer, key
 from workbench.screens.review import Review
 from workbench.session.commands import rerun_lines, run_line
 from workbench.session.fixture_checks import FolderChecks
-from workbench.widgets.dialogs import Dialog, Menu, Picker, Prompt
-from workbench.widgets.differences import comparison_lines
+from workbench.widgets.dialogs import Confirm, Dialog, Menu, Picker, Prompt
+from workbench.widgets.lines import comparison_lines
 from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import marked, styled, tell
 from workbench.widgets.viewport import set_titles
@@ -39,14 +38,6 @@ from workbench.workers.messages import Problem
 from workbench.workers.worker import Worker
 
 _REDRAW_SECONDS = 0.05
-_Stage = Literal["asking", "running", "compared", "saving", "failed"]
-_KEYS: dict[_Stage, list[tuple[str, str]]] = {
-    "asking": [("y", "run it"), ("n", "don't")],
-    "running": [("esc", "stop")],
-    "compared": [("s", "save the new recording"), ("esc", "keep the old")],
-    "saving": [],
-    "failed": [("esc", "close")],
-}
 
 
 class Fixtures(Page):
@@ -128,13 +119,20 @@ class Fixtures(Page):
 
     def action_rerecord(self) -> None:
         fixture = load_fixture(self._path)
+        request, heading = request_to_rerun(fixture), f"Record {fixture.path} again"
+        first, *rest = rerun_lines(fixture, request)
+        command = [PaneLine([(first, "strong")]), *(PaneLine([(line, "dim")]) for line in rest)]
+
+        def run() -> None:
+            worker = Worker(jobs.rerecord, fixture, request, patience=self._fixtures.patience)
+            self.app.push_screen(RerecordDialog(heading, command, worker), saved)
 
         def saved(draft: Draft | None) -> None:
             if draft:
                 tell(self.app, f"Saved {fixture.path}. {draft.redaction or ''}".rstrip())
                 self._fixtures.recheck_one(fixture.path)
 
-        self.app.push_screen(RerecordDialog(fixture, self._fixtures.patience), saved)
+        self.app.push_screen(Confirm(heading, command, "run it", run))
 
     def action_recheck(self) -> None:
         self._fixtures.recheck()
@@ -208,7 +206,7 @@ def _outcome(check: Check | None) -> list[PaneLine]:
         if mismatch.unreadable:
             lines.append(PaneLine([(mismatch.unreadable, "bad")]))
         else:
-            lines += comparison_lines(mismatch.expected, mismatch.actual)
+            lines += comparison_lines(mismatch.expected, mismatch.actual, mismatch.differences)
     return lines
 
 
@@ -220,55 +218,50 @@ def _label(path: Path, check: Check | None) -> Text:
 
 
 class RerecordDialog(Dialog[Draft]):
-    """Shows a fixture's command, runs it again if the user agrees, and offers to save that run."""
+    """Shows how a new run of a fixture's command differs, and offers to save it."""
 
-    BINDINGS = [Binding("y", "run"), Binding("s", "save"), Binding("n", "cancel")]
-    KEYS = _KEYS["asking"]
+    BINDINGS = [Binding("s", "save"), Binding("n", "cancel")]
+    KEYS = [("esc", "stop")]
 
-    def __init__(self, fixture: Fixture, patience: float) -> None:
-        """Raises FixtureError if the command cannot run again."""
-        super().__init__(f"Record {fixture.path} again")
-        request = request_to_rerun(fixture)
-        self._start_worker = partial(Worker, jobs.rerecord, fixture, request, patience=patience)
-        self._stage: _Stage = "asking"
-        self._worker: Worker | None = None
-        line, *rest = rerun_lines(fixture, request)
-        self._command = [PaneLine([(line, "strong")]), *(PaneLine([(r, "dim")]) for r in rest)]
-        self._pane = Pane(self._command)
+    def __init__(self, heading: str, command: list[PaneLine], worker: Worker) -> None:
+        super().__init__(heading)
+        self._command = [*command, BLANK_LINE]
+        self._worker = worker
+        self._stage: Literal["running", "compared", "saving", "failed"] = "running"
+        self._pane = Pane([*self._command, PaneLine([("Running…", "name")])])
 
     def body(self) -> Iterable[Widget]:
         yield self._pane
 
+    def on_mount(self) -> None:
+        self._listen()
+
+    @work
+    async def _listen(self) -> None:
+        """Closing the dialog cancels this, which ends the worker and its command."""
+        with self._worker:
+            async for check in self._worker:
+                self._stage = "compared"
+                self._pane.show([*self._command, *_outcome(check)])
+                self.show_keys([("s", "save the new recording"), ("esc", "keep the old")])
+            try:
+                self.answer(await self._worker)
+            except Problem as problem:
+                self._stage = "failed"
+                self._pane.show(self._command[:-1])
+                self.show_keys([("esc", "close")])
+                self.complain(str(problem))
+
     def submit(self) -> None:
-        """Enter does nothing: running a command and replacing a recording each have their key."""
+        """Enter is pressed out of habit, and so replaces no recording."""
 
     def action_cancel(self) -> None:
         if self._stage != "saving":
             super().action_cancel()
 
-    def action_run(self) -> None:
-        if self._stage == "asking":
-            self._enter("running", [PaneLine([("Running…", "name")])])
-            self._run()
-
     def action_save(self) -> None:
-        if self._stage == "compared" and self._worker:
-            self._enter("saving", [PaneLine([("Saving…", "name")])])
+        if self._stage == "compared":
+            self._stage = "saving"
+            self._pane.show([*self._command, PaneLine([("Saving…", "name")])])
+            self.show_keys([])
             self._worker.send(True)
-
-    @work
-    async def _run(self) -> None:
-        """Closing the dialog cancels this, which ends the worker and its command."""
-        with self._start_worker() as self._worker:
-            async for check in self._worker:
-                self._enter("compared", _outcome(check))
-            try:
-                self.answer(await self._worker)
-            except Problem as problem:
-                self._enter("failed", [])
-                self.complain(str(problem))
-
-    def _enter(self, stage: _Stage, lines: list[PaneLine]) -> None:
-        self._stage = stage
-        self._pane.show([*self._command, BLANK_LINE, *lines] if lines else self._command)
-        self.show_keys(_KEYS[stage])

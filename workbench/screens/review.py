@@ -15,7 +15,7 @@ from engine.fixtures.fixture import load_fixture
 from workbench.reports.check_report import pin_label
 from workbench.screens.page import Chosen, Page, footer, key
 from workbench.session.fixture_checks import FolderChecks
-from workbench.widgets.differences import is_changed, plain_diff
+from workbench.widgets.lines import is_changed, plain_diff
 from workbench.widgets.pane import Pane
 from workbench.widgets.text import Part, styled
 from workbench.widgets.viewport import set_titles
@@ -123,7 +123,7 @@ class Review(Page):
         self._example %= len(step)
         path, mismatch = step[self._example]
         place = f"Review {self._steps_done + 1:,} of {self._steps_done + len(self._steps):,}"
-        alike = f"  {self._example + 1:,} of {len(step):,} envelopes that changed alike"
+        alike = f" · {self._example + 1:,} of {len(step):,} envelopes that changed alike"
         self._topline.update(styled((place, "key"), alike if len(step) > 1 else ""))
         changes = dict.fromkeys(str(change_of(each)) for each in mismatch.differences)
         named = "" if isinstance(mismatch.actual, list) else " · ".join(changes)

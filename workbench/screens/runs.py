@@ -26,7 +26,7 @@ from engine.result.errors import InvalidRequest
 from workbench.reports.runs_report import CompanionTally, ending, local_time, remarks
 from workbench.screens.page import WIDE, Chosen, Page, footer
 from workbench.widgets.dialogs import Menu
-from workbench.widgets.json_line import paint_json
+from workbench.widgets.lines import paint_json
 from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import BAD, NOTABLE, SIGN_ROLES, Part, Role, key_hints, marked, styled
 from workbench.widgets.viewport import set_titles

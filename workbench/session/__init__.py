@@ -1,1 +1,1 @@
-"""What the screens show and do, in plain Python with asyncio. Nothing here imports Textual."""
+"""What the inspector shows and does, in plain Python with asyncio. It imports no Textual."""

@@ -72,9 +72,10 @@ class CurrentEnvelope:
     def slide(self, direction: int) -> None:
         """To the next round number: steps grow with the budget, as the slider's scale does."""
         budget = self.pin.budget
-        reference = budget if direction > 0 else budget - 1
-        step = 2 ** (reference.bit_length() - 1) // _STEPS_PER_DOUBLING
-        self.set_near((reference // step + (direction > 0)) * step)
+        start = budget if direction > 0 else budget - 1
+        step = 2 ** (start.bit_length() - 1) // _STEPS_PER_DOUBLING
+        rounded_down = start // step * step
+        self.set_near(rounded_down + step if direction > 0 else rounded_down)
 
     def set_near(self, budget: int) -> None:
         self.set_budget(min(max(budget, self.limit.lowest), self.limit.highest))

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from engine.answer.layout import HEADING, REPEATS
 from engine.answer.recognition import split_prefix
 from engine.debugger.origins import Effect, ItemPlace, lists_in
-from engine.debugger.quoting import Words, scalars_in, words_of, words_of_value
 from engine.debugger.timeline import RecordRow
+from engine.debugger.words import Words, scalars_in, words_of, words_of_value
 from engine.envelope.contents import Path, dotted
 from engine.envelope.formats import ANSWER, FORMATS
 from engine.envelope.ladder import Envelope, Ladder

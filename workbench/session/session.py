@@ -173,25 +173,6 @@ class Session:
         located = split_path(self.companion)
         return located[0] if located else self.loaded and self.loaded.file
 
-    @property
-    def place_to_edit(self) -> tuple[str, int | None] | None:
-        """A file, and the failing line if there is one."""
-        fault = self.problem.fault if self.problem else self.raised and self.raised.fault
-        if fault and fault.place:
-            return fault.place.file, fault.place.line
-        return (self.companion_file, None) if self.companion_file else None
-
-    @property
-    def parameters(self) -> dict[str, str]:
-        """A companion that was only recognized is given none."""
-        is_named = self.companion == self.request.companion
-        return self.loaded.parameters if self.loaded and is_named else {}
-
-    @property
-    def wanted_options(self) -> Options:
-        """Those in force, unless others were just asked for and refused."""
-        return (self.problem and self.problem.refused) or self.request.options
-
     async def to_origin(self, item: ItemPlace) -> bool:
         """Go to the record that an item came from. False if none can be found."""
         if quotations := self.envelope.quotations:
@@ -296,7 +277,7 @@ class Session:
         self._inspect()
 
     async def ask(self, question: Question, *args: Any) -> Any:
-        """What the inspector's method of that name returns. None if there is no inspector."""
+        """What that method of the inspector's Study returns. None if there is none."""
         return await self._current.ask(Ask(question, args)) if self._current else None
 
     def close(self) -> None:

@@ -6,7 +6,6 @@ Source code and the marks under it, such as a compiler's caret, are wrapped at t
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
@@ -17,7 +16,6 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Size
-from textual.message import Message
 
 from workbench.widgets.text import Part, styled
 from workbench.widgets.viewport import Viewport
@@ -69,12 +67,6 @@ class Pane(Viewport[_PaneRow]):
         Binding("pagedown,space", "page_down", show=False),
         Binding("pageup", "page_up", show=False),
     ]
-
-    @dataclass
-    class Activated(Message):
-        """A line with a key was clicked."""
-
-        pane: "Pane"
 
     def __init__(self, entries: Sequence[PaneLine] = (), id: str | None = None) -> None:
         super().__init__(id=id)
@@ -133,11 +125,11 @@ class Pane(Viewport[_PaneRow]):
     def action_scroll_rows(self, rows: int) -> None:
         self.scroll_to_row(self.top + rows)
 
-    def on_click(self, event: events.Click) -> None:
+    async def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and (span := self.row(self.top + offset.y)) and span.line.key is not None:
             self.select(span.line.key)
-            self.post_message(self.Activated(self))
+            await self.screen.run_action("open")
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._wrapped(width - 1, 0))

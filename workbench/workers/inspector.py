@@ -12,39 +12,49 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
-from engine.answer import Answer, answer_to
+from engine.answer import Answer, answer_to, with_answer
 from engine.authoring.loading import load
+from engine.authoring.names import built_in_names
 from engine.authoring.parameters import keywords_for
-from engine.debugger.timeline import TimeTravel
+from engine.debugger.search import FilteredRecords
+from engine.debugger.timeline import Timeline, TimeTravel
 from engine.execution import watchdog
+from engine.execution.events import STDERR
 from engine.execution.request import Options, Request, refinement
 from engine.isolation.channel import Channel
 from engine.recording.recording import RecordedRun
 from engine.result.errors import FixtureError, InvalidRequest
+from engine.result.result import Result
 from engine.routing import FALLBACK
 from workbench.workers.jobs import author_files
 from workbench.workers.messages import (
     Ask,
     CompanionInfo,
     InspectorSetup,
+    ListWindow,
     Problem,
+    Raised,
+    Readout,
     RecorderEnded,
     RecordingHandle,
     Response,
+    ResultView,
+    StepSummary,
     Viewpoint,
 )
-from workbench.workers.replay_state import ReplayState
+from workbench.workers.study import Study
 
 _READOUT_SECONDS = 0.07
 _QUICK_SECONDS = 0.015  # work that a key press can wait for
 _IDLE_SECONDS = 0.3
+_PLOT_POINTS = 10
 
 
 def inspect(channel: Channel, setup: InspectorSetup) -> None:
     """Serves until the app ends it."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up
     if setup.records_only:
-        _Inspector(channel, setup).browse()
+        _Server(channel, setup).browse()
         return
     handle = setup.handle
     answer = answer_to(handle.run()) if handle.is_of_exec and not setup.is_live else None
@@ -59,7 +69,7 @@ def inspect(channel: Channel, setup: InspectorSetup) -> None:
         channel.send(Problem(str(error), refused=handle.request.options))
     else:
         companion = CompanionInfo.of(request.companion, loaded)
-        _Inspector(channel, setup, companion, debugged).replay(answer)
+        _Server(channel, setup, companion, debugged).replay(answer)
 
 
 def _run_to_debug(handle: RecordingHandle, answer: Answer | None) -> RecordedRun | None:
@@ -77,7 +87,9 @@ def _run_to_debug(handle: RecordingHandle, answer: Answer | None) -> RecordedRun
     return run._replace(request=Request(companion, (), options))
 
 
-class _Inspector:
+class _Server:
+    """Shares one thread between the replay, the app's questions and the search for suspects."""
+
     def __init__(
         self,
         channel: Channel,
@@ -88,7 +100,7 @@ class _Inspector:
         self._channel = channel
         self._live = setup.is_live
         travel = TimeTravel(debugged or setup.handle.run(self._wait_for_output), self._pause)
-        self._state = ReplayState(travel, setup, companion)
+        self._state = _ReplayState(travel, setup, companion)
         # Until a command under exec has ended, it is not known who reads its output.
         self._is_stand_in = setup.is_live and setup.handle.is_of_exec
         self._is_another_run = debugged is not None
@@ -177,12 +189,13 @@ class _Inspector:
     def _answer(self, question: Ask) -> object:
         # A search can be long, and gives way to whatever the app asks next.
         abandoned = [self._channel.ready] if question.method == "search" else []
-        return getattr(self._state, question.method)(*question.args, *abandoned)
+        study = self._state.study
+        return getattr(study, question.method)(*question.args, *abandoned) if study else None
 
     def _send_readout(self) -> None:
         """Where the record's effect is slow to find, it follows once the user has paused."""
-        readout = self._state.readout()
-        if readout.studied and readout.cursor >= 0:
+        readout, study = self._state.readout(), self._state.study
+        if study and readout.studied and readout.cursor >= 0:
             if self._effect_is_slow:
                 self._channel.send(readout)
                 readout = readout._replace(result=None)
@@ -190,9 +203,167 @@ class _Inspector:
                     self._last_sent = None
                     return
             started = time.process_time()
-            readout = readout._replace(effect=self._state.effect(readout.cursor))
+            readout = readout._replace(effect=study.effect(readout.cursor))
             self._effect_is_slow = time.process_time() - started > _QUICK_SECONDS
         self._channel.send(readout)
+
+
+class _ReplayState:
+    """All that the inspector knows of one replay, and what it tells the app from a viewpoint."""
+
+    def __init__(
+        self, travel: TimeTravel, setup: InspectorSetup, companion: CompanionInfo | None
+    ) -> None:
+        self.travel = travel
+        self.handle = setup.handle
+        self.view = setup.view
+        self.result: Result | None = None
+        self.finished = False
+        self.files: frozenset[str] = frozenset()
+        self._setup = setup
+        self._companion = companion
+        self._refine = refinement(self.handle.request.options)
+        self._last_result_was: object = None  # its kind, step and record
+        self._studies: list[Study] = []
+
+    @property
+    def studies(self) -> list[Study]:
+        """One for each timeline so far."""
+        for timeline in self.travel.timelines[len(self._studies) :]:
+            # A built-in that was only recognized leaves the lines of all other tools to log.
+            name = self._companion.companion if self._companion else FALLBACK
+            is_judged = name == self.handle.request.companion or name not in built_in_names()
+            if timeline.step:
+                study = Study(timeline, len(self._studies), lambda result: result, is_judged)
+            else:
+                study = Study(timeline, None, self._refine, is_judged)
+            self._studies.append(study)
+        return self._studies
+
+    @property
+    def study(self) -> Study | None:
+        """That of the timeline on view. A task's list of steps has none."""
+        studies, step = self.studies, self.view.step if self._has_steps() else 0
+        return studies[step] if step is not None and step < len(studies) else None
+
+    def conclude(self, result: Result | None, answer: Answer | None) -> None:
+        """`result` is that of the request's own companion, if that is the one that was replayed."""
+        if not answer:
+            self.result = result
+            return
+        assert answer.outline
+        if result is None and self._companion and not answer.serves_all:
+            result = self.handle.run().replay()
+        self.result = with_answer(result or answer.outline.data_result, answer)
+
+    def advance(self) -> bool:
+        """Do a little of the work that nobody has asked for yet. False if there is none."""
+        selection = self._selection()
+        if selection is not None and not selection.is_complete:
+            selection.advance()
+            return True
+        return bool(self._companion and self.finished) and any(map(Study.advance, self.studies))
+
+    def progress(self) -> object:
+        """It changes when a new readout is worth sending."""
+        selection = self._selection()
+        filtered = selection is not None and (selection, selection.percent_read, len(selection) > 0)
+        return self.view, self.finished, filtered, [study.progress for study in self.studies]
+
+    def readout(self) -> Readout:
+        view, study, studies = self.view, self.study, self.studies
+        cursor, listing = study.listing(view) if study else (-1, ListWindow())
+        suspects = None
+        if self.finished and all(each.suspects is not None for each in studies):
+            suspects = [suspect for each in studies for suspect in each.suspects or ()]
+        debugged = study if self._companion else None
+        return Readout(
+            view=view,
+            companion=self._companion,
+            finished=self.finished,
+            argv=study.timeline.argv if study else (),
+            output_bytes=sum(sum(each.store.sizes.values()) for each in self.travel.timelines),
+            steps=self._steps() if self._has_steps() else [],
+            records=len(study.timeline) if study else 0,
+            cursor=cursor,
+            listing=listing,
+            effect=None,
+            suspects=suspects,
+            studied=self.finished and all(each.is_done for each in studies),
+            moment=debugged.timeline.moment(cursor, view.opened) if debugged else None,
+            growth=debugged.timeline.meter.growth(_PLOT_POINTS) if debugged else None,
+            streaming=not debugged or bool(debugged.timeline.streams),
+            has_stderr=bool(study and study.timeline.store.sizes[STDERR]),
+            error_code=debugged.error_code if debugged else None,
+            unlisted_exit_code=debugged.unlisted_exit_code if debugged else None,
+            is_recognized=debugged.is_recognized if debugged else None,
+            raised=self._raised(),
+            result=self._result_view(debugged.timeline if debugged else None, cursor),
+            files=self.files,
+        )
+
+    def _selection(self) -> FilteredRecords | None:
+        return study.selection(self.view.only) if (study := self.study) else None
+
+    def _raised(self) -> Raised | None:
+        for study in self.studies:
+            timeline = study.timeline
+            if timeline.fault and not timeline.fault.unsupported:
+                return Raised(timeline.fault, study.step, timeline.fault_at, timeline.fault_locals)
+        fault = self.result and self.result.provenance.fault
+        if fault and not fault.unsupported:
+            return Raised(fault, None, None, self.travel.body_locals)
+        for study in self.studies:
+            if early := study.timeline.early_fault:
+                return Raised(
+                    early.fault, study.step, early.position, early.variables, is_early=True
+                )
+        return None
+
+    def _has_steps(self) -> bool:
+        is_task = self._companion is not None and self._companion.is_task
+        return is_task or any(timeline.step for timeline in self.travel.timelines[:1])
+
+    def _result_view(self, timeline: Timeline | None, cursor: int) -> ResultView | None:
+        """What the envelope pane should show, if that has changed."""
+        at = None
+        if timeline is not None and self.view.cut_here:
+            kind, at = "cut off", cursor
+        elif timeline is not None and timeline.step and timeline.result:
+            kind, result = "step", timeline.result
+        elif self.result:
+            if self.view.wants_answer and not self.result.provenance.answer:
+                self.conclude(self.result, answer_to(self.handle.run()))
+                self._last_result_was = None
+            kind, result = "final", self.result
+        elif timeline is not None and self._setup.is_live:
+            kind, at = "provisional", len(timeline) - 1
+        else:
+            return None
+        if self._last_result_was == (kind, self.view.step, at):
+            return None
+        self._last_result_was = kind, self.view.step, at
+        if timeline is not None and at is not None:
+            result = timeline.result_at(at)
+            result = result if timeline.step else self._refine(result)
+        handle = self.handle if kind == "final" else None
+        return ResultView.of(result, kind, self._setup.namespace, handle)
+
+    def _steps(self) -> list[StepSummary]:
+        steps = []
+        for timeline in self.travel.timelines:
+            name, result = " / ".join(timeline.step), timeline.result
+            if result and self._companion:
+                code = result.error["Code"] if result.error else None
+                steps.append(StepSummary(name, result.outcome, code, result.reasons, len(timeline)))
+            else:
+                steps.append(StepSummary(name, None, None, (), len(timeline)))
+        report = self.result and self.result.provenance.task
+        recorded = {timeline.step for timeline in self.travel.timelines}
+        for step in report.steps if report else ():
+            if (step.name,) not in recorded:
+                steps.append(StepSummary(step.name, step.outcome, step.code, step.reasons, None))
+        return steps
 
 
 @contextmanager

@@ -91,6 +91,8 @@ def _described(request: Request) -> CompanionInfo | None:
 
 
 class Draft(NamedTuple):
+    """What a save writes, or would write."""
+
     sizes: dict[str, int]
     redaction: str | None
 
@@ -156,10 +158,9 @@ def export(_: Channel, handle: RecordingHandle, pin: Pin, title: str, stem: Path
     from workbench.reports.sweep_report import Report, as_markdown
 
     report = Report.replaying(handle.run(), pin, title)
-    written = []
-    for suffix, write in ((".html", as_html), (".md", as_markdown)):
-        written.append(stem.with_name(stem.name + suffix))
-        replace_file(written[-1], write(report).encode())
+    written = [Path(f"{stem}.html"), Path(f"{stem}.md")]
+    for path, write in zip(written, (as_html, as_markdown), strict=True):
+        replace_file(path, write(report).encode())
     return written
 
 

@@ -133,7 +133,7 @@ class InspectorSetup(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """A question for one of the inspector's methods. It replies with Response."""
+    """A question for a method of the Study on view. The inspector replies with Response."""
 
     method: Question
     args: tuple[Any, ...]

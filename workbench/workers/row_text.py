@@ -10,8 +10,7 @@ from typing import Any
 from engine.authoring.companion import Record
 from engine.result.clipping import shorten
 
-ROW_CHARACTERS = 500
-
+_ROW_CHARACTERS = 500
 _NEIGHBOURS = 4  # on each side
 _MOST_FIELDS = 80
 _VALUE_CHARACTERS = 100
@@ -25,7 +24,7 @@ def row_texts(records: Sequence[Record]) -> list[str]:
     texts = []
     for index, (record, fields) in enumerate(zip(records, parsed, strict=True)):
         around = parsed[max(index - _NEIGHBOURS, 0) : index] + parsed[index + 1 :][:_NEIGHBOURS]
-        texts.append((_telling(fields, around) or record.text)[:ROW_CHARACTERS])
+        texts.append((_telling(fields, around) or record.text)[:_ROW_CHARACTERS])
     return texts
 
 
@@ -34,8 +33,8 @@ def _telling(fields: _Fields, around: list[_Fields]) -> str:
     first = next((path for path in fields if not _TIME.match(fields[path])), ())
 
     def tells(path: tuple[str, ...]) -> bool:
-        theirs = [other.get(path) for other in around if other and (path in other or path == first)]
-        return theirs.count(fields[path]) < max(len(theirs), 1)
+        nearby = [other.get(path) for other in around if other and (path in other or path == first)]
+        return nearby.count(fields[path]) < max(len(nearby), 1)
 
     telling = sorted(
         filter(tells, fields), key=lambda path: (path != first, " " not in fields[path], len(path))

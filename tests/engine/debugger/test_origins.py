@@ -12,7 +12,7 @@ def headings(companion, path=("Items",), **output):
     with timeline_of(companion, **output) as timeline:
         origins, items = Origins(timeline), timeline.result.data
         items = items[path[0]] if path else items
-        return [origins.of(ItemPlace(path, n)).heading for n in range(len(items))]
+        return [origins.heading_of(ItemPlace(path, n)) for n in range(len(items))]
 
 
 def collecting(keep="first", rank=lambda text: 0):
@@ -35,7 +35,7 @@ def test_an_item_gathered_over_several_records_comes_from_its_heading(companion)
     with timeline_of(companion, stdout=["make all"] * 700, stderr=list(diagnostics(4))) as timeline:
         origins = Origins(timeline)
         list(origins.trace_all())
-        assert origins.of(ItemPlace(("Items",), 1)) == (703, (704, 705))
+        assert origins.heading_of(ItemPlace(("Items",), 1)) == 703
         assert [origins.item_of[700 + n].position for n in range(9)] == [0, 0, 0, 1, 1, 1, 2, 2, 2]
         assert 699 not in origins.item_of
 
@@ -98,14 +98,14 @@ def test_items_of_a_document():
 def test_items_that_a_map_made():
     with timeline_of(ByHand, stderr=list(diagnostics(3))) as timeline:
         origins = Origins(timeline, refinement(Options(map="Items[].Line")))
-        assert origins.of(ItemPlace((), 2)).heading == 6
-        assert origins.of(ItemPlace((), 3)) is None
+        assert origins.heading_of(ItemPlace((), 2)) == 6
+        assert origins.heading_of(ItemPlace((), 3)) is None
 
 
 def test_the_lines_of_log_even_where_they_repeat():
     lines = [*["compiling"] * 300, "a.c:1: error: no such name", *["compiling"] * 300]
     with timeline_of("log", stdout=lines) as timeline:
         origins, items = Origins(timeline), timeline.result.data["Items"]
-        found = [origins.of(ItemPlace(("Items",), n)).heading for n in range(len(items))]
+        found = [origins.heading_of(ItemPlace(("Items",), n)) for n in range(len(items))]
     assert 300 in found
     assert found == [item["Line"] - 1 for item in items]

@@ -14,7 +14,8 @@ PUMP = Pin.of("pump", 1024)
 
 
 def record(name, text, *pins, note=None):
-    run = run_of("companions/warnings.py", text.encode(), args=shell("echo warning; echo warning"))
+    command = shell("echo warning; echo warning; sleep 0.01")
+    run = run_of("companions/warnings.py", text.encode(), args=command)
     return save_fixture(run, Path("fixtures", name), pins or [QUIET], True, note).path
 
 
@@ -113,6 +114,7 @@ async def test_the_browser_pins_unpins_and_records_again():
         await app.sees("echo warning", "run it")
         await app.press("y")
         await app.sees("Data.Count  1 → 2")
+        assert "ElapsedMs" not in app.text()  # no two runs take as long
         assert load_fixture(case).run.replay().data["Count"] == 1
         await app.press("s")
         await app.sees("Saved fixtures/a")

@@ -89,15 +89,18 @@ class SessionActions(Page):
         await self.app.push_screen(Confirm("Trust this project?", lines, "trust it", trust))
 
     def action_edit(self) -> None:
-        place = self.session.place_to_edit
-        if not place or self.session.companion == FALLBACK:
+        """At the failing line, if there is one."""
+        session, trouble = self.session, self.session.problem or self.session.raised
+        place = trouble.fault.place if trouble and trouble.fault else None
+        file, line = (place.file, place.line) if place else (session.companion_file, None)
+        if not file or session.companion == FALLBACK:
             raise Problem("No companion of yours reads this. Press w to write one.")
-        if "site-packages" in Path(place[0]).parts:
+        if "site-packages" in Path(file).parts:
             raise Problem(
                 "That file belongs to an installed package. Press w to start from a copy."
             )
         try:
-            self._hand_over_terminal(editor_command(*place))
+            self._hand_over_terminal(editor_command(file, line))
         except USER_ERRORS as error:
             raise Problem(f"{error} Set $EDITOR to your editor.") from None
 

@@ -2,11 +2,9 @@
 
 import math
 import time
-from dataclasses import dataclass
 
 from rich.text import Text
 from textual import events
-from textual.message import Message
 from textual.widget import Widget
 
 from engine.authoring.loading import name_of
@@ -87,10 +85,6 @@ class StatusLine(SessionBar):
 class BudgetSlider(SessionBar):
     """Its scale is logarithmic, so that the range people use is not a few cells."""
 
-    @dataclass
-    class Moved(Message):
-        budget: int
-
     def write(self) -> Text:
         envelope = self.session.envelope
         knob, *ticks = self._cells_of([envelope.pin.budget, *envelope.stages[1:]])
@@ -104,22 +98,22 @@ class BudgetSlider(SessionBar):
         printed, sent = byte_size(total or readout.output_bytes), len(envelope.fitted.text)
         return styled(text, (f"  {printed:>8} → ", "dim"), (byte_size(sent), "strong"))
 
-    def on_mouse_down(self, event: events.MouseDown) -> None:
+    async def on_mouse_down(self, event: events.MouseDown) -> None:
         if -1 <= event.x - _BUDGET_WIDTH <= self._cells():
             self.capture_mouse()
-            self._point_at(event.x)
+            await self._point_at(event.x)
 
-    def on_mouse_move(self, event: events.MouseMove) -> None:
+    async def on_mouse_move(self, event: events.MouseMove) -> None:
         if self.app.mouse_captured is self:
-            self._point_at(event.x)
+            await self._point_at(event.x)
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
 
-    def _point_at(self, x: int) -> None:
+    async def _point_at(self, x: int) -> None:
         limit, share = self.session.envelope.limit, (x - _BUDGET_WIDTH) / (self._cells() - 1)
         budget = limit.lowest * (limit.highest / limit.lowest) ** min(max(share, 0), 1)
-        self.post_message(self.Moved(round(budget / _ROUND_TO) * _ROUND_TO))
+        await self.screen.run_action(f"set_budget({round(budget / _ROUND_TO) * _ROUND_TO})")
 
     def _cells_of(self, budgets: list[int]) -> list[int]:
         limit = self.session.envelope.limit

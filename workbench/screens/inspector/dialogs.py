@@ -16,7 +16,7 @@ from engine.result.clipping import counted
 from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
 from workbench.session.session import Session
 from workbench.widgets.dialogs import Form, TextDialog
-from workbench.widgets.json_line import json_line
+from workbench.widgets.lines import json_line
 from workbench.widgets.pane import BLANK_LINE, PaneLine
 from workbench.widgets.text import Part, styled
 from workbench.wording import visible
@@ -35,6 +35,8 @@ class OptionsDialog(Form[None]):
     def __init__(self, session: Session) -> None:
         super().__init__("Options")
         self._session = session
+        # Options that were just refused are shown again, to be corrected.
+        self._options = (session.problem and session.problem.refused) or session.request.options
         self._fields: dict[str, Input] = {}
         self._params: dict[str, Input] = {}
         self._hint = Static(id="hint")
@@ -54,7 +56,7 @@ class OptionsDialog(Form[None]):
         format = format_named(values["format"] or session.envelope.pin.format).name
         max_items = None
         if digits := values["max-items"].replace(",", ""):
-            is_unchanged = digits == str(session.wanted_options.max_items)
+            is_unchanged = digits == str(self._options.max_items)
             limit = STORED_MAX_ITEMS if is_unchanged else MAX_ITEMS
             max_items = limit.check(int(digits) if digits.isdecimal() else digits)
         options = session.request.options._replace(
@@ -69,7 +71,7 @@ class OptionsDialog(Form[None]):
         self.answer(None)
 
     def _rows(self) -> Iterator[Widget]:
-        session, options = self._session, self._session.wanted_options
+        session, options = self._session, self._options
         for name, value, hint in (
             ("max-items", options.max_items, "1 to 1,000; empty for the companion's default"),
             ("filter", options.filter, "JMESPath, as in: Complete"),
@@ -77,7 +79,8 @@ class OptionsDialog(Form[None]):
             ("format", session.envelope.pin.format, ", ".join(FORMATS)),
         ):
             yield self._row(self._fields, name, value, hint)
-        hints = session.parameters
+        is_named = session.companion == session.request.companion  # else it takes no parameters
+        hints = session.loaded.parameters if session.loaded and is_named else {}
         given = {name.replace("-", "_"): value for name, value in options.params.items()}
         if hints or given:
             yield Static(styled(("Parameters", "strong")), classes="heading")

@@ -13,7 +13,7 @@ from workbench.reports.outline import OutlineLine, as_text, outline, struck_arou
 from workbench.session.marks import item_of
 from workbench.session.sent_items import SentItems
 from workbench.session.session import Session
-from workbench.widgets.json_line import json_line
+from workbench.widgets.lines import json_line
 from workbench.widgets.pane import Pane, PaneLine, marks_the_line_above
 from workbench.widgets.text import Part, Role
 from workbench.widgets.viewport import set_titles

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Grid, Vertical
-from textual.widgets import OptionList
 
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
@@ -214,11 +213,8 @@ class Inspector(SessionActions):
 
     # The records
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self._open_step(event.option_index)
-
-    def on_pane_activated(self, event: Pane.Activated) -> None:
-        self._open_selected(event.pane)
+    def on_option_list_option_selected(self) -> None:
+        self.action_open()
 
     def action_move(self, rows: int) -> None:
         session, navigation = self.session, self.session.navigation
@@ -245,12 +241,20 @@ class Inspector(SessionActions):
             self.session.navigation.look(cursor=cursor)
 
     def action_open(self) -> None:
-        if isinstance(self.focused, EnvelopePane | StatePane):
-            self._open_selected(self.focused)
+        pane, readout, step = self.focused, self.session.readout, self._steps.highlighted
+        if isinstance(pane, EnvelopePane | StatePane):
+            if isinstance(pane.selected, ItemPlace):
+                self._jump_to_origin(pane.selected)
+            elif isinstance(pane.selected, tuple):
+                self.session.navigation.toggle(pane.selected)
+            else:
+                tell(self.app, "Select a line with ↑ or ↓ first.")
         elif not self.session.lists_steps:
             self._show_detail()
-        elif self._steps.highlighted is not None:
-            self._open_step(self._steps.highlighted)
+        elif readout and step is not None and readout.steps[step].records is None:
+            tell(self.app, "That step has no command of its own, so it has no records.")
+        elif step is not None:
+            self.session.navigation.jump_to(0, step=step)
 
     def action_suspect(self) -> None:
         session = self.session
@@ -308,21 +312,6 @@ class Inspector(SessionActions):
         else:
             tell(self.app, "Press / to find text.")
 
-    def _open_step(self, number: int) -> None:
-        readout = self.session.readout
-        if readout and readout.steps[number].records is None:
-            tell(self.app, "That step has no command of its own, so it has no records.")
-        else:
-            self.session.navigation.jump_to(0, step=number)
-
-    def _open_selected(self, pane: Pane) -> None:
-        if isinstance(pane.selected, ItemPlace):
-            self._jump_to_origin(pane.selected)
-        elif isinstance(pane.selected, tuple):
-            self.session.navigation.toggle(pane.selected)
-        else:
-            tell(self.app, "Select a line with ↑ or ↓ first.")
-
     def _search(self, query: Query, backwards: bool = False) -> None:
         async def search() -> None:
             if await self.session.navigation.find(query, backwards) is False:
@@ -353,8 +342,8 @@ class Inspector(SessionActions):
 
     # The envelope
 
-    def on_budget_slider_moved(self, event: BudgetSlider.Moved) -> None:
-        self.session.envelope.set_near(event.budget)
+    def action_set_budget(self, budget: int) -> None:
+        self.session.envelope.set_near(budget)
         self._refitted()
 
     def action_slide(self, direction: int) -> None:
@@ -377,16 +366,11 @@ class Inspector(SessionActions):
         await self.app.push_screen(Prompt(heading, accept, start, replace=False))
 
     def action_format(self) -> None:
-        self.session.set_format(self.session.envelope.next_format)
-        self._refitted()
+        self._set_format(self.session.envelope.next_format)
 
     async def action_choose_format(self) -> None:
-        def choose(name: str) -> None:
-            self.session.set_format(name)
-            self._refitted()
-
-        current = self.session.envelope.pin.format
-        await self.app.push_screen(Picker("Format", dict.fromkeys(FORMATS, ""), choose, current))
+        formats, current = dict.fromkeys(FORMATS, ""), self.session.envelope.pin.format
+        await self.app.push_screen(Picker("Format", formats, self._set_format, current))
 
     async def action_options(self) -> None:
         await self.app.push_screen(OptionsDialog(self.session))
@@ -400,6 +384,10 @@ class Inspector(SessionActions):
         line = self.session.command_line
         self.app.copy_to_clipboard(line.encode("utf-8", "backslashreplace").decode())
         tell(self.app, f"Copied: {line}")
+
+    def _set_format(self, name: str) -> None:
+        self.session.set_format(name)
+        self._refitted()
 
     def _refitted(self) -> None:
         """Whoever changes the envelope wants to see it, and a notice may be covering it."""

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Mapping
 
 from engine.debugger.growth import SizeHistory
 from engine.debugger.state import Attribute, Locals, MemberPath
+from engine.fixtures.difference import differences
 from engine.result.fault import Breakpoint, Fault, Frame
 from workbench.session.envelope import EnvelopeDiff
 from workbench.session.session import Session
-from workbench.widgets.differences import comparison_lines
+from workbench.widgets.lines import comparison_lines
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.text import BAD, NOTABLE, Part, Role
 from workbench.widgets.viewport import set_titles
@@ -79,7 +80,7 @@ def _attribute_lines(
         by_parts = bool(attribute.parts) and attribute.value.endswith(("}", "]"))
         change = [attribute.value] if by_parts else _change(attribute)
         parts: list[Part] = [("● ", "name"), (name, "strong"), sign, *change]
-        yield PaneLine(parts, wraps=False if by_parts else None, key=key)
+        yield PaneLine(parts, wraps=False if by_parts else None, key=key, hanging=4)
     for part in () if attribute.members or attribute.name.startswith("_") else attribute.parts:
         yield PaneLine([(f"{part.name} ", "dim"), *_change(part)], 4, wraps=None)
     for member in attribute.members:
@@ -135,7 +136,8 @@ class NoticePane(Pane):
             entries += self._traceback(raised.fault, raised.variables)
         elif diff:
             if diff is not self._compared[0]:
-                self._compared = diff, comparison_lines(diff.old, diff.new)
+                found = differences(diff.old, diff.new)
+                self._compared = diff, comparison_lines(diff.old, diff.new, found)
             title = f"Against {diff.against}" if diff.against else "Replayed"
             entries, hint = self._compared[1], "esc dismiss"
             if not entries:

@@ -3,8 +3,7 @@ import re
 import pytest
 
 from engine import Companion, Preview, Record, TestReport
-from engine.debugger.blind_spots import Miss, blind_spots
-from engine.debugger.doubts import doubts
+from engine.debugger.suspects import Miss, blind_spots, doubts
 from tests.engine.debugger.timelines import ByHand, NeverFlushes, Shaped, diagnostics, timeline_of
 
 LINK_ERROR = "a.c:(.text+0x9): undefined reference to `helper'"
