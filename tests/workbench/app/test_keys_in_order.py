@@ -25,3 +25,10 @@ async def test_a_burst_passes_through_dialogs():
         await app.sees("─ Answer")
         assert app.session.envelope.pin.budget == 2048
         await app.until(lambda: app.session.request.options.max_items == 7)
+
+
+async def test_enter_right_behind_tab_opens_the_first_item():
+    async with opened(live(warnings(), "printf", r"warning\nother\n")) as app:
+        await app.studies()
+        app.bursts("tab", "enter")
+        await app.sees("State after 1 ")

@@ -65,7 +65,7 @@ class Inspector(SessionActions):
         key("F", "fixture", "Go to the companion's failing fixture, and back"),
         key("r", "run", "Run the command again"),
         key("x", "stop", "Stop the command and keep what has arrived"),
-        key("tab", "app.focus_next", "Focus the next pane, to select in it"),
+        key("tab", "next_pane", "Focus the next pane, to select in it"),
         key("z", "zoom", "Zoom the pane in focus"),
         key("escape", "back", "Back"),
         key("question_mark", "help", "Show the keys", "help"),
@@ -164,6 +164,10 @@ class Inspector(SessionActions):
         if self.focused is not self._state:
             self._state.select(None)
         self.draw()
+
+    def action_next_pane(self) -> None:
+        self.focus_next()
+        self.on_descendant_focus()  # now, since the next key may come before that message
 
     def action_zoom(self) -> None:
         if self.maximized:
