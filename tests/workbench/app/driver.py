@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from textual.events import Key
+from textual.keys import _character_to_key
 
 from engine.envelope.formats import Pin
 from engine.execution.request import Options, Request
@@ -73,7 +74,6 @@ class Driver:
     def __init__(self, app, pilot):
         self.app = app
         self.pilot = pilot
-        self.press = pilot.press
 
     @property
     def session(self):
@@ -116,10 +116,13 @@ class Driver:
     def bursts(self, *keys):
         """All at once, as a terminal delivers them. Pilot would wait after each."""
         for key in keys:
-            name, character = (
-                ("space", key) if key == " " else (key, key if len(key) == 1 else None)
-            )
+            name, character = (_character_to_key(key), key) if len(key) == 1 else (key, None)
             self.app.post_message(Key(name, character))
+
+    async def press(self, *keys):
+        """Then wait until the app is idle."""
+        self.bursts(*keys[:-1])
+        await self.pilot.press(keys[-1])
 
     async def does(self, action):
         """One of the actions that only the palette offers."""
@@ -128,8 +131,7 @@ class Driver:
         await self.pilot.pause()
 
     async def types(self, text):
-        self.bursts(*text)
-        await self.press("enter")
+        await self.press(*text, "enter")
 
 
 def _short(screen):
