@@ -28,7 +28,7 @@ async def test_a_burst_passes_through_dialogs():
 
 
 async def test_enter_right_behind_tab_opens_the_first_item():
-    async with opened(live(warnings(), "printf", r"warning\nother\n")) as app:
+    async with opened(live(warnings(), "seq", "-f", "warning %g", "15")) as app:
         await app.studies()
         app.bursts("tab", "enter")
         await app.sees("State after 1 ")

@@ -166,8 +166,10 @@ class Inspector(SessionActions):
         self.draw()
 
     def action_next_pane(self) -> None:
+        """In a burst of keys, neither the last move nor this focus would be drawn in time."""
+        self.draw()
         self.focus_next()
-        self.on_descendant_focus()  # now, since the next key may come before that message
+        self.on_descendant_focus()
 
     def action_zoom(self) -> None:
         if self.maximized:
