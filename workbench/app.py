@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from textual.app import App, SystemCommand
-from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.events import Event, Key
 from textual.screen import Screen
@@ -19,7 +18,7 @@ from engine.execution.watchdog import DEFAULT_PATIENCE
 from workbench.screens.fixtures import Fixtures
 from workbench.screens.home import Home
 from workbench.screens.inspector.screen import Inspector
-from workbench.screens.page import USER_ERRORS, Chosen, Page
+from workbench.screens.page import USER_ERRORS, Chosen, Page, key
 from workbench.screens.runs import Runs
 from workbench.session.session import Session
 from workbench.widgets.text import tell, use_theme
@@ -62,10 +61,8 @@ class Workbench(App[None]):
     CSS_PATH = "workbench.tcss"
     ESCAPE_TO_MINIMIZE = False
     BINDINGS = [
-        Binding(
-            "ctrl+p", "command_palette", show=False, priority=True, tooltip="All actions, by name"
-        ),
-        Binding("ctrl+q", "quit", show=False, priority=True, tooltip="Quit, from anywhere"),
+        key("ctrl+p", "command_palette", "All actions, by name"),
+        key("ctrl+q", "quit", "Quit, from anywhere"),
     ]
 
     def __init__(self, session: Session | None = None, patience: float = DEFAULT_PATIENCE) -> None:

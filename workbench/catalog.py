@@ -4,6 +4,7 @@ Invariant: no companion is imported to list it, and the routes are those that `e
 """
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,16 +80,20 @@ def project_definitions(root: str | None) -> dict[str, Definition]:
 
 
 def installed_definitions() -> dict[str, Definition]:
-    found = {}
-    for name in built_in_names():
-        path = Path(companions.__file__).with_name(f"{name.replace('-', '_')}.py")
-        found[name] = next(iter(offered_in(path).values()), Definition("companion", ""))
+    found = {name: _built_in_definition(name) for name in built_in_names()}
     for point in sorted(entry_points(), key=lambda point: point.name):
         if point.name not in found:
             module, _, class_name = point.value.partition("[")[0].partition(":")
             unknown = Definition("companion", f"Installed as {point.value}.")
             found[point.name] = installed_definition(module.strip(), class_name.strip()) or unknown
     return found
+
+
+@cache
+def _built_in_definition(name: str) -> Definition:
+    """Without its syntax tree, which is large: a built-in can be loaded to learn more."""
+    path = Path(companions.__file__).with_name(f"{name.replace('-', '_')}.py")
+    return next(iter(offered_in(path).values()), Definition("companion", ""))._replace(lineage=())
 
 
 def _in_folder(folder: Path) -> dict[str, Definition]:

@@ -157,8 +157,10 @@ class Runs(Page):
     def _is_listed(self, run: KeptRun) -> bool:
         if self._only_marked and _sign_of(run) not in (BAD, NOTABLE):
             return False
+        if not (words := self._field.value.casefold().split()):
+            return True
         facts = " ".join([run.id, run.command, *run.companions, ending(run), *remarks(run)])
-        return all(word in facts.casefold() for word in self._field.value.casefold().split())
+        return all(word in facts.casefold() for word in words)
 
     def _selected(self) -> KeptRun | None:
         newest = next(iter(self._rows), None)

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engine.answer.call import Call
 from engine.authoring.loading import name_of, split_path
@@ -32,6 +32,10 @@ def exec_pin() -> Pin:
     return Pin.of(ANSWER, load_project().budget)
 
 
+def with_options(request: Request, **changes: Any) -> Request:
+    return request._replace(options=request.options._replace(**changes))
+
+
 def run_line(request: Request, pin: Pin, typed: tuple[str, ...] | None = None) -> str:
     """The `workbench run` line that gives an envelope or, for `typed` words, the `exec` line."""
     words = ["workbench", "run", companion_word(request.companion)]
@@ -56,12 +60,11 @@ def run_line(request: Request, pin: Pin, typed: tuple[str, ...] | None = None) -
 
 def rerun_lines(fixture: Fixture, request: Request) -> list[str]:
     """What the user is asked to agree to before a fixture's command runs again."""
-    bare = request._replace(options=request.options._replace(cwd=None))
     folder = request.options.cwd or os.getcwd()
     guess = "" if fixture.origin.folder else " (the fixture does not say where it ran)"
     call = Call.read(fixture.run.call)
-    line = run_line(bare, Pin.of(ANSWER if call.command else DEFAULT_FORMAT), call.command)
-    lines = [line, f"in {folder}{guess}"]
+    pin = Pin.of(ANSWER if call.command else DEFAULT_FORMAT)
+    lines = [run_line(with_options(request, cwd=None), pin, call.command), f"in {folder}{guess}"]
     if call.command and split_path(str(request.companion)):
         lines.append(f"It is read by {companion_word(request.companion)}.")
     if "env" in fixture.origin.unstored:
@@ -78,14 +81,14 @@ def companion_word(companion: str | type) -> str:
 
 def command_words(line: str) -> tuple[str, ...]:
     """The words of a typed command. A line that needs a shell gets one. Raises InvalidRequest."""
-    return ("sh", "-c", line.strip()) if _shell_syntax_in(line) else typed_words(line)
+    return ("sh", "-c", line.strip()) if _shell_syntax_in(line) else _split(line)
 
 
 def argument_words(line: str) -> tuple[str, ...]:
     """The typed arguments of a companion. Raises InvalidRequest."""
     if (sign := _shell_syntax_in(line)) and sign in "|&;<>":
         raise InvalidRequest(f"No shell reads a companion's arguments. Quote the {sign}.")
-    return typed_words(line)
+    return _split(line)
 
 
 def _shell_syntax_in(line: str) -> str:
@@ -93,7 +96,7 @@ def _shell_syntax_in(line: str) -> str:
     return found[0] if found else ""
 
 
-def typed_words(line: str) -> tuple[str, ...]:
+def _split(line: str) -> tuple[str, ...]:
     try:
         return tuple(split_words(line))
     except ValueError as error:
@@ -101,7 +104,7 @@ def typed_words(line: str) -> tuple[str, ...]:
 
 
 def editor_command(file: str, line: int | None) -> list[str]:
-    editor = list(typed_words(os.environ.get("EDITOR") or os.environ.get("VISUAL") or "")) or ["vi"]
+    editor = list(_split(os.environ.get("EDITOR") or os.environ.get("VISUAL") or "")) or ["vi"]
     file = os.path.abspath(file)
     if line is None:
         return [*editor, file]

@@ -25,11 +25,13 @@ _USUAL_FORMATS = (ANSWER, DEFAULT_FORMAT)
 
 
 class CurrentEnvelope:
+    """`fitted` is the envelope of `result` at `pin`. Another one begins at each of `stages`."""
+
     def __init__(self, pin: Pin) -> None:
         self.result: ResultView | None = None
         self.fitted: Envelope | None = None
         self.sent_items: SentItems | None = None
-        self.stages: list[int] = []
+        self.stages: list[int] = []  # budgets
         self.quotations: Quotations | None = None  # where the answer wrote the envelope
         self._formats = list(dict.fromkeys([pin.format, *_USUAL_FORMATS, *FORMATS]))
         self._wanted = pin  # its budget may be above the range of a format that is passed through

@@ -10,8 +10,7 @@ from engine.audit.audit import Audit
 from engine.authoring.loading import split_path
 from engine.envelope.formats import Pin
 from engine.fixtures.check import Check, StaleCheck, accept
-from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load_fixture
-from engine.result.errors import FixtureError
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures
 from engine.routing import FALLBACK
 from workbench.session.watcher import Watcher
 from workbench.workers import jobs
@@ -88,7 +87,8 @@ class FolderChecks(FixtureChecks):
 
     def recheck(self) -> None:
         self.checks = dict.fromkeys(find_fixtures([DEFAULT_FOLDER]))
-        self._watcher.add(filter(None, map(_companion_file, self.checks)))
+        files = (split_path(jobs.companion_of(path)) for path in self.checks)
+        self._watcher.add(file for file, _ in filter(None, files))
         self._check_waiting()
 
     def recheck_one(self, path: Path) -> None:
@@ -163,11 +163,3 @@ class CompanionChecks(FixtureChecks):
         self.is_busy = companion != FALLBACK and any(map(os.path.isdir, self._folders))
         self.checks, self.audits = dict.fromkeys(self.checks if self.is_busy else ()), {}
         self._start(check_and_audit())
-
-
-def _companion_file(path: Path) -> str | None:
-    try:
-        located = split_path(str(load_fixture(path).run.request.companion))
-    except FixtureError:
-        return None
-    return located[0] if located else None

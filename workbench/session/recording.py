@@ -11,6 +11,7 @@ from engine.envelope.formats import ANSWER
 from engine.execution.request import Request
 from engine.recording.frames import spool_file
 from engine.redaction.secrets import environment_secrets
+from workbench.session.commands import with_options
 from workbench.workers.jobs import Altered, RecordingEnd, record_as_exec, record_live
 from workbench.workers.messages import Problem, RecordingHandle
 from workbench.workers.worker import Worker
@@ -59,12 +60,11 @@ class CurrentRecording:
                 stale.close()
         self._spools.append(spool)
         secrets = environment_secrets({**os.environ, **request.options.env})
-        self.handle, self.incomplete = RecordingHandle(request, spool.fileno(), secrets), False
+        handle = RecordingHandle(request, spool.fileno(), secrets)
         if as_exec:  # until it has ended, log reads it, and takes no other companion's parameters
-            bare = request._replace(options=request.options._replace(params={}))
-            self.handle = self.handle._replace(
-                request=bare, call=Call("exec", request.args, ANSWER)
-            )
+            call = Call("exec", request.args, ANSWER)
+            handle = handle._replace(request=with_options(request, params={}), call=call)
+        self.handle, self.incomplete = handle, False
         job = record_as_exec if as_exec else record_live
         arguments = request, spool.fileno(), self._spool_limit, namespace
         recorder = Worker(job, *arguments, patience=self._patience, descriptors=[spool.fileno()])

@@ -24,7 +24,7 @@ from engine.recording.replaying import Replayable, replayable
 from engine.result.errors import InvalidRequest
 from engine.routing import FALLBACK
 from engine.system import relative_path
-from workbench.session.commands import TypedCommand, exec_pin, run_line
+from workbench.session.commands import TypedCommand, exec_pin, run_line, with_options
 from workbench.session.envelope import CurrentEnvelope, EnvelopeComparison
 from workbench.session.fixture_checks import CompanionChecks
 from workbench.session.navigation import Navigation
@@ -51,8 +51,9 @@ _READOUT_WAIT = 0.025  # seconds
 
 
 class Session:
-    """On a command to run, a fixture or a kept run. With no `pin`, the subject's own.
+    """Debugs a command to run, a fixture or a kept run. With no `pin`, at the subject's own.
 
+    Nothing starts until `open`. After that, `on_change` is called whenever there is more to draw.
     `fixtures` is given to a session that visits one of another session's fixtures.
     """
 
@@ -64,6 +65,7 @@ class Session:
         spool_limit: int = SPOOL_LIMIT,
         fixtures: CompanionChecks | None = None,
     ) -> None:
+        # The words of a command that is run as `exec` would run it.
         self.typed = subject.words if isinstance(subject, TypedCommand) else None
         if isinstance(subject, TypedCommand):
             subject, pin = Request(FALLBACK, *subject), pin or exec_pin()
@@ -88,27 +90,27 @@ class Session:
             self.title = f"run {subject.kept.id}"
             self.comparison.expect_answer(subject)
         self.envelope = CurrentEnvelope(pin or Pin.of(DEFAULT_FORMAT))
-        self.navigation = Navigation(self._moved, self.ask)
+        self.navigation = Navigation(self._on_move, self.ask)
         self.navigation.view = Viewpoint(wants_answer=self.envelope.pin.format == ANSWER)
         self.is_a_visit = fixtures is not None
         self.fixtures = fixtures or CompanionChecks(patience, self.fixture)
         self.on_change: Callable[[], None] = lambda: None
         self.loaded: CompanionInfo | None = None
-        self.final: ResultView | None = None
+        self.final: ResultView | None = None  # the result of the whole run
         self.problem: Problem | None = None
-        self.log = ""
+        self.log = ""  # what the companion has printed
         self.has_run = False
         self.is_saved = False  # the run that was made here
         self.patience = patience
         self._current: Inspection | None = None
         self._candidate: Inspection | None = None  # started, and yet to answer
         # The companion that the user chose, or that a fixture names, for the next run too.
-        self._choice = str(self.request.companion) if self.fixture else None
+        self._chosen_companion = str(self.request.companion) if self.fixture else None
         self._beyond_spool: ResultView | None = None
-        self._first_argv: tuple[str, ...] = ()
-        self._fresh = True  # the next inspector has another recording than the one on view
+        self._recorded_argv: tuple[str, ...] = ()
+        self._has_new_recording = True  # so the next inspector starts with a new view
         self._redraw: asyncio.TimerHandle | None = None
-        self._watcher = Watcher(self._saved)
+        self._watcher = Watcher(self._on_file_saved)
 
     @property
     def command(self) -> str:
@@ -166,12 +168,20 @@ class Session:
     def command_differs(self) -> bool:
         """Whether an edit or a parameter has changed the command since it was recorded."""
         argv = self.readout.argv if self.readout and self.navigation.view.step is None else ()
-        return bool(argv and self._first_argv and not self.typed) and argv != self._first_argv
+        return bool(argv and self._recorded_argv and not self.typed) and argv != self._recorded_argv
 
     @property
     def companion_file(self) -> str | None:
         located = split_path(self.companion)
         return located[0] if located else self.loaded and self.loaded.file
+
+    @property
+    def folder(self) -> str:
+        """Where the command would run: for a fixture, where it was recorded, if that is there."""
+        recorded_in = self.origin and self.origin.folder
+        if recorded_in and recorded_in.is_dir() and not self.request.options.cwd:
+            return str(recorded_in)
+        return os.path.abspath(self.request.options.cwd or os.curdir)
 
     async def to_origin(self, item: ItemPlace) -> bool:
         """Go to the record that an item came from. False if none can be found."""
@@ -196,26 +206,18 @@ class Session:
         else:
             self.run()
 
-    @property
-    def folder(self) -> str:
-        """Where the command would run: for a fixture, where it was recorded, if that is there."""
-        recorded_in = self.origin and self.origin.folder
-        if recorded_in and recorded_in.is_dir() and not self.request.options.cwd:
-            return str(recorded_in)
-        return os.path.abspath(self.request.options.cwd or os.curdir)
-
     def run(self) -> None:
+        """Start the command, and record it in place of the recording in hand."""
         if not self.request.options.cwd and self.folder != os.getcwd():
-            options = self.request.options._replace(cwd=self.folder)
-            self.request = self.request._replace(options=options)
-        self.has_run, self.is_saved, self._fresh = True, False, True
+            self.request = with_options(self.request, cwd=self.folder)
+        self.has_run, self.is_saved, self._has_new_recording = True, False, True
         self.kept, self.origin, self.title, self.comparison = None, None, "", EnvelopeComparison()
-        self._tell(RecorderEnded())
+        self._send(RecorderEnded())
         if self.typed:
             options = self.request.options._replace(program=None)
             self.request = Request(FALLBACK, self.typed, options)
         namespace = self.envelope.pin.namespace
-        self.recording.record(self.request, bool(self.typed), namespace, self._recorded)
+        self.recording.record(self.request, bool(self.typed), namespace, self._on_recorded)
         self._inspect()
 
     def replay(self, options: Options | None = None) -> None:
@@ -242,13 +244,13 @@ class Session:
         else:
             if takes_any_command:
                 request = self.request.with_companion(companion)._replace(args=self._words)
-                options = request.options._replace(program=None)
-                handle = handle._replace(request=request._replace(options=options))
-            handle, self._choice = self._with_companion(handle, companion), companion
-            self.comparison = self.comparison if self.kept else EnvelopeComparison()
+                handle = handle._replace(request=with_options(request, program=None))
+            handle, self._chosen_companion = self._with_companion(handle, companion), companion
+            if not self.kept:  # a kept run is still compared with what the agent got
+                self.comparison = EnvelopeComparison()
             self.fixture, self.is_saved = None, False
         self.recording.handle, self.request = handle, handle.request
-        self.loaded, self._fresh = None, True
+        self.loaded, self._has_new_recording = None, True
         self.open()
 
     def _with_companion(self, handle: RecordingHandle, companion: str) -> RecordingHandle:
@@ -288,7 +290,7 @@ class Session:
         self._dismiss(self._candidate)
         self._dismiss(self._current)
 
-    def _saved(self) -> None:
+    def _on_file_saved(self) -> None:
         self.replay()
         self._examine_fixtures()
 
@@ -296,8 +298,8 @@ class Session:
         if not self.is_a_visit:
             self.fixtures.examine(self.companion)
 
-    def _moved(self, view: Viewpoint) -> None:
-        self._tell(view)
+    def _on_move(self, view: Viewpoint) -> None:
+        self._send(view)
         self.comparison.moved_to(view)
         # The readout is usually quicker than this, and then one redraw serves for both.
         loop = asyncio.get_running_loop()
@@ -314,10 +316,10 @@ class Session:
         if handle := self.recording.handle:
             if options:
                 handle = handle._replace(request=handle.request._replace(options=options))
-            view = self._first_view() if self._fresh else self.navigation.view
+            view = self._first_view() if self._has_new_recording else self.navigation.view
             namespace, is_live = self.envelope.pin.namespace, self.recording.running
             setup = InspectorSetup(handle, view, namespace, is_live, records_only)
-            self._candidate = Inspection(setup, self.patience, self._heard)
+            self._candidate = Inspection(setup, self.patience, self._on_message)
         self._changed()
 
     def _first_view(self) -> Viewpoint:
@@ -327,17 +329,19 @@ class Session:
     def _dismiss(self, inspection: Inspection | None) -> None:
         if inspection:
             inspection.close()
-        self._candidate = None if inspection is self._candidate else self._candidate
-        self._current = None if inspection is self._current else self._current
+        if inspection is self._candidate:
+            self._candidate = None
+        if inspection is self._current:
+            self._current = None
 
-    def _tell(self, message: object) -> None:
+    def _send(self, message: object) -> None:
         for inspection in filter(None, (self._current, self._candidate)):
             inspection.worker.send(message)
 
-    def _recorded(self, recorded: RecordingEnd) -> None:
+    def _on_recorded(self, recorded: RecordingEnd) -> None:
         if recorded.refusal:
             self._dismiss(self._candidate)
-            self._fresh, self.loaded = False, recorded.loaded or self.loaded
+            self._has_new_recording, self.loaded = False, recorded.loaded or self.loaded
             self._fail(recorded.refusal)
         self.problem = recorded.lost or self.problem
         self._beyond_spool = recorded.beyond_spool
@@ -346,15 +350,15 @@ class Session:
             self.envelope.show(self.final)
         if recorded.as_exec and (handle := self.recording.handle):
             # Who reads the output is known only now.
-            if self._choice and self._choice != handle.request.companion:
-                handle = self._with_companion(handle, self._choice)
+            if self._chosen_companion and self._chosen_companion != handle.request.companion:
+                handle = self._with_companion(handle, self._chosen_companion)
             self.recording.handle, self.request = handle, handle.request
             self.open()
         else:
-            self._tell(RecorderEnded())
+            self._send(RecorderEnded())
         self._changed()
 
-    def _heard(self, inspection: Inspection, message: Readout | Problem) -> None:
+    def _on_message(self, inspection: Inspection, message: Readout | Problem) -> None:
         if isinstance(message, Readout):
             if inspection is self._candidate:
                 self._promote(inspection, message.companion)
@@ -383,8 +387,8 @@ class Session:
         """The new inspector has answered, and takes the old one's place."""
         self._dismiss(self._current)
         self._current, self._candidate, self.navigation.readout = inspection, None, None
-        if self._fresh:
-            self._fresh, self._first_argv, self.final = False, (), None
+        if self._has_new_recording:
+            self._has_new_recording, self._recorded_argv, self.final = False, (), None
             self.navigation.view = self._first_view()
             self.envelope.show(None)
         inspection.worker.send(self.navigation.view)
@@ -414,7 +418,7 @@ class Session:
         self.log = inspection.worker.log()
         self._watcher.add(readout.files)
         if readout.view.step is None:
-            self._first_argv = self._first_argv or readout.argv
+            self._recorded_argv = self._recorded_argv or readout.argv
         raised = readout.raised
         is_new = raised and not raised.is_early and not (earlier and earlier.raised)
         if raised and raised.position is not None and is_new:

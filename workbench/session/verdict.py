@@ -51,8 +51,11 @@ def opinion_of(session: Session) -> Opinion:
     if not verdict.budget.good:
         judgements.append(verdict.budget)
     is_sound = all(each.good is not False for each in judgements)
-    recognition, cure = (is_sound and _of_recognition(session)) or (None, "")
-    judgements += [*filter(None, [recognition]), *_of_fixtures(session.fixtures)]
+    cure = ""
+    if is_sound and (recognition := _of_recognition(session)):
+        judgement, cure = recognition
+        judgements.append(judgement)
+    judgements += _of_fixtures(session.fixtures)
     steps = chain(_repairs(session), [cure], _hints(session), [verdict.next_step])
     return Opinion(judgements, next(filter(None, steps)))
 

@@ -98,6 +98,8 @@ class Draft(NamedTuple):
 
 
 class Altered(NamedTuple):
+    """A changed copy of the recording has been written to the spool that the job was given."""
+
     request: Request
     label: str
 
@@ -140,7 +142,7 @@ def rerecord(channel: Channel, fixture: Fixture, request: Request) -> Draft | No
 
 
 def inject(_: Channel, handle: RecordingHandle, name: str, spool: int) -> Altered:
-    from engine.audit.injection import INJECTIONS
+    from engine.audit.injection import INJECTIONS  # every worker imports this module
 
     return Altered(_copy(INJECTIONS[name].apply(handle.run()), spool), name)
 
@@ -176,20 +178,24 @@ def check_and_audit(channel: Channel, companion: str, folders: list[str], patien
     from engine.audit.audit import audit_fixtures
 
     lower_priority()  # the keys come first
-    paths = [path for path in find_fixtures(folders) if _is_read_by(path, companion)]
+    wanted = _resolved(companion)
+    paths = [path for path in find_fixtures(folders) if _resolved(companion_of(path)) == wanted]
     channel.send(paths)
-    for path in paths:
-        channel.send(check_fixture(path))
+    check(channel, paths)
     for audit in audit_fixtures(paths, patience):
         channel.send(audit)
 
 
-def _is_read_by(path: Path, companion: str) -> bool:
+def companion_of(fixture: Path) -> str:
+    """Empty if the fixture cannot be read."""
     try:
-        names = str(load_fixture(path).run.request.companion), companion
+        return str(load_fixture(fixture).run.request.companion)
     except FixtureError:
-        return False
-    return len({os.path.realpath(name) if split_path(name) else name for name in names}) == 1
+        return ""
+
+
+def _resolved(companion: str) -> str:
+    return os.path.realpath(companion) if split_path(companion) else companion
 
 
 def _copy(run: RecordedRun, descriptor: int) -> Request:

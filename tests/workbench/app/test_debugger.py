@@ -67,6 +67,18 @@ async def test_the_scrollbar_moves_the_cursor_and_a_resize_does_not():
         await app.sees(f"State after {500 - records.rows_in_view} ")
 
 
+async def test_a_click_on_an_item_goes_to_its_record_and_a_double_click_opens_a_record():
+    async with opened(live(warnings(), *shell(TENTHS))) as app:
+        await app.studies()
+        await app.sees('"warning 30"')
+        row = next(y for y, line in enumerate(app.text().splitlines()) if '"warning 30"' in line)
+        await app.pilot.click(offset=(90, row))
+        await app.sees("State after 30 ")
+        row = next(y for y, line in enumerate(app.text().splitlines()) if " line 31 " in line)
+        await app.pilot.double_click(offset=(20, row))
+        await app.sees("Record 31")
+
+
 async def test_find():
     path = warnings(
         "if self.word", "if record.text == 'odd': self.unrecognized(record)\n        if self.word"
@@ -244,6 +256,8 @@ async def test_a_task_lists_its_steps_and_enter_opens_one():
         await app.sees(
             "3 steps", "✔ good", "✖ bad  NativeFailed", "local  Success · no command", "q quit"
         )
+        await app.press("v")
+        await app.sees("open a step first")
         await app.press("j", "enter")
         await app.sees("Records of bad", "err broken", "of this step")
         await app.press("escape")

@@ -7,6 +7,7 @@ from engine.envelope.formats import Pin
 from engine.fixtures.fixture import load_fixture
 from engine.fixtures.saving import save_fixture
 from tests.engine.made_runs import QUIET, files_in, run_of
+from tests.support import is_running
 from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
 from workbench.session.session import Session
 
@@ -173,3 +174,29 @@ async def test_an_opened_fixture_runs_again_in_its_own_folder():
     async with opened(stored(case)) as app:
         await app.press("r", "y")
         await app.until(lambda: app.data and app.data["Items"] == [str(Path("src").resolve())])
+
+
+async def test_the_keys_of_an_empty_browser_do_nothing_and_a_damaged_fixture_says_so():
+    async with opened(size=(80, 24)) as app:
+        await app.types("fixtures")
+        await app.sees("No fixtures yet")
+        await app.press("enter", "o", "p", "u", "R")
+        assert "re-record" not in app.text()
+        warnings()
+        (record("a", "warning") / "fixture.json").write_text("{")
+        await app.press("r")
+        await app.sees("1 failed", "re-record")
+        await app.press("o")
+        await app.until(lambda: app.app.screen.query("Toast.-warning"))
+
+
+async def test_leaving_the_dialog_ends_a_command_that_is_being_recorded_again():
+    run = run_of("lines", b"x", args=("sh", "-c", "echo $$ > new; mv new pid; sleep 600"))
+    save_fixture(run, Path("fixtures/a"), [QUIET])
+    async with opened(size=(80, 24)) as app:
+        await app.types("fixtures")
+        await app.sees("1 passed")
+        await app.press("R", "y")
+        await app.until(Path("pid").exists)
+        await app.press("escape")
+        await app.until(lambda: not is_running(Path("pid").read_text().strip()))

@@ -44,9 +44,12 @@ class SessionActions(Page):
         def start_on(path: Path, takes_any_command: bool) -> None:
             if (envelope := session.envelope.fitted) and envelope.is_whole_output:
                 session.set_format(DEFAULT_FORMAT)  # no edit would change this answer
-            with suppress(*USER_ERRORS):  # the file is written even so
+            try:
                 session.read_with(str(path), takes_any_command)
-            tell(self.app, f"Wrote {path}. Press e to edit it.")
+            except USER_ERRORS as error:
+                tell(self.app, f"Wrote {path}. {error}", good=False)
+            else:
+                tell(self.app, f"Wrote {path}. Press e to edit it.")
 
         async def ask() -> None:
             detail = await session.ask("detail", session.navigation.cursor)
