@@ -155,7 +155,7 @@ def stored(tallies: Mapping[str, Tally]) -> dict[str, Any]:
     """As JSON."""
     return {
         key: {
-            "findings": " ".join(":".join(map(str, mark)) for mark in tally.marks),
+            "findings": " ".join([f"{what}:{line}:{file}" for what, line, file in tally.marks]),
             "all": tally.are_all,
             "tests": tally.are_tests,
         }

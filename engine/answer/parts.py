@@ -351,7 +351,7 @@ class _PartReader:
             if isinstance(stretch, Ending):
                 yield stretch
                 return
-            shapes = recognition.shapes_of(stretch.data)
+            shapes = recognition.shapes_of(stretch.data) if idle else []
             if idle < 2 or not self._filler.issuperset(shapes):
                 before = self._foreign_count
                 yield stretch

@@ -9,7 +9,7 @@ Invariant: what is found depends on the lines alone, not on how they were split 
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from engine.authoring.names import (
     project_files_that_say,
     source_of,
 )
-from engine.causes.printed import all_as_printed, as_printed
+from engine.causes.printed import all_as_printed, as_frames, as_printed
 from engine.hints import hints_in
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed
@@ -35,6 +35,7 @@ _ALIKE_DIGITS = bytes.maketrans(b"023456789", b"1" * 9)
 _DECLARATION = re.compile(rb"^    recognized_by = (\(\s*$(?s:.*?)^    \)|.*)", re.MULTILINE)
 _STEP_SECONDS = re.compile(r"(#\d+ )[\d.]+ ")  # they are no part of a prefix's name
 _PREFIX = re.compile(
+    r"(?=[\[#]|[\w@/.-]++(?: |:[ A-Za-z]))(?:"  # spares most lines the alternatives
     # mise, concurrently and Yarn. A level of logging is part of the tool's own line.
     r"\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\])[\w@/.:-][^\]\n]{0,60}\]:? "
     r"|@[\w.-]{1,40}/[\w.-]{1,60}: "  # Lerna and Nx
@@ -42,11 +43,13 @@ _PREFIX = re.compile(
     r"|[\w.-]{1,60}+ ++\| "  # docker compose
     r"|[\w@/.-]{1,80}+:[A-Za-z][\w:-]{0,40}: "  # turbo
     r"|(?:[\w@.-]*+/[\w@/.-]++|\.) [a-z][\w:-]{0,40}: "  # pnpm -r
-    r"|[\w.-]{1,40}+ (?:test|lint|build|check|typecheck)[\w:-]{0,20}: "  # the same, in a top folder
+    r"|[\w.-]{1,40}+ (?:test|lint|build|check|typecheck)[\w:-]{0,20}: )"  # that, in a top folder
 )
-# One piece of a regular expression: an escape, a set, a count, or a single character.
+# One piece of a regular expression: digits, an escape, a set, a count, or a single character.
 _PIECE = re.compile(
-    r"\\(?:x..|u....|N\{.*?\}|\d+|.)|\[\^?.(?:\\.|[^\]])*\]|\{\d*,?\d*\}|.", re.DOTALL
+    r"(?:\d|\\d)(?:[*+?]|\{\d*,?\d*\})*"
+    r"|\\(?:x..|u....|N\{.*?\}|\d+|.)|\[\^?.(?:\\.|[^\]])*\]|\{\d*,?\d*\}|.",
+    re.DOTALL,
 )
 
 
@@ -104,12 +107,15 @@ def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> lis
         shapes, lines = shapes_of(block.data), None
         if len(seen) > _MOST_SHAPES:
             seen, telling = set(), {}
-        if new := set(shapes) - seen:
-            seen |= new
+        new = list(set(shapes) - seen)
+        seen.update(new)
+        if hopeful := _hopeful(new, needs, settled):
             lines = block.data.split(b"\n")[:-1]
             firsts = dict(zip(shapes[::-1], lines[::-1], strict=True))
-            for shape, each in _promising({key: firsts[key] for key in new}, needs, settled):
-                telling.setdefault(shape, []).append(each)
+            for each, its_shapes in hopeful.items():
+                may_match = _may_match(each.pattern, [firsts[shape] for shape in its_shapes])
+                for shape in compress(its_shapes, may_match):
+                    telling.setdefault(shape, []).append(each)
         for index in compress(count(), map(telling.__contains__, shapes)) if telling else ():
             if not (worth_trying := telling.get(shapes[index])):
                 continue
@@ -139,31 +145,46 @@ def split_prefix(line: str) -> tuple[str, str]:
     return (prefix[0], line[prefix.end() :]) if prefix else ("", line)
 
 
-def _promising(
-    lines: dict[bytes, bytes], needs: dict[Recognizer, set[str]], settled: set[str]
-) -> Iterator[tuple[bytes, Recognizer]]:
-    """The shape of each line that a recognizer matches, or would with other digits."""
-    texts = all_as_printed(b"\n".join([*(line[:_LONGEST_LINE] for line in lines.values()), b""]))
-    present = hints_in("\n".join(texts), set().union(*needs.values()))
-    holding = {each: {text for text in texts if each in text} for each in present}
-    prefixed = set(filter(_PREFIX.match, set().union(*holding.values())))
-    for recognizer, needed in needs.items():
-        if not (hopeful := set().union(*(holding.get(each, ()) for each in needed))):
-            continue
-        pattern = re.compile(recognizer.pattern)
-        found = set() if recognizer.companion in settled else _matching(pattern, hopeful - prefixed)
-        for text in hopeful & prefixed:
-            if _matching(pattern, [rest for _, rest in _behind_prefixes(text)]):
-                found.add(text)
-        for shape in compress(lines, map(found.__contains__, texts)) if found else ():
-            yield shape, recognizer
+def _hopeful(
+    shapes: list[bytes], needs: dict[Recognizer, list[list[str]]], settled: set[str]
+) -> dict[Recognizer, list[bytes]]:
+    """For each recognizer, the shapes that hold the texts which it needs."""
+    joined = b"\n".join([*shapes, b""])
+    text = as_frames(joined).replace("1", "")
+    longest = {texts[0] for alternatives in needs.values() for texts in alternatives}
+    present = set(hints_in(text, longest))
+    pairs = list(zip(shapes, text.split("\n"), strict=False)) if present else []
+    hopeful = {}
+    for recognizer, alternatives in needs.items():
+        needed = [
+            first
+            for first, *others in alternatives
+            if first in present and hints_in(text, others) == others
+        ]
+        among = pairs
+        if needed and recognizer.companion in settled:
+            among = list(compress(pairs, map(_PREFIX.match, all_as_printed(joined))))
+        if found := {shape for each in needed for shape, line in among if each in line}:
+            hopeful[recognizer] = list(found)
+    return hopeful
 
 
-def _matching(pattern: re.Pattern[str], texts: Collection[str]) -> set[str]:
-    found = set(filter(pattern.match, texts))
-    if "1-9" in pattern.pattern:  # `0 failed` does not match where `7 failed` would
-        found.update(text for text in texts if pattern.match(text.replace("0", "1")))
-    return found
+def _may_match(pattern: str, lines: list[bytes]) -> Iterable[object]:
+    """For each line, whether it matches, or would with other digits."""
+    match, joined = (
+        re.compile(pattern).match,
+        b"\n".join([*(x[:_LONGEST_LINE] for x in lines), b""]),
+    )
+
+    def matches(text: str) -> object:
+        if not _PREFIX.match(text):
+            return match(text)
+        return any(match(rest) for _, rest in _behind_prefixes(text))
+
+    if "1-9" not in pattern:
+        return map(matches, all_as_printed(joined))
+    # `0 failed` does not match where `7 failed` would.
+    return (matches(text) or matches(text.replace("0", "1")) for text in all_as_printed(joined))
 
 
 def _behind_prefixes(text: str) -> list[tuple[str, str]]:
@@ -174,12 +195,14 @@ def _behind_prefixes(text: str) -> list[tuple[str, str]]:
     return [(_STEP_SECONDS.sub(r"\1", text[:end]), text[end:]) for end in ends]
 
 
-def _needed_texts(pattern: str) -> set[str]:
-    """For each alternative, the longest text without a digit that every match holds."""
+def _needed_texts(pattern: str) -> list[list[str]]:
+    """For each alternative, the texts that every match holds once its digits are deleted."""
     if re.match(r"\(\?[a-zA-Z]+\)", pattern):  # flags, such as for ignoring case
-        return {""}
+        return [[""]]
     alternatives, depth = [[""]], 0
     for piece in _PIECE.findall(pattern):
+        if re.match(r"\d|\\d", piece):
+            continue
         runs = alternatives[-1]
         depth += (piece == "(") - (piece == ")")
         if depth or piece == ")":
@@ -188,8 +211,8 @@ def _needed_texts(pattern: str) -> set[str]:
             alternatives.append([""])
         elif piece in ("?", "*") or (piece[0] == "{" and len(piece) > 1):
             runs[-1:] = runs[-1][:-1], ""  # what it follows may be absent
-        elif re.fullmatch(r"[^.^$+\d\n]|\\[^\w\n]", piece):
+        elif re.fullmatch(r"[^.^$+\n]|\\[^\w\n]", piece):
             runs[-1] += piece[-1]
         else:
             runs.append("")
-    return {max(runs, key=len) for runs in alternatives}
+    return [sorted(set(runs), key=len, reverse=True) for runs in alternatives]

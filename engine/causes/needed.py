@@ -71,7 +71,7 @@ def _mark_errors(kinds: list[Kind]) -> None:
             frames = (line for line in section.body if line.is_shown and signs.is_frame(line.text))
             for line in islice(frames, _FRAMES):
                 line.is_needed = True
-        names = {_identity_of(title) for title, _ in kind.whole[:1]}
+        names = {_identity_of(title) for title, _ in kind.whole[:1] if kind.repeats}
         for title, _ in kind.repeats if names else ():
             if len(names) <= _MOST_NAMED and title.is_shown and _identity_of(title) not in names:
                 names.add(_identity_of(title))

@@ -13,7 +13,7 @@ from itertools import compress, count, islice
 from operator import itemgetter
 
 from engine.causes import signs
-from engine.causes.printed import as_printed, shortened
+from engine.causes.printed import all_as_printed, as_printed, shortened
 from engine.hints import hints_in
 
 _LONGEST_LINE = 400  # characters
@@ -52,7 +52,7 @@ _NO_PART_OF_A_FORM = b"abcdefghijklmnopqrstuvwxyz/\\._-" + bytes(range(128, 256)
 _ALLOWANCE = 600_000  # bytes of lines whose signs are read at first
 _ALLOWANCE_PER_PIECE = 1000
 _SHORT_LINE = 200  # bytes
-_ENOUGH_OF_A_FORM = 8
+_MANY_OF_A_FORM, _FEW_OF_A_FORM = 256, 8
 
 
 def _last_lines(data: bytes, most: int) -> list[bytes]:
@@ -82,14 +82,15 @@ class KeptLine:
 class _Triage:
     """Tells the signs of new shapes, in a time that is bounded for each byte of output.
 
-    Reading a sign is slow. Once half of the allowance is spent, a line gets the sign that all lines
-    of its *form* have had: its hints and its punctuation. The last quarter is for short lines.
+    Reading a sign is slow. A line gets the sign that many lines of its *form* have all had: its
+    hints and its punctuation. Once half of the allowance is spent, a few are enough. The last
+    quarter is for short lines.
     """
 
     def __init__(self) -> None:
         self.has_skipped = False  # a line that may have been an error
         self._allowance = _ALLOWANCE
-        self._is_scarce = False
+        self._enough = _MANY_OF_A_FORM
         self._searched_bytes = 0
         self._forms: dict[bytes, tuple[str | None, int]] = {}  # the common sign, and of how many
 
@@ -97,15 +98,16 @@ class _Triage:
         """Of those `new` shapes that hold a hint. `shapes` are those of the lines of `piece`."""
         self._allowance = min(self._allowance + _ALLOWANCE_PER_PIECE, _ALLOWANCE)
         found: dict[bytes, str] = {}
-        hinted = self._hinted(new) if new else []
-        lines = dict(zip(shapes, piece.split(b"\n"), strict=False)) if hinted else {}
-        for shape, form in hinted:
+        lines: dict[bytes, bytes] = {}
+        for shape, form in self._hinted(new) if new else ():
             sign, examples = self._forms.get(form, (None, 0))
-            self._is_scarce = self._is_scarce or self._allowance < _ALLOWANCE / 2
-            if sign and self._is_scarce and examples >= _ENOUGH_OF_A_FORM:
+            if sign and examples >= self._enough:
                 found[shape] = sign
             elif self._allowance > (0 if len(shape) <= _SHORT_LINE else _ALLOWANCE / 4):
                 self._allowance -= len(shape)
+                if self._allowance < _ALLOWANCE / 2:
+                    self._enough = _FEW_OF_A_FORM
+                lines = lines or dict(zip(shapes, piece.split(b"\n"), strict=False))
                 found[shape] = read = signs.sign_of(as_printed(lines[shape]))
                 if examples or len(self._forms) < _MOST_KINDS_READ:
                     self._forms[form] = read if read == sign or not examples else None, examples + 1
@@ -175,7 +177,8 @@ class Sieve:
         kept = {line.number: line for line in self.kept()}
         if self._errors is None:
             return None
-        found = {n: as_printed(raw) for n, raw in self._errors.items() if n not in kept}
+        texts = all_as_printed(b"\n".join([*self._errors.values(), b""]))
+        found = {n: text for n, text in zip(self._errors, texts, strict=True) if n not in kept}
         found |= {n: line.text for n, line in kept.items() if line.sign in signs.ERRORS}
         return found if len(found) <= _MOST_ERRORS else None
 
@@ -277,7 +280,7 @@ class Sieve:
     def _forget_rare_shapes(self) -> None:
         """A shape that comes back is counted afresh, so its count may then be too low."""
         wanted = {line.shape for line in self._passages.values()}
-        common = sorted((pair for pair in self.shapes.items() if pair[1] > 1), key=itemgetter(1))
+        common = sorted([pair for pair in self.shapes.items() if pair[1] > 1], key=itemgetter(1))
         shapes = Counter({shape: self.shapes[shape] for shape in wanted & self.shapes.keys()})
         self._shape_bytes = 0
         while common and self._shape_bytes < _MOST_SHAPE_BYTES / 4:

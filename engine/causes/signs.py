@@ -162,6 +162,7 @@ _QUOTED = r"""'[^']{0,200}'|"[^"]{0,200}"|`[^`']{0,200}[`']|‘[^’]{0,200}’"
 
 _ONES = bytes.maketrans(b"23456789", b"1" * 8)
 _pattern = cache(re.compile)
+_asked_again = lru_cache(maxsize=4096)  # for what is asked of a line by each diagnostic near it
 
 
 def sign_of(text: str) -> str:
@@ -299,6 +300,7 @@ def is_bare_tag(text: str) -> bool:
     )
 
 
+@_asked_again
 def is_frame(text: str) -> bool:
     return _match(_FRAME, text)
 
@@ -308,6 +310,7 @@ def is_standard_frame(text: str) -> bool:
     return is_frame(text) and bool(_search(_STANDARD_LIBRARY, text))
 
 
+@_asked_again
 def is_title(text: str) -> bool:
     """Whether an error only says what failed, and leaves the reason to the lines under it."""
     return _match(_TITLE, text)
@@ -340,6 +343,7 @@ def result_of_a_test(text: str) -> tuple[str, bool] | None:
     return (found[3], "FAIL" not in (found[1] or found[2])) if found else None
 
 
+@_asked_again
 def continues_a_diagnostic(text: str) -> bool:
     """A source excerpt's gutter, a note, or a line that is indented behind a tag."""
     return _match(_CONTINUATION, text)

@@ -16,9 +16,10 @@ from engine.redaction.spans import GAP, QUOTE, VALUE, Span, line_before
 _BEFORE, _AFTER = 96, 160  # how much of a line a verdict reads
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-# From a hint to the end of its name. This spares the words that fill logs: passed, Author, key.
+# From a hint to the end of its name. This spares the words that fill logs: PASS, Author, key.
 _REST_OF_NAME = (
     r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))(?<![\s"({,]key(?![\w-]))"""
+    r"""(?<![^tv] token(?= [a-z]))(?<!token(?=s[=:] ?\d{1,7}\s))"""  # in a sentence, or counted
     r"""(?:words?|wd|phrase|s|[_-]?(?:data|base|string|binary))?"""
     r"""(?:\d{0,2}+(?=\\?["']|[:=>]|\[\d*+\] =|\] =>|\(["']|[ \t]++\S|, value:|</key>)"""
     r"""|[\d_][a-z\d_]{1,48}+(?=["']?[:=]))"""  # DB_PASSWORD_PROD
@@ -30,8 +31,9 @@ _REST_OF_NAME = (
 _ASSIGNS = rf"{GAP}(?:=>|[:?]=|=(?!=)|:(?!:)(?: (?:!!str|&[a-z_-]++)(?= [^ =]))?){GAP}"
 # What follows most names needs no more of the line: a random value, a JSON field, or a message.
 _EVIDENT = (
-    rf"""["']?(?:=|: ?| = )["']?(\[REDACTED\]|(?=[\w+=-]{{0,256}}?(?:{values.SCRAMBLED}))"""
-    r"""\w[\w+=-]{11,256}+)(?=[\s"']|\Z)"""
+    r"""["']?(?:=|: ?| = )["']?(\[REDACTED\]"""
+    r"|(?<=[A-Z]{3}=)(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z\d]{12,256}+"
+    rf"""|(?=[\w+=-]{{0,256}}?(?:{values.SCRAMBLED}))\w[\w+=-]{{11,256}}+)(?=[\s"']|\Z)"""
     r"""|": ?(?:"([^"\\\n\r\0<]++)"[,}\n]|[-\dntf{\[])"""
     r"""|(?:(?<=oken)|(?<=ecret)|(?<=key)): [a-z]{2,12}+ [a-z]++(?![:=\w])"""
 )
@@ -45,7 +47,6 @@ _OPERATOR = (
     r"|(?:</key> ?<string)?>(?:<!\[CDATA\[)?|\(|[ \t]{1,64}+(?:is )?)"
 )
 _WRAPPER = r"(?:(?:Some|Secret(?:Str|String)?(?:::new|::from)?|String::from)\()?"
-_BARE = f"{VALUE}++"
 _IN_A_MAP = r"[^\s\0]{1,256}?(?=\]{0,16}+(?:[\s\0\"]|\Z))"
 _ELEMENT = r"[^<\s\0]+?(?=</|\]\]>)"
 _IN_QUOTES = {
@@ -84,15 +85,15 @@ def named_secrets(text: str, mentions: Mentions) -> Iterator[Span]:
             continue
         else:
             before, after = line_before(alike, start, _BEFORE), alike[end : end + _AFTER]
-            is_in_a_sentence = after[0] == " " and after[1].isalpha() and name in _NOUNS
+            is_in_a_sentence = name in _NOUNS and after[0] == " " and after[1].isalpha()
             if is_in_a_sentence and "set" not in before:
                 continue
             offset, pattern = _verdict(before, name, kind, after.partition("\n")[0]) or (0, "")
-            is_unread = pattern and (pattern != _BARE or end + offset >= taken)
+            is_unread = pattern and (pattern != VALUE or end + offset >= taken)
             if not (secret := is_unread and re.compile(pattern).match(text, end + offset)):
                 continue
             span = secret.span()
-            taken = span[1] if pattern == _BARE else taken
+            taken = span[1] if pattern == VALUE else taken
         yield span
         if text.startswith('" -> "', span[1]) and (new := re.compile(_NEW).match(text, span[1])):
             yield new.span(1)
@@ -127,7 +128,7 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
         return None  # "password": a variable, a number or null
     if before.endswith(tuple(",;{(}|")) and re.search(_MINIFIED, before):
         return None
-    if not (value := re.compile(rf"(?![bfru]{{1,2}}{QUOTE}){VALUE}++").match(after, start)):
+    if not (value := re.compile(rf"(?![bfru]{{1,2}}{QUOTE}){VALUE}").match(after, start)):
         return None
     found = found._replace(value=value[0], after=after[value.end() :])
     if found.operator == ":" and "map[" in before:  # as Go prints one
@@ -137,7 +138,7 @@ def _verdict(before: str, name: str, kind: str, after: str) -> _Verdict:
         return None
     is_a_phrase = found.operator == ": " and re.fullmatch(r"(?: [^\s#:=(]++)++", found.after)
     is_setting = is_a_phrase and "pass" in name.lower() and found.indent is not None
-    return start, r"""[^\n\r\0"]++""" if is_setting and found.value.isalpha() else _BARE
+    return start, r"""[^\n\r\0"]++""" if is_setting and found.value.isalpha() else VALUE
 
 
 def _quoted(found: Assignment, kind: str, after: str, start: int) -> _Verdict:

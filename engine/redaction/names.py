@@ -19,6 +19,7 @@ LONGEST_NAME = 64
 
 # Every name of any kind holds one of these, in lower case.
 HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat", "_pw")
+_PASS = "pass(?!ed|ing)"
 
 _SECRET_ENDING = (
     r"(?:(?i:pass(?:word|wd|phrase)|secret(?:_?(?:string|binary))?|credentials?|authorization"
@@ -49,7 +50,7 @@ class Mentions:
         # Unlike str.lower, this keeps every offset, and is fast whatever the script.
         self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
         self.hints = hints_in(self.lower, among)
-        if self.hints[:1] == ["pass"] and not re.search("pass(?!ed|ing)", self.lower):
+        if self.hints[:1] == ["pass"] and not re.search(_PASS, self.lower):
             del self.hints[0]  # so that a run of tests loads none of the rules
 
     def __bool__(self) -> bool:
@@ -58,7 +59,7 @@ class Mentions:
     def followed_by(self, pattern: str) -> Iterator[re.Match[str]]:
         """One search for each hint, since `re` skips ahead fast only to plain letters."""
         for hint in self.hints:
-            yield from re.finditer(hint + pattern, self.lower)
+            yield from re.finditer((_PASS if hint == "pass" else hint) + pattern, self.lower)
 
 
 @lru_cache(maxsize=1024)  # the same few keys come with every item

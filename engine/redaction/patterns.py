@@ -6,6 +6,7 @@ characters and looks behind afterwards, which lets `re` skip ahead ten times as 
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from engine.hints import hints_in, holds
@@ -30,6 +31,8 @@ _VENDORS = """
     Supabase: sbp_ sb_secret_  Terraform: atlasv1.  Vault: hvs. hvb. hvr.
 """
 _PREFIXES = [word for word in _VENDORS.split() if word[-1] not in ":+"]
+_PLAIN_PREFIXES = list(filter(str.isalnum, _PREFIXES))
+_PUNCTUATED_PREFIXES = list(filterfalse(str.isalnum, _PREFIXES))
 _BASE64_PREFIXES = [word[:-1] for word in _VENDORS.split() if word[-1] == "+"]
 _BODY = r"(?a)[\w-]++(?:\.[\w-]++)*+"
 _SHORTEST_BODY = 16
@@ -38,12 +41,12 @@ _AS_X = bytes(120 if bytes([code]).isalnum() or code in b"_.-" else 32 for code 
 
 _LONGEST_COMMAND = 2048  # how far before a flag its program is looked for
 _OVERLAP = 32
-_WORD = rf"""(?:"([^"\n\r\0]{{1,256}}+)"|'([^'\n\r\0]{{1,256}}+)'|({VALUE}++))"""
+_WORD = rf"""(?:"([^"\n\r\0]{{1,256}}+)"|'([^'\n\r\0]{{1,256}}+)'|({VALUE}))"""
 _USER_FLAG = r" -(?:[a-zA-Z]{0,8}[uU] ?|-(?:proxy-)?user[ =])"
 _CURL = r"\bcurl\b|^[+-]?\s++$"  # a line that starts with the flag continues a command
 _CREDENTIALS = (
     rf"""(?i:(?:{QUOTE}\]?)?{GAP}(?:=>|[:=]|(?<=["']),){GAP}\[?(?:{QUOTE})?"""
-    rf"(?:(?:bearer|basic|token|negotiate) {GAP}(?!\[REDACTED\]\s)({VALUE}++)"
+    rf"(?:(?:bearer|basic|token|negotiate) {GAP}(?!\[REDACTED\]\s)({VALUE})"
     r"|(?:[a-z-]{2,16}+ )?(?=[\w.~+/=-]{0,64}(?:\d|[a-z]{16}))([\w.~+/=-]{16,}+)))"
 )
 _COOKIES = (
@@ -73,11 +76,13 @@ _RULES = (
     _Rule("AUTHORIZATION", f"AUTHORIZATION{_CREDENTIALS}"),
     # A cookie that is short or plain is a setting, and no session.
     _Rule("ookie|OOKIE", r"=([\w%+/.:~-]{16,}+=*+)", is_generated, _COOKIES),
-    _Rule("earer ", r"earer (?<=\b[Bb]earer )([\w.~+/=-]{16,}+)", is_generated),
+    _Rule(
+        "earer ", r"earer (?<=\b[Bb]earer )(?<!uthorization: .{7})([\w.~+/=-]{16,}+)", is_generated
+    ),
     _Rule("Basic ", r"Basic (?<!\wBasic )([A-Za-z0-9+/]{8,}+=*+)", is_login),
     _Rule(  # up to the last @ before the path or, for a password with a slash, a little further
         "://",
-        r"""://(?:\[REDACTED\]|[^\s\0:/"\[])*+:(?!\d{1,5}[/?]|\[REDACTED\]@[^\s@]*+(?!@))"""
+        r"""://(?:\[REDACTED\]|[^\s\0:/"\[]++)*+:(?!\d{1,5}[/?]|\[REDACTED\]@[^\s@]*+(?!@))"""
         r"""([^\s\0/"]+(?=@)|[^\s\0@"]{1,128}+(?:@[^\s\0/"]*)?(?=@))(?!@sha256:)""",
     ),
     _Rule(  # a token in the place of the user
@@ -154,8 +159,12 @@ def _secrets_of(rule: _Rule, text: str) -> Iterator[Span]:
 def prefixes_in(text: str) -> list[str]:
     """Those of the vendors that may start a token in it."""
     runs = re.finditer(_LONG_WORD, text.encode("ascii", "replace").translate(_AS_X))
-    starts = " ".join({text[run.start() : run.end() - _SHORTEST_BODY] for run in runs})
-    return hints_in(text, _BASE64_PREFIXES) + (hints_in(starts, _PREFIXES) if starts else [])
+    starts = {text[run.start() : run.end() - _SHORTEST_BODY] for run in runs}
+    present = hints_in(text, _BASE64_PREFIXES)
+    if starts:
+        present += hints_in(" ".join(starts), _PLAIN_PREFIXES)
+        present += hints_in(" ".join(filterfalse(str.isalnum, starts)), _PUNCTUATED_PREFIXES)
+    return present
 
 
 def vendors_tokens(text: str, prefixes: Iterable[str]) -> Iterator[Span]:

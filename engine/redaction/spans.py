@@ -12,9 +12,10 @@ REDACTED = "[REDACTED]"
 
 Span = tuple[int, int]
 
-# One character of a value that has no quotes. It stops short of what closes one in XML, too.
+# A value that has no quotes. It stops short of what closes one in XML, too.
 VALUE = (
-    r"""(?:[^\s\0"'&\\<\]]|&(?!\w{1,64}=|#1[03];|quot;|apos;)|\\(?![nr"'])|<(?!/\w)|\](?!\]>))"""
+    r"""(?:[^\s\0"'&\\<\]]++|&(?!\w{1,64}=|#1[03];|quot;|apos;)|\\(?![nr"'])|<(?!/\w)"""
+    r"|\](?!\]>))++"
 )
 QUOTE = r"""\\?["']"""
 GAP = r"[ \t]{0,64}+"
@@ -24,12 +25,13 @@ def new_spans(text: str, spans: list[Span]) -> list[Span]:
     """In order, with those that overlap joined, and without those that are redacted already."""
     joined: list[Span] = []
     # A secret that overlaps an earlier replacement takes all of it.
-    for start, end in sorted([*spans, *occurrences(text, REDACTED)]) if spans else ():
+    earlier = {*occurrences(text, REDACTED)} if spans else set()
+    for start, end in sorted([*spans, *earlier]):
         if joined and start < joined[-1][1]:
             joined[-1] = joined[-1][0], max(end, joined[-1][1])
         else:
             joined.append((start, end))
-    return [(start, end) for start, end in joined if text[start:end] != REDACTED]
+    return [span for span in joined if span not in earlier] if earlier else joined
 
 
 def replaced(text: str, spans: list[Span]) -> str:

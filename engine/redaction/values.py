@@ -6,6 +6,7 @@ from functools import lru_cache
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++"
 _LONGEST_WORD = 15
 SCRAMBLED = r"\d[A-Za-z]++\d++[A-Za-z]|[a-z][A-Z]++\d++[a-z]|\d[a-z]{1,2}+[A-Z]++[a-z][A-Z\d]"
+_long_runs = re.compile(r"[A-Za-z0-9]{8,}+").findall
 
 _PLACEHOLDER = (
     r"\$[A-Z_]++|\$\{[\w.]++\}|\$?\{\{.*\}\}|\$\(.*\)|<[A-Za-z_ -]++>\]?|\[[A-Za-z]++\]"
@@ -61,14 +62,15 @@ def is_plain(value: str) -> bool:
 
 def is_generated(value: str) -> bool:
     """Whether some stretch of it mixes letters with digits, or has letters that make no words."""
-    runs = re.findall(r"[A-Za-z0-9]{8,}+", value)
-    return any(not is_words(run) if run.isalpha() else not run.isdigit() for run in runs)
+    return not all(is_words(run) if run.isalpha() else run.isdigit() for run in _long_runs(value))
 
 
 def is_random(value: str) -> bool:
     """Whether no person would have chosen it, as one might `base64url` or `1234-add-login`."""
-    runs = re.finditer(r"(?!\d{1,15}+(?![A-Za-z0-9]))[A-Za-z0-9]{8,}+", value)
-    return bool(re.search(SCRAMBLED, value)) or any(not is_words(run[0]) for run in runs)
+    if re.search(SCRAMBLED, value):
+        return True
+    runs = _long_runs(value)
+    return any(len(run) > _LONGEST_WORD if run.isdigit() else not is_words(run) for run in runs)
 
 
 def is_chosen(value: str) -> bool:
@@ -132,7 +134,9 @@ def is_login(value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     """As in `$DB_PASSWORD`, `{password}`, `<value>`, `%s` and `^8.5.1`."""
-    return not value[:2].isalpha() and re.fullmatch(_PLACEHOLDER, value) is not None
+    if value[:2].isalpha() or value.isalnum():
+        return False
+    return re.fullmatch(_PLACEHOLDER, value) is not None
 
 
 def is_path(value: str) -> bool:

@@ -13,6 +13,7 @@ from engine.authoring.shapes.likeness import kind_of_diagnostic
 from engine.authoring.shapes.shape import BRIEF_MESSAGE, Shape, with_detail
 from engine.result import codes
 from engine.result.clipping import counted
+from engine.result.limits import MOST_FINDINGS
 from engine.result.preview import Preview
 
 _SPELLINGS = {"fatal": "error", "fatal error": "error", "warn": "warning"}
@@ -89,7 +90,8 @@ class Diagnostics(Shape):
             place = ":".join([str(part) for part in (path, line, column) if part is not None])
             self.for_people(with_detail(_headline(place, severity, code, message, extra), detail))
 
-        if (findings := self._findings_for_an_answer()) is not None:
+        is_early = self.items.total <= MOST_FINDINGS  # which spares a flood the look-up
+        if is_early and (findings := self._findings_for_an_answer()) is not None:
             brief = _item(path, line, column, severity, code, message[:BRIEF_MESSAGE])
             findings.append((brief, None))
 
