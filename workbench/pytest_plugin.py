@@ -57,8 +57,7 @@ class FixtureCollector:
         try:
             from engine.audit.audit import Auditor
             from engine.execution.watchdog import DEFAULT_PATIENCE
-            from engine.isolation.reusing import ReusedChild
-            from engine.isolation.spawning import SpawnedChild
+            from engine.isolation.child import ReusedChild, SpawnedChild
             from engine.result.errors import InvalidRequest
             from workbench.cli.parser import seconds
         except ImportError as error:

@@ -28,9 +28,7 @@ from engine.execution.reducer import Reducer
 from engine.execution.request import Request
 from engine.execution.runner import execute, invocation_of
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from engine.isolation.channel import Channel
-from engine.isolation.child import ChildLost
-from engine.isolation.forking import ForkedChild
+from engine.isolation.child import Channel, ChildLost, ForkedChild
 from engine.isolation.isolated_run import lost_result
 from engine.recording.recording import Events, RecordedRun, Recording
 from engine.result import codes

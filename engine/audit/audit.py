@@ -26,9 +26,7 @@ from engine.execution.request import Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.check import linked
 from engine.fixtures.fixture import load_fixture
-from engine.isolation.child import ChildLost
-from engine.isolation.reusing import ReusedChild
-from engine.isolation.spawning import SpawnedChild
+from engine.isolation.child import ChildLost, ReusedChild, SpawnedChild
 from engine.recording.recording import ObservedRun, RecordedRun, observe
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB, SMALLEST_BUDGET

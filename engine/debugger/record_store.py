@@ -14,7 +14,7 @@ from engine.authoring.companion import Block
 from engine.debugger.state import freeze, thaw
 from engine.execution.events import STDERR, STDOUT
 from engine.execution.reducer import Reducer
-from engine.system import read_at, write_at
+from engine.system import pread, write_at
 
 _PIECE_RECORDS = 256
 _LONGEST_REPLAY = 0.002  # seconds of reducing between checkpoints
@@ -35,7 +35,7 @@ class Scratch:
         return self._size - len(data), len(data)
 
     def get(self, offset: int, length: int) -> bytes:
-        return read_at(self._file.fileno(), offset, length)
+        return pread(self._file.fileno(), length, offset)
 
     def close(self) -> None:
         self._file.close()

@@ -68,23 +68,21 @@ class Command:
         self._resources = ExitStack()
         self._selector = self._resources.enter_context(system.PipeSelector())
         self._pipes: dict[str, int] = {}  # those that are still open, by stream
-        self._process: subprocess.Popen[bytes] | None = None
+        self._has_started = False
         self._ending: Ending | None = None
         self._signals_seen = 0
 
     @property
     def exit_code(self) -> int | None:
         """As a shell reports it. None while it runs, and if it never started."""
-        status = self._process.poll() if self._process else None
-        if system.loses_exit_codes():
-            return None  # the host program has exit codes thrown away, and Popen then says 0
+        status = self._tree.exit_code() if self._has_started else None
         return codes.STATUS_SIGNAL_BASE - status if status and status < 0 else status
 
     @property
     def died_of(self) -> int | None:
         """The signal that ended it, if the run was not stopped."""
-        if self._process and self._ending and self._ending.how is How.EXITED:
-            return -self._process.returncode if self._process.returncode < 0 else None
+        if self._ending and self._ending.how is How.EXITED:
+            return -self._tree.returncode if self._tree.returncode < 0 else None
         return None
 
     def events(self) -> Iterator[Event]:
@@ -115,10 +113,10 @@ class Command:
 
     def close(self) -> None:
         """This can take seconds after a signal, so an answer should be delivered first."""
-        if self._process and self._attachment and watchdog.cancelled_by():
+        if self._has_started and self._attachment and watchdog.cancelled_by():
             self._wait_for_its_clean_up()
             self.exit_code_after_signal = self.exit_code
-        if self._process and (self._pipes or self._process.poll() is None):
+        if self._has_started and (self._pipes or self._tree.poll() is None):
             self._end_tree()
         for stream in list(self._pipes):
             self._close_pipe(stream)
@@ -127,7 +125,9 @@ class Command:
     def _start(self) -> None:
         launch, attachment = self._launch, self._attachment
         cwd, stdin = launch.options.cwd, launch.options.stdin
-        options: dict[str, Any] = {} if attachment else {"stdin": subprocess.DEVNULL}
+        if stdin is None and not attachment:
+            stdin = os.devnull
+        options: dict[str, Any] = {}
         env = _environment(launch.env if attachment else {**_NO_TERMINAL, **launch.env}, cwd)
         with ExitStack() as its_ends:
             # Registered before the command starts, so that epoll knows which was written first.
@@ -146,7 +146,7 @@ class Command:
             self._tree = system.ProcessTree(
                 argv, env, pipes, is_attached, self._resources, cwd=cwd, **options
             )
-        self._process, self._started = self._tree.process, time.monotonic()
+        self._has_started, self._started = True, time.monotonic()
 
     def _streams_to_read(self) -> tuple[str, ...]:
         how = self._attachment
@@ -155,7 +155,7 @@ class Command:
     @property
     def _is_over(self) -> bool:
         """Whether it has exited, and nothing holds its output open."""
-        return not self._pipes and self._process is not None and self._process.poll() is not None
+        return not self._pipes and self._tree.poll() is not None
 
     def _now(self, ending: Ending) -> Ending:
         return ending._replace(exit_code=self.exit_code, at_ms=self._elapsed_ms())
@@ -203,24 +203,23 @@ class Command:
         while not self._is_over and time.monotonic() < give_up:
             self._pass_signals_on()
             self._read(_LOOK_UP_EVERY)  # what it prints now comes after the answer
-            are_children_told |= self._tree.was_signalled_as_a_whole()
+            are_children_told |= self._tree.was_signalled_as_a_whole
             if self.exit_code is not None and not are_children_told:
                 # A wrapper such as `sh -c` dies without a word to the tool behind it.
                 self._tree.interrupt(watchdog.signals_received()[-1])
                 are_children_told = True
 
     def _end_tree(self) -> None:
-        assert self._process
         self._tree.end()
         # Not for ever: we may have no right to kill it, as under sudo.
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_LOOK_UP_EVERY)
+            self._tree.wait(_LOOK_UP_EVERY)
 
     def _read(self, seconds: float) -> list[Chunk]:
         """What it has printed. Waits `seconds` for that or, with no pipe open, for its exit."""
-        if not self._pipes and self._process:
+        if not self._pipes:
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(seconds)
+                self._tree.wait(seconds)
             return []
         chunks = []
         for key, _ in self._selector.select(seconds):

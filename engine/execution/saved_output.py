@@ -14,7 +14,7 @@ from engine.result.errors import InvalidRequest
 def saved_events(path: str, launch: Launch) -> Iterator[Event]:
     """`path` is a file, or "-" for standard input. No time is reported: nothing ran."""
     try:
-        descriptor = os.dup(0) if path == "-" else system.open_to_read(path)
+        descriptor = os.dup(0) if path == "-" else os.open(path, system.READING)
         try:
             yield from _read(descriptor, path, launch)
         finally:

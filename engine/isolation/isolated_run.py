@@ -14,8 +14,7 @@ from engine.execution.context import live_context
 from engine.execution.outcome import Failure, Invocation, lost_run, not_run, refusal
 from engine.execution.request import Options, Request
 from engine.execution.runner import execute, invocation_of, request_of
-from engine.isolation.channel import Channel
-from engine.isolation.child import Child, ChildLost
+from engine.isolation.child import Channel, Child, ChildLost, SpawnedChild
 from engine.result import codes
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, Step, for_a_program
@@ -69,8 +68,6 @@ def start(
     filter or map must be JMESPath. A wrong call gives a failed Result, not an exception.
     A hook that loops, hangs in C or ends its process gives a failed Result, and harms nothing else.
     """
-    from engine.isolation.spawning import SpawnedChild  # the command line forks instead
-
     request = Request(os.fspath(companion) if isinstance(companion, os.PathLike) else companion)
     try:
         request = request_of(request.companion, native_args, options, Options())

@@ -14,7 +14,7 @@ from typing import IO, Any
 from engine.execution.events import STDERR, STDOUT, Chunk, Ending, Event, How, Launch
 from engine.recording.recording import LARGEST_NUMBER, Events, Recording
 from engine.result.limits import MIB
-from engine.system import read_at, write_at
+from engine.system import pread, write_at
 
 Frame = tuple[bytes, int, bytes]  # kind, time in ms, payload
 
@@ -219,7 +219,7 @@ class Spool:
 
     def _read(self, offset: int, size: int) -> bytes:
         if self._descriptor is not None and (self._is_shared or offset < self._written):
-            return read_at(self._descriptor, offset, size)
+            return pread(self._descriptor, size, offset)
         start = offset - self._written
         return bytes(self._held[start : start + size])
 

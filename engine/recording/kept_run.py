@@ -37,7 +37,6 @@ from engine.redaction.secrets import environment_secrets
 from engine.redaction.stream import redacted_word
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MIB
-from engine.system import write_all
 
 LAST = "last"
 RUNNING, FINISHED, KILLED = "running", "finished", "killed"
@@ -63,11 +62,13 @@ _INVERTED = bytes(range(255, -1, -1))
 
 
 class SegmentWriter:
-    """Writes a run's frames. Each can be read at once, and after a kill. Raises OSError."""
+    """Writes a run's frames. Each can be read at once, and after a kill. Raises OSError.
+
+    No file stays open: on Windows the command could then not delete its folder.
+    """
 
     def __init__(self, run: Folder) -> None:
         self._run = run
-        self._descriptor: int | None = None
         self._has_unfinished = False
         self._segments = self._cost = self._lines = self._raw_bytes = 0
         self._open_lines: set[bytes] = set()  # the kinds whose last frame stopped within a line
@@ -95,7 +96,7 @@ class SegmentWriter:
     def set_unfinished(self, lines: Iterable[Frame]) -> None:
         """The starts of lines, which stand after the last frame until they are replaced."""
         if self._has_unfinished:
-            self._run.remove_file(_UNFINISHED)
+            self._run.call(os.unlink, _UNFINISHED)
         data = b"".join(map(frames.encoded, lines))
         self._has_unfinished = bool(data)
         if data:
@@ -103,43 +104,29 @@ class SegmentWriter:
 
     def erased(self) -> "SegmentWriter":
         """Remove all that was written, and return a writer that starts again."""
-        self.close()
         for number in _segment_numbers(self._run):
-            self._run.remove_file(f"{_SEGMENT}{number}")
+            self._run.call(os.unlink, f"{_SEGMENT}{number}")
         return SegmentWriter(self._run)
-
-    def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-        self._descriptor = None
 
     def _write(self, frame: Frame) -> None:
         data = frames.encoded(frame)
         is_full = self._cost >= self._segments * (RUN_LIMIT // _SEGMENTS)
-        if self._descriptor is None or (is_full and frame[0] != frames.END):
+        is_new = not self._segments or (is_full and frame[0] != frames.END)
+        if is_new:
             still_open = b"".join(self._open_lines).decode()
             position = {"lines": self._lines, "bytes": self._raw_bytes, "open": still_open}
             data = frames.encoded((frames.POSITION, 0, json_line(position))) + data
-            self._descriptor = self._next_segment()
+            if self._segments >= _SEGMENTS:  # the oldest of those that hold the end
+                self._run.call(os.unlink, f"{_SEGMENT}{self._segments - _SEGMENTS // 2}")
+            self._segments += 1
             self._compressor = zlib.compressobj(_FASTEST)
         self._cost += max(len(frame[2]), _LEAST_COST)
         packed = self._compressor.compress(data) + self._compressor.flush(zlib.Z_SYNC_FLUSH)
-        write_all(self._descriptor, packed.translate(_INVERTED))
-
-    def _next_segment(self) -> int:
-        self.close()
-        if self._segments >= _SEGMENTS:  # the oldest of those that hold the end
-            self._run.remove_file(f"{_SEGMENT}{self._segments - _SEGMENTS // 2}")
-        self._segments += 1
-        return self._run.open_to_append(f"{_SEGMENT}{self._segments - 1}")
+        self._run.append(f"{_SEGMENT}{self._segments - 1}", packed.translate(_INVERTED), is_new)
 
 
 def append_file(run: Folder, name: str, data: bytes) -> None:
-    descriptor = run.open_to_append(name)
-    try:
-        write_all(descriptor, _packed(data))
-    finally:
-        os.close(descriptor)
+    run.append(name, _packed(data))
 
 
 def replace_file(run: Folder, name: str, data: bytes) -> None:
@@ -436,7 +423,7 @@ def _kept_run(place: Place, name: RunName, run: Folder, goes_on: bool) -> KeptRu
     if not text_field(facts, "companion"):
         return None
     # With a full disk, the answer's file may be all that could still be written.
-    answered = "status" in facts or run.has(ANSWER)
+    answered = "status" in facts or run.call(os.access, ANSWER, os.F_OK)
     exit_code, bytes_in = number_field(facts, "exit_code"), number_field(facts, "bytes_in")
     return KeptRun(
         place=place,
@@ -467,7 +454,7 @@ def _readers(stored: object) -> tuple[Reader, ...]:
 
 def _size_of_facts(runs: Folder, name: RunName) -> int:
     with suppress(OSError), Folder(name.text, runs) as run:
-        return run.status(FACTS).st_size
+        return run.call(os.lstat, FACTS).st_size
     return 0
 
 

@@ -328,8 +328,6 @@ class Recorder:
             self._close(self._kept.remove)
 
     def _close(self, end_the_run: Callable[[], None]) -> None:
-        if self._writer:
-            self._writer.close()
         self._kept = self._writer = None
         end_the_run()
 
@@ -343,7 +341,7 @@ class Recorder:
 
     def _describe(self, kept: NewRun, argv: tuple[str, ...] = ()) -> None:
         """Write what was asked for, once. It waits for a launch, which may know more secrets."""
-        if self._writer or kept.folder.has(kept_run.FACTS):
+        if self._writer or kept.folder.call(os.access, kept_run.FACTS, os.F_OK):
             return
         companion, args, options = self._redacted_request()
         name, given, defaults = name_of(companion), self._request.options, Options()._asdict()

@@ -55,9 +55,13 @@ class Folder(system.OpenFolder):
         with open(self._open_file(name, os.O_RDONLY), "rb") as file:
             return file.read(min(limit, os.fstat(file.fileno()).st_size))
 
-    def open_to_append(self, name: str) -> int:
-        """Give a descriptor for `write_all`, which the caller closes."""
-        return self._open_file(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    def append(self, name: str, data: bytes, creates: bool = True) -> None:
+        flags = os.O_WRONLY | os.O_APPEND | (os.O_CREAT if creates else 0)
+        descriptor = self._open_file(name, flags)
+        try:
+            system.write_all(descriptor, data)
+        finally:
+            os.close(descriptor)
 
     def replace(self, name: str, data: bytes) -> None:
         """Write a file in one step. A link that has the name is replaced, not written through."""
@@ -68,7 +72,7 @@ class Folder(system.OpenFolder):
                 file.write(data)
             self.rename(draft, name)
         except OSError:
-            self.remove_file(draft)
+            self.call(os.unlink, draft)
             raise
 
     def _open_file(self, name: str, flags: int) -> int:
@@ -98,7 +102,7 @@ class RunName(NamedTuple):
 
     def has_expired(self, runs: Folder) -> bool:
         """Raises OSError if the run has been removed or renamed."""
-        active = min(int(self.last_active), runs.status(self.text).st_mtime * 1000)
+        active = min(int(self.last_active), runs.call(os.lstat, self.text).st_mtime * 1000)
         return _now_ms() - active > MOST_DAYS * _DAY_MS
 
 
@@ -167,7 +171,7 @@ class Place(NamedTuple):
                 if self.in_project or not home.names():
                     home.make_private()
                 with suppress(FileExistsError):
-                    home.make_folder("runs")
+                    home.call(os.mkdir, "runs", 0o700)
             return Folder("runs", home)
 
     def _check_format(self, runs: Folder) -> None:
@@ -282,7 +286,7 @@ class NewRun:
                 place.enforce_limits(self._runs)
             self.id = _new_id(taken)
             self._name = f"{_now_ms():013}-{self.id}.{_project_hash(self._store.root)}.{command}"
-            self._runs.make_folder(self._name)
+            self._runs.call(os.mkdir, self._name, 0o700)
             self.folder = Folder(self._name, self._runs)
             self.folder.lock()
         except OSError:
@@ -319,7 +323,7 @@ def could_be_id(word: str) -> bool:
 
 
 def size_of(run: Folder) -> int:
-    return sum(run.status(file).st_size for file in run.names())
+    return sum(run.call(os.lstat, file).st_size for file in run.names())
 
 
 def _new_id(taken: str) -> str:
@@ -386,13 +390,13 @@ def _remove(runs: Folder, name: str) -> bool:
         try:
             run = Folder(name, runs)
         except OSError:
-            runs.remove_file(name)
+            runs.call(os.unlink, name)
             return True
         with run:
             for file in run.names():
                 with suppress(OSError):
-                    run.remove_file(file)
-        runs.remove_folder(name)
+                    run.call(os.unlink, file)
+        runs.call(os.rmdir, name)
         return True
     return False
 

@@ -13,17 +13,26 @@ import stat
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 assert sys.platform != "win32"
 
 IS_WINDOWS = False  # only for saying what does not work there
-CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 TICK_SIGNAL = signal.SIGALRM
 STATE_HOME = "~/.local/state"
+READING = os.O_RDONLY | os.O_NONBLOCK  # or opening a named pipe could wait for ever
 
+# What Windows lacks, or must do in another way.
+chown = os.chown
+nice = os.nice
+pipe = os.pipe
+pread = os.pread
+relative_path = os.path.relpath  # always with /, so that it can be stored
+PipeSelector = selectors.DefaultSelector
+
+_CANCELLING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _LINUX = sys.platform == "linux"
 _MARK_VARIABLE = "WORKBENCH_RUN"
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
@@ -32,8 +41,12 @@ _KILL_PATIENCE = 1.0
 _LAST_MOMENTS = 0.05  # for a child that ends by itself just after its parent
 _PR_SET_CHILD_SUBREAPER = 36
 _WITNESS = "trap 'exit 1' HUP INT QUIT TERM; read _; exit 0"
-# Reads a process group's id, then kills the group when its input ends.
-_GUARD = 'read group && { read _; kill -s KILL -- "-$group"; }'
+# Reads a command's id, then kills its group when the input ends. If that ends before the id has
+# come, the command may have begun all the same, and is looked for by its mark.
+_GUARD = """read ids || ids=$(grep -ls "$0" /proc/*/environ | cut -d/ -f3)
+read _; for id in $ids; do kill -s KILL -- "-$id" "$id"; done"""
+
+_Value = TypeVar("_Value")
 
 
 # This process and its signals
@@ -54,13 +67,14 @@ def callers_environment() -> dict[str, str]:
 def heeded_signals() -> list[signal.Signals]:
     """The cancelling signals, less SIGHUP under nohup."""
     under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-    return [each for each in CANCELLING_SIGNALS if not (under_nohup and each is signal.SIGHUP)]
+    return [each for each in _CANCELLING if not (under_nohup and each is signal.SIGHUP)]
 
 
-def hold_signals(numbers: Iterable[int] = CANCELLING_SIGNALS) -> Callable[[], object]:
-    """They wait until the function that this returns is called, or they are let through."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
-    return lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+def hold_signals(numbers: Iterable[int] = _CANCELLING) -> ExitStack:
+    """They wait until what this returns is closed, or they are let through."""
+    held, mask = ExitStack(), signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    held.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+    return held
 
 
 def let_signals_through(numbers: Iterable[int]) -> None:
@@ -74,13 +88,9 @@ def tick_every(seconds: float) -> Callable[[], object]:
     return lambda: signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def keep_exit_codes() -> None:
-    """Our caller may have had those of our children thrown away."""
+def prepare_process() -> None:
+    """For a process that is ours. Its caller may have had our children's exit codes thrown away."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-
-
-def loses_exit_codes() -> bool:
-    return signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN
 
 
 def as_exit_status(code: int) -> int:
@@ -88,18 +98,7 @@ def as_exit_status(code: int) -> int:
     return min(code, 255)  # a fixture from Windows may have a larger one
 
 
-def use_utf8_streams() -> None:
-    """The locale has seen to that."""
-
-
-def lower_priority() -> None:
-    os.nice(19)
-
-
-# Pipes
-
-pipe = os.pipe
-PipeSelector = selectors.DefaultSelector
+# Pipes and files
 
 
 def is_readable(reader: int, seconds: float | None, writer: int | None = None) -> bool:
@@ -149,31 +148,9 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 def hand_over(pipe: int, destination: int) -> None:
     """Leave a reader behind: with none, a child that prints later would die of SIGPIPE."""
-    with suppress(OSError):
-        subprocess.Popen(
-            ["/bin/sh", "-c", "exec 3<&0; command -p cat <&3 &"],
-            stdin=pipe,
-            stdout=destination,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env={},
-            start_new_session=True,
-        ).wait()
-
-
-# Files
-
-relative_path = os.path.relpath  # always with /, so that it can be stored
-
-
-def open_to_read(path: str) -> int:
-    """It does not wait, as opening a named pipe that nobody writes to otherwise would."""
-    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-
-
-def read_at(descriptor: int, offset: int, size: int) -> bytes:
-    """Read regardless of the file's position, which other processes share."""
-    return os.pread(descriptor, size, offset)
+    with ExitStack() as waiting:
+        script = "exec 3<&0; command -p cat <&3 &"
+        _start_shell(waiting, script, stdin=pipe, stdout=destination, start_new_session=True)
 
 
 def write_at(descriptor: int, offset: int, data: bytes | bytearray) -> None:
@@ -183,31 +160,9 @@ def write_at(descriptor: int, offset: int, data: bytes | bytearray) -> None:
 
 def sync(path: os.PathLike[str]) -> None:
     """Wait until a file, or the names in a folder, are on the disk."""
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
-def copy_owner(source: str, destination: os.PathLike[str]) -> None:
-    os.chown(destination, os.stat(source).st_uid, os.stat(source).st_gid)
-
-
-@contextmanager
-def locked(folder: os.PathLike[str], waits: bool = True) -> Iterator[None]:
-    """Others wait until the block ends or we are killed. One that will not wait gets OSError."""
-    with _opened(folder) as descriptor:
-        if waits:
-            with suppress(OSError):  # some network file systems cannot lock a folder
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-        else:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-
-
-@contextmanager
-def _opened(path: os.PathLike[str]) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -225,27 +180,15 @@ class OpenFolder:
     def names(self) -> list[str]:
         return os.listdir(self._descriptor)
 
-    def has(self, name: str) -> bool:
-        return os.access(name, os.F_OK, dir_fd=self._descriptor)
-
-    def status(self, name: str) -> os.stat_result:
-        return os.lstat(name, dir_fd=self._descriptor)
+    def call(self, function: Callable[..., _Value], name: str, *args: int) -> _Value:
+        """Call a function of `os`, such as `unlink`, on a name in this folder."""
+        return function(name, *args, dir_fd=self._descriptor)
 
     def open(self, name: str, flags: int) -> int:
-        flags |= os.O_NOFOLLOW | os.O_NONBLOCK  # opening a named pipe would wait for ever
-        return os.open(name, flags, 0o600, dir_fd=self._descriptor)
+        return self.call(os.open, name, flags | READING | os.O_NOFOLLOW, 0o600)
 
     def rename(self, old: str, new: str) -> None:
         os.rename(old, new, src_dir_fd=self._descriptor, dst_dir_fd=self._descriptor)
-
-    def make_folder(self, name: str) -> None:
-        os.mkdir(name, 0o700, dir_fd=self._descriptor)
-
-    def remove_file(self, name: str) -> None:
-        os.unlink(name, dir_fd=self._descriptor)
-
-    def remove_folder(self, name: str) -> None:
-        os.rmdir(name, dir_fd=self._descriptor)
 
     def make_private(self) -> None:
         status = os.fstat(self._descriptor)
@@ -293,19 +236,18 @@ class Fork:
         our_pipes: Sequence[int],
         adopts: bool,
     ) -> None:
-        keep_exit_codes()
+        prepare_process()
         if adopts and _LINUX:
             import ctypes
 
             # Orphans become our children, however well they hide.
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        release_signals = hold_signals()
-        if (pid := os.fork()) == 0:
-            for descriptor in our_pipes:
-                os.close(descriptor)
-            work()
-        release_signals()
-        self.exit_code: int | None = None  # as Popen gives it, once `reap` has seen it end
+        with hold_signals():
+            if (pid := os.fork()) == 0:
+                for descriptor in our_pipes:
+                    os.close(descriptor)
+                work()
+        self.returncode: int | None = None  # as Popen gives it, once `reap` has seen it end
         self._pid, self._adopts, self._born = pid, adopts, _birth(pid) if adopts else 0
 
     def reap(self) -> bool:
@@ -313,20 +255,20 @@ class Fork:
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1 if self._adopts else self._pid, os.WNOHANG))[0]:
                 if ended[0] == self._pid:
-                    self.exit_code = os.waitstatus_to_exitcode(ended[1])
+                    self.returncode = os.waitstatus_to_exitcode(ended[1])
             return True
         return False
 
     def send_signal(self, number: int) -> None:
-        if self.exit_code is None:
+        if self.returncode is None:
             _send(os.kill, self._pid, number)
 
-    def kill(self) -> int:
+    def end(self) -> int:
         """Make sure that it is dead, and return its exit code."""
-        if self.exit_code is None:
+        if self.returncode is None:
             self.send_signal(signal.SIGKILL)
-            self.exit_code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        return self.exit_code
+            self.returncode = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        return self.returncode
 
     def end_family(self) -> None:
         """End our children and theirs, sparing older ones that a shell left to us."""
@@ -358,8 +300,8 @@ class _Process(NamedTuple):
     born: int  # clock ticks since boot; with the pid, it tells a process from a later namesake
 
 
-class ProcessTree:
-    """Starts a command with Popen's `options`, and knows the processes that descend from it.
+class ProcessTree(subprocess.Popen[bytes]):
+    """A command, which knows the processes that descend from it.
 
     An attached one shares our terminal and its signals. Any other ends if we are killed. What must
     be released afterwards is put in `resources`. Raises OSError and ValueError.
@@ -377,32 +319,54 @@ class ProcessTree:
         resources: ExitStack,
         **options: Any,
     ) -> None:
-        self._mark = "" if is_attached else os.urandom(8).hex()
+        self.was_signalled_as_a_whole = False  # as far as `pass_on` has seen
+        self._resources, self._mark = resources, "" if is_attached else os.urandom(8).hex()
         if is_attached:
             # The caller's descriptors stay open for it, as `diff <(a) <(b)` needs.
-            self.process = _popen(argv, env=env, close_fds=False, **options)
-            self._witness = resources.enter_context(closing(_GroupWitness()))
+            self._start(argv, env=env, close_fds=False, **options)
+            self._witness = _start_shell(resources, _WITNESS)
         else:
+            if guard := _start_shell(resources, _GUARD, self._mark, start_new_session=True):
+                resources.callback(guard.kill)
             # A run inside a run keeps the outer mark, so that the outer deadline finds it too.
             marks = f"{os.environ.get(_MARK_VARIABLE, '')} {self._mark}".lstrip()
-            guard_group = resources.enter_context(_guard())
             # A new session has no terminal to open, and is a process group that can be ended.
-            env = {**env, _MARK_VARIABLE: marks}
-            self.process = _popen(argv, env=env, start_new_session=True, **options)
-            guard_group(self.process.pid)
-        self._root, self._born = self.process.pid, _birth(self.process.pid)
+            self._start(argv, env={**env, _MARK_VARIABLE: marks}, start_new_session=True, **options)
+            if guard and guard.stdin:
+                with suppress(BrokenPipeError):
+                    guard.stdin.write(b"%d\n" % self.pid)
+        self._born = _birth(self.pid)
         self._pipes = {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
 
-    def pass_on(self, number: int) -> None:
-        """Give an attached command a signal of ours, unless it was sent to our whole group."""
-        if not self._witness.was_signalled():
-            self.process.send_signal(number)
+    def _start(self, argv: Sequence[str], **options: Any) -> None:
+        try:
+            super().__init__(argv, **options)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # A script with no `#!` line, which a shell would run by itself.
+            super().__init__(["/bin/sh", "-c", '"$@"', "sh", *argv], **options)
 
-    def was_signalled_as_a_whole(self) -> bool:
-        return self._witness.has_seen_one
+    def exit_code(self) -> int | None:
+        """As `poll`, which wrongly says 0 where the host program has exit codes thrown away."""
+        code = self.poll()
+        return None if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN else code
+
+    def pass_on(self, number: int) -> None:
+        """Give an attached command a signal of ours, unless it was sent to our whole group.
+
+        A shell in the group is the witness. It handles a pending signal before its input's end.
+        """
+        if witness := self._witness:
+            witness.communicate()
+        self._witness = _start_shell(self._resources, _WITNESS)
+        if witness and witness.returncode:
+            self.was_signalled_as_a_whole = True
+        else:
+            self.send_signal(number)
 
     def group_is_empty(self) -> bool:
-        return not _send(os.killpg, self._root, 0)
+        return not _send(os.killpg, self.pid, 0)
 
     def has_leftovers(self, supervised: bool) -> bool:
         """Whether the command, which has exited, left processes that will be ended.
@@ -414,30 +378,29 @@ class ProcessTree:
         time.sleep(_LAST_MOMENTS)
 
         def is_leftover(process: _Process) -> bool:
-            return process.session == self._root or (supervised and process.parent == os.getppid())
+            return process.session == self.pid or (supervised and process.parent == os.getppid())
 
         return bool(_members(self._born, is_leftover))
 
     def interrupt(self, number: int = signal.SIGINT) -> None:
-        members = _members(self._born, self._is_member) if _LINUX else []
-        for pid in [process.pid for process in members] if _LINUX else [self._root]:
-            _send(os.kill, pid, number)
+        for process in _members(self._born, self._is_member) if _LINUX else [self]:
+            _send(os.kill, process.pid, number)
 
     def end(self) -> None:
         if _LINUX:
             _end(self._born, self._is_member)
         else:
-            _send(os.killpg, self._root, signal.SIGTERM)
+            _send(os.killpg, self.pid, signal.SIGTERM)
             give_up = time.monotonic() + _GRACE
             while not self.group_is_empty() and time.monotonic() < give_up:
                 time.sleep(0.01)
-                self.process.poll()  # a zombie still counts as one of its group
+                self.poll()  # a zombie still counts as one of its group
         # One signal to the whole group also catches a process that forks faster than it is found.
-        _send(os.killpg, self._root, signal.SIGKILL)
-        self.process.kill()  # an attached command leads no group
+        _send(os.killpg, self.pid, signal.SIGKILL)
+        self.kill()  # an attached command leads no group
 
     def _is_member(self, process: _Process) -> bool:
-        if process.session == self._root or (process.pid, process.born) == (self._root, self._born):
+        if process.session == self.pid or (process.pid, process.born) == (self.pid, self._born):
             return True
         with suppress(OSError), open(f"/proc/{process.pid}/environ", "rb") as environment:
             if self._mark and self._mark.encode() in environment.read():
@@ -451,62 +414,16 @@ class ProcessTree:
         return False
 
 
-class _GroupWitness:
-    """A process in our group, which tells a signal to the group from one that only we were sent."""
-
-    def __init__(self) -> None:
-        self.has_seen_one = False
-        self._shell = self._start()
-
-    def was_signalled(self) -> bool:
-        """Whether the group has been sent a signal since this was last asked."""
-        self.close()  # a pending signal is handled before the end of its input is
-        is_signalled = self._shell is not None and self._shell.returncode != 0
-        self.has_seen_one |= is_signalled
-        self._shell = self._start()
-        return is_signalled
-
-    def close(self) -> None:
-        if self._shell:
-            self._shell.communicate()
-
-    @staticmethod
-    def _start() -> subprocess.Popen[bytes] | None:
-        argv, quiet = ["/bin/sh", "-c", _WITNESS], subprocess.DEVNULL
-        with suppress(OSError):
-            return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={})
-        return None
-
-
-def _popen(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    try:
-        return subprocess.Popen(argv, **options)
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-    # A script with no `#!` line, which a shell would run by itself.
-    return subprocess.Popen(["/bin/sh", "-c", '"$@"', "sh", *argv], **options)
-
-
-@contextmanager
-def _guard() -> Iterator[Callable[[int], object]]:
-    """A shell outside our process group, which ends the command's group if we are killed."""
-    reader, writer = os.pipe()
-    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-    shell = None
-    try:
-        with suppress(OSError):
-            actions = [(os.POSIX_SPAWN_DUP2, reader, 0), *quiet]
-            argv = ["sh", "-c", _GUARD]
-            shell = os.posix_spawn("/bin/sh", argv, {}, file_actions=actions, setpgroup=0)
-        yield lambda group: os.write(writer, b"%d\n" % group)
-    finally:
-        if shell:
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(shell, signal.SIGKILL)
-                os.waitpid(shell, 0)
-        os.close(reader)
-        os.close(writer)
+def _start_shell(
+    resources: ExitStack, *words: str, **options: Any
+) -> subprocess.Popen[bytes] | None:
+    """None if it cannot start. Closing `resources` ends its input, and waits for it."""
+    quiet = subprocess.DEVNULL
+    options = {"stdin": subprocess.PIPE, "stdout": quiet, "stderr": quiet, "cwd": "/", **options}
+    with suppress(OSError):
+        shell = subprocess.Popen(["/bin/sh", "-c", *words], bufsize=0, env={}, **options)
+        return resources.enter_context(shell)
+    return None
 
 
 def _birth(pid: int) -> int:

@@ -22,16 +22,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NoReturn
+from contextlib import ExitStack, suppress
+from typing import Any, NoReturn, TypeVar
 
 assert sys.platform == "win32"
 
 IS_WINDOWS = True
-CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
 TICK_SIGNAL = signal.SIGFPE  # there is no SIGALRM, and Python never raises this one
 STATE_HOME = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+READING = os.O_RDONLY | os.O_BINARY
 
+_CANCELLING = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
 _HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 # The python.exe of a virtual environment only starts this one, which would be a second process.
 _PYTHON = getattr(sys, "_base_executable", sys.executable)
@@ -49,6 +50,7 @@ _ERROR_ACCESS_DENIED, _ERROR_HANDLE_EOF = 5, 38
 _JOB_ACCOUNTING, _JOB_LIMITS = 1, 9
 _BREAKAWAY_OK, _KILL_ON_JOB_CLOSE = 0x800, 0x2000
 
+_Value = TypeVar("_Value")
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _Handle = ctypes.c_void_p
 _kernel.CreateJobObjectW.restype = _kernel.CreateEventW.restype = _Handle
@@ -79,7 +81,7 @@ def _wait_until(condition: Callable[[], object], seconds: float | None) -> bool:
 
 # This process and its signals
 
-_pending: list[int] = []  # signals that came while they were held
+_pending: set[int] = set()  # signals that came while they were held
 
 
 def callers_environment() -> dict[str, str]:
@@ -87,32 +89,30 @@ def callers_environment() -> dict[str, str]:
 
 
 def heeded_signals() -> list[signal.Signals]:
-    return list(CANCELLING_SIGNALS)
+    return list(_CANCELLING)
 
 
-def hold_signals(numbers: Iterable[int] = CANCELLING_SIGNALS) -> Callable[[], object]:
-    if threading.current_thread() is not threading.main_thread():
-        return lambda: None  # no handler runs in any other
-    handlers = {number: signal.signal(number, _keep_for_later) for number in numbers}
+def hold_signals(numbers: Iterable[int] = _CANCELLING) -> ExitStack:
+    def release(number: int, handler: Any) -> None:
+        if signal.getsignal(number) is _keep_for_later:
+            signal.signal(number, handler)
 
-    def release() -> None:
-        for number, handler in handlers.items():
-            if signal.getsignal(number) is _keep_for_later:
-                signal.signal(number, handler)
-        let_signals_through(handlers)
-
-    return release
+    held = ExitStack()
+    if threading.current_thread() is threading.main_thread():  # no handler runs in any other
+        held.callback(let_signals_through, numbers)
+        for number in numbers:
+            held.callback(release, number, signal.signal(number, _keep_for_later))
+    return held
 
 
 def let_signals_through(numbers: Iterable[int]) -> None:
-    for number in set(_pending).intersection(numbers):
+    for number in _pending.intersection(numbers):
         _pending.remove(number)
         signal.raise_signal(number)
 
 
 def _keep_for_later(number: int, _: object) -> None:
-    if number not in _pending:
-        _pending.append(number)
+    _pending.add(number)
 
 
 def tick_every(seconds: float) -> Callable[[], object]:
@@ -131,30 +131,22 @@ def tick_every(seconds: float) -> Callable[[], object]:
     return stop
 
 
-def keep_exit_codes() -> None:
-    """They are always kept."""
-
-
-def loses_exit_codes() -> bool:
-    return False
-
-
 def as_exit_status(code: int) -> int:
     return ctypes.c_int32(code).value
 
 
-def use_utf8_streams() -> None:
+def prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
-def lower_priority() -> None:
+def nice(_: int) -> None:
     process = _Handle(_winapi.GetCurrentProcess())
     _kernel.SetPriorityClass(process, subprocess.IDLE_PRIORITY_CLASS)
 
 
-# Pipes
+# Pipes and files
 
 
 def pipe() -> tuple[int, int]:
@@ -232,9 +224,6 @@ def hand_over(pipe: int, destination: int) -> None:
         )
 
 
-# Files
-
-
 def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = os.curdir) -> str:
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
@@ -242,11 +231,7 @@ def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = 
         return os.path.abspath(path).replace(os.sep, "/")
 
 
-def open_to_read(path: str) -> int:
-    return os.open(path, os.O_RDONLY | os.O_BINARY)
-
-
-def read_at(descriptor: int, offset: int, size: int) -> bytes:
+def pread(descriptor: int, size: int, offset: int) -> bytes:
     buffer = ctypes.create_string_buffer(size)
     return ctypes.string_at(buffer, _transfer(_kernel.ReadFile, descriptor, offset, buffer, size))
 
@@ -270,36 +255,15 @@ def sync(path: os.PathLike[str]) -> None:
         os.fsync(file.fileno())
 
 
-def copy_owner(source: str, destination: os.PathLike[str]) -> None:
+def chown(path: os.PathLike[str], user: int, group: int) -> None:
     """A file takes its rights from its folder."""
-
-
-@contextmanager
-def locked(folder: str | os.PathLike[str], waits: bool = True) -> Iterator[None]:
-    """The lock is an event named after the folder, since an open file would stop a rename."""
-    path = os.fsencode(os.path.normcase(os.path.realpath(folder)))
-    name = f"Global\\workbench-{hashlib.sha256(path).hexdigest()}"
-    while True:
-        ctypes.set_last_error(0)
-        event = _kernel.CreateEventW(None, False, False, name)
-        if ctypes.get_last_error() not in (_winapi.ERROR_ALREADY_EXISTS, _ERROR_ACCESS_DENIED):
-            break
-        _kernel.CloseHandle(_Handle(event))
-        if not waits:
-            raise BlockingIOError(errno.EAGAIN, "the folder is locked")
-        time.sleep(_LONGEST_NAP)
-    _checked(event)
-    try:
-        yield
-    finally:
-        _winapi.CloseHandle(event)
 
 
 class OpenFolder:
     """It is known by its path, so it is lost when it is renamed."""
 
     def __init__(self, path: str, within: "OpenFolder | None" = None) -> None:
-        self._path: str = within._path_of(path) if within else os.path.abspath(path)
+        self._path: str = os.path.abspath(os.path.join(within._path if within else "", path))
         self._lock = ExitStack()
         status = os.lstat(self._path)
         if _is_link(status) or not stat.S_ISDIR(status.st_mode):
@@ -314,48 +278,44 @@ class OpenFolder:
     def names(self) -> list[str]:
         return os.listdir(self._path)
 
-    def has(self, name: str) -> bool:
-        return os.path.exists(self._path_of(name))
-
-    def status(self, name: str) -> os.stat_result:
-        return os.lstat(self._path_of(name))
+    def call(self, function: Callable[..., _Value], name: str, *args: Any) -> _Value:
+        return function(os.path.join(self._path, name), *args)
 
     def open(self, name: str, flags: int) -> int:
         with suppress(FileNotFoundError):
-            if _is_link(self.status(name)):
+            if _is_link(self.call(os.lstat, name)):
                 raise OSError(errno.ELOOP, f"{name} is a link")
         # Unlike `os.open`, this lets others remove the file while it is open.
         access = _Handle(_winapi.GENERIC_READ | _winapi.GENERIC_WRITE * bool(flags & os.O_WRONLY))
         mode = _CREATION_MODES[flags & (os.O_CREAT | os.O_EXCL)]
-        handle = _kernel.CreateFileW(self._path_of(name), access, _SHARE_ALL, None, mode, 0, None)
+        handle = self.call(_kernel.CreateFileW, name, access, _SHARE_ALL, None, mode, 0, None)
         _checked(handle != _Handle(-1).value)
         return msvcrt.open_osfhandle(handle, os.O_NOINHERIT | flags & os.O_APPEND)
 
     def rename(self, old: str, new: str) -> None:
-        os.replace(self._path_of(old), self._path_of(new))
-
-    def make_folder(self, name: str) -> None:
-        os.mkdir(self._path_of(name))
-
-    def remove_file(self, name: str) -> None:
-        os.unlink(self._path_of(name))
-
-    def remove_folder(self, name: str) -> None:
-        os.rmdir(self._path_of(name))
+        self.call(os.replace, old, os.path.join(self._path, new))
 
     def make_private(self) -> None:
         """A folder takes its rights from the one that it is in."""
 
     def lock(self) -> None:
-        self._lock.enter_context(locked(self._path))
+        _wait_until(lambda: self._try_lock(self._lock), None)
 
     def is_locked(self) -> bool:
-        with suppress(BlockingIOError), locked(self._path, waits=False):
-            return False
-        return True
+        with ExitStack() as briefly:
+            return not self._try_lock(briefly)
 
-    def _path_of(self, name: str) -> str:
-        return os.path.join(self._path, name)
+    def _try_lock(self, until: ExitStack) -> bool:
+        """The lock is an event named after the folder, since an open file would stop a rename."""
+        path = os.fsencode(os.path.normcase(os.path.realpath(self._path)))
+        name = f"Global\\workbench-{hashlib.sha256(path).hexdigest()}"
+        ctypes.set_last_error(0)
+        event = _kernel.CreateEventW(None, False, False, name)
+        if ctypes.get_last_error() in (_winapi.ERROR_ALREADY_EXISTS, _ERROR_ACCESS_DENIED):
+            _kernel.CloseHandle(_Handle(event))
+            return False
+        until.callback(_winapi.CloseHandle, _checked(event))
+        return True
 
 
 def _is_link(status: os.stat_result) -> bool:
@@ -386,14 +346,15 @@ class _Leader(subprocess.Popen[bytes]):
             raise error
         ctypes.WinDLL("ntdll").NtResumeProcess(_Handle(self._handle))
 
-    def job_is_empty(self) -> bool:
+    def group_is_empty(self) -> bool:
         counts = ctypes.create_string_buffer(48)
         _checked(_kernel.QueryInformationJobObject(self._job, _JOB_ACCOUNTING, counts, 48, None))
         return not struct.unpack("40xI4x", counts.raw)[0]  # ActiveProcesses
 
-    def end_job(self) -> None:
+    def end(self) -> int:
         _kernel.TerminateJobObject(self._job, 1)
-        _wait_until(self.job_is_empty, _KILL_PATIENCE)
+        _wait_until(self.group_is_empty, _KILL_PATIENCE)
+        return self.wait()
 
     def let_go(self) -> None:
         _kernel.CloseHandle(self._job)
@@ -443,7 +404,7 @@ def _begin(handles: Mapping[int, int], signals: int) -> None:
         if (descriptor := _descriptor_of(handle)) != number:
             os.dup2(descriptor, number, inheritable=False)
             os.close(descriptor)
-    use_utf8_streams()
+    prepare_process()
     hold_signals()
 
     def raise_signals() -> None:
@@ -453,7 +414,7 @@ def _begin(handles: Mapping[int, int], signals: int) -> None:
     threading.Thread(target=raise_signals, daemon=True).start()
 
 
-class Fork:
+class Fork(_Interpreter):
     def __init__(
         self,
         work: Callable[[], NoReturn],
@@ -473,7 +434,7 @@ class Fork:
             cloudpickle.dump(work, file)  # unlike pickle, it sends a closure
             file.seek(0)
             files = filter(_is_a_file, range(3, _MOST_DESCRIPTORS))
-            self._process = _Interpreter(
+            super().__init__(
                 "import os, pickle; sys.path[:] = sys.argv[1:]; "
                 f"work = pickle.load(open({file.fileno()}, 'rb')); os.close({its_end}); work()",
                 *map(os.fspath, sys.path),
@@ -482,22 +443,11 @@ class Fork:
                 stdout=1,
                 stderr=2,
             )
-        self.exit_code: int | None = None
 
     def reap(self) -> bool:
-        self.exit_code = self._process.poll()
-        return self.exit_code is None
+        return self.poll() is None
 
-    def send_signal(self, number: int) -> None:
-        self._process.send_signal(number)
-
-    def kill(self) -> int:
-        self._process.end_job()
-        self.exit_code = self._process.wait()
-        return self.exit_code
-
-    def end_family(self) -> None:
-        self._process.end_job()
+    end_family = _Leader.end
 
 
 def _is_a_file(descriptor: int) -> bool:
@@ -546,7 +496,9 @@ def _quoted_for_cmd(word: str) -> str:
     return '"' + re.sub(r'(\\*)"', r'\1\1""', word + '"')[:-1]
 
 
-class ProcessTree:
+class ProcessTree(_Leader):
+    was_signalled_as_a_whole = True
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -567,17 +519,14 @@ class ProcessTree:
         if file.lower().endswith((".bat", ".cmd")):
             line = _batch_line([file, *argv[1:]])
             file = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), r"System32\cmd.exe")
-        self.process = _Leader(line, not is_attached, executable=file, env=env, **options)
-        resources.callback(self.process.let_go)
+        super().__init__(line, not is_attached, executable=file, env=env, **options)
+        resources.callback(self.let_go)
+
+    def exit_code(self) -> int | None:
+        return self.poll()
 
     def pass_on(self, number: int) -> None:
         """Ctrl+C reaches every process of a console."""
-
-    def was_signalled_as_a_whole(self) -> bool:
-        return True
-
-    def group_is_empty(self) -> bool:
-        return self.process.job_is_empty()
 
     def has_leftovers(self, supervised: bool) -> bool:
         return not _wait_until(self.group_is_empty, _LAST_MOMENTS)
@@ -585,6 +534,3 @@ class ProcessTree:
     def interrupt(self, number: int = signal.SIGINT) -> None:
         """Ctrl+C cannot be sent to it alone."""
         self.end()
-
-    def end(self) -> None:
-        self.process.end_job()

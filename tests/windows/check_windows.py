@@ -14,6 +14,7 @@ import pytest
 
 import engine
 from engine import system
+from engine.fixtures.storage import locked
 from tests.support import ROOT, WORKBENCH, envelope, python, wait_for, workbench, write_companion
 from tests.workbench.app.driver import live, opened, stored, warnings
 
@@ -228,17 +229,16 @@ def test_runs_are_kept_in_the_local_application_data(monkeypatch):
 
 
 def test_a_lock_keeps_others_out_until_it_is_released():
-    with system.locked(Path()), pytest.raises(OSError), system.locked(Path(), waits=False):
-        pass
-    with system.locked(Path(), waits=False):
-        pass
+    with locked(Path()):
+        assert system.OpenFolder(".").is_locked()
+    assert not system.OpenFolder(".").is_locked()
 
 
 def test_a_file_that_is_being_read_can_be_removed():
     Path("read").write_bytes(b"text")
     folder = system.OpenFolder(".")
     with open(folder.open("read", os.O_RDONLY), "rb") as file:
-        folder.remove_file("read")
+        folder.call(os.unlink, "read")
         assert file.read() == b"text"
     assert folder.names() == []
 

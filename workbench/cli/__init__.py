@@ -15,10 +15,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     # Importing is most of a short run. A signal in that time waits, instead of costing the
     # envelope or printing a traceback.
-    release_signals = system.hold_signals()
+    release_signals = system.hold_signals().close
     from workbench.cli.dispatch import serve
 
     gc.freeze()
     gc.enable()
-    system.use_utf8_streams()
+    system.prepare_process()
     return system.as_exit_status(serve(words, release_signals))

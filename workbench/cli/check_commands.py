@@ -8,8 +8,7 @@ from engine.audit.finding import Finding
 from engine.execution.outcome import Failure
 from engine.fixtures.check import Check, accept, changes_in, check_in, fixtures_of
 from engine.fixtures.difference import ABSENT
-from engine.isolation.forking import ForkedChild
-from engine.isolation.reusing import ReusedChild
+from engine.isolation.child import ForkedChild, ReusedChild
 from engine.result.clipping import counted
 from engine.result.errors import FixtureError, InvalidRequest
 from workbench.cli.parser import Arguments, Parser

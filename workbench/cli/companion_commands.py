@@ -9,8 +9,7 @@ from typing import Any
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
 from engine.authoring.parameters import parameters_of
-from engine.isolation.child import ChildLost
-from engine.isolation.forking import supervising
+from engine.isolation.child import ChildLost, supervising
 from engine.project import Project, load_project
 from engine.result.errors import InvalidRequest
 from engine.result.fault import LoadFailed

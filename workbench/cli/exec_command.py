@@ -17,7 +17,6 @@ from engine.recording.store import current_store
 from engine.result.codes import TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.routing import route_in
-from engine.system import keep_exit_codes
 from workbench.cli.parser import Parser, options_from, whole_number
 from workbench.cli.reply import Reply, deliver, tell
 
@@ -65,7 +64,6 @@ def exec_command(parser: Parser) -> Reply:
             os.set_inheritable(arguments.note_to, False)
     for warning in warnings:
         say(own_line(warning))
-    keep_exit_codes()
     run = ExecRun(route, options, pin, arguments.timeout, store, say, attachment)
     if arguments.explain:
         return Reply(0, run.explanation())

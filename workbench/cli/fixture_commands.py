@@ -15,9 +15,7 @@ from engine.fixtures.fixture import Fixture, Origin, expected_name, load_fixture
 from engine.fixtures.live import RecordingStopped, recorded_live, request_to_rerun, rerecording
 from engine.fixtures.saving import Saved, check_destination, save_fixture
 from engine.fixtures.shrink import SEARCH_SECONDS, shrink
-from engine.isolation.child import ChildLost
-from engine.isolation.forking import supervising
-from engine.isolation.reusing import ReusedChild
+from engine.isolation.child import ChildLost, ReusedChild, supervising
 from engine.result import codes
 from engine.result.clipping import counted
 from engine.result.errors import FixtureError, InvalidRequest

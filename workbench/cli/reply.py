@@ -28,7 +28,7 @@ from workbench.cli.parser import Arguments, whole_number
 from workbench.wording import visible
 
 if TYPE_CHECKING:
-    from engine.isolation.channel import Channel
+    from engine.isolation.child import Channel
 
 _ENVELOPE_COMMANDS = ("run", "replay", "transform")
 
@@ -89,8 +89,7 @@ def supervised_run(
 ) -> Reply:
     """The same, for a job whose messages are the steps of a task."""
     # `exec` and `show` do without these.
-    from engine.isolation.child import ChildLost
-    from engine.isolation.forking import supervising
+    from engine.isolation.child import ChildLost, supervising
 
     with supervising(job, timeout, getattr(arguments, "patience", math.inf)) as child:
         steps = list(child.messages())

@@ -10,7 +10,7 @@ from engine.execution import watchdog
 from engine.execution.context import Context, live_context
 from engine.execution.request import Request
 from engine.execution.runner import execute as execute_request
-from engine.isolation.channel import Channel
+from engine.isolation.child import Channel
 from engine.project import load_project
 from engine.result.errors import InvalidRequest
 from engine.result.limits import MAX_ITEMS, TRANSFORM_CAPTURE_LIMIT

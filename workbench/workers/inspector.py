@@ -21,7 +21,7 @@ from engine.debugger.timeline import Timeline, TimeTravel
 from engine.execution import watchdog
 from engine.execution.events import STDERR
 from engine.execution.request import Options, Request, refinement
-from engine.isolation.channel import Channel
+from engine.isolation.child import Channel
 from engine.recording.recording import RecordedRun
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.result import Result

@@ -22,7 +22,7 @@ from engine.fixtures.fixture import Fixture, Origin, find_fixtures, load_fixture
 from engine.fixtures.live import RecordingStopped, rerecording
 from engine.fixtures.saving import rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
-from engine.isolation.channel import Channel
+from engine.isolation.child import Channel
 from engine.project import load_project
 from engine.recording.frames import Spool
 from engine.recording.recorder import record
@@ -32,7 +32,7 @@ from engine.result import codes
 from engine.result.clipping import counted
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import route_in
-from engine.system import lower_priority
+from engine.system import nice
 from workbench.workers.messages import CompanionInfo, Problem, RecordingHandle, ResultView
 
 
@@ -177,7 +177,7 @@ def check_and_audit(channel: Channel, companion: str, folders: list[str], patien
     """Sends the list of the companion's fixtures, then a Check of each, then an Audit of each."""
     from engine.audit.audit import audit_fixtures
 
-    lower_priority()  # the keys come first
+    nice(19)  # the keys come first
     wanted = _resolved(companion)
     paths = [path for path in find_fixtures(folders) if _resolved(companion_of(path)) == wanted]
     channel.send(paths)

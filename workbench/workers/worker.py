@@ -10,11 +10,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from engine.isolation.child import ChildLost
-from engine.isolation.spawning import SpawnedChild
+from engine.isolation.child import ChildLost, SpawnedChild
 from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import LoadFailed
-from engine.system import read_at
+from engine.system import pread
 from workbench.workers.inspector import inspect
 from workbench.workers.messages import (
     Ask,
@@ -55,7 +54,7 @@ class Worker(SpawnedChild):
         """The end of what the worker has printed."""
         descriptor = self._log.fileno()
         start = max(os.fstat(descriptor).st_size - _LOG_BYTES, 0)
-        text = read_at(descriptor, start, _LOG_BYTES).decode("utf-8", "surrogateescape")
+        text = pread(descriptor, _LOG_BYTES, start).decode("utf-8", "surrogateescape")
         return "…\n" + text.partition("\n")[2] if start else text
 
     def close(self, lost: ChildLost | None = None) -> None:

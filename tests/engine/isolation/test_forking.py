@@ -10,8 +10,7 @@ def supervised(job, options=""):
     """The messages of a job with this body, and what it returns or why it was lost."""
     code = f"""
     import os, signal, sys, time
-    from engine.isolation.child import ChildLost
-    from engine.isolation.forking import supervising
+    from engine.isolation.child import ChildLost, supervising
     def job(channel):
         {job}
     with supervising(job, {options}) as child:

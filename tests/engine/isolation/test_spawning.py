@@ -3,9 +3,7 @@ import os
 import pytest
 
 from engine import InvalidRequest
-from engine.isolation.child import ChildLost
-from engine.isolation.reusing import ReusedChild
-from engine.isolation.spawning import SpawnedChild
+from engine.isolation.child import ChildLost, ReusedChild, SpawnedChild
 
 
 def echo(channel, count):

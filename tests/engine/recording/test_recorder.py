@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine import Block
+from engine import Block, system
 from engine.execution.context import Context
 from engine.execution.events import Chunk, Ending, How, Launch, Output
 from engine.execution.request import Options, Request
@@ -217,14 +217,14 @@ def test_grep_finds_nothing_even_of_what_cannot_be_compressed(project, sandbox):
 @pytest.mark.parametrize("room", range(6))
 def test_a_full_disk_changes_no_result_and_leaves_no_half_run(room, monkeypatch):
     keep()
-    write, left = kept_run.write_all, iter(range(room))
+    write, left = system.write_all, iter(range(room))
 
     def write_until_full(descriptor, data):
         if next(left, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
         write(descriptor, data)
 
-    monkeypatch.setattr(kept_run, "write_all", write_until_full)
+    monkeypatch.setattr(system, "write_all", write_until_full)
     result, run_id = live(lambda _: iter([numbered(2), numbered(1), EXITED]))
     assert (result.outcome, result.data["Lines"], run_id) == ("Success", 3, None)
     assert (

@@ -37,7 +37,6 @@ def forge_request(run, **request):
             frames.END: {"how": "exited", "exit_code": 0, "signal": "x"},
         }.items():
             writer.write((kind, 0, frames.json_line(fields)))
-        writer.close()
 
 
 @pytest.fixture

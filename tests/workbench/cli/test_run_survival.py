@@ -10,7 +10,15 @@ import pytest
 
 from engine import run
 from tests.runs import cli, only_envelope, sh
-from tests.support import WORKBENCH, envelope, is_running, wait_for, workbench, write_companion
+from tests.support import (
+    WORKBENCH,
+    envelope,
+    is_running,
+    python,
+    wait_for,
+    workbench,
+    write_companion,
+)
 
 PRELUDE = """
 import os, signal, subprocess, sys, time
@@ -200,6 +208,23 @@ def test_the_command_ends_even_if_we_are_killed_outright():
         pid = command_pid()
         process.kill()
         wait_for(lambda: not is_running(pid))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_the_command_ends_even_if_we_are_killed_as_it_starts():
+    code = f"""
+        import os, subprocess, time, engine
+        start = subprocess.Popen.__init__
+        def start_and_die(self, argv, **options):
+            start(self, argv, **options)
+            if list(argv) == {list(STAYS)}:
+                while not os.path.exists("pid"): time.sleep(0.01)
+                os.kill(os.getpid(), 9)
+        subprocess.Popen.__init__ = start_and_die
+        engine.run("lines", *{STAYS})
+    """
+    assert subprocess.run(python(code)).returncode == -signal.SIGKILL
+    wait_for(lambda: not is_running(command_pid()))
 
 
 def test_signals_that_our_caller_ignores_or_blocks_cost_no_exit_code_and_no_deadline(companion):

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from engine.fixtures.storage import parents_made, uninterrupted
-from engine.system import copy_owner, locked
+from engine.fixtures.storage import locked, parents_made
+from engine.system import chown, hold_signals
 
 LARGEST_FILE = 8 * 1024 * 1024
 UNUSABLE = (OSError, ValueError, RecursionError)  # what reading and parsing a file may raise
@@ -63,7 +63,7 @@ def write_all(texts: Mapping[str, str | None], new_mode: int = 0o666) -> None:
                 cleanup.enter_context(parents_made(Path(path)))
                 cleanup.callback(discard_unfinished, path)
                 _stage(path, text, new_mode)
-        with uninterrupted():
+        with hold_signals():
             for path, text in real.items():
                 if text is None:
                     Path(path).unlink(missing_ok=True)
@@ -92,7 +92,7 @@ def _stage(path: str, text: str, new_mode: int) -> None:
         with suppress(FileNotFoundError):
             shutil.copymode(path, temporary)
             with suppress(PermissionError):
-                copy_owner(path, temporary)
+                chown(temporary, os.stat(path).st_uid, os.stat(path).st_gid)
         file.write(text.encode("utf-8", "surrogateescape"))
         file.flush()
         os.fsync(file.fileno())
