@@ -23,6 +23,7 @@ _MODULES = {
     "TestReport": "authoring.shapes.testing",
     "Transform": "authoring.companion",
     "Unsupported": "result.errors",
+    "append_bounded": "result.clipping",
     "counted": "result.clipping",
     "flags_in": "authoring.flags",
     "gap_for": "result.clipping",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from engine.execution.transform_run import run_transform as run_transform
     from engine.isolation.isolated_run import RunHandle as RunHandle
     from engine.isolation.isolated_run import start as start
+    from engine.result.clipping import append_bounded as append_bounded
     from engine.result.clipping import counted as counted
     from engine.result.clipping import gap_for as gap_for
     from engine.result.errors import InvalidRequest as InvalidRequest

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, append_bounded
 
 FILE = re.compile(r"(?:::group::)?(\S.*[._](?:test|spec)\.[cm]?[jt]sx?|\S+\.[cm]?[jt]sx?):$")
 RESULT = re.compile(
@@ -27,7 +27,6 @@ RUN_FAILED = re.compile(
     r'|error: regex ".*" matched 0 tests'
 )
 UNHANDLED = "# Unhandled error between tests"
-MOST_LINES = 200  # of each end of an error
 MOST_PRINTED = 20
 
 
@@ -112,8 +111,7 @@ class BunTest(TestReport):
             words = [each for each in self.error if each and not EXCERPT.match(each)]
             self.printed = [*self.printed, *words][-MOST_PRINTED:]
             self.error = []
-        self.error.append(line)
-        del self.error[MOST_LINES:-MOST_LINES]
+        append_bounded(self.error, line)
         return True
 
     def on_result(self, outcome: Any, title: str) -> None:

@@ -8,7 +8,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from engine import Capture, Diagnostics, Preview, Record, Unsupported, counted, flags_in
+from engine import (
+    Capture,
+    Diagnostics,
+    Preview,
+    Record,
+    Unsupported,
+    append_bounded,
+    counted,
+    flags_in,
+)
 
 SUBCOMMANDS = ("build", "b", "check", "c", "clippy", "doc", "rustc")
 NO_REPORT = re.compile(r"-[hV]|--(help|version|explain|fix|unit-graph|build-plan|print)(=.*)?")
@@ -40,7 +49,7 @@ PADDING = re.compile(
 )
 MOST_REMEMBERED = 50_000
 MOST_HELD = 100  # messages of each severity
-MOST_LINES = 500  # of one message
+MOST_RECORDS = 500  # of one message, in case it is another tool's
 
 
 class Message:
@@ -117,8 +126,8 @@ class CargoBuild(Diagnostics):
         if message := self.open.get(record.stream):
             is_over = message.lines[-1:] == [""] and FRAME.match(message.lines[-2:][0])
             if not (status or is_over) and UNDER_HEADING.match(text):
-                if len(message.lines) < MOST_LINES:
-                    message.lines.append(text)
+                append_bounded(message.lines, text)
+                if len(message.records) <= MOST_RECORDS:
                     message.records.append(record)
                 return True
             self.end_message(self.open.pop(record.stream))

@@ -5,11 +5,10 @@ GoogleTest's and its output is shown, its failed cases are listed in its place.
 """
 
 import re
-from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from engine import Capture, CauseFinder, Record, TestReport, Unsupported
+from engine import Capture, CauseFinder, Record, TestReport, Unsupported, append_bounded, gap_for
 
 NO_REPORT = re.compile(
     r"-[Nh]|--(help\S*|version|show-only\S*|print-labels|list-presets|gtest_list_tests)"
@@ -39,7 +38,8 @@ FAILURE = re.compile(
 )
 PLACE = re.compile(r"((?:[A-Za-z]:)?[^\s:()'\"]{1,300}\.\w{1,4})[:(](\d+)")
 UNFINISHED = "It did not end"
-END_LINES = 100  # of one program or case, the first and the last so many
+MOST_LINES = 400  # of one program or case
+LINES_BEFORE = 25  # of each end of what was printed before a failure
 MESSAGE_LINES = 8
 MOST_HELD = 1000
 
@@ -51,37 +51,13 @@ class Failure(NamedTuple):
     detail: list[str]
 
 
-class Output:
-    """The first and the last lines of a program or a case."""
-
-    def __init__(self) -> None:
-        self.start: list[str] = []
-        self.end: deque[str] = deque(maxlen=END_LINES)
-        self.count = 0
-        self.has_failure = False
-
-    def add(self, line: str) -> None:
-        if not self.has_failure and is_failure(line):  # it must outlast what was printed before it
-            self.has_failure = True
-            if self.count > END_LINES // 2:
-                self.start, self.count = self.lines(END_LINES // 4), END_LINES // 2 + 1
-                self.end.clear()
-        (self.start if self.count < END_LINES else self.end).append(line)
-        self.count += 1
-
-    def lines(self, each_end: int = END_LINES) -> list[str]:
-        lines = [*self.start, *self.end]
-        if (left_out := self.count - 2 * each_end) > 0:
-            return [*lines[:each_end], f"… {left_out:,} lines left out …", *lines[-each_end:]]
-        return lines
-
-
 class Program:
     """The output of one test program, in which GoogleTest may have its own report."""
 
     def __init__(self, name: str = "") -> None:
         self.name, self.status = name, ""
-        self.output = Output()  # since GoogleTest's last word on a case
+        self.output: list[str] = []  # since GoogleTest's last word on a case
+        self.has_failure = False  # among those lines
         self.case = ""  # the one that is running
         self.failures: list[Failure] = []  # that have not been reported
         self.errors: list[Failure] = []  # outside any case
@@ -96,10 +72,16 @@ class Program:
             return True
         # Under --gtest_brief nothing comes before a failure. On Windows, a compiler has its form.
         starts = is_failure(text) and (self.is_open or text.endswith("Failure"))
-        is_own = bool(self.case or self.output.has_failure or starts)
+        is_own = bool(self.case or self.has_failure or starts)
         if is_own or self.name:
-            self.output.add(text)
+            self.add(text)
         return is_own or (self.is_in_recap and "FAILED TEST" in text)
+
+    def add(self, line: str) -> None:
+        if not self.has_failure and is_failure(line):  # it must outlast what was printed before it
+            middle = slice(LINES_BEFORE, -LINES_BEFORE)
+            self.output[middle], self.has_failure = gap_for(self.output[middle]), True
+        append_bounded(self.output, line, MOST_LINES)
 
     def take_tag(self, tag: str, words: str, before: str) -> bool:
         case = words.partition(" ")[0].removesuffix(",")
@@ -108,7 +90,7 @@ class Program:
         if before.strip():
             if not self.case:
                 return False
-            self.output.add(before)
+            self.add(before)
         count = int(case) if case.isdecimal() else 0
         if tag == "RUN":
             self.end_stretch()
@@ -117,22 +99,23 @@ class Program:
             self.end_stretch()
             self.is_open, self.is_in_recap = " ran." not in words, " ran." in words
             self.ran += count if self.is_in_recap else 0
-        elif self.is_in_recap and not self.output.has_failure:
+        elif self.is_in_recap and not self.has_failure:
             self.passed += count if tag == "PASSED" else 0
             self.skipped += count if tag == "SKIPPED" else 0
         elif tag == "FAILED":  # with --gtest_brief, there was no RUN
-            self.failures.append(explain_case(case, self.output.lines()))
+            self.failures.append(explain_case(case, self.output))
             self.failed += 1
-            self.case, self.output, self.is_open, self.is_in_recap = "", Output(), True, False
+            self.case, self.output, self.has_failure = "", [], False
+            self.is_open, self.is_in_recap = True, False
         elif self.case:
-            self.case, self.output = "", Output()
+            self.case, self.output, self.has_failure = "", [], False
         return True
 
     def end_stretch(self) -> None:
         """What failed since the last case belongs to a suite's or the program's set-up."""
-        if self.output.has_failure and len(self.errors) < MOST_HELD:
-            self.errors.append(explain_case("set-up or tear-down", self.output.lines()))
-        self.output = Output()
+        if self.has_failure and len(self.errors) < MOST_HELD:
+            self.errors.append(explain_case("set-up or tear-down", self.output))
+        self.output, self.has_failure = [], False
 
 
 class CTest(TestReport):
@@ -226,7 +209,7 @@ class CTest(TestReport):
 
     def report_program(self, program: Program) -> None:
         """However many of its cases failed, it counts as one test."""
-        lines = program.output.lines()
+        lines = program.output
         if program.case:
             program.errors.append(explain_program(program.case, program.status, lines))
         elif not (program.failures or program.errors) or program.is_open:
@@ -248,7 +231,7 @@ class CTest(TestReport):
         self.report_programs()
         alone = self.alone
         if alone.case:
-            alone.errors.append(explain_program(alone.case, UNFINISHED, alone.output.lines()))
+            alone.errors.append(explain_program(alone.case, UNFINISHED, alone.output))
         else:
             alone.end_stretch()
         alone.errors += [Failure(each.name, None, UNFINISHED, []) for each in self.started.values()]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from engine import Capture, Diagnostics, Record, Unsupported, flags_in
+from engine import Capture, Diagnostics, Record, Unsupported, append_bounded, flags_in
 
 NO_REPORT = re.compile(
     r"--(help|version|init|env-info|print-config|inspect-config|mcp|output-file)\b.*|-[hvo].*"
@@ -19,7 +19,6 @@ FIXABLE = re.compile(r"  (\d+) errors? and (\d+) warnings? potentially fixable w
 VERSION = re.compile(r"ESLint: \d+\.\d+\S*$")  # stands above the cause of a crash
 OTHER_FORMAT = re.compile(r"\d+ problems?$")
 LINE_BREAK = re.compile("\r\n|[\r\n\u2028\u2029]")
-MOST_LINES = 50  # of one message
 
 
 class Eslint(Diagnostics):
@@ -72,8 +71,8 @@ class Eslint(Diagnostics):
             self.on_totals(Counter(error=int(totals[1]), warning=int(totals[2])))
             self.ignore(record)
         elif self.problem:
-            self.message += [line] if line else []
-            del self.message[MOST_LINES:-1]
+            if line:
+                append_bounded(self.message, line)
         elif self.has_report and (fixable := FIXABLE.match(line)):
             self.fixable += int(fixable[1]) + int(fixable[2])
             self.ignore(record)

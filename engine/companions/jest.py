@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from posixpath import normpath
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, append_bounded
 
 NO_TEST_RUN = re.compile(r"(?i)--(help|version|list-?tests|show-?config|watch(-?all)?)(=true)?")
 # A project's name may stand before the path. Vitest's headings have ` > ` or ` [ `.
@@ -36,7 +36,6 @@ EXCERPT = re.compile(r" *>? *\d* \|")
 ADVICE = re.compile(r" *Jest encountered an unexpected token.*?Details:", re.DOTALL)
 TEST_FILE = re.compile(r"[.-](test|spec)\.|__tests__")
 NO_FILES, OTHER_FILES = "no files", "other files"  # what stood above totals that are in doubt
-MOST_LINES = 200  # of each end of an error
 MOST_LOGGED = 50  # calls of `console` in one file
 
 
@@ -111,8 +110,7 @@ class Jest(TestReport):
         if record.stream in self.logging and self.on_logged(record, line):
             return
         if is_under_heading and line.startswith("    "):
-            self.errors[-1].append(line[4:])
-            del self.errors[-1][MOST_LINES:-MOST_LINES]
+            append_bounded(self.errors[-1], line[4:])
         elif self.on_own_line(record, line):
             self.ignore(record)
         else:

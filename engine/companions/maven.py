@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from engine import Capture, Record, TestReport, Unsupported, counted
+from engine import Capture, Record, TestReport, Unsupported, append_bounded, counted
 
 NO_BUILD = {"-h", "--help", "-v", "--version"}
 ASKS_FOR_OUTPUT = ("dependency:", "help:", "versions:", "exec:")
@@ -39,7 +39,7 @@ CLOSING_ERROR = re.compile(
     r"|(?:\[ERROR\] )?Some problems were encountered.*|.* -> \[Help \d+\]"
 )
 MOST_WAITING = 2000  # failures of one module; later ones are reported at once
-MOST_LINES = 2000  # of one failure
+MOST_LINES = 4000  # of one failure
 
 
 class Failure(NamedTuple):
@@ -89,8 +89,7 @@ class Maven(TestReport):
         level, text = (prefix[1], line[prefix.end() :]) if prefix else ("", line)
         if self.kind and record.stream == self.stream:
             if self.continues(level, text):
-                if len(self.lines) < MOST_LINES:
-                    self.lines.append(text)
+                append_bounded(self.lines, text, MOST_LINES)
                 self.ignore(record)
                 return
             self.end_finding()

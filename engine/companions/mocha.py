@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, append_bounded
 
 NO_TEST_RUN = re.compile(r"--(help|version|watch|list-\w+)|-[hVw]")
 TOTAL = re.compile(r"  (\d+) (passing(?= \(\d+\w+\)$)|pending$|failing$)")
@@ -18,7 +18,7 @@ DOTS = re.compile(r"  [.․,!]+")
 COMMAND_WITH_BAIL = re.compile(r"[>$] .*mocha.* (--bail|-b)\b")  # as npm and yarn echo it
 CANNOT_RUN = re.compile(r" ?(?:Exception during run|✖ ERROR): +(.*)|(Error: No test files found.*)")
 FATAL_HOOK = re.compile(r'"(before all|before each|after each)" hook')
-MOST_LINES = 200  # of each end of an error
+MOST_TITLES = 200  # of one failure
 MOST_NAMED = 1000
 
 
@@ -77,8 +77,8 @@ class Mocha(TestReport):
         elif failure := CANNOT_RUN.match(line):
             self.cannot_run = [failure[1] or failure[2]]
             return
-        elif 0 < len(self.cannot_run) < MOST_LINES and is_frame_or_message(self.cannot_run, line):
-            self.cannot_run.append(line)
+        elif self.cannot_run and is_frame_or_message(self.cannot_run, line):
+            append_bounded(self.cannot_run, line)
             return
         elif COMMAND_WITH_BAIL.match(line):
             self.bails = True
@@ -104,14 +104,13 @@ class Mocha(TestReport):
             return not line
         if self.lines is None:
             self.titles.append(line.strip())
-            self.lines = [] if line.endswith(":") or len(self.titles) > MOST_LINES else None
+            self.lines = [] if line.endswith(":") or len(self.titles) > MOST_TITLES else None
         elif is_past_the_error(self.lines, line):
             if self.number == failing:
                 self.end_of_run()
             return not line
         else:
-            self.lines.append(line)
-            del self.lines[MOST_LINES:-MOST_LINES]
+            append_bounded(self.lines, line)
         return True
 
     def end_failure(self) -> None:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported, counted, gap_for
+from engine import Capture, Record, TestReport, Unsupported, append_bounded, counted, gap_for
 
 NO_TEST_RUN = re.compile(
     r"--(help|version|markers|fixtures|funcargs|fixtures-per-test|cache-show(=.*)?|looponfail)"
@@ -95,12 +95,6 @@ class Failure:
         self.location: str | None = None
         self.detail: list[str] = []
         self.paths: list[str] = []  # of its frames, outermost first
-
-    def add(self, line: str) -> None:
-        self.lines.append(line)
-        if len(self.lines) > MOST_LINES:
-            gap = slice(MOST_LINES // 2, MOST_LINES * 3 // 4)
-            self.lines[gap] = gap_for(self.lines[gap])
 
     def could_be(self, listed: "Failure") -> bool:
         if not self.test:
@@ -276,7 +270,7 @@ class Pytest(TestReport):
         elif session.totals is not None:
             self.on_stray(record, line)
         elif entry := session.entry:
-            entry.add(line)
+            append_bounded(entry.lines, line, MOST_LINES)
             if not entry.test and CRASH_LINE.fullmatch(line):
                 self.end_entry()
                 session.entry = Failure("")
@@ -305,7 +299,7 @@ class Pytest(TestReport):
     def on_printed(self, record: Record, line: str) -> None:
         """A line that looks like pytest's, but that a test printed."""
         if self.session.entry and self.session.totals is None:
-            self.session.entry.add(line)
+            append_bounded(self.session.entry.lines, line, MOST_LINES)
         else:
             self.other(record)
 
@@ -486,17 +480,17 @@ class Pytest(TestReport):
         """A line outside the report. It may still tell why there is none."""
         if self.crash and record.stream == self.crash_stream:
             if not line or STACK_LINE.match(line):
-                self.crash.add(line)
+                append_bounded(self.crash.lines, line, MOST_LINES)
                 return
             self.crash_stream = "" if self.crash.lines else self.crash_stream
         if line.startswith("INTERNALERROR>"):
             self.fault = self.fault or Failure("pytest")
-            self.fault.add(line[len("INTERNALERROR> ") :])
+            append_bounded(self.fault.lines, line[len("INTERNALERROR> ") :], MOST_LINES)
         elif line.startswith("ImportError while loading conftest '"):
             self.end_session()
             self.fault = Failure(line.split("'")[1], "conftest")
         elif self.fault and self.fault.phase == "conftest" and SHORT_TRACEBACK.match(line):
-            self.fault.add(line)
+            append_bounded(self.fault.lines, line, MOST_LINES)
         elif found := ("atal " in line or "+ Timeout +" in line) and CRASH.search(line):
             self.crash = self.crash or Failure("", message=found[1] or found[0])
             self.crash_stream = record.stream

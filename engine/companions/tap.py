@@ -10,7 +10,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, append_bounded
 
 POINT = re.compile(r"((?:    )*)(not )?ok(?: +(\d+))?(?: +-)?(?: (.*))?$")
 DIRECTIVE = re.compile(r"(?i)(?<!\\)(?:^| )# *(?:(skip|todo)|time=)")
@@ -26,7 +26,6 @@ PLACE = re.compile(r"([^\s(']+\.\w+)'?(?::|,? line |\n *line(?:Number)?: )(\d+)"
 ROUTINE_KEYS = "duration_ms|type|failureType|code|operator|severity|source|signal|compare"
 ROUTINE_PROPERTY = re.compile(r" +(generatedMessage|operator|diff|code(?=: 'ERR_ASSERTION)): ")
 FILE_FAILED = "test failed"  # Node's words for a file that crashed; what it printed says why
-MOST_LINES = 200  # of each end of a diagnostic
 MOST_WAITING = 5000  # failures of the spec report, whose errors come at its end
 
 
@@ -137,8 +136,7 @@ class Tap(TestReport):
                 self.end_failure()
             return False
         if failure:
-            failure.lines.append(line)
-            del failure.lines[MOST_LINES:-MOST_LINES]
+            append_bounded(failure.lines, line)
             if text == "..." and self.yaml_end is None and not self.run.is_spec:
                 self.end_failure()
         return True
@@ -249,7 +247,9 @@ class Tap(TestReport):
             self.on_failure(failure)
 
     def on_failure(self, failure: Failure) -> None:
-        lines = textwrap.dedent("\n".join(failure.lines)).strip("\n").split("\n")
+        # A gap is indented, or it would end the block that it stands in.
+        text = "\n".join(failure.lines).replace("\n… ", f"\n{failure.indent}      … ")
+        lines = textwrap.dedent(text).strip("\n").split("\n")
         if lines[0] == "---":
             fields = fields_of(lines[1:])
             if "operator" in fields and "failureType" not in fields and self.comment:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from engine import Capture, Record, TestReport, Unsupported, gap_for
+from engine import Capture, Record, TestReport, Unsupported, append_bounded
 
 THICK_RULE, THIN_RULE = "=" * 70, "-" * 70
 HEADING = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
@@ -29,7 +29,7 @@ TRACEBACK = "Traceback (most recent call last):"
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 CLASS_FIXTURE = re.compile(r"(setUp|tearDown)(Class|Module)")
 NO_TESTS = 5
-MOST_LINES = 5000  # of one entry
+MOST_LINES = 10_000  # of one entry
 
 
 class Run:
@@ -97,7 +97,11 @@ class Unittest(TestReport):
         elif self.run.ran is not None and (totals := TOTALS.fullmatch(line)):
             self.on_totals(record, totals)
         elif self.heading and record.stream == self.stream:
-            self.add_to_entry(line)
+            if line == "Slowest test durations":
+                self.end_entry()
+                self.shows_output = True
+            else:
+                append_bounded(self.lines, line, MOST_LINES)
             self.ignore(record)
         else:
             self.on_progress(record, line)
@@ -114,15 +118,6 @@ class Unittest(TestReport):
                 self.lines = [THIN_RULE]  # above it was the first line of the test's docstring
             return False
         return True
-
-    def add_to_entry(self, line: str) -> None:
-        if line == "Slowest test durations":
-            self.end_entry()
-            self.shows_output = True
-        elif len(self.lines) < MOST_LINES:
-            self.lines.append(line)
-        else:
-            self.lines[MOST_LINES:] = gap_for([*self.lines[MOST_LINES:], line])
 
     def on_progress(self, record: Record, line: str) -> None:
         run, printed = self.run, line.lstrip(MARKS)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from engine import Capture, Record, TestReport, Unsupported
+from engine import Capture, Record, TestReport, Unsupported, append_bounded
 
 NO_TEST_RUN = re.compile(r"--(help|version|watch|ui|standalone)(=true)?|-[hvw]")
 START = re.compile(r" (?:RUN|DEV) +v\d+\.\d+\S* (.*)")
@@ -34,7 +34,6 @@ ASKED_FOR = re.compile(r" % Coverage report from | BENCH ")
 FRAME = re.compile(r"(?: ❯ (?:([^/\\]*) )?| +File: )(.*:\d+:\d+)$")
 ORIGIN = re.compile(r'This error originated in "(.*)" test file')
 UNHANDLED = "Unhandled error"
-MOST_LINES = 200  # of each end of an error
 MOST_WAITING = 1000  # errors
 
 
@@ -81,8 +80,7 @@ class Vitest(TestReport):
         if not line:
             self.logging.pop(record.stream, None)
             if error and error.lines:
-                error.lines.append("")
-                del error.lines[MOST_LINES:-MOST_LINES]
+                append_bounded(error.lines, "")
         elif rule := line[0] == "⎯" and RULE.match(line):
             self.on_rule(rule[1], rule[2], record.stream)
             self.ignore(record)
@@ -93,8 +91,7 @@ class Vitest(TestReport):
             project = heading[1] or heading[2]
             error.tests.append(f"[{project}] {heading[3]}" if project else heading[3])
         elif error and not TOTALS.match(line):
-            error.lines.append(line.replace(self.folder, ""))
-            del error.lines[MOST_LINES:-MOST_LINES]
+            append_bounded(error.lines, line.replace(self.folder, ""))
         elif logged := " | " in line and LOGGED.match(line):
             self.logging[record.stream] = logged[2], logged[1]
         elif record.stream in self.logging:

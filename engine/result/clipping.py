@@ -112,10 +112,21 @@ def gap_for(lines: Iterable[str]) -> list[str]:
     return gap_of(sum(map(lines_behind, lines)))
 
 
+def append_bounded(lines: list[str], line: str, most: int = 800) -> None:
+    """Append `line`, and keep the list to `most` lines: a gap takes the place of its middle.
+
+    At least the first half of `most` and the last quarter stay.
+    """
+    lines.append(line)
+    if len(lines) > most:
+        middle = slice(most // 2, most * 3 // 4 + 1)
+        lines[middle] = gap_for(lines[middle])
+
+
 def gap_of(count: int) -> list[str]:
     return [f"… {counted(count, 'line')} left out …"] if count else []
 
 
 def lines_behind(line: str) -> int:
-    gap = line.startswith("…") and re.fullmatch(r"… ([\d,]+) lines? left out …", line)
+    gap = line.endswith("…") and re.fullmatch(r" *… ([\d,]+) lines? left out …", line)
     return int(gap[1].replace(",", "")) if gap else 1

@@ -133,8 +133,9 @@ class Shape(Companion):
     def _finish(self, item: dict[str, Any]) -> None:
         """Turn an item's gathered lines into text, and report any cut in it."""
         if isinstance(detail := item["Detail"], BoundedLines):
-            item["Detail"] = str(detail) or None
-            if detail.is_cut:
+            text = str(detail)
+            item["Detail"] = text or None
+            if detail.is_cut or " lines left out …" in text:  # as by `append_bounded`
                 self.note(codes.FIELD_LIMIT)
 
 

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from engine.authoring.shapes.bounded_text import BoundedLines
-from engine.result.clipping import gap_for
+from engine.result.clipping import gap_for, lines_behind
 
 _MESSAGE_ROOM = 1000  # characters of the detail, for what the message itself has no room for
 _MOST_CAUSES, _MOST_FRAMES = 4, 6
@@ -175,7 +175,7 @@ def _at_chain(lines: Sequence[str]) -> tuple[list[RaisedError], list[str]]:
             message.append(line)
         elif line.strip(" \t}"):
             others.append(line)
-            is_over = True
+            is_over |= lines_behind(line) == 1  # after a gap, the same trace goes on
     first = parts[0][0]
     for index, line in enumerate(first):
         if exception := _EXCEPTION.fullmatch(line):
@@ -265,7 +265,7 @@ def _differences(lines: list[str]) -> list[str]:
         return lines
     wanted = set()
     for index, line in enumerate(lines):
-        if _CHANGED_LINE.match(line):
+        if _CHANGED_LINE.match(line) or lines_behind(line) > 1:  # a gap may hide a change
             wanted |= {index - 1, index, index + 1}
         elif _DIFF_HEADING.match(line):
             wanted |= {index, index + 1, index + 2}
