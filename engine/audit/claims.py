@@ -14,11 +14,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from engine.audit.finding import CURES, Finding
-from engine.audit.injection import STOPS, joined, oversized, repeated, split, stopped
+from engine.audit.injection import STOPS, first_bytes, joined, oversized, repeated, split, stopped
 from engine.audit.unbounded import unbounded_state
 from engine.authoring.loading import load
 from engine.envelope.formats import Pin
-from engine.execution.events import Chunk
 from engine.fixtures.difference import ABSENT, differences, reorderings
 from engine.recording.recording import ObservedRun, Reading, Recording
 from engine.result import codes
@@ -113,9 +112,9 @@ class Examination:
         reading = self._reading
         if reading.reducer.hook and reading.reducer.shortens:
             return  # its author has chosen that a long record is not a lost one
-        for stream in reading.streams:
+        for stream, start in first_bytes(reading, reading.streams, _HIDDEN_BYTES).items():
             # What lies past the limit is the stream's own text, so it holds what is looked for.
-            for hidden in (None, _start_of(reading.recording, stream)):
+            for hidden in (None, bytes(start)):
                 recording = oversized(reading, stream, hidden)
                 result = self._replay(recording)
                 truth = self._replay(recording, unlimited=True) if self._counts(result) else None
@@ -178,16 +177,6 @@ class Examination:
 
 def _numbers(result: Result | None) -> dict[Field, int]:
     return dict(_numbers_under(result.data, ())) if result else {}
-
-
-def _start_of(recording: Recording, stream: str) -> bytes:
-    start = b""
-    for event in recording.in_utf8().events:
-        if isinstance(event, Chunk) and event.stream == stream:
-            start += event.data
-            if len(start) >= _HIDDEN_BYTES:
-                break
-    return start[:_HIDDEN_BYTES]
 
 
 def is_count(field: Field, value: int, doubled: int | None) -> bool:

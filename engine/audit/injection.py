@@ -7,10 +7,10 @@ import re
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Concatenate, NamedTuple, ParamSpec
+from typing import NamedTuple
 
-from engine.execution.events import READ_SIZE, STDOUT, Chunk, Ending, Event, How
-from engine.recording.recording import Events, Reading, RecordedRun, Recording, observe
+from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How
+from engine.recording.recording import Reading, RecordedRun, Recording, joined_reads, observe
 from engine.result import codes
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB
@@ -29,30 +29,21 @@ _MOST_SPLITS = 20_000  # a read for each of a million records would take minutes
 _PADDING = b" padding" * (READ_SIZE // 8)
 
 
-_P = ParamSpec("_P")
-
-
-def _derived(
-    edit: Callable[Concatenate[Iterable[Event], Reading, _P], Iterator[Event]],
-) -> Callable[Concatenate[Reading, _P], Recording]:
-    """Makes an edit of a reading's events, in UTF-8, into a function that gives a recording."""
-
-    def derive(reading: Reading, /, *args: _P.args, **kwargs: _P.kwargs) -> Recording:
-        recording = reading.recording.in_utf8()
-        events = Events(lambda: edit(recording.events, reading, *args, **kwargs))
-        return recording._replace(events=events)
-
-    return derive
+def first_bytes(reading: Reading, streams: Iterable[str], size: int) -> dict[str, bytearray]:
+    """The first `size` bytes of each, in UTF-8."""
+    starts = {stream: bytearray() for stream in streams}
+    for event in reading.recording.in_utf8().events:
+        if isinstance(event, Chunk) and event.stream in starts:
+            starts[event.stream] += event.data[: size - len(starts[event.stream])]
+            if min(map(len, starts.values())) == size:
+                break
+    return starts
 
 
 def records_of(reading: Reading) -> dict[str, list[bytes]]:
     """Those at the start of each stream that the hooks get. In document mode there is none."""
-    streams = {stream: bytearray() for stream in reading.reducer.streams}
-    for event in reading.recording.in_utf8().events:
-        if isinstance(event, Chunk) and event.stream in streams:
-            streams[event.stream] += event.data[: _SAMPLE_BYTES - len(streams[event.stream])]
     sample = {}
-    for stream, data in streams.items():
+    for stream, data in first_bytes(reading, reading.reducer.streams, _SAMPLE_BYTES).items():
         if data:
             delimiter = reading.delimiter(stream)
             records = bytes(data).removesuffix(delimiter).split(delimiter)
@@ -61,34 +52,30 @@ def records_of(reading: Reading) -> dict[str, list[bytes]]:
     return sample
 
 
-@_derived
-def stopped(
-    events: Iterable[Event],
-    reading: Reading,
-    ending: Ending,
-    share: float = 0.5,
-    whole: bool = True,
-) -> Iterator[Event]:
+def stopped(reading: Reading, ending: Ending, share: float = 0.5, whole: bool = True) -> Recording:
     """The first `share` of the output, then `ending`. With `whole`, no record is cut in two."""
-    size = sum(len(e.data) for e in events if isinstance(e, Chunk) and e.stream in reading.streams)
-    room, now = int(size * share), 0
-    for event in events:
-        if isinstance(event, Ending):
-            break
-        now, counted = event.at_ms, event.stream in reading.streams
-        if counted and len(event.data) > room:
-            end = event.data.rfind(reading.delimiter(event.stream), 0, room) + 1 if whole else room
-            yield event._replace(data=event.data[:end])
-            break
-        room -= len(event.data) if counted else 0
-        yield event
-    yield ending._replace(at_ms=now)
+
+    def edit(events: Iterable[Event]) -> Iterator[Event]:
+        chunks = (event for event in events if isinstance(event, Chunk))
+        size = sum(len(chunk.data) for chunk in chunks if chunk.stream in reading.streams)
+        room, now = int(size * share), 0
+        for event in events:
+            if isinstance(event, Ending):
+                break
+            now, counted = event.at_ms, event.stream in reading.streams
+            if counted and len(event.data) > room:
+                if whole:
+                    room = event.data.rfind(reading.delimiter(event.stream), 0, room) + 1
+                yield event._replace(data=event.data[:room])
+                break
+            room -= len(event.data) if counted else 0
+            yield event
+        yield ending._replace(at_ms=now)
+
+    return reading.recording.in_utf8().edited(edit)
 
 
-@_derived
-def oversized(
-    events: Iterable[Event], reading: Reading, stream: str, hidden: bytes | None = None
-) -> Iterator[Event]:
+def oversized(reading: Reading, stream: str, hidden: bytes | None = None) -> Recording:
     """The stream's first record, padded past the limit.
 
     With `hidden`, a new record comes first instead, which holds those bytes past the limit.
@@ -101,98 +88,92 @@ def oversized(
             yield Chunk(stream, filler[: reading.limit + 1 - start], at_ms)
         yield Chunk(stream, last, at_ms)
 
-    rest = iter(events)
-    if hidden is not None:
-        yield from padding(0, b" " + hidden.replace(delimiter, b" ") + delimiter)
-        yield from rest
-    for event in rest:
-        if isinstance(event, Ending):
-            yield from padding(event.at_ms, delimiter)
-            yield event
-        elif event.stream == stream and (end := event.data.find(delimiter)) >= 0:
-            yield event._replace(data=event.data[:end])
-            yield from padding(event.at_ms, event.data[end:])
+    def edit(events: Iterable[Event]) -> Iterator[Event]:
+        rest = iter(events)
+        if hidden is not None:
+            yield from padding(0, b" " + hidden.replace(delimiter, b" ") + delimiter)
             yield from rest
-        else:
-            yield event
+        for event in rest:
+            if isinstance(event, Ending):
+                yield from padding(event.at_ms, delimiter)
+                yield event
+            elif event.stream == stream and (end := event.data.find(delimiter)) >= 0:
+                yield event._replace(data=event.data[:end])
+                yield from padding(event.at_ms, event.data[end:])
+                yield from rest
+            else:
+                yield event
+
+    return reading.recording.in_utf8().edited(edit)
 
 
-@_derived
-def repeated(events: Iterable[Event], reading: Reading, copies: int = _COPIES) -> Iterator[Event]:
-    start = 0
-    for remaining in reversed(range(copies)):
-        last_reads: dict[str, bytes] = {}
-        for event in events:
-            now = start + event.at_ms
-            if isinstance(event, Chunk) and event.data:
-                last_reads[event.stream] = event.data
-            if isinstance(event, Chunk) or not remaining:
-                yield event._replace(at_ms=now)
-        for stream, data in last_reads.items():
-            delimiter = reading.delimiter(stream)
-            if remaining and not data.endswith(delimiter):  # or it would run into the next copy
-                yield Chunk(stream, delimiter, now)
-        start = now
+def repeated(reading: Reading, copies: int = _COPIES) -> Recording:
+    def edit(events: Iterable[Event]) -> Iterator[Event]:
+        start = 0
+        for remaining in reversed(range(copies)):
+            last_reads: dict[str, bytes] = {}
+            for event in events:
+                now = start + event.at_ms
+                if isinstance(event, Chunk) and event.data:
+                    last_reads[event.stream] = event.data
+                if isinstance(event, Chunk) or not remaining:
+                    yield event._replace(at_ms=now)
+            for stream, data in last_reads.items():
+                delimiter = reading.delimiter(stream)
+                if remaining and not data.endswith(delimiter):  # or it would run into the next copy
+                    yield Chunk(stream, delimiter, now)
+            start = now
+
+    return reading.recording.in_utf8().edited(edit)
 
 
-@_derived
-def stuttered(
-    events: Iterable[Event], reading: Reading, stream: str, index: int, copies: int
-) -> Iterator[Event]:
+def stuttered(reading: Reading, stream: str, index: int, copies: int) -> Recording:
     """The stream's record with that index, counted from 0, comes `copies` more times in a row.
 
     The copies go in front of it, since it may be the last and have no delimiter.
     """
     delimiter = reading.delimiter(stream)
     record = records_of(reading)[stream][index] + delimiter
-    rest = iter(events)
-    for event in rest:
-        if isinstance(event, Chunk) and event.stream == stream:
-            *before, after = event.data.split(delimiter, index)
-            if len(before) == index:
-                yield event._replace(data=event.data[: len(event.data) - len(after)])
-                yield from [event._replace(data=record)] * copies
-                yield event._replace(data=after)
-                yield from rest
-                return
-            index -= len(before)
-        yield event
+
+    def edit(events: Iterable[Event]) -> Iterator[Event]:
+        rest, to_pass = iter(events), index
+        for event in rest:
+            if isinstance(event, Chunk) and event.stream == stream:
+                *before, after = event.data.split(delimiter, to_pass)
+                if len(before) == to_pass:
+                    yield event._replace(data=event.data[: len(event.data) - len(after)])
+                    yield from [event._replace(data=record)] * copies
+                    yield event._replace(data=after)
+                    yield from rest
+                    return
+                to_pass -= len(before)
+            yield event
+
+    return reading.recording.in_utf8().edited(edit)
 
 
 def split(reading: Reading) -> Recording:
     """A read ends just before each delimiter, so every block holds one record."""
-    return reading.recording._replace(events=Events(_split, reading.recording.events, reading))
+
+    def edit(events: Iterable[Event]) -> Iterator[Event]:
+        left, now = _MOST_SPLITS, -1
+        for event in events:
+            if isinstance(event, Ending):
+                yield event
+                return
+            before_delimiter = b"(?=" + re.escape(reading.delimiter(event.stream)) + b")"
+            pieces = re.split(before_delimiter, event.data, maxsplit=left) if left else [event.data]
+            left -= len(pieces) - 1
+            for piece in filter(None, pieces):
+                now = max(now + 1, event.at_ms)  # a fixture joins the reads of one millisecond
+                yield Chunk(event.stream, piece, now)
+
+    return reading.recording.edited(edit)
 
 
 def joined(reading: Reading) -> Recording:
     """Reads are as large as they can be while the streams keep their order."""
-    return reading.recording._replace(events=Events(_joined, reading.recording.events))
-
-
-def _split(events: Iterable[Event], reading: Reading) -> Iterator[Event]:
-    left, now = _MOST_SPLITS, -1
-    for event in events:
-        if isinstance(event, Ending):
-            yield event
-            return
-        before_delimiter = b"(?=" + re.escape(reading.delimiter(event.stream)) + b")"
-        pieces = re.split(before_delimiter, event.data, maxsplit=left) if left else [event.data]
-        left -= len(pieces) - 1
-        for piece in filter(None, pieces):
-            now = max(now + 1, event.at_ms)  # a fixture joins the reads of one millisecond
-            yield Chunk(event.stream, piece, now)
-
-
-def _joined(events: Iterable[Event]) -> Iterator[Event]:
-    held = Chunk(STDOUT, b"")
-    for event in events:
-        if isinstance(event, Ending):
-            yield from (held, event)
-        elif event.stream == held.stream and len(held.data) < READ_SIZE:
-            held = event._replace(data=held.data + event.data)
-        else:
-            yield held
-            held = event
+    return reading.recording.edited(partial(joined_reads, across_times=True))
 
 
 def _oversized_anywhere(reading: Reading) -> Recording:

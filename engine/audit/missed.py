@@ -10,6 +10,7 @@ from typing import Any
 
 from engine.audit.claims import is_count, words_of
 from engine.audit.finding import CURES, Finding, quoted
+from engine.debugger.origins import leaves_in
 from engine.debugger.suspects import BlindSpot, Miss, blind_spots, doubts
 from engine.debugger.timeline import TimeTravel
 from engine.recording.recording import Reading, RecordedRun
@@ -28,11 +29,11 @@ def missed_lines(run: RecordedRun, most_steps: int) -> Iterator[Finding]:
     with TimeTravel(run) as travel:
         travel.replay()
         for timeline in travel.timelines[:most_steps]:
-            for kind, field, message, cure, _ in doubts(timeline):
+            for kind, field, message, cure, _ in filter(None, doubts(timeline)):
                 yield Finding(kind, field, _CONDITIONS, quoted(message), cure, timeline.step)
             groups: dict[tuple[str, Miss], list[BlindSpot]] = {}
             for spot in blind_spots(timeline):
-                if not spot.in_error:
+                if spot and not spot.in_error:
                     groups.setdefault((spot.record.stream, spot.miss), []).append(spot)
             for first, *others in groups.values():
                 record = f"record {first.position + 1:,}"
@@ -49,13 +50,13 @@ def missed_failure(run: RecordedRun, reading: Reading) -> Iterator[Finding]:
     result = reading.result
     if not result.exit_code or result.outcome != codes.SUCCESS:
         return
-    leaves = list(_leaves(result.data, ()))
+    leaves = [(tuple(map(str, path)), value) for path, value in leaves_in(result.data)]
     if any(map(_tells_of_trouble, leaves)) or not any(_is_nothing(value) for _, value in leaves):
         return
     with TimeTravel(run) as travel:
         travel.replay()
         timelines = (each for each in travel.timelines if each.step == reading.recording.step)
-        spot = next((spot for timeline in timelines for spot in blind_spots(timeline)), None)
+        spot = next((spot for each in timelines for spot in blind_spots(each) if spot), None)
     if spot:
         message = (
             f"The command exited with code {result.exit_code}, and the data says that nothing was "
@@ -64,15 +65,6 @@ def missed_failure(run: RecordedRun, reading: Reading) -> Iterator[Finding]:
         )
         cure = f"{spot.cure} {CURES['missed failure']}"
         yield Finding("missed-failure", "Data", _CONDITIONS, message, cure)
-
-
-def _leaves(value: Any, field: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Every value that is no object with members. A list is one value."""
-    if isinstance(value, dict) and value:
-        for key, member in value.items():
-            yield from _leaves(member, (*field, str(key)))
-    else:
-        yield field, value
 
 
 def _is_nothing(value: object) -> bool:

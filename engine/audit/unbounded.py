@@ -6,23 +6,19 @@ each copy starts new items. So there the one record that fed the list is repeate
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
 from engine.audit.finding import CURES, Finding
 from engine.audit.injection import records_of, stuttered
-from engine.authoring.companion import Block
 from engine.debugger.growth import Sizes, in_step, part_sizes, parts_of_state, risen
 from engine.debugger.words import scalars_in
-from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How, Launch
-from engine.execution.outcome import Invocation
-from engine.execution.reducer import Reducer
-from engine.recording.recording import Events, ObservedRun, Reading, observe
+from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How
+from engine.recording.recording import Events, ObservedRun, Reading, ReadingCollector, observe
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB
-from engine.result.result import Result
 
 _FEWEST_RECORDS = 512  # in the first round, so that even slow growth shows
 _FEWEST_ROUNDS = 4
@@ -34,78 +30,66 @@ def unbounded_state(observed: ObservedRun, reading: Reading) -> list[Finding]:
     sample = records_of(reading)
     if not sample:
         return []
-    found = _Trial(reading, sample, numbered=False).run(observed)
+    found = _growing_parts(observed, reading, sample, numbered=False)
     # A set of records looks bounded when it is given the same ones again.
     if names := _keyed_by_record(reading, sample) - {finding.field for finding in found}:
-        numbered = _Trial(reading, sample, numbered=True).run(observed)
+        numbered = _growing_parts(observed, reading, sample, numbered=True)
         found += [finding for finding in numbered if finding.field in names]
     return found
 
 
-class _Trial:
-    """One replay that feeds the sample until the state levels off or has had its chance to.
+def _growing_parts(
+    observed: ObservedRun, reading: Reading, sample: dict[str, list[bytes]], numbered: bool
+) -> list[Finding]:
+    """From one replay that feeds the sample until the state levels off or has had its chance to.
 
     With `numbered`, each copy of a record ends in a number, so that no two are the same.
     """
+    collector, numbers = ReadingCollector(), count()
+    found: list[Finding] = []
 
-    def __init__(self, reading: Reading, sample: dict[str, list[bytes]], numbered: bool) -> None:
-        self._reading = reading
-        self._sample = sample
-        self._numbered = numbered
-        self._copies = count()
-        self._found: list[Finding] = []
-
-    def run(self, observed: ObservedRun) -> list[Finding]:
-        endless = self._reading.recording._replace(events=Events(self._events), encoding="utf-8")
-        with suppress(FixtureError):  # a task may go on to a step that was never recorded
-            observed.replacing(self._reading, endless).replay(self)
-        return self._found
-
-    def begin(
-        self, launch: Launch, invocation: Invocation, reducer: Reducer
-    ) -> Callable[[Block], None]:
-        self._reducer = reducer
-        return reducer.take
-
-    def end(self, result: Result) -> None:
-        pass
-
-    def _events(self) -> Iterator[Event]:
-        """Each chunk has been reduced by the time that the next is asked for."""
-        copies = math.ceil(_FEWEST_RECORDS / sum(map(len, self._sample.values())))
-        rounds: list[Sizes] = [{}]
-        fed = 0
-        for number in count(1):
-            for chunk in self._chunks(copies << max(number - 2, 0)):
-                fed += len(chunk.data)
-                yield chunk
-            rounds.append(part_sizes(self._reducer.companion))
-            gains = risen(*rounds[-2:])
-            if not gains or self._reducer.fault:
-                break
-            records = self._reducer.records
-            if number >= _FEWEST_ROUNDS and _is_enough(records, fed, max(gains.values())):
-                self._found = [self._finding(n, rounds[-1][n]) for n in in_step(*rounds[-3:])]
-                break
-        yield Ending(How.CANCELLED)
-
-    def _finding(self, name: str, size: int) -> Finding:
-        records = f"{self._reducer.records:,} {'distinct records' if self._numbered else 'records'}"
-        message = (
-            f"{name} grows in step with the output when the recording is repeated: "
-            f"{size:,} bytes after {records}."
-        )
-        return Finding("unbounded-state", name, ("repeated",), message, CURES["growth"])
-
-    def _chunks(self, copies: int) -> Iterator[Chunk]:
-        for stream, records in self._sample.items():
-            delimiter, pending = self._reading.delimiter(stream), bytearray()
+    def chunks(copies: int) -> Iterator[Chunk]:
+        for stream, records in sample.items():
+            delimiter, pending = reading.delimiter(stream), bytearray()
             for left in reversed(range(copies)):
-                end = b" %d%b" % (next(self._copies), delimiter) if self._numbered else delimiter
+                end = b" %d%b" % (next(numbers), delimiter) if numbered else delimiter
                 pending += end.join(records) + end
                 if len(pending) >= READ_SIZE or not left:
                     yield Chunk(stream, bytes(pending))
                     pending.clear()
+
+    def events() -> Iterator[Event]:
+        """Each chunk has been reduced by the time that the next is asked for."""
+        copies = math.ceil(_FEWEST_RECORDS / sum(map(len, sample.values())))
+        rounds: list[Sizes] = [{}]
+        fed = 0
+        for number in count(1):
+            for chunk in chunks(copies << max(number - 2, 0)):
+                fed += len(chunk.data)
+                yield chunk
+            reducer = collector.reducer
+            rounds.append(part_sizes(reducer.companion))
+            gains = risen(*rounds[-2:])
+            if not gains or reducer.fault:
+                break
+            if number >= _FEWEST_ROUNDS and _is_enough(reducer.records, fed, max(gains.values())):
+                after = f"{reducer.records:,} {'distinct records' if numbered else 'records'}"
+                found.extend(_grows(n, rounds[-1][n], after) for n in in_step(*rounds[-3:]))
+                break
+        yield Ending(How.CANCELLED)
+
+    endless = reading.recording._replace(events=Events(events), encoding="utf-8")
+    with suppress(FixtureError):  # a task may go on to a step that was never recorded
+        observe(observed.replacing(reading, endless), collector)
+    return found
+
+
+def _grows(name: str, size: int, after: str) -> Finding:
+    message = (
+        f"{name} grows in step with the output when the recording is repeated: "
+        f"{size:,} bytes after {after}."
+    )
+    return Finding("unbounded-state", name, ("repeated",), message, CURES["growth"])
 
 
 def _is_enough(records: int, fed: int, gain: int) -> bool:

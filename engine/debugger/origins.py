@@ -30,12 +30,18 @@ class ItemPlace(NamedTuple):
     position: int
 
 
+def leaves_in(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every value that is no object with members. A list is one value."""
+    if isinstance(data, dict) and data:
+        for key, member in data.items():
+            yield from leaves_in(member, (*path, key))
+    else:
+        yield path, data
+
+
 def lists_in(data: Any, path: Path = ()) -> dict[Path, list[Any]]:
     """The outermost lists. One inside an item is a part of that item."""
-    if isinstance(data, list):
-        return {path: data}
-    members = data.items() if isinstance(data, dict) else ()
-    return {p: found for key, each in members for p, found in lists_in(each, (*path, key)).items()}
+    return {at: value for at, value in leaves_in(data, path) if isinstance(value, list)}
 
 
 def _offered(items: list[Any]) -> int:
@@ -275,7 +281,7 @@ def effect_of(timeline: Timeline, row: RecordRow) -> Effect:
         p for p, items in lists_in(timeline.result.data).items() if _offered(items) > len(items)
     ]
     before, after = (
-        _fields_in(timeline.result_after(count).data) for count in (position, position + 1)
+        _summary_of(timeline.result_after(count).data) for count in (position, position + 1)
     )
     changed = tuple(path for path in after if after[path] != before.get(path))
     if crowded := tuple(path for path in full if path in changed):
@@ -291,8 +297,7 @@ def effect_of(timeline: Timeline, row: RecordRow) -> Effect:
     return Effect("counted", changed) if changed else Effect("kept")
 
 
-def _fields_in(data: Any, path: Path = ()) -> dict[Path, object]:
+def _summary_of(data: Any) -> dict[Path, object]:
     """The data's scalars, and for each list the number of items that it was offered."""
-    if not isinstance(data, dict):
-        return {path: _offered(data) if isinstance(data, list) else data}
-    return {p: v for key, each in data.items() for p, v in _fields_in(each, (*path, key)).items()}
+    leaves = (leaf for leaf in leaves_in(data) if leaf[1] != {})
+    return {path: _offered(value) if isinstance(value, list) else value for path, value in leaves}

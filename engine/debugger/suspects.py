@@ -7,6 +7,8 @@ gathered the line and never added it. The heading of a failure that was reported
 a line that was given to `ignore`.
 
 A doubt is about data that is suspect as a whole, though no single line is a blind spot.
+
+Both searches take a finished timeline, and yield None wherever a caller may stop to do other work.
 """
 
 import enum
@@ -62,13 +64,8 @@ class BlindSpot(NamedTuple):
         return self.miss.value[1].format(stream=self.record.stream)
 
 
-def blind_spots(timeline: Timeline) -> list[BlindSpot]:
-    """Of a finished timeline, in order. There are none where a hook raised: that comes first."""
-    return [spot for spot in search_blind_spots(timeline) if spot]
-
-
-def search_blind_spots(timeline: Timeline) -> Iterator[BlindSpot | None]:
-    """The same, with a None wherever a caller may stop to do other work."""
+def blind_spots(timeline: Timeline) -> Iterator[BlindSpot | None]:
+    """In order. There are none where a hook raised: that comes first."""
     if timeline.result and not timeline.fault and len(timeline):
         causes = yield from _causes_in(timeline)
         test = _BlindSpotTest(timeline, causes)
@@ -231,13 +228,8 @@ class Doubt(NamedTuple):
     position: int  # of a record that shows it
 
 
-def doubts(timeline: Timeline) -> list[Doubt]:
-    """Of a finished timeline. There are none where a hook raised: that comes first."""
-    return [doubt for doubt in search_doubts(timeline) if doubt]
-
-
-def search_doubts(timeline: Timeline) -> Iterator[Doubt | None]:
-    """The same, with a None wherever a caller may stop to do other work."""
+def doubts(timeline: Timeline) -> Iterator[Doubt | None]:
+    """There are none where a hook raised: that comes first."""
     if timeline.result and not timeline.fault and len(timeline):
         yield from _nothing_used(timeline)
         yield from _same_message(timeline)

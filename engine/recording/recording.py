@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from engine.authoring.companion import Block
 from engine.execution.context import Context, Observer
-from engine.execution.events import STDOUT, STREAMS, Chunk, Event, Launch, Output
+from engine.execution.events import READ_SIZE, STDOUT, STREAMS, Chunk, Event, Launch, Output
 from engine.execution.framing import Transcoder
 from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer
@@ -39,9 +39,13 @@ class Recording(NamedTuple):
     args: tuple[str, ...] = ()  # a step's native arguments
     is_redacted: bool = False  # by a Recorder, so it is saved as it is
 
+    def edited(self, edit: Callable[..., Iterator[Event]], *args: object) -> "Recording":
+        """Its events are those of `edit(events, *args)`, computed each time that they are read."""
+        return self._replace(events=Events(edit, self.events, *args))
+
     def in_utf8(self) -> "Recording":
         """The same output as the framing sees it: UTF-8 with no BOM."""
-        return self._replace(events=Events(_as_utf8, self.events, self.encoding), encoding="utf-8")
+        return self.edited(_as_utf8, self.encoding)._replace(encoding="utf-8")
 
 
 class RecordedRun(NamedTuple):
@@ -74,6 +78,22 @@ class RecordedRun(NamedTuple):
 def portable(word: str) -> str:
     """A step's argument without absolute paths, which would differ on the next machine."""
     return re.sub(r"""(?<![^\s=('"])/[^\s'"/]++/[^\s'"]*+""", "<path>", word)
+
+
+def joined_reads(events: Iterable[Event], across_times: bool = False) -> Iterator[Event]:
+    """Neighbouring chunks of one stream and one time, as reads of the usual size."""
+    last, pending = Chunk(STDOUT, b""), bytearray()
+    for event in events:
+        is_same_stream = isinstance(event, Chunk) and event.stream == last.stream
+        joins = is_same_stream and (across_times or event.at_ms == last.at_ms)
+        if pending and (not joins or len(pending) >= READ_SIZE):
+            yield Chunk(last.stream, bytes(pending), last.at_ms)
+            pending.clear()
+        if isinstance(event, Chunk):
+            last = event
+            pending += event.data
+        else:
+            yield event
 
 
 def _as_utf8(events: Iterable[Event], encoding: str) -> Iterator[Event]:
@@ -157,12 +177,32 @@ class ObservedRun(NamedTuple):
         return self.run._replace(recordings=recordings)
 
 
-def observe(run: RecordedRun) -> ObservedRun:
+class ReadingCollector:
+    """Observes a replay. `reducer` is that of the recording which is being read."""
+
+    def __init__(self) -> None:
+        self.readings: list[Reading] = []
+
+    def begin(
+        self, launch: Launch, invocation: Invocation, reducer: Reducer
+    ) -> Callable[[Block], None]:
+        self._invocation, self.reducer = invocation, reducer
+        return reducer.take
+
+    def open(self, place: int, recording: Recording) -> Iterator[Event]:
+        self._opened = place, recording
+        return iter(recording.events)
+
+    def end(self, result: Result) -> None:
+        self.readings.append(Reading(*self._opened, self._invocation, self.reducer, result))
+
+
+def observe(run: RecordedRun, collector: ReadingCollector | None = None) -> ObservedRun:
     """Replay a run to learn what only its companion knows: the delimiter, streams and limits.
 
     Raises FixtureError if the run cannot be replayed, or its companion will not load.
     """
-    collector = _ReadingCollector()
+    collector = collector or ReadingCollector()
     watched = (
         recording._replace(events=Events(collector.open, place, recording))
         for place, recording in enumerate(run.recordings)
@@ -171,21 +211,3 @@ def observe(run: RecordedRun) -> ObservedRun:
     if result.refusal:
         raise FixtureError(result.refusal)
     return ObservedRun(run, result, collector.readings)
-
-
-class _ReadingCollector:
-    def __init__(self) -> None:
-        self.readings: list[Reading] = []
-
-    def begin(
-        self, launch: Launch, invocation: Invocation, reducer: Reducer
-    ) -> Callable[[Block], None]:
-        self._reader = invocation, reducer
-        return reducer.take
-
-    def open(self, place: int, recording: Recording) -> Iterator[Event]:
-        self._opened = place, recording
-        return iter(recording.events)
-
-    def end(self, result: Result) -> None:
-        self.readings.append(Reading(*self._opened, *self._reader, result))

@@ -21,7 +21,7 @@ from typing import Any
 import orjson
 
 from engine.execution.events import READ_SIZE, STDERR, STDOUT, Chunk, Ending, Event, How
-from engine.recording.recording import LARGEST_NUMBER
+from engine.recording.recording import LARGEST_NUMBER, joined_reads
 from engine.result.errors import FixtureError
 
 _KEYS = {STDOUT: "out", STDERR: "err"}
@@ -64,32 +64,19 @@ def _ending_lines(ending: Ending) -> Iterator[bytes]:
 
 def read_recording(path: Path) -> Iterator[Event]:
     """Neighbouring lines of one stream and time are joined into reads of the usual size."""
-    stream, now, pending = STDOUT, 0, bytearray()
-    for entry in _entries(path):
-        joins = isinstance(entry, Chunk) and entry.stream == stream and len(pending) < READ_SIZE
-        if pending and not joins:
-            yield Chunk(stream, bytes(pending), now)
-            pending.clear()
-        if isinstance(entry, Chunk):
-            stream = entry.stream
-            pending += entry.data
-        elif isinstance(entry, int):
-            now = entry
-        else:
-            yield entry
-            return
+    return joined_reads(_events_in(path))
 
 
-def _entries(path: Path) -> Iterator[Event | int]:
+def _events_in(path: Path) -> Iterator[Event]:
     """The Ending is held back until it is known to be the last line."""
-    number, ending = 0, None
+    number, now, ending = 0, 0, None
     reports: dict[str, list[str]] = {}
     try:
         with path.open("rb") as file:
             while lines := file.readlines(_BATCH_BYTES):
                 for opening, group in groupby(lines, _OPENING):
                     run = list(group)
-                    if not ending and (chunk := _plain_run(opening, run)):
+                    if not ending and (chunk := _plain_run(opening, run, now)):
                         number += len(run)
                         yield chunk
                         continue
@@ -99,10 +86,13 @@ def _entries(path: Path) -> Iterator[Event | int]:
                             continue
                         if ending:
                             raise ValueError("it comes after the end")
-                        if isinstance(entry := _entry(orjson.loads(line), reports), Ending):
-                            ending = entry
-                        elif entry is not None:
-                            yield entry
+                        match _entry(orjson.loads(line), reports):
+                            case Chunk(stream, data):
+                                yield Chunk(stream, data, now)
+                            case int(at_ms):
+                                now = at_ms
+                            case Ending() as last:
+                                ending = last
     except OSError as error:
         raise FixtureError(f"Cannot read {path.name}: {error.strerror}.") from None
     except (ValueError, TypeError) as error:
@@ -117,7 +107,7 @@ def _entries(path: Path) -> Iterator[Event | int]:
     yield ending
 
 
-def _plain_run(opening: bytes, lines: list[bytes]) -> Chunk | None:
+def _plain_run(opening: bytes, lines: list[bytes], at_ms: int) -> Chunk | None:
     """Lines of ordinary text from one stream, parsed in one call: nearly all of a long recording.
 
     None sends them the slow way, which also says what is wrong with them.
@@ -126,7 +116,7 @@ def _plain_run(opening: bytes, lines: list[bytes]) -> Chunk | None:
         with suppress(ValueError, TypeError, KeyError):
             entries = orjson.loads(b"[" + b",".join(lines) + b"]")
             if len(entries) == len(lines) == sum(map(len, entries)):
-                return Chunk(_STREAMS[key], "".join(map(itemgetter(key), entries)).encode())
+                return Chunk(_STREAMS[key], "".join(map(itemgetter(key), entries)).encode(), at_ms)
     return None
 
 

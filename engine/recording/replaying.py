@@ -89,7 +89,7 @@ def replayable(kept: KeptRun, companion: str | None = None) -> Replayable:
         typed = words_field(asked, "command") or request.args
         request = Request(chosen, typed, request.options._replace(program=None))
     if is_damaged := kept.is_damaged():
-        recordings = [each._replace(events=Events(_as_damaged, each.events)) for each in recordings]
+        recordings = [each.edited(_as_damaged) for each in recordings]
     folder = text_field(asked, "folder")
     if os.path.isdir(folder):
         request = request._replace(options=request.options._replace(cwd=folder))

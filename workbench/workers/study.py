@@ -7,7 +7,7 @@ from itertools import islice
 from engine.answer.recognition import Recognizer, recognize
 from engine.debugger.origins import Effect, ItemPlace, Origins, effect_of, lists_in
 from engine.debugger.search import FilteredRecords, Query, search
-from engine.debugger.suspects import search_blind_spots, search_doubts
+from engine.debugger.suspects import blind_spots, doubts
 from engine.debugger.timeline import RecordRow, Timeline
 from engine.result import codes
 from engine.result.result import Result
@@ -158,7 +158,7 @@ class Study:
         if not self._is_judged:
             return
         has_blind_spot = False
-        for spot in search_blind_spots(timeline):
+        for spot in blind_spots(timeline):
             if spot is None:
                 yield None
             elif spot.in_error:
@@ -167,7 +167,7 @@ class Study:
             else:
                 has_blind_spot, what = True, f"blind spot: {spot.how}"
                 yield Suspect(step, spot.position, "blind spot", what, spot.cure)
-        for doubt in search_doubts(timeline):
+        for doubt in doubts(timeline):
             if doubt and not (has_blind_spot and doubt.kind == "nothing-used"):  # which says less
                 yield Suspect(step, doubt.position, doubt.kind, doubt.message, doubt.cure)
             yield None

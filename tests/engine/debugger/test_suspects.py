@@ -28,7 +28,7 @@ class OnlyCounts(Companion):
 
 def found(companion, **output):
     with timeline_of(companion, **output) as timeline:
-        return [(spot.position, spot.miss) for spot in blind_spots(timeline)]
+        return [(spot.position, spot.miss) for spot in blind_spots(timeline) if spot]
 
 
 @pytest.mark.parametrize("companion", [ByHand, Shaped, OnlyCounts, "lines", "log"])
@@ -119,7 +119,8 @@ def test_a_complaint_on_a_stream_that_is_rightly_unread_is_left_to_the_error():
 
 def test_a_cause_that_only_the_error_quotes_is_told_apart():
     with timeline_of(Shaped, stderr=[LINK_ERROR, *CLOSING]) as timeline:
-        assert [(each.position, each.in_error) for each in blind_spots(timeline)] == [(0, True)]
+        spots = filter(None, blind_spots(timeline))
+        assert [(each.position, each.in_error) for each in spots] == [(0, True)]
 
 
 class IgnoresFarBelowAHeading(ByHand):
@@ -205,7 +206,7 @@ def test_a_name_between_rules_is_one_only_if_no_item_has_it():
 
 def doubted(companion, **output):
     with timeline_of(companion, **output) as timeline:
-        return [(doubt.kind, doubt.position) for doubt in doubts(timeline)]
+        return [(doubt.kind, doubt.position) for doubt in doubts(timeline) if doubt]
 
 
 @pytest.mark.parametrize(
