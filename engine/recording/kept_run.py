@@ -67,15 +67,16 @@ class SegmentWriter:
     No file stays open: on Windows the command could then not delete its folder.
     """
 
-    def __init__(self, run: Folder) -> None:
-        self._run = run
+    def __init__(self, run: Folder, request: Frame) -> None:
+        self._run, self._request = run, request
         self._has_unfinished = False
         self._segments = self._cost = self._lines = self._raw_bytes = 0
         self._open_lines: set[bytes] = set()  # the kinds whose last frame stopped within a line
+        self._write(request)
 
     def write(self, frame: Frame) -> None:
         kind, at_ms, payload = frame
-        if kind in (frames.REQUEST, frames.BEGIN, frames.REPORT, frames.END):
+        if kind in (frames.BEGIN, frames.REPORT, frames.END):
             self._write(frame)
             if kind == frames.END:
                 self._lines += len(self._open_lines)
@@ -106,7 +107,7 @@ class SegmentWriter:
         """Remove all that was written, and return a writer that starts again."""
         for number in _segment_numbers(self._run):
             self._run.call(os.unlink, f"{_SEGMENT}{number}")
-        return SegmentWriter(self._run)
+        return SegmentWriter(self._run, self._request)
 
     def _write(self, frame: Frame) -> None:
         data = frames.encoded(frame)

@@ -21,7 +21,7 @@ An author's own session needs the raw output, in a file with no name. That is `r
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ from engine.execution.request import Options, Request
 from engine.execution.runner import execute
 from engine.recording import frames, kept_run
 from engine.recording.frames import Frame, Spool, fields_in, json_line
-from engine.recording.kept_run import COMPANION, LOG, WHOLE, SegmentWriter, append_file
+from engine.recording.kept_run import COMPANION, WHOLE, SegmentWriter, append_file
 from engine.recording.recording import RecordedRun
 from engine.recording.redact import DataSecrets, EventRedactor, find_data_secrets, redacted_request
 from engine.recording.store import NewRun, RunStore, command_hash
@@ -85,7 +85,7 @@ class Recorder:
         self._for_people: EventRedactor | None = None  # while the raw output is not what is shown
         self._data_secrets: list[DataSecrets] = []
         self._by_latest_output = list(STREAMS)
-        self._unfinished_writes = self._bytes_in = 0
+        self._unfinished_writes = 0
         self._facts: dict[str, object] = {}  # what `record` saw of the command's end
         self._kept: NewRun | None = None
         self._writer: SegmentWriter | None = None
@@ -121,13 +121,13 @@ class Recorder:
 
         Each has been written by then. An InvalidRequest from `output` is recorded, and passes on.
         """
+        size = 0
         for raw, clean in self._recorded(launch, output, is_shown=True):
             if isinstance(raw, Chunk):
-                self._bytes_in += len(raw.data)
+                size += len(raw.data)
             else:
                 stopped = raw.how in (How.CANCELLED, How.TIMED_OUT)
-                self._facts = {"exit_code": raw.exit_code, "stopped": stopped}
-                self._facts["bytes_in"] = self._bytes_in
+                self._facts = {"exit_code": raw.exit_code, "stopped": stopped, "bytes_in": size}
             yield from clean
 
     def unfinished_line(self) -> str:
@@ -158,15 +158,17 @@ class Recorder:
         error = result.error or {}
         has_failed = error and (result.provenance.fault or error["Code"] in _COMPANION_FAULTS)
         failure = str(error.get("Message") or error["Code"]) if has_failed else ""
-        self._keep(self._describe)
-        self._write_for_people(_END_OF_LINES)
-        self._keep(lambda _: self.hide(result))
-        facts = {
+        facts = self._failure_fact(failure) | {
             "exit_code": result.exit_code,
             "bytes_in": output_bytes(result),
             "stopped": error.get("Code") in (codes.CANCELLED, codes.TIMEOUT),
         }
-        self._keep(_note, facts | self._failure_fact(failure))
+        with self._giving_up_on_failure():
+            self._describe()
+            self._write_for_people(_END_OF_LINES)
+            if self._kept:
+                self.hide(result)
+            self._note(facts)
         return self.id
 
     def hide(
@@ -192,7 +194,7 @@ class Recorder:
             return kind, at_ms, payload
 
         if not self.is_whole:  # the kept run has an end that cannot be written again
-            self._give_up()
+            self._close(is_kept=False)
         self._rewrite(without_them)
         return True
 
@@ -221,7 +223,7 @@ class Recorder:
 
         `answer`, `call` and `findings` are stored as they are, so they must hold no secret. Each of
         `readers` is a companion, and the first and last line that it read. `failure` says how a
-        companion failed. `shown` is WHOLE, LOG or COMPANION, by default as `readers` implies.
+        companion failed. `shown` is WHOLE, LOG or COMPANION: by default WHOLE under `exec`.
         """
         is_new_call = call is not None and call != self._call
         self._call = self._call if call is None else call
@@ -230,17 +232,17 @@ class Recorder:
         self._finished_id = self.id
         facts = self._facts | self._failure_fact(failure)
         facts |= {"status": status, "bytes_out": len(answer), "readers": _at_most(readers)}
-        facts["shown"] = shown or self._shown_by({name for name, _, _ in readers})
+        facts["shown"] = shown or (WHOLE if self._typed else COMPANION)
         # The answer may already name the run, so from here a failure does not remove it.
         with suppress(OSError):
-            self._describe(kept)
+            self._describe()
             append_file(kept.folder, kept_run.ANSWER, answer)
             if is_new_call:
                 kept_run.replace_file(kept.folder, kept_run.CALL, json_line(dict(self._call)))
             if findings is not None:
                 append_file(kept.folder, kept_run.FINDINGS, findings)
-            _note(kept, facts | {"checksums": kept_run.checksums(kept.folder)})
-        self._close(kept.seal if self._finished_id else kept.remove)
+            self._note(facts | {"checksums": kept_run.checksums(kept.folder)})
+        self._close(is_kept=bool(self._finished_id))
 
     def _recorded(
         self, launch: Launch, output: Output, is_shown: bool
@@ -248,7 +250,8 @@ class Recorder:
         """Each raw event, with the redacted ones that it gave rise to."""
         self._write_for_people(_END_OF_LINES)  # of a task's step before this one
         self._secrets |= environment_secrets(launch.env) | argument_secrets(launch.argv)
-        self._keep(self._describe, () if launch.step or launch.options.input else launch.argv)
+        with self._giving_up_on_failure():
+            self._describe(() if launch.step or launch.options.input else launch.argv)
         self._redactor = EventRedactor(output.encoding, self._secrets)
         self._for_people = None if is_shown else EventRedactor("utf-8", self._secrets)
         step = [redacted_word(name, self._secrets) for name in launch.step]
@@ -267,7 +270,7 @@ class Recorder:
 
     def _write_event(self, redactor: EventRedactor, event: Event) -> list[Event]:
         clean = redactor.feed(event)
-        self._keep(self._set_unfinished, [])
+        self._set_unfinished([])
         for kind, at_ms, payload in chain.from_iterable(map(frames.frames_of, clean)):
             stored = frames.UNSHOWN.get(kind, kind) if self._for_people else kind
             self._write((stored, at_ms, payload))
@@ -276,7 +279,7 @@ class Recorder:
             if self._kept and not self._for_people and not self._is_pouring(event):
                 # A command that hangs may have named the cause, as in `test slow ... `.
                 begun = [(frames.KIND_OF[each], 0, redactor.unfinished(each)) for each in STREAMS]
-                self._keep(self._set_unfinished, [frame for frame in begun if frame[2]])
+                self._set_unfinished([frame for frame in begun if frame[2]])
         return clean
 
     def _is_pouring(self, latest: Chunk) -> bool:
@@ -284,10 +287,11 @@ class Recorder:
         allowed = _FREE_WRITES + latest.at_ms // _MS_FOR_A_WRITE
         return len(latest.data) % _BUFFER_BYTES == 0 or self._unfinished_writes > allowed
 
-    def _set_unfinished(self, _: NewRun, lines: list[Frame]) -> None:
-        assert self._writer
+    def _set_unfinished(self, lines: list[Frame]) -> None:
         self._unfinished_writes += bool(lines)
-        self._writer.set_unfinished(lines)
+        if self._writer:
+            with self._giving_up_on_failure():
+                self._writer.set_unfinished(lines)
 
     def _write_for_people(self, event: Event) -> None:
         for clean in self._for_people.feed(event) if self._for_people else ():
@@ -299,37 +303,32 @@ class Recorder:
 
     def _write(self, frame: Frame) -> None:
         self._spool.write(frame)
-        if writer := self._writer:
-            self._keep(lambda _: writer.write(frame))
+        if self._writer:
+            with self._giving_up_on_failure():
+                self._writer.write(frame)
 
     def _rewrite(self, changed: Callable[[bytes, int, bytes], Frame]) -> None:
         """Write the spool and the kept run again, from the frames of the spool."""
         old, self._spool = self._spool, Spool()
-        self._keep(self._erase_output)
+        with self._giving_up_on_failure():
+            self._writer = self._writer and self._writer.erased()
         for frame in old.frames():
             self._write(changed(*frame))
         self._spool.full |= old.full
 
-    def _erase_output(self, _: NewRun) -> None:
-        assert self._writer
-        self._writer = self._writer.erased()
-        self._writer.write(self._request_frame)
+    @contextmanager
+    def _giving_up_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:  # a full disk, as a rule; whatever it is, the command must go on
+            self._close(is_kept=False)
 
-    def _keep(self, action: Callable[..., object], *args: Any) -> None:
-        """Do something to the kept run, if there still is one."""
-        if self._kept:
-            try:
-                action(self._kept, *args)
-            except Exception:  # a full disk, as a rule; whatever it is, the command must go on
-                self._give_up()
-
-    def _give_up(self) -> None:
-        if self._kept:
-            self._close(self._kept.remove)
-
-    def _close(self, end_the_run: Callable[[], None]) -> None:
-        self._kept = self._writer = None
-        end_the_run()
+    def _close(self, is_kept: bool) -> None:
+        kept, self._kept, self._writer = self._kept, None, None
+        if kept and is_kept:
+            kept.seal()
+        elif kept:
+            kept.remove()
 
     def _redacted_request(self) -> Request:
         companion, args, options = redacted_request(self._request, self._secrets, Counter())
@@ -339,9 +338,10 @@ class Recorder:
         folder = self._folder if os.path.isdir(self._folder) else None
         return Request(companion, args, options._replace(cwd=folder, input=None, exit_code=None))
 
-    def _describe(self, kept: NewRun, argv: tuple[str, ...] = ()) -> None:
+    def _describe(self, argv: tuple[str, ...] = ()) -> None:
         """Write what was asked for, once. It waits for a launch, which may know more secrets."""
-        if self._writer or kept.folder.call(os.access, kept_run.FACTS, os.F_OK):
+        kept = self._kept
+        if not kept or self._writer or kept.folder.call(os.access, kept_run.FACTS, os.F_OK):
             return
         companion, args, options = self._redacted_request()
         name, given, defaults = name_of(companion), self._request.options, Options()._asdict()
@@ -358,9 +358,7 @@ class Recorder:
             "folder": self._folder,
             "unkept": [option for option in UNKEPT_OPTIONS if getattr(given, option)],
         }
-        self._request_frame = frames.REQUEST, 0, json_line(request)
-        self._writer = SegmentWriter(kept.folder)
-        self._writer.write(self._request_frame)
+        self._writer = SegmentWriter(kept.folder, (frames.REQUEST, 0, json_line(request)))
         if self._call:
             append_file(kept.folder, kept_run.CALL, json_line(dict(self._call)))
         # Where a companion adds many words, as git-status does, its name says more than they do.
@@ -371,20 +369,14 @@ class Recorder:
             "companion": name,
             "through": "exec" if self._typed else "run",
         }
-        _note(kept, facts | self._pin._asdict())
+        self._note(facts | self._pin._asdict())
+
+    def _note(self, facts: Mapping[str, object]) -> None:
+        if self._kept:
+            append_file(self._kept.folder, kept_run.FACTS, json_line(facts))
 
     def _failure_fact(self, failure: str) -> dict[str, object]:
         return {"failure": redacted_word(failure, self._secrets)[:_LONGEST_FACT]} if failure else {}
-
-    def _shown_by(self, readers: set[str]) -> str:
-        if self._typed and not readers:
-            return WHOLE
-        is_routed = name_of(self._request.companion) != LOG
-        return LOG if is_routed and readers == {LOG} else COMPANION
-
-
-def _note(kept: NewRun, facts: Mapping[str, object]) -> None:
-    append_file(kept.folder, kept_run.FACTS, json_line(facts))
 
 
 def _at_most(readers: Sequence[tuple[str, int, int]]) -> Sequence[tuple[str, int, int]]:

@@ -57,11 +57,10 @@ def record_command(parser: Parser) -> Reply:
 
     def job() -> Reply:
         try:
-            with recorded_live(request) as run:
-                saved = save_fixture(run, arguments.out, pins, arguments.force, arguments.note)
+            run = recorded_live(request)
         except RecordingStopped as stopped:
             return _stopped(stopped.signal, "No fixture was written.")
-        return _saved_reply(saved)
+        return _saved_reply(save_fixture(run, arguments.out, pins, arguments.force, arguments.note))
 
     return supervised(arguments, job)
 
@@ -156,10 +155,10 @@ def _agreed(question: str) -> bool:
 def _rerecord(fixture: Fixture, request: Request, update: bool) -> tuple[Check, str]:
     """The differences, and what to say of paths and redaction."""
     try:
-        with rerecording(fixture, request) as again:
-            check = again.compare()
-            redaction = again.save().redaction if update else None
-            remark = " ".join(filter(None, [again.remark, redaction]))
+        again = rerecording(fixture, request)
+        check = again.compare()
+        redaction = again.save().redaction if update else None
+        remark = " ".join(filter(None, [again.remark, redaction]))
     except FixtureError as error:
         return Check(fixture.path, problem=str(error)), ""
     except RecordingStopped:

@@ -18,9 +18,9 @@ from engine.execution.process import Attachment
 from engine.execution.request import Options, Request
 from engine.fixtures.check import check_fixture
 from engine.fixtures.editing import add_pins
-from engine.fixtures.fixture import Fixture, Origin, find_fixtures, load_fixture
+from engine.fixtures.fixture import Fixture, find_fixtures, load_fixture
 from engine.fixtures.live import RecordingStopped, rerecording
-from engine.fixtures.saving import rehearse_save, save_fixture
+from engine.fixtures.saving import SaveTarget, rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.child import Channel
 from engine.project import load_project
@@ -104,15 +104,8 @@ class Altered(NamedTuple):
     label: str
 
 
-class SaveTarget(NamedTuple):
-    path: Path
-    pins: Sequence[Pin]
-    note: str | None
-    origin: Origin | None
-
-
 def rehearse(_: Channel, handle: RecordingHandle, target: SaveTarget) -> Draft:
-    saved = rehearse_save(_to_save(handle, target), *target)
+    saved = rehearse_save(_to_save(handle, target), target)
     return Draft(saved.sizes, saved.redaction)
 
 
@@ -133,7 +126,8 @@ def pin(_: Channel, path: Path, new: Pin) -> bool:
 
 def rerecord(channel: Channel, fixture: Fixture, request: Request) -> Draft | None:
     """Sends a Check of the new run, and saves that run once any message comes back."""
-    with suppress(RecordingStopped), rerecording(fixture, request) as again:
+    with suppress(RecordingStopped):
+        again = rerecording(fixture, request)
         channel.send(again.compare())
         channel.receive()
         saved = again.save()

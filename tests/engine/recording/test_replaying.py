@@ -30,9 +30,9 @@ def replayed(run, companion=None):
 
 def forge_request(run, **request):
     with Folder(os.path.join(run.place.path, run.name.text)) as folder:
-        writer = kept_run.SegmentWriter(folder).erased()
+        asked = frames.json_line({"companion": "lines", "options": {}} | request)
+        writer = kept_run.SegmentWriter(folder, (frames.REQUEST, 0, asked)).erased()
         for kind, fields in {
-            frames.REQUEST: {"companion": "lines", "options": {}} | request,
             frames.BEGIN: {"step": 7, "args": None},
             frames.END: {"how": "exited", "exit_code": 0, "signal": "x"},
         }.items():

@@ -18,6 +18,7 @@ from textual.widgets import Input, Static
 from engine.authoring.loading import name_of
 from engine.envelope.formats import DEFAULT_FORMAT, Pin
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, expected_name, is_ours, load_fixture
+from engine.fixtures.saving import SaveTarget
 from engine.recording.recording import RecordedRun
 from engine.recording.redact import redacted
 from engine.redaction.spans import REDACTED
@@ -112,12 +113,12 @@ class SaveDialog(Dialog[None]):
     def _is_update(self, path: Path) -> bool:
         return self._updating is not None and realpath(self._updating) == realpath(path)
 
-    def _target(self, path: Path) -> jobs.SaveTarget:
+    def _target(self, path: Path) -> SaveTarget:
         session, note = self._session, self._note_field.value.strip()
         # An empty field keeps the note of another fixture, which it never showed.
         typed = note if note or self._is_update(path) else None
         pins = self._updated_pins if self._is_update(path) else self._pins
-        return jobs.SaveTarget(path, pins, typed, session.origin)
+        return SaveTarget(path, pins, typed, session.origin)
 
     def _list_files(self, always: bool = False) -> None:
         """Again whenever the name starts or stops being a fixture's, whose pins would be kept."""
