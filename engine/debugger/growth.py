@@ -6,10 +6,9 @@ The inspector and the audit both judge by `in_step`. They differ only in how muc
 import sys
 from bisect import bisect_right
 from collections.abc import MutableMapping, MutableSequence
-from types import SimpleNamespace
 from typing import NamedTuple
 
-from engine.debugger.state import attributes, shape_attributes, state_size
+from engine.debugger.state import attributes, shape_attributes, size_of, state_size
 
 Sizes = dict[str, int]  # bytes, by the name of a part of the state
 
@@ -34,11 +33,8 @@ def parts_of_state(companion: object) -> dict[str, object]:
 def part_sizes(companion: object) -> Sizes:
     """Previews are left out, since they stop growing when they are full. So do a shape's tables."""
     bounded = {f"self.{name}" for name in shape_attributes(companion)}
-    return {
-        name: state_size(SimpleNamespace(value=value), previews=False)
-        for name, value in parts_of_state(companion).items()
-        if name not in bounded
-    }
+    parts = parts_of_state(companion)
+    return {name: size_of(parts[name], previews=False) for name in parts if name not in bounded}
 
 
 def risen(before: Sizes, after: Sizes) -> Sizes:

@@ -9,7 +9,7 @@ import re
 import reprlib
 import traceback
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -90,11 +90,13 @@ def shape_attributes(companion: object) -> set[str]:
     return {f"_{cls.__name__}{name}" if name.startswith("__") else name for cls, name in names}
 
 
-def state_size(companion: object, previews: bool = True) -> int:
+def state_size(companion: object) -> int:
+    return sum(map(size_of, attributes(companion).values()))
+
+
+def size_of(value: object, previews: bool = True) -> int:
     """In bytes. Previews and cause finders fill up and stop, so a test for growth skips them."""
-    pickler = _Freezer if previews else _FreezerWithoutPreviews
-    values = attributes(companion).values()
-    return sum(len(freeze(value, pickler) or repr(value)) for value in values)
+    return len(freeze(value, _Freezer if previews else _FreezerWithoutPreviews) or repr(value))
 
 
 class _Brief(reprlib.Repr):
@@ -140,11 +142,9 @@ class Attribute(NamedTuple):
 class Picture(NamedTuple):
     """One attribute at one moment, sharing nothing that the next record could change."""
 
-    text: str
+    unchanged: Attribute  # as it is shown if the record did not change it
     fingerprint: object
     parts: dict[str, str]
-    opens: bool = False
-    members: tuple[Member, ...] = ()
 
 
 def fingerprint(value: Any) -> object:
@@ -180,25 +180,20 @@ def weight(taken: dict[str, object]) -> int:
 
 
 def pictures(companion: object, opened: Collection[MemberPath] = ()) -> dict[str, Picture]:
-    return {
-        name: Picture(
-            _describe(value),
-            fingerprint(value),
-            _parts(value),
-            _opens(value),
-            tuple(_outline(value, (name,), opened)),
-        )
-        for name, value in _authors_state(companion).items()
-    }
+    taken = {}
+    for name, value in _authors_state(companion).items():
+        members = tuple(_outline(value, (name,), opened))
+        attribute = Attribute(name, _describe(value), opens=_opens(value), members=members)
+        taken[name] = Picture(attribute, fingerprint(value), _parts(value))
+    return taken
 
 
-def compare(before: dict[str, Picture], after: dict[str, Picture]) -> list[Attribute]:
-    unset = Picture("(unset)", object(), {})
-    compared = []
+def compare(before: dict[str, Picture], after: dict[str, Picture]) -> Iterator[Attribute]:
     for name in before | after:
+        unset = Picture(Attribute(name, "(unset)"), object(), {})
         old, new = before.get(name, unset), after.get(name, unset)
         if old.fingerprint == new.fingerprint:
-            compared.append(Attribute(name, new.text, None, (), new.opens, new.members))
+            yield new.unchanged
             continue
         parts = (
             Attribute(key, new.parts[key], old.parts.get(key, ""))
@@ -206,8 +201,7 @@ def compare(before: dict[str, Picture], after: dict[str, Picture]) -> list[Attri
             if old.parts.get(key) != new.parts[key]
         )
         changes = tuple(islice(parts, _MOST_PARTS))
-        compared.append(Attribute(name, new.text, old.text, changes, new.opens, new.members))
-    return compared
+        yield new.unchanged._replace(old=old.unchanged.value, parts=changes)
 
 
 def _authors_state(companion: object) -> dict[str, Any]:

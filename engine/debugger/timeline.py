@@ -199,7 +199,7 @@ class Timeline:
         walk = self._walk(start, min(index, start) + 1, even_if_empty=True)
         seen = [pictures(reducer.companion, opened) for _, _, reducer in walk]
         before_fault = self.fault_at is not None and index >= self.fault_at
-        return Moment(index, compare(seen[0], seen[-1]), before_fault)
+        return Moment(index, list(compare(seen[0], seen[-1])), before_fault)
 
     def changes(self, attribute: str | None, start: int, stop: int) -> list[int]:
         """The records in a range that changed `attribute`, or with None, anything."""

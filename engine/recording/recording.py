@@ -82,16 +82,15 @@ def portable(word: str) -> str:
 
 def joined_reads(events: Iterable[Event], across_times: bool = False) -> Iterator[Event]:
     """Neighbouring chunks of one stream and one time, as reads of the usual size."""
-    last, pending = Chunk(STDOUT, b""), bytearray()
+    stream, at_ms, pending = STDOUT, 0, bytearray()
     for event in events:
-        is_same_stream = isinstance(event, Chunk) and event.stream == last.stream
-        joins = is_same_stream and (across_times or event.at_ms == last.at_ms)
-        if pending and (not joins or len(pending) >= READ_SIZE):
-            yield Chunk(last.stream, bytes(pending), last.at_ms)
+        joins = isinstance(event, Chunk) and event.stream == stream and len(pending) < READ_SIZE
+        if pending and not (joins and (across_times or event.at_ms == at_ms)):
+            yield Chunk(stream, bytes(pending), at_ms)
             pending.clear()
         if isinstance(event, Chunk):
-            last = event
-            pending += event.data
+            stream, data, at_ms = event
+            pending += data
         else:
             yield event
 

@@ -86,13 +86,12 @@ def _events_in(path: Path) -> Iterator[Event]:
                             continue
                         if ending:
                             raise ValueError("it comes after the end")
-                        match _entry(orjson.loads(line), reports):
-                            case Chunk(stream, data):
-                                yield Chunk(stream, data, now)
-                            case int(at_ms):
-                                now = at_ms
-                            case Ending() as last:
-                                ending = last
+                        if isinstance(entry := _entry(orjson.loads(line), reports, now), int):
+                            now = entry
+                        elif isinstance(entry, Ending):
+                            ending = entry
+                        elif entry:
+                            yield entry
     except OSError as error:
         raise FixtureError(f"Cannot read {path.name}: {error.strerror}.") from None
     except (ValueError, TypeError) as error:
@@ -120,15 +119,15 @@ def _plain_run(opening: bytes, lines: list[bytes], at_ms: int) -> Chunk | None:
     return None
 
 
-def _entry(entry: Any, reports: dict[str, list[str]]) -> Event | int | None:
-    """None for a line of a report file, which is added to `reports`."""
+def _entry(entry: Any, reports: dict[str, list[str]], at_ms: int) -> Event | int | None:
+    """A number for a time. None for a line of a report file, which is added to `reports`."""
     if isinstance(entry, dict) and "end" in entry:
         texts = {path: "".join(lines) for path, lines in reports.items()}
         return _ending(entry)._replace(reports=texts)
     if isinstance(entry, dict) and len(entry) == 1:
         ((key, value),) = entry.items()
         if key in _STREAMS:
-            return Chunk(_STREAMS[key], _bytes(value))
+            return Chunk(_STREAMS[key], _bytes(value), at_ms)
         if key == "ms":
             return _number(value)
         if key == "report":
