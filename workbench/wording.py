@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\0"}
 # Characters that are not printable alone, and shape what stands beside them: the joiners in emoji
@@ -42,9 +43,22 @@ def json_text(value: object) -> str:
 
 
 def code_span(text: str) -> str:
-    """One line of outside text in Markdown, where it can neither format nor mention anyone."""
+    """Outside text in Markdown, where it can neither format nor mention anyone."""
+    text = visible(text)
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{ticks} {text} {ticks}" if len(ticks) > 1 or not text else f"`{text}`"
+
+
+def at_most(items: list[str], most: int, rest: str) -> list[str]:
+    """The first `most`. Any others are replaced by `rest`, with their number in its braces."""
+    return [*items[:most], rest.format(len(items) - most)] if len(items) > most else items
+
+
+def in_columns(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    """`alignments` has a < or a > for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    shapes = [f"{side}{width}" for side, width in zip(alignments, widths, strict=True)]
+    return ["  ".join(map(format, row, shapes)).rstrip() for row in rows]
 
 
 def byte_size(size: int) -> str:

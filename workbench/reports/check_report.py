@@ -125,7 +125,7 @@ def as_text(sections: Iterable[Section], color: bool = False) -> str:
 def as_markdown(sections: Sequence[Section], summary: str) -> str:
     text, in_list = f"### Fixtures\n\n{summary}\n", False
     for number, (before, name, after, rows) in enumerate(sections):
-        heading = f"{before.capitalize()}{code_span(visible(name))}{after}"
+        heading = f"{before.capitalize()}{code_span(name)}{after}"
         if rows:  # each of their lines starts with a sign, so none can close the fence
             body = "".join(f"{line}\n" for row in rows for line in _diff_lines(row))
             block = f"\n#### {heading}\n\n```diff\n{body}```\n"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engine.recording.kept_run import FINISHED, KeptRun
 from engine.result.clipping import shorten
-from workbench.wording import byte_size, visible
+from workbench.wording import at_most, byte_size, in_columns, visible
 
 NO_RUNS = "No run is kept. `workbench exec -- COMMAND` keeps one."
 
@@ -125,12 +125,8 @@ def _who_read_what(run: KeptRun) -> list[str]:
     if len(run.readers) < 2:
         return []
     spans = [f"{visible(name)} {first}-{last}" for name, first, last in run.readers]
-    return [*spans[:_MOST_SPANS], "…"] if len(spans) > _MOST_SPANS else spans
+    return at_most(spans, _MOST_SPANS, "…")
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignments: str) -> str:
-    if not rows:
-        return NO_RUNS + "\n"
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    shapes = [f"{side}{width}" for side, width in zip(alignments, widths, strict=True)]
-    return "".join("  ".join(map(format, row, shapes)).rstrip() + "\n" for row in (headings, *rows))
+    return "\n".join(in_columns([headings, *rows], alignments) if rows else [NO_RUNS]) + "\n"

@@ -27,7 +27,7 @@ from engine.result import codes
 from engine.result.clipping import counted, shorten
 from engine.result.result import Result, output_bytes
 from workbench.reports.outline import Outliner, describe_loss, lost_errors, omissions, why_cut
-from workbench.wording import byte_size, code_span, visible
+from workbench.wording import at_most, byte_size, code_span, in_columns, visible
 
 INTRODUCTION = (
     "An AI coding agent has little room for a command's output. So a small reader, called a "
@@ -76,9 +76,8 @@ class Report:
             return visible(Redactor(secrets).clean(text))
 
         typed = (_typed(redacted_arguments(words, secrets)) for words in commands if words)
-        self.commands = [shorten(safe(line), _COMMAND) for line in typed]
-        if (more := len(self.commands) - _MOST_COMMANDS) > 0:
-            self.commands[_MOST_COMMANDS:] = [f"# and {more:,} more"]
+        lines = [shorten(safe(line), _COMMAND) for line in typed]
+        self.commands = at_most(lines, _MOST_COMMANDS, "# and {:,} more")
         answer = result.provenance.answer
         names = [each.name for each in answer.readers] if answer else []
         self.readers = [safe(name) for name in dict.fromkeys(names or [result.command])]
@@ -180,9 +179,7 @@ def verdict_at(stage: Stage, quote: Quote = visible) -> Verdict:
 def as_text(report: Report) -> bytes:
     """An answer is for reading, so it follows the table, as the agent gets it."""
     rows = [_COLUMNS, *(_row(report, budget, visible) for budget in report.budgets)]
-    budgets, used, answers = (max(len(row[column]) for row in rows) for column in range(3))
-    table = [f"{a:>{budgets}}  {b:>{used}}  {c:<{answers}}  {d}" for a, b, c, d in rows]
-    table += _sample_of(report, report.budgets)
+    table = [*in_columns(rows, ">><<"), *_sample_of(report, report.budgets)]
     analysis, answer, *_ = verdict_at(report.largest)
     heading = [f"{report.title}: {report.overview()}", f"{_marked(analysis)}  {_marked(answer)}"]
     text = "\n".join([*heading, "", *table, "", report.conclusion(), ""])
@@ -224,7 +221,7 @@ def as_data(report: Report) -> dict[str, Any]:
 
 def as_markdown(report: Report) -> str:
     stage = report.stage
-    verdict = verdict_at(stage, _quoted)
+    verdict = verdict_at(stage, code_span)
     answers = zip(QUESTIONS, verdict[:3], strict=True)
     commands = _fenced("console", [f"$ {each}" for each in report.commands])
     blocks = [
@@ -239,7 +236,7 @@ def as_markdown(report: Report) -> str:
         verdict.next_step,
         *_left_out(stage),
         "#### At other budgets",
-        f"{report.overview()} **{report.conclusion(_quoted)}**",
+        f"{report.overview()} **{report.conclusion(code_span)}**",
         *_table(report),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -302,10 +299,6 @@ def _row(report: Report, budget: int, quote: Quote) -> tuple[str, str, str, str]
     return f"{stage.budget:,}", f"{stage.size:,}", answer, "; ".join(went) or "nothing"
 
 
-def _quoted(text: str) -> str:
-    return code_span(visible(text))
-
-
 def _exact(stage: Stage) -> str:
     lines = stage.envelope.text.decode("utf-8", "backslashreplace").split("\n")
     return _fenced("text", ["\t".join(map(visible, line.split("\t"))) for line in lines])
@@ -315,10 +308,9 @@ def _left_out(stage: Stage) -> list[str]:
     """The list, and the envelope as a diff, in which what was cut shows in red."""
     envelope = stage.envelope
     lines = Outliner().in_place(envelope)
-    found = omissions(envelope, lines, _quoted)
+    found = omissions(envelope, lines, code_span)
     rows = [f"- {each.where}: {each.words}" if each.where else f"- {each.words}" for each in found]
-    if (more := len(found) - _MOST_OMISSIONS) > 0:
-        rows[_MOST_OMISSIONS:] = [f"- And {more:,} more, which the HTML report lists."]
+    rows = at_most(rows, _MOST_OMISSIONS, "- And {:,} more, which the HTML report lists.")
     blocks = ["Left out:", "\n".join(rows)] if rows else []
     if envelope.format == ANSWER and not envelope.cuts:  # it stands above already
         return blocks
@@ -340,7 +332,7 @@ def _table(report: Report) -> list[str]:
     rows = [_COLUMNS, ("---:", "---:", "---", "---")]
     for budget in budgets:
         # A bar ends a cell even inside a code span, and parsers differ on how to escape it there.
-        row = _row(report, budget, lambda text: _quoted(text.replace("|", "¦")))
+        row = _row(report, budget, lambda text: code_span(text.replace("|", "¦")))
         rows.append((f"**{row[0]}**", *row[1:]) if budget == chosen else row)
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return [table, *_sample_of(report, budgets)]

@@ -55,9 +55,9 @@ class Host:
         """What has its shell load the functions. Raises NoWay."""
         return {}
 
-    def other_files(self) -> Iterator[Path]:
-        """Those in which this release or an earlier one may have put something for it."""
-        yield self.root / self.instructions
+    def other_files(self) -> list[Path]:
+        """Beside `instructions`, those in which this release or an earlier one may have written."""
+        return []
 
     def warnings(self) -> Iterator[str]:
         yield from ()
@@ -88,20 +88,14 @@ class ClaudeCode(Host):
         ]
         return {self.root / ".claude/settings.json": Settings(entries)}
 
-    def other_files(self) -> Iterator[Path]:
-        yield from super().other_files()
-        yield from self._settings_files()
+    def other_files(self) -> list[Path]:
+        own, users = self.root / ".claude", _folder("CLAUDE_CONFIG_DIR", ".claude")
+        return [own / "settings.json", own / "settings.local.json", users / "settings.json"]
 
     def warnings(self) -> Iterator[str]:
-        for path in self._settings_files():
+        for path in self.other_files():
             if _json(path).get("disableAllHooks") is True:
                 yield f"{path} turns hooks off, so the functions will not load."
-
-    def _settings_files(self) -> Iterator[Path]:
-        yield from (
-            self.root / ".claude" / name for name in ("settings.json", "settings.local.json")
-        )
-        yield _folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
 
 
 class Codex(Host):
@@ -127,11 +121,10 @@ class Codex(Host):
             parts[_folder("ZDOTDIR", "") / ".zshenv"] = MarkedLines([line], "# {}")
         return parts
 
-    def other_files(self) -> Iterator[Path]:
-        yield from super().other_files()
-        yield from (self.root / ".codex" / name for name in ("config.toml", "hooks.json"))
-        for folder in (self.root / ".codex", _folder("CODEX_HOME", ".codex")):
-            yield folder / "rules/workbench-twins.rules"
+    def other_files(self) -> list[Path]:
+        own, users = self.root / ".codex", _folder("CODEX_HOME", ".codex")
+        twins = "rules/workbench-twins.rules"
+        return [own / "config.toml", own / "hooks.json", own / twins, users / twins]
 
     def warnings(self) -> Iterator[str]:
         for config in self._configs():
@@ -184,10 +177,9 @@ class GeminiCli(Host):
             self._home() / "policies/workbench.toml": policy,
         }
 
-    def other_files(self) -> Iterator[Path]:
-        yield from super().other_files()
-        yield from (self.root / ".gemini/.env", *self._settings_files())
-        yield from (self._home() / "policies" / f"workbench{end}.toml" for end in ("", "-twins"))
+    def other_files(self) -> list[Path]:
+        policies = (self._home() / f"policies/workbench{end}.toml" for end in ("", "-twins"))
+        return [self.root / ".gemini/.env", *self._settings_files(), *policies]
 
     def _variables_file(self) -> Path | None:
         """The first that it finds, which is the only one that it reads."""

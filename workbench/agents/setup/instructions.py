@@ -34,26 +34,21 @@ def section_lines(project: Project, has_functions: bool) -> list[str]:
     lines = f"## Long output\n\n{opening}\n{_READING}".splitlines()
     usable, _, untrusted = usable_routes(project)  # setup is about to grant the trust
     routes = {key: to for key, to in project.routes.items() if key in usable or to in untrusted}
-    summaries = {
-        name: definition.summary for name, definition in project_definitions(project.root).items()
-    }
+    summaries = {name: each.summary for name, each in project_definitions(project.root).items()}
     own = []
     for words, companion in routes.items():
+        command = code_span(" ".join(words))
         if companion is False and not has_functions:
-            own.append(f"- {_code(' '.join(words))}: run it without the prefix.")
+            own.append(f"- {command}: run it without the prefix.")
         elif isinstance(companion, str):
             name = name_of(companion)
             summary = _prose(summaries.get(name) or summaries.get(name.replace("-", "_"), ""))
-            own.append(f"- {_code(' '.join(words))} is read by {_code(name)}. {summary}".rstrip())
+            own.append(f"- {command} is read by {code_span(name)}. {summary}".rstrip())
     routed = {name_of(each).replace("_", "-") for each in routes.values() if isinstance(each, str)}
     for name, summary in summaries.items():
         if name_of(name).replace("_", "-") not in routed:
-            own.append(f"- {_code(f'workbench run {name}')}: {_prose(summary)}".rstrip(": "))
+            own.append(f"- {code_span(f'workbench run {name}')}: {_prose(summary)}".rstrip(": "))
     return [*lines, "", "In this project:", "", *own] if own else lines
-
-
-def _code(text: str) -> str:
-    return code_span(visible(text))
 
 
 def _prose(text: str) -> str:

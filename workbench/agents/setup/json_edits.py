@@ -56,7 +56,7 @@ def appended(text: str, keys: tuple[str, ...], value: Any) -> str:
     start = _skip(code, 0)
     for depth, key in enumerate(keys):
         _expect(code, start, "{", keys[:depth])
-        if not (item := _member(code, start, key)):
+        if not (item := _by_key(code, start).get(key)):
             nested: Any = [value]
             for inner in reversed(keys[depth + 1 :]):
                 nested = {inner: nested}
@@ -71,9 +71,9 @@ def removed(text: str, path: KeyPath) -> str:
     code = without_comments(text)
     start = _skip(code, 0)
     for key in path[:-1]:
-        start = _existing(code, start, key).value_start
+        start = _by_key(code, start)[key].value_start
     items, close = _items(code, start)
-    item = _existing(code, start, path[-1])
+    item = _by_key(code, start)[path[-1]]
     position = items.index(item)
     if position:
         comma = code.index(",", items[position - 1].end)
@@ -109,12 +109,8 @@ def _inserted(text: str, code: str, start: int, key: str | None, value: Any) -> 
     if items:
         return text[: items[-1].end] + comma + entry + text[items[-1].end :]
     closing = newline + _margin(code, start) if on_own_line else ""
-    return (
-        text[: start + 1]
-        + entry
-        + (_unless_blank(text[start + 1 : close]) or closing)
-        + text[close:]
-    )
+    after = _unless_blank(text[start + 1 : close]) or closing
+    return text[: start + 1] + entry + after + text[close:]
 
 
 def _items(code: str, start: int) -> tuple[list[_Item], int]:
@@ -133,15 +129,9 @@ def _items(code: str, start: int) -> tuple[list[_Item], int]:
     return items, position
 
 
-def _member(code: str, start: int, key: str | int) -> _Item | None:
+def _by_key(code: str, start: int) -> dict[str | int, _Item]:
     """Of two with one key, the last, as every reader of JSON takes it."""
-    return {item.key: item for item in _items(code, start)[0]}.get(key)
-
-
-def _existing(code: str, start: int, key: str | int) -> _Item:
-    if not (item := _member(code, start, key)):
-        raise KeyError(key)
-    return item
+    return {item.key: item for item in _items(code, start)[0]}
 
 
 def _expect(code: str, start: int, bracket: str, keys: tuple[str, ...]) -> None:

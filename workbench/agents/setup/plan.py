@@ -104,6 +104,7 @@ class SetupPlan:
         self.has_functions = False
         self.changes_trust = False
         self._journal = Journal.load()
+        self._user = [root, agent]  # as the journal names this setup
         self._planned: set[str] = set()  # real paths, since a link must not make two files of one
         self._undone: list[str] = []  # those that leave the journal
         self._had_old_hook = any(map(self._calls_old_hook, _OLD_HOOK_FILES))
@@ -134,8 +135,7 @@ class SetupPlan:
         self._take_from(str(self.host.instructions_file()))
         self._take_from(os.path.join(self.root, ".gitignore"))
         self._take_out_the_rest()
-        if self.root in self._journal.trusted and self.root not in self._roots_set_up():
-            self.changes_trust = True
+        self.changes_trust = self.root in set(self._journal.trusted) - self._roots_set_up()
 
     def carry_out(self) -> OSError | None:
         """Raises OSError if the files cannot be written. Returns one if the state cannot."""
@@ -195,8 +195,8 @@ class SetupPlan:
 
     def _take_out_the_rest(self) -> None:
         recorded = [path for path, each in self._journal.files.items() if self._user in each.users]
-        for path in (*map(str, self.host.other_files()), *recorded):
-            self._take_from(path)
+        for path in (self.host.root / self.host.instructions, *self.host.other_files(), *recorded):
+            self._take_from(str(path))
 
     def _add_to(self, path: str, part: FilePart) -> None:
         self._planned.add(real := os.path.realpath(path))
@@ -265,10 +265,6 @@ class SetupPlan:
             if not can_write(path):
                 raise ValueError("it cannot be written")
             self.edits.append(FileEdit(path, part, old, new))
-
-    @property
-    def _user(self) -> list[str]:
-        return [self.root, self.agent]
 
     def _other_users(self, history: FileHistory | None) -> list[list[str]]:
         users = history.users if history else []
