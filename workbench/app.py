@@ -15,11 +15,9 @@ from textual.screen import Screen
 from textual.theme import Theme
 
 from engine.execution.watchdog import DEFAULT_PATIENCE
-from workbench.screens.fixtures import Fixtures
 from workbench.screens.home import Home
 from workbench.screens.inspector.screen import Inspector
-from workbench.screens.page import USER_ERRORS, Chosen, Page, key
-from workbench.screens.runs import Runs
+from workbench.screens.page import USER_ERRORS, Page, key
 from workbench.session.session import Session
 from workbench.widgets.text import tell, use_theme
 from workbench.workers.worker import end_all
@@ -82,9 +80,9 @@ class Workbench(App[None]):
             gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL_ONE)
         if self._first_session:
             first = Inspector(self._first_session)
-            await self.push_screen(first, lambda _: self.push_screen(Home()))
+            await self.push_screen(first, lambda _: self.push_screen(Home(self._patience)))
         else:
-            await self.push_screen(Home())
+            await self.push_screen(Home(self._patience))
 
     def on_unmount(self) -> None:
         end_all()
@@ -119,22 +117,12 @@ class Workbench(App[None]):
             tell(self, str(error), good=False)
             return True
 
-    def on_chosen(self, event: Chosen) -> None:
-        if not isinstance(self.screen, Inspector):  # a key pressed twice starts one command
-            self.push_screen(Inspector(Session(event.subject, event.pin, self._patience)))
-
     def watch_theme(self) -> None:
         use_theme(self.get_css_variables())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A dialog spells out its few keys, and has none for the palette."""
         return action != "command_palette" or isinstance(self.screen, Page)
-
-    def action_fixtures(self) -> None:
-        self.push_screen(Fixtures(self._patience))
-
-    def action_runs(self) -> None:
-        self.push_screen(Runs())
 
     def action_toggle_theme(self) -> None:
         self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name

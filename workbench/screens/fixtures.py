@@ -1,39 +1,37 @@
 """Every fixture with its pass or fail, checked again whenever a companion's file is saved."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from rich.text import Text
-from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
-from textual.widget import Widget
 from textual.widgets import Static
 
 from engine.answer.call import Call
 from engine.envelope.formats import FORMATS, Pin
 from engine.fixtures.check import Check
 from engine.fixtures.editing import remove_pins
-from engine.fixtures.fixture import DEFAULT_FOLDER, load_fixture, parse_pin
+from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, load_fixture, parse_pin
 from engine.fixtures.live import request_to_rerun
+from engine.fixtures.saving import Saved
 from engine.result.clipping import counted
 from engine.result.errors import FixtureError
 from engine.system import relative_path
 from workbench.reports.check_report import pin_label
-from workbench.screens.page import Chosen, Page, footer, key
+from workbench.screens.inspector import inspect_from
+from workbench.screens.page import Page, footer, key
 from workbench.screens.review import Review
 from workbench.session.commands import rerun_lines, run_line
 from workbench.session.fixture_checks import FolderChecks
-from workbench.widgets.dialogs import Confirm, Dialog, Menu, Picker, Prompt
+from workbench.widgets.dialogs import Dialog, Menu, Picker, Prompt
 from workbench.widgets.lines import comparison_lines
 from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
-from workbench.widgets.text import marked, styled, tell
+from workbench.widgets.text import BAD, marked, styled, tell
 from workbench.widgets.viewport import set_titles
 from workbench.workers import jobs
-from workbench.workers.jobs import Draft
 from workbench.workers.messages import Problem
 from workbench.workers.worker import Worker
 
@@ -42,8 +40,8 @@ _REDRAW_SECONDS = 0.05
 
 class Fixtures(Page):
     BINDINGS = [
-        key("enter", "review", "Review what differs, or open a fixture that passes", "review"),
-        key("o", "open", "Open the fixture in the inspector", "open"),
+        key("enter", "open", "Review what differs, or open a fixture that passes", "review"),
+        key("o", "inspect", "Open the fixture in the inspector", "open"),
         key("p", "pin", "Expect another format or budget too", "pin"),
         key("u", "unpin", "Stop expecting one of its envelopes"),
         key("R", "rerecord", "Run its command again, and see what differs", "re-record"),
@@ -55,7 +53,7 @@ class Fixtures(Page):
     AUTO_FOCUS = "Menu"
 
     def __init__(self, patience: float) -> None:
-        super().__init__()
+        super().__init__(patience)
         self._fixtures = FolderChecks(patience)
         self._fixtures.on_change.append(self._draw_soon)
         self._menu, self._details, self._tally = Menu[Path](), Pane(), Static(classes="topline")
@@ -74,30 +72,27 @@ class Fixtures(Page):
     def on_option_list_option_highlighted(self) -> None:
         self._draw_details()
 
-    async def on_option_list_option_selected(self) -> None:
-        await self.run_action("review")
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        needs_a_fixture = action in ("review", "open", "pin", "unpin", "rerecord")
+        needs_a_fixture = action in ("open", "inspect", "pin", "unpin", "rerecord")
         return bool(self._menu.selected) or not needs_a_fixture
 
-    def action_review(self) -> None:
+    def action_open(self) -> None:
         check = self._fixtures.checks.get(self._path)
         if check and check.mismatches:
             self.app.push_screen(Review(self._fixtures, check.path))
         elif check and check.problem:
             raise FixtureError(check.problem)
         else:
-            self.action_open()
+            self.action_inspect()
 
-    def action_open(self) -> None:
-        self.post_message(Chosen(load_fixture(self._path), self._fixtures.failing_pin(self._path)))
+    def action_inspect(self) -> None:
+        inspect_from(self, load_fixture(self._path), self._fixtures.failing_pin(self._path))
 
     def action_pin(self) -> None:
         fixture = load_fixture(self._path)
 
         async def add(pin: Pin) -> None:
-            with Worker(jobs.pin, fixture.path, pin, patience=self._fixtures.patience) as worker:
+            with Worker(jobs.pin, fixture.path, pin, patience=self.patience) as worker:
                 when = "now" if await worker else "already"
             self._fixtures.recheck_one(fixture.path)
             tell(self.app, f"{fixture.path} {when} expects {pin_label(pin)}.")
@@ -118,21 +113,7 @@ class Fixtures(Page):
         self.app.push_screen(Picker("Stop expecting", dict.fromkeys(pins, ""), unpin))
 
     def action_rerecord(self) -> None:
-        fixture = load_fixture(self._path)
-        request, heading = request_to_rerun(fixture), f"Record {fixture.path} again"
-        first, *rest = rerun_lines(fixture, request)
-        command = [PaneLine([(first, "strong")]), *(PaneLine([(line, "dim")]) for line in rest)]
-
-        def run() -> None:
-            worker = Worker(jobs.rerecord, fixture, request, patience=self._fixtures.patience)
-            self.app.push_screen(RerecordDialog(heading, command, worker), saved)
-
-        def saved(draft: Draft | None) -> None:
-            if draft:
-                tell(self.app, f"Saved {fixture.path}. {draft.redaction or ''}".rstrip())
-                self._fixtures.recheck_one(fixture.path)
-
-        self.app.push_screen(Confirm(heading, command, "run it", run))
+        self.app.push_screen(RerecordDialog(load_fixture(self._path), self._fixtures))
 
     def action_recheck(self) -> None:
         self._fixtures.recheck()
@@ -217,51 +198,59 @@ def _label(path: Path, check: Check | None) -> Text:
     return styled(marked(True, ""), name) if check.passed else marked(False, name)
 
 
-class RerecordDialog(Dialog[Draft]):
-    """Shows how a new run of a fixture's command differs, and offers to save it."""
+class RerecordDialog(Dialog):
+    """Asks to run a fixture's command, shows how the new run differs, and offers to save it."""
 
-    BINDINGS = [Binding("s", "save"), Binding("n", "cancel")]
-    KEYS = [("esc", "stop")]
+    BINDINGS = [Binding("y,Y", "run"), Binding("s", "save"), Binding("n,N", "close")]
+    KEYS = [("y", "run it"), ("n", "don't")]
 
-    def __init__(self, heading: str, command: list[PaneLine], worker: Worker) -> None:
-        super().__init__(heading)
-        self._command = [*command, BLANK_LINE]
-        self._worker = worker
-        self._stage: Literal["running", "compared", "saving", "failed"] = "running"
-        self._pane = Pane([*self._command, PaneLine([("Running…", "name")])])
-
-    def body(self) -> Iterable[Widget]:
-        yield self._pane
-
-    def on_mount(self) -> None:
-        self._listen()
-
-    @work
-    async def _listen(self) -> None:
-        """Closing the dialog cancels this, which ends the worker and its command."""
-        with self._worker:
-            async for check in self._worker:
-                self._stage = "compared"
-                self._pane.show([*self._command, *_outcome(check)])
-                self.show_keys([("s", "save the new recording"), ("esc", "keep the old")])
-            try:
-                self.answer(await self._worker)
-            except Problem as problem:
-                self._stage = "failed"
-                self._pane.show(self._command[:-1])
-                self.show_keys([("esc", "close")])
-                self.complain(str(problem))
+    def __init__(self, fixture: Fixture, fixtures: FolderChecks) -> None:
+        self._fixture, self._request = fixture, request_to_rerun(fixture)
+        self._fixtures = fixtures
+        first, *rest = rerun_lines(fixture, self._request)
+        self._command = [PaneLine([(first, "strong")]), *(PaneLine([(e, "dim")]) for e in rest)]
+        self._stage: Literal["asking", "running", "compared", "saving", "failed"] = "asking"
+        self._pane = Pane(self._command)
+        super().__init__(f"Record {fixture.path} again", self._pane)
 
     def submit(self) -> None:
-        """Enter is pressed out of habit, and so replaces no recording."""
+        """Enter is pressed out of habit, and so runs nothing and replaces no recording."""
 
-    def action_cancel(self) -> None:
-        if self._stage != "saving":
-            super().action_cancel()
+    def action_run(self) -> None:
+        if self._stage == "asking":
+            self._stage = "running"
+            self._show([PaneLine([("Running…", "name")])], ("esc", "stop"))
+            self.run_worker(self._record())
 
     def action_save(self) -> None:
         if self._stage == "compared":
             self._stage = "saving"
-            self._pane.show([*self._command, PaneLine([("Saving…", "name")])])
-            self.show_keys([])
+            self._show([PaneLine([("Saving…", "name")])])
             self._worker.send(True)
+
+    def action_close(self) -> None:
+        if self._stage != "saving":
+            super().action_close()
+
+    async def _record(self) -> None:
+        """Closing the dialog cancels this, which ends the worker and its command."""
+        fixture, patience = self._fixture, self._fixtures.patience
+        with Worker(jobs.rerecord, fixture, self._request, patience=patience) as self._worker:
+            async for check in self._worker:
+                self._stage = "compared"
+                keys = ("s", "save the new recording"), ("esc", "keep the old")
+                self._show(_outcome(check), *keys)
+            try:
+                saved: Saved | None = await self._worker
+            except Problem as problem:
+                self._stage = "failed"
+                self._show([PaneLine([(f"{BAD} {problem}", "bad")])], ("esc", "close"))
+                return
+        if saved:
+            tell(self.app, f"Saved {fixture.path}. {saved.redaction or ''}".rstrip())
+            self._fixtures.recheck_one(fixture.path)
+        super().action_close()
+
+    def _show(self, lines: list[PaneLine], *keys: tuple[str, str]) -> None:
+        self._pane.show([*self._command, BLANK_LINE, *lines])
+        self.show_keys(keys)

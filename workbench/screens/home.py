@@ -18,15 +18,20 @@ from textual.widgets.option_list import Option
 from engine.authoring.names import resolve
 from engine.envelope.formats import ANSWER, Pin
 from engine.execution.request import Request
-from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures, load_fixture
+from engine.fixtures.fixture import DEFAULT_FOLDER, find_fixtures, load_fixture
 from engine.project import load_project
 from engine.system import relative_path
 from workbench.catalog import Entry, catalog, route_table
+from workbench.screens.fixtures import Fixtures
+from workbench.screens.inspector import inspect_from
 from workbench.screens.new_companion import ask_for_a_new_companion
-from workbench.screens.page import Chosen, Page, footer, key
+from workbench.screens.page import Page, footer, key
+from workbench.screens.runs import Runs
 from workbench.session.commands import TypedCommand, argument_words, command_words
+from workbench.session.session import Debugged
 from workbench.widgets.dialogs import Menu, matching
 from workbench.widgets.text import marked, styled
+from workbench.wording import at_most
 
 _DEMO = "demo"
 _DEMO_PIN = Pin.of(ANSWER, 1536)  # so small that there is something to cut
@@ -46,7 +51,7 @@ class _Place:
 
 class Home(Page):
     BINDINGS = [
-        key("enter", "choose", footer="go"),
+        key("enter", "open", footer="go"),
         key("down", "move(1)", footer="choose", display="↓↑"),
         key("up", "move(-1)"),
         key("escape", "clear", footer="clear"),
@@ -54,8 +59,8 @@ class Home(Page):
     ]
     AUTO_FOCUS = "Input"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, patience: float) -> None:
+        super().__init__(patience)
         self._sections: dict[str, dict[str, _Place]] = {}  # by heading, then by name
         self._listed_for: str | None = None
         self._companion = ""  # whose arguments are being typed
@@ -73,7 +78,7 @@ class Home(Page):
     def on_screen_resume(self) -> None:
         entries = (each for each in catalog() if each.kind != "transform" and each.name != _DEMO)
         demo = partial(self._open, Request(_DEMO), _DEMO_PIN)
-        runs, fixtures = partial(self._go, "runs"), partial(self._go, "fixtures")
+        runs, fixtures = partial(self._go, Runs), partial(self._go, Fixtures)
         self._sections = {
             "": {
                 _DEMO: _Place("Watch a pretend build shrink to a short answer", demo),
@@ -95,8 +100,7 @@ class Home(Page):
         welcome += "Run a command once. Then see what an agent is told of it, and why."
         self.query_one("#welcome", Static).update(welcome)
         warnings = route_table(load_project()).warnings
-        if (more := len(warnings) - _MOST_WARNINGS) > 0:
-            warnings[_MOST_WARNINGS:] = [f"{more:,} more: see `workbench list`."]
+        warnings = at_most(warnings, _MOST_WARNINGS, "{:,} more: see `workbench list`.")
         self._warnings.display = bool(warnings)
         self._warnings.update(Text("\n").join(marked(None, each) for each in warnings))
         self._draw_list()
@@ -105,14 +109,11 @@ class Home(Page):
         if self._field.value != self._listed_for:
             self._draw_list()
 
-    async def on_option_list_option_selected(self) -> None:
-        await self.run_action("choose")
-
     def action_move(self, rows: int) -> None:
         self.on_input_changed()  # the last letter's message may still be on its way
         self._menu.move(rows)
 
-    def action_choose(self) -> None:
+    def action_open(self) -> None:
         self.on_input_changed()
         if (place := self._menu.selected) and place.open:
             place.open()
@@ -125,12 +126,12 @@ class Home(Page):
         self._companion, self._field.value = companion, ""
         self._draw_list()
 
-    def _go(self, screen: str) -> None:
+    def _go(self, page: type[Page]) -> None:
         self._use("")
-        self.app.call_next(self.app.run_action, screen)
+        self.app.push_screen(page(self.patience))
 
-    def _open(self, subject: TypedCommand | Request | Fixture, pin: Pin | None = None) -> None:
-        self.post_message(Chosen(subject, pin))
+    def _open(self, subject: Debugged, pin: Pin | None = None) -> None:
+        inspect_from(self, subject, pin)
         self._use("")
 
     def _open_fixture(self, path: Path) -> None:
@@ -181,7 +182,5 @@ class Home(Page):
 
 def _about(entry: Entry) -> str:
     """With the first of the commands that are routed to it."""
-    commands = list(entry.commands)
-    if len(commands) > _MOST_COMMANDS:
-        commands[_MOST_COMMANDS:] = ["…"]
+    commands = at_most(list(entry.commands), _MOST_COMMANDS, "…")
     return f"{entry.summary} [{', '.join(commands)}]" if commands else entry.summary

@@ -1,23 +1,16 @@
 """What the app's full screens share: their keys, their help, and how they report an error."""
 
 from collections.abc import Awaitable
-from dataclasses import dataclass
 
 from textual import on, work
 from textual.binding import Binding
 from textual.events import Mount
-from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from engine.envelope.formats import Pin
-from engine.execution.request import Request
-from engine.fixtures.fixture import Fixture
-from engine.recording.replaying import Replayable
 from engine.result.errors import FixtureError, InvalidRequest
-from workbench.session.commands import TypedCommand
 from workbench.widgets.dialogs import TextDialog
-from workbench.widgets.pane import BLANK_LINE, PaneLine
+from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import SIGN_ROLES, Role, tell
 from workbench.workers.messages import Problem
 
@@ -27,14 +20,6 @@ USER_ERRORS = InvalidRequest, FixtureError, Problem  # each has a message that i
 _KEYS_WIDTH = 12
 
 
-@dataclass
-class Chosen(Message):
-    """A run to start, or a fixture or a kept run to open."""
-
-    subject: TypedCommand | Request | Fixture | Replayable
-    pin: Pin | None = None
-
-
 class Page(Screen[None]):
     """If one of its actions raises one of the USER_ERRORS, the app shows the message."""
 
@@ -42,8 +27,15 @@ class Page(Screen[None]):
     PALETTE_ONLY: dict[str, str] = {}  # the actions that have no key, and what each does
     LEGEND: dict[str, str] = {}  # what its signs mean, for the help
 
+    def __init__(self, patience: float) -> None:
+        super().__init__()
+        self.patience = patience  # with a companion's hooks, for all that is opened from here
+
     def draw(self) -> None:
         raise NotImplementedError
+
+    async def on_option_list_option_selected(self) -> None:
+        await self.run_action("open")  # a click on a row does what Enter does
 
     @on(Mount)
     def _follow_theme(self) -> None:
@@ -61,7 +53,7 @@ class Page(Screen[None]):
         if self.LEGEND:
             lines.append(BLANK_LINE)
             lines += (_help_line(s, SIGN_ROLES[s], meaning) for s, meaning in self.LEGEND.items())
-        await self.app.push_screen(Help("Keys", lines))
+        await self.app.push_screen(Help("Keys", Pane(lines)))
 
     @work(group="job")
     async def in_background(self, job: Awaitable[None]) -> None:
@@ -72,7 +64,7 @@ class Page(Screen[None]):
 
 
 class Help(TextDialog):
-    BINDINGS = [Binding("question_mark", "cancel", "close")]
+    BINDINGS = [Binding("question_mark", "close", "close")]
 
 
 def _help_line(sign: str, role: Role, meaning: str) -> PaneLine:

@@ -13,7 +13,8 @@ from engine.envelope.formats import Pin
 from engine.fixtures.check import Mismatch, change_of
 from engine.fixtures.fixture import load_fixture
 from workbench.reports.check_report import pin_label
-from workbench.screens.page import Chosen, Page, footer, key
+from workbench.screens.inspector import inspect_from
+from workbench.screens.page import Page, footer, key
 from workbench.session.fixture_checks import FolderChecks
 from workbench.widgets.lines import is_changed, plain_diff
 from workbench.widgets.pane import Pane
@@ -41,7 +42,7 @@ class Review(Page):
     ]
 
     def __init__(self, fixtures: FolderChecks, first: Path) -> None:
-        super().__init__()
+        super().__init__(fixtures.patience)
         self._fixtures = fixtures
         self._first = first
         self._steps: list[_Step] = []  # those that are left; none while fixtures are being checked
@@ -92,7 +93,7 @@ class Review(Page):
     def action_open(self) -> None:
         if self._step:
             path, mismatch = self._step[self._example]
-            self.post_message(Chosen(load_fixture(path), mismatch.pin))
+            inspect_from(self, load_fixture(path), mismatch.pin)
 
     def _advance(self) -> None:
         self._steps_done, self._example = self._steps_done + 1, 0
@@ -116,7 +117,7 @@ class Review(Page):
             self._topline.update(styled(("Review", "key")))
             self._changes.update("Checking the fixtures…")
             self._diff.show([])
-        elif self.is_current:
+        elif self.is_active:
             self.dismiss()
 
     def _draw_step(self, step: _Step) -> None:

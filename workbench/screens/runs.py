@@ -24,9 +24,10 @@ from engine.recording.store import current_store
 from engine.result.clipping import counted
 from engine.result.errors import InvalidRequest
 from workbench.reports.runs_report import CompanionTally, ending, local_time, remarks
-from workbench.screens.page import WIDE, Chosen, Page, footer
+from workbench.screens.inspector import inspect_from
+from workbench.screens.page import WIDE, Page, footer
 from workbench.widgets.dialogs import Menu
-from workbench.widgets.lines import paint_json
+from workbench.widgets.lines import json_lines
 from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import BAD, NOTABLE, SIGN_ROLES, Part, Role, key_hints, marked, styled
 from workbench.widgets.viewport import set_titles
@@ -66,8 +67,8 @@ class Runs(Page):
     }
     AUTO_FOCUS = "Menu"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, patience: float) -> None:
+        super().__init__(patience)
         self._lister = RunLister(current_store())
         self._runs: list[KeptRun] = []
         self._problem = ""  # why the store cannot be read
@@ -101,9 +102,6 @@ class Runs(Page):
             self._chosen_id = run.id
             self._update()
 
-    async def on_option_list_option_selected(self) -> None:
-        await self.run_action("open")
-
     def on_input_changed(self) -> None:
         self._update()
 
@@ -114,7 +112,7 @@ class Runs(Page):
     def action_open(self) -> None:
         if run := self._menu.selected:
             self._chosen_id = run.id
-            self.post_message(Chosen(replayable(run)))
+            inspect_from(self, replayable(run))
 
     def action_filter(self) -> None:
         self._filter_bar.display = True
@@ -148,7 +146,7 @@ class Runs(Page):
             self._runs, self._problem = [], str(error)
 
     async def _poll(self) -> None:
-        if self.is_current:
+        if self.is_active:
             before = self._runs, self._problem
             await self._read_store()
             if (self._runs, self._problem) != before:
@@ -272,8 +270,7 @@ def _answer_lines(run: KeptRun, answer: str) -> list[PaneLine]:
         return [PaneLine([("Nothing was printed on stdout.", "dim")])]
     if run.format not in ("text", ANSWER) and run.shown != WHOLE:
         with suppress(ValueError, RecursionError):
-            lines = json.dumps(json.loads(answer), indent=2, ensure_ascii=False).split("\n")
-            return [PaneLine([line], painter=paint_json) for line in lines[:_MOST_ANSWER_LINES]]
+            return json_lines(json.loads(answer), _MOST_ANSWER_LINES)
     lines = answer.removesuffix("\n").expandtabs(4).split("\n")[:_MOST_ANSWER_LINES]
     return [PaneLine([(line, "name" if is_own_line(line) else "plain")]) for line in lines]
 

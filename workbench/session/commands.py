@@ -43,8 +43,8 @@ def run_line(request: Request, pin: Pin, typed: tuple[str, ...] | None = None) -
         words = ["workbench", "exec"]
         request = Request("", typed, request.options._replace(program=None, max_items=None))
     settings = {**pin._asdict(), **request.options._asdict()}
-    usual = {**Pin.of(pin.format)._asdict(), **Options()._asdict()}
-    usual["format"] = ANSWER if typed else DEFAULT_FORMAT
+    usual_pin = exec_pin() if typed else Pin.of(pin.format)._replace(format=DEFAULT_FORMAT)
+    usual = {**usual_pin._asdict(), **Options()._asdict()}
     for name, value in settings.items():
         if value == usual[name]:
             continue
@@ -63,7 +63,7 @@ def rerun_lines(fixture: Fixture, request: Request) -> list[str]:
     folder = request.options.cwd or os.getcwd()
     guess = "" if fixture.origin.folder else " (the fixture does not say where it ran)"
     call = Call.read(fixture.run.call)
-    pin = Pin.of(ANSWER if call.command else DEFAULT_FORMAT)
+    pin = exec_pin() if call.command else Pin.of(DEFAULT_FORMAT)
     lines = [run_line(with_options(request, cwd=None), pin, call.command), f"in {folder}{guess}"]
     if call.command and split_path(str(request.companion)):
         lines.append(f"It is read by {companion_word(request.companion)}.")

@@ -13,6 +13,7 @@ from engine.fixtures.check import Check, StaleCheck, accept
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, find_fixtures
 from engine.routing import FALLBACK
 from workbench.session.watcher import Watcher
+from workbench.wording import at_most
 from workbench.workers import jobs
 from workbench.workers.messages import Problem
 from workbench.workers.worker import Worker
@@ -113,7 +114,7 @@ class FolderChecks(FixtureChecks):
             self.checks.update(dict.fromkeys(stale))
             self._check_waiting()
         if stale:
-            names = ", ".join(map(str, stale[:3])) + (", …" if len(stale) > 3 else "")
+            names = ", ".join(at_most(list(map(str, stale)), 3, "…"))
             raise StaleCheck(f"Changed on disk, so checked again and not accepted: {names}")
 
     def close(self) -> None:

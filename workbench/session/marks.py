@@ -35,9 +35,8 @@ def marking_of(session: Session, row: RecordRow) -> Marking:
     if envelope.quotations:
         is_read = row.changed and session.companion != FALLBACK
         return Marking(Mark.UNUSED, "read, but not quoted" if is_read else "not sent")
-    if not (readout and row.given):
-        is_streaming = readout and readout.streaming
-        return Marking(Mark.UNUSED, "not given to a hook" if is_streaming else "in no item")
+    if not row.given:
+        return Marking(Mark.UNUSED, "not given to a hook" if readout.streaming else "in no item")
     if sent and readout.effect and readout.cursor == row.position and session.shows_whole_run:
         return sent.marking_from(readout.effect)
     return Marking(Mark.USED if row.changed else Mark.UNUSED)

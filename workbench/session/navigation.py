@@ -8,6 +8,7 @@ from engine.debugger.search import Query
 from engine.debugger.state import MemberPath
 from engine.debugger.timeline import RecordRow
 from workbench.workers.messages import ListWindow, Readout, Suspect, Viewpoint
+from workbench.workers.study import Study
 
 
 class Navigation:
@@ -17,7 +18,7 @@ class Navigation:
         self, on_move: Callable[[Viewpoint], None], ask: Callable[..., Awaitable[Any]]
     ) -> None:
         self.view = Viewpoint()
-        self.readout: Readout | None = None
+        self.readout = Readout()
         self.query: Query | None = None
         self.searching = False
         self._on_move = on_move
@@ -27,16 +28,15 @@ class Navigation:
     @property
     def cursor(self) -> int:
         """The selected record's position; -1 if there is none."""
-        if self.readout and self.readout.view == self.view:
+        if self.readout.view == self.view:
             return self.readout.cursor
-        last = self.readout.records - 1 if self.readout else -1
+        last = self.readout.records - 1
         return last if self.view.cursor is None else min(self.view.cursor, last)
 
     @property
     def listing(self) -> ListWindow:
         """Until the inspector answers, the readout in hand may be of another step."""
-        is_current = self.readout and self.readout.view.step == self.view.step
-        return self.readout.listing if self.readout and is_current else ListWindow()
+        return self.readout.listing if self.readout.view.step == self.view.step else ListWindow()
 
     @property
     def row(self) -> RecordRow | None:
@@ -55,7 +55,7 @@ class Navigation:
     @property
     def suspects(self) -> list[Suspect]:
         """Those of the whole run."""
-        return (self.readout and self.readout.suspects) or []
+        return self.readout.suspects or []
 
     @property
     def sought_text(self) -> str:
@@ -74,7 +74,6 @@ class Navigation:
     def move_to(self, index: int, may_follow: bool = False) -> None:
         """To a place in the list. Moving on to the last record may follow the stream again."""
         listing = self.listing
-        records = self.readout.records if self.readout else 0
         index = max(min(index, listing.length - 1), 0)
         if may_follow and self.index < index == listing.length - 1:
             self.look(cursor=None)
@@ -83,7 +82,7 @@ class Navigation:
         elif 0 <= index - listing.first < len(listing.rows):
             self.look(cursor=listing.rows[index - listing.first].position)
         elif listing.length:  # the scrollbar was dragged beyond the rows in hand
-            self.look(cursor=records * index // listing.length)
+            self.look(cursor=self.readout.records * index // listing.length)
 
     def toggle(self, member: MemberPath) -> None:
         self.look(opened=self.view.opened ^ {member})
@@ -105,7 +104,7 @@ class Navigation:
             self.searching = True
             self.view = self.view._replace(cursor=max(self.cursor, 0), only=None)
             self._on_move(self.view)
-            found = await self._ask("search", query, self.cursor, backwards)
+            found = await self._ask(Study.search, query, self.cursor, backwards)
             self.searching = False
             if found is not None and found >= 0:
                 self.view = self.view._replace(cursor=found)

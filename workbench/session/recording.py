@@ -62,7 +62,7 @@ class CurrentRecording:
         secrets = environment_secrets({**os.environ, **request.options.env})
         handle = RecordingHandle(request, spool.fileno(), secrets)
         if as_exec:  # until it has ended, log reads it, and takes no other companion's parameters
-            call = Call("exec", request.args, ANSWER)
+            call = Call("exec", request.args, ANSWER).stored()
             handle = handle._replace(request=with_options(request, params={}), call=call)
         self.handle, self.incomplete = handle, False
         job = record_as_exec if as_exec else record_live

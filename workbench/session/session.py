@@ -36,8 +36,6 @@ from workbench.workers.messages import (
     CompanionInfo,
     InspectorSetup,
     Problem,
-    Question,
-    Raised,
     ReadLines,
     Readout,
     RecorderEnded,
@@ -45,7 +43,10 @@ from workbench.workers.messages import (
     ResultView,
     Viewpoint,
 )
+from workbench.workers.study import Study
 from workbench.workers.worker import Inspection
+
+Debugged = TypedCommand | Request | Fixture | Replayable
 
 _READOUT_WAIT = 0.025  # seconds
 
@@ -59,7 +60,7 @@ class Session:
 
     def __init__(
         self,
-        subject: TypedCommand | Request | Fixture | Replayable,
+        subject: Debugged,
         pin: Pin | None = None,
         patience: float = DEFAULT_PATIENCE,
         spool_limit: int = SPOOL_LIMIT,
@@ -72,8 +73,8 @@ class Session:
         self.request = subject if isinstance(subject, Request) else subject.run.request
         handle = None if isinstance(subject, Request) else _stored_handle(subject)
         self.recording = CurrentRecording(handle, patience, spool_limit)
-        if handle and handle.call and handle.is_of_exec:
-            self.typed = handle.call.command or None
+        if handle and handle.is_of_exec:
+            self.typed = Call.read(handle.call).command or None
         self.fixture = subject if isinstance(subject, Fixture) else None
         # These describe a recording that was opened, until the command is run again.
         self.kept: Replayable | None = None
@@ -141,16 +142,11 @@ class Session:
         return self.final.readers if self.final else ()
 
     @property
-    def raised(self) -> Raised | None:
-        return self.readout.raised if self.readout else None
-
-    @property
     def replaying(self) -> bool:
-        is_unfinished = self._current and self.readout and not self.readout.finished
-        return bool(self._candidate or is_unfinished)
+        return bool(self._candidate or (self._current and not self.readout.finished))
 
     @property
-    def readout(self) -> Readout | None:
+    def readout(self) -> Readout:
         return self.navigation.readout
 
     @property
@@ -161,13 +157,13 @@ class Session:
 
     @property
     def lists_steps(self) -> bool:
-        is_task = (self.loaded and self.loaded.is_task) or (self.readout and self.readout.steps)
+        is_task = (self.loaded and self.loaded.is_task) or self.readout.steps
         return bool(is_task) and self.navigation.view.step is None
 
     @property
     def command_differs(self) -> bool:
         """Whether an edit or a parameter has changed the command since it was recorded."""
-        argv = self.readout.argv if self.readout and self.navigation.view.step is None else ()
+        argv = self.readout.argv if self.navigation.view.step is None else ()
         return bool(argv and self._recorded_argv and not self.typed) and argv != self._recorded_argv
 
     @property
@@ -186,9 +182,9 @@ class Session:
     async def to_origin(self, item: ItemPlace) -> bool:
         """Go to the record that an item came from. False if none can be found."""
         if quotations := self.envelope.quotations:
-            position = await self.ask("origin_like", quotations.items[item])
+            position = await self.ask(Study.origin_like, quotations.items[item])
         else:
-            position = await self.ask("origin", item)
+            position = await self.ask(Study.origin, item)
         if position is not None:
             self.navigation.jump_to(position)
         return position is not None
@@ -258,8 +254,7 @@ class Session:
             self.kept = replayable(self.kept.kept, companion)
             return _stored_handle(self.kept)
         run = handle.run().with_companion(companion)
-        call = Call.read(run.call) if handle.call else None
-        return handle._replace(request=run.request, call=call, focus=None)
+        return handle._replace(request=run.request, call=run.call, focus=None)
 
     def note_saved(self, path: Path) -> None:
         """The run has been saved as the fixture at `path`."""
@@ -278,9 +273,9 @@ class Session:
         self.recording.restore()
         self._inspect()
 
-    async def ask(self, question: Question, *args: Any) -> Any:
+    async def ask(self, method: Callable[..., Any], *args: Any) -> Any:
         """What that method of the inspector's Study returns. None if there is none."""
-        return await self._current.ask(Ask(question, args)) if self._current else None
+        return await self._current.ask(Ask(method, args)) if self._current else None
 
     def close(self) -> None:
         self._watcher.close()
@@ -336,7 +331,7 @@ class Session:
 
     def _send(self, message: object) -> None:
         for inspection in filter(None, (self._current, self._candidate)):
-            inspection.worker.send(message)
+            inspection.send(message)
 
     def _on_recorded(self, recorded: RecordingEnd) -> None:
         if recorded.refusal:
@@ -364,7 +359,7 @@ class Session:
                 self._promote(inspection, message.companion)
             self._show(inspection, message)
         else:
-            self.log = inspection.worker.log() or self.log
+            self.log = inspection.log() or self.log
             if inspection is self._candidate or not inspection.alive:
                 self._dismiss(inspection)
             if not inspection.setup.records_only:
@@ -379,19 +374,19 @@ class Session:
         handle = self.recording.handle
         if self._current and (handle is None or self._current.setup.handle.source != handle.source):
             self._dismiss(self._current)
-            self.navigation.readout = None
+            self.navigation.readout = Readout()
         if not self._current and not self._candidate:
             self._inspect(records_only=True)
 
     def _promote(self, inspection: Inspection, loaded: CompanionInfo | None) -> None:
         """The new inspector has answered, and takes the old one's place."""
         self._dismiss(self._current)
-        self._current, self._candidate, self.navigation.readout = inspection, None, None
+        self._current, self._candidate, self.navigation.readout = inspection, None, Readout()
         if self._has_new_recording:
             self._has_new_recording, self._recorded_argv, self.final = False, (), None
             self.navigation.view = self._first_view()
             self.envelope.show(None)
-        inspection.worker.send(self.navigation.view)
+        inspection.send(self.navigation.view)
         if loaded and self.recording.handle:
             self.loaded, self.problem = loaded, None
             self.request = inspection.setup.handle.request
@@ -415,13 +410,12 @@ class Session:
             if result:
                 self._compare()
             return
-        self.log = inspection.worker.log()
+        self.log = inspection.log()
         self._watcher.add(readout.files)
         if readout.view.step is None:
             self._recorded_argv = self._recorded_argv or readout.argv
         raised = readout.raised
-        is_new = raised and not raised.is_early and not (earlier and earlier.raised)
-        if raised and raised.position is not None and is_new:
+        if raised and raised.position is not None and not (raised.is_early or earlier.raised):
             self.navigation.jump_to(raised.position, step=raised.step)
         if readout.finished and self.comparison.is_due:
             self._compare()
@@ -433,5 +427,4 @@ class Session:
 
 def _stored_handle(subject: Fixture | Replayable) -> RecordingHandle:
     run, notices = subject.run, subject.notices if isinstance(subject, Replayable) else ()
-    call = Call.read(run.call) if run.call else None
-    return RecordingHandle(run.request, tuple(run.recordings), call=call, notices=notices)
+    return RecordingHandle(run.request, tuple(run.recordings), call=run.call, notices=notices)

@@ -44,7 +44,7 @@ def opinion_of(session: Session) -> Opinion:
         judgements.insert(0, Judgement(False, f"Analysis incomplete: {own_error}"))
     elif not verdict.answer.good:
         judgements.insert(0, verdict.answer)
-    elif session.readout and session.readout.suspects is None:
+    elif session.readout.suspects is None:
         judgements.append(Judgement(None, "Checking"))
     elif not any(suspect.is_grave for suspect in session.navigation.suspects):
         judgements.insert(0, Judgement(True, "Complete"))
@@ -63,7 +63,7 @@ def opinion_of(session: Session) -> Opinion:
 def _own_error(session: Session) -> str | None:
     """An answer is complete even where its companion's own result is not, since log stands in."""
     is_own = session.companion == session.request.companion and session.envelope.quotations
-    return session.readout.error_code if session.readout and is_own else None
+    return session.readout.error_code if is_own else None
 
 
 def _suspicions(session: Session) -> Iterator[Judgement]:
@@ -112,16 +112,17 @@ def _repairs(session: Session) -> Iterator[str]:
     navigation, differs = session.navigation, session.comparison.is_as_referenced is False
     if navigation.view.cut_here:
         yield "This is the envelope had the run stopped here. Press esc for the real one."
-    if session.raised and not session.raised.is_early:
+    raised, problem = session.readout.raised, session.problem
+    if (raised and not raised.is_early) or (problem and problem.fault):
         yield "Press e to mend the companion. Saving it replays the run."
     if session.recording.alterations:
         yield "Press s to save this altered run, or esc for the real one."
     selected = navigation.listing.suspects.get(navigation.cursor)
     if selected and selected.cure and navigation.view.cursor is not None:
         yield f"{selected.cure} Press e to edit."
-    if session.readout and (code := session.readout.unlisted_exit_code):
+    if code := session.readout.unlisted_exit_code:
         yield f"If exit {code} only means that the tool found problems, add it to success_codes."
-    if session.final and session.final.gave_way and not session.problem:
+    if session.final and session.final.gave_way and not problem:
         yield session.final.gave_way
     if session.is_a_visit:
         yield f"Press F to go back{', or s to accept this envelope' if differs else ''}."
@@ -151,7 +152,7 @@ def _hints(session: Session) -> Iterator[str]:
 
 def _of_recognition(session: Session) -> tuple[Judgement, str] | None:
     """Whether `exec` would find a project's own companion for this output, and if not, the cure."""
-    is_recognized = session.readout.is_recognized if session.readout else None
+    is_recognized = session.readout.is_recognized
     if is_recognized is None or not split_path(session.companion):
         return None
     if not is_recognized:

@@ -17,7 +17,6 @@ from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.text import key_hints, marked, styled
 from workbench.widgets.viewport import set_titles
 
-_Answer = TypeVar("_Answer")
 _Choice = TypeVar("_Choice")
 
 
@@ -65,29 +64,26 @@ def matching(choices: Mapping[str, str], typed: str) -> list[str]:
     )
 
 
-class Dialog(ModalScreen[_Answer | None]):
+class Dialog(ModalScreen[None]):
     """A titled box, with a line for a complaint and its keys spelled out.
 
-    Enter submits it, and Escape dismisses it with None, whatever has the focus.
+    Enter submits it, and Escape closes it, whatever has the focus.
     """
 
     BINDINGS = [
         Binding("enter", "submit", "submit", priority=True),
-        Binding("escape", "cancel", "cancel", priority=True),
+        Binding("escape", "close", "close", priority=True),
     ]
     KEYS: list[tuple[str, str]] = [("esc", "close")]
 
-    def __init__(self, heading: str) -> None:
+    def __init__(self, heading: str, *body: Widget) -> None:
         super().__init__()
         self._heading = heading
-
-    def body(self) -> Iterable[Widget]:
-        raise NotImplementedError
+        self._complaint = Static(id="complaint")
+        self._box = Vertical(*body, self._complaint, id="box")
 
     def compose(self) -> ComposeResult:
-        with Vertical(id="box"):
-            yield from self.body()
-            yield Static(id="complaint")
+        yield self._box
 
     def on_mount(self) -> None:
         self.show_keys(self.KEYS)
@@ -95,16 +91,15 @@ class Dialog(ModalScreen[_Answer | None]):
         self.set_focus(next(iter(self.focus_chain), None))  # now, so that keys typed ahead reach it
 
     def show_keys(self, keys: Iterable[tuple[str, str]]) -> None:
-        set_titles(self.query_one("#box"), [self._heading], [key_hints(keys)])
+        set_titles(self._box, [self._heading], [key_hints(keys)])
 
     def complain(self, message: str) -> None:
-        complaint = self.query_one("#complaint", Static)
-        complaint.update(marked(False, message))
-        complaint.display = bool(message)
+        self._complaint.update(marked(False, message))
+        self._complaint.display = bool(message)
 
     def submit(self) -> None:
         """An InvalidRequest that it raises is shown as the complaint."""
-        self.answer(None)
+        self.action_close()
 
     def action_submit(self) -> None:
         try:
@@ -112,15 +107,12 @@ class Dialog(ModalScreen[_Answer | None]):
         except InvalidRequest as error:
             self.complain(str(error))
 
-    def action_cancel(self) -> None:
-        self.answer(None)
-
-    def answer(self, answer: _Answer | None) -> None:
-        if self.is_current:  # a key pressed twice must not close the screen below as well
-            self.dismiss(answer)
+    def action_close(self) -> None:
+        if self.is_active:  # a key pressed twice must not close the screen below as well
+            self.dismiss()
 
 
-class Form(Dialog[_Answer]):
+class Form(Dialog):
     """A dialog of labelled fields."""
 
     BINDINGS = [
@@ -128,11 +120,12 @@ class Form(Dialog[_Answer]):
         Binding("up", "app.focus_previous", "previous", priority=True),
     ]
 
-    def field(self, label: str, field: Input) -> Widget:
-        return Horizontal(Static(styled(label), classes="label"), field, classes="field")
+
+def labelled(label: str, field: Input, classes: str = "label") -> Widget:
+    return Horizontal(Static(styled(label), classes=classes), field, classes="field")
 
 
-class Prompt(Dialog[str]):
+class Prompt(Dialog):
     """Asks for a line. `accept` acts on it, or raises InvalidRequest to have it typed again."""
 
     KEYS = [("enter", "ok"), ("esc", "cancel")]
@@ -140,45 +133,38 @@ class Prompt(Dialog[str]):
     def __init__(
         self, heading: str, accept: Callable[[str], object], value: str = "", replace: bool = True
     ) -> None:
-        super().__init__(heading)
         self._accept = accept
         self._input = Input(value, compact=True, select_on_focus=replace)
-
-    def body(self) -> Iterable[Widget]:
-        yield self._input
+        super().__init__(heading, self._input)
 
     def submit(self) -> None:
         self._input.select_all()  # to be typed over, if it is refused
         self._accept(self._input.value)
-        self.answer(self._input.value)
+        self.action_close()
 
 
-class Confirm(Dialog[bool]):
+class Confirm(Dialog):
     """A question with two answers. It calls `on_yes` if the answer is y."""
 
-    BINDINGS = [Binding("y,Y", "agree", "yes"), Binding("n,N", "cancel", "no")]
+    BINDINGS = [Binding("y,Y", "agree", "yes"), Binding("n,N", "close", "no")]
 
     def __init__(
         self, question: str, lines: Sequence[PaneLine], yes: str, on_yes: Callable[[], object]
     ) -> None:
-        super().__init__(question)
+        super().__init__(question, Pane(lines))
         self.KEYS = [("y", yes), ("n", "don't")]
-        self._lines = lines
         self._on_yes = on_yes
-
-    def body(self) -> Iterable[Widget]:
-        yield Pane(self._lines)
 
     def submit(self) -> None:
         """Enter is pressed out of habit, and so agrees to nothing."""
 
     def action_agree(self) -> None:
-        if self.is_current:
-            self.dismiss(True)
+        if self.is_active:
+            self.dismiss()
             self._on_yes()
 
 
-class Picker(Dialog[str]):
+class Picker(Dialog):
     """A list that filters as you type. `choices` maps each answer to a few words about it."""
 
     BINDINGS = [
@@ -194,15 +180,12 @@ class Picker(Dialog[str]):
         on_choice: Callable[[str], object],
         first: str | None = None,
     ) -> None:
-        super().__init__(heading)
         self._choices = choices
         self._on_choice = on_choice
         self._first = first
         self._filter, self._menu = Input(placeholder="type to filter", compact=True), Menu[str]()
         self._menu.can_focus = False
-
-    def body(self) -> Iterable[Widget]:
-        return self._filter, self._menu
+        super().__init__(heading, self._filter, self._menu)
 
     def on_mount(self) -> None:
         self.on_input_changed()
@@ -221,20 +204,13 @@ class Picker(Dialog[str]):
 
     def action_submit(self) -> None:
         self.on_input_changed()  # the last letter's message may still be on its way
-        if (choice := self._menu.selected) is not None and self.is_current:
-            self.dismiss(choice)
+        if (choice := self._menu.selected) is not None and self.is_active:
+            self.dismiss()
             self._on_choice(choice)
 
 
-class TextDialog(Dialog[None]):
-    """Lines to read."""
+class TextDialog(Dialog):
+    """Something to read."""
 
-    BINDINGS = [Binding("q", "cancel", "close")]
+    BINDINGS = [Binding("q", "close", "close")]
     KEYS = [("↑↓", "scroll"), ("esc", "close")]
-
-    def __init__(self, heading: str, lines: Sequence[PaneLine]) -> None:
-        super().__init__(heading)
-        self._lines = lines
-
-    def body(self) -> Iterable[Widget]:
-        yield Pane(self._lines)

@@ -1,5 +1,6 @@
 """Lines for a pane: JSON in colour, and the differences between two envelopes."""
 
+import json
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -13,7 +14,7 @@ from engine.fixtures.difference import Difference
 from workbench.reports.check_report import sides
 from workbench.widgets.pane import PaneLine
 from workbench.widgets.text import STYLES, Role
-from workbench.wording import json_text
+from workbench.wording import json_text, visible
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(:)?|([-\w.+]++)')
 _ESCAPE = re.compile(r"\\.")
@@ -49,6 +50,12 @@ def json_line(text: str, indent: int = 0) -> PaneLine:
     parts.append((text[end:], "plain"))
     offsets = [0, *accumulate(len(words) for words, _ in parts)]
     return PaneLine(tuple(parts), indent, breaks=tuple(offsets[part] for part in first_parts))
+
+
+def json_lines(value: object, most: int) -> list[PaneLine]:
+    """The first lines of the value, indented."""
+    lines = json.dumps(value, indent=2, ensure_ascii=False).split("\n")[:most]
+    return [json_line(visible(n.lstrip(" ")), len(n) - len(n.lstrip(" "))) for n in lines]
 
 
 def paint_json(text: Text) -> None:

@@ -132,7 +132,7 @@ class Pane(Viewport[_PaneRow]):
             await self.screen.run_action("open")
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._wrapped(width - 1, 0))
+        return len(self._wrapped(width - 1, viewport.height))
 
     def resized(self) -> None:
         self._rows = self._wrapped(self.room, self.rows_in_view) if self.rows_in_view else []

@@ -17,7 +17,7 @@ from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
 from engine.authoring.parameters import keywords_for
 from engine.debugger.search import FilteredRecords
-from engine.debugger.timeline import Timeline, TimeTravel
+from engine.debugger.timeline import TimeTravel
 from engine.execution import watchdog
 from engine.execution.events import STDERR
 from engine.execution.request import Options, Request, refinement
@@ -37,7 +37,6 @@ from workbench.workers.messages import (
     Readout,
     RecorderEnded,
     RecordingHandle,
-    Response,
     ResultView,
     StepSummary,
     Viewpoint,
@@ -87,6 +86,18 @@ def _run_to_debug(handle: RecordingHandle, answer: Answer | None) -> RecordedRun
     return run._replace(request=Request(companion, (), options))
 
 
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Answering a question calls the hooks again, and what they print is in the log already."""
+    with redirect_stdout(_Void()), redirect_stderr(_Void()):
+        yield
+
+
+class _Void(io.StringIO):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
 class _Server:
     """Shares one thread between the replay, the app's questions and the search for suspects."""
 
@@ -134,7 +145,7 @@ class _Server:
         self._send_if_changed()
         while True:
             started = time.process_time()
-            if not self._advance():
+            if not self._state.advance():
                 self._send_if_changed()
                 self._channel.ready(None)
                 self._serve()
@@ -146,19 +157,15 @@ class _Server:
                 self._channel.ready(rest)
                 self._serve()
 
-    def _advance(self) -> bool:
-        with _silenced():
-            return self._state.advance()
-
     def _pause(self) -> None:
-        self._advance()
+        self._state.advance()
         self._serve()
 
     def _wait_for_output(self) -> bool:
         """The spool is read once more after the recorder has ended, for what it wrote last."""
         was_live = self._live
         if was_live:
-            self._channel.ready(0 if self._advance() else 0.01)
+            self._channel.ready(0 if self._state.advance() else 0.01)
             self._serve()
         return was_live
 
@@ -171,8 +178,7 @@ class _Server:
             elif isinstance(message, RecorderEnded):
                 self._live = False
             elif isinstance(message, Ask):
-                with _silenced():
-                    self._channel.send(Response(self._answer(message)))
+                self._channel.send(self._answer(message))
         if readout_due:
             self._send_if_changed()
 
@@ -180,18 +186,19 @@ class _Server:
         started = time.monotonic()
         if (progress := self._state.progress()) != self._last_sent:
             self._last_sent = progress
-            with _silenced():
-                self._send_readout()
+            self._send_readout()
             # A large state makes readouts slow. The replay keeps most of the time for itself.
             spent = time.monotonic() - started
             self._next_readout = time.monotonic() + max(_READOUT_SECONDS, 4 * spent)
 
+    @_silenced()
     def _answer(self, question: Ask) -> object:
         # A search can be long, and gives way to whatever the app asks next.
-        abandoned = [self._channel.ready] if question.method == "search" else []
+        abandoned = [self._channel.ready] if question.method is Study.search else []
         study = self._state.study
-        return getattr(study, question.method)(*question.args, *abandoned) if study else None
+        return question.method(study, *question.args, *abandoned) if study else None
 
+    @_silenced()
     def _send_readout(self) -> None:
         """Where the record's effect is slow to find, it follows once the user has paused."""
         readout, study = self._state.readout(), self._state.study
@@ -222,7 +229,6 @@ class _ReplayState:
         self.files: frozenset[str] = frozenset()
         self._setup = setup
         self._companion = companion
-        self._refine = refinement(self.handle.request.options)
         self._last_result_was: object = None  # its kind, step and record
         self._studies: list[Study] = []
 
@@ -233,11 +239,8 @@ class _ReplayState:
             # A built-in that was only recognized leaves the lines of all other tools to log.
             name = self._companion.companion if self._companion else FALLBACK
             is_judged = name == self.handle.request.companion or name not in built_in_names()
-            if timeline.step:
-                study = Study(timeline, len(self._studies), lambda result: result, is_judged)
-            else:
-                study = Study(timeline, None, self._refine, is_judged)
-            self._studies.append(study)
+            step = len(self._studies) if timeline.step else None
+            self._studies.append(Study(timeline, step, self.handle.request.options, is_judged))
         return self._studies
 
     @property
@@ -256,6 +259,7 @@ class _ReplayState:
             result = self.handle.run().replay()
         self.result = with_answer(result or answer.outline.data_result, answer)
 
+    @_silenced()
     def advance(self) -> bool:
         """Do a little of the work that nobody has asked for yet. False if there is none."""
         selection = self._selection()
@@ -287,7 +291,6 @@ class _ReplayState:
             records=len(study.timeline) if study else 0,
             cursor=cursor,
             listing=listing,
-            effect=None,
             suspects=suspects,
             studied=self.finished and all(each.is_done for each in studies),
             moment=debugged.timeline.moment(cursor, view.opened) if debugged else None,
@@ -298,7 +301,7 @@ class _ReplayState:
             unlisted_exit_code=debugged.unlisted_exit_code if debugged else None,
             is_recognized=debugged.is_recognized if debugged else None,
             raised=self._raised(),
-            result=self._result_view(debugged.timeline if debugged else None, cursor),
+            result=self._result_view(debugged, cursor),
             files=self.files,
         )
 
@@ -324,28 +327,27 @@ class _ReplayState:
         is_task = self._companion is not None and self._companion.is_task
         return is_task or any(timeline.step for timeline in self.travel.timelines[:1])
 
-    def _result_view(self, timeline: Timeline | None, cursor: int) -> ResultView | None:
+    def _result_view(self, study: Study | None, cursor: int) -> ResultView | None:
         """What the envelope pane should show, if that has changed."""
         at = None
-        if timeline is not None and self.view.cut_here:
+        if study and self.view.cut_here:
             kind, at = "cut off", cursor
-        elif timeline is not None and timeline.step and timeline.result:
-            kind, result = "step", timeline.result
+        elif study and study.timeline.step and study.timeline.result:
+            kind, result = "step", study.timeline.result
         elif self.result:
             if self.view.wants_answer and not self.result.provenance.answer:
                 self.conclude(self.result, answer_to(self.handle.run()))
                 self._last_result_was = None
             kind, result = "final", self.result
-        elif timeline is not None and self._setup.is_live:
-            kind, at = "provisional", len(timeline) - 1
+        elif study and self._setup.is_live:
+            kind, at = "provisional", len(study.timeline) - 1
         else:
             return None
         if self._last_result_was == (kind, self.view.step, at):
             return None
         self._last_result_was = kind, self.view.step, at
-        if timeline is not None and at is not None:
-            result = timeline.result_at(at)
-            result = result if timeline.step else self._refine(result)
+        if study and at is not None:
+            result = study.refine(study.timeline.result_at(at))
         handle = self.handle if kind == "final" else None
         return ResultView.of(result, kind, self._setup.namespace, handle)
 
@@ -364,15 +366,3 @@ class _ReplayState:
             if (step.name,) not in recorded:
                 steps.append(StepSummary(step.name, step.outcome, step.code, step.reasons, None))
         return steps
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """Answering a question calls the hooks again, and what they print is in the log already."""
-    with redirect_stdout(_Void()), redirect_stderr(_Void()):
-        yield
-
-
-class _Void(io.StringIO):
-    def write(self, text: str) -> int:
-        return len(text)

@@ -6,9 +6,8 @@ import sysconfig
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from engine.answer.call import Call
 from engine.answer.live import ExecRun
 from engine.authoring.loading import load, split_path
 from engine.envelope.formats import ANSWER, Pin
@@ -20,7 +19,7 @@ from engine.fixtures.check import check_fixture
 from engine.fixtures.editing import add_pins
 from engine.fixtures.fixture import Fixture, find_fixtures, load_fixture
 from engine.fixtures.live import RecordingStopped, rerecording
-from engine.fixtures.saving import SaveTarget, rehearse_save, save_fixture
+from engine.fixtures.saving import Saved, SaveTarget, rehearse_save, save_fixture
 from engine.fixtures.storage import replace_file
 from engine.isolation.child import Channel
 from engine.project import load_project
@@ -42,7 +41,7 @@ class RecordingEnd(NamedTuple):
     beyond_spool: ResultView | None = None  # the whole run's result, if the spool could not hold it
     lost: Problem | None = None  # the recorder died, and the recording stops there
     loaded: CompanionInfo | None = None  # after a wrong call, so that it can be corrected
-    as_exec: tuple[Request, Call] | None = None  # how exec would have the command read
+    as_exec: tuple[Request, dict[str, Any]] | None = None  # how exec would have the command read
 
 
 def record_live(
@@ -54,8 +53,11 @@ def record_live(
     if result and result.error and result.refusal:
         if result.error["Code"] == codes.LOAD_FAILED:
             return RecordingEnd(run.secrets, Problem(result.refusal, result.provenance.fault))
+        loaded = None
+        with suppress(InvalidRequest):  # the wrong part of the call was the companion's name
+            loaded = CompanionInfo.of(request.companion, load(request.companion))
         refusal = Problem(result.refusal, refused=request.options)
-        return RecordingEnd(run.secrets, refusal, loaded=_described(request))
+        return RecordingEnd(run.secrets, refusal, loaded=loaded)
     if result and spool.full:
         return RecordingEnd(run.secrets, beyond_spool=ResultView.of(result, "final", namespace))
     return RecordingEnd(run.secrets)
@@ -80,21 +82,7 @@ def record_as_exec(
             if not spool.append(event):  # the answer then says that the recording stops short
                 break
     secrets = environment_secrets({**os.environ, **launch.env})
-    return RecordingEnd(secrets, as_exec=(run.request, run.call))
-
-
-def _described(request: Request) -> CompanionInfo | None:
-    try:
-        return CompanionInfo.of(request.companion, load(request.companion))
-    except InvalidRequest:  # the wrong part of the call was the companion's name
-        return None
-
-
-class Draft(NamedTuple):
-    """What a save writes, or would write."""
-
-    sizes: dict[str, int]
-    redaction: str | None
+    return RecordingEnd(secrets, as_exec=(run.request, run.call.stored()))
 
 
 class Altered(NamedTuple):
@@ -104,15 +92,13 @@ class Altered(NamedTuple):
     label: str
 
 
-def rehearse(_: Channel, handle: RecordingHandle, target: SaveTarget) -> Draft:
-    saved = rehearse_save(_to_save(handle, target), target)
-    return Draft(saved.sizes, saved.redaction)
+def rehearse(_: Channel, handle: RecordingHandle, target: SaveTarget) -> Saved:
+    return rehearse_save(_to_save(handle, target), target)
 
 
-def save(_: Channel, handle: RecordingHandle, target: SaveTarget, force: bool) -> Draft:
+def save(_: Channel, handle: RecordingHandle, target: SaveTarget, force: bool) -> Saved:
     path, pins, note, origin = target
-    saved = save_fixture(_to_save(handle, target), path, pins, force, note, origin)
-    return Draft(saved.sizes, saved.redaction)
+    return save_fixture(_to_save(handle, target), path, pins, force, note, origin)
 
 
 def _to_save(handle: RecordingHandle, target: SaveTarget) -> RecordedRun:
@@ -124,14 +110,13 @@ def pin(_: Channel, path: Path, new: Pin) -> bool:
     return bool(add_pins(path, [new]))
 
 
-def rerecord(channel: Channel, fixture: Fixture, request: Request) -> Draft | None:
+def rerecord(channel: Channel, fixture: Fixture, request: Request) -> Saved | None:
     """Sends a Check of the new run, and saves that run once any message comes back."""
     with suppress(RecordingStopped):
         again = rerecording(fixture, request)
         channel.send(again.compare())
         channel.receive()
-        saved = again.save()
-        return Draft(saved.sizes, saved.redaction)
+        return again.save()
     return None
 
 

@@ -1,6 +1,6 @@
 """What the app and its workers say to each other. Plain data: no author's object is among it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from engine.answer.call import Call
@@ -20,8 +20,7 @@ from engine.recording.recording import RecordedRun, Recording
 from engine.result.fault import Fault, Frame
 from engine.result.result import Result
 
-Question = Literal["search", "detail", "origin", "origin_like"]
-RecordKind = Literal["changed", "ignored", "suspect"]
+RecordKind = Literal["used", "unused", "suspect"]
 
 
 class Problem(Exception):
@@ -39,13 +38,13 @@ class RecordingHandle(NamedTuple):
     request: Request
     source: int | tuple[Recording, ...]  # a spool's descriptor, or a fixture's recordings
     secrets: frozenset[str] = frozenset()
-    call: Call | None = None  # how the answer was asked for, if it was
+    call: Mapping[str, Any] = {}  # as in a RecordedRun
     notices: tuple[str, ...] = ()  # of a kept run that is not whole
     focus: str | None = None  # of the companions recognized in it, the one to debug
 
     @property
     def is_of_exec(self) -> bool:
-        return bool(self.call and self.call.through == "exec")
+        return self.call.get("through") == "exec"
 
     @property
     def descriptors(self) -> list[int]:
@@ -58,8 +57,7 @@ class RecordingHandle(NamedTuple):
 
     def run(self, wait: Callable[[], bool] = lambda: False) -> RecordedRun:
         recordings = Spool(self.source, wait) if isinstance(self.source, int) else self.source
-        call = self.call.stored() if self.call else {}
-        return RecordedRun(self.request, recordings, self.secrets, call)
+        return RecordedRun(self.request, recordings, self.secrets, self.call)
 
 
 class ReadLines(NamedTuple):
@@ -90,7 +88,7 @@ class ResultView(NamedTuple):
     ) -> "ResultView":
         """With the `handle` of the run, an envelope is the one that `replay` would print."""
         answer = result.provenance.answer
-        run_id = handle.call.run_id if handle and handle.call else ""
+        run_id = Call.read(handle.call).run_id if handle else ""
         notices = handle.notices if handle else ()
         ladders = {
             name: Pin.of(name, None, namespace).ladder(result, run_id or None, notices)
@@ -133,14 +131,10 @@ class InspectorSetup(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """A question for a method of the Study on view. The inspector replies with Response."""
+    """A call of a method of the Study on view. The inspector sends back what that returns."""
 
-    method: Question
+    method: Callable[..., Any]
     args: tuple[Any, ...]
-
-
-class Response(NamedTuple):
-    value: Any
 
 
 class RecorderEnded(NamedTuple):
@@ -213,25 +207,25 @@ class ListWindow(NamedTuple):
 class Readout(NamedTuple):
     """The inspector's answer to a Viewpoint, sent again whenever it has more to say."""
 
-    view: Viewpoint
-    companion: CompanionInfo | None  # None from an inspector of the records only
-    finished: bool
-    argv: tuple[str, ...]
-    output_bytes: int
-    steps: list[StepSummary]
-    records: int
-    cursor: int
-    listing: ListWindow
-    effect: Effect | None  # of the selected record
-    suspects: list[Suspect] | None  # of the whole run; None until all are found
-    studied: bool  # every suspect and every item's origin has been found
-    moment: Moment | None
-    growth: SizeHistory | None
-    streaming: bool
-    has_stderr: bool
-    error_code: str | None  # of the companion's own result
-    unlisted_exit_code: int | None  # it alone fails a run in which something was found
-    is_recognized: bool | None  # None: the companion has no pattern, or it has not been tried
-    raised: Raised | None
-    result: ResultView | None  # None: as before
-    files: frozenset[str]  # the author's code that was loaded; known once finished
+    view: Viewpoint = Viewpoint()
+    companion: CompanionInfo | None = None  # None from an inspector of the records only
+    finished: bool = False
+    argv: tuple[str, ...] = ()
+    output_bytes: int = 0
+    steps: list[StepSummary] = []
+    records: int = 0
+    cursor: int = -1
+    listing: ListWindow = ListWindow()
+    effect: Effect | None = None  # of the selected record
+    suspects: list[Suspect] | None = None  # of the whole run; None until all are found
+    studied: bool = False  # every suspect and every item's origin has been found
+    moment: Moment | None = None
+    growth: SizeHistory | None = None
+    streaming: bool = True
+    has_stderr: bool = False
+    error_code: str | None = None  # of the companion's own result
+    unlisted_exit_code: int | None = None  # it alone fails a run in which something was found
+    is_recognized: bool | None = None  # None: there is no pattern, or it has not been tried
+    raised: Raised | None = None
+    result: ResultView | None = None  # None: as before
+    files: frozenset[str] = frozenset()  # the author's code that was loaded; known once finished

@@ -9,8 +9,8 @@ from engine.debugger.origins import Effect, ItemPlace, Origins, effect_of, lists
 from engine.debugger.search import FilteredRecords, Query, search
 from engine.debugger.suspects import blind_spots, doubts
 from engine.debugger.timeline import RecordRow, Timeline
+from engine.execution.request import Options, refinement
 from engine.result import codes
-from engine.result.result import Result
 from workbench.workers.messages import Detail, ListWindow, RecordKind, Suspect, Viewpoint
 from workbench.workers.row_text import row_texts
 
@@ -26,11 +26,7 @@ class Study:
     """
 
     def __init__(
-        self,
-        timeline: Timeline,
-        step: int | None,
-        refine: Callable[[Result], Result],
-        is_judged: bool,
+        self, timeline: Timeline, step: int | None, options: Options, is_judged: bool
     ) -> None:
         self.suspects: list[Suspect] | None = None  # in order, once they are all found
         self.origins: Origins | None = None  # once the timeline has ended
@@ -39,19 +35,15 @@ class Study:
         self._is_judged = is_judged
         self.timeline = timeline
         self.step = step
-        self._refine = refine
+        self.refine = refinement(options if step is None else Options())  # the filter and the map
         self._work_left = self._work()
         self._selections: dict[RecordKind, FilteredRecords] = {}
 
     @property
     def progress(self) -> object:
         traced = len(self.origins.item_of) if self.origins else 0
-        return (
-            len(self.timeline),
-            self.is_done,
-            self.suspects is None,
-            traced // _RECORDS_WORTH_SHOWING,
-        )
+        batches = traced // _RECORDS_WORTH_SHOWING
+        return len(self.timeline), self.is_done, self.suspects is None, batches
 
     @property
     def error_code(self) -> str | None:
@@ -78,8 +70,8 @@ class Study:
         timeline = self.timeline
         if kind and kind not in self._selections:
             self._selections[kind] = {
-                "changed": FilteredRecords(timeline, lambda row: row.changed is not False),
-                "ignored": FilteredRecords(timeline, _is_ignored),
+                "used": FilteredRecords(timeline, lambda row: row.changed is not False),
+                "unused": FilteredRecords(timeline, _is_unused),
                 "suspect": FilteredRecords(timeline, self._is_suspect, self._may_hold_a_suspect),
             }[kind]
         return self._selections[kind] if kind else None
@@ -94,10 +86,8 @@ class Study:
         rows = listed.rows(first, index + view.height + _SPARE_ROWS)
         for row, text in zip(rows, row_texts([row.record for row in rows]), strict=True):
             row.record.text = text
-        positions, known = (
-            {row.position for row in rows},
-            self.origins.item_of if self.origins else {},
-        )
+        positions = {row.position for row in rows}
+        known = self.origins.item_of if self.origins else {}
         items = {position: known[position] for position in positions if position in known}
         suspects = {e.position: e for e in reversed(self.suspects or []) if e.position in positions}
         percent = 100 if selection is None else selection.percent_read
@@ -130,7 +120,7 @@ class Study:
         return self.origins.heading_like(item) if self.origins else None
 
     def _work(self) -> Iterator[None]:
-        self.origins = Origins(self.timeline, self._refine)
+        self.origins = Origins(self.timeline, self.refine)
         if pattern := self.timeline.companion.recognized_by:
             blocks = self.timeline.store.blocks(0, len(self.timeline))
             self.is_recognized = bool(recognize(blocks, [Recognizer("", pattern)]))
@@ -198,5 +188,5 @@ def _problem(step: int | None, row: RecordRow) -> Suspect:
     return Suspect(step, row.position, "", "unrecognized, which fails the run", "")
 
 
-def _is_ignored(row: RecordRow) -> bool:
+def _is_unused(row: RecordRow) -> bool:
     return row.changed is False and not row.is_problem

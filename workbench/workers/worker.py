@@ -15,13 +15,7 @@ from engine.result.errors import FixtureError, InvalidRequest
 from engine.result.fault import LoadFailed
 from engine.system import pread
 from workbench.workers.inspector import inspect
-from workbench.workers.messages import (
-    Ask,
-    InspectorSetup,
-    Problem,
-    Readout,
-    Response,
-)
+from workbench.workers.messages import Ask, InspectorSetup, Problem, Readout
 
 _LOG_BYTES = 32_768
 
@@ -70,7 +64,7 @@ def end_all() -> None:
         _running.pop().has_ended(10)
 
 
-class Inspection:
+class Inspection(Worker):
     """One inspector: one version of the companion, with one set of options, on one recording.
 
     If the worker ends by itself, `listener` hears a Problem while `alive` is false.
@@ -82,11 +76,9 @@ class Inspection:
         patience: float,
         listener: Callable[["Inspection", Readout | Problem], None],
     ) -> None:
+        super().__init__(inspect, setup, patience=patience, descriptors=setup.handle.descriptors)
         self.setup = setup
         self.alive = True
-        self.worker = Worker(
-            inspect, setup, patience=patience, descriptors=setup.handle.descriptors
-        )
         self._listener = listener
         self._answers: deque[asyncio.Future[Any]] = deque()
         self._task = asyncio.create_task(self._listen())
@@ -96,26 +88,26 @@ class Inspection:
         if not self.alive:
             return None
         self._answers.append(answer := asyncio.get_running_loop().create_future())
-        self.worker.send(question)
+        self.send(question)
         return await answer
 
-    def close(self) -> None:
+    def close(self, lost: ChildLost | None = None) -> None:
         self._task.cancel()
         self._end()
-        self.worker.close()
+        super().close(lost)
 
     async def _listen(self) -> None:
         last = Problem("The companion's process ended without an answer.")
-        async for message in self.worker:
-            if isinstance(message, Response):
-                self._resolve(message.value)
-            else:
+        async for message in self:
+            if isinstance(message, Readout | Problem):
                 last = message if isinstance(message, Problem) else last
                 self._listener(self, message)
+            else:
+                self._resolve(message)
             if not self.alive:  # the listener has closed it
                 return
         try:
-            await self.worker
+            await self
         except Problem as problem:
             last = problem
         self._end()

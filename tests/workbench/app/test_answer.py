@@ -186,3 +186,22 @@ async def test_a_recognized_companion_that_raises_is_shown_beside_the_agents_byt
         assert app.printed == got
         path.write_text(source)
         await app.sees("Against what the agent got", "+ [wb] exit 1. Failed: 1 failed.")
+
+
+async def test_output_that_is_sent_whole_has_one_size():
+    async with opened(typed("echo", "hi")) as app:
+        await app.sees("3 B → 3 B")
+
+
+@pytest.mark.parametrize(
+    ("settings", "pin", "flags"),
+    [
+        ("", Pin.of("answer"), ""),
+        ("", Pin.of("quiet"), "--format quiet --budget 4096 "),
+        ("budget = 2048", Pin.of("answer"), "--budget 8192 "),
+        ("budget = 2048", Pin.of("answer", 2048), ""),
+    ],
+)
+def test_the_copied_line_names_any_budget_that_is_not_execs_own(settings, pin, flags):
+    Path("workbench.toml").write_text(settings)
+    assert Session(TypedCommand(("make",)), pin).command_line == f"workbench exec {flags}-- make"

@@ -85,6 +85,21 @@ async def test_the_companions_other_fixtures_are_checked_at_each_save_and_f_goes
     assert runs() == 1
 
 
+async def test_a_fixture_opened_from_the_review_stays_open_once_its_companion_is_mended():
+    warnings()
+    record("a", "warning")
+    warnings("+= 1", "+= 7")
+    async with opened() as app:
+        await app.types("fixtures")
+        await app.sees("1 failed")
+        await app.press("enter", "o")
+        await app.sees("not what the fixture expects")
+        warnings()
+        await app.sees("· what the fixture expects", "1 fixture passes · audit clean")
+        await app.press("escape", "escape")
+        await app.sees("Fixtures", "1 passed")
+
+
 async def test_a_review_does_not_overwrite_what_was_recorded_since():
     warnings()
     case = record("a", "warning")

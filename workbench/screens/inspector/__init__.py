@@ -1,5 +1,5 @@
 """The debugger's screen, with its panes, bars and dialogs."""
 
-from workbench.screens.inspector.screen import Inspector
+from workbench.screens.inspector.screen import Inspector, inspect_from
 
-__all__ = ["Inspector"]
+__all__ = ["Inspector", "inspect_from"]

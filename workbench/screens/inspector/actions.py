@@ -29,6 +29,7 @@ from workbench.widgets.pane import PaneLine
 from workbench.widgets.text import tell
 from workbench.workers import jobs
 from workbench.workers.messages import Problem
+from workbench.workers.study import Study
 
 
 class SessionActions(Page):
@@ -52,7 +53,7 @@ class SessionActions(Page):
                 tell(self.app, f"Wrote {path}. Press e to edit it.")
 
         async def ask() -> None:
-            detail = await session.ask("detail", session.navigation.cursor)
+            detail = await session.ask(Study.detail, session.navigation.cursor)
             line = detail.record.plain if detail else ""
             ask_for_a_new_companion(self.app, start_on, session.command, line)
 
@@ -93,7 +94,7 @@ class SessionActions(Page):
 
     def action_edit(self) -> None:
         """At the failing line, if there is one."""
-        session, trouble = self.session, self.session.problem or self.session.raised
+        session, trouble = self.session, self.session.problem or self.session.readout.raised
         place = trouble.fault.place if trouble and trouble.fault else None
         file, line = (place.file, place.line) if place else (session.companion_file, None)
         if not file or session.companion == FALLBACK:
@@ -149,7 +150,7 @@ class SessionActions(Page):
             PaneLine([(session.command_line, "strong")]),
             PaneLine([("in ", "dim"), session.folder]),
         ]
-        if readout and readout.argv and not (session.typed or readout.steps):
+        if readout.argv and not (session.typed or readout.steps):
             lines.append(PaneLine([("starts ", "dim"), shlex.join(readout.argv)]))
         await self.app.push_screen(Confirm("Run the stored command?", lines, "run it", session.run))
 

@@ -5,7 +5,7 @@ import time
 
 from rich.text import Text
 from textual import events
-from textual.widget import Widget
+from textual.widgets import Static
 
 from engine.authoring.loading import name_of
 from engine.result import codes
@@ -21,7 +21,7 @@ _ROUND_TO = 16
 _MOST_VERDICT_ROWS = 4
 
 
-class SessionBar(Widget):
+class SessionBar(Static):
     """A few rows of text that are repainted only when they change."""
 
     ALLOW_SELECT = False
@@ -29,18 +29,13 @@ class SessionBar(Widget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self._text = Text()
-
-    def write(self) -> Text:
-        raise NotImplementedError
 
     def redraw(self) -> None:
-        if (text := self.write()) != self._text:
-            self._text = text
-            self.refresh()
+        raise NotImplementedError
 
-    def render(self) -> Text:
-        return self._text
+    def show(self, text: Text) -> None:
+        if text != self.content:
+            self.update(text, layout=False)
 
     def on_resize(self) -> None:
         self.redraw()
@@ -52,7 +47,7 @@ class StatusLine(SessionBar):
     def on_mount(self) -> None:
         self.set_interval(0.5, self.redraw)
 
-    def write(self) -> Text:
+    def redraw(self) -> None:
         session = self.session
         title = styled((f"{session.title}  " if session.title else "", "dim"))
         if title.cell_len > (most := self.size.width // 3):
@@ -62,7 +57,7 @@ class StatusLine(SessionBar):
         command = session.command[:400]
         left = styled(" ", (name, "key"), ("  $ " if command else "", "dim"), command)
         left.truncate(max(self.size.width - right.cell_len - 2, 12), overflow="ellipsis", pad=True)
-        return styled(left, "  ", right)
+        self.show(styled(left, "  ", right))
 
     def _state(self) -> Text:
         session = self.session
@@ -85,18 +80,19 @@ class StatusLine(SessionBar):
 class BudgetSlider(SessionBar):
     """Its scale is logarithmic, so that the range people use is not a few cells."""
 
-    def write(self) -> Text:
+    def redraw(self) -> None:
         envelope = self.session.envelope
         knob, *ticks = self._cells_of([envelope.pin.budget, *envelope.stages[1:]])
         track = "".join("┿" if cell in ticks else "━" for cell in range(self._cells()))
         text = styled((" Budget", "strong"), (f"{envelope.pin.budget:>7,} B ", "key"))
         text += styled((track[:knob], "name"), ("●", "key"), (track[knob + 1 :], "faint"))
-        if not (envelope.fitted and (readout := self.session.readout)):
-            return text
-        execution = self.session.final.execution if self.session.final else {}
-        total = execution.get("StdoutBytes", 0) + execution.get("StderrBytes", 0)
-        printed, sent = byte_size(total or readout.output_bytes), len(envelope.fitted.text)
-        return styled(text, (f"  {printed:>8} → ", "dim"), (byte_size(sent), "strong"))
+        if fitted := envelope.fitted:
+            execution = self.session.final.execution if self.session.final else {}
+            total = execution.get("StdoutBytes", 0) + execution.get("StderrBytes", 0)
+            printed = byte_size(total or self.session.readout.output_bytes)
+            sent = byte_size(len(fitted.printed if fitted.is_whole_output else fitted.text))
+            text += styled((f"  {printed:>8} → ", "dim"), (sent, "strong"))
+        self.show(text)
 
     async def on_mouse_down(self, event: events.MouseDown) -> None:
         if -1 <= event.x - _BUDGET_WIDTH <= self._cells():
@@ -133,10 +129,10 @@ class VerdictBar(SessionBar):
         self._rows = 0
         self._pin = session.envelope.pin
 
-    def write(self) -> Text:
+    def redraw(self) -> None:
         opinion, width = opinion_of(self.session), self.size.width
         if not width or self._written == (opinion, width, self.app.theme):
-            return self._text
+            return
         self._written = opinion, width, self.app.theme
         rows: list[Text] = []
         for judgement in opinion.judgements:
@@ -148,7 +144,7 @@ class VerdictBar(SessionBar):
         if opinion.advice:
             rows += styled(("→ ", "key"), opinion.advice).wrap(self.app.console, width)
         self._make_room(len(rows))
-        return Text("\n").join(rows)
+        self.show(Text("\n").join(rows))
 
     def _make_room(self, rows: int) -> None:
         """A change of height lays the screen out again, which is too slow for each slide."""

@@ -1,23 +1,21 @@
 """The options of a replay, and one record shown whole."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from textual.containers import VerticalScroll
 from textual.events import DescendantFocus
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from engine.authoring.companion import Record
 from engine.envelope.formats import FORMATS, format_named
 from engine.execution.request import refinement
 from engine.result.clipping import counted
 from engine.result.limits import MAX_ITEMS, STORED_MAX_ITEMS
 from workbench.session.session import Session
-from workbench.widgets.dialogs import Form, TextDialog
-from workbench.widgets.lines import json_line
-from workbench.widgets.pane import BLANK_LINE, PaneLine
+from workbench.widgets.dialogs import Form, TextDialog, labelled
+from workbench.widgets.lines import json_lines
+from workbench.widgets.pane import BLANK_LINE, Pane, PaneLine
 from workbench.widgets.text import Part, styled
 from workbench.wording import visible
 from workbench.workers.messages import Detail
@@ -27,24 +25,19 @@ _JSON_LINES = 10_000
 _ROW_BYTES = 12
 
 
-class OptionsDialog(Form[None]):
+class OptionsDialog(Form):
     """Changes how the recording is reduced. Nothing here starts the command."""
 
     KEYS = [("↑↓", "field"), ("enter", "replay"), ("esc", "cancel")]
 
     def __init__(self, session: Session) -> None:
-        super().__init__("Options")
         self._session = session
         # Options that were just refused are shown again, to be corrected.
         self._options = (session.problem and session.problem.refused) or session.request.options
         self._fields: dict[str, Input] = {}
         self._params: dict[str, Input] = {}
         self._hint = Static(id="hint")
-
-    def body(self) -> Iterable[Widget]:
-        with VerticalScroll(can_focus=False):
-            yield from self._rows()
-        yield self._hint
+        super().__init__("Options", VerticalScroll(*self._rows(), can_focus=False), self._hint)
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         """A field shows its hint only while it is empty, and only as much as fits."""
@@ -68,7 +61,7 @@ class OptionsDialog(Form[None]):
         refinement(options)
         session.set_format(format)
         session.replay(options)
-        self.answer(None)
+        self.action_close()
 
     def _rows(self) -> Iterator[Widget]:
         session, options = self._session, self._options
@@ -90,7 +83,7 @@ class OptionsDialog(Form[None]):
     def _row(self, fields: dict[str, Input], name: str, value: object, hint: str) -> Widget:
         text = "" if value is None else str(value)
         fields[name] = Input(text, placeholder=visible(hint), compact=True)
-        return self.field(name, fields[name])
+        return labelled(name, fields[name])
 
 
 def record_dialog(detail: Detail) -> TextDialog:
@@ -100,7 +93,9 @@ def record_dialog(detail: Detail) -> TextDialog:
     facts = f"{record.stream} · {counted(len(data), 'byte')} · at {detail.at_ms / 1000:.3f} s"
     if record.clipped:
         facts += " · clipped at the record limit"
-    lines = [PaneLine([(facts, "dim")]), BLANK_LINE, *_indented(record)]
+    lines = [PaneLine([(facts, "dim")]), BLANK_LINE]
+    if isinstance(value := record.json, dict | list):
+        lines += [*json_lines(value, _JSON_LINES), BLANK_LINE, PaneLine([("As printed:", "dim")])]
     lines += [PaneLine(_spelled_out(record.text)), BLANK_LINE]
     if record.plain != record.text:
         lines += [PaneLine([("record.plain: ", "dim"), record.plain]), BLANK_LINE]
@@ -111,15 +106,7 @@ def record_dialog(detail: Detail) -> TextDialog:
         lines.append(PaneLine([(f"{offset:04x}", "dim"), hexes, (letters, "name")], wraps=False))
     if len(data) > _DUMPED_BYTES:
         lines.append(PaneLine([(f"The bytes are listed up to {_DUMPED_BYTES:,}.", "dim")]))
-    return TextDialog(f"Record {detail.position + 1:,}", lines)
-
-
-def _indented(record: Record) -> list[PaneLine]:
-    if not isinstance(value := record.json, dict | list):
-        return []
-    lines = json.dumps(value, indent=2, ensure_ascii=False).split("\n")[:_JSON_LINES]
-    indented = [json_line(visible(n.lstrip(" ")), len(n) - len(n.lstrip(" "))) for n in lines]
-    return [*indented, BLANK_LINE, PaneLine([("As printed:", "dim")])]
+    return TextDialog(f"Record {detail.position + 1:,}", Pane(lines))
 
 
 def _spelled_out(text: str) -> list[Part]:

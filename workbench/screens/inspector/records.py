@@ -22,7 +22,6 @@ from workbench.widgets.viewport import Viewport, set_titles
 from workbench.workers.messages import StepSummary, Suspect
 
 _MARGIN = 2  # rows kept in view beyond the cursor
-_FILTER_NAMES = {"changed": "used", "ignored": "unused", "suspect": "suspect"}
 
 
 class _Line(NamedTuple):
@@ -47,7 +46,7 @@ class Records(Viewport[_Line | str]):
         listing = navigation.listing
         self._rows = dict(enumerate(listing.rows, listing.first))
         self._cursor = navigation.index
-        self._digits = len(str(session.readout.records)) if session.readout else 1
+        self._digits = len(str(session.readout.records))
         names = reader_names(session)
         self._reader_width = max(map(len, [FALLBACK, *names])) if names else 0
         self._follow_cursor(listing.length)
@@ -97,7 +96,7 @@ class Records(Viewport[_Line | str]):
         source = ""
         if self._reader_width:
             source = f"{reader_of(self._session, row):<{self._reader_width}} "
-        elif self._session.readout and self._session.readout.has_stderr:
+        elif self._session.readout.has_stderr:
             source = "err " if record.stream == STDERR else "    "
         mark, text = marking_of(self._session, row).mark, record.text[: self.room].expandtabs(4)
         return _Line(number, selected, mark, source, text, self._session.navigation.sought_text)
@@ -128,11 +127,10 @@ class Records(Viewport[_Line | str]):
 
     def _title(self) -> list[Part]:
         session, navigation = self._session, self._session.navigation
-        view, listing = navigation.view, navigation.listing
-        steps = session.readout.steps if session.readout else []
+        view, listing, steps = navigation.view, navigation.listing, session.readout.steps
         title: list[Part] = ["Records"]
         if view.only:
-            title = [(f"{_FILTER_NAMES[view.only].title()} records", "key")]
+            title = [(f"{view.only.title()} records", "key")]
         if view.step is not None and view.step < len(steps):
             title.append(f" of {steps[view.step].name}")
         if listing.length:
@@ -145,10 +143,9 @@ class Records(Viewport[_Line | str]):
 
     def _why_empty(self) -> str:
         session, navigation = self._session, self._session.navigation
-        if (only := navigation.view.only) and session.readout and session.readout.records:
+        if (only := navigation.view.only) and session.readout.records:
             is_known = session.readout.studied and navigation.listing.percent_read == 100
-            none = f"No record is {_FILTER_NAMES[only]}. Press v for others."
-            return none if is_known else "Looking…"
+            return f"No record is {only}. Press v for others." if is_known else "Looking…"
         if session.recording.running:
             return "Waiting for the command to print. Press x to stop it."
         if session.replaying:

@@ -4,21 +4,19 @@ Invariant: a name, typed or suggested, is never more than a path below its folde
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
 from os.path import exists, realpath
 from pathlib import Path, PurePosixPath
 
 from textual import work
-from textual.containers import Horizontal
-from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from engine.authoring.loading import name_of
 from engine.envelope.formats import DEFAULT_FORMAT, Pin
 from engine.fixtures.fixture import DEFAULT_FOLDER, Fixture, expected_name, is_ours, load_fixture
-from engine.fixtures.saving import SaveTarget
+from engine.fixtures.saving import Saved, SaveTarget
 from engine.recording.recording import RecordedRun
 from engine.recording.redact import redacted
 from engine.redaction.spans import REDACTED
@@ -26,18 +24,17 @@ from engine.result.errors import FixtureError, InvalidRequest
 from engine.routing import FALLBACK
 from engine.system import relative_path
 from workbench.session.session import Session
-from workbench.widgets.dialogs import Dialog
+from workbench.widgets.dialogs import Dialog, labelled
 from workbench.widgets.pane import Pane, PaneLine
-from workbench.widgets.text import GOOD, NOTABLE, Part, styled, tell
+from workbench.widgets.text import GOOD, NOTABLE, Part, tell
 from workbench.wording import byte_size
 from workbench.workers import jobs
-from workbench.workers.jobs import Draft
 from workbench.workers.messages import Problem
 
 _SLUG_LENGTH = 32
 
 
-class SaveDialog(Dialog[None]):
+class SaveDialog(Dialog):
     KEYS = [("enter", "save"), ("tab", "note"), ("esc", "cancel")]
 
     def __init__(self, session: Session) -> None:
@@ -51,8 +48,6 @@ class SaveDialog(Dialog[None]):
         # The first pin is the default of replay and sweep, so an update leaves it first.
         pins = {expected_name(each): each for each in (*(stored.pins if stored else ()), pin)}
         self._updated_pins = list(pins.values())
-        verb = "Update the fixture" if self._updating else "Save as a fixture"
-        super().__init__(f"{verb} · {pin.format} at {pin.budget:,} B")
         self._session = session
         self._folder, name = Path(DEFAULT_FOLDER), _suggested_name(session)
         if self._updating:
@@ -66,12 +61,13 @@ class SaveDialog(Dialog[None]):
         self._warned_of: Path | None = None
         self._submitted = name
         self._saving = False
-
-    def body(self) -> Iterable[Widget]:
-        folder = Static(styled(f"{self._folder}/"), classes="prefix")
-        yield Horizontal(folder, self._name_field, classes="field")
-        yield Horizontal(Static("note: ", classes="prefix"), self._note_field, classes="field")
-        yield self._contents
+        verb = "Update the fixture" if self._updating else "Save as a fixture"
+        super().__init__(
+            f"{verb} · {pin.format} at {pin.budget:,} B",
+            labelled(f"{self._folder}/", self._name_field, "prefix"),
+            labelled("note: ", self._note_field, "prefix"),
+            self._contents,
+        )
 
     def on_mount(self) -> None:
         self._say("Looking for secrets…")
@@ -132,11 +128,11 @@ class SaveDialog(Dialog[None]):
 
     @work(exclusive=True)
     async def _rehearse(self, path: Path) -> None:
-        if draft := await self._run(jobs.rehearse, self._target(path)):
+        if saved := await self._run(jobs.rehearse, self._target(path)):
             secrets: Part = f"{GOOD} Nothing to redact: no known kind of secret was found.", "good"
-            if draft.redaction:
-                secrets = f"{NOTABLE} {draft.redaction}", "warn"
-            sizes = {**draft.sizes, "in all": sum(draft.sizes.values())}
+            if saved.redaction:
+                secrets = f"{NOTABLE} {saved.redaction}", "warn"
+            sizes = {**saved.sizes, "in all": sum(saved.sizes.values())}
             width, lines = max(map(len, sizes)) + 2, [PaneLine([secrets])]
             for name, size in sizes.items():
                 lines.append(PaneLine([name.ljust(width), (f"{byte_size(size):>9}", "dim")]))
@@ -145,23 +141,23 @@ class SaveDialog(Dialog[None]):
     @work(exclusive=True)
     async def _save(self, path: Path, force: bool) -> None:
         self._say("Saving…")
-        if draft := await self._run(jobs.save, self._target(path), force):
-            self.answer(None)
+        if saved := await self._run(jobs.save, self._target(path), force):
+            self.action_close()
             self._session.note_saved(path)
-            size = byte_size(sum(draft.sizes.values()))
-            tell(self.app, f"Saved {path} ({size}). {draft.redaction or ''}".rstrip())
+            size = byte_size(sum(saved.sizes.values()))
+            tell(self.app, f"Saved {path} ({size}). {saved.redaction or ''}".rstrip())
         else:
             self._saving = False
 
-    async def _run(self, job: Callable[..., Draft], *args: object) -> Draft | None:
+    async def _run(self, job: Callable[..., Saved], *args: object) -> Saved | None:
         """None if it fails, which the dialog then says."""
         try:
-            draft: Draft = await self._session.recording.run_job(job, *args)
+            saved: Saved = await self._session.recording.run_job(job, *args)
         except Problem as problem:
             self._say("")
             self.complain(str(problem))
             return None
-        return draft
+        return saved
 
     def _say(self, words: str) -> None:
         self._contents.show([PaneLine([(words, "dim")])])

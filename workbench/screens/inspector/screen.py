@@ -9,7 +9,7 @@ from textual.containers import Grid, Vertical
 
 from engine.debugger.origins import ItemPlace
 from engine.debugger.search import Query
-from engine.envelope.formats import FORMATS
+from engine.envelope.formats import FORMATS, Pin
 from engine.fixtures.fixture import load_fixture
 from engine.result.errors import InvalidRequest
 from engine.routing import FALLBACK
@@ -19,17 +19,18 @@ from workbench.screens.inspector.dialogs import OptionsDialog, record_dialog
 from workbench.screens.inspector.envelope_pane import EnvelopePane
 from workbench.screens.inspector.records import Records, Steps
 from workbench.screens.inspector.side_panes import LogPane, NoticePane, StatePane
-from workbench.screens.page import footer, key
+from workbench.screens.page import Page, footer, key
 from workbench.session.sent_items import Mark
-from workbench.session.session import Session
+from workbench.session.session import Debugged, Session
 from workbench.widgets.dialogs import Confirm, Picker, Prompt
 from workbench.widgets.pane import Pane, PaneLine
 from workbench.widgets.text import tell
 from workbench.wording import byte_size
 from workbench.workers.messages import RecordKind
+from workbench.workers.study import Study
 
 _ANY_ATTRIBUTE = "(any attribute)"
-_FILTERS: tuple[RecordKind | None, ...] = (None, "suspect", "changed", "ignored")
+_FILTERS: tuple[RecordKind | None, ...] = (None, "suspect", "used", "unused")
 
 
 class Inspector(SessionActions):
@@ -95,7 +96,7 @@ class Inspector(SessionActions):
     VERTICAL_BREAKPOINTS = [(0, "-tiny"), (22, "-short"), (30, "-tall")]
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session.patience)
         self.session = session
         self._records, self._steps, self._state = Records(session), Steps(), StatePane()
         self._envelope, self._log, self._notice = EnvelopePane(), LogPane(), NoticePane()
@@ -141,18 +142,18 @@ class Inspector(SessionActions):
         covers = self._notice.is_urgent and self._notice.entries != self._set_aside
         self.set_class(covers, "-notice")
         # What `log` keeps is of no use to an author, and a small screen needs the room for a diff.
-        is_diff = self._notice.is_urgent and not session.raised and is_narrow
+        is_diff = self._notice.is_urgent and not session.readout.raised and is_narrow
         self.set_class(is_diff or session.companion == FALLBACK, "-stateless")
 
     def _draw_records(self) -> None:
-        session, readout = self.session, self.session.readout
+        session = self.session
         shown, hidden = self._list, self._records if session.lists_steps else self._steps
         shown.display = True
         if not self.focused or (self.focused is hidden and hidden.display):
             self.set_focus(shown)
         hidden.display = False
         if session.lists_steps:
-            self._steps.show(readout.steps if readout else [], session.navigation.suspects)
+            self._steps.show(session.readout.steps, session.navigation.suspects)
         else:
             self._records.redraw()
 
@@ -191,7 +192,7 @@ class Inspector(SessionActions):
             navigation.look(cut_here=False)
         elif session.recording.alterations:
             session.restore()
-        elif session.comparison.diff and not (session.problem or session.raised):
+        elif session.comparison.diff and not (session.problem or session.readout.raised):
             session.comparison.diff = None
         elif isinstance(self.focused, Pane):
             self.set_focus(self._list)
@@ -212,15 +213,12 @@ class Inspector(SessionActions):
         """A recording can be slow to make, and a key is easy to press once too often."""
         sessions = (screen.session for screen in closed if isinstance(screen, Inspector))
         if any(each.has_run and each.recording.handle and not each.is_saved for each in sessions):
-            lines = [PaneLine([f"If you {verb}, the recording is lost. s would save it."])]
+            lines = [PaneLine([f"If you {verb}, the recording is lost. To keep it: n, then s."])]
             self.app.push_screen(Confirm("This run is not saved", lines, verb, act))
         else:
             act()
 
     # The records
-
-    def on_option_list_option_selected(self) -> None:
-        self.action_open()
 
     def action_move(self, rows: int) -> None:
         session, navigation = self.session, self.session.navigation
@@ -257,7 +255,7 @@ class Inspector(SessionActions):
                 tell(self.app, "Select a line with ↑ or ↓ first.")
         elif not self.session.lists_steps:
             self._show_detail()
-        elif readout and step is not None and readout.steps[step].records is None:
+        elif step is not None and readout.steps[step].records is None:
             tell(self.app, "That step has no command of its own, so it has no records.")
         elif step is not None:
             self.session.navigation.jump_to(0, step=step)
@@ -266,7 +264,7 @@ class Inspector(SessionActions):
         session = self.session
         if session.navigation.to_next_suspect():
             return
-        if session.readout and session.readout.suspects is not None and not session.problem:
+        if session.readout.suspects is not None and not session.problem:
             tell(self.app, "No record is suspect.")
         else:
             tell(self.app, "Suspect records are sought once the companion has read the whole run.")
@@ -304,7 +302,7 @@ class Inspector(SessionActions):
             self._search(Query("change", "" if name == _ANY_ATTRIBUTE else name))
 
         self.require_records()
-        moment = self.session.readout and self.session.readout.moment
+        moment = self.session.readout.moment
         values = {each.name: each.value for each in (moment.attributes if moment else [])}
         choices = {**values, _ANY_ATTRIBUTE: ""}
         await self.app.push_screen(Picker("Next record that changed…", choices, find))
@@ -343,7 +341,7 @@ class Inspector(SessionActions):
 
     @work(group="detail", exclusive=True)
     async def _show_detail(self) -> None:
-        if detail := await self.session.ask("detail", self.session.navigation.cursor):
+        if detail := await self.session.ask(Study.detail, self.session.navigation.cursor):
             self.app.push_screen(record_dialog(detail))
 
     # The envelope
@@ -414,6 +412,11 @@ class Inspector(SessionActions):
         else:
             so_far = " so far" if fixtures.is_busy else ""
             tell(self.app, f"No fixture of this companion fails{so_far}.")
+
+
+def inspect_from(page: Page, subject: Debugged, pin: Pin | None = None) -> None:
+    if page.is_active:  # a key pressed twice starts one command
+        page.app.push_screen(Inspector(Session(subject, pin, page.patience)))
 
 
 def _whole_number(text: str) -> int:

@@ -27,7 +27,7 @@ _MOST_LINES = 500
 class StatePane(Pane):
     def show_session(self, session: Session) -> None:
         readout = session.readout
-        if readout is None or readout.moment is None or readout.growth is None:
+        if readout.moment is None or readout.growth is None:
             set_titles(self, ["State"])
             self.show([PaneLine([(_why_no_state(session), "dim")])])
             return
@@ -116,13 +116,13 @@ class NoticePane(Pane):
         self._compared: tuple[EnvelopeDiff | None, list[PaneLine]] = None, []
 
     def show_session(self, session: Session, is_cramped: bool) -> None:
-        problem, raised, diff = session.problem, session.raised, session.comparison.diff
+        problem, raised, diff = session.problem, session.readout.raised, session.comparison.diff
         if raised and raised.is_early and raised.position != session.navigation.view.cursor:
             raised = None
         title, hint, entries = "Note", "", []
         if problem:
             stale = session.envelope.fitted is not None
-            title = "Problem · the last good result is shown" if stale else "Problem"
+            title = "Problem · the last good result is kept" if stale else "Problem"
             entries = [PaneLine([(str(problem), "bad")]), *self._traceback(problem.fault)]
             if problem.refused:
                 hint = "o options · esc dismiss" if stale else "o options"
