@@ -81,7 +81,7 @@ def tally_of(findings: Findings, is_complete: bool) -> Tally:
     if not findings.are_all:
         return Tally([], are_all=False)
     marks = []
-    for item, _, _, is_error in findings.each:
+    for item, _, is_error in findings.each:
         path = item.get("Path")
         file = _file_digest(str(path)) if findings.is_incremental and path and not is_error else ""
         marks.append(Fingerprint(digest(_identity(item)), _line_of(item), file))

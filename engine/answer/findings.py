@@ -3,6 +3,7 @@
 Invariant: each finding is in exactly one cause: shown in full, named as a repeat, or counted.
 """
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -24,7 +25,6 @@ _STANDARD_KEYS = ("Items", "Warnings", "ByCode", "Complete", "Verdict")
 class Found(NamedTuple):
     item: Item  # without its Detail, if the companion's own list had no room for it
     cause: Hashable  # the same for all that say the same thing
-    position: int | None  # in the companion's own Items
     is_error: bool
 
 
@@ -55,18 +55,14 @@ def findings_of(
     reported = reported if are_all else reported[: MAX_ITEMS.highest]  # no count is exact anyway
     items = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     causes = {_key(brief): cause for brief, cause in reported}
-    found = [
-        _finding(item, causes.get(_key(item)), position) for position, item in enumerate(items)
-    ]
+    found = [_finding(item, causes.get(_key(item))) for item in items]
     if getattr(listed, "lost", 0):
-        unmatched: dict[Hashable, int] = {}
-        for item in items:
-            unmatched[_key(item)] = unmatched.get(_key(item), 0) + 1
+        unmatched = Counter(map(_key, items))
         for brief, cause in reported:
             if unmatched.get(key := _key(brief)):
                 unmatched[key] -= 1
             else:
-                found.append(_finding(brief, cause, None))
+                found.append(_finding(brief, cause))
     warnings = [
         {"Path": each["Location"], "Severity": "warning", "Message": each["Message"]}
         | {"Alike": each["Alike"]}
@@ -141,7 +137,7 @@ def _sum_of(data: dict[str, Any], *keys: str) -> int:
     return sum(counts) if len(counts) == len(keys) else 0
 
 
-def _finding(item: Item, cause: Hashable, position: int | None) -> Found:
+def _finding(item: Item, cause: Hashable) -> Found:
     severity = item.get("Severity", "error")
     if "Test" in item:
         cause = _key(item) if cause is None else cause
@@ -149,7 +145,7 @@ def _finding(item: Item, cause: Hashable, position: int | None) -> Found:
         code, said = item.get("Code"), wording(first_line_of(item))
         # A kind of warning gets one line, whatever its words.
         cause = str(severity), str(code), "" if code and severity != "error" else said
-    return Found(item, cause, position, severity == "error")
+    return Found(item, cause, severity == "error")
 
 
 def _key(item: Item) -> Hashable:

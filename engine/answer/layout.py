@@ -5,14 +5,15 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from engine.envelope.contents import Contents, Path, Recall
-from engine.envelope.formats import AnswerText
-from engine.envelope.ladder import Envelope, Ladder, Rung
+from engine.envelope.contents import Contents, Recall, Rung
+from engine.envelope.cuts import Path
+from engine.envelope.ladder import Envelope, Ladder
 from engine.envelope.layout import Layout, Version
+from engine.envelope.rules import AnswerText
 from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
 from engine.envelope.text_layout import TextLayout
 from engine.envelope.text_lines import own_line
-from engine.envelope.text_lists import ExcerptListing, ItemWriter, Listing, gap_line, nothing_lost
+from engine.envelope.text_lists import ExcerptListing, ItemWriter, Listing, gap_line
 from engine.result import codes
 from engine.result.clipping import escape_undecodable, line_bytes
 from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET
@@ -38,8 +39,6 @@ class Outline(NamedTuple):
     data_notices: tuple[str, ...]
     ceiling: int | None = None  # it takes no more bytes than this, whatever the budget
     causes: int = 0  # how many there are, if the result's Items are causes
-    # For each of those Items: the index of its reader, and its position in that one's own Items.
-    sources: tuple[tuple[int, int | None], ...] = ()
 
 
 class AnswerLadder(Ladder):
@@ -48,18 +47,22 @@ class AnswerLadder(Ladder):
     def __init__(
         self, outline: Outline, whole: bytes | None, run_id: str | None, notices: Sequence[str]
     ) -> None:
-        format = _OutlineText(outline)
-        super().__init__(
-            outline.result, format, run_id=run_id, notices=(*notices, *outline.notices)
-        )
+        format = AnswerText()
+        if outline.ceiling and outline.ceiling < _SHORT_SUMMARY * 4:
+            format.summary_characters = _SHORT_SUMMARY
+        super().__init__(outline.result, format, "", run_id, (*notices, *outline.notices))
+        self._causes = outline.causes
         self._ceiling = outline.ceiling or LARGEST_BUDGET
         self._whole = whole if whole is not None and len(whole) <= LARGEST_BUDGET else None
 
-    def fit(self, budget: int | None = None) -> Envelope:
-        budget = self.format.checked(budget)
-        if self._whole is not None and len(self._whole) <= budget:
+    @cached_property
+    def layout(self) -> Layout:
+        return _OutlineLayout(self.result, self._causes)
+
+    def fit(self, budget: int) -> Envelope:
+        if self._whole is not None and len(self._whole) <= self.format.checked(budget):
             return WholeOutput(self, budget, self._whole)
-        return Envelope(self, budget)
+        return super().fit(budget)
 
     def first_that_fits(self, budget: int) -> Rung:
         most = min(budget, self._ceiling)
@@ -79,8 +82,8 @@ class AnswerLadder(Ladder):
     def contents(self, rung: Rung, data: Any) -> Contents:
         """An outline always stands for more, so it always says how to get that."""
         contents = super().contents(rung, data)
-        if contents.run_id and not contents.recall:
-            return contents._replace(recall=Recall(contents.run_id))
+        if self.result.run_id and not contents.recall:
+            contents.recall = Recall(self.result.run_id)
         return contents
 
 
@@ -95,29 +98,14 @@ class WholeOutput(Envelope):
         self.document = whole_output_lines(self.text.decode("utf-8", "surrogateescape"))
         self.line_paths = tuple(("Output", index) for index in range(len(self.document)))
         self.cuts = []
-        contents = ladder.contents(ladder.largest, ladder.result.data)
-        self.contents = contents._replace(
-            data_dropped=False, reasons=(), lossy=[], omitted=[], more_omitted=0, recall=None
-        )
-
-    @property
-    def can_grow(self) -> bool:
-        return False
+        self.contents = contents = ladder.contents(ladder.largest, ladder.result.data)
+        contents.data_dropped, contents.reasons, contents.lossy = False, (), []
+        contents.can_grow = lambda: False
 
 
 def whole_output_lines(text: str) -> list[str]:
     """The document of an answer that is the whole output."""
     return escape_undecodable(text).translate(_UNSAFE).split("\n")
-
-
-class _OutlineText(AnswerText):
-    def __init__(self, outline: Outline) -> None:
-        self._causes = outline.causes
-        if outline.ceiling and outline.ceiling < _SHORT_SUMMARY * 4:
-            self.summary_characters = _SHORT_SUMMARY
-
-    def layout(self, result: SanitizedResult) -> Layout:
-        return _OutlineLayout(result, self._causes)
 
 
 class _OutlineLayout(TextLayout):
@@ -141,13 +129,13 @@ class _CauseListing(Listing):
     """Causes, in groups under their headings. Each ends in a line that names its repeats."""
 
     def __init__(self, preview: SanitizedPreview, causes: int) -> None:
-        super().__init__(preview.items, preview.path, "")
+        super().__init__(preview, preview.path, "")
         self._skipped, self._causes = preview.skipped, causes
         fields = [
             {key: value for key, value in item.items() if key not in (HEADING, REPEATS)}
             for item in self.items
         ]
-        self._writer = ItemWriter(fields, preview.path, nothing_lost, in_columns=False)
+        self._writer = ItemWriter(fields, in_columns=False)
         self._headings = [item[HEADING] for item in self.items]
         self._order = {each: at for at, each in enumerate(dict.fromkeys(self._headings))}
 

@@ -52,10 +52,9 @@ _BELOW_ALL = -(2**62)  # a priority
 _NEW, _FAILURE, _WARNING, _REPEAT = 3, 2, 1, 0  # ranks
 
 
-class _Point(NamedTuple):
+class _RankedItem(NamedTuple):
     item: Item
     rank: int
-    source: tuple[int, int | None]  # the part, and the position in that one's own Items
 
 
 class OutlineWriter:
@@ -117,7 +116,7 @@ class OutlineWriter:
         result = self._joined(items) if self._parts else self._log_result(self._lone_lines())
         if self._parts and read.is_a_job and read.failed and not (self._skip or self._change):
             # In a CI job's log, what a tool found in one step need not be why the job failed.
-            entries, causes = [], 0
+            causes = 0
             result = self._result(self._log_data(self._lone_lines()), self._totals(), ())
         if read.ending.how is How.TIMED_OUT:  # one of `endings` says so
             result = derived(result, error={"Code": codes.TIMEOUT})
@@ -131,7 +130,6 @@ class OutlineWriter:
             notices,
             None if self._skip else ceiling,
             findings if self._skip else causes,
-            tuple(entry.source for entry in entries[self._skip :]),
         )
 
     def _tallies(self, errors: Iterable[tuple[int, str]]) -> dict[str, comparison.Tally]:
@@ -169,13 +167,13 @@ class OutlineWriter:
 
     # The companions' findings.
 
-    def _entries(self) -> tuple[list[_Point], int, int]:
+    def _entries(self) -> tuple[list[_RankedItem], int, int]:
         """The entries, best first, with the number of causes and that of all findings.
 
         The tools take turns, so that one with many causes cannot crowd out another's. Under
         `--skip` the repeats follow, so that every finding can be paged to.
         """
-        turns = [list(self._entries_of(index)) for index in range(len(self._parts))]
+        turns = map(self._entries_of, self._parts, self._labels)
         entries = [entry for turn in zip_longest(*turns) for entry in turn if entry]
         entries.sort(key=lambda entry: -entry.rank)
         causes = sum(entry.rank > _REPEAT for entry in entries)
@@ -183,8 +181,7 @@ class OutlineWriter:
         findings = sum(len(found.each) + len(found.warnings) for found in shapes)
         return entries[: self._most_items], causes, findings
 
-    def _entries_of(self, index: int) -> Iterator[_Point]:
-        part, label = self._parts[index], self._labels[index]
+    def _entries_of(self, part: Part, label: str) -> Iterator[_RankedItem]:
         if not (found := part.findings):
             return
         has_new = any(self._new.values())
@@ -205,12 +202,12 @@ class OutlineWriter:
             under = heading("New" if cause.is_new else "As before", is_failure)
             item = _folded(cause, in_full, is_failure, found.are_all) | under
             rank = _NEW if leads else _FAILURE if is_failure else _WARNING
-            yield _Point(item, rank, (index, cause.first.position))
+            yield _RankedItem(item, rank)
         for warning in found.warnings:
-            yield _Point(warning | heading("Warnings", False), _WARNING, (index, None))
+            yield _RankedItem(warning | heading("Warnings", False), _WARNING)
         for repeat in chain.from_iterable(cause.repeats for cause in causes if self._skip):
             item = _without(repeat.item, "Alike") | {HEADING: label}
-            yield _Point(item, _REPEAT, (index, repeat.position))
+            yield _RankedItem(item, _REPEAT)
 
     def _totals(self) -> str:
         pairs = zip(self._parts, self._labels, strict=True)

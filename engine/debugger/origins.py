@@ -15,7 +15,7 @@ from engine.authoring.companion import Record
 from engine.debugger.search import records_holding
 from engine.debugger.timeline import LINES_AROUND, RecordRow, Timeline, makes_a_difference
 from engine.debugger.words import Words, scalars_in, words_of, words_of_record, words_of_value
-from engine.envelope.contents import Path
+from engine.envelope.cuts import Path
 from engine.result.clipping import ELLIPSIS
 from engine.result.preview import PreviewList
 from engine.result.result import Result

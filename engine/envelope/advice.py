@@ -52,13 +52,13 @@ def next_step(contents: Contents) -> str:
     reasons = set(contents.reasons)
     if contents.outcome != codes.SUCCESS:
         return "The analysis is incomplete. " + CURES.get(contents.code or "", "Read the error.")
-    if contents.data_dropped and not contents.can_grow:
+    if contents.data_dropped and not contents.can_grow():
         return "No budget holds the data. Put long lists in a Preview, or map it smaller."
     if contents.data_dropped:
         return "The data did not fit. Raise the budget, map it smaller, or narrow the request."
     if codes.FILTERED in reasons:
         return "The filter said no. Change or remove it to see the data."
-    if contents.declared_complete is False or not contents.is_analysed:
+    if contents.result.declared_complete is False or not contents.result.complete:
         return "The data does not fully answer the request. Narrow or correct it."
     if codes.INTERMEDIATE_TRUNCATION in reasons:
         return "A step or map saw only some examples. Trust exact counts, not lengths of lists."
@@ -81,7 +81,7 @@ def _way_to_more(contents: Contents) -> str:
     lossy, reasons = contents.lossy, contents.reasons
     lacks_examples = contents.omitted or {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT} & {*reasons}
     more = "For more examples" if lacks_examples else "For more detail"
-    if codes.OUTPUT_BUDGET in reasons and contents.can_grow:
+    if codes.OUTPUT_BUDGET in reasons and contents.can_grow():
         return f"{more}, raise the budget."
     if codes.OUTPUT_BUDGET in reasons:
         return f"No budget shows more. {more}, narrow the request."

@@ -5,12 +5,12 @@ of `Line`, beside the output's length in `Lines` or `ObservedLines`.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from engine.envelope.contents import Path
+from engine.envelope.cuts import Path
 
 COUNT_KEYS = ("Lines", "ObservedLines")
 _ITEM_KEYS = {"Line", "Text", "Alike"}
@@ -19,9 +19,10 @@ _LEAD_IN = 10
 
 
 class OutputExcerpt:
-    def __init__(self, holder: dict[str, Any], best_first: Sequence[int] | None) -> None:
+    def __init__(self, holder: dict[str, Any]) -> None:
         items = holder["Items"]
-        self._numbers = [items[at]["Line"] for at in best_first or range(len(items))]
+        best_first = getattr(items, "best_first", range(len(items)))  # a preview has its own order
+        self._numbers = [items[at]["Line"] for at in best_first]
         self.exact = type(holder.get("Lines")) is int
         self.length: int = max([holder["Lines" if self.exact else "ObservedLines"], *self._numbers])
 
@@ -53,15 +54,13 @@ class OutputExcerpt:
         return first, min(first + _PAGE - 1, gap[-1] if len(gap) >= _LEAD_IN else self.length)
 
 
-def find_excerpts(
-    value: Any, path: Path, orders: dict[Path, list[int]]
-) -> Iterator[tuple[Path, OutputExcerpt]]:
-    """By the path of their `Items`. `orders` holds each preview's positions, best first."""
+def find_excerpts(value: Any, path: Path) -> Iterator[tuple[Path, OutputExcerpt]]:
+    """Those in sanitized data, by the path of their `Items`."""
     if isinstance(value, dict):
         if is_excerpt(value):
-            yield (*path, "Items"), OutputExcerpt(value, orders.get((*path, "Items")))
+            yield (*path, "Items"), OutputExcerpt(value)
         for key, member in value.items():
-            yield from find_excerpts(member, (*path, key), orders)
+            yield from find_excerpts(member, (*path, key))
 
 
 def is_excerpt(holder: Any) -> bool:

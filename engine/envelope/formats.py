@@ -1,55 +1,21 @@
 """The formats by name, a choice of one with its budget, and `render`."""
 
+import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from engine.envelope.json_formats import Agentout, Pump, Quiet
-from engine.envelope.ladder import DEFAULT_NAMESPACE, Envelope, Ladder
-from engine.envelope.layout import Format, Layout
-from engine.envelope.sanitize import SanitizedResult
+from engine.envelope.rules import Agentout, AnswerText, Format, PlainText, Pump, Quiet
 from engine.result.errors import InvalidRequest
-from engine.result.limits import STORED_MAX_ITEMS
 from engine.result.result import Result
 
-ANSWER = "answer"
-
-
-class PlainText(Format):
-    name = "text"
-    suffix = ".txt"
-    shortenable_characters = Format.budget.highest
-    summary_characters = 240
-    ranked_items = STORED_MAX_ITEMS.highest  # a line can be far shorter than an item in JSON
-    issues_path = ("Issues",)
-
-    def layout(self, result: SanitizedResult) -> Layout:
-        from engine.envelope.text_layout import TextLayout  # a JSON envelope starts without it
-
-        return TextLayout(result)
-
-    def encode(self, document: list[str]) -> bytes:
-        return "\n".join(document).encode()
-
-    def stored(self, document: list[str]) -> bytes:
-        return self.encode(document) + b"\n"
-
-    def read_back(self, stored: bytes) -> list[str]:
-        """An envelope holds no CR, so any in the file came from an editor or from git."""
-        return stored.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n").split("\n")
-
-
-class AnswerText(PlainText):
-    """The answer is made from a recording, in `engine.answer`. A bare Result is written as text."""
-
-    name = ANSWER
-    budget = Format.budget._replace(default=8192)
-    summary_characters = 480  # the totals of several tools
-
+if TYPE_CHECKING:
+    from engine.envelope.ladder import Envelope, Ladder
 
 FORMATS: dict[str, Format] = {
     each.name: each for each in (Quiet(), Pump(), Agentout(), PlainText(), AnswerText())
 }
-DEFAULT_FORMAT = "quiet"
+ANSWER, DEFAULT_FORMAT = AnswerText.name, Quiet.name
+DEFAULT_NAMESPACE = "workbench"
 
 
 def format_named(name: str) -> Format:
@@ -75,17 +41,31 @@ class Pin(NamedTuple):
         return cls(chosen.name, chosen.checked(budget), namespace)
 
     def stored(self, document: Any) -> bytes:
-        """An envelope's document as the bytes of its expected file."""
-        return FORMATS[self.format].stored(document)
+        """An envelope's document as the bytes of its expected file, laid out for review."""
+        if FORMATS[self.format].is_json:
+            document = [json.dumps(document, indent=2, ensure_ascii=False)]
+        return "\n".join(document).encode() + b"\n"
 
     def read_back(self, stored: bytes) -> Any:
         """The document in an expected file. Raises ValueError if the file is damaged."""
-        return FORMATS[self.format].read_back(stored)
+        if not FORMATS[self.format].is_json:
+            # An envelope holds no CR, so any in the file came from an editor or from git.
+            return stored.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n").split("\n")
+        import orjson  # slow to import, and only fixtures need it
+
+        try:
+            document = json.loads(stored)  # unlike orjson, it accepts an editor's BOM
+            orjson.dumps(document)  # refuses what no envelope holds, such as a 100-digit number
+        except (TypeError, RecursionError) as error:
+            raise ValueError(error) from None
+        return document
 
     def ladder(
         self, result: Result, run_id: str | None = None, notices: Sequence[str] = ()
-    ) -> Ladder:
+    ) -> "Ladder":
         """The envelopes of `result`, or those of the answer that it carries, at any budget."""
+        from engine.envelope.ladder import Ladder  # `exec` prints most output whole
+
         if (answer := result.provenance.answer) and answer.serves(self.format):
             ladder: Ladder = answer.ladder(self, notices)
             return ladder
@@ -93,7 +73,7 @@ class Pin(NamedTuple):
 
     def fit(
         self, result: Result, run_id: str | None = None, notices: Sequence[str] = ()
-    ) -> Envelope:
+    ) -> "Envelope":
         return self.ladder(result, run_id, notices).fit(self.budget)
 
 
@@ -109,4 +89,4 @@ def render(
     With no budget, the format's default applies. Raises InvalidRequest for an unknown format or a
     budget out of its range.
     """
-    return Ladder(result, format_named(format), namespace).fit(budget).text
+    return Pin.of(format, budget, namespace).fit(result).text

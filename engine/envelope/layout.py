@@ -10,8 +10,9 @@ from heapq import heappop, heappush
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from engine.envelope.contents import Contents, Cut, Path
-from engine.envelope.sanitize import FormatRules, SanitizedPreview, SanitizedResult
+from engine.envelope.contents import Contents
+from engine.envelope.cuts import Cut, Path
+from engine.envelope.sanitize import SanitizedPreview
 from engine.result import codes
 from engine.result.clipping import clip, line_bytes
 
@@ -53,7 +54,7 @@ class Portions:
         for position, version in self._growth(versions):
             if self._item_bytes > most_bytes:
                 self.sizes.append(max(self.sizes) + 1)
-                self.counts.append(len(preview.items))
+                self.counts.append(len(preview))
                 self.shortened.append(0)
                 break
             earlier = shown.get(position, Version(0, None))
@@ -138,43 +139,20 @@ def _shortening_cut(path: Path, lines: list[str], kept: list[str]) -> Cut:
     return Cut(path, codes.OUTPUT_BUDGET, "character", len(lines[-1]) - len(kept[-1]) + 1, size)
 
 
-# The step that each outermost preview is at, by its index among all the previews.
-Kept = dict[int, int]
-
-
 class Layout:
     """Invariant: an envelope's size is `frame_bytes` plus the sizes of its previews' portions."""
 
-    portions: dict[int, Portions]  # of each outermost preview
+    portions: dict[Path, Portions]  # of each outermost preview, in their order
     least_bytes: int  # no frame that holds the data is smaller
 
-    def frame_bytes(self, contents: Contents, kept: Kept) -> int:
+    def frame_bytes(self, contents: Contents) -> int:
         """The size of all but the previews' items. `contents` has its previews empty."""
         raise NotImplementedError
 
-    def item_bytes(self, index: int, positions: Sequence[int]) -> int:
+    def item_bytes(self, preview: SanitizedPreview, positions: Sequence[int]) -> int:
         """The size of these items of a preview, as this format writes them."""
         raise NotImplementedError
 
-    def write(self, contents: Contents, kept: Kept) -> tuple[Any, tuple[Path, ...]]:
+    def write(self, contents: Contents) -> tuple[Any, tuple[Path, ...]]:
         """The document, and in text the part of the result that each of its lines shows."""
-        raise NotImplementedError
-
-
-class Format(FormatRules):
-    suffix: str  # of a file that holds one envelope
-
-    def layout(self, result: SanitizedResult) -> Layout:
-        raise NotImplementedError
-
-    def encode(self, document: Any) -> bytes:
-        """The envelope as it is sent, with no final newline."""
-        raise NotImplementedError
-
-    def stored(self, document: Any) -> bytes:
-        """The envelope as a fixture keeps it: laid out for review, with a final newline."""
-        raise NotImplementedError
-
-    def read_back(self, stored: bytes) -> Any:
-        """The document in a file that `stored` wrote. Raises ValueError if it is damaged."""
         raise NotImplementedError

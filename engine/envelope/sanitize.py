@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from engine.envelope.contents import SKIPPED, Cut, Path
+from engine.envelope.cuts import SKIPPED, Cut, Path
 from engine.envelope.excerpt import OutputExcerpt, find_excerpts
+from engine.envelope.rules import LIST_LENGTH, Format
 from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result import codes
 from engine.result.clipping import (
@@ -23,12 +24,9 @@ from engine.result.clipping import (
     shorten,
 )
 from engine.result.data import distinct_key, plain_data
-from engine.result.errors import InvalidRequest
-from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET, Limit
 from engine.result.preview import PreviewList
 from engine.result.result import Result, Step, for_the_engine, ordered_reasons, output_bytes
 
-LIST_LENGTH = 1000
 OBJECT_KEYS = 128
 # Parts that are shared can multiply into more values than memory holds. No budget comes near.
 _MOST_VALUES = 500_000
@@ -39,59 +37,25 @@ _NOTICE_BYTES = 500
 _TASK_KEYS = 8  # the counters and the issues, which join a task's execution metadata
 
 
-class FormatRules:
-    name: str
-    budget = Limit("budget", 4096, SMALLEST_BUDGET, LARGEST_BUDGET)
-    string_characters = 2048
-    shortenable_characters: int | None = None  # if more, in text that a preview lets the budget cut
-    summary_characters = 160
-    depth = 16
-    ranked_items = LIST_LENGTH  # in one preview
-    gives_advice = False  # its envelopes say what to do next
-    no_data: Any = None  # what stands for the data when there is none
+class SanitizedPreview(list[Any]):
+    """A preview, as it stands in the sanitized data. It is made empty, and then given its items."""
 
-    # Where things stand in the document, so that a cut can point at them.
-    summary_path: Path | None = ("Summary",)
-    data_path: Path = ("Data",)
-    error_path: Path = ("Error",)
-    stderr_path: Path = ("Error", "Stderr")
-    execution_path: Path | None = None
-    issues_path: Path
-    items_path: Path | None = None
-    notices_path: Path = ("Notices",)
-
-    def checked(self, budget: int | None) -> int:
-        """`budget`, or the default for None. Raises InvalidRequest if it is out of range."""
-        try:
-            return self.budget.default if budget is None else self.budget.check(budget)
-        except InvalidRequest as error:
-            raise InvalidRequest(f"In the {self.name} format, {error}") from None
-
-    def code(self, code: str) -> str:
-        """This format's spelling of one of the quiet format's error codes."""
-        return code
-
-    def arrange(self, result: Result) -> tuple[Any, list[str]]:
-        """The data in this format's shape, and the reasons for anything that this lost."""
-        return result.data, []
-
-
-class SanitizedPreview:
-    """A preview, as it stands in the sanitized data."""
-
-    def __init__(
-        self, source: PreviewList, path: Path, items: list[Any], outer: int | None
-    ) -> None:
-        self.path, self.items = path, items
-        self.outer = outer  # the index of the outermost preview that holds this one, if any
-        self.total, self.counted = len(source) + source.lost, source.counted
+    def __init__(self, source: PreviewList, path: Path, outer: "SanitizedPreview | None") -> None:
+        self.path = path
+        self.outer = outer  # the outermost preview that holds this one, if any
+        self.total, self.lost, self.counted = len(source) + source.lost, source.lost, source.counted
         self.keep, self.priority, self.ranks = source.keep, source.priority, source.ranks
         self.skipped, self.shorten = source.skipped, source.shorten
         self.best_first = source.best_first()
 
 
+def lost_from(value: object) -> int:
+    """How many items a sanitized value lacks, if it is a preview."""
+    return value.lost if isinstance(value, SanitizedPreview) else 0
+
+
 class Sanitizer:
-    def __init__(self, format: FormatRules, secrets: Iterable[str]) -> None:
+    def __init__(self, format: Format, secrets: Iterable[str]) -> None:
         self.reasons: set[str] = set()
         self.cuts: list[Cut] = []
         self.previews: list[SanitizedPreview] = []
@@ -99,7 +63,7 @@ class Sanitizer:
         self._characters = format.string_characters
         self._shortenable: dict[Path, str] = {}  # a preview's path, and its `shorten`
         self._redactor = Redactor(secrets)
-        self._outer: int | None = None
+        self._outer: SanitizedPreview | None = None
         self._values = 0
         self._in_data = False
 
@@ -204,7 +168,11 @@ class Sanitizer:
         items: list[Any] = []
         outer = self._outer
         if isinstance(value, PreviewList) and self._in_data:
-            value = self._add_preview(value, path, items)
+            value = self._within_limits(value, path)
+            self.previews.append(items := SanitizedPreview(value, path, outer))
+            self._outer = items if outer is None else outer
+            if value.shorten:
+                self._shortenable[path] = value.shorten
         elif len(value) > LIST_LENGTH:
             self._cut(Cut(path, codes.FIELD_LIMIT, "item", len(value) - LIST_LENGTH))
             value = value[:LIST_LENGTH]
@@ -212,8 +180,8 @@ class Sanitizer:
         self._outer = outer
         return items
 
-    def _add_preview(self, preview: PreviewList, path: Path, items: list[Any]) -> PreviewList:
-        """Lists it as holding `items`, and returns the part of it that a format has room for."""
+    def _within_limits(self, preview: PreviewList, path: Path) -> PreviewList:
+        """The part of it that the format has room for. All that it lacks is noted as a cut."""
         if preview.ranks and len(preview) > self._format.ranked_items:
             preview = preview.best(self._format.ranked_items)
             self.reasons.add(codes.ITEM_LIMIT)
@@ -225,11 +193,6 @@ class Sanitizer:
         if (extra := len(preview) - LIST_LENGTH) > 0 and not preview.ranks:
             self._cut(Cut(path, codes.FIELD_LIMIT, "item", extra, at_start=from_start))
             preview = preview.best(LIST_LENGTH)
-        self.previews.append(SanitizedPreview(preview, path, items, self._outer))
-        if self._outer is None:
-            self._outer = len(self.previews) - 1
-        if preview.shorten:
-            self._shortenable[path] = preview.shorten
         return preview
 
     def _key(self, key: Any, path: Path) -> str:
@@ -254,9 +217,14 @@ class Sanitizer:
 
 class SanitizedResult:
     def __init__(
-        self, result: Result, format: FormatRules, namespace: str, notices: Iterable[str]
+        self,
+        result: Result,
+        format: Format,
+        namespace: str,
+        run_id: str | None,
+        notices: Iterable[str],
     ) -> None:
-        self.format = format
+        self.format, self.run_id = format, run_id
         data, reasons = format.arrange(for_the_engine(result))
         sanitizer = Sanitizer(format, result.provenance.secrets)
         self.outcome = result.outcome
@@ -285,7 +253,7 @@ class SanitizedResult:
             most = OBJECT_KEYS - (_TASK_KEYS if result.provenance.task else 0)
             self.execution = sanitizer.fields(result.execution, format.execution_path, most=most)
 
-        self.counters: dict[str, int] | None = None
+        self.counters: dict[str, int] = {}  # only a task has any
         self.issues: list[Step] = []
         self.issue_count = 0
         if report := result.provenance.task:
@@ -299,14 +267,14 @@ class SanitizedResult:
         )
         self.data = sanitizer.data(data, format.data_path)
         self.previews = sanitizer.previews
+        self.outermost = [each for each in self.previews if each.outer is None]
         self.cuts = sanitizer.cuts
         given = sanitizer.reason_names([*result.reasons, *reasons])
         self.reasons = ordered_reasons([*given, *sanitizer.reasons])
 
     @cached_property
     def excerpts(self) -> dict[Path, OutputExcerpt]:
-        orders = {each.path: each.best_first for each in self.previews}
-        return dict(find_excerpts(self.data, self.format.data_path, orders))
+        return dict(find_excerpts(self.data, self.format.data_path))
 
     def data_with(self, lists: dict[Path, list[Any]]) -> Any:
         """The data with other lists at these paths. Only the containers on the way are copied."""
@@ -326,7 +294,7 @@ class SanitizedResult:
     @cached_property
     def hollow_data(self) -> Any:
         """The data with every preview empty."""
-        return self.data_with({each.path: [] for each in self.previews if each.outer is None})
+        return self.data_with({each.path: [] for each in self.outermost})
 
     def _summary(self, result: Result, sanitizer: Sanitizer) -> str:
         # The code is not sanitized with the rest: "MissingToken: ..." would read as a secret.

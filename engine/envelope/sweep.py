@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from engine.envelope.contents import Cut
+from engine.envelope.cuts import Cut
 from engine.envelope.formats import Pin
 from engine.envelope.ladder import Envelope
 from engine.result import codes

@@ -10,12 +10,13 @@ from functools import partial
 from typing import Any
 
 from engine.envelope.advice import reason_in_words
-from engine.envelope.contents import Contents, Path, Recall, TaskContents, dotted
+from engine.envelope.contents import Contents, Kept, Recall
+from engine.envelope.cuts import Path, dotted
 from engine.envelope.excerpt import COUNT_KEYS
-from engine.envelope.layout import Kept, Layout, Portions
-from engine.envelope.sanitize import SanitizedPreview, SanitizedResult
+from engine.envelope.layout import Layout, Portions
+from engine.envelope.sanitize import SanitizedPreview, SanitizedResult, lost_from
 from engine.envelope.text_lines import is_own_line, outside_line, own_line, split_lines
-from engine.envelope.text_lists import ExcerptListing, ItemListing, Listing, inline, nothing_lost
+from engine.envelope.text_lists import ExcerptListing, ItemListing, Listing, inline
 from engine.result import codes
 from engine.result.clipping import ELLIPSIS, counted, line_bytes
 
@@ -30,34 +31,29 @@ _COUNTERS = {
     "Truncated": "cut",
 }
 
+Part = tuple[str, Path] | Listing  # a line with the path of what it shows, or a list
+
 
 class TextLayout(Layout):
     def __init__(self, result: SanitizedResult) -> None:
         self._result = result
-        self.portions = {}
-        self._listings: dict[int, Listing] = {}  # of the outermost previews
-        self._parts: list[tuple[str, Path] | int] = []  # a line, or the index of such a preview
-        # The excerpt that the first line describes, and its index if it is a preview.
-        self._excerpt: tuple[ExcerptListing, int | None] | None = None
-        indexes = {each.path: index for index, each in enumerate(result.previews)}
+        self._parts: list[Part] = []  # the lists among them are the outermost previews
+        self._excerpt: ExcerptListing | None = None  # the one that the first line describes
         for part in DataWriter(result).parts():
+            if isinstance(part, ExcerptListing) and not part.name:
+                self._excerpt = part
             if not isinstance(part, Listing):
                 self._parts.append(part)
-                continue
-            if (found := indexes.get(part.path)) is None:
-                self._add_plain_list(part)
+            elif isinstance(part.items, SanitizedPreview):
+                self._parts.append(self.restyled(part, part.items))
             else:
-                part = self.restyled(part, result.previews[found])
-                self._add_preview(found, part)
-            if isinstance(part, ExcerptListing) and not part.name:
-                self._excerpt = part, found
-        for index, preview in enumerate(result.previews):
-            if preview.outer is None and index not in self.portions:  # empty, and written inline
-                self.portions[index] = Portions(preview, lambda position: [], [0], 0)
-        fixed = [part[0] for part in self._parts if not isinstance(part, int)]
+                self._parts += part.written({at: part.whole(at) for at in range(len(part.items))})
+        self._listings = {part.path: part for part in self._parts if isinstance(part, Listing)}
+        self.portions = {each.path: self._portions_of(each) for each in result.outermost}
+        fixed = [part[0] for part in self._parts if not isinstance(part, Listing)]
         self.least_bytes = sum(map(line_bytes, fixed))
         self._fixed_text = "\n".join(line for line in fixed if not is_own_line(line))
-        self._shows_item_limit = any(len(each.items) < each.total for each in result.previews)
+        self._shows_item_limit = any(each.lost for each in result.previews)
         cut_fields = {cut.path[:1] for cut in result.cuts if cut.reason == codes.FIELD_LIMIT}
         # An error's Stderr is nearly always cut, and its heading says so.
         is_explained = cut_fields or result.error
@@ -68,60 +64,50 @@ class TextLayout(Layout):
         """For a subclass that writes some previews in a way of its own."""
         return listing
 
-    def frame_bytes(self, contents: Contents, kept: Kept) -> int:
-        lines = [line for part in self._frame(contents, kept) for line, _ in part]
+    def frame_bytes(self, contents: Contents) -> int:
+        lines = [line for part in self._frame(contents) for line, _ in part]
         if contents.data_dropped:
             return sum(map(line_bytes, lines)) - 1
-        headings = (each.heading(self._count(at, kept)) for at, each in self._listings.items())
+        headings = (each.heading(contents.shown[path]) for path, each in self._listings.items())
         lines += filter(None, headings)
         return self.least_bytes + sum(map(line_bytes, lines)) - 1  # the last has no newline
 
-    def item_bytes(self, index: int, positions: Sequence[int]) -> int:
-        return sum(map(self._listings[index].sizes.__getitem__, positions))
+    def item_bytes(self, preview: SanitizedPreview, positions: Sequence[int]) -> int:
+        return sum(map(self._listings[preview.path].sizes.__getitem__, positions))
 
-    def write(self, contents: Contents, kept: Kept) -> tuple[list[str], tuple[Path, ...]]:
-        opening, closing = self._frame(contents, kept)
-        data = () if contents.data_dropped else self._data_lines(kept)
+    def write(self, contents: Contents) -> tuple[list[str], tuple[Path, ...]]:
+        opening, closing = self._frame(contents)
+        data = () if contents.data_dropped else self._data_lines(contents.rung.kept)
         lines, paths = zip(*opening, *data, *closing, strict=True)
         return list(lines), paths
 
-    def _add_preview(self, index: int, listing: Listing) -> None:
+    def _portions_of(self, preview: SanitizedPreview) -> Portions:
+        # One that has no listing is empty, and written within a line.
+        listing = self._listings.get(preview.path) or Listing(preview, preview.path, "")
         most = self._result.format.budget.highest
         versions = partial(listing.versions, most_bytes=most)
-        preview = self._result.previews[index]
-        self.portions[index] = Portions(preview, versions, listing.between(), most)
-        self._listings[index] = listing
-        self._parts.append(index)
-
-    def _add_plain_list(self, listing: Listing) -> None:
-        if heading := listing.heading(len(listing.items)):
-            self._parts.append((heading, listing.path))
-        self._parts += listing.lines({at: listing.whole(at) for at in range(len(listing.items))})
-
-    def _count(self, index: int, kept: Kept) -> int:
-        return self.portions[index].counts[kept[index]]
+        return Portions(preview, versions, listing.between(), most)
 
     def _data_lines(self, kept: Kept) -> Iterator[tuple[str, Path]]:
         for part in self._parts:
-            if isinstance(part, int):
-                if heading := self._listings[part].heading(self._count(part, kept)):
-                    yield heading, self._listings[part].path
-                yield from self._listings[part].lines(self.portions[part].shown(kept[part]))
+            if isinstance(part, Listing):
+                yield from part.written(self.portions[part.path].shown(kept[part.path]))
             else:
                 yield part
 
-    def _frame(self, contents: Contents, kept: Kept) -> tuple[Iterator[tuple[str, Path]], ...]:
+    def _frame(self, contents: Contents) -> tuple[Iterator[tuple[str, Path]], ...]:
+        kept = contents.rung.kept
+
         def is_shown(text: str) -> bool:
             if contents.data_dropped:
                 return False
             steps = self._steps_that_show(text)
-            return steps is None or any(kept[index] >= step for index, step in steps.items())
+            return steps is None or any(kept[path] >= step for path, step in steps.items())
 
         extent = ""
-        if self._excerpt and not contents.data_dropped:
-            excerpt, at = self._excerpt
-            extent = excerpt.extent(len(excerpt.items) if at is None else self._count(at, kept))
-        shortened = any(each.shortened[kept[index]] for index, each in self.portions.items())
+        if (excerpt := self._excerpt) and not contents.data_dropped:
+            extent = excerpt.extent(contents.shown.get(excerpt.path, len(excerpt.items)))
+        shortened = any(each.shortened[kept[path]] for path, each in self.portions.items())
         frame = FrameWriter(contents, is_shown)
         return frame.opening(extent), frame.closing(self.reasons_said(contents), shortened)
 
@@ -129,10 +115,10 @@ class TextLayout(Layout):
         """The step from which each preview shows `text`. None if a line outside them does."""
         if text not in self._first_steps:
             found: Kept = {}
-            for index, portions in self.portions.items():
+            for path, portions in self.portions.items():
                 for step, (_, version) in enumerate(portions.steps, 1):
                     if quotes("\n".join(version.lines), text):
-                        found[index] = step
+                        found[path] = step
                         break
             self._first_steps[text] = None if quotes(self._fixed_text, text) else found
         return self._first_steps[text]
@@ -140,7 +126,7 @@ class TextLayout(Layout):
     def reasons_said(self, contents: Contents) -> set[str]:
         """Those that need no sentence, since a heading, a gap or an ellipsis shows them."""
         result, said = self._result, set()
-        if not contents.details_cut or contents.data_dropped:
+        if not contents.rung.stderr_bytes or contents.data_dropped:
             said.add(codes.OUTPUT_BUDGET)
         if contents.data_dropped or self._shows_item_limit:
             said |= {codes.ITEM_LIMIT, codes.TASK_ITEM_LIMIT}
@@ -151,19 +137,15 @@ class TextLayout(Layout):
         return said
 
 
-Part = tuple[str, Path] | Listing  # a line with the path of what it shows, or a list
-
-
 class DataWriter:
     def __init__(self, result: SanitizedResult) -> None:
         self._result = result
-        self._previews = {each.path: each for each in result.previews}
-        outermost = (each.path for each in result.previews if each.outer is None and each.total)
+        outermost = (each.path for each in result.outermost if each.total)
         self._holders = {path[:depth] for path in outermost for depth in range(1, len(path))}
 
     def parts(self) -> Iterator[Part]:
         data, path = self._result.data, self._result.format.data_path
-        if data in ({}, [], "") and not self._lost(path):
+        if data in ({}, [], "") and not lost_from(data):
             yield own_line("The data is empty."), path
         elif data is not None:
             yield from self._value(data, path, "")
@@ -175,12 +157,11 @@ class DataWriter:
             for index, member in enumerate(value):
                 yield from self._value(member, (*path, index), dotted((*path[1:], index)))
         elif isinstance(value, list):
-            preview, complete = self._previews.get(path), self._result.complete
-            yield ItemListing(value, path, name, self._lost, preview, complete)
+            yield ItemListing(value, path, name, self._result.complete)
         else:
             if name:
                 yield own_line(f"{name}:"), path
-            for line in split_lines(inline(value, path, self._lost)):
+            for line in split_lines(inline(value)):
                 yield outside_line(line), path
 
     def _object(self, value: dict[str, Any], path: Path, name: str) -> Iterator[Part]:
@@ -188,11 +169,11 @@ class DataWriter:
         members = {
             key: member
             for key, member in value.items()
-            if not _goes_without_saying(key, value, len(path) == 1, self._lost((*path, key)))
+            if not _goes_without_saying(key, value, len(path) == 1)
             and not (excerpt and key in (*COUNT_KEYS, "Items"))
         }
-        longer = {key: each for key, each in members.items() if self._is_long(each, (*path, key))}
-        if pairs := [self._pair(key, value, path) for key in members if key not in longer]:
+        longer = {key: each for key, each in members.items() if _is_long(each)}
+        if pairs := [self._pair(key, value) for key in members if key not in longer]:
             yield own_line(f"{name}: {', '.join(pairs)}" if name else ", ".join(pairs)), path
         # Objects are mostly counters, which belong with the short values.
         keys = sorted(longer, key=lambda key: not self._is_flat(longer[key], (*path, key)))
@@ -206,7 +187,7 @@ class DataWriter:
             label = "" if unnamed else name or "Output"
             yield ExcerptListing(value["Items"], (*path, "Items"), label, excerpt)
 
-    def _pair(self, key: str, holder: dict[str, Any], path: Path) -> str:
+    def _pair(self, key: str, holder: dict[str, Any]) -> str:
         value, observed = holder[key], holder.get(f"Observed{key}")
         if value is None and type(observed) is int:
             return f"{key}=unknown (at least {observed})"
@@ -214,41 +195,38 @@ class DataWriter:
             # Only data that calls itself complete can mean "there is none" by null.
             known = self._result.complete and self._result.declared_complete
             return f"{key}={'none' if known and not key.endswith('Count') else 'unknown'}"
-        return f"{key}={inline(value, (*path, key), self._lost)}"
-
-    def _is_long(self, value: Any, path: Path) -> bool:
-        """Whether it needs lines of its own."""
-        if isinstance(value, str):
-            return "\n" in value
-        if not isinstance(value, list):
-            return isinstance(value, dict) and bool(value)
-        if path in self._previews:
-            return self._previews[path].total > 0
-        nested = any(isinstance(each, dict | list) or self._is_long(each, path) for each in value)
-        return nested or sum(len(str(each)) + 2 for each in value) > _SHORT_LIST
+        return f"{key}={inline(value)}"
 
     def _is_flat(self, value: Any, path: Path) -> bool:
         """Whether it is an object that takes just one line."""
         return (
             isinstance(value, dict)
             and (*path, "Items") not in self._result.excerpts
-            and not any(self._is_long(each, (*path, key)) for key, each in value.items())
+            and not any(_is_long(each) for each in value.values())
         )
 
-    def _lost(self, path: Path) -> int:
-        preview = self._previews.get(path)
-        return preview.total - len(preview.items) if preview else 0
+
+def _is_long(value: Any) -> bool:
+    """Whether it needs lines of its own."""
+    if isinstance(value, str):
+        return "\n" in value
+    if not isinstance(value, list):
+        return isinstance(value, dict) and bool(value)
+    if isinstance(value, SanitizedPreview):
+        return value.total > 0
+    nested = any(isinstance(each, dict | list) or _is_long(each) for each in value)
+    return nested or sum(len(str(each)) + 2 for each in value) > _SHORT_LIST
 
 
-def _goes_without_saying(key: str, holder: dict[str, Any], is_root: bool, lost: int) -> bool:
+def _goes_without_saying(key: str, holder: dict[str, Any], is_root: bool) -> bool:
     """An envelope says when it is incomplete, and `_pair` gives the lower bound of a count."""
     value = holder[key]
     if key in codes.CLAIMS:
         return isinstance(value, bool) and (value or is_root)
     if key == "Items" and is_root and len(holder) > 2:
-        return value == [] and not lost
+        return value == [] and not lost_from(value)
     if value == [] and is_root and holder.get("Items"):  # a side list, such as a tool's notes
-        return not lost
+        return not lost_from(value)
     exact = key.removeprefix("Observed")
     return exact != key and type(value) is int and holder.get(exact, "") in (None, value)
 
@@ -263,7 +241,7 @@ class FrameWriter:
         self._contents, self._is_shown = contents, is_shown
         self._error = error = contents.error or {}
         self._exit_code = contents.execution.get("ExitCode")
-        message = inline(error.get("Message") or "", (), nothing_lost)
+        message = inline(error.get("Message") or "")
         if self._exit_code is not None:  # the first line starts with it
             exited = rf"^(?:The command|\S+) exited with code {self._exit_code}\. ?"
             message = re.sub(exited, "", message)
@@ -285,8 +263,8 @@ class FrameWriter:
         details = self._error_details()
         if text := f"{message} ({details})" if message and details else message or details:
             yield from ((own_line(line), ("Error",)) for line in text.split("\n"))
-        if contents.task:
-            yield from ((line, ("Issues",)) for line in _task_lines(contents.task))
+        if contents.is_task:
+            yield from ((line, ("Issues",)) for line in _task_lines(contents))
 
     def closing(self, said: set[str], shortened: bool) -> Iterator[tuple[str, Path]]:
         """What stands below the data. `said` holds the reasons that the data's own lines give."""
@@ -334,7 +312,7 @@ class FrameWriter:
         if self._contents.outcome != codes.SUCCESS:
             said.add("Code")
         details = (pair for pair in self._error.items() if pair[0] not in said)
-        return ", ".join(f"{key}={inline(value, (), nothing_lost)}" for key, value in details)
+        return ", ".join(f"{key}={inline(value)}" for key, value in details)
 
 
 def quotes(lines: str, text: str) -> bool:
@@ -345,23 +323,23 @@ def quotes(lines: str, text: str) -> bool:
     return len(text) >= 16 or text in map(str.strip, lines.split("\n"))
 
 
-def _task_lines(task: TaskContents) -> Iterator[str]:
-    counters = task.counters
+def _task_lines(contents: Contents) -> Iterator[str]:
+    counters = contents.counters
     counts = [f"{counters[key]:,} {word}" for key, word in _COUNTERS.items() if counters[key]]
     if errors := counters["ScriptErrors"]:
         counts.append(counted(errors, "script error"))
     yield own_line(", ".join([counted(counters["Steps"], "step"), *counts]) + ".")
-    for step in task.issues:
+    for step in contents.issues:
         state = "cut" if step.outcome == codes.SUCCESS else step.code or step.outcome
         reasons = f" ({', '.join(step.reasons)})" if step.reasons else ""
         yield own_line(f"Step {step.name}: {state}{reasons}")
 
 
 def _remarks(contents: Contents, said: set[str], shortened: bool) -> Iterator[str]:
-    is_analysed = contents.is_analysed
+    is_analysed, is_declared = contents.result.complete, contents.result.declared_complete
     if contents.data_dropped:
         yield "The data did not fit the budget, and is left out."
-    elif contents.data is not None and (not is_analysed or contents.declared_complete is False):
+    elif contents.data is not None and (not is_analysed or is_declared is False):
         yield "Incomplete: there may be more than this."
     elif contents.outcome == codes.SUCCESS and not is_analysed:
         yield "The analysis is incomplete."

@@ -4,14 +4,14 @@ An object's first line starts with its place and message, in the form that compi
 fields follow as columns, which the list's heading names. Text of several lines goes underneath.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from engine.envelope.contents import Path, dotted
+from engine.envelope.cuts import Path, dotted
 from engine.envelope.excerpt import OutputExcerpt
 from engine.envelope.layout import Version, versions_of
-from engine.envelope.sanitize import SanitizedPreview
+from engine.envelope.sanitize import SanitizedPreview, lost_from
 from engine.envelope.text_lines import is_own_line, outside_line, own_line, split_lines
 from engine.result.clipping import ELLIPSIS, counted, line_bytes
 
@@ -19,9 +19,6 @@ SEPARATOR = " | "
 _INDENT = "  "
 _LONGEST_CELL = 80  # a longer list of strings is written one to a line
 _UNLABELLED = (("Detail",), ("Message",), ("Text",))  # they need no name to be understood
-
-# How many items the list at a path has lost.
-Lost = Callable[[Path], int]
 
 
 class _SplitItem(NamedTuple):
@@ -31,8 +28,8 @@ class _SplitItem(NamedTuple):
 
 
 class ItemWriter:
-    def __init__(self, items: list[Any], path: Path, lost: Lost, in_columns: bool = True) -> None:
-        self._items, self._path, self._lost = items, path, lost
+    def __init__(self, items: list[Any], in_columns: bool = True) -> None:
+        self._items = items
         self._split = [_split(item) if isinstance(item, dict) else None for item in items]
         objects = [each for each in self._split if each]
         # A field that needs lines of its own in one item has them in all.
@@ -55,16 +52,11 @@ class ItemWriter:
 
     def lines(self, position: int) -> list[str]:
         item, split = self._items[position], self._split[position]
-        path = (*self._path, position)
         if split is None:
-            text = inline(item, path, self._lost)
+            text = inline(item)
             first, *rest = split_lines(text) if type(item) is str else [text]
             return [outside_line(first), *_indented(rest)]
-        cells = {
-            key: inline(value, (*path, *key), self._lost)
-            for key, value in split.fields.items()
-            if key not in self._blocks
-        }
+        cells = {key: inline(each) for key, each in split.fields.items() if key not in self._blocks}
         if self._columns:
             row = [cells.get(key, "-") for key in self._columns]
         else:
@@ -74,42 +66,38 @@ class ItemWriter:
         lines += _indented(split.message_rest)
         for key, value in split.fields.items():
             if key in self._blocks:
-                lines += self._block(key, value, (*path, *key))
-                if lost := self._lost((*path, *key)):
+                lines += _block(key, value)
+                if lost := lost_from(value):
                     lines.append(own_line(f"{lost:,} more in {dotted(key)} left out"))
         return lines
 
-    def _block(self, key: Path, value: Any, path: Path) -> list[str]:
-        if not isinstance(value, list):
-            lines = split_lines(inline(value, path, self._lost)) if value != "" else []
-        elif all(isinstance(each, str) for each in value):
-            lines = [line for each in value for line in split_lines(each)]
-        else:
-            writer = ItemWriter(value, path, self._lost)
-            heading = writer.heading and f" ({writer.heading})"
-            lines = [line for position in range(len(value)) for line in writer.lines(position)]
-            lines = [line if is_own_line(line) else _INDENT + line for line in lines]
-            return [f"{_INDENT}{outside_line(dotted(key) + heading)}:", *lines]
-        if not lines or key in _UNLABELLED:
-            return _indented(lines)
-        return [outside_line(f"{_INDENT}{dotted(key)}:"), *_indented(lines)]
+
+def _block(key: Path, value: Any) -> list[str]:
+    if not isinstance(value, list):
+        lines = split_lines(inline(value)) if value != "" else []
+    elif all(isinstance(each, str) for each in value):
+        lines = [line for each in value for line in split_lines(each)]
+    else:
+        writer = ItemWriter(value)
+        heading = writer.heading and f" ({writer.heading})"
+        lines = [line for position in range(len(value)) for line in writer.lines(position)]
+        lines = [line if is_own_line(line) else _INDENT + line for line in lines]
+        return [f"{_INDENT}{outside_line(dotted(key) + heading)}:", *lines]
+    if not lines or key in _UNLABELLED:
+        return _indented(lines)
+    return [outside_line(f"{_INDENT}{dotted(key)}:"), *_indented(lines)]
 
 
-def nothing_lost(path: Path) -> int:
-    return 0
-
-
-def inline(value: Any, path: Path, lost: Lost) -> str:
+def inline(value: Any) -> str:
     """Any value, within a line."""
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
-        pairs = (f"{key}={inline(each, (*path, key), lost)}" for key, each in value.items())
+        pairs = (f"{key}={inline(each)}" for key, each in value.items())
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
-        members = [inline(each, (*path, index), lost) for index, each in enumerate(value)]
-        more = [f"… {count:,} more"] if (count := lost(path)) else []
-        return f"[{', '.join([*members, *more])}]"
+        more = [f"… {count:,} more"] if (count := lost_from(value)) else []
+        return f"[{', '.join([*map(inline, value), *more])}]"
     return "null" if value is None else str(value).lower()
 
 
@@ -182,6 +170,12 @@ class Listing:
         """The bytes of our own lines among the best 0, 1, 2... items."""
         return [0] * (len(self.items) + 1)
 
+    def written(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
+        """Its heading and its lines, each with the path of what it shows."""
+        if heading := self.heading(len(shown)):
+            yield heading, self.path
+        yield from self.lines(shown)
+
     def lines(self, shown: dict[int, Version]) -> Iterator[tuple[str, Path]]:
         for index, version in enumerate(shown.values()):
             yield from ((line, (*self.path, index)) for line in version.lines)
@@ -215,19 +209,10 @@ class Listing:
 
 
 class ItemListing(Listing):
-    def __init__(
-        self,
-        items: list[Any],
-        path: Path,
-        name: str,
-        lost: Lost,
-        preview: SanitizedPreview | None,
-        complete: bool,
-    ) -> None:
+    def __init__(self, items: list[Any], path: Path, name: str, complete: bool) -> None:
         super().__init__(items, path, name)
-        self._writer = ItemWriter(items, path, lost)
-        self._preview, self._complete = preview, complete
-        self._ranked = preview is not None and len(set(preview.ranks)) > 1
+        self._writer, self._complete = ItemWriter(items), complete
+        self._ranked = isinstance(items, SanitizedPreview) and len(set(items.ranks)) > 1
 
     def heading(self, count: int) -> str | None:
         columns = self._writer.heading if count else ""
@@ -244,8 +229,8 @@ class ItemListing(Listing):
         return iter(sorted(super().lines(shown), key=lambda line: line[1][-1] not in errors))
 
     def _extent(self, count: int) -> str:
-        preview = self._preview
-        if not preview or count == preview.total:
+        preview = self.items
+        if not isinstance(preview, SanitizedPreview) or count == preview.total:
             return ""
         exact = self._complete and preview.counted
         total = f"{preview.total:,}" if exact else f"at least {preview.total:,}"

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from engine.envelope.advice import next_step
-from engine.envelope.contents import Contents, ListCount, omitted_path
+from engine.envelope.contents import Contents, ListCount
+from engine.envelope.cuts import omitted_path
 from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.redaction.spans import REDACTED
@@ -30,18 +31,18 @@ class Verdict(NamedTuple):
 def verdict_of(envelope: Envelope, quote: Callable[[str], str] = str) -> Verdict:
     """`quote` is applied to the words that come from the run: codes and the names of lists."""
     contents = envelope.contents
-    if contents.is_analysed:
+    if contents.result.complete:
         analysis = Judgement(True, "Analysis complete")
     else:
         code = f": {quote(contents.error['Code'])}" if contents.error else ""
         analysis = Judgement(False, f"Analysis incomplete{code}")
-    if envelope.format == ANSWER and contents.is_analysed:
+    if envelope.format == ANSWER and contents.result.complete:
         is_complete: bool | None = (
-            envelope.is_whole_output or contents.declared_complete is not False
+            envelope.is_whole_output or contents.result.declared_complete is not False
         )
         budget, advice = _of_an_answer(envelope)
     else:
-        is_complete = contents.declared_complete
+        is_complete = contents.result.declared_complete
         budget, advice = _survival(contents, quote), _advice(envelope)
     if shows_redaction(envelope) and "redacted" not in advice:
         advice += " A secret was redacted."
@@ -99,6 +100,6 @@ def _causes(count: ListCount) -> str:
 
 def _advice(envelope: Envelope) -> str:
     contents = envelope.contents
-    if contents.is_analysed and not contents.reasons and shows_redaction(envelope):
+    if contents.result.complete and not contents.reasons and shows_redaction(envelope):
         return "A secret was redacted when this was recorded. Nothing else was left out."
-    return next_step(contents._replace(can_grow=envelope.can_grow))
+    return next_step(contents)

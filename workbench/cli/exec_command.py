@@ -6,8 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from engine.answer.live import ExecRun
-from engine.envelope.formats import ANSWER, FORMATS, Pin
-from engine.envelope.ladder import DEFAULT_NAMESPACE
+from engine.envelope.formats import ANSWER, DEFAULT_NAMESPACE, FORMATS, Pin
 from engine.envelope.text_lines import own_line
 from engine.execution import watchdog
 from engine.execution.process import Attachment

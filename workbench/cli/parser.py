@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from engine.authoring.names import resolve
-from engine.envelope.formats import DEFAULT_FORMAT, FORMATS, Pin
-from engine.envelope.ladder import DEFAULT_NAMESPACE
+from engine.envelope.formats import DEFAULT_FORMAT, DEFAULT_NAMESPACE, FORMATS, Pin
 from engine.execution.request import Options, Request
 from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.result.errors import InvalidRequest

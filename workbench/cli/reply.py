@@ -11,9 +11,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engine.authoring.loading import name_of
-from engine.envelope.formats import DEFAULT_FORMAT, Pin
-from engine.envelope.json_formats import snake_case
-from engine.envelope.ladder import DEFAULT_NAMESPACE
+from engine.envelope.formats import DEFAULT_FORMAT, DEFAULT_NAMESPACE, Pin
+from engine.envelope.rules import snake_case
 from engine.execution.outcome import Failure, Invocation, not_run
 from engine.execution.request import Options
 from engine.redaction.secrets import Redactor, environment_secrets

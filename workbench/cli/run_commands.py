@@ -5,7 +5,6 @@ from argparse import BooleanOptionalAction
 from collections.abc import Callable
 
 from engine.envelope.formats import ANSWER, FORMATS, Pin
-from engine.envelope.json_formats import JsonFormat
 from engine.execution import watchdog
 from engine.execution.context import Context, live_context
 from engine.execution.request import Request
@@ -101,13 +100,13 @@ def transform_command(parser: Parser) -> Reply:
 def schema_command(parser: Parser) -> Reply:
     from importlib.resources import files  # `run` starts without it
 
-    json_formats = ", ".join(name for name, each in FORMATS.items() if isinstance(each, JsonFormat))
+    json_formats = ", ".join(name for name, each in FORMATS.items() if each.is_json)
     meaning = f"one of {json_formats}"
     parser.add_argument("format", type=str.lower, choices=FORMATS, metavar="FORMAT", help=meaning)
     parser.examples("workbench schema quiet > quiet.schema.json")
     arguments = parser.parse()
 
-    if not isinstance(FORMATS[arguments.format], JsonFormat):
+    if not FORMATS[arguments.format].is_json:
         page = "exec" if arguments.format == ANSWER else "envelopes"
         raise InvalidRequest(
             f"The {arguments.format} format is plain lines, not JSON, so it has no schema: "

@@ -17,7 +17,6 @@ from typing import Any, Generic, TypeVar
 
 import orjson
 
-from engine.envelope.json_formats import JsonFormat
 from engine.result.result import output_bytes
 from workbench.reports.outline import OutlineLine, Outliner, describe_loss, group_of, omissions
 from workbench.reports.sweep_report import INTRODUCTION, QUESTIONS, Report, verdict_at
@@ -29,7 +28,7 @@ Piece = TypeVar("Piece", bound=Hashable)
 def as_html(report: Report) -> str:
     sweep, raw = report.sweep, output_bytes(report.result)
     # The exact bytes are stored as pieces that envelopes share: lines, or what commas part.
-    is_json = isinstance(sweep.format, JsonFormat)
+    is_json = sweep.format.is_json
     separator = "," if is_json else "\n"
     data = {
         "budget": report.pin.budget,

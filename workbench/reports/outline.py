@@ -11,11 +11,11 @@ from typing import Any, Literal, NamedTuple
 from engine.answer.layout import HEADING, REPEATS
 from engine.causes.finder import role_of
 from engine.envelope.advice import reason_in_words
-from engine.envelope.contents import SKIPPED, Cut, Path, omitted_path
+from engine.envelope.cuts import SKIPPED, Cut, Path, omitted_path
 from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
 from engine.envelope.text_lines import is_own_line
-from engine.envelope.text_lists import ItemWriter, nothing_lost
+from engine.envelope.text_lists import ItemWriter
 from engine.envelope.verdict import shows_redaction
 from engine.redaction.spans import REDACTED
 from engine.result import codes
@@ -199,7 +199,7 @@ def as_text(item: object) -> str:
     """Its first line in the text format, which has no keys."""
     if isinstance(item, dict) and HEADING in item:  # an answer writes these as lines of its own
         item = {key: value for key, value in item.items() if key not in (HEADING, REPEATS)}
-    return visible(ItemWriter([item], (), nothing_lost).lines(0)[0].expandtabs())
+    return visible(ItemWriter([item]).lines(0)[0].expandtabs())
 
 
 def _is_long(value: list[Any] | dict[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 
 from engine.answer import answered
 from engine.answer.call import Call
-from engine.envelope.contents import Cut, dotted, omitted_path
+from engine.envelope.cuts import Cut, dotted, omitted_path
 from engine.envelope.formats import ANSWER, Pin
 from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Judgement, Verdict, verdict_of

@@ -14,7 +14,7 @@ from engine.answer.recognition import split_prefix
 from engine.debugger.origins import Effect, ItemPlace, lists_in
 from engine.debugger.timeline import RecordRow
 from engine.debugger.words import Words, scalars_in, words_of, words_of_value
-from engine.envelope.contents import Path, dotted
+from engine.envelope.cuts import Path, dotted
 from engine.envelope.formats import ANSWER, FORMATS
 from engine.envelope.ladder import Envelope, Ladder
 from engine.result import codes
@@ -46,9 +46,8 @@ class Quotations:
         root = len(ladder.format.data_path)
         self.items: dict[ItemPlace, Any] = {
             ItemPlace(preview.path[root:], position): item
-            for preview in ladder.result.previews
-            if preview.outer is None
-            for position, item in enumerate(preview.items)
+            for preview in ladder.result.outermost
+            for position, item in enumerate(preview)
         }
         self.lists = tuple(dict.fromkeys(place.path for place in self.items))
         self._by_number: dict[int, ItemPlace] = {}  # the lines that log chose

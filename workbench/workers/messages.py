@@ -11,7 +11,7 @@ from engine.debugger.growth import SizeHistory
 from engine.debugger.origins import Effect, ItemPlace, lists_in
 from engine.debugger.state import Locals, MemberPath
 from engine.debugger.timeline import Moment, RecordRow
-from engine.envelope.contents import Path
+from engine.envelope.cuts import Path
 from engine.envelope.formats import ANSWER, FORMATS, Pin
 from engine.envelope.ladder import Ladder
 from engine.execution.request import Options, Request

@@ -127,3 +127,17 @@ def test_only_what_the_budget_took_counts_against_an_answer():
     ladder = answer_to(run_of(NOISE + errors)).ladder(Pin.of("answer"))
     tight, enough, whole = (verdict_of(ladder.fit(budget)) for budget in (1024, 8192, 65_536))
     assert (tight.budget.good, enough.budget.good, whole.budget.good) == (None, True, True)
+
+
+def test_a_preview_inside_a_finding_says_what_it_lost(tmp_path):
+    (path := tmp_path / "users.py").write_text(
+        "from engine import Diagnostics, Preview\n"
+        "class Users(Diagnostics):\n"
+        "    def on_record(self, record):\n"
+        "        if record.text == 'broken':\n"
+        "            users = Preview(limit=2)\n"
+        "            for name in 'abcde':\n"
+        "                users.add(name)\n"
+        "            self.report('It is broken.', path='a.c', line=1, extra={'Users': users})\n"
+    )
+    assert "Users=[a, b, … 3 more]" in said(NOISE + "broken\n", companion=path, is_own=True)

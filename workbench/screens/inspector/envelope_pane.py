@@ -7,7 +7,7 @@ from itertools import accumulate
 from engine.debugger.origins import ItemPlace
 from engine.envelope.formats import ANSWER
 from engine.envelope.ladder import Envelope
-from engine.envelope.text_lists import ItemWriter, nothing_lost
+from engine.envelope.text_lists import ItemWriter
 from engine.result import codes
 from workbench.reports.outline import OutlineLine, as_text, outline, struck_around
 from workbench.session.marks import item_of
@@ -189,7 +189,7 @@ def _text_lines(lines: list[str]) -> PaneLine:
 def _whole_cut_item(line: OutlineLine, in_text: bool) -> PaneLine:
     """It is marked, and not struck through, so that it can be read."""
     if in_text:
-        lines = ItemWriter([line.item], (), nothing_lost).lines(0)
+        lines = ItemWriter([line.item]).lines(0)
         whole = _text_lines([visible(each.expandtabs()) for each in lines])
     else:
         whole = json_line(json_text(line.item))
