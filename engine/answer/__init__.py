@@ -6,25 +6,3 @@
 
 `live.py` makes the recording for `workbench exec`. Everything else reads one.
 """
-
-from engine.answer.answer import (
-    Answer,
-    LineReader,
-    answer_to,
-    answered,
-    as_read,
-    replay_for,
-    with_answer,
-    with_its_reader,
-)
-
-__all__ = [
-    "Answer",
-    "LineReader",
-    "answer_to",
-    "answered",
-    "as_read",
-    "replay_for",
-    "with_answer",
-    "with_its_reader",
-]

@@ -9,7 +9,6 @@ from engine.answer.skim import Skim
 from engine.authoring.companion import Block
 from engine.authoring.loading import split_path
 from engine.envelope.formats import ANSWER, Pin
-from engine.envelope.ladder import Ladder
 from engine.envelope.text_lines import escape_output, own_line
 from engine.execution.events import How
 from engine.recording.recording import RecordedRun
@@ -21,6 +20,7 @@ from engine.routing import FALLBACK
 if TYPE_CHECKING:
     from engine.answer.layout import Outline
     from engine.answer.parts import Share
+    from engine.envelope.ladder import Ladder
 
 
 class LineReader(NamedTuple):
@@ -59,7 +59,7 @@ class Answer(NamedTuple):
         """Whether an envelope in this format comes from here, and not from the companion alone."""
         return format in (ANSWER, self.call.format) or self.serves_all
 
-    def ladder(self, pin: Pin, notices: Sequence[str] = ()) -> Ladder:
+    def ladder(self, pin: Pin, notices: Sequence[str] = ()) -> "Ladder":
         """`notices` are the caller's sentences, such as that the recording is not whole."""
         from engine.answer.layout import AnswerLadder  # most output is printed whole
 

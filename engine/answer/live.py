@@ -26,6 +26,7 @@ from engine.causes.printed import as_printed
 from engine.envelope.formats import ANSWER, Pin
 from engine.envelope.text_lines import own_line
 from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
+from engine.execution.outcome import ending_failure
 from engine.execution.process import Attachment, Command
 from engine.execution.request import Options, Request, refinement
 from engine.recording.kept_run import COMPANION, LOG, WHOLE, KeptRun, earlier_runs
@@ -156,11 +157,7 @@ class ExecRun:
             deadline=time.monotonic() + (self._timeout or math.inf),
         )
         self._command = Command(launch, self._attachment)
-        if not launch.report_files:
-            return launch, self._command.events()
-        from engine.execution.report_files import with_reports  # few companions have any
-
-        return launch, with_reports(self._command.events(), launch)
+        return launch, self._command.events()
 
     def say_where_it_is_kept(self) -> None:
         """For a signal's handler: the caller may kill us before a long output has been ranked."""
@@ -373,9 +370,6 @@ def _usual_lines(kept: KeptRun) -> tuple[str, ...]:
 
 def _status(ending: Ending) -> int:
     """The command's own, wherever it has one."""
-    if ending.exit_code is not None:
-        return ending.exit_code
-    if ending.signal:
-        return codes.STATUS_SIGNAL_BASE + ending.signal
-    otherwise = {How.TIMED_OUT: codes.STATUS_TIMEOUT, How.NO_PROGRAM: codes.STATUS_NO_PROGRAM}
-    return otherwise.get(ending.how, codes.STATUS_CANNOT_START)
+    if ending.exit_code is None and (failure := ending_failure(ending)):
+        return failure.exit_status or codes.STATUS_NO_ANSWER
+    return ending.exit_code or 0

@@ -24,11 +24,11 @@ from engine.answer.parts import Part
 from engine.answer.reading import ReadOutput, strings_in
 from engine.causes.candidate import RankedLine
 from engine.execution.events import STDERR, STDOUT, How
-from engine.execution.outcome import Invocation, build_result, ending_failure
+from engine.execution.outcome import Invocation, build_result, ending_failure, execution_fields
 from engine.execution.request import refinement
 from engine.redaction.spans import REDACTED
 from engine.result import codes
-from engine.result.clipping import ELLIPSIS, clip
+from engine.result.clipping import ELLIPSIS, clip, counted
 from engine.result.limits import LARGEST_BUDGET, MAX_ITEMS
 from engine.result.preview import PreviewList, has_lost_items
 from engine.result.result import Result, derived, skipped
@@ -303,8 +303,7 @@ class OutlineWriter:
         read = self._read
         if read.ending.how in (How.NO_PROGRAM, How.IO_ERROR):
             return self._result(None, None, ())
-        count = read.line_count
-        said = f"{count:,} line{'s' * (count != 1)}{'' if read.ran_out else ' seen'}"
+        said = counted(read.line_count, "line") + ("" if read.ran_out else " seen")
         reasons = [codes.FIELD_LIMIT] * any(line.shortened for line in lines)
         summary = f"{said}: {read.lead}" if read.lead else f"{said}."
         return self._result(self._log_data(lines), summary, reasons)
@@ -341,15 +340,7 @@ class OutlineWriter:
     def _result(self, data: Any, summary: str | None, reasons: Iterable[str]) -> Result:
         read, ending = self._read, self._read.ending
         name = self._parts[0].name if len(self._parts) == 1 else FALLBACK
-        execution = {
-            "ExitCode": ending.exit_code,
-            "ElapsedMs": ending.at_ms,
-            "AnalysisComplete": False,
-            "StdoutBytes": read.skim.sizes[STDOUT],
-            "StderrBytes": read.skim.sizes[STDERR],
-            "Records": read.line_count,
-            "LostRecords": 0,
-        }
+        sizes = read.skim.sizes
         applying = {
             codes.ITEM_LIMIT: has_lost_items(data),
             codes.SENSITIVE_DATA: ending.redacted and any(REDACTED in s for s in strings_in(data)),
@@ -357,7 +348,7 @@ class OutlineWriter:
         return build_result(
             Invocation(name, name, read.options, frozenset(), math.inf, max_items=self._most_items),
             ending_failure(ending),
-            execution,
+            execution_fields(ending, sizes[STDOUT], sizes[STDERR], read.line_count),
             data=data,
             summary=summary,
             reasons=[*reasons, *(reason for reason, applies in applying.items() if applies)],

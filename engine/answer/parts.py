@@ -22,8 +22,8 @@ from engine.authoring.shapes.shape import Shape
 from engine.causes.printed import all_as_printed, as_printed
 from engine.execution.context import Context
 from engine.execution.events import Chunk, Ending, Event, How, Launch, Output
+from engine.execution.framing import line_intake
 from engine.execution.outcome import Invocation, not_run, refusal
-from engine.execution.people_output import line_intake
 from engine.execution.reducer import Reducer
 from engine.execution.request import Request
 from engine.execution.runner import execute, invocation_of

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine.causes.printed import visible
 from engine.execution.events import STREAMS, Chunk, Ending, Event, How
-from engine.execution.people_output import line_intake
+from engine.execution.framing import line_intake
 from engine.result.limits import LARGEST_BUDGET
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.answer import answered, as_read
+from engine.answer.answer import answered, as_read
 from engine.answer.call import Call
 from engine.audit.claims import Examination, change_between, changes_on_replay, comparable
 from engine.audit.finding import Finding

@@ -31,10 +31,11 @@ from engine.debugger.state import (
     pictures,
     weight,
 )
+from engine.execution.companion_run import conclude
 from engine.execution.context import instantiate, prepare
 from engine.execution.events import STDERR, STDOUT, Ending, Event, How, Launch
 from engine.execution.framing import STDERR_TAIL, Received
-from engine.execution.outcome import Invocation, conclude
+from engine.execution.outcome import Invocation
 from engine.execution.reducer import Reducer
 from engine.execution.request import Request
 from engine.recording.recording import RecordedRun

@@ -57,12 +57,7 @@ class Context(NamedTuple):
 
 def live_source(launch: Launch) -> Output:
     if launch.options.input is None:
-        events = process_events(launch)
-        if launch.report_files:
-            from engine.execution.report_files import with_reports  # most companions read none
-
-            events = with_reports(events, launch)
-        return Output(events, launch.options.encoding)
+        return Output(process_events(launch), launch.options.encoding)
     from engine.execution.saved_output import saved_events  # most runs start a command
 
     return Output(saved_events(launch.options.input, launch), launch.options.encoding)
@@ -77,14 +72,13 @@ def prepare(invocation: Invocation, scope: Scope, hook: str, function: Callable[
 
     Raises LoadFailed if it fails, and InvalidRequest if that is how it turned the request down.
     """
-    try:
-        with scope.entered():
-            return watchdog.call(watchdog.Watch(invocation.deadline, 0), function)
-    except (KeyboardInterrupt, InvalidRequest):
-        raise
-    except BaseException as error:
+    value, error = watchdog.attempt(scope, watchdog.Watch(invocation.deadline, 0), function)
+    if isinstance(error, InvalidRequest | LoadFailed):
+        raise error
+    if error is not None:
         fault = Fault.of(error, hook)
-        raise LoadFailed(fault.sentence, fault) from None
+        raise LoadFailed(fault.sentence, fault)
+    return value
 
 
 def instantiate(cls: type, invocation: Invocation, scope: Scope) -> Any:

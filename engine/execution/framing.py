@@ -13,6 +13,7 @@ from engine.execution.events import STDERR, STDOUT, STREAMS, Chunk
 from engine.line_buffer import LineBuffer
 from engine.redaction.known import KnownSecrets
 from engine.redaction.stream import StreamMask, decided_end
+from engine.result.limits import RECORD_LIMIT
 
 _KEEP_BYTES = "workbench.keep-bytes"
 _GAP = " … ".encode()  # stands for the middle of a shortened record
@@ -235,3 +236,8 @@ class Intake:
             else:
                 self._stdout += data
         return self._framers[stream].feed(data)
+
+
+def line_intake(encoding: str, is_redacted: bool = False) -> Intake:
+    """One that frames lines as the output for people has them."""
+    return Intake(encoding, "\n", RECORD_LIMIT.default, None, shorten=True, is_redacted=is_redacted)

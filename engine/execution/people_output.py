@@ -8,14 +8,8 @@ from collections.abc import Callable
 
 from engine.authoring.companion import Block
 from engine.execution.events import STDOUT, Chunk
-from engine.execution.framing import Intake
+from engine.execution.framing import line_intake
 from engine.execution.reducer import Reducer
-from engine.result.limits import RECORD_LIMIT
-
-
-def line_intake(encoding: str, is_redacted: bool = False) -> Intake:
-    """One that frames lines as the output for people has them."""
-    return Intake(encoding, "\n", RECORD_LIMIT.default, None, shorten=True, is_redacted=is_redacted)
 
 
 class PeopleOutput:

@@ -92,6 +92,11 @@ class Command:
         if stop := watchdog.early_ending(launch.deadline):
             yield stop
             return
+        reports = None
+        if launch.report_files:
+            from engine.execution.report_files import ReportFiles  # most companions read none
+
+            reports = ReportFiles(launch)
         try:
             self._start()
         except (OSError, ValueError) as error:
@@ -109,7 +114,7 @@ class Command:
         # The code and the time are read before any signal of ours can be their cause.
         self._ending = self._now(stop or watchdog.early_ending(float("inf")) or Ending(How.EXITED))
         yield from self._leave(self._ending) if self._attachment else self._supervise(self._ending)
-        yield self._ending
+        yield reports.added_to(self._ending) if reports else self._ending
 
     def close(self) -> None:
         """This can take seconds after a signal, so an answer should be delivered first."""

@@ -11,13 +11,11 @@ from typing import Any
 
 from engine.authoring.companion import Block, Capture, Companion, Record
 from engine.authoring.loading import overrides
-from engine.execution import watchdog
-from engine.execution.watchdog import Watch
+from engine.execution.watchdog import PARSE_GRACE, Watch, attempt
 from engine.result.data import plain_data
 from engine.result.fault import Fault
 from engine.result.scope import Scope
 
-PARSE_GRACE = 1.0
 _RECORD_GRACE = 0.3  # time to finish the records in hand when the deadline passes
 
 
@@ -64,12 +62,9 @@ class Reducer:
             self.lost_records += not self.shortens
         if self.fault:
             return
-        try:
-            give = self._give_records if self.hook == "on_record" else self._give_block
-            self._call(self._watch, give, block)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
+        give = self._give_records if self.hook == "on_record" else self._give_block
+        _, error = attempt(self.scope, self._watch, give, block)
+        if error is not None:
             self.records = self._position()
             known = self.hook == "on_record" or block.count == 1
             self.fault = Fault.of(error, self.hook, self.records if known else None)
@@ -80,15 +75,11 @@ class Reducer:
         """The data, or None if a hook has raised. It is called even after one ran out of time."""
         if self.fault and not self.fault.interrupted:
             return None
-        try:
-            watch = Watch(self._deadline, PARSE_GRACE)
-            return self._call(watch, lambda: plain_data(self.companion.parse(capture)))
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            if not self.fault:
-                self.fault, self.error = Fault.of(error, "parse"), error
-            return None
+        watch = Watch(self._deadline, PARSE_GRACE)
+        data, error = attempt(self.scope, watch, lambda: plain_data(self.companion.parse(capture)))
+        if error is not None and not self.fault:
+            self.fault, self.error = Fault.of(error, "parse"), error
+        return data
 
     def _give_records(self, block: Block) -> None:
         """The hot loop. Even the count of records is kept out of it: see `_position`."""
@@ -109,7 +100,3 @@ class Reducer:
 
     def _position(self) -> int:
         return self.records - length_hint(self._waiting)
-
-    def _call(self, watch: Watch, function: Any, *args: object) -> Any:
-        with self.scope.entered():
-            return watchdog.call(watch, function, *args)

@@ -8,32 +8,25 @@ import codecs
 import glob
 import os
 import stat
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
-from engine.execution.events import Ending, Event, Launch
+from engine.execution.events import Ending, Launch
 from engine.result.limits import REPORTS_LIMIT
 
 
-def with_reports(events: Iterable[Event], launch: Launch) -> Iterator[Event]:
-    """The same events, with the files that `launch.report_files` names on their Ending.
+class ReportFiles:
+    """Those that `launch.report_files` names. Make it before the command starts."""
 
-    The command must not start before the first event is asked for. A file that cannot be read, or
-    that would take the total past REPORTS_LIMIT, is counted in `lost_reports`.
-    """
-    before = _matching(launch)
-    unread = iter(events)
-    try:
-        for event in unread:
-            if isinstance(event, Ending):
-                now = _matching(launch)
-                written = sorted(path for path in now if now[path] != before.get(path))
-                reports = dict(_texts(written, launch))
-                event = event._replace(reports=reports, lost_reports=len(written) - len(reports))
-            yield event
-    finally:
-        if isinstance(unread, Generator):
-            unread.close()
+    def __init__(self, launch: Launch) -> None:
+        self._launch, self._before = launch, _matching(launch)
+
+    def added_to(self, ending: Ending) -> Ending:
+        """A file that cannot be read, or would take the total past the limit, counts as lost."""
+        now = _matching(self._launch)
+        written = sorted(path for path in now if now[path] != self._before.get(path))
+        reports = dict(_texts(written, self._launch))
+        return ending._replace(reports=reports, lost_reports=len(written) - len(reports))
 
 
 def _matching(launch: Launch) -> dict[str, tuple[int, ...]]:

@@ -8,12 +8,12 @@ from engine.authoring.companion import Companion, Task
 from engine.authoring.loading import Loaded, load, name_of
 from engine.execution import watchdog
 from engine.execution.companion_run import run_companion
-from engine.execution.context import Context, live_context, live_source
+from engine.execution.context import Context, live_context, live_source, prepare
 from engine.execution.events import Launch, Output
 from engine.execution.outcome import Invocation, not_run, refusal
 from engine.execution.request import Options, Request, refinement
 from engine.result.errors import FixtureError, InvalidRequest
-from engine.result.fault import Fault, Interrupted, LoadFailed
+from engine.result.fault import LoadFailed
 from engine.result.limits import MAX_ITEMS
 from engine.result.result import Result, for_a_program, skipped
 from engine.result.scope import Scope, current_scope
@@ -73,7 +73,8 @@ def answer(
     invocation = invocation_of(request, context)
     try:
         refine = refinement(request.options)
-        loaded = _load_in_time(request, invocation)
+        scope, hook = Scope(live=context.live), f"Loading {invocation.name}"
+        loaded: Loaded = prepare(invocation, scope, hook, lambda: load(request.companion))
         max_items = request.options.max_items or loaded.default_max_items
         invocation = invocation._replace(summary=loaded.summary, max_items=max_items)
         result = reduce(loaded, invocation, context)
@@ -95,15 +96,6 @@ def invocation_of(request: Request, context: Context) -> Invocation:
         max_items=request.options.max_items or MAX_ITEMS.default,
         live=context.live,
     )
-
-
-def _load_in_time(request: Request, invocation: Invocation) -> Loaded:
-    try:
-        with Scope(live=invocation.live).entered():
-            return watchdog.call(watchdog.Watch(invocation.deadline, 0), load, request.companion)
-    except Interrupted as error:
-        fault = Fault.of(error, f"Loading {invocation.name}")
-        raise LoadFailed(fault.sentence, fault) from None
 
 
 def _call(

@@ -15,8 +15,8 @@ from engine.authoring.neighbours import return_to
 from engine.execution import watchdog
 from engine.execution.context import Context, instantiate
 from engine.execution.outcome import Failure, Invocation, build_result, summarize
-from engine.execution.reducer import PARSE_GRACE
 from engine.execution.request import Options
+from engine.execution.watchdog import PARSE_GRACE
 from engine.result import codes
 from engine.result.data import plain_data
 from engine.result.errors import FixtureError, InvalidRequest
@@ -71,15 +71,10 @@ class TaskRun:
 
     def _attempt(self, function: Callable[[], object]) -> tuple[Any, Fault | None]:
         watch = watchdog.Watch(self._invocation.deadline, PARSE_GRACE, lambda: len(self._steps))
-        try:
-            with self._invocation.scope(self._step).entered():
-                return watchdog.call(watch, function), None
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            if self._context.on_body_error:
-                self._context.on_body_error(error)
-            return None, Fault.of(error, "body")
+        value, error = watchdog.attempt(self._invocation.scope(self._step), watch, function)
+        if error is not None and self._context.on_body_error:
+            self._context.on_body_error(error)
+        return value, None if error is None else Fault.of(error, "body")
 
     def _collect(self, returned: object) -> None:
         if isinstance(returned, Generator):
@@ -96,9 +91,6 @@ class TaskRun:
         if isinstance(value, dict) and any(isinstance(each, Result) for each in value.values()):
             return {key: each for key, each in value.items() if self._is_data(each)}
         return value
-
-    def _results(self) -> list[Result]:
-        return [result for _, seen in self._steps.values() for result in seen]
 
     def _is_data(self, value: object) -> bool:
         """A Result is not data: it is counted as a step instead."""
@@ -153,7 +145,7 @@ class TaskRun:
         return companion
 
     def _conclude(self, task: Task, data: Any, fault: Fault | None) -> Result:
-        results = self._results()
+        results = [result for _, seen in self._steps.values() for result in seen]
         steps = tuple(_as_step(name, seen) for name, seen in self._steps.values())
         invocation = self._invocation._replace(
             secrets=self._invocation.secrets.union(

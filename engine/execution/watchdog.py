@@ -15,9 +15,11 @@ from typing import Any, NoReturn, TypeVar
 from engine import system
 from engine.execution.events import Ending, How
 from engine.result.fault import Interrupted
+from engine.result.scope import Scope
 
 DEFAULT_PATIENCE = 5.0
 TICK = 0.1
+PARSE_GRACE = 1.0  # seconds past the deadline, to make data of what has arrived
 
 _Value = TypeVar("_Value")
 
@@ -27,8 +29,7 @@ class _Signals:
 
     thread: int | None = None  # the one that `watching` watches
     watch: "Watch | None" = None  # over the code that this thread is running
-    cancelled_by: int | None = None
-    received: list[int] = []  # each cancelling signal, the first included
+    received: list[int] = []  # each cancelling signal
 
 
 _signals = _Signals()
@@ -55,7 +56,7 @@ class Watch:
         if is_overdue(self._deadline):
             self._grace -= TICK
             if self._grace < 0:
-                when = "the run was cancelled" if _signals.cancelled_by else "the deadline passed"
+                when = "the run was cancelled" if cancelled_by() else "the deadline passed"
                 self._expire(f"was still running when {when}.")
         progress = self._progress()
         self._stalled = self._stalled + TICK if progress == self._last_progress else 0.0
@@ -86,8 +87,21 @@ def call(watch: Watch | None, function: Callable[..., _Value], *args: Any) -> _V
     return value
 
 
+def attempt(
+    scope: Scope, watch: Watch, function: Callable[..., Any], *args: Any
+) -> tuple[Any, BaseException | None]:
+    """Call an author's function in its scope. Gives its value, or else what it raised."""
+    try:
+        with scope.entered():
+            return call(watch, function, *args), None
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return None, error
+
+
 def cancelled_by() -> int | None:
-    return _signals.cancelled_by
+    return _signals.received[0] if _signals.received else None
 
 
 def signals_received() -> list[int]:
@@ -105,13 +119,13 @@ def in_stray_thread() -> bool:
 
 
 def is_overdue(deadline: float) -> bool:
-    return _signals.cancelled_by is not None or time.monotonic() > deadline
+    return cancelled_by() is not None or time.monotonic() > deadline
 
 
 def early_ending(deadline: float) -> Ending | None:
     """How a source must end now, if it must."""
-    if _signals.cancelled_by:
-        return Ending(How.CANCELLED, signal=int(_signals.cancelled_by))
+    if number := cancelled_by():
+        return Ending(How.CANCELLED, signal=int(number))
     return Ending(How.TIMED_OUT) if time.monotonic() > deadline else None
 
 
@@ -146,11 +160,10 @@ def cancelling(on_cancel: Callable[[], None] | None = None) -> Iterator[None]:
     """
 
     def cancel(number: int, _: object) -> None:
+        is_first = not _signals.received
         _signals.received.append(number)
-        if _signals.cancelled_by is None:
-            _signals.cancelled_by = number
-            if on_cancel:
-                on_cancel()
+        if is_first and on_cancel:
+            on_cancel()
 
     previous = {number: signal.signal(number, cancel) for number in system.heeded_signals()}
     try:
@@ -158,4 +171,4 @@ def cancelling(on_cancel: Callable[[], None] | None = None) -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-        _signals.cancelled_by, _signals.received = None, []
+        _signals.received = []

@@ -23,15 +23,13 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engine.authoring.companion import Block
 from engine.authoring.loading import name_of, split_path
 from engine.envelope.formats import Pin
-from engine.execution.context import Context, live_context, live_source
 from engine.execution.events import STREAMS, Chunk, Ending, Event, How, Launch, Output
 from engine.execution.request import Options, Request
-from engine.execution.runner import execute
 from engine.recording import frames, kept_run
 from engine.recording.frames import Frame, Spool, fields_in, json_line
 from engine.recording.kept_run import COMPANION, WHOLE, SegmentWriter, append_file
@@ -44,6 +42,9 @@ from engine.redaction.stream import redacted_word
 from engine.result import codes
 from engine.result.errors import InvalidRequest
 from engine.result.result import Result, output_bytes
+
+if TYPE_CHECKING:
+    from engine.execution.context import Context
 
 # Options that are about this machine or may hold secrets. A replay needs none of them.
 UNKEPT_OPTIONS = ("cwd", "env", "stdin", "input", "exit_code")
@@ -135,7 +136,7 @@ class Recorder:
         lines = map(self._redactor.unfinished, self._by_latest_output) if self._redactor else ()
         return next(filter(None, lines), b"").decode("utf-8", "surrogateescape")
 
-    def attach(self, context: Context) -> Context:
+    def attach(self, context: "Context") -> "Context":
         """`context`, keeping what passes through it. Its hooks still get the raw events."""
 
         def raw_events(launch: Launch, output: Output) -> Iterator[Event]:
@@ -411,6 +412,9 @@ def record(request: Request, spool: Spool) -> Recorded:
     So no fault in a hook can cost the recording. Hooks run here only where they must: in a task,
     whose next step depends on them, and once the spool is full, so that the analysis goes on.
     """
+    from engine.execution.context import live_context, live_source  # `exec` does without these
+    from engine.execution.runner import execute
+
     secrets: set[str] = set()
 
     def source(launch: Launch) -> Output:

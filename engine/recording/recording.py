@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engine.authoring.companion import Block
-from engine.execution.context import Context, Observer
 from engine.execution.events import READ_SIZE, STDOUT, STREAMS, Chunk, Event, Launch, Output
 from engine.execution.framing import Transcoder
 from engine.execution.outcome import Invocation
-from engine.execution.reducer import Reducer
 from engine.execution.request import Options, Request
-from engine.execution.runner import execute
 from engine.redaction.spans import REDACTED
 from engine.result.errors import FixtureError
 from engine.result.result import Result
+
+if TYPE_CHECKING:
+    from engine.execution.context import Observer
+    from engine.execution.reducer import Reducer
 
 LARGEST_NUMBER = 2**32  # of an exit code or a time, in every stored form
 
@@ -58,10 +59,13 @@ class RecordedRun(NamedTuple):
 
     def replay(
         self,
-        observer: Observer | None = None,
+        observer: "Observer | None" = None,
         on_body_error: Callable[[BaseException], None] | None = None,
     ) -> Result:
         """Starts nothing. Raises FixtureError if a recording is missing or damaged."""
+        from engine.execution.context import Context  # `exec` prints most output whole
+        from engine.execution.runner import execute
+
         source = _UnusedRecordings(iter(self.recordings)).output_of
         context = Context(source, self.secrets, observer=observer, on_body_error=on_body_error)
         return execute(self.request, context)
@@ -146,7 +150,7 @@ class Reading(NamedTuple):
     place: int  # among the run's recordings
     recording: Recording
     invocation: Invocation
-    reducer: Reducer
+    reducer: "Reducer"
     result: Result
 
     @property
@@ -183,7 +187,7 @@ class ReadingCollector:
         self.readings: list[Reading] = []
 
     def begin(
-        self, launch: Launch, invocation: Invocation, reducer: Reducer
+        self, launch: Launch, invocation: Invocation, reducer: "Reducer"
     ) -> Callable[[Block], None]:
         self._invocation, self.reducer = invocation, reducer
         return reducer.take

@@ -61,7 +61,7 @@ class Provenance(NamedTuple):
     fault: Fault | None = None
     task: TaskReport | None = None
     previewed: Any = None  # the data with its PreviewLists, once `for_a_program` has taken them out
-    answer: Any = None  # an `engine.answer.Answer`, for the formats that are made from a recording
+    answer: Any = None  # an `Answer`, for the formats that are made from a recording
 
 
 class Result:

@@ -18,7 +18,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.answer import answer_to
+from engine.answer.answer import answer_to
 from engine.envelope.formats import Pin
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Request

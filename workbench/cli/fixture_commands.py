@@ -6,7 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from engine.answer import with_its_reader
+from engine.answer.answer import with_its_reader
 from engine.envelope.formats import ANSWER, DEFAULT_FORMAT, Pin
 from engine.execution.request import Request
 from engine.fixtures.check import Check

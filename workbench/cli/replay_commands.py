@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine.answer import replay_for
+from engine.answer.answer import replay_for
 from engine.result.errors import InvalidRequest
 from workbench.cli.parser import Parser, whole_number
 from workbench.cli.reply import Reply, envelope_reply, json_reply, supervised

@@ -46,7 +46,7 @@ def run_command(parser: Parser) -> Reply:
         run_id = recorder.conclude(result)
         # A run whose fork was lost has no recording in this process.
         if pin.format == ANSWER and not result.refusal and (run := recorder.run).recordings:
-            from engine.answer import answered
+            from engine.answer.answer import answered
 
             result = answered(run._replace(call={"run_id": run_id or ""}), result)
         return envelope_reply(result, pin, run_id)

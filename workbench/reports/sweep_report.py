@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from engine.answer import answered
+from engine.answer.answer import answered
 from engine.answer.call import Call
 from engine.envelope.cuts import Cut, dotted, omitted_path
 from engine.envelope.formats import ANSWER, Pin

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
-from engine.answer import Answer, answer_to, with_answer
+from engine.answer.answer import Answer, answer_to, with_answer
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names
 from engine.authoring.parameters import keywords_for

@@ -1,6 +1,6 @@
 """Answers to output that is made up on the spot, in the forms that the real tools print."""
 
-from engine.answer import answer_to
+from engine.answer.answer import answer_to
 from engine.envelope.formats import Pin
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Options, Request

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.answer import answer_to
+from engine.answer.answer import answer_to
 from engine.envelope.formats import Pin
 from engine.execution.events import How
 from tests.engine.answer.answers import NOISE, gcc_warnings, pytest_report, run_of, tsc

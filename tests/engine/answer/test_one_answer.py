@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.answer import replay_for
+from engine.answer.answer import replay_for
 from engine.answer.live import ExecRun
 from engine.envelope.formats import Pin
 from engine.execution.process import Attachment

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from engine.answer import answer_to
+from engine.answer.answer import answer_to
 from engine.envelope.formats import Pin
 from engine.envelope.verdict import verdict_of
 from tests.engine.answer.answers import NOISE, gcc_warnings, pytest_report, run_of, said, tsc

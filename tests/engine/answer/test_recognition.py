@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.answer import answer_to, recognition, replay_for
+from engine.answer import recognition
+from engine.answer.answer import answer_to, replay_for
 from engine.authoring.companion import Block
 from engine.authoring.loading import load
 from engine.authoring.names import built_in_names

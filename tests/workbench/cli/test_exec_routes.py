@@ -6,7 +6,8 @@ import textwrap
 
 import pytest
 
-from engine.answer import answer_to, parts
+from engine.answer import parts
+from engine.answer.answer import answer_to
 from engine.envelope.formats import Pin
 from engine.execution.events import Chunk, Ending, How
 from engine.execution.request import Request

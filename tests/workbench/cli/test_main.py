@@ -154,3 +154,11 @@ def test_a_full_pipe_that_does_not_block_is_waited_for():
         with open(reader, "rb") as pipe:
             envelope = only_envelope(pipe.read()[filler:], process.stderr.read())
     assert (process.returncode, envelope["Error"]["Code"]) == (2, "InvalidRequest")
+
+
+def test_a_short_success_loads_neither_the_ladder_nor_the_runner():
+    words = [*WORKBENCH, "exec", "--", "echo", "hi"]
+    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run(words, capture_output=True, text=True, env=env)
+    assert done.stdout == "hi\n" and "engine.answer.live" in done.stderr
+    assert "envelope.ladder" not in done.stderr and "execution.runner" not in done.stderr

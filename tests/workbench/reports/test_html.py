@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from engine import Result, render, run
-from engine.answer import answered
+from engine.answer.answer import answered
 from engine.envelope.formats import Pin
 from engine.execution.events import STDOUT, Chunk, Ending, How
 from engine.execution.request import Request
