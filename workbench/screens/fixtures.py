@@ -213,9 +213,6 @@ class RerecordDialog(Dialog):
         self._pane = Pane(self._command)
         super().__init__(f"Record {fixture.path} again", self._pane)
 
-    def submit(self) -> None:
-        """Enter is pressed out of habit, and so runs nothing and replaces no recording."""
-
     def action_run(self) -> None:
         if self._stage == "asking":
             self._stage = "running"

@@ -98,8 +98,10 @@ class Dialog(ModalScreen[None]):
         self._complaint.display = bool(message)
 
     def submit(self) -> None:
-        """An InvalidRequest that it raises is shown as the complaint."""
-        self.action_close()
+        """An InvalidRequest that it raises is shown as the complaint.
+
+        Enter is pressed out of habit, so by default it agrees to nothing.
+        """
 
     def action_submit(self) -> None:
         try:
@@ -155,9 +157,6 @@ class Confirm(Dialog):
         self.KEYS = [("y", yes), ("n", "don't")]
         self._on_yes = on_yes
 
-    def submit(self) -> None:
-        """Enter is pressed out of habit, and so agrees to nothing."""
-
     def action_agree(self) -> None:
         if self.is_active:
             self.dismiss()
@@ -212,5 +211,5 @@ class Picker(Dialog):
 class TextDialog(Dialog):
     """Something to read."""
 
-    BINDINGS = [Binding("q", "close", "close")]
+    BINDINGS = [Binding("q", "close"), Binding("enter", "close", priority=True)]
     KEYS = [("↑↓", "scroll"), ("esc", "close")]

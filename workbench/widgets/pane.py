@@ -74,6 +74,11 @@ class Pane(Viewport[_PaneRow]):
         self.selected: Hashable = None
         self._rows: list[tuple[int, int, int | None]] = []  # an entry's index, and a span of it
 
+    @property
+    def has_selection(self) -> bool:
+        """`selected` outlasts its lines, so that they are selected again if they come back."""
+        return any(map(self._is_selected, self.entries))
+
     def show(self, entries: Sequence[PaneLine]) -> None:
         if entries != self.entries:
             self.entries = entries

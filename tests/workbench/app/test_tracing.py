@@ -242,3 +242,19 @@ async def test_data_that_is_suspect_as_a_whole_is_not_green():
         await app.sees("✖ No record was used")
         await app.press("!")
         await app.sees("None of the 11 records changed the data", "Check the pattern")
+
+
+async def test_enter_on_an_item_that_has_left_the_envelope_asks_for_another():
+    warnings()
+    session = live("companions/warnings.py", *shell("seq -f 'warning %g' 3000"))
+    async with opened(session) as app:
+        await app.studies()
+        await app.press("f")
+        await app.sees("[wb] exit 0")
+        await app.press("tab", "down", "down")
+        await app.sees("⏎ its record")
+        warnings('"Items"', '"Found"')
+        await app.sees("Replayed")
+        assert "⏎ its record" not in app.text()
+        await app.press("enter")
+        await app.sees("Select a line")

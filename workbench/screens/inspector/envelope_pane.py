@@ -113,7 +113,7 @@ class EnvelopePane(Pane):
                 title.append((f" · {reference.name}", "good"))
             elif session.comparison.is_as_referenced is False:
                 title.append((f" · not {reference.name}", "warn"))
-        if self.has_focus and self.selected is not None:
+        if self.has_focus and self.has_selection:
             title += [(" · ", "dim"), ("⏎", "key"), (" its record", "dim")]
         counts = self._counts
         while len(counts) > self.room - _TITLE_MARGIN and " · " in counts:

@@ -160,7 +160,7 @@ class Inspector(SessionActions):
     # The screen
 
     def on_descendant_focus(self) -> None:
-        if isinstance(pane := self.focused, EnvelopePane | StatePane) and pane.selected is None:
+        if isinstance(pane := self.focused, EnvelopePane | StatePane) and not pane.has_selection:
             pane.select_first()
         if self.focused is not self._state:
             self._state.select(None)
@@ -247,12 +247,12 @@ class Inspector(SessionActions):
     def action_open(self) -> None:
         pane, readout, step = self.focused, self.session.readout, self._steps.highlighted
         if isinstance(pane, EnvelopePane | StatePane):
-            if isinstance(pane.selected, ItemPlace):
+            if not pane.has_selection:
+                tell(self.app, "Select a line with ↑ or ↓ first.")
+            elif isinstance(pane.selected, ItemPlace):
                 self._jump_to_origin(pane.selected)
             elif isinstance(pane.selected, tuple):
                 self.session.navigation.toggle(pane.selected)
-            else:
-                tell(self.app, "Select a line with ↑ or ↓ first.")
         elif not self.session.lists_steps:
             self._show_detail()
         elif step is not None and readout.steps[step].records is None:

@@ -36,7 +36,7 @@ class StatePane(Pane):
         if moment.before_fault and readout.raised and readout.raised.position is not None:
             title = f"State just before {readout.raised.position + 1:,}"
         hint: list[Part] = [("⏎", "key"), " open or close"]
-        can_open = self.has_focus and self.selected is not None
+        can_open = self.has_focus and self.has_selection
         set_titles(self, [title], hint if can_open else _plot(readout.growth))
         notes: list[tuple[str, Role]] = []
         if readout.growth.unbounded:
