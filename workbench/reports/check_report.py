@@ -56,18 +56,17 @@ def sections_of(statuses: Iterable[tuple[Check, str]]) -> list[Section]:
     shared = {change: each for change, each in changes.items() if len(fixtures_of(each)) > 1}
     differing = sum(bool(check.mismatches) for check, _ in checks)
     sections = [_shared_section(change, each, differing) for change, each in shared.items()]
+    failures = [(check, status, list(_own_rows(check, shared))) for check, status in checks]
     # A fixture with no change of its own stands right below the changes that it shares.
-    for check, status in sorted(checks, key=lambda pair: not _only_has(pair[0], shared)):
-        after = " (only the changes above)" if _only_has(check, shared) else ""
-        rows = list(_rows_of(check, shared))
-        sections.append(Section(f"{status} ", str(check.path), after, rows))
+    for check, status, rows in sorted(failures, key=lambda each: bool(each[2])):
+        after = "" if rows else " (only the changes above)"
+        note = [Row(1, f"Note: {check.note}")] if check.note else []
+        sections.append(Section(f"{status} ", str(check.path), after, note + rows))
     return sections
 
 
-def _rows_of(check: Check, told: Collection[Change]) -> Iterator[Row]:
+def _own_rows(check: Check, told: Collection[Change]) -> Iterator[Row]:
     """What is wrong with one fixture, apart from the changes that have been `told`."""
-    if check.note:
-        yield Row(1, f"Note: {check.note}")
     if check.problem:
         yield Row(1, check.problem)
     for mismatch in check.mismatches:
@@ -161,15 +160,6 @@ def accept_advice(paths: Iterable[str]) -> str:
     words = [f"./{path}" if path.startswith("-") else path for path in paths]
     command = shlex.join(["workbench", "check", *words, "--update"])
     return f"If the changes are right, accept them with:\n  {visible(command)}"
-
-
-def _only_has(check: Check, changes: Collection[Change]) -> bool:
-    if check.problem or not check.mismatches:
-        return False
-    return all(
-        not mismatch.unreadable and all(change_of(each) in changes for each in mismatch.differences)
-        for mismatch in check.mismatches
-    )
 
 
 def _shared_section(change: Change, occurrences: list[Occurrence], differing: int) -> Section:
