@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from engine.result.limits import LARGEST_BUDGET, SMALLEST_BUDGET
 from engine.system import STATE_HOME
 
 SETTINGS_FILE = "workbench.toml"
@@ -22,7 +23,7 @@ COMPANIONS_FOLDER = "companions"
 Routes = Mapping[tuple[str, ...], str | bool]
 
 LARGEST_FILE = 1024 * 1024
-_BUDGETS = range(1024, 65_536 + 1)
+_BUDGETS = range(SMALLEST_BUDGET, LARGEST_BUDGET + 1)
 _KEY = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|[\w. \t-])++"""
 
 TRUST_VARIABLE = "WORKBENCH_TRUST"

@@ -130,17 +130,17 @@ def answer_to(
 
 
 def answered(run: RecordedRun, result: Result | None = None) -> Result:
-    """`result`, with the run's Answer attached, from which `Pin.ladder` takes what it serves.
+    """As `with_answer`, for the answer to `run`."""
+    return with_answer(result, answer_to(run))
+
+
+def with_answer(result: Result | None, answer: Answer) -> Result:
+    """`result`, with the Answer attached, from which `Pin.ladder` takes what it serves.
 
     With no `result`, it is the one that the answer has for the formats of `run`.
     """
-    answer = answer_to(run)
     assert answer.outline
-    return with_answer(result or answer.outline.data_result, answer)
-
-
-def with_answer(result: Result, answer: Answer) -> Result:
-    """As `answered`, for an answer that is in hand."""
+    result = result or answer.outline.data_result
     return derived(result, provenance=result.provenance._replace(answer=answer))
 
 
@@ -150,9 +150,8 @@ def replay_for(run: RecordedRun, pins: Iterable[Pin]) -> Result:
     if not call.format and ANSWER not in formats:
         return run.replay()
     answer = answer_to(run)
-    assert answer.outline
     is_served = bool(formats) and all(map(answer.serves, formats))
-    result = with_answer(answer.outline.data_result if is_served else run.replay(), answer)
+    result = with_answer(None if is_served else run.replay(), answer)
     if answer.failure:
         from engine.answer.parts import plan_of
 

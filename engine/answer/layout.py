@@ -50,7 +50,8 @@ class AnswerLadder(Ladder):
         format = AnswerText()
         if outline.ceiling and outline.ceiling < _SHORT_SUMMARY * 4:
             format.summary_characters = _SHORT_SUMMARY
-        super().__init__(outline.result, format, "", run_id, (*notices, *outline.notices))
+        notices = (*notices, *outline.notices)
+        super().__init__(SanitizedResult(outline.result, format, "", run_id, notices))
         self._causes = outline.causes
         self._ceiling = outline.ceiling or LARGEST_BUDGET
         self._whole = whole if whole is not None and len(whole) <= LARGEST_BUDGET else None

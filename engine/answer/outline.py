@@ -107,7 +107,7 @@ class OutlineWriter:
         """`endings` are sentences on how the run ended."""
         read = self._read
         notices = (*read.notices, *self._doubts(), *endings)
-        data_result = refinement(read.options)(self._skipped(self._data_result()))
+        data_result = refinement(read.options)(skipped(self._data_result(), self._skip))
         if read.options.filter or read.options.map:
             return Outline(data_result, notices, data_result, notices)
         entries, causes, findings = self._entries()
@@ -124,7 +124,7 @@ class OutlineWriter:
         change = self._change_naming(()) if self._new_errors and self._has_old else self._change
         ceiling = _NOTE if read.call.is_note else _AFTER_SUCCESS if self._went_well() else None
         return Outline(
-            self._skipped(result),
+            skipped(result, self._skip),
             tuple(filter(None, (change, *notices))),
             data_result,
             notices,
@@ -333,9 +333,6 @@ class OutlineWriter:
             reasons=joined.reasons,
             provenance=own.provenance._replace(exit_status=joined.provenance.exit_status),
         )
-
-    def _skipped(self, result: Result) -> Result:
-        return skipped(result, self._skip) if self._skip else result
 
     def _result(self, data: Any, summary: str | None, reasons: Iterable[str]) -> Result:
         read, ending = self._read, self._read.ending

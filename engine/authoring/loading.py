@@ -90,7 +90,8 @@ def load(companion: str | type) -> Loaded:
         source = _read(path)
         cls = _choose(_importing(path, lambda: _execute(path, source)), class_name, path)
     elif companion in built_in_names():
-        cls = load_built_in(companion)
+        module = f"{_BUILT_INS}.{companion.replace('-', '_')}"
+        cls = _choose(_importing(companion, lambda: importlib.import_module(module)), "", companion)
     elif companion in (installed := entry_points()).names:
         found = _importing(companion, installed[companion].load)
         cls = _choose(found, "", companion) if isinstance(found, ModuleType) else found
@@ -98,11 +99,6 @@ def load(companion: str | type) -> Loaded:
         raise InvalidRequest(no_such_name(companion))
     _check(cls)
     return Loaded(name_of(companion), cls)
-
-
-def load_built_in(name: str) -> type:
-    module = f"{_BUILT_INS}.{name.replace('-', '_')}"
-    return _choose(_importing(name, lambda: importlib.import_module(module)), "", name)
 
 
 def overrides(cls: type, hook: str) -> bool:

@@ -312,7 +312,7 @@ class Timeline:
 
     def _fresh_reducer(self, max_items: int | None = None) -> Reducer:
         scope = self._invocation.scope()
-        scope.max_items = max_items or scope.max_items
+        scope = scope._replace(max_items=max_items or scope.max_items)
         companion = instantiate(type(self._reducer.companion), self._invocation, scope)
         prepare(self._invocation, scope, "argv", lambda: companion.argv(list(self._launch.args)))
         return Reducer(companion, scope)

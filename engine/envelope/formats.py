@@ -65,11 +65,13 @@ class Pin(NamedTuple):
     ) -> "Ladder":
         """The envelopes of `result`, or those of the answer that it carries, at any budget."""
         from engine.envelope.ladder import Ladder  # `exec` prints most output whole
+        from engine.envelope.sanitize import SanitizedResult
 
         if (answer := result.provenance.answer) and answer.serves(self.format):
             ladder: Ladder = answer.ladder(self, notices)
             return ladder
-        return Ladder(result, FORMATS[self.format], self.namespace, run_id, notices)
+        format = FORMATS[self.format]
+        return Ladder(SanitizedResult(result, format, self.namespace, run_id, notices))
 
     def fit(
         self, result: Result, run_id: str | None = None, notices: Sequence[str] = ()

@@ -10,7 +10,7 @@ however large the data is.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
@@ -19,12 +19,10 @@ from engine.envelope.contents import Contents, Kept, Rung
 from engine.envelope.cuts import Cut, Path, as_sent
 from engine.envelope.json_formats import JsonLayout
 from engine.envelope.layout import Layout, Portions
-from engine.envelope.rules import Format
 from engine.envelope.sanitize import SanitizedResult
 from engine.result import codes
 from engine.result.clipping import compact_json, json_bytes
 from engine.result.limits import SMALLEST_BUDGET
-from engine.result.result import Result
 
 _NEXT_BACK = 3
 _STDERR_BYTES = (256, 128, 64)
@@ -112,11 +110,6 @@ class Envelope:
         """Of the items sent, in each outermost preview."""
         return {path: list(sent) for path, sent in self._sent.items()}
 
-    @property
-    def can_grow(self) -> bool:
-        """Whether some larger budget shows more."""
-        return self.contents.can_grow()
-
     def _data_cuts(self) -> Iterator[Cut]:
         layout, result = self._ladder.layout, self._ladder.result
         if self.contents.data_dropped:
@@ -183,24 +176,13 @@ def _taken(path: Path, unit: Any, amount: int, removed: Any, at_start: bool = Fa
 
 
 class Ladder:
-    """Sanitizing and measuring are done once, so that `fit` is quick enough to follow a slider.
-
-    `run_id` names the kept run that holds what is left out. `notices` are the caller's sentences.
-    """
+    """Sanitizing and measuring are done once, so that `fit` is quick enough to follow a slider."""
 
     _largest: Rung | None = None
     _is_finding_largest = False
 
-    def __init__(
-        self,
-        result: Result,
-        format: Format,
-        namespace: str,
-        run_id: str | None,
-        notices: Sequence[str],
-    ) -> None:
-        self.format = format
-        self.result = SanitizedResult(result, format, namespace, run_id, notices)
+    def __init__(self, result: SanitizedResult) -> None:
+        self.result, self.format = result, result.format
 
     # The app holds a ladder for each format, and looks at one: the others are never measured.
     @cached_property

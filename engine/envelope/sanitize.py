@@ -8,10 +8,9 @@ import math
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.envelope.cuts import SKIPPED, Cut, Path
-from engine.envelope.excerpt import OutputExcerpt, find_excerpts
 from engine.envelope.rules import LIST_LENGTH, Format
 from engine.redaction.secrets import Redactor, governing_key, key_of
 from engine.result import codes
@@ -26,6 +25,9 @@ from engine.result.clipping import (
 from engine.result.data import distinct_key, plain_data
 from engine.result.preview import PreviewList
 from engine.result.result import Result, Step, for_the_engine, ordered_reasons, output_bytes
+
+if TYPE_CHECKING:
+    from engine.envelope.excerpt import OutputExcerpt
 
 OBJECT_KEYS = 128
 # Parts that are shared can multiply into more values than memory holds. No budget comes near.
@@ -216,6 +218,8 @@ class Sanitizer:
 
 
 class SanitizedResult:
+    """`run_id` names the kept run that holds what is left out. `notices` are the caller's own."""
+
     def __init__(
         self,
         result: Result,
@@ -273,7 +277,9 @@ class SanitizedResult:
         self.reasons = ordered_reasons([*given, *sanitizer.reasons])
 
     @cached_property
-    def excerpts(self) -> dict[Path, OutputExcerpt]:
+    def excerpts(self) -> dict[Path, "OutputExcerpt"]:
+        from engine.envelope.excerpt import find_excerpts  # JSON needs it only for a kept run
+
         return dict(find_excerpts(self.data, self.format.data_path))
 
     def data_with(self, lists: dict[Path, list[Any]]) -> Any:

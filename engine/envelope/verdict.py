@@ -65,7 +65,7 @@ def _of_an_answer(envelope: Envelope) -> tuple[Judgement, str]:
         return fits, "Only repeats and noise are left out."
     lost = sum(each.over_budget for each in contents.lossy)
     cut = Judgement(None, f"{counted(lost, 'item') if lost else 'Details'} cut by the budget")
-    return cut, "A larger budget shows more." if envelope.can_grow else "No budget shows more."
+    return cut, "A larger budget shows more." if contents.can_grow() else "No budget shows more."
 
 
 def _survival(contents: Contents, quote: Callable[[str], str]) -> Judgement:

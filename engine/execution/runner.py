@@ -79,8 +79,7 @@ def answer(
         invocation = invocation._replace(summary=loaded.summary, max_items=max_items)
         result = reduce(loaded, invocation, context)
         # A step's lists stay whole for the task's body, and the task's own are skipped.
-        skip = 0 if context.step else request.options.skip
-        return refine(skipped(result, skip) if skip else result)
+        return refine(result if context.step else skipped(result, request.options.skip))
     except (InvalidRequest, LoadFailed) as error:
         return not_run(invocation, refusal(error))
 

@@ -214,6 +214,8 @@ def for_the_engine(result: Result) -> Result:
 
 def skipped(result: Result, count: int) -> Result:
     """The result with each of its lists started `count` items later."""
+    if not count:
+        return result
     data = skipping(result.data, count)
     return result._with(data, [codes.ITEM_LIMIT] if has_lost_items(data) else [])
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import finalize
 
 from engine.result import codes
@@ -48,24 +48,15 @@ class Remarks:
             self.command_failure = str(why)
 
 
-class Scope:
+class Scope(NamedTuple):
     """`step` runs one step of a task's body: (name, companion, args, options) -> Result."""
 
-    def __init__(
-        self,
-        max_items: int | None = None,
-        skip: int = 0,
-        live: bool = True,
-        secrets: frozenset[str] = frozenset(),
-        remarks: Remarks | None = None,
-        step: Callable[..., Any] | None = None,
-    ) -> None:
-        self.max_items = max_items
-        self.skip = skip
-        self.live = live  # False in a replay, where nothing may start a command
-        self.secrets = secrets  # from the environment
-        self.remarks = remarks
-        self.step = step
+    max_items: int | None = None
+    skip: int = 0
+    live: bool = True  # False in a replay, where nothing may start a command
+    secrets: frozenset[str] = frozenset()  # from the environment
+    remarks: Remarks | None = None
+    step: Callable[..., Any] | None = None
 
     def adopt(self, companion: object) -> None:
         """Let the companion's remarks reach this run from a thread, which inherits no scope."""

@@ -254,10 +254,9 @@ class _ReplayState:
         if not answer:
             self.result = result
             return
-        assert answer.outline
         if result is None and self._companion and not answer.serves_all:
             result = self.handle.run().replay()
-        self.result = with_answer(result or answer.outline.data_result, answer)
+        self.result = with_answer(result, answer)
 
     @_silenced()
     def advance(self) -> bool:
