@@ -1,6 +1,7 @@
 import compileall
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -22,6 +23,11 @@ os.environ["PATH"] = os.pathsep.join([*map(str, _TOOLS), os.environ["PATH"]])
 
 
 def pytest_configure(config):
+    # Under nohup or after `&`, each process that a test starts would ignore these too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.Signals:
+        if number.name in ("SIGHUP", "SIGQUIT"):
+            signal.signal(number, signal.SIG_DFL)
     # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile all of it again.
     if not hasattr(config, "workerinput"):
         for package in ("engine", "workbench"):

@@ -45,6 +45,7 @@ _PREFIX = re.compile(
     r"|(?:[\w@.-]*+/[\w@/.-]++|\.) [a-z][\w:-]{0,40}: "  # pnpm -r
     r"|[\w.-]{1,40}+ (?:test|lint|build|check|typecheck)[\w:-]{0,20}: )"  # that, in a top folder
 )
+_PREFIXES = rf"(?m)^((?:{_PREFIX.pattern}){{0,2}}).*"  # of each line
 # One piece of a regular expression: digits, an escape, a set, a count, or a single character.
 _PIECE = re.compile(
     r"(?:\d|\\d)(?:[*+?]|\{\d*,?\d*\})*"
@@ -101,7 +102,7 @@ def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> lis
     sightings: dict[tuple[str, str], Sighting] = {}
     seen: set[bytes] = set()
     telling: dict[bytes, list[Recognizer]] = {}  # the shapes whose lines are worth trying
-    settled: set[str] = set()  # companions that need no more lines, but for those with a prefix
+    settled: dict[Recognizer, set[str]] = {}  # the prefixes behind which no more lines are needed
     before = 0
     for block in blocks:
         shapes, lines = shapes_of(block.data), None
@@ -128,8 +129,8 @@ def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> lis
                     found = sightings.setdefault(key, Sighting(*key, []))
                     if len(found.lines) < _SAMPLED:
                         found.lines.append(before + index + 1)
-                    elif not prefix:
-                        settled.add(each.companion)
+                    elif not re.search(r"\d", prefix):  # or its shape may stand for another too
+                        settled.setdefault(each, set()).add(prefix)
                         worth_trying.remove(each)
         before += len(shapes)
     return list(sightings.values())
@@ -146,7 +147,9 @@ def split_prefix(line: str) -> tuple[str, str]:
 
 
 def _hopeful(
-    shapes: list[bytes], needs: dict[Recognizer, list[list[str]]], settled: set[str]
+    shapes: list[bytes],
+    needs: dict[Recognizer, list[list[str]]],
+    settled: dict[Recognizer, set[str]],
 ) -> dict[Recognizer, list[bytes]]:
     """For each recognizer, the shapes that hold the texts which it needs."""
     joined = b"\n".join([*shapes, b""])
@@ -162,8 +165,9 @@ def _hopeful(
             if first in present and hints_in(text, others) == others
         ]
         among = pairs
-        if needed and recognizer.companion in settled:
-            among = list(compress(pairs, map(_PREFIX.match, all_as_printed(joined))))
+        if needed and (enough := settled.get(recognizer)):
+            prefixes = re.findall(_PREFIXES, "\n".join(all_as_printed(joined)))
+            among = list(compress(pairs, [prefix not in enough for prefix in prefixes]))
         if found := {shape for each in needed for shape, line in among if each in line}:
             hopeful[recognizer] = list(found)
     return hopeful
@@ -171,10 +175,8 @@ def _hopeful(
 
 def _may_match(pattern: str, lines: list[bytes]) -> Iterable[object]:
     """For each line, whether it matches, or would with other digits."""
-    match, joined = (
-        re.compile(pattern).match,
-        b"\n".join([*(x[:_LONGEST_LINE] for x in lines), b""]),
-    )
+    match = re.compile(pattern).match
+    texts = all_as_printed(b"".join([line[:_LONGEST_LINE] + b"\n" for line in lines]))
 
     def matches(text: str) -> object:
         if not _PREFIX.match(text):
@@ -182,9 +184,9 @@ def _may_match(pattern: str, lines: list[bytes]) -> Iterable[object]:
         return any(match(rest) for _, rest in _behind_prefixes(text))
 
     if "1-9" not in pattern:
-        return map(matches, all_as_printed(joined))
+        return map(matches, texts)
     # `0 failed` does not match where `7 failed` would.
-    return (matches(text) or matches(text.replace("0", "1")) for text in all_as_printed(joined))
+    return (matches(text) or matches(text.replace("0", "1")) for text in texts)
 
 
 def _behind_prefixes(text: str) -> list[tuple[str, str]]:

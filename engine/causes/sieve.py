@@ -45,7 +45,8 @@ _DIGITS = b"0123456789"
 
 # The last three are a shape's `:12:5`, `(12,5)` and `1) `.
 _HINTS = (*signs.STRONG_HINTS, *signs.WEAK_HINTS, "::", "(,)", ") ")
-# Each hint is one more pass over the new shapes, so past this many bytes few weak ones go on.
+# Each hint is one more pass over the new shapes, so few weak ones go on past this many bytes, or
+# while there is no allowance to read what they find.
 _LONG_SEARCH = 8 * 1024 * 1024
 _LASTING_HINTS = (*signs.STRONG_HINTS, "warn", "::", "not ", "***")
 _NO_PART_OF_A_FORM = b"abcdefghijklmnopqrstuvwxyz/\\._-" + bytes(range(128, 256))
@@ -121,7 +122,8 @@ class _Triage:
         for telling in (b"ERR", b"FAIL", b'""'):
             text = text.replace(telling, telling + b"!") if telling[0] in text else text
         text = text.lower()
-        hints = _HINTS if self._searched_bytes < _LONG_SEARCH else _LASTING_HINTS
+        is_spent = self.has_skipped and self._allowance < _ALLOWANCE / 4
+        hints = _LASTING_HINTS if is_spent or self._searched_bytes >= _LONG_SEARCH else _HINTS
         self._searched_bytes += len(text)
         if not (present := hints_in(text, map(str.encode, hints))):
             return []

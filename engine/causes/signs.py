@@ -1,7 +1,8 @@
 """Reads one line for signs of what it is: an error, a warning, a build tool's closing words.
 
 Invariants: a sign is a habit of many tools, never the words of one project; time is linear in the
-line's length; and a pattern is compiled only when a line first needs it.
+line's length; and a pattern is compiled only when a line first needs it. A pattern's choices start
+with a plain character or share one anchor, which `re` passes over soonest.
 """
 
 import re
@@ -36,7 +37,7 @@ _MOST_PARTS = 4
 _SUREST_HINTS = ("error: ", "fatal: ", "panic: ", "exception: ", "warning: ", " error ", "failed")
 
 # A word that stands alone, and is no part of a path, a flag or a name.
-_START, _END = r"(?<![\w./\\$-])(?<![^=]=)", r"(?![\w/\\=-]|\.\w)"
+_START, _END = r"\b(?<![./\\$-])(?<![^=]=)", r"(?![\w/\\=-]|\.\w)"
 _PLACE = r"[\w+-]{1,40}\.[A-Za-z][\w+]{0,7}(?::\[?| ?\(|\"?[,:]? line )\d+(?:[:,]\d+)?"
 _LOCATED = (
     r"\s*+(?:\[\w+\] +)?(?!\w+://)\S{1,300}\.[A-Za-z][\w+]{0,7}"
@@ -47,6 +48,7 @@ _LOGGED_ERROR = (  # in a JSON line or in logfmt
     r'|(?:level|severity)(?:" ?: ?"|="?)(?i:error|fatal|critical|panic)\b'
 )
 _LOGGED_MESSAGE = r'"(?:err|error|exception|msg|message)" ?: ?"([^"]*)'
+_BARE_EXCEPTION = r"[\w.$]{1,200}[a-z](?:Error|Exception)$"
 _ERROR = (
     rf"{_START}(?:(?<![{{,])(?i:error|fatal|panic|failure|exception)"
     r"(?: ?\[[\w:/-]+\]| [A-Z]+\d+)? ?[:!](?!:)"
@@ -55,12 +57,12 @@ _ERROR = (
     r"|command not found|no such file or|permission denied|out of memory|no space left"
     r"|assertion\b.{0,200} failed|failed assert|panicked at|traceback \(most|no rule to make)"
     r"|Error (?:in|at|while) |Exception in |Killed$)"
-    r"|(?i:\[(?:error|fatal|fail|failed)\])|: not found$|\d:\d+ +error "
+    r"|\[(?i:error|fatal|fail|failed)\]|: not found$|\d:\d+ +error "
     r"|[a-z](?:Error|Exception|Failure)(?::(?!:)|\)(?= )| \[\w+\]:)"
-    r"|(?:^\s*+|: )[\w.$]{1,200}[a-z](?:Error|Exception)$"
-    r"|^\s*+(?:not ok\b|[✗✖✘✕×●❌]|E {3}|\S{1,40}: \*\*\* |npm error )"
-    r"|^\W{0,12}+(?:E: |Failure/Error:|(?:Failed|Cannot|Can't|Could not|Couldn't|Unable to) )"
-    rf"|^! |^\*\* \(|{_LOGGED_ERROR}"
+    rf"|: {_BARE_EXCEPTION}|{_LOGGED_ERROR}"
+    rf"|^(?:\s*+(?:{_BARE_EXCEPTION}|not ok\b|[✗✖✘✕×●❌]|E {{3}}|\S{{1,40}}: \*\*\* |npm error )"
+    r"|\W{0,12}+(?:E: |Failure/Error:|(?:Failed|Cannot|Can't|Could not|Couldn't|Unable to) )"
+    r"|! |\*\* \()"
 )
 # The commonest forms, which need none of the slower patterns.
 _PLAINLY_AN_ERROR = (
@@ -92,19 +94,20 @@ _SUSPECT = (
     rf"|unre(?:solved|cognized|achable)|timed out|killed|conflicts?){_END}"
 )
 _EXIT = (
-    r"\bexit(?:ed)?(?: with)?(?: exit| error)?(?:[ -](?:code|status|value))?:? \(?-?[1-9]"
+    r"\b(?:exit(?:ed)?(?: with)?(?: exit| error)?(?:[ -](?:code|status|value))?:? \(?-?[1-9]"
+    r"|(?:return|exit)[ _]?(?:code|status|value)(?: was| is| of)? ?[:=]? ?-?[1-9])"
     r"|returned (?:a )?(?:non-zero|[1-9]\d* exit)|\] error \d+"
-    r"|\b(?:return|exit)[ _]?(?:code|status|value)(?: was| is| of)? ?[:=]? ?-?[1-9]"
 )
 _CLOSING = (
-    rf"{_EXIT}|(?<![\w:.])[1-9]\d* (?:\w+ )?(?:errors?|fail(?:ed|ures?|ing)|problems?)\b(?!:| ts\d)"
-    r"|\b(?:errors|failures|failed)[:=] ?[1-9]\d*(?:[,;)]|\.?$)"
-    r"|\b(?:build|compilation|command|tests?|job|task) (?:has )?(?:fail(?:ed|ure)|error|stopped)"
-    r"(?:\W*$|, to | in \d| with an exc|: subcommand)"
+    rf"{_EXIT}"
+    r"|[1-9](?<![\w:.].)\d* (?:\w+ )?(?:errors?|fail(?:ed|ures?|ing)|problems?)\b(?!:| ts\d)"
+    r"|\b(?:(?:errors|failures|failed)[:=] ?[1-9]\d*(?:[,;)]|\.?$)"
+    r"|(?:build|compilation|command|tests?|job|task) (?:has )?(?:fail(?:ed|ure)|error|stopped)"
+    r"(?:\W*$|, to | in \d| with an exc|: subcommand))"
     r"|not remade|waiting for unfinished|could not compile|aborting due to|compilation terminated"
     r"|errors occurred|subprocess-exited|did not run successfully|: compilation failure"
-    r"|^\W*(?:fail(?:ed|ures)?|errors?)\W*$|^fail\t"
-    r"|^npm err(?:!|or) (?:code|errno|path|command|lifecycle|failed at|test failed)\b"
+    r"|^(?:\W*(?:fail(?:ed|ures)?|errors?)\W*$|fail\t"
+    r"|npm err(?:!|or) (?:code|errno|path|command|lifecycle|failed at|test failed)\b)"
 )
 # Each choice of the slow pattern above holds one of these.
 _CLOSING_HINTS = (
@@ -121,16 +124,18 @@ _TOTALS = (
 _SOURCE_CODE = r"\s*+(?:except [\w.(]|\}? ?catch ?\(|raise [\w.]+(?:\(|$)|throw new |echo [\"'])"
 _ASSERTION = r"[Aa]ssert|[Ee]xpected|^E {3}"  # it may quote a count of errors, or an exit code
 _ALL_CLEAR = (
-    r"(?<![\w.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
-    r"|\b(?:errors?|fail\w{0,4}|warnings?) ?[:=] *0(?!\w|\.\d)|expected fail\w*"
-    r"""|\b(?:err(?:ors?)?|exception|fail\w{0,4})["']? ?[:=] ?"""
-    r"""(?:(?:null|none|nil|<nil>|false|0)(?=\s*[,;})]|$| \w+=)|""|''|\[\]|\{\})"""
+    r"\b(?:(?<![.:])(?:0|no|without) (?:\w+ )?(?:errors?|fail(?:ed|ures?)|warnings?)\b(?!:)"
+    r"|(?:errors?|fail\w{0,4}|warnings?) ?[:=] *0(?!\w|\.\d)|expected fail\w*"
+    r"""|(?:err(?:ors?)?|exception|fail\w{0,4})["']? ?[:=] ?"""
+    r"""(?:(?:null|none|nil|<nil>|false|0)(?=\s*[,;})]|$| \w+=)|""|''|\[\]|\{\}))"""
 )
 _WARNING = rf"{_START}(?:warn(?:ing)?{_END}|deprecat(?:ed|ion):)|[a-z]warning:"
-_PASSED = (
-    r"^\W*+(?:ok\s+[\w-]|(?:OK|PASS(?:ED)?|SKIP(?:PED)?)\b)|^\s*+[✓✔√]|^=== (?:RUN|PAUSE|CONT)"
-    r"|(?:(?:\.\.|\s)\s\[?(?i:ok|passed|skipped|ignored)"
-    r"|:PASS|(?<! \d)\s\[?(?:OK|PASS(?:ED)?|SKIPPED|XFAIL))\W*+"
+_PASSED_FIRST = (
+    r"\W*+(?:ok\s+[\w-]|(?:OK|PASS(?:ED)?|SKIP(?:PED)?)\b)|\s*+[✓✔√]|=== (?:RUN|PAUSE|CONT)"
+)
+_PASSED_LAST = (
+    r"[\s:](?:(?:(?<=\.\.\s)|(?<=\s\s))\[?(?i:ok|passed|skipped|ignored)"
+    r"|(?<=:)PASS|(?<=\s)(?<! \d\s)\[?(?:OK|PASS(?:ED)?|SKIPPED|XFAIL))\W*+"
     r"(?:[(\[]?[\d. ]{1,12}(?:sec|\w?s|%)?[)\]]?)?$"
 )
 _ADVICE = (
@@ -284,7 +289,8 @@ def gives_totals(text: str) -> bool:
 
 def has_passed(text: str) -> bool:
     """A test that passed, or was skipped."""
-    return bool(_search(_PASSED, text)) and not starts_with_severity(text)
+    says_so = _match(_PASSED_FIRST, text) or _search(_PASSED_LAST, text)
+    return bool(says_so) and not starts_with_severity(text)
 
 
 def tag_of(text: str) -> str:

@@ -39,6 +39,8 @@ MOST_BUILDS = 100
 MOST_BEFORE_STACK = 100  # lines of a panic's message
 KEPT_ALIKE = 2  # of the entries from one place, the first and the last so many
 
+Placed = tuple[re.Match[str], list[str]]  # an entry's place, and its lines
+
 
 class Failure(NamedTuple):
     test: str
@@ -423,22 +425,13 @@ class GoTest(TestReport):
         return kept
 
     def explain(self, lines: list[str]) -> tuple[str | None, str, Sequence[str]]:
-        """The entry that is most like a failure. Of equals, the one that is lowest in its file:
-        a deferred call logs after `t.Fatal`, but stands above it."""
         entries = entries_in(lines)
         placed = [(found, entry) for entry in entries if (found := ENTRY.match(entry[0]))]
         if not placed:
             if lines[:1] == ["got:"]:  # of an example
                 return None, "\n".join(lines[:4]), lines[4:]
             return None, next(filter(COMPLAINT.search, reversed(lines)), "failed"), lines
-        sizes = Counter(kind_of(entry[0]) for _, entry in placed)
-
-        def rank(found: re.Match[str]) -> tuple[int, bool, int]:
-            is_routine = sizes[kind_of(found.string)] >= 2 * KEPT_ALIKE
-            likeness = likeness_to_failure(found[3]) - (2 if is_routine else 0)
-            return likeness, found[1].endswith("_test.go"), int(found[2])
-
-        found, chosen = max(reversed(placed), key=lambda each: rank(each[0]))
+        found, chosen = placed[0] if len(placed) == 1 else likeliest_failure(placed)
         words = [found[3] or "", *(line.strip() for line in chosen[1:])]
         words = [line for line in words if not line.startswith(("Error Trace:", "Test:"))]
         rest = [line for entry in entries if entry is not chosen for line in entry]
@@ -511,6 +504,18 @@ def entries_in(log: list[str]) -> list[list[str]]:
 def kind_of(line: str) -> str:
     """The place that logged it, or of a printed line its words."""
     return f"{found[1]}:{found[2]}" if (found := ENTRY.match(line)) else re.sub(r"\d+", "", line)
+
+
+def likeliest_failure(placed: list[Placed]) -> Placed:
+    """Of equals, the lowest in its file: a deferred call logs after `t.Fatal`, but stands above."""
+    sizes = Counter(kind_of(entry[0]) for _, entry in placed)
+
+    def rank(found: re.Match[str]) -> tuple[int, bool, int]:
+        is_routine = sizes[kind_of(found.string)] >= 2 * KEPT_ALIKE
+        likeness = likeness_to_failure(found[3]) - (2 if is_routine else 0)
+        return likeness, found[1].endswith("_test.go"), int(found[2])
+
+    return max(reversed(placed), key=lambda each: rank(each[0]))
 
 
 def likeness_to_failure(words: str | None) -> int:

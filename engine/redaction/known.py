@@ -67,17 +67,23 @@ class KnownSecrets:
         return True
 
     def _looked_up(self, text: str, since: dict[str, int]) -> Iterator[Span]:
-        data = text.encode("ascii", "replace")
-        if self._shortest_run < _RARELY_SO_LONG:  # too many to try one by one without cause
-            runs = data.translate(_ONLY_RUNS).decode().split()
-            if self._by_run.keys().isdisjoint(runs):
-                return
-        for run in re.finditer(b"x" * self._shortest_run + b"+", data.translate(_RUNS_AS_X)):
-            for first, last in self._by_run.get(text[run.start() : run.end()], ()):
-                start, end = run.start() + first, run.start() + last
+        for at, run_end in self._runs_in(text):
+            for first, last in self._by_run.get(text[at:run_end], ()):
+                start, end = at + first, at + last
                 is_known = (value := text[start:end]) in self._learned
                 if is_known and start >= since.get(value, 0):
                     yield from [(start, end)] * _stands_out(text, start, end, _reach(value))
+
+    def _runs_in(self, text: str) -> Iterable[Span]:
+        """The runs of letters and digits that may be part of a learned secret."""
+        data = text.encode("ascii", "replace")
+        if self._shortest_run < _RARELY_SO_LONG:  # too many to try one by one without cause
+            runs = data.translate(_ONLY_RUNS).decode()
+            if len(known := self._by_run.keys() & runs.split()) <= _MOST_SEARCHED:
+                places = (span for run in known for span in occurrences(f" {runs} ", f" {run} "))
+                return [(start, end - 2) for start, end in places]
+        found = re.finditer(b"x" * self._shortest_run + b"+", data.translate(_RUNS_AS_X))
+        return map(re.Match.span, found)
 
 
 @lru_cache(maxsize=256)

@@ -14,6 +14,7 @@ from engine.redaction.source_code import KEYWORD, Assignment, is_code, is_prose
 from engine.redaction.spans import GAP, QUOTE, VALUE, Span, line_before
 
 _BEFORE, _AFTER = 96, 160  # how much of a line a verdict reads
+_LAST_WORD = 16  # characters, enough for any of _PARSER_SAYS
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 # From a hint to the end of its name. This spares the words that fill logs: PASS, Author, key.
@@ -37,7 +38,8 @@ _EVIDENT = (
     r"""|": ?(?:"([^"\\\n\r\0<]++)"[,}\n]|[-\dntf{\[])"""
     r"""|(?:(?<=oken)|(?<=ecret)|(?<=key)): [a-z]{2,12}+ [a-z]++(?![:=\w])"""
 )
-_MAY_BE_A_KEY = r"[^\w\n]{1,64}+(?:\w{1,8}+\W++)?[^\s]{0,128}?[A-Za-z0-9]{8}"
+_MAY_BE_A_KEY = r"(?!=\w{1,7}+[\s&])[^\w\n]{1,64}+(?:\w{1,8}+\W++)?[^\s]{0,128}?[A-Za-z0-9]{8}"
+_FIELD = r"=[\w*\[\]-]{1,64}+(?=\n| \w++(?:=\S| \w))"  # as in `a=1 token=x b=2`
 _MINIFIED = r"\)\{|=>\S|(?<![\w.@/])[a-z]\.[a-zA-Z]++[=(,;)}]|\b(?:var|let|const) \w++="
 _TYPE = r"(?::[\w |&'<>\[\].]{1,32}+(?<= )|\[\d*+\] | string )= "
 _OPERATOR = (
@@ -72,6 +74,7 @@ def named_secrets(text: str, mentions: Mentions) -> Iterator[Span]:
     shape = text.encode("utf-8", "surrogatepass").translate(_DIGITS_AS_ZERO)
     alike, lower, taken = shape.decode("utf-8", "surrogatepass"), mentions.lower, 0
     evident_after, may_be_a_key = re.compile(_EVIDENT).match, re.compile(_MAY_BE_A_KEY).match
+    field_in = re.compile(_FIELD).match
     for end in ends:
         window = end - names.LONGEST_NAME if end > names.LONGEST_NAME else 0
         start = window + len(lower[window:end].rstrip(_NAME_CHARACTERS))
@@ -88,6 +91,10 @@ def named_secrets(text: str, mentions: Mentions) -> Iterator[Span]:
             is_in_a_sentence = name in _NOUNS and after[0] == " " and after[1].isalpha()
             if is_in_a_sentence and "set" not in before:
                 continue
+            if before.endswith(" ") and name[0] != "-" and (field := field_in(after)):
+                # A log's other fields say nothing of this one, so its lines can share a verdict.
+                is_first = "=" not in before[:-1].rpartition(" ")[2].strip("=")
+                before, after = before[-_LAST_WORD:] if is_first else " ", field[0]
             offset, pattern = _verdict(before, name, kind, after.partition("\n")[0]) or (0, "")
             is_unread = pattern and (pattern != VALUE or end + offset >= taken)
             if not (secret := is_unread and re.compile(pattern).match(text, end + offset)):

@@ -20,6 +20,7 @@ LONGEST_NAME = 64
 # Every name of any kind holds one of these, in lower case.
 HINTS = ("pass", "secret", "token", "credential", "key", "pwd", "auth", "_pat", "_pw")
 _PASS = "pass(?!ed|ing)"
+_ANY_HINT = "|".join([_PASS, *HINTS[1:]])
 
 _SECRET_ENDING = (
     r"(?:(?i:pass(?:word|wd|phrase)|secret(?:_?(?:string|binary))?|credentials?|authorization"
@@ -65,27 +66,31 @@ class Mentions:
 @lru_cache(maxsize=1024)  # the same few keys come with every item
 def _kind_of_ending(name: str) -> str | None:
     name = strip_escapes(name).replace(" ", "_")
-    if not Mentions(name):
+    if not re.search(_ANY_HINT, name.lower()):
         return None
     *before, last = values.words_of(name)
     previous = before[-1] if before else "-"
     if name.lower().endswith("token") or re.search(_SECRET_ENDING, name):
         is_of_html = name in ("accesskey", "ACCESSKEY")
-        if is_of_html or (before and before[0] in _ABOUT.split()):
+        if is_of_html or (before and _is_among(before[0], _ABOUT)):
             return KEY
-        is_a_parsers = not before or name[-6:-5] == "." or previous in _OF_A_PARSER.split()
+        is_a_parsers = not before or name[-6:-5] == "." or _is_among(previous, _OF_A_PARSER)
         return TOKEN if last == "token" and is_a_parsers and name[:2] != "--" else SECRET
     if previous == "key" and last in ("data", "base"):  # client-key-data, SECRET_KEY_BASE64
         return _kind_of_ending("_".join(before)) and KEY
     if last == "key" or (last == "keys" and kind_of(name[:-1]) == SECRET):
-        return KEY if before and previous not in _IDENTIFIES.split() else None
+        return KEY if before and not _is_among(previous, _IDENTIFIES) else None
     if last in ("auth", "passwords", "secrets", "tokens") or name in ("pass", "pwd"):
         return KEY
     # In a variable's name the telling word may come anywhere: DB_PASSWORD_PROD, TF_TOKEN_a_io.
     stems = [name[: gap.start()] for gap in re.finditer("_", name)]
     has_stem = any(stem.isupper() and kind_of(stem) in (SECRET, TOKEN) for stem in stems)
-    is_a_variables = has_stem and last not in _DESCRIBES.split()
+    is_a_variables = has_stem and not _is_among(last, _DESCRIBES)
     return KEY if is_a_variables or (before and last == "pat") else None
+
+
+def _is_among(word: str, words: str) -> bool:
+    return word in words and word in words.split()
 
 
 def kind_of(name: str) -> str | None:

@@ -43,6 +43,7 @@ _LONGEST_COMMAND = 2048  # how far before a flag its program is looked for
 _OVERLAP = 32
 _WORD = rf"""(?:"([^"\n\r\0]{{1,256}}+)"|'([^'\n\r\0]{{1,256}}+)'|({VALUE}))"""
 _USER_FLAG = r" -(?:[a-zA-Z]{0,8}[uU] ?|-(?:proxy-)?user[ =])"
+_LOGIN_FLAG = rf" -(?:[pPaw]|-pass)|{_USER_FLAG}"  # each of _FLAG_RULES needs one
 _CURL = r"\bcurl\b|^[+-]?\s++$"  # a line that starts with the flag continues a command
 _CREDENTIALS = (
     rf"""(?i:(?:{QUOTE}\]?)?{GAP}(?:=>|[:=]|(?<=["']),){GAP}\[?(?:{QUOTE})?"""
@@ -131,7 +132,7 @@ _HINTS, _FLAG_HINTS = (
 
 def rules_for(text: str) -> list[_Rule]:
     """Those that may find something in it."""
-    has_flags = holds(text, " -")
+    has_flags = holds(text, " -") and re.search(_LOGIN_FLAG, text)
     if not (hints := {*hints_in(text, _HINTS + _FLAG_HINTS if has_flags else _HINTS)}):
         return []
     rules = _RULES + _FLAG_RULES if has_flags else _RULES

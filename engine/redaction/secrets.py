@@ -112,8 +112,9 @@ class Search:
                 break
             secrets += [text[start:end] for start, end in spans]
             text = replaced(text, spans)
-            clues.mentions = Mentions(text, clues.mentions.hints)  # a replacement adds no hint
-            spans = self.within_lines(text, clues)
+            changed = "\n".join([line for line in text.split("\n") if REDACTED in line])
+            clues.mentions = Mentions(changed, clues.mentions.hints)  # a replacement adds no hint
+            spans = self.within_lines(changed, clues) and self.within_lines(text)
         return text, secrets
 
     def _anywhere(self, text: str, clues: _Clues) -> list[Span]:

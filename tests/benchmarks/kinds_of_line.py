@@ -6,9 +6,13 @@ Name some kinds to measure only those. Exits 1 if one takes more than five times
 import base64
 import hashlib
 import json
+import re
 import sys
+import sysconfig
 import tempfile
 from contextlib import chdir
+from functools import cache
+from pathlib import Path
 
 from tests.benchmarks.measuring import ENVIRONMENT, WORKBENCH, Command, bare_loop, compare, report
 
@@ -75,11 +79,37 @@ def minified(n):
     )
 
 
+def field(n):
+    state = ["expired", "[hidden]", "***"][n % 3]
+    return f"ts={n} level=info user={word(n)} auth=ok token={state} cache_key={word(n * 3)}\n"
+
+
+@cache
+def library():
+    """The places and lines of Python's own library."""
+    folder = Path(sysconfig.get_path("stdlib"))
+    files = sorted(path for path in folder.rglob("*.py") if "site-packages" not in path.parts)
+    return [
+        (f"{path.relative_to(folder)}:{number}:", line + "\n")
+        for path in files
+        for number, line in enumerate(path.read_text(errors="replace").split("\n"), 1)
+    ]
+
+
+@cache
+def search():
+    mentions = re.compile("(?i)token|key|passw|secret|auth").search
+    return [place + line for place, line in library() if mentions(line)]
+
+
 KINDS = {
     "a compiler's diagnostics": diagnostic,
     "JSON with an auth field": lambda n: event(n, auth="ok", ms=n % 89),
     "JSON with a secret": lambda n: event(n, token=scrambled(n), msg='said "hi"\n'),
     "tokens and keys mentioned": mention,
+    "fields of a log named auth and token": field,
+    "source code": lambda n: library()[n % len(library())][1],
+    "a search of source code for tokens and keys": lambda n: search()[n % len(search())],
     "a secret in each line": secret,
     "manifests with secrets": manifest,
     "minified JavaScript": minified,

@@ -94,6 +94,17 @@ def test_tools_side_by_side_each_get_their_totals_and_their_causes():
     assert "KeyError: 'price'" in answer and "m0.ts:1:7: error TS2000" in answer
 
 
+@pytest.mark.parametrize(
+    ("flooding", "late"), [("", "[b] "), ("[a] ", ""), ("[a] ", "[a] [b] "), ("[0] ", "[1] ")]
+)
+def test_a_flood_behind_one_prefix_hides_no_other(flooding, late):
+    flood = "".join(f"{flooding}acme: {'x' * (n % 50)}\n" for n in range(1000))
+    blocks = [Block("stdout", text.encode()) for text in (flood, f"{late}acme: x\n{late}acme: y\n")]
+    found = recognition.recognize(blocks, [recognition.Recognizer("acme", "acme: ")])
+    assert [each.prefix for each in found] == [flooding, late]
+    assert found[1].lines == [1001, 1002]
+
+
 def test_each_reader_is_named_with_its_lines():
     readers = answer_to(run_of(NOISE + tsc(("a.ts", 1), ("b.ts", 2)) + NOISE)).readers
     assert [reader[:3] for reader in readers] == [("tsc", 401, 402)]

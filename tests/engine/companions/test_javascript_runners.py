@@ -115,6 +115,17 @@ def test_a_cause_and_a_log_are_kept_where_the_runner_prints_them(failing):
         assert "the total is" in totals["Detail"]
 
 
+@pytest.mark.parametrize("runner", [pytest.param(each, marks=needs(each)) for each in RUNNERS])
+def test_each_line_of_a_very_long_error_is_shown_or_counted(runner, tmp_path):
+    rows = 'Array.from({ length: 3000 }, (_, n) => "row " + n).join("\\n")'
+    test = f'it("is long", () => {{ throw new Error("long\\n" + {rows}); }});'
+    result, _ = run_in(project(tmp_path, runner, {"long": test}), runner)
+    [item] = result.data["Items"]
+    said = f"{item['Message']}\n{item['Detail']}"
+    gaps = [int(gap.replace(",", "")) for gap in re.findall(r"… ([\d,]+) lines left out …", said)]
+    assert len(re.findall(r"row \d+", said)) + sum(gaps) == 3000
+
+
 def test_only_its_own_companion_recognises_the_output(failing):
     lines = re.sub(r"\x1b\[[\d;]*\w", "", failing.text).splitlines()
     patterns = {name: load(name).cls.recognized_by for name in (*RUNNERS, "tsc", "eslint")}

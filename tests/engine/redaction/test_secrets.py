@@ -365,6 +365,16 @@ def test_ordinary_text_is_left_alone(text):
     assert clean(text) == text
 
 
+@pytest.mark.parametrize("rest", ["", " user=al", " in it"])
+@pytest.mark.parametrize(
+    ("start", "is_secret"),
+    [("n=1 ", True), ("cache=found ", True), ("n=1 unexpected ", False), ("kind == ", False)],
+)
+def test_only_the_word_before_a_field_of_a_log_can_clear_it(start, rest, is_secret):
+    line = f"{start}token=swordfish{rest}\n"
+    assert ("swordfish" not in Redactor().clean(line)) == is_secret
+
+
 def test_secrets_are_counted_once():
     redactor = Redactor()
     redactor.clean(redactor.clean(f"token={TOKENS[0]} and password={WORD}"))
