@@ -32,7 +32,7 @@ def opinion_of(session: Session) -> Opinion:
     if envelope is None or result is None:
         return Opinion([], "")
     if result.kind == "provisional":
-        advice = "This is what an agent would get if the command stopped now. Press x to stop it."
+        advice = "This is what an agent would get if the command stopped now. x stops it."
         return Opinion([Judgement(None, "Under way")], advice if session.recording.running else "")
     verdict = verdict_of(envelope)
     judgements = list(_suspicions(session))
