@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 from collections.abc import Iterable
 from contextlib import suppress
@@ -76,6 +77,7 @@ class Workbench(App[None]):
         if not self.is_headless:  # leave the terminal as it was found
             with suppress(NotImplementedError):  # Windows has no such signal
                 asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+            self.set_interval(1, _end_without_a_terminal)
             # A full collection takes several frames, and drawing would bring one every 50 keys.
             gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL_ONE)
         if self._first_session:
@@ -137,6 +139,12 @@ class Workbench(App[None]):
             if binding not in self.BINDINGS and not binding.key_display:
                 about = f"{binding.tooltip}  ({self.get_key_display(binding)})"
                 yield SystemCommand(about, "", partial(self.run_action, binding.action, screen))
+
+
+def _end_without_a_terminal() -> None:
+    """Under nohup no signal says that it has closed. Textual would spin, and could not exit."""
+    if not os.isatty(0):
+        os._exit(1)  # the workers end with their parent
 
 
 async def _caught_up(nodes: Iterable[DOMNode]) -> None:

@@ -1,13 +1,14 @@
 import json
 import os
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from engine import render
 from engine.fixtures.fixture import load_fixture
-from tests.support import envelope, is_running, workbench
+from tests.support import WORKBENCH, envelope, is_running, wait_for, workbench
 from tests.workbench.app.driver import live, opened, runs, shell, stored, warnings
 from workbench.screens.inspector.bars import BudgetSlider
 
@@ -250,3 +251,19 @@ def test_a_wrong_call_is_refused_before_the_app_opens(words, cause):
     finished = workbench("open", *words)
     assert finished.returncode == 2
     assert cause in finished.stderr.decode()
+
+
+def test_the_app_and_its_command_end_when_the_terminal_closes_without_a_signal():
+    terminal, its_end = os.openpty()
+    words = [*WORKBENCH, "open", "lines", "--", "sh", "-c", "echo $$ >pid; echo up; exec sleep 600"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), its_end)
+    app = subprocess.Popen(words, start_new_session=True, **streams)
+    os.close(its_end)
+    try:
+        while not Path("pid").exists() or not Path("pid").read_text():
+            os.read(terminal, 65536)
+        os.close(terminal)
+        assert app.wait(30) == 1
+    finally:
+        app.kill()
+    wait_for(lambda: not is_running(Path("pid").read_text().strip()))
