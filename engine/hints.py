@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import AnyStr
 
 _LONG = 512
+_SAMPLE = 2048
 
 
 def hints_in(text: AnyStr, hints: Iterable[AnyStr]) -> list[AnyStr]:
@@ -20,3 +21,17 @@ def hints_in(text: AnyStr, hints: Iterable[AnyStr]) -> list[AnyStr]:
 
 def holds(text: str, hint: str) -> bool:
     return hint in text if len(text) < _LONG else bool(hints_in(text, [hint]))
+
+
+def gist_of(text: str) -> str:
+    """A text, often far shorter, that holds each hint of `text` that is ASCII and has no digit.
+
+    In a flood, most lines differ only in their numbers.
+    """
+    is_a_flood = len(text) > _SAMPLE and len(_each_shape_once(text[:_SAMPLE])) < _SAMPLE / 4
+    return _each_shape_once(text) if is_a_flood else text
+
+
+def _each_shape_once(text: str) -> str:
+    shapes = text.encode("ascii", "replace").translate(None, b"0123456789").split(b"\n")
+    return b"\n".join(set(shapes)).decode()

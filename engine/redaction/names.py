@@ -47,12 +47,14 @@ _DESCRIBES = "file path dir url uri name type count limit endpoint"
 class Mentions:
     """Where a text may name a secret. It is false if it nowhere does."""
 
-    def __init__(self, text: str, among: Iterable[str] = HINTS) -> None:
-        # Unlike str.lower, this keeps every offset, and is fast whatever the script.
-        self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    def __init__(self, text: str, among: Iterable[str] = HINTS, gist: str = "") -> None:
+        """`gist` is a shorter text to look for the hints in."""
+        self.lower = _lowered(gist or text)
         self.hints = hints_in(self.lower, among)
         if self.hints[:1] == ["pass"] and not re.search(_PASS, self.lower):
             del self.hints[0]  # so that a run of tests loads none of the rules
+        if gist and self.hints:
+            self.lower = _lowered(text)
 
     def __bool__(self) -> bool:
         return bool(self.hints)
@@ -61,6 +63,11 @@ class Mentions:
         """One search for each hint, since `re` skips ahead fast only to plain letters."""
         for hint in self.hints:
             yield from re.finditer((_PASS if hint == "pass" else hint) + pattern, self.lower)
+
+
+def _lowered(text: str) -> str:
+    """Unlike str.lower, this keeps every offset, and is fast whatever the script."""
+    return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
 
 
 @lru_cache(maxsize=1024)  # the same few keys come with every item

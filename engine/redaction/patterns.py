@@ -67,7 +67,8 @@ class _Rule(NamedTuple):
 
 def _flag(programs: str, flag: str) -> _Rule:
     """For a flag that means a password only to some programs."""
-    return _Rule(programs, f" {flag}{_WORD}", after=rf"\b(?:{programs})[\w.]*+ [^|;&]*+$")
+    hints = programs.replace("7z", "z")  # a gist has no digits
+    return _Rule(hints, f" {flag}{_WORD}", after=rf"\b(?:{programs})[\w.]*+ [^|;&]*+$")
 
 
 _RULES = (

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from engine.hints import holds
+from engine.hints import gist_of, holds
 from engine.redaction import names
 from engine.redaction.escapes import strip_escapes
 from engine.redaction.known import KnownSecrets
@@ -59,10 +59,10 @@ def environment_secrets(environment: Mapping[str, str | None]) -> frozenset[str]
 class _Clues:
     """Which rules a text needs. Finding that out is most of what redaction costs."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, gist: str = "") -> None:
         self._text = text
-        self.mentions = Mentions(text)
-        self.rules = rules_for(text)
+        self.mentions = Mentions(text, gist=gist)
+        self.rules = rules_for(gist or text)
 
     @cached_property
     def prefixes(self) -> list[str]:
@@ -84,7 +84,7 @@ class Search:
 
     def take(self, text: str, clues: _Clues | None = None) -> tuple[list[Span], list[Span]]:
         """The secrets that their own line's words give away, and those that other lines do."""
-        clues = clues or _Clues(text)
+        clues = clues or _Clues(text, gist_of(text))
         near, far = self._by_context(text, clues), self._across_lines(text, clues.mentions)
         repeats = self.known.learned_in(text, sorted(near + far))
         return near, [*far, *{*repeats}.difference(near)] if repeats else far

@@ -2,13 +2,14 @@
 
 import json
 import re
+from itertools import chain
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Result, render, run
-from engine.redaction.secrets import Redactor, environment_secrets
+from engine.redaction.secrets import Redactor, Search, environment_secrets
 from engine.redaction.stream import redacted_word
 from tests.support import python
 
@@ -373,6 +374,14 @@ def test_ordinary_text_is_left_alone(text):
 def test_only_the_word_before_a_field_of_a_log_can_clear_it(start, rest, is_secret):
     line = f"{start}token=swordfish{rest}\n"
     assert ("swordfish" not in Redactor().clean(line)) == is_secret
+
+
+def test_a_flood_of_alike_lines_hides_no_secret_from_the_search():
+    flood = "".join(f"step {number} of 500\n" for number in range(500))
+    for setting, secret in [*SETTINGS, ("7z x -p{} a.7z", WORD)]:
+        line = setting.replace("{}", secret) + "\n"
+        alone, behind = (chain(*Search().take(text)) for text in (line, flood + line))
+        assert {(start - len(flood), end - len(flood)) for start, end in behind} == {*alone}
 
 
 def test_secrets_are_counted_once():
