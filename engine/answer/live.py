@@ -135,7 +135,8 @@ class ExecRun:
             call = call._replace(is_note=True)
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
             self._tell(own_line(f"It died of a signal: {signal.strsignal(command.died_of)}."))
-        answer = self._answer(recorder, self._compared(call._replace(run_id=recorder.id or "")))
+        call = self._compared(call._replace(run_id=recorder.id or ""), recorder.folder)
+        answer = self._answer(recorder, call)
         text, is_whole = answer.printed(self._pin), answer.is_whole_at(self._pin)
         if is_whole and answer.failure:
             self._tell(own_line(answer.failure))
@@ -227,9 +228,9 @@ class ExecRun:
         assert self._command
         return self._command
 
-    def _compared(self, call: Call) -> Call:
+    def _compared(self, call: Call, folder: str) -> Call:
         """The call, with what the runs before it found and printed."""
-        ending, folder = self._skim.ending, os.path.abspath(self._launch.options.cwd or os.curdir)
+        ending = self._skim.ending
         if not (self._store and call.run_id) or self._pin.format != ANSWER or ending.signal:
             return call
         runs = earlier_runs(self._store, self._typed, folder, self._own_secrets)

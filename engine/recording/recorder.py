@@ -91,12 +91,12 @@ class Recorder:
         self._kept: NewRun | None = None
         self._writer: SegmentWriter | None = None
         self._finished_id: str | None = None
-        self._folder = request.options.cwd or os.curdir
+        self.folder = request.options.cwd or os.curdir  # noted first: the command may delete it
         with suppress(OSError):  # no place can be written, or the working directory has gone
-            self._folder = os.path.abspath(self._folder)
+            self.folder = os.path.abspath(self.folder)
             if store:
                 words = redacted_arguments(typed, own)
-                self._kept = NewRun(store, command_hash(words, self._folder))
+                self._kept = NewRun(store, command_hash(words, self.folder))
 
     @property
     def id(self) -> str | None:
@@ -336,7 +336,7 @@ class Recorder:
         if isinstance(companion, str) and split_path(companion):
             with suppress(OSError):
                 companion = os.path.abspath(companion)
-        folder = self._folder if os.path.isdir(self._folder) else None
+        folder = self.folder if os.path.isdir(self.folder) else None
         return Request(companion, args, options._replace(cwd=folder, input=None, exit_code=None))
 
     def _describe(self, argv: tuple[str, ...] = ()) -> None:
@@ -356,7 +356,7 @@ class Recorder:
                 for option, value in options._asdict().items()
                 if option not in UNKEPT_OPTIONS and value != defaults[option]
             },
-            "folder": self._folder,
+            "folder": self.folder,
             "unkept": [option for option in UNKEPT_OPTIONS if getattr(given, option)],
         }
         self._writer = SegmentWriter(kept.folder, (frames.REQUEST, 0, json_line(request)))

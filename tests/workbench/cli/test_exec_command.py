@@ -188,3 +188,9 @@ def test_a_daemon_lives_on_with_nothing_said():
     pid = int(execute(*sh("sleep 600 >/dev/null 2>&1 & echo $!")).stdout)
     assert is_running(pid)
     os.kill(pid, signal.SIGKILL)
+
+
+def test_a_command_may_delete_the_folder_that_it_runs_in(tmp_path):
+    (folder := tmp_path / "build").mkdir()
+    ours = execute(*sh(f"rmdir {folder}; seq 9000; echo 'error: no rule'; exit 3"), cwd=folder)
+    assert (ours.returncode, ours.stderr) == (3, b"") and b"error: no rule" in ours.stdout
