@@ -16,6 +16,7 @@ class Call(NamedTuple):
     is_own: bool = False  # by the project's own route, so no other is looked for
     is_build: bool = False  # the command builds, tests, lints or installs
     is_note: bool = False  # its output went to a pipe or a file, and the agent got only a note
+    lacks_stderr: bool = False  # that went elsewhere, so it is compared only with runs like it
     changes_form: bool = False  # the companion asked the tool for another form of output
     timeout: float = 0.0
     earlier_id: str = ""  # the run that it was compared with

@@ -106,6 +106,7 @@ class ExecRun:
             is_routed=self.request.companion != FALLBACK,
             is_own=self._route.is_own and not self._refusal,
             is_build=self._route.is_build,
+            lacks_stderr=self._attachment.own_stderr,
             changes_form=self._launch.changes_form,
             timeout=float(self._timeout or 0),
         )
@@ -130,7 +131,7 @@ class ExecRun:
         ending, status = self._skim.ending, _status(self._skim.ending)
         if self._attachment.passes_through:
             if not status or command.lost_its_reader:  # the agent has had all that it asked for
-                recorder.finish(b"", status)
+                recorder.finish(b"", status, was_stopped=command.lost_its_reader)
                 return ExecReply(status, b"")
             call = call._replace(is_note=True)
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
@@ -235,6 +236,7 @@ class ExecRun:
             return call
         runs = earlier_runs(self._store, self._typed, folder, self._own_secrets)
         runs = (run for run in runs if not run.stopped)
+        runs = (run for run in runs if Call.read(run.call()).lacks_stderr == call.lacks_stderr)
         if not (last := next(runs, None)):
             return call
         is_short_success = ending.exit_code == 0 and self._skim.size <= self._pin.budget

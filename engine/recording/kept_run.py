@@ -223,7 +223,7 @@ class KeptRun(NamedTuple):
     shown: str  # COMPANION, LOG or WHOLE; empty if there was no answer
     failure: str  # how a companion failed, if one did
     asked: tuple[str, ...]  # the commands with which more was asked for
-    stopped: bool  # by a signal or its deadline
+    stopped: bool  # by a signal, its deadline, or a reader that left
     lacks_middle: bool
 
     @property

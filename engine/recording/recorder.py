@@ -219,6 +219,7 @@ class Recorder:
         failure: str = "",
         findings: bytes | None = None,
         shown: str = "",
+        was_stopped: bool = False,  # though its Ending does not say so
     ) -> None:
         """Note what the agent was told, and remove the runs that are now past a limit.
 
@@ -231,7 +232,9 @@ class Recorder:
         if not (kept := self._kept):
             return
         self._finished_id = self.id
-        facts = self._facts | self._failure_fact(failure)
+        facts = (
+            self._facts | self._failure_fact(failure) | ({"stopped": True} if was_stopped else {})
+        )
         facts |= {"status": status, "bytes_out": len(answer), "readers": _at_most(readers)}
         facts["shown"] = shown or (WHOLE if self._typed else COMPANION)
         # The answer may already name the run, so from here a failure does not remove it.

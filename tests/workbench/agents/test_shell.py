@@ -318,6 +318,14 @@ def test_stderr_goes_where_it_was_sent(shell, programs):
     assert finished.returncode == 3 and "no tok" not in finished.stdout
 
 
+@pytest.mark.parametrize("partly", ["make 2>/dev/null", "make | head -1"])
+def test_a_run_that_was_seen_in_part_makes_no_finding_gone_or_new(shell, programs, partly):
+    program(programs / "make", "echo cc a.c; seq 90000 && echo 'a.c:3:1: warning: no use' >&2")
+    said = shell(f"make; {partly}; make").stdout.splitlines()
+    [change] = (line for line in said if line.startswith("[wb] Since"))
+    assert change.endswith("0 new, 0 gone, 1 as before.")
+
+
 def test_only_the_agents_own_shell_loads_them_from_the_environment(programs, scratch):
     """It reads a copy of them, which follows workbench.toml."""
     real = shlex.join([sys.executable, "-Pm", "workbench"])
