@@ -130,9 +130,12 @@ class ExecRun:
         command = self._record(recorder)
         ending, status = self._skim.ending, _status(self._skim.ending)
         if self._attachment.passes_through:
+            if command.write_failure:
+                self._tell(own_line(command.write_failure))
             if not status or command.lost_its_reader:  # the agent has had all that it asked for
                 recorder.finish(b"", status, was_stopped=command.lost_its_reader)
-                return ExecReply(status, b"")
+                is_lost = command.write_failure and not status
+                return ExecReply(codes.STATUS_NO_ANSWER if is_lost else status, b"")
             call = call._replace(is_note=True)
         if command.died_of:  # a shell would have said so, as in "Segmentation fault"
             self._tell(own_line(f"It died of a signal: {signal.strsignal(command.died_of)}."))

@@ -63,6 +63,7 @@ class Command:
 
     def __init__(self, launch: Launch, attachment: Attachment | None = None) -> None:
         self.lost_its_reader = False  # what read the bytes that it passes through has gone
+        self.write_failure = ""  # why else some of those bytes were lost, such as a full disk
         self.exit_code_after_signal: int | None = None  # if it ended by itself, once we answered
         self._launch, self._attachment = launch, attachment
         self._resources = ExitStack()
@@ -239,10 +240,12 @@ class Command:
     def _pass_through(self, stream: str, data: bytes) -> None:
         try:
             system.write_all(_DESCRIPTORS[stream], data)
-        except OSError:
+        except ConnectionError:
             if self.exit_code is None:  # its next write then fails, as it would without us
                 self.lost_its_reader = True
                 self._close_pipe(stream)
+        except OSError as error:
+            self.write_failure = f"Cannot write to {stream}: {error.strerror}."
 
     def _read_for(self, seconds: float) -> Iterator[Chunk]:
         give_up = time.monotonic() + seconds

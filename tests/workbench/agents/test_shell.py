@@ -311,6 +311,13 @@ def test_a_success_and_a_reader_that_has_enough_get_no_note(shell, programs):
     assert shell("echo $(make 2); make 9000000 | head -1").stdout == "1 2\n1\n"
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full")
+def test_a_full_disk_is_neither_a_success_nor_a_reader_that_has_enough(shell, programs):
+    program(programs / "make", "seq 90000")
+    finished = shell("make > /dev/full")
+    assert finished.returncode == 125 and "[wb] Cannot write to stdout" in finished.stdout
+
+
 def test_stderr_goes_where_it_was_sent(shell, programs):
     program(programs / "make", FAILING_BUILD)
     finished = shell("make 2> errors")
