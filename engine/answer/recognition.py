@@ -10,6 +10,7 @@ Invariant: what is found depends on the lines alone, not on how they were split 
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import compress, count
 from typing import NamedTuple
 
@@ -74,12 +75,14 @@ def outside_companions(named: str, folder: str) -> list[str]:
 
 
 def loaded_recognizers(companions: Iterable[str]) -> Iterator[Recognizer]:
-    """This runs their code. One that will not load has no pattern, and `list` says why."""
+    """This runs their code. One that will not load is known by its text, so the answer says why."""
     for companion in companions:
         try:
             pattern = getattr(load(companion).cls, "recognized_by", None)
         except (InvalidRequest, LoadFailed):
-            continue
+            pattern = None
+            with suppress(SyntaxError, ValueError, TypeError, re.error):
+                pattern = re.compile(_declared_pattern(companion)).pattern
         if pattern:
             yield Recognizer(companion, pattern)
 
@@ -87,8 +90,13 @@ def loaded_recognizers(companions: Iterable[str]) -> Iterator[Recognizer]:
 def built_in_recognizers() -> Iterator[Recognizer]:
     """Read from their files: importing them all would double the time of a short call."""
     for name in built_in_names():
-        if declared := _DECLARATION.search(source_of(built_in_file(name))):
-            yield Recognizer(name, ast.literal_eval(declared[1].decode().strip()))
+        if pattern := _declared_pattern(built_in_file(name)):
+            yield Recognizer(name, pattern)
+
+
+def _declared_pattern(path: str) -> str:
+    declared = _DECLARATION.search(source_of(path))
+    return ast.literal_eval(declared[1].decode().strip()) if declared else ""
 
 
 def recognize(blocks: Iterable[Block], recognizers: Iterable[Recognizer]) -> list[Sighting]:

@@ -188,5 +188,20 @@ def test_a_teams_companion_needs_no_route_and_its_fixture_no_trust_or_report(tmp
     assert workbench("replay", "fixture", cwd=tmp_path).stdout == answer
 
 
+@pytest.mark.parametrize(
+    ("pattern", "is_named"), [("'acme 1'", True), ("'other'", False), ("'('", False), ("X", False)]
+)
+def test_a_companion_that_will_not_load_is_named_if_its_line_was_printed(
+    tmp_path, pattern, is_named
+):
+    source = f"import no_such_module\nclass Acme(Companion):\n    recognized_by = {pattern}\n"
+    write_companion(tmp_path / "companions/acme.py", source)
+    (tmp_path / "workbench.toml").touch()
+    script = "echo acme 1; seq 9000; echo 'error: no price'; exit 3"
+    done = workbench("exec", "--", "sh", "-c", script, cwd=tmp_path, env={"WORKBENCH_TRUST": "1"})
+    assert done.returncode == 3 and b"error: no price" in done.stdout
+    assert (b"no_such_module" in done.stdout) == is_named
+
+
 def test_data_of_an_odd_form_still_gives_an_answer_and_the_status(build):
     assert "the real cause" in build("def parse(self, capture): return {'Items': 1}")
