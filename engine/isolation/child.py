@@ -276,8 +276,8 @@ class ForkedChild(Child):
         return heard
 
     def _died(self) -> ChildLost:
-        if self.cancelled_by:
-            return ChildLost(_STOPPED, self.cancelled_by)
+        if number := self.cancelled_by or watchdog.cancelled_by():  # it is in our process group
+            return ChildLost(_STOPPED, number)
         code = self.fork.end()
         how = f"signal {-code}" if code < 0 else f"exit code {code}"
         return ChildLost(f"The companion's process ended without an answer ({how}).")

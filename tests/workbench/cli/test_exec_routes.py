@@ -203,5 +203,12 @@ def test_a_companion_that_will_not_load_is_named_if_its_line_was_printed(
     assert (b"no_such_module" in done.stdout) == is_named
 
 
+def test_an_interrupt_while_a_companion_reads_is_not_called_its_crash(build):
+    both = "[os.kill(pid, 2) for pid in (os.getppid(), os.getpid())]"  # as Ctrl+C does
+    answer = build(f"def on_record(self, record): import os; {both}")
+    assert "the real cause" in answer and "stopped before its end" in answer
+    assert "ParserFailed" not in answer
+
+
 def test_data_of_an_odd_form_still_gives_an_answer_and_the_status(build):
     assert "the real cause" in build("def parse(self, capture): return {'Items': 1}")
