@@ -111,6 +111,10 @@ class ExecRun:
             timeout=float(self._timeout or 0),
         )
 
+    @property
+    def was_interrupted(self) -> bool:
+        return self._skim.ending.signal == signal.SIGINT
+
     def explanation(self) -> str:
         """Which companion would read the command, and why."""
         import shlex

@@ -278,7 +278,7 @@ def _could_not_start(launch: Launch, error: OSError | ValueError) -> Ending:
     if cwd is not None and culprit == cwd:
         message = f"Cannot enter the directory {cwd}: {cause}. Check cwd."
         return Ending(How.IO_ERROR, message=message)
-    if isinstance(error, FileNotFoundError):
+    if isinstance(error, FileNotFoundError) or not program:
         advice = _advice(program, cwd)
         return Ending(How.NO_PROGRAM, message=f"No such program: {program}. {advice}")
     return Ending(How.IO_ERROR, message=f"Cannot start {program}: {cause}.")

@@ -20,6 +20,7 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 # From a hint to the end of its name. This spares the words that fill logs: PASS, Author, key.
 _REST_OF_NAME = (
     r"""(?<!- pass(?=:))(?<![\s"]pass(?=[\s,]|"[,}]))(?<![\s"({,]key(?![\w-]))"""
+    r"""(?<![\s"]auth(?==\w{1,7}+\s|": ?"\w{0,7}+"))"""  # too short for a key
     r"""(?<![^tv] token(?= [a-z]))(?<!token(?=s[=:] ?\d{1,7}\s))"""  # in a sentence, or counted
     r"""(?:words?|wd|phrase|s|[_-]?(?:data|base|string|binary))?"""
     r"""(?:\d{0,2}+(?=\\?["']|[:=>]|\[\d*+\] =|\] =>|\(["']|[ \t]++\S|, value:|</key>)"""

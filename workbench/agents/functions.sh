@@ -4,6 +4,9 @@
 # A function named for each program calls _workbench, which starts no process to decide. All of this
 # must hold under `set -eu`. Where the command is started, no variable has a name that it could use.
 #
+# Only the caller's own line may set off `set -e` or an ERR trap. So in bash each function calls ours
+# on the left of `&&`. `builtin command` would forget that, unless it stands in `eval`.
+#
 # Every command pays for the decision, often in a new subshell, where each call and each step is
 # slow. bash also copies a function's whole body to call it. So the usual way calls few functions,
 # and what is long and seldom needed has one of its own.
@@ -17,7 +20,7 @@ function _workbench_define {
   else
     local name
     for name in "$@"; do
-      typeset -F "$name" || eval "function $name { _workbench $name \"\$@\"; }"
+      typeset -F "$name" || eval "function $name { _workbench $name \"\$@\" && :; }"
     done
   fi
 }
@@ -37,13 +40,16 @@ function _workbench {
   } 2>/dev/null; then
     _workbench_exec "$@"
   elif [[ $_workbench_place == front ]]; then
-    builtin command "$@"
+    eval 'builtin command "$@"'
   else
     _workbench_in_background "$@"
   fi
 }
 
+# The variable tells exec who waits for it. The command gets another value.
 function _workbench_exec {
+  local WORKBENCH_INSIDE=shell
+  export WORKBENCH_INSIDE
   if ! _workbench_is_the_agents 1; then
     _workbench_pass_through "$@"
   elif _workbench_is_the_agents 2; then
@@ -55,7 +61,8 @@ function _workbench_exec {
 
 # The three Python variables would stop or disturb the Python that runs workbench.
 function _workbench_is_on {
-  [[ ${WORKBENCH_OFF:-0} == 0 && -z ${WORKBENCH_INSIDE-} && -e /dev/fd/$_workbench_out ]] &&
+  [[ ${WORKBENCH_OFF:-0} == 0 && -z ${WORKBENCH_INSIDE-} ]] &&
+    [[ -e /dev/fd/1 && -e /dev/fd/$_workbench_out ]] &&
     [[ -z ${PYTHONHOME-}${PYTHONINSPECT-}${PYTHONVERBOSE-} ]] &&
     _workbench_exists workbench && _workbench_exists "$1"
 }
@@ -157,7 +164,7 @@ _workbench_ignored_at_first=$_workbench_ignored _workbench_nice_at_first=$_workb
 function _workbench_in_background {
   [[ $_workbench_place == unknown ]] || _workbench_close_outputs
   if ! _workbench_exists "$1"; then
-    builtin command "$@"
+    eval 'builtin command "$@"'
     return
   fi
   [[ -z ${ZSH_VERSION-} ]] || setopt local_options no_bg_nice
@@ -198,7 +205,8 @@ function _workbench_in_background {
 
 # The steps of engine/routing/router.py, for each program in a chain such as `uv run pytest`.
 function _workbench_catches {
-  local word name each kind skip place next first second takes_targets starter= known= own= spelled=
+  local word name each kind skip place next first second takes_targets \
+    starter= known= own= spelled= || return  # in bash, the user may have made one read-only
   while
     word=$1 name=${1##*/} takes_targets= skip= first= second= place=0 next=0
     shift
@@ -338,7 +346,10 @@ function _workbench_look_up {
 }
 {
   typeset -f command || function command {
-    case ${1-} in -[vV] | -p[vV] | -[vV]p) _workbench_look_up command "$@" ;; *) builtin command "$@" ;; esac
+    case ${1-} in
+      -[vV] | -p[vV] | -[vV]p) _workbench_look_up command "$@" ;;
+      *) eval 'builtin command "$@"' || return ;;
+    esac
   }
   typeset -f type || function type { _workbench_look_up type "$@"; }
   typeset -f hash || function hash { _workbench_look_up hash "$@"; }

@@ -1,11 +1,12 @@
 """`workbench exec`: any command's output, whole if it fits and otherwise reduced to its cause."""
 
 import os
+import signal
 from argparse import SUPPRESS
 from contextlib import suppress
 from functools import partial
 
-from engine.answer.live import ExecRun
+from engine.answer.live import INSIDE_VARIABLE, ExecRun
 from engine.envelope.formats import ANSWER, DEFAULT_NAMESPACE, FORMATS, Pin
 from engine.envelope.text_lines import own_line
 from engine.execution import watchdog
@@ -13,7 +14,7 @@ from engine.execution.process import Attachment
 from engine.execution.request import Options
 from engine.project import load_project
 from engine.recording.store import current_store
-from engine.result.codes import TEXT_PREFIX
+from engine.result.codes import STATUS_SIGNAL_BASE, TEXT_PREFIX
 from engine.result.errors import InvalidRequest
 from engine.routing import route_in
 from workbench.cli.parser import Parser, options_from, whole_number
@@ -75,4 +76,10 @@ def exec_command(parser: Parser) -> Reply:
                 status = deliver(text, status, TEXT_PREFIX)
         finally:
             after_clean_up = run.close()
-    return Reply(status if after_clean_up is None else after_clean_up)
+    status = status if after_clean_up is None else after_clean_up
+    died_of_ctrl_c = run.was_interrupted and status == STATUS_SIGNAL_BASE + signal.SIGINT
+    if died_of_ctrl_c and os.getenv(INSIDE_VARIABLE) == "shell":
+        # After Ctrl+C, bash goes on to its next command unless this one died of the signal.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    return Reply(status)

@@ -288,6 +288,44 @@ def test_a_server_in_the_background_does_not_hold_the_output_open(shell, program
     os.kill(pid, 9)
 
 
+@pytest.mark.parametrize("command", ["python app.py", "make", "command python app.py", "pnpm -v"])
+def test_set_e_ends_a_script_only_at_a_failure_that_it_does_not_handle(shell, programs, command):
+    for name in ("python", "make", "pnpm"):
+        program(programs / name, "exit 7")
+    finished = shell(
+        f"""{command} || echo or; if {command}; then :; else echo if; fi; ! {command}
+        {command} && :; ({command} || echo subshell); {command}; echo too far"""
+    )
+    said = [line for line in finished.stdout.splitlines() if not line.startswith("[wb]")]
+    assert (said, finished.returncode) == (["or", "if", "subshell"], 7)
+
+
+@pytest.mark.parametrize("shell_name", ["bash"])
+@pytest.mark.parametrize("command", ["python app.py", "make", "command make"])
+def test_an_err_trap_runs_once(shell, programs, command):
+    for name in ("python", "make"):
+        program(programs / name, "exit 7")
+    finished = shell(f"set -E +e; trap 'echo trap $?' ERR; {command} || :; {command}")
+    assert finished.stdout.count("trap 7") == 1
+
+
+@pytest.mark.parametrize("line", ["make >&-", "readonly name=x; make"])
+def test_a_build_runs_even_where_we_cannot_watch_it(calls, line):
+    [call] = calls(line)
+    assert call in ("ran make ", "workbench exec -- make")
+
+
+@pytest.mark.parametrize("handler", ["", "trap 'exit 7' INT"])
+def test_ctrl_c_ends_a_script_only_where_it_would_without_us(shell, programs, handler):
+    program(programs / "make", f"{handler}\nkill -INT 0; sleep 50")
+    plain, caught = (
+        shell(f"{off}make || :\necho goes on", start_new_session=True)
+        for off in ("WORKBENCH_OFF=1 ", "")
+    )
+    assert caught.returncode == plain.returncode
+    assert ("goes on" in caught.stdout) == ("goes on" in plain.stdout)
+
+
 def test_a_failing_build_comes_back_short(shell, programs):
     program(programs / "make", FAILING_BUILD)
     finished = shell("make")
