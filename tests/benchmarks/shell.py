@@ -32,6 +32,7 @@ CASES = (
     ("npm run dev | cat", ""),
     ("docker ps -a | cat", ""),
     ("uv run python app.py -v | cat", ""),
+    ("uv run flask --app shop run | cat", ""),
     (PIPED, "INT"),
     (PIPED, "INT QUIT"),
 )

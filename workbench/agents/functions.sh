@@ -12,11 +12,16 @@
 # and what is long and seldom needed has one of its own.
 
 # A function that the user has defined stays. An alias is expanded first, so it stays too.
+# Defining them one by one takes twice as long.
 function _workbench_define {
-  if [[ -n ${ZSH_VERSION-} ]]; then  # which is slow to define them one by one
+  if [[ -n ${ZSH_VERSION-} ]]; then
     emulate -L zsh
     eval 'local -a taken; taken=(${(k)functions}); set -- ${argv:|taken}
       ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
+  elif [[ -z $(typeset -F "$@") ]]; then
+    local text
+    printf -v text 'function %s { _workbench "$FUNCNAME" "$@" && :; }\n' "$@"
+    eval "$text"
   else
     local name
     for name in "$@"; do
@@ -35,8 +40,11 @@ function _workbench {
   if {
     ((${ZSH_SUBSHELL-$BASH_SUBSHELL} == _workbench_level)) || _workbench_find_place
     # An interpreter with a person's own file is the commonest case, and is told at once.
-    case "$*" in @MAY_BE_WORK@) ;; *) case "$1 ${2-}" in @RUNS_A_FILE@) false ;; esac ;; esac &&
-      [[ $_workbench_place != back ]] && _workbench_catches "$@" && _workbench_is_on "$1"
+    case "$*" in
+      @MAY_BE_WORK@) ;;
+      'uv run '* | 'poetry run '*) case "${3-} ${4-}" in @RUNS_A_FILE@) false ;; esac ;;
+      *) case "$1 ${2-}" in @RUNS_A_FILE@) false ;; esac ;;
+    esac && [[ $_workbench_place != back ]] && _workbench_catches "$@" && _workbench_is_on "$1"
   } 2>/dev/null; then
     _workbench_exec "$@"
   elif [[ $_workbench_place == front ]]; then

@@ -105,7 +105,8 @@ def test_the_shell_decides_as_the_router_does(shell, routes):
     files = ("app", "manage", "setup", "runtests", "run_all_tests", "ci/lint", "src/lint", "ci/app")
     for interpreter, ending in (("python", "py"), ("node", "js")):
         for later in ([], ["check"], ["build"], ["--test"]):
-            lines += [[interpreter, f"{file}.{ending}", *later] for file in files]
+            for start in ([], ["uv", "run"], ["poetry", "run"]):
+                lines += [[*start, interpreter, f"{file}.{ending}", *later] for file in files]
     stubs = "_workbench_is_on() { :; }; _workbench_exec() { echo 1; }; builtin() { echo 0; }"
     asked = (f"_workbench {shlex.join(words)}" for words in lines)
     answers = shell("\n".join([stubs, *asked])).stdout.split()
