@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from engine.answer.layout import Outline
     from engine.answer.parts import Share
     from engine.envelope.ladder import Ladder
+else:
+    Outline = Share = object  # `typing` would compile a field's type in quotes, which takes 2 ms
 
 
 class LineReader(NamedTuple):
@@ -29,7 +31,7 @@ class LineReader(NamedTuple):
     name: str
     first_line: int
     last_line: int
-    share: "Share"  # `share.of(run)` is the run as this companion saw it
+    share: Share  # `share.of(run)` is the run as this companion saw it
     result: Result
 
 
@@ -38,12 +40,12 @@ class Answer(NamedTuple):
 
     call: Call  # to be stored with the recording
     whole: bytes | None  # the output and our lines under it, if some budget holds them
-    outline: "Outline | None"  # None only if the one budget asked for holds the whole
+    outline: Outline | None  # None only if the one budget asked for holds the whole
     readers: tuple[LineReader, ...] = ()
     failure: str = ""  # why a companion gave way, where that was its own fault
     findings: Mapping[str, Any] | None = None  # for the next run; None if nothing read the output
     serves_all: bool = False  # the command had no route, or other tools than its route's spoke
-    shares: tuple["Share", ...] = ()  # of the readers, and of the companions that gave way
+    shares: tuple[Share, ...] = ()  # of the readers, and of the companions that gave way
 
     def printed(self, pin: Pin) -> bytes:
         """The very bytes for the agent."""

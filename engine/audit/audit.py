@@ -27,7 +27,8 @@ from engine.execution.watchdog import DEFAULT_PATIENCE
 from engine.fixtures.check import linked
 from engine.fixtures.fixture import load_fixture
 from engine.isolation.child import ChildLost, ReusedChild, SpawnedChild
-from engine.recording.recording import ObservedRun, RecordedRun, observe
+from engine.recording.observing import ObservedRun, observe
+from engine.recording.recording import RecordedRun
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB, SMALLEST_BUDGET
 from engine.routing import FALLBACK

@@ -19,7 +19,8 @@ from engine.audit.unbounded import unbounded_state
 from engine.authoring.loading import load
 from engine.envelope.formats import Pin
 from engine.fixtures.difference import ABSENT, differences, reorderings
-from engine.recording.recording import ObservedRun, Reading, Recording
+from engine.recording.observing import ObservedRun, Reading
+from engine.recording.recording import Recording
 from engine.result import codes
 from engine.result.clipping import shorten
 from engine.result.errors import FixtureError

@@ -10,7 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How
-from engine.recording.recording import Reading, RecordedRun, Recording, joined_reads, observe
+from engine.recording.observing import Reading, observe
+from engine.recording.recording import RecordedRun, Recording, joined_reads
 from engine.result import codes
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB

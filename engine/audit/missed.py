@@ -13,7 +13,8 @@ from engine.audit.finding import CURES, Finding, quoted
 from engine.debugger.origins import leaves_in
 from engine.debugger.suspects import BlindSpot, Miss, blind_spots, doubts
 from engine.debugger.timeline import TimeTravel
-from engine.recording.recording import Reading, RecordedRun
+from engine.recording.observing import Reading
+from engine.recording.recording import RecordedRun
 from engine.result import codes
 
 _CONDITIONS = ("as-recorded",)

@@ -16,7 +16,8 @@ from engine.audit.injection import records_of, stuttered
 from engine.debugger.growth import Sizes, in_step, part_sizes, parts_of_state, risen
 from engine.debugger.words import scalars_in
 from engine.execution.events import READ_SIZE, Chunk, Ending, Event, How
-from engine.recording.recording import Events, ObservedRun, Reading, ReadingCollector, observe
+from engine.recording.observing import ObservedRun, Reading, ReadingCollector, observe
+from engine.recording.recording import Events
 from engine.result.errors import FixtureError
 from engine.result.limits import MIB
 

@@ -42,8 +42,8 @@ def replaced(text: str, spans: list[Span]) -> str:
 
 def line_before(text: str, position: int, most: int) -> str:
     """Up to `most` characters that stand before `position` on its line."""
-    before = text[max(position - most, 0) : position]
-    return before[max(map(before.rfind, "\n\r\0")) + 1 :]
+    before = text[position - most if position > most else 0 : position]
+    return before.rpartition("\n")[2].rpartition("\r")[2].rpartition("\0")[2]
 
 
 def occurrences(text: str, word: str, start: int = 0) -> Iterator[Span]:

@@ -20,7 +20,8 @@ from engine.envelope.formats import ANSWER, Pin
 from engine.envelope.sweep import Stage, Sweep
 from engine.envelope.verdict import Judgement, Verdict, verdict_of
 from engine.fixtures.saving import replayable_result
-from engine.recording.recording import Reading, RecordedRun, observe
+from engine.recording.observing import Reading, observe
+from engine.recording.recording import RecordedRun
 from engine.redaction.arguments import redacted_arguments
 from engine.redaction.secrets import Redactor, environment_secrets
 from engine.result import codes

@@ -2,7 +2,7 @@ import pytest
 
 from engine.audit.audit import audit_fixtures, findings_in, warnings_in
 from engine.execution.events import Ending, How
-from engine.recording.recording import observe
+from engine.recording.observing import observe
 from tests.engine.made_runs import companion_with, err, run_of, saved, two_step_run
 
 LOG = b"".join(
