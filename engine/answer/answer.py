@@ -139,7 +139,7 @@ def answered(run: RecordedRun, result: Result | None = None) -> Result:
 def with_answer(result: Result | None, answer: Answer) -> Result:
     """`result`, with the Answer attached, from which `Pin.ladder` takes what it serves.
 
-    With no `result`, it is the one that the answer has for the formats of `run`.
+    With no `result`, it is the one that the answer has for the other formats.
     """
     assert answer.outline
     result = result or answer.outline.data_result

@@ -78,9 +78,9 @@ class KnownSecrets:
         """The runs of letters and digits that may be part of a learned secret."""
         data = text.encode("ascii", "replace")
         if self._shortest_run < _RARELY_SO_LONG:  # too many to try one by one without cause
-            runs = data.translate(_ONLY_RUNS).decode()
+            runs = f" {data.translate(_ONLY_RUNS).decode()} "
             if len(known := self._by_run.keys() & runs.split()) <= _MOST_SEARCHED:
-                places = (span for run in known for span in occurrences(f" {runs} ", f" {run} "))
+                places = (span for run in known for span in occurrences(runs, f" {run} "))
                 return [(start, end - 2) for start, end in places]
         found = re.finditer(b"x" * self._shortest_run + b"+", data.translate(_RUNS_AS_X))
         return map(re.Match.span, found)

@@ -42,6 +42,9 @@ _OF_A_PARSER = """actual bad begin bos cancel cancellation close closing cls cur
 _ABOUT = "allow ask change enter err forgot has hide invalid is label missing no show use wrong"
 # At the end of a variable's name, these say that it holds a fact about a secret.
 _DESCRIBES = "file path dir url uri name type count limit endpoint"
+_IDENTIFYING_WORDS, _PARSER_WORDS, _ABOUT_WORDS, _DESCRIBING_WORDS = (
+    frozenset(words.split()) for words in (_IDENTIFIES, _OF_A_PARSER, _ABOUT, _DESCRIBES)
+)
 
 
 class Mentions:
@@ -49,11 +52,12 @@ class Mentions:
 
     def __init__(self, text: str, among: Iterable[str] = HINTS, gist: str = "") -> None:
         """`gist` is a shorter text to look for the hints in."""
-        self.lower = _lowered(gist or text)
+        searched = gist or text
+        self.lower = _lowered(searched)
         self.hints = hints_in(self.lower, among)
         if self.hints[:1] == ["pass"] and not re.search(_PASS, self.lower):
             del self.hints[0]  # so that a run of tests loads none of the rules
-        if gist and self.hints:
+        if self.hints and searched is not text:
             self.lower = _lowered(text)
 
     def __bool__(self) -> bool:
@@ -79,25 +83,21 @@ def _kind_of_ending(name: str) -> str | None:
     previous = before[-1] if before else "-"
     if name.lower().endswith("token") or re.search(_SECRET_ENDING, name):
         is_of_html = name in ("accesskey", "ACCESSKEY")
-        if is_of_html or (before and _is_among(before[0], _ABOUT)):
+        if is_of_html or (before and before[0] in _ABOUT_WORDS):
             return KEY
-        is_a_parsers = not before or name[-6:-5] == "." or _is_among(previous, _OF_A_PARSER)
+        is_a_parsers = not before or name[-6:-5] == "." or previous in _PARSER_WORDS
         return TOKEN if last == "token" and is_a_parsers and name[:2] != "--" else SECRET
     if previous == "key" and last in ("data", "base"):  # client-key-data, SECRET_KEY_BASE64
         return _kind_of_ending("_".join(before)) and KEY
     if last == "key" or (last == "keys" and kind_of(name[:-1]) == SECRET):
-        return KEY if before and not _is_among(previous, _IDENTIFIES) else None
+        return KEY if before and previous not in _IDENTIFYING_WORDS else None
     if last in ("auth", "passwords", "secrets", "tokens") or name in ("pass", "pwd"):
         return KEY
     # In a variable's name the telling word may come anywhere: DB_PASSWORD_PROD, TF_TOKEN_a_io.
     stems = [name[: gap.start()] for gap in re.finditer("_", name)]
     has_stem = any(stem.isupper() and kind_of(stem) in (SECRET, TOKEN) for stem in stems)
-    is_a_variables = has_stem and not _is_among(last, _DESCRIBES)
+    is_a_variables = has_stem and last not in _DESCRIBING_WORDS
     return KEY if is_a_variables or (before and last == "pat") else None
-
-
-def _is_among(word: str, words: str) -> bool:
-    return word in words and word in words.split()
 
 
 def kind_of(name: str) -> str | None:
