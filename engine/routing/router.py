@@ -176,7 +176,7 @@ def is_script(path: str) -> bool:
 
 def _chain(words: tuple[str, ...]) -> Iterator[_Program]:
     starter = ""
-    while words:
+    while words and len(words[0]) <= table.LONGEST_NAME:
         yield (program := _Program(words[0], tool_name(words[0]), words[1:], starter))
         starter = program.name
         if starter not in table.RUNNERS and starter not in table.LAUNCHERS:

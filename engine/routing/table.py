@@ -141,6 +141,8 @@ RUNNERS = _words(
 )
 # These start any package's program, which is then judged by its subcommand: `npx astro check`.
 PACKAGE_LAUNCHERS = _words("npx pnpx bunx uvx")
+# A longer word is text, as after `bash -c`, and names no program. A shell is slow to take it apart.
+LONGEST_NAME = 255
 # Words between one of those and what it starts.
 LAUNCHING_WORDS = _words(
     "run run-script run-many affected exec x dlx tool task workspaces foreach recursive"

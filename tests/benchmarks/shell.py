@@ -1,8 +1,9 @@
-"""What the shell's functions cost, in CPU time: `python -m tests.benchmarks.shell`.
+"""What the shell's functions cost: `python -m tests.benchmarks.shell`.
 
 Exits 1 if a target is missed. They are loaded as Codex loads them, which is for every command.
 """
 
+import ctypes
 import os
 import shutil
 import signal
@@ -10,7 +11,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
+import time
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from tests.benchmarks.measuring import ENVIRONMENT, WORKBENCH, Command, measure, report
@@ -20,21 +22,28 @@ from workbench.agents.setup.hosts import BASH_ENV
 PAIRS = 31
 TURNS = 300
 SCRIPTS = 20
-STAND_INS = ("python", "npm", "docker", "uv")
+SET_CHILD_SUBREAPER = 36  # for prctl: a process that outlives its shell then counts too
+STAND_INS = ("python", "node", "npm", "npx", "docker", "uv", "timeout", "sh")
 PIPED = "python app.py | cat"
+CONTAINER = "docker run --rm -e A=b -e C=d -v data:/data -p 80:80 --name web -w /app nginx"
 # Each line, and the signals that are ignored in the shell from its start.
 CASES = (
     ("python app.py", ""),
     ("npm run dev", ""),
-    ("uv run python app.py -v", ""),
+    ("uv run flask --app shop run", ""),
+    (CONTAINER, ""),
+    (f"sh -c '{'echo some words; ' * 100}'", ""),
+    (f"node tool.js {' '.join(f'{number}.json' for number in range(100))}", ""),
     (PIPED, ""),
     ("text=$(python app.py)", ""),
     ("npm run dev | cat", ""),
-    ("docker ps -a | cat", ""),
-    ("uv run python app.py -v | cat", ""),
+    ("npx tsc --version | cat", ""),
+    (f"{CONTAINER} | cat", ""),
     ("uv run flask --app shop run | cat", ""),
+    ("timeout 60 uv run python -m http.server | cat", ""),
     (PIPED, "INT"),
     (PIPED, "INT QUIT"),
+    ("make started &", ""),
 )
 
 
@@ -47,35 +56,54 @@ def loading_ms(shell):
 
 
 def added_ms(shell, line, ignored):
-    """Two shells run `line` in turn, so that a machine whose speed drifts slows both alike."""
+    """How much longer `line` takes, or after `&` takes to start, and how much more CPU time.
 
+    A shell with the functions and one without run it in turn, since a machine's speed drifts.
+    """
+    loop = f"echo 0; while read -r _; do {line}\n {'wait $!;' * line.endswith('&')} echo $?; done"
+    loaded = start(shell, f"typeset -f make >/dev/null || exit; {loop}", BASH_ENV, ignored)
+    plain = start(shell, loop, "", ignored)
+    delay = statistics.median(turn(loaded) - turn(plain) for _ in range(TURNS))
+    cpu = -cpu_at_exit(plain) + cpu_at_exit(loaded) + sum(cpu_of_orphans())
+    return 1000 * delay, 1000 * cpu / TURNS
+
+
+def start(shell, text, bash_env, ignored):
     def ignore():
         for name in ignored.split():
             signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_IGN)
 
-    loop = f"typeset -f make >/dev/null || exit; while read -r _; do {line}; echo $?; done"
-    shells = [
-        subprocess.Popen(
-            [shell, "-c", text],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            env=ENVIRONMENT | {"BASH_ENV": BASH_ENV},
-            preexec_fn=ignore,
-        )
-        for text in (loop, f"unset -f {' '.join(STAND_INS)}; {loop}")
-    ]
-    for process in shells * TURNS:
-        process.stdin.write(b"\n")
-        assert process.stdout.readline() == b"0\n"
-    with_functions, without = map(cpu_at_exit, shells)
-    return 1000 * (with_functions - without) / TURNS
+    process = subprocess.Popen(
+        [shell, "-c", text],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+        env=ENVIRONMENT | {"BASH_ENV": bash_env},
+        preexec_fn=ignore,
+    )
+    assert process.stdout.readline() == b"0\n"
+    return process
+
+
+def turn(process):
+    started = time.perf_counter()
+    process.stdin.write(b"\n")
+    said = process.stdout.readline()
+    took = time.perf_counter() - started
+    assert (process.stdout.readline() if said == b"started\n" else said) == b"0\n"
+    return took
 
 
 def cpu_at_exit(process):
     process.stdin.close()
     _, process.returncode, used = os.wait4(process.pid, 0)
     return used.ru_utime + used.ru_stime
+
+
+def cpu_of_orphans():
+    with suppress(ChildProcessError):
+        while used := os.wait3(0)[2]:
+            yield used.ru_utime + used.ru_stime
 
 
 def main(shell):
@@ -88,7 +116,9 @@ def main(shell):
     met = [report(f"{shell}: loading", loading_ms(shell), " ms", most=10)]
     for line, ignored in CASES:
         label = f"{shell}: {line}" + (f", ignoring {ignored}" if ignored else "")
-        met.append(report(label, added_ms(shell, line, ignored), " ms", most=2))
+        delay, cpu = added_ms(shell, line, ignored)
+        label = label if len(label) <= 46 else f"{label[:32]}…{label[-13:]}"
+        met.append(report(label, delay, " ms", most=2, detail=f"CPU {cpu:.2f} ms"))
     return all(met)
 
 
@@ -100,6 +130,8 @@ if __name__ == "__main__":
         Path("programs").mkdir()
         for name in STAND_INS:
             Path("programs", name).symlink_to(shutil.which("true"))
+        Path("programs/make").symlink_to(shutil.which("echo"))
+        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         path = os.pathsep.join([f"{folder}/programs", str(WORKBENCH.parent), os.defpath])
         ENVIRONMENT.update(HOME=folder, XDG_STATE_HOME=f"{folder}/state", PATH=path)
         sys.exit(not main("bash") & main("zsh"))

@@ -40,11 +40,8 @@ function _workbench {
   if {
     ((${ZSH_SUBSHELL-$BASH_SUBSHELL} == _workbench_level)) || _workbench_find_place
     # An interpreter with a person's own file is the commonest case, and is told at once.
-    case "$*" in
-      @MAY_BE_WORK@) ;;
-      'uv run '* | 'poetry run '*) case "${3-} ${4-}" in @RUNS_A_FILE@) false ;; esac ;;
-      *) case "$1 ${2-}" in @RUNS_A_FILE@) false ;; esac ;;
-    esac && [[ $_workbench_place != back ]] && _workbench_catches "$@" && _workbench_is_on "$1"
+    case "$1 ${2-}" in @RUNS_A_FILE@) case "$*" in @MAY_BE_WORK@) ;; *) false ;; esac ;; esac &&
+      [[ $_workbench_place != back ]] && _workbench_catches "$@" && _workbench_is_on "$1"
   } 2>/dev/null; then
     _workbench_exec "$@"
   elif [[ $_workbench_place == front ]]; then
@@ -83,6 +80,11 @@ function _workbench_is_the_agents {
 # No program inherits them: a server in the background would keep the agent's call from ending.
 if [[ -n ${ZSH_VERSION-} ]]; then
   function _workbench_exists { builtin whence -p -- "$1" >/dev/null; }
+  function _workbench_send_pid {
+    zmodload -F zsh/system p:sysparams && echo "${sysparams[pid]}" >>"$_workbench_pipe"
+    _workbench_pipe=${_workbench_pipe##*/}
+    exec {_workbench_pipe}>&-
+  }
   function _workbench_pass_through {
     workbench exec --pass-through --note-to 9 -- "$@" 9>&$_workbench_out
   }
@@ -102,6 +104,10 @@ if [[ -n ${ZSH_VERSION-} ]]; then
   _workbench_keep 2 _workbench_err
 else
   function _workbench_exists { builtin type -P -- "$1" >/dev/null; }
+  function _workbench_send_pid {
+    echo "${BASHPID:-$(exec /bin/sh -c 'echo $PPID')}" >>"$_workbench_pipe"
+    eval "exec ${_workbench_pipe##*/}>&-"
+  }
   # A copy of a descriptor is inherited only if it has passed through stdout.
   function _workbench_pass_through {
     workbench exec --pass-through --note-to 96 -- "$@" 95>&1 >&97 96>&1 >&95 95>&-
@@ -147,19 +153,29 @@ function _workbench_judge_place {
     _workbench_place=back
   elif [[ -o bg_nice ]] && ((_workbench_nice_at_first < 19)); then
     ((_workbench_nice == _workbench_nice_at_first)) || _workbench_place=back
-  elif [[ $- != *i* ]]; then
-    _workbench_place=unknown
+  else
+    _workbench_doubt_place
   fi
 }
 
 # Without /proc only zsh can tell. Unlike bash, it lets a function's programs inherit what it ignores.
 function _workbench_guess_place {
   if [[ -z ${ZSH_VERSION-} ]]; then
-    [[ $- == *i* ]] || _workbench_place=unknown
+    _workbench_doubt_place
   elif /bin/sh -c 'trap "exit 1" INT; kill -INT $$'; then
     _workbench_ignored=6
     _workbench_judge_place
   fi
+}
+
+# Nothing runs in the background if bash's own line has no `&`, and no text from elsewhere can: from
+# a file, a function of the user's, an alias, or an `eval` of something other than quoted text.
+function _workbench_doubt_place {
+  [[ $- != *i* ]] || return 0
+  case "${BASH_EXECUTION_STRING-a &} ${BASH_ALIASES[*]-} " in
+    *[!\&\<\>\|]\&[!\&\>]* | *eval\ [!\']* | *coproc*) _workbench_place=unknown ;;
+    *) [[ -z ${FUNCNAME[5]-} ]] || _workbench_place=unknown ;;  # five of the callers are ours
+  esac
 }
 _workbench_level=${ZSH_SUBSHELL-$BASH_SUBSHELL} _workbench_ignored=0 _workbench_nice=19
 _workbench_ignored_at_first=0
@@ -176,21 +192,18 @@ function _workbench_in_background {
     return
   fi
   [[ -z ${ZSH_VERSION-} ]] || setopt local_options no_bg_nice
-  local _workbench_child= _workbench_signal _workbench_ended= _workbench_status
+  local _workbench_pipe _workbench_child= _workbench_signal _workbench_ended= _workbench_status
   local _workbench_pass_on='kill -$_workbench_ended $_workbench_child 2>/dev/null || :'
-  {
-    for _workbench_signal in HUP INT TERM USR1 USR2; do
-      trap "_workbench_ended=$_workbench_signal; $_workbench_pass_on" $_workbench_signal
-    done
-    [[ $- != *i* ]] || trap _workbench_ended=INT INT  # after `fg`, Ctrl+C reaches the program itself
+  for _workbench_signal in HUP INT TERM USR1 USR2; do
+    trap "_workbench_ended=$_workbench_signal; $_workbench_pass_on" $_workbench_signal
+  done
+  [[ $- != *i* ]] || trap _workbench_ended=INT INT  # after `fg`, Ctrl+C reaches the program itself
+  for _workbench_pipe in >(_workbench_pass_on_kill); do  # the pipe is open until `done`
     (
-      echo "${BASHPID:-$(exec /bin/sh -c 'echo $PPID')}" >&9
-      for _workbench_free in 63 62 61 60; do  # where bash keeps the pipe too
-        [[ ! /dev/fd/$_workbench_free -ef /dev/fd/9 ]] || eval "exec $_workbench_free>&-"
-      done
+      _workbench_send_pid
       [[ $- != *i* ]] || trap - INT QUIT
       unset -f -- "$1"  # zsh's `exec` would call the function again
-      exec "$@" 9>&-
+      exec "$@"
     ) <&0 &
     _workbench_child=$!
     [[ -z $_workbench_ended ]] || eval "$_workbench_pass_on"
@@ -198,95 +211,123 @@ function _workbench_in_background {
       wait $_workbench_child && _workbench_status=0 || _workbench_status=$?
       kill -0 $_workbench_child
     do :; done 2>/dev/null
-    echo >&9
-  } 9> >(
-    trap '' HUP INT TERM
-    exec >/dev/null 2>&1
-    _workbench_close_outputs
-    read -r _workbench_child
-    [[ -z $_workbench_child ]] || read -r _workbench_status || kill -KILL $_workbench_child
-  )
+    echo >>"$_workbench_pipe"
+  done
   trap - HUP INT TERM USR1 USR2
   [[ -z $_workbench_ended ]] || exit $_workbench_status
   return $_workbench_status
 }
 
-# The steps of engine/routing/router.py, for each program in a chain such as `uv run pytest`.
-function _workbench_catches {
-  local word name each kind skip place next first second takes_targets \
-    starter= known= own= spelled= || return  # in bash, the user may have made one read-only
-  while
-    word=$1 name=${1##*/} takes_targets= skip= first= second= place=0 next=0
-    shift
-    case $name in *[0-9@-]* | py.test) _workbench_respell ;; esac
-    case $name/${word##*/} in @ROUTED_PROGRAMS@) _workbench_try_routes "$@" ;; esac
-    case $name in @RUNNERS@) takes_targets=tasks ;; @TAKE_TARGETS@) takes_targets=all ;; esac
-    for each in "$@"; do
-      place=$((place + 1))
-      case $each in @LISTED_WORDS@) _workbench_read_option || return 1 ;; esac
-      case $skip/$each in
-        next/*) skip=this; continue ;;
-        this/*) skip=; continue ;;
-        / | /[-+0-9]* | *=*) continue ;;
-      esac
-      if [[ -z $first ]]; then first=$each; else second=${second:-$each}; fi
-      case $each in
-        @LAUNCHING_WORDS@) [[ $takes_targets == all ]] || continue ;;
-        *) ((next)) || next=$place ;;
-      esac
-      if [[ -n $takes_targets && " $spelled " != *" $each "* ]]; then
-        _workbench_judge_task "$each"
-        case $kind/$takes_targets in endless/* | 'no build/all') return 1 ;; esac
-      fi
-    done
+function _workbench_pass_on_kill {
+  trap '' HUP INT TERM
+  exec >/dev/null 2>&1
+  _workbench_close_outputs
+  read -r _workbench_child
+  [[ -z $_workbench_child ]] || read -r _workbench_status || kill -KILL $_workbench_child
+}
 
-    [[ $_workbench_commands != *"|$name"[\ \|]* ]] || _workbench_judge_command
-    kind=file
-    [[ $_workbench_task_starters != *"|$starter|"* ]] || _workbench_judge_started
+# The steps of engine/routing/router.py, for each program in a chain such as `uv run pytest`. A word
+# that may be a reason to leave the command alone goes into `doubts`, since most are never needed.
+function _workbench_catches {
+  local word name facts each typed next kind words doubts \
+    starter= known= own= spelled= || return  # in bash, the user may have made one read-only
+  words=("$@") doubts=(none)
+  while ((${#1} <= @LONGEST_NAME@)); do
+    word=$1 name=${1##*/} typed= next=0 kind=file
+    shift
+    case $name in
+      *[!@LETTERS@]*) _workbench_respell ;;
+      *) eval "facts=\${_workbench_of_$name-}" ;;
+    esac
+    case $name/${word##*/} in @ROUTED_PROGRAMS@) _workbench_try_routes "$@" ;; esac
+    [[ -z $facts && $starter != *'|packages|'* ]] || _workbench_read_operands "$@"
+    case $starter in
+      *'|runner|'*) _workbench_judge_task "$word" ;;
+      *'|packages|'*) _workbench_judge_package ;;
+    esac
     case $kind/$word in
       work/*) known=1 ;;
       file/*/* | file/*.sh | @SCRIPT_FILES@) ! _workbench_is_script "$word" || known=1 ;;
     esac
-    ((next)) && [[ $_workbench_starters == *"|$name|"* ]]
-  do
-    starter=$name
+    [[ $next != 0 && $facts == *'|starter|'* ]] || break
+    starter=$facts
     shift $((next - 1))
   done
-  [[ $own == true || (-z $own && -n $known) ]]
+  [[ $own == true || (-z $own && -n $known) ]] && _workbench_settle_doubts
 }
-_workbench_commands=@COMMANDS@ _workbench_starters=@STARTERS@ _workbench_task_starters=@TASK_STARTERS@
 
+# Reads no further than it must. Sets `next` to the place of what the program may start.
+function _workbench_read_operands {
+  local place=0 skip= targets= || return
+  case $facts in *'|catch '* | *'|leave '*) _workbench_read_words "$@" ;; esac
+  case $facts in *'||'*) known=1 ;; esac
+  case $facts in *'|runner|'*) targets=task ;; *'|targets|'*) targets=target ;; esac
+  for each in "$@"; do
+    place=$((place + 1))
+    case $skip/$each in
+      /-- | 1/--) skip= targets=; continue ;;
+      1/*) skip=; continue ;;
+      /-* | @WORDS_WITH_A_VALUE@)
+        [[ $facts$_workbench_values != *"|value $each|"* ]] || skip=1
+        [[ $skip$each != [1-]* ]] || continue ;;
+      / | /[+0-9]* | *=*) continue ;;
+    esac
+    typed="$typed $each"
+    [[ $facts != *"|$typed|"* ]] || known=1
+    case $each in
+      @LAUNCHING_WORDS@) [[ $facts != *'|starter|'* ]] || continue ;;
+      *) ((next)) || next=$place ;;
+    esac
+    if [[ -n $targets ]]; then
+      doubts+=("$targets $each")
+    elif [[ $facts != *"|$typed "* ]]; then
+      break
+    fi
+  done
+}
+
+# A variable for each program, as `_workbench_of_go='go| build| mod tidy|'`. shell.py has the form.
+@FACTS@
+_workbench_values=@TAKE_A_VALUE@
+
+# Finds the facts of a name that is more than letters.
 function _workbench_respell {
   name=${name%%@*}
   case $name in
     @SPELLINGS@
   esac
+  eval "facts=\${_workbench_of_${name//[!@LETTERS@]/_}-}"
+  [[ $facts == "$name|"* ]] || facts=
 }
 
-# Fails if the word is a reason to leave the command alone. Sets `skip` if a value follows it.
-function _workbench_read_option {
-  [[ $each != -- ]] || takes_targets=
-  case "$name $each" in
-    @LEFT_ALONE_WITH@) [[ " $spelled " == *" $each "* ]] ;;
-    @CAUGHT_WITH@) known=1 ;;
-    @TAKE_A_VALUE@) skip=${skip:-next} ;;
-  esac
+function _workbench_read_words {
+  for each in "$@"; do
+    case $facts in
+      *"|catch $each|"*) known=1 ;;
+      *"|leave $each|"*) doubts+=("word $each") ;;
+    esac
+  done
 }
 
-function _workbench_judge_command {
-  case $_workbench_commands in
-    *"|$name|"* | *"|$name $first|"* | *"|$name $first $second|"*) known=1 ;;
-  esac
+# Fails at a reason to leave the command alone. A word that a project's route spells out is none.
+function _workbench_settle_doubts {
+  for each in "${words[@]}"; do
+    case $each in @LEFT_ALONE_WITH@) doubts+=("word $each") ;; esac
+  done
+  for each in "${doubts[@]}"; do
+    kind=
+    case $each in task* | target*) _workbench_judge_task "${each#* }" ;; esac
+    case $kind/$each in
+      /word* | endless/* | 'no build/target'*) [[ " $spelled " == *" ${each#* } "* ]] || return ;;
+    esac
+  done
 }
 
-# What a runner starts may be a task, and a package's program is judged by its subcommand.
-function _workbench_judge_started {
-  case $starter in
-    @PACKAGE_LAUNCHERS@)
-      case $name in @SCRIPT_ENDINGS@) return ;; esac
-      case $first in @SCRIPT_STEMS@) kind=work ;; *) kind= ;; esac ;;
-    *) _workbench_judge_task "$word" ;;
-  esac
+# A package's program is judged by its subcommand.
+function _workbench_judge_package {
+  case $name in @SCRIPT_ENDINGS@) return ;; esac
+  typed=${typed# }
+  case ${typed%% *} in @SCRIPT_STEMS@) kind=work ;; *) kind= ;; esac
 }
 
 function _workbench_try_routes {
@@ -320,17 +361,15 @@ function _workbench_judge_task {
 
 function _workbench_is_script {
   local file=${1##*/}
-  local parts=" ${file//[@NAME_SEPARATORS@]/ } "
-  case $1 in @SYSTEM_FOLDERS@) return 1 ;; esac
-  case $parts in @ENDLESS@) return 1 ;; esac
   case $file in
-    @SCRIPT_NAMES@) return 0 ;;
-    *.sh) case $parts in @SCRIPT_PARTS@) return 0 ;; esac ;;
-    *) case /${1%"$file"} in @SCRIPT_FOLDERS@)
-      case ${file%%.*} in @SCRIPT_STEMS@) return 0 ;; esac ;;
-    esac ;;
+    @SCRIPT_NAMES@) ;;
+    *.sh) case " ${file//[@NAME_SEPARATORS@]/ } " in @SCRIPT_PARTS@) ;; *) return 1 ;; esac ;;
+    *)
+      case /${1%"$file"} in @SCRIPT_FOLDERS@) ;; *) return 1 ;; esac
+      case ${file%%.*} in @SCRIPT_STEMS@) ;; *) return 1 ;; esac ;;
   esac
-  return 1
+  case $1 in @SYSTEM_FOLDERS@) return 1 ;; esac
+  case " ${file//[@NAME_SEPARATORS@]/ } " in @ENDLESS@) return 1 ;; esac
 }
 
 # A function stands also for a program that is not on PATH yet, since `source .venv/bin/activate`

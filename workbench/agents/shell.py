@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from shlex import quote
+from string import ascii_lowercase
 
 from engine.project import SETTINGS_FILE, Project
 from engine.routing import is_script, table, tool_name
@@ -34,6 +35,12 @@ _USUAL_PATHS = (
     *(f".venv/bin/{name}" for name in ("python", "pip", "pytest", "ruff", "mypy")),
     *(f"./node_modules/.bin/{name}" for name in ("tsc", "eslint", "jest", "vitest")),
 )
+_ROLES = {
+    "starter": table.RUNNERS | table.LAUNCHERS,
+    "runner": table.RUNNERS,
+    "packages": table.PACKAGE_LAUNCHERS,
+    "targets": table.TAKE_TARGETS,
+}
 _INTERPRETERS = (("python", ".py"), ("python3", ".py"), ("node", ".js"), ("node", ".mjs"))
 # One of those with a file is caught only if the line holds one of these, or a route's program.
 _SIGNS_OF_WORK = (
@@ -62,23 +69,17 @@ def functions_for(project: Project) -> str:
 
 def _rules() -> dict[str, str]:
     """The table, as patterns for `case` and as strings to search."""
-    with_option = [words for words in table.COMMANDS if words[-1][0] == "-"]
-    listed = {word for _, word in table.LEFT_ALONE_WITH | table.TAKE_A_VALUE if word[0] != "-"}
     return {
         "SPELLINGS": "\n".join(
             f"{'|'.join(patterns)}) name={name} ;;" for name, patterns in table.SPELLINGS.items()
         ),
-        "COMMANDS": _text(" ".join(words) for words in table.COMMANDS if words not in with_option),
-        "LISTED_WORDS": f"-*|{_any('{}', listed)}",
-        "CAUGHT_WITH": _pairs(with_option),
-        "LEFT_ALONE_WITH": _pairs(table.LEFT_ALONE_WITH),
-        "TAKE_A_VALUE": _pairs(table.TAKE_A_VALUE),
-        "RUNNERS": _any("{}", table.RUNNERS),
-        "STARTERS": _text(table.RUNNERS | table.LAUNCHERS),
-        "TASK_STARTERS": _text(table.RUNNERS | table.PACKAGE_LAUNCHERS),
-        "PACKAGE_LAUNCHERS": _any("{}", table.PACKAGE_LAUNCHERS),
+        "FACTS": " ".join(map(_facts_of, sorted(table.PROGRAMS))),
+        "LONGEST_NAME": str(table.LONGEST_NAME),
+        "LETTERS": ascii_lowercase,  # in some locales, `a-z` takes in more
+        "LEFT_ALONE_WITH": _any("{}", _listed_for("*", table.LEFT_ALONE_WITH)),
+        "TAKE_A_VALUE": quote("|".join(["", *_listed_for("*", table.TAKE_A_VALUE, "value "), ""])),
+        "WORDS_WITH_A_VALUE": _any("/{}", {w for _, w in table.TAKE_A_VALUE if w[0] != "-"}),
         "LAUNCHING_WORDS": _any("{}", table.LAUNCHING_WORDS),
-        "TAKE_TARGETS": _any("{}", table.TAKE_TARGETS),
         "BEFORE_SUBCOMMAND": _any("{}*", table.BEFORE_SUBCOMMAND),
         "NAME_SEPARATORS": table.NAME_SEPARATORS,
         "ENDLESS": _any("{}*", (f" {' '.join(start)} " for start in table.ENDLESS_STARTS))
@@ -96,9 +97,24 @@ def _rules() -> dict[str, str]:
     }
 
 
-def _text(words: Iterable[str]) -> str:
-    """One string, which a shell searches much sooner than it tries as many patterns."""
-    return quote(f"|{'|'.join(sorted(words))}|")
+def _facts_of(name: str) -> str:
+    """Assigns all that the table says of a program to a variable, which a shell finds at once.
+
+    Each fact ends with `|`. After the name come its roles, what follows it in a known command
+    (nothing, or a space and operands), and its words, each after `catch`, `leave` or `value`.
+    """
+    facts = [name, *(role for role, names in _ROLES.items() if name in names)]
+    for program, *words in table.COMMANDS:
+        if program == name:
+            rest = "".join(f" {word}" for word in words)
+            facts.append(f"catch{rest}" if rest.startswith(" -") else rest)
+    facts += _listed_for(name, table.LEFT_ALONE_WITH, "leave ")
+    facts += _listed_for(name, table.TAKE_A_VALUE, "value ")
+    return f"_workbench_of_{re.sub('[^a-z]', '_', name)}={quote('|'.join(facts) + '|')}"
+
+
+def _listed_for(name: str, pairs: Iterable[tuple[str, ...]], start: str = "") -> list[str]:
+    return sorted(start + word for program, word in pairs if program == name)
 
 
 def _any(pattern: str, texts: Iterable[str]) -> str:
@@ -107,13 +123,6 @@ def _any(pattern: str, texts: Iterable[str]) -> str:
 
 def _with_part(parts: Iterable[str]) -> str:
     return _any("*{}*", (f" {part} " for part in parts))
-
-
-def _pairs(pairs: Iterable[tuple[str, ...]]) -> str:
-    return "|".join(
-        f"*{quote(f' {word}')}" if name == "*" else quote(f"{name} {word}")
-        for name, word in sorted(pairs)
-    )
 
 
 def _own_routes(project: Project) -> Iterator[str]:

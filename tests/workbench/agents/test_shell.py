@@ -102,6 +102,9 @@ def test_the_shell_decides_as_the_router_does(shell, routes):
     texts = [*cases.BUILDS, *cases.SHOWING, *cases.LEFT_ALONE, *(each[0] for each in cases.OWN)]
     lines = [text.split() for text in (*texts, *(" ".join(each[:2]) for each in cases.ROUTED))]
     lines += [*map(list, table.COMMANDS), *random_lines(600)]
+    lines += [[*start.split(), *key.split()] for key in routes for start in ("pnpm exec", "npx")]
+    lines += [["bash", "-c", f"{'x' * length}/test.sh"] for length in (247, 248)]
+    lines += [["npx", name] for name in ("g__", "apt_get", "Make", "", "ci/", "é", "é+test.sh")]
     files = ("app", "manage", "setup", "runtests", "run_all_tests", "ci/lint", "src/lint", "ci/app")
     for interpreter, ending in (("python", "py"), ("node", "js")):
         for later in ([], ["check"], ["build"], ["--test"]):
@@ -210,6 +213,14 @@ def test_a_route_is_text_and_takes_no_name_of_the_shells(calls):
     assert not Path("x").exists()
 
 
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_the_name_of_what_a_runner_starts_is_text(calls, locale):
+    names = ["'}$(touch x)'", "'a[$(touch x)]'", "$'\\xff}`touch x`'", "$'é\\n}; touch x;'"]
+    lines = [f"npm exec {name} >/dev/null" for name in names]
+    calls("\n".join([f"CALLS=/dev/null LC_ALL={locale}", *lines]))
+    assert not Path("x").exists()
+
+
 def ignoring(*numbers):
     return {"preexec_fn": lambda: [signal.signal(each, signal.SIG_IGN) for each in numbers]}
 
@@ -227,6 +238,36 @@ def test_killing_what_was_started_in_the_background_ends_it(shell, programs, nam
     ended, pid = Path("ended").read_text().split()
     assert int(ended) == status
     wait_for(lambda: not is_running(pid))
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "may_be_background"),
+    [
+        ("", "npm start 2>&1 | cat && : &>/dev/null", False),
+        ("", "eval 'npm start |& cat'", False),
+        ("", "npm start 2>&1&", True),
+        ("", "eval 'npm start &'", True),
+        ("text='npm start &'", 'eval "$text"', True),
+        ("serve() { npm start & }", "serve", True),
+        ("shopt -s expand_aliases; alias serve='npm start &'", "serve", True),
+        ("echo 'npm start &' > serve", ". ./serve", True),
+    ],
+)
+def test_where_no_signal_tells_of_the_background_the_line_does(
+    programs, before, line, may_be_background
+):
+    program(programs / "npm", "echo front")
+    stub = "_workbench_in_background() { echo back; }"
+    write("functions", f"{functions_for(load_project())}\n{stub}\n{before}")
+    start = ignoring(signal.SIGINT, signal.SIGQUIT)
+    said = subprocess.check_output(["bash", "-euc", f". ./functions\n{line}"], text=True, **start)
+    assert said == ("back\n" if may_be_background else "front\n")
+
+
+def test_a_program_in_the_background_has_the_descriptors_it_would_without_us(shell, programs):
+    program(programs / "npm", "for n in $(seq 3 99); do [ ! -e /dev/fd/$n ] || echo $n; done")
+    line = "npm start 9>lock 3<lock & wait"
+    assert shell(line).stdout == shell("", before=line).stdout != ""
 
 
 def test_what_follows_in_the_background_still_runs(shell, programs):
