@@ -18,15 +18,15 @@ function _workbench_define {
     emulate -L zsh
     eval 'local -a taken; taken=(${(k)functions}); set -- ${argv:|taken}
       ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
-  elif [[ -z $(typeset -F "$@") ]]; then
-    local text
+  else
+    local name text free=()
+    if [[ -n $(typeset -F "$@") ]]; then
+      for name in "$@"; do typeset -F "$name" || free+=("$name"); done
+      ((${#free[@]})) || return 0
+      set -- "${free[@]}"
+    fi
     printf -v text 'function %s { _workbench "$FUNCNAME" "$@" && :; }\n' "$@"
     eval "$text"
-  else
-    local name
-    for name in "$@"; do
-      typeset -F "$name" || eval "function $name { _workbench $name \"\$@\" && :; }"
-    done
   fi
 }
 # These come first, so that the rest fills the gaps that they leave in bash's memory. A subshell
@@ -168,13 +168,18 @@ function _workbench_guess_place {
   fi
 }
 
-# Nothing runs in the background if bash's own line has no `&`, and no text from elsewhere can: from
-# a file, a function of the user's, an alias, or an `eval` of something other than quoted text.
+# Where no signal tells, the shell's own line may. With a `&` in it, all but a pipe is taken to be in
+# the background. With none, nothing is, unless it comes from a file, a function of the user's, or an
+# `eval` of something other than quoted text.
 function _workbench_doubt_place {
   [[ $- != *i* ]] || return 0
-  case "${BASH_EXECUTION_STRING-a &} ${BASH_ALIASES[*]-} " in
-    *[!\&\<\>\|]\&[!\&\>]* | *eval\ [!\']* | *coproc*) _workbench_place=unknown ;;
-    *) [[ -z ${FUNCNAME[5]-} ]] || _workbench_place=unknown ;;  # five of the callers are ours
+  case "${BASH_EXECUTION_STRING-${ZSH_EXECUTION_STRING-}} ${BASH_ALIASES[*]-} " in
+    *[!\&\<\>\|]\&[!\&\>]*)
+      _workbench_place=back
+      [[ ! -p /dev/fd/1 ]] || _workbench_is_the_agents 1 || _workbench_place=unknown ;;
+    *eval\ [!\']* | *coproc*) _workbench_place=unknown ;;
+    *) [[ -n ${BASH_EXECUTION_STRING-} && -z ${FUNCNAME[5]-} ]] ||  # five callers are ours
+      _workbench_place=unknown ;;
   esac
 }
 _workbench_level=${ZSH_SUBSHELL-$BASH_SUBSHELL} _workbench_ignored=0 _workbench_nice=19
@@ -186,7 +191,9 @@ _workbench_ignored_at_first=$_workbench_ignored _workbench_nice_at_first=$_workb
 # the rest of `(make; make test) &`, which cannot be told from `make &`. Signals are passed on, and
 # a second process, which sees this one's end as the end of a pipe, passes on SIGKILL.
 function _workbench_in_background {
-  [[ $_workbench_place == unknown ]] || _workbench_close_outputs
+  # A later build in this subshell needs them, but a server that was sent to a file must let go.
+  [[ $_workbench_place == unknown && (-p /dev/fd/1 || /dev/fd/1 -ef /dev/fd/$_workbench_out) ]] ||
+    _workbench_close_outputs
   if ! _workbench_exists "$1"; then
     eval 'builtin command "$@"'
     return

@@ -241,27 +241,27 @@ def test_killing_what_was_started_in_the_background_ends_it(shell, programs, nam
 
 
 @pytest.mark.parametrize(
-    ("before", "line", "may_be_background"),
+    ("before", "line", "calls"),
     [
-        ("", "npm start 2>&1 | cat && : &>/dev/null", False),
-        ("", "eval 'npm start |& cat'", False),
-        ("", "npm start 2>&1&", True),
-        ("", "eval 'npm start &'", True),
-        ("text='npm start &'", 'eval "$text"', True),
-        ("serve() { npm start & }", "serve", True),
-        ("shopt -s expand_aliases; alias serve='npm start &'", "serve", True),
-        ("echo 'npm start &' > serve", ". ./serve", True),
+        ("", "npm start 2>&1 | cat && : &>/dev/null", "ran"),
+        ("", "eval 'npm start |& cat'", "ran"),
+        ("", "(npm test)", "caught"),
+        ("", "npm test | cat; npm test 2>&1&", "caught guarded"),
+        ("", "eval 'npm test &'", "guarded"),
+        ("text='npm start &'", 'eval "$text"', "guarded"),
+        ("serve() { npm start & }", "serve", "guarded"),
+        ("shopt -s expand_aliases; alias serve='npm start &'", "serve", "guarded"),
+        ("echo 'npm start &' > serve", ". ./serve", "guarded"),
     ],
 )
-def test_where_no_signal_tells_of_the_background_the_line_does(
-    programs, before, line, may_be_background
-):
-    program(programs / "npm", "echo front")
-    stub = "_workbench_in_background() { echo back; }"
+def test_where_no_signal_tells_of_the_background_the_line_does(programs, before, line, calls):
+    program(programs / "npm", "echo ran")
+    program(programs / "workbench", "echo caught")
+    stub = "_workbench_in_background() { echo guarded; }"
     write("functions", f"{functions_for(load_project())}\n{stub}\n{before}")
     start = ignoring(signal.SIGINT, signal.SIGQUIT)
     said = subprocess.check_output(["bash", "-euc", f". ./functions\n{line}"], text=True, **start)
-    assert said == ("back\n" if may_be_background else "front\n")
+    assert said.split() == calls.split()
 
 
 def test_a_program_in_the_background_has_the_descriptors_it_would_without_us(shell, programs):
@@ -320,12 +320,13 @@ def test_a_job_of_an_interactive_shell_can_be_ended(type_in, programs, how):
     wait_for(lambda: not is_running(pid))
 
 
+@pytest.mark.parametrize("start", STARTS)
 @pytest.mark.parametrize("server", ["npm start", "(cd . && npm start)", "other"])
-def test_a_server_in_the_background_does_not_hold_the_output_open(shell, programs, server):
+def test_a_server_in_the_background_does_not_hold_the_output_open(shell, programs, server, start):
     for name in ("npm", "other"):
         program(programs / name, "echo $$ > started; exec sleep 100")
     os.mkfifo("started")
-    pid = int(shell(f"{server} >/dev/null 2>&1 & cat started").stdout)
+    pid = int(shell(f"{server} >/dev/null 2>&1 & cat started", **start).stdout)
     assert is_running(pid)
     os.kill(pid, 9)
 
