@@ -153,14 +153,18 @@ function _workbench_judge_place {
     _workbench_place=back
   elif [[ -o bg_nice ]] && ((_workbench_nice_at_first < 19)); then
     ((_workbench_nice == _workbench_nice_at_first)) || _workbench_place=back
-  else
+  elif [[ $- != *i* ]]; then
     _workbench_doubt_place
   fi
 }
 
-# Without /proc only zsh can tell. Unlike bash, it lets a function's programs inherit what it ignores.
+# Without /proc, a person can wait for `ps`. Otherwise only zsh can tell: unlike bash, it lets a
+# function's programs inherit what it ignores.
 function _workbench_guess_place {
-  if [[ -z ${ZSH_VERSION-} ]]; then
+  if [[ $- == *i* ]]; then
+    set -- $(/bin/sh -c 'exec ps -o tpgid= -o pgid= -p $$') 0 0
+    (($1 <= 0 || $1 == $2)) || _workbench_place=back
+  elif [[ -z ${ZSH_VERSION-} ]]; then
     _workbench_doubt_place
   elif /bin/sh -c 'trap "exit 1" INT; kill -INT $$'; then
     _workbench_ignored=6
@@ -172,7 +176,6 @@ function _workbench_guess_place {
 # the background. With none, nothing is, unless it comes from a file, a function of the user's, or an
 # `eval` of something other than quoted text.
 function _workbench_doubt_place {
-  [[ $- != *i* ]] || return 0
   case "${BASH_EXECUTION_STRING-${ZSH_EXECUTION_STRING-}} ${BASH_ALIASES[*]-} " in
     *[!\&\<\>\|]\&[!\&\>]*)
       _workbench_place=back

@@ -284,10 +284,11 @@ def test_what_follows_in_a_subshell_still_runs_and_a_build_there_is_caught(shell
     assert said == "ran\n1\nran\n2\nran caught\ncaught\n"
 
 
-@pytest.fixture
-def type_in(shell_name, scratch):
-    """Types into an interactive shell, on a terminal of its own."""
-    functions = write(scratch / "functions", functions_for(load_project()))
+@pytest.fixture(params=["/proc/", pytest.param("/no-proc/", marks=pytest.mark.needs("ps"))])
+def type_in(request, shell_name, scratch):
+    """Types into an interactive shell, on a terminal of its own. macOS has no /proc."""
+    text = functions_for(load_project()).replace("/proc/", request.param)
+    functions = write(scratch / "functions", text)
     terminal, its_end = pty.openpty()
     words = [shell_name, "--norc" if shell_name == "bash" else "--no-rcs", "-i"]
     with subprocess.Popen(words, preexec_fn=lambda: os.login_tty(its_end)) as process:
