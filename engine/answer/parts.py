@@ -123,19 +123,34 @@ class Part(NamedTuple):
         return not is_the_commands or self.was_lost or is_misread or bool(result.provenance.fault)
 
 
-def sightings_in(recording: Recording, named: str, folder: str, size: int) -> list[Sighting]:
-    """The companions whose lines it holds. `named` is tried beside those that `folder` has."""
+def sightings_in(
+    recording: Recording, named: str, folder: str, size: int, blame: Callable[[str], None]
+) -> list[Sighting]:
+    """The companions whose lines it holds. `named` is tried beside those that `folder` has.
 
-    def search(outside: Sequence[str]) -> list[Sighting]:
+    `blame` is given a notice if only the built-ins could be asked.
+    """
+
+    def search(outside: Iterable[str]) -> list[Sighting]:
         known = [*recognition.loaded_recognizers(outside), *recognition.built_in_recognizers()]
         return recognition.recognize(_blocks(recording.events), known)
 
+    def announced(channel: Channel) -> Iterator[str]:
+        for companion in outside:
+            channel.send(f"Loading the companion {name_of(companion)}")
+            yield companion
+        channel.send("A companion's recognized_by")
+
     if outside := recognition.outside_companions(named, folder):
+        child = _in_child(lambda channel: search(announced(channel)), size)
+        *_, step = "The search for tools", *child.messages()
         try:
-            found: list[Sighting] = _in_child(lambda _: search(outside), size).result()
-        except ChildLost:  # the built-ins can still be asked
-            return search(())
-        return found
+            found: list[Sighting] = child.result()
+            return found
+        except ChildLost as lost:
+            if not lost.signal:
+                how = "hung" if lost.timed_out else "crashed"
+                blame(f"{step} {how}, so only the built-ins were tried.")
     return search(())
 
 

@@ -141,7 +141,7 @@ class ReadOutput:
         sightings = []
         if self._size and not self.is_listing:
             named, folder = str(request.companion), request.options.cwd or "."
-            sightings = sightings_in(self._recording, named, folder, self._size)
+            sightings = sightings_in(self._recording, named, folder, self._size, self._blame)
         if len(sightings) == MOST_SIGHTINGS:
             self.notices.append(f"Only the first {MOST_SIGHTINGS} tools were read.")
         is_sighted = any(each.companion == request.companion for each in sightings)
@@ -183,9 +183,9 @@ class ReadOutput:
                 why = clip(str(error.get("Message")).partition("\n")[0], _REASON_BYTES)
                 if error["Code"] == codes.TIMEOUT:  # its advice names a flag that `exec` lacks
                     why = why.partition(". ")[0].removesuffix(".") + "."
-                notice = f"The companion {name} gave {error['Code']}, so log reads its lines. {why}"
-                self.notices.append(notice)
-                self.failure = self.failure or notice
+                self._blame(
+                    f"The companion {name} gave {error['Code']}, so log reads its lines. {why}"
+                )
             elif error.get("Code") == codes.UNSUPPORTED:
                 self.was_refused |= part.share.is_direct
             elif part.findings and not part.lists_something:
@@ -203,6 +203,10 @@ class ReadOutput:
                 self.notices.append(
                     f"The command failed in a way that {name} does not count, so this is its log."
                 )
+
+    def _blame(self, notice: str) -> None:
+        self.notices.append(notice)
+        self.failure = self.failure or notice
 
     def _failed_beside_another(self, part: Part, parts: Sequence[Part]) -> bool:
         """Another tool's findings then explain the exit, so `log` may not show this one's cause."""

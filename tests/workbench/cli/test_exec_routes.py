@@ -203,6 +203,17 @@ def test_a_companion_that_will_not_load_is_named_if_its_line_was_printed(
     assert (b"no_such_module" in done.stdout) == is_named
 
 
+@pytest.mark.parametrize("lines", [1, 9000])
+def test_a_companion_that_takes_down_the_search_for_tools_is_not_passed_over(tmp_path, lines):
+    source = "import os; os._exit(9)\nclass Acme(Companion):\n    recognized_by = 'acme'\n"
+    write_companion(tmp_path / "companions/acme.py", source)
+    (tmp_path / "workbench.toml").touch()
+    script = f"seq {lines}; echo 'a.c:1:1: error: no price'; exit 3"
+    done = workbench("exec", "--", "sh", "-c", script, cwd=tmp_path, env={"WORKBENCH_TRUST": "1"})
+    assert done.returncode == 3 and b"error: no price" in done.stdout
+    assert (done.stdout + done.stderr).count(b"Loading the companion acme crashed") == 1
+
+
 def test_an_interrupt_while_a_companion_reads_is_not_called_its_crash(build):
     both = "[os.kill(pid, 2) for pid in (os.getppid(), os.getpid())]"  # as Ctrl+C does
     answer = build(f"def on_record(self, record): import os; {both}")
