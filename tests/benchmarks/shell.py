@@ -55,17 +55,20 @@ def loading_ms(shell):
     return 1000 * statistics.median(cpu(BASH_ENV, loaded) - cpu("", ":") for _ in range(PAIRS))
 
 
-def added_ms(shell, line, ignored):
-    """How much longer `line` takes, or after `&` takes to start, and how much more CPU time.
+def milliseconds(shell, line, ignored):
+    """The time that `line` takes with no functions, what they add, and the CPU time they add.
 
-    A shell with the functions and one without run it in turn, since a machine's speed drifts.
+    After `&` the time is that until the program has started. Two shells run the line in turn, so
+    that a machine whose speed drifts slows both alike.
     """
     loop = f"echo 0; while read -r _; do {line}\n {'wait $!;' * line.endswith('&')} echo $?; done"
     loaded = start(shell, f"typeset -f make >/dev/null || exit; {loop}", BASH_ENV, ignored)
     plain = start(shell, loop, "", ignored)
-    delay = statistics.median(turn(loaded) - turn(plain) for _ in range(TURNS))
+    pairs = [(turn(loaded), turn(plain)) for _ in range(TURNS)]
+    took = statistics.median(without for _, without in pairs)
+    delay = statistics.median(with_them - without for with_them, without in pairs)
     cpu = -cpu_at_exit(plain) + cpu_at_exit(loaded) + sum(cpu_of_orphans())
-    return 1000 * delay, 1000 * cpu / TURNS
+    return 1000 * took, 1000 * delay, 1000 * cpu / TURNS
 
 
 def start(shell, text, bash_env, ignored):
@@ -116,9 +119,10 @@ def main(shell):
     met = [report(f"{shell}: loading", loading_ms(shell), " ms", most=10)]
     for line, ignored in CASES:
         label = f"{shell}: {line}" + (f", ignoring {ignored}" if ignored else "")
-        delay, cpu = added_ms(shell, line, ignored)
+        took, delay, cpu = milliseconds(shell, line, ignored)
         label = label if len(label) <= 46 else f"{label[:32]}…{label[-13:]}"
-        met.append(report(label, delay, " ms", most=2, detail=f"CPU {cpu:.2f} ms"))
+        detail = f"on top of {took:.2f} ms; CPU {cpu:.2f} ms"
+        met.append(report(label, delay, " ms", most=2, detail=detail))
     return all(met)
 
 
