@@ -43,13 +43,15 @@ CASES = (
     ("timeout 60 uv run python -m http.server | cat", ""),
     (PIPED, "INT"),
     (PIPED, "INT QUIT"),
-    ("make started &", ""),
+    ("python app.py &", ""),
 )
+# The shell does not wait for this, so it has no target. `make` is `echo` here.
+UNTIL_STARTED = "make started & wait $!"
 
 
-def loading_ms(shell):
+def loading_ms(shell, variables=()):
     def cpu(variable, line):
-        return measure(Command(["env", f"BASH_ENV={variable}", shell, "-c", line])).cpu
+        return measure(Command(["env", *variables, f"BASH_ENV={variable}", shell, "-c", line])).cpu
 
     loaded = "typeset -f make >/dev/null"
     return 1000 * statistics.median(cpu(BASH_ENV, loaded) - cpu("", ":") for _ in range(PAIRS))
@@ -58,10 +60,10 @@ def loading_ms(shell):
 def milliseconds(shell, line, ignored):
     """The time that `line` takes with no functions, what they add, and the CPU time they add.
 
-    After `&` the time is that until the program has started. Two shells run the line in turn, so
-    that a machine whose speed drifts slows both alike.
+    The time is that until the first line of output. Two shells run `line` in turn, so that a
+    machine whose speed drifts slows both alike.
     """
-    loop = f"echo 0; while read -r _; do {line}\n {'wait $!;' * line.endswith('&')} echo $?; done"
+    loop = f"echo 0; while read -r _; do {line}\n echo $?; wait; echo 0; done"
     loaded = start(shell, f"typeset -f make >/dev/null || exit; {loop}", BASH_ENV, ignored)
     plain = start(shell, loop, "", ignored)
     pairs = [(turn(loaded), turn(plain)) for _ in range(TURNS)]
@@ -93,7 +95,8 @@ def turn(process):
     process.stdin.write(b"\n")
     said = process.stdout.readline()
     took = time.perf_counter() - started
-    assert (process.stdout.readline() if said == b"started\n" else said) == b"0\n"
+    status = process.stdout.readline() if said == b"started\n" else said
+    assert status == process.stdout.readline() == b"0\n"
     return took
 
 
@@ -117,12 +120,15 @@ def main(shell):
         check=True,
     )
     met = [report(f"{shell}: loading", loading_ms(shell), " ms", most=10)]
-    for line, ignored in CASES:
+    if shell == "bash":
+        took = loading_ms(shell, ["BASH_FUNC_mine%%=() { :; }"])
+        met.append(report("bash: loading, where the user has functions", took, " ms", most=10))
+    for line, ignored in (*CASES, (UNTIL_STARTED, "")):
         label = f"{shell}: {line}" + (f", ignoring {ignored}" if ignored else "")
         took, delay, cpu = milliseconds(shell, line, ignored)
         label = label if len(label) <= 46 else f"{label[:32]}…{label[-13:]}"
         detail = f"on top of {took:.2f} ms; CPU {cpu:.2f} ms"
-        met.append(report(label, delay, " ms", most=2, detail=detail))
+        met.append(report(label, delay, " ms", None if line == UNTIL_STARTED else 2, detail))
     return all(met)
 
 

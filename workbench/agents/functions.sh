@@ -12,21 +12,22 @@
 # and what is long and seldom needed has one of its own.
 
 # A function that the user has defined stays. An alias is expanded first, so it stays too.
-# Defining them one by one takes twice as long.
+# The names come as one word and are defined at once, since each other way is much slower.
 function _workbench_define {
+  local IFS=' '
   if [[ -n ${ZSH_VERSION-} ]]; then
     emulate -L zsh
-    eval 'local -a taken; taken=(${(k)functions}); set -- ${argv:|taken}
+    eval 'local -a taken; taken=(${(k)functions}); set -- ${=1}; set -- ${argv:|taken}
       ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
   else
-    local name text free=()
-    if [[ -n $(typeset -F "$@") ]]; then
-      for name in "$@"; do typeset -F "$name" || free+=("$name"); done
-      ((${#free[@]})) || return 0
-      set -- "${free[@]}"
+    local free=$1 name text
+    # Status 1 says that the user has no function, which spares a fork.
+    if { compgen -A function -X '_*' || (($? != 1)); } && [[ -n $(typeset -F $1) ]]; then
+      free=
+      for name in $1; do typeset -F $name || free+=" $name"; done
     fi
-    printf -v text 'function %s { _workbench "$FUNCNAME" "$@" && :; }\n' "$@"
-    eval "$text"
+    printf -v text 'function %s { _workbench "$FUNCNAME" "$@" && :; }\n' $free
+    [[ -z $free ]] || eval "$text"
   fi
 }
 # These come first, so that the rest fills the gaps that they leave in bash's memory. A subshell

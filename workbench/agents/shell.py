@@ -141,7 +141,8 @@ def _definitions(project: Project) -> Iterator[str]:
     routed = (way for name in own if "/" in name for way in _ways_to_type(name, root))
     found = (way for path in _found_in(root, own) for way in _ways_to_type(path, root))
     typed = {*routed, *islice(found, _MOST_FOUND)}
-    yield " ".join(["_workbench_define", *filter(_FUNCTION_NAME.fullmatch, sorted(known | typed))])
+    names = " ".join(filter(_FUNCTION_NAME.fullmatch, sorted(known | typed)))
+    yield f"_workbench_define {quote(names)}"
     for name in filter(_FUNCTION_NAME.fullmatch, sorted(own - known - typed)):
         yield f"builtin enable {name} || _workbench_define {name}"
 

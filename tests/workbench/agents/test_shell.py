@@ -177,9 +177,12 @@ def test_a_program_is_caught_that_a_later_path_brings(calls):
     assert calls("PATH=$PWD/env:$PATH; phpunit") == ["workbench exec -- phpunit"]
 
 
-def test_the_users_functions_and_aliases_stay(calls):
+@pytest.mark.parametrize("state", ["", "IFS=:", "enable -n compgen 2>/dev/null || :"])
+def test_the_users_functions_and_aliases_stay(calls, state):
     before = "make() { npm mine; }; shopt -s expand_aliases 2>&- || :; alias python='python -B'"
-    assert calls("make\npython a.py", before) == ["ran npm mine", "ran python -B a.py"]
+    before += f"\n{state}"
+    expected = ["ran npm mine", "ran python -B a.py", "workbench exec -- npm test"]
+    assert calls("make\npython a.py\nnpm test", before) == expected
 
 
 def test_looking_a_program_up_gives_what_it_would_without_us(shell, programs):
