@@ -185,6 +185,13 @@ def test_the_users_functions_and_aliases_stay(calls, state):
     assert calls("make\npython a.py\nnpm test", before) == expected
 
 
+def test_loading_them_twice_changes_nothing(calls, programs, scratch):
+    write("workbench.toml", "[routes]\nacme = true")
+    program(programs / "acme", "")
+    expected = ["workbench exec -- acme", "workbench exec -- make"]
+    assert calls(f". {scratch}/functions; acme; make") == expected
+
+
 def test_looking_a_program_up_gives_what_it_would_without_us(shell, programs):
     program(programs / "make", "")
     asking = ("command -v", "type", "which", "hash")
