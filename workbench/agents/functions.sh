@@ -18,15 +18,18 @@ function _workbench_define {
   if [[ -n ${ZSH_VERSION-} ]]; then
     emulate -L zsh
     eval 'local -a taken; taken=(${(k)functions}); set -- ${=1}; set -- ${argv:|taken}
-      ((! $#)) || function $@ { _workbench "${funcstack[@]:0:1}" "$@"; }'
+      ((! $#)) || function $@ { _workbench "$@"; }'
   else
-    local free=$1 name text
-    # Status 1 says that the user has no function, which spares a fork.
-    if { compgen -A function -X '_*' || (($? != 1)); } && [[ -n $(typeset -F $1) ]]; then
+    local free=$1 name= text
+    # `$(…)` would fork, so those that are taken are listed into a here-string, where Linux allows
+    # that. On a second load they are too many for its pipe.
+    typeset -F _workbench ||
+      { { typeset -F $1 || echo -; } >>/dev/fd/0 && read -r name && read -r name; } <<<'' || :
+    if [[ $name != - ]]; then
       free=
       for name in $1; do typeset -F $name || free+=" $name"; done
     fi
-    printf -v text 'function %s { _workbench "$FUNCNAME" "$@" && :; }\n' $free
+    printf -v text 'function %s { _workbench "$@" && :; }\n' $free
     [[ -z $free ]] || eval "$text"
   fi
 }
@@ -39,6 +42,7 @@ function _workbench_define {
 function _workbench {
   local _workbench_place=front
   if {
+    set -- "${FUNCNAME[1]-${funcstack[@]:1:1}}" "$@"  # the name of the function that called
     ((${ZSH_SUBSHELL-$BASH_SUBSHELL} == _workbench_level)) || _workbench_find_place
     # An interpreter with a person's own file is the commonest case, and is told at once.
     case "$1 ${2-}" in @RUNS_A_FILE@) case "$*" in @MAY_BE_WORK@) ;; *) false ;; esac ;; esac &&

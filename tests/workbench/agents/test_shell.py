@@ -111,6 +111,7 @@ def test_the_shell_decides_as_the_router_does(shell, routes):
             for start in ([], ["uv", "run"], ["poetry", "run"]):
                 lines += [[*start, interpreter, f"{file}.{ending}", *later] for file in files]
     stubs = "_workbench_is_on() { :; }; _workbench_exec() { echo 1; }; builtin() { echo 0; }"
+    stubs += "; set() { :; }"  # or the caller's name would be put before the words
     asked = (f"_workbench {shlex.join(words)}" for words in lines)
     answers = shell("\n".join([stubs, *asked])).stdout.split()
     own = load_project().routes
@@ -177,7 +178,7 @@ def test_a_program_is_caught_that_a_later_path_brings(calls):
     assert calls("PATH=$PWD/env:$PATH; phpunit") == ["workbench exec -- phpunit"]
 
 
-@pytest.mark.parametrize("state", ["", "IFS=:", "enable -n compgen 2>/dev/null || :"])
+@pytest.mark.parametrize("state", ["", "IFS=:", "setopt ksh_arrays 2>/dev/null || :"])
 def test_the_users_functions_and_aliases_stay(calls, state):
     before = "make() { npm mine; }; shopt -s expand_aliases 2>&- || :; alias python='python -B'"
     before += f"\n{state}"
