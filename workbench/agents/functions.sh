@@ -4,8 +4,8 @@
 # A function named for each program calls _workbench, which starts no process to decide. All of this
 # must hold under `set -eu`. Where the command is started, no variable has a name that it could use.
 #
-# Only the caller's own line may set off `set -e` or an ERR trap. So in bash each function calls ours
-# on the left of `&&`. `builtin command` would forget that, unless it stands in `eval`.
+# Only the caller's own line may set off `set -e` or an ERR trap. So in bash each function calls
+# ours on the left of `&&`. `builtin command` would forget that, unless it stands in `eval`.
 #
 # Every command pays for the decision, often in a new subshell, where each call and each step is
 # slow. bash also copies a function's whole body to call it. So the usual way calls few functions,
@@ -177,9 +177,9 @@ function _workbench_guess_place {
   fi
 }
 
-# Where no signal tells, the shell's own line may. With a `&` in it, all but a pipe is taken to be in
-# the background. With none, nothing is, unless it comes from a file, a function of the user's, or an
-# `eval` of something other than quoted text.
+# Where no signal tells, the shell's own line may. With a `&` in it, all but a pipe is taken to be
+# in the background. With none, nothing is, unless it comes from a file, a function of the user's,
+# or an `eval` of something other than quoted text.
 function _workbench_doubt_place {
   case "${BASH_EXECUTION_STRING-${ZSH_EXECUTION_STRING-}} ${BASH_ALIASES[*]-} " in
     *[!\&\<\>\|]\&[!\&\>]*)
