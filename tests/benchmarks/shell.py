@@ -44,9 +44,8 @@ CASES = (
     (PIPED, "INT"),
     (PIPED, "INT QUIT"),
     ("python app.py &", ""),
+    ("make started & wait $!", ""),  # `make` is `echo`, so this times the program's start
 )
-# The shell does not wait for this, so it has no target. `make` is `echo` here.
-UNTIL_STARTED = "make started & wait $!"
 
 
 def loading_ms(shell, variables=()):
@@ -123,12 +122,12 @@ def main(shell):
     if shell == "bash":
         took = loading_ms(shell, ["BASH_FUNC_mine%%=() { :; }"])
         met.append(report("bash: loading, where the user has functions", took, " ms", most=10))
-    for line, ignored in (*CASES, (UNTIL_STARTED, "")):
+    for line, ignored in CASES:
         label = f"{shell}: {line}" + (f", ignoring {ignored}" if ignored else "")
         took, delay, cpu = milliseconds(shell, line, ignored)
         label = label if len(label) <= 46 else f"{label[:32]}…{label[-13:]}"
         detail = f"on top of {took:.2f} ms; CPU {cpu:.2f} ms"
-        met.append(report(label, delay, " ms", None if line == UNTIL_STARTED else 2, detail))
+        met.append(report(label, delay, " ms", 2, detail))
     return all(met)
 
 
