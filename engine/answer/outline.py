@@ -149,7 +149,7 @@ class OutlineWriter:
     def _doubts(self) -> Iterator[str]:
         if self._parts and self._is_unexplained and self._read.ran_out:
             names = " and ".join(dict.fromkeys(part.name for part in self._parts))
-            yield f"The command failed, and {names} lists nothing that says why."
+            yield f"The command failed, but {names} lists nothing as a failure."
 
     def _output_is_the_point(self) -> bool:
         read, parts = self._read, self._parts
@@ -269,7 +269,8 @@ class OutlineWriter:
             return lines
         needed = [line for line in lines if line.is_needed or line.number in near_new]
         if self._read.call.is_note and any(line.role == "error" for line in needed):
-            return [line for line in needed if line.role != "other"]  # `| tail` has shown those
+            needed = [line for line in needed if line.role != "other"]  # `| tail` has shown those
+            return _without_stray_blanks(needed, self._read.line_count + 1)  # spares a gap's name
         return needed
 
     def _near_new_errors(self) -> set[int]:
@@ -390,9 +391,9 @@ def _best(lines: list[RankedLine], most_bytes: float, most: int | None = None) -
     return sorted(line for line, size in zip(best, sizes, strict=False) if size < most_bytes)
 
 
-def _without_stray_blanks(lines: list[RankedLine]) -> list[RankedLine]:
-    """An empty line is worth showing only between two others."""
-    with_text = {line.number for line in lines if line.text.strip()}
+def _without_stray_blanks(lines: list[RankedLine], *others: int) -> list[RankedLine]:
+    """An empty line is worth showing only between two with text, or whose numbers are `others`."""
+    with_text = {line.number for line in lines if line.text.strip()}.union(others)
     between = {number + 1 for number in with_text if number + 2 in with_text}
     return [line for line in lines if line.number in with_text or line.number in between]
 

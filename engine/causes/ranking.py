@@ -30,7 +30,13 @@ from engine.causes.candidate import (
 )
 from engine.causes.needed import mark_after_failure, mark_after_success
 from engine.causes.printed import from_its_sign
-from engine.causes.sections import LogSection, failed_tests, group_by_kind, output_of_passing_tests
+from engine.causes.sections import (
+    LogSection,
+    failed_tests,
+    group_by_kind,
+    help_on_options,
+    output_of_passing_tests,
+)
 from engine.causes.sieve import Sieve
 
 _SCORES = {
@@ -153,6 +159,8 @@ def _rank_failure(
         line.sign = signs.PLAIN
     for line in output_of_passing_tests(lines):
         line.sign, line.omitted = signs.PLAIN, True
+    for line in help_on_options(lines):
+        line.sign = signs.NOISE
     sections = failed_tests(lines)
     _name_kinds(lines, sections)
     fold_diagnostics(lines, sieve.shapes)
@@ -240,8 +248,16 @@ def _name_kinds(lines: list[Candidate], sections: list[LogSection]) -> None:
 
 
 def _join_tagged_lines(lines: list[Candidate]) -> None:
-    """In a run of lines with one tag, a line with no sign but the tag continues the one above."""
+    """In a run of lines with one tag, a line with no sign but the tag continues the one above.
+
+    But the first sentence under an error's bare code is its message.
+    """
+    lacks_message = False
     for above, line in pairwise(lines):
+        lacks_message |= signs.is_a_bare_code(above.text)
+        if lacks_message and len(signs.untagged(line.text).split()) > 3:
+            lacks_message = False
+            continue
         tag = signs.tag_of(line.text) if line.sign == signs.ERROR and line.alike == 1 else ""
         in_a_run = tag and above.text.startswith(tag) and not (above.folded or line.folded)
         if in_a_run and signs.sign_of(line.text.removeprefix(tag)) == signs.PLAIN:
@@ -364,7 +380,17 @@ def _explain(lines: list[Candidate], diagnostics: _Scores) -> None:
                 _lend(lines, index, score, step=1)
         elif not line.folded:
             _lend(lines, index, score, step=1)
-            _lend(lines, index, score, step=-1)
+            _explain_from_above(lines, index, score)
+
+
+def _explain_from_above(lines: list[Candidate], index: int, score: float) -> None:
+    quote = neighbours(lines, index, -1, 4)[::-1]
+    if not signs.quotes_source(line.text for line in quote):
+        _lend(lines, index, score, step=-1)
+    elif not signs.untagged(quote[0].text).lstrip().startswith(("node:", "internal/")):
+        for line in quote:  # a syntax error has no other place
+            line.role, line.folded = "detail", False
+            line.raise_to(score - _AFTER)
 
 
 def _omit_what_explains_nothing(lines: list[Candidate]) -> None:
@@ -376,7 +402,7 @@ def _omit_what_explains_nothing(lines: list[Candidate]) -> None:
     for index, line in enumerate(lines[:-1]):
         if signs.is_bare_tag(line.text):
             line.omitted = True
-        elif line.indent and signs.is_standard_frame(line.text):
+        elif (line.indent or signs.tag_of(line.text)) and signs.is_standard_frame(line.text):
             line.omitted = True
             for under in neighbours(lines, index, 1, 2):
                 under.omitted |= under.indent > line.indent and not under.is_diagnostic
@@ -417,7 +443,7 @@ def _lend(lines: list[Candidate], index: int, score: float, step: int) -> None:
             break
         else:  # a traceback stands above its message
             score -= _AFTER if is_nested else _BEFORE
-            belongs = belongs and is_nested
+            belongs = belongs and (is_nested or signs.is_frame(line.text))
         if line.sign == signs.NOISE:
             line.raise_to(score - _ADVICE)
             continue

@@ -11,6 +11,8 @@ from engine.causes.candidate import Candidate, neighbours, remarks_under
 _LONGEST = 150  # lines
 _LONGEST_REPORT = 30
 _FEW = 4  # so few of a kind are each whole, if they differ
+_FEWEST_OPTIONS = 5
+_LONGEST_OPTION = 8  # lines
 
 
 class LogSection(NamedTuple):
@@ -106,6 +108,20 @@ def output_of_passing_tests(lines: list[Candidate]) -> Iterator[Candidate]:
             if signs.announced_test(line.text) or signs.has_passed(line.text):
                 break
             yield line
+
+
+def help_on_options(lines: list[Candidate]) -> Iterator[Candidate]:
+    """The list that a tool prints when it is called wrongly, less any real diagnostic in it."""
+    lists: list[list[int]] = []
+    for at in (at for at, line in enumerate(lines) if signs.names_an_option(line.text)):
+        if not lists or lines[at].number - lines[lists[-1][-1]].number > _LONGEST_OPTION:
+            lists.append([])
+        lists[-1].append(at)
+    for options in lists:
+        for line in lines[options[0] : options[-1] + 1] if len(options) >= _FEWEST_OPTIONS else ():
+            text = signs.untagged(line.text).lstrip()
+            if signs.sign_of(text) not in signs.ERRORS and not signs.starts_with_severity(text):
+                yield line
 
 
 def _names_a_failed_test(line: Candidate) -> bool:

@@ -6,6 +6,7 @@ with a plain character or share one anchor, which `re` passes over soonest.
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import islice
 
@@ -85,7 +86,9 @@ _FAILED_TEST = (
 )
 _ANNOUNCEMENT = r"(?:=== (?:RUN|CONT|NAME) +|\[ RUN +\] )(\S+)$"
 _RESULT = r"\s*+(?:--- (PASS|SKIP|FAIL): |\[ +(OK|SKIPPED|FAILED) +\] )([^\s,]+)"
-_CONTINUATION = r" *\d* +\||\S+ note: |(?:note|help|hint): |\[\w+\] {2,}\S|E {3}|> {3}"
+_TAG = r"(?:\[\w+\]|npm (?:ERR!|error)(?=  ))"
+_CONTINUATION = rf" *\d* +\||\S+ note: |(?:note|help|hint): |{_TAG}  +\S|[E>+-] {{3}}"
+_OPTION = r"\s*+\[?(?:-\w\b[^-]{0,20})?--[a-z][\w-]*+(?:[\s,=\[\]]|$)"
 _INTRODUCTION = r"\S+: (?:In|At) .*:$|In file included from "
 _SUSPECT = (
     rf"{_START}(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|panic|exception|abort(?:ed|ing)|crash(?:ed)?"
@@ -150,8 +153,8 @@ _SEVERITY_FIRST = (
     r"(?:\]|(?: ?\[[\w:-]+\]| [A-Z]+\d+)?: )|[\w.]*[a-z](?:Warning|Error|Exception): |warn )"
 )
 _FRAME = (
-    r"\s*+(?:\[\w+\]\s*+)?(?:at \S.*[\d)]$|at \S+$|File \".*\", line \d|#\d+ +\S|\d+: +\S+$"
-    r"|\d+: +(?:0x|<|\w+::)|\S+:\d+ \+0x|(?:from|#) \S+:\d+:in |\.\.\. \d+ more"
+    rf"\s*+(?:{_TAG}\s*+)?(?:at \S.*[\d)](?: \{{)?$|at \S+$|File \".*\", line \d|#\d+ +\S"
+    r"|\d+: +\S+$|\d+: +(?:0x|<|\w+::)|\S+:\d+ \+0x|(?:from|#) \S+:\d+:in |\.\.\. \d+ more"
     r"|\S+\.py:\d+: in \S+$)"
 )
 _STANDARD_LIBRARY = (
@@ -299,6 +302,25 @@ def tag_of(text: str) -> str:
     return found[0] if found else ""
 
 
+def untagged(text: str) -> str:
+    return text.removeprefix(tag_of(text))
+
+
+def names_an_option(text: str) -> bool:
+    """As a line of a tool's help does."""
+    return "--" in text and _match(_OPTION, untagged(text))
+
+
+def is_a_bare_code(text: str) -> bool:
+    """As in `npm error code EUSAGE`."""
+    return text.startswith("npm ") and _match(r" code E[A-Z\d]+$", untagged(text))
+
+
+def quotes_source(texts: Iterable[str]) -> bool:
+    """A place, its line, carets and an empty line, as Node prints above an uncaught error."""
+    return _match(r" ?\S.*:\d+\n.*\n\s*\^+\n$", "\n".join(map(untagged, texts)))
+
+
 def is_bare_tag(text: str) -> bool:
     """A tag with nothing after it, or a mark that a CI runner's page would not show."""
     return _match(
@@ -351,7 +373,7 @@ def result_of_a_test(text: str) -> tuple[str, bool] | None:
 
 @_asked_again
 def continues_a_diagnostic(text: str) -> bool:
-    """A source excerpt's gutter, a note, or a line that is indented behind a tag."""
+    """A source excerpt's gutter, a note, or a line that is indented behind a tag or a mark."""
     return _match(_CONTINUATION, text)
 
 

@@ -297,7 +297,7 @@ class FrameWriter:
         summary, below = self._contents.summary, "\n".join([self._message, *self._stderr])
         for mark in re.finditer("[:;] ", summary):
             quote = summary[mark.end() :].removesuffix(codes.EXIT_CODE_UNKNOWN)
-            forms = (quote, quote.removesuffix("."))
+            forms = (quote, re.sub(r"(?: at \S+:\d+)?\.$", "", quote))
             if any(self._is_shown(each) or quotes(below, each) for each in forms):
                 start = summary[: mark.start()]
                 if mark[0] == ": ":
