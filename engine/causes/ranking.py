@@ -319,7 +319,7 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> tuple[
         if not line.is_diagnostic or line.folded:
             continue
         score = _SCORES[line.sign] - min(_FARTHEST, _FAR * log2(1 + distances[index] / 20))
-        score -= _TITLE * (line.sign == signs.ERROR and signs.is_title(line.text))
+        score -= _TITLE * _says_only_what_failed(lines, index)
         if count := examples[line.kind]:
             score -= _SAME_WORDS if line.shape in shapes else _OTHER_NAMES
             loss = _MORE_EXAMPLES * log2(count) + _PER_CHARACTER * max(len(line.text) - 160, 0)
@@ -336,6 +336,13 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> tuple[
         (index, min(score, lowest_first[lines[index].sign] - 1) - loss)
         for index, score, loss in repeats
     ]
+
+
+def _says_only_what_failed(lines: list[Candidate], index: int) -> bool:
+    """Not so a line that ends in a colon and goes on in plain words, which have only its score."""
+    line, under = lines[index], neighbours(lines, index, 1, 1)
+    goes_on = line.text.endswith(":") and any(each.sign == signs.PLAIN for each in under)
+    return line.sign == signs.ERROR and signs.is_title(line.text) and not goes_on
 
 
 def _raise_last_words(lines: list[Candidate], best: Candidate | None) -> None:

@@ -143,7 +143,8 @@ _PASSED_LAST = (
 )
 _ADVICE = (
     r"^\s*+(?:\[\w+\] |npm \S+ |note: |\W{1,3})?(?:for more (?:information|details)|\[help \d"
-    r"|-> \[help|re-?run |run with |to see the full|after correcting|please refer to)"
+    r"|-> \[help|re-?run |run with |to see the full|after correcting|please refer to"
+    r"|for a full report)"
     r"|complete log of this run|not a problem with|reported only once|some details are omitted"
     r"|^(?:\[error\]|npm err!|npm error)(?:\s*$| +\S+-debug\S*\.log$| \S+@\S+ \S+: `| +mvn <)"
 )
@@ -186,6 +187,8 @@ def sign_of(text: str) -> str:
 def _sign_of(line: bytes) -> str:
     text = line.decode("utf-8", "surrogatepass")
     lower = text.lower()
+    if "npm notice" in text:  # of a new version, after any command
+        return NOISE
     if not _has_a_hint(lower):
         if ":" in text and is_located(text):
             return PLAIN if is_frame(text) or _is_a_note(text) else PLACE

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.engine.answer.answers import said
+from tests.engine.answer.answers import said, tsc
 
 NPM, NODE = pytest.mark.needs("npm"), pytest.mark.needs("node")
 
@@ -52,6 +52,28 @@ def test_npm_ci_with_an_old_lock_file_names_what_it_lacks(note_of):
     note = note_of(["npm", "ci"], files)
     assert "are in sync" in note and "Missing: cart@1.0.0" in note
     assert "npm error   " not in note  # the help on its options
+
+
+@NPM
+def test_a_conflict_comes_with_the_peer_that_wants_another_version(note_of):
+    files = {
+        "package.json": package(dependencies={"cart": "file:cart", "tax": "file:tax"}),
+        "cart/package.json": package("cart", peerDependencies={"tax": "2"}),
+        "tax/package.json": package("tax"),
+    }
+    assert 'peer tax@"2" from cart' in note_of(["npm", "install", "--install-links"], files)
+
+
+def test_npms_news_of_itself_does_not_stand_beside_a_finding():
+    news = [
+        "",
+        " New minor version of npm available! 11.1.0 -> 11.2.0",
+        " To update run: npm i",
+        "",
+    ]
+    output = tsc(("a.ts", 1)) + "npm error Lifecycle script `build` failed with error:\n"
+    note = said(output + "".join(f"npm notice{line}\n" for line in news), is_note=True)
+    assert "TS2322" in note and "notice" not in note
 
 
 @NPM
