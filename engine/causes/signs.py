@@ -187,9 +187,9 @@ def sign_of(text: str) -> str:
 def _sign_of(line: bytes) -> str:
     text = line.decode("utf-8", "surrogatepass")
     lower = text.lower()
-    if "npm notice" in text:  # of a new version, after any command
-        return NOISE
     if not _has_a_hint(lower):
+        if "npm notice" in text:  # of a new version, after any command
+            return NOISE
         if ":" in text and is_located(text):
             return PLAIN if is_frame(text) or _is_a_note(text) else PLACE
         is_heading = (") " in text or text.endswith(("___", "---"))) and _match(_HEADING, text)

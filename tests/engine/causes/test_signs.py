@@ -12,6 +12,7 @@ LINES = {
         "make: *** No rule to make target 'x', needed by 'all'.  Stop.",
         "sh: 1: cc: not found",
         "ValueError: bad",
+        'Error: cannot parse "npm notice" in a.js',
         "AssertionError: expected 3 errors, got 2",
         "error: the status is not OK",
         "java.lang.NullPointerException",
