@@ -119,7 +119,7 @@ def test_a_deny_rule_that_a_flag_gives_holds(user):
     assert is_the_short_failure(built) and not Path("release.ran").exists()
 
 
-@pytest.mark.parametrize("user", ["claude-bash"], indirect=True)
+@pytest.mark.parametrize("user", ["claude-bash", "claude-zsh"], indirect=True)
 def test_claudes_sandbox(user):
     allowed = {"allow": ["Bash(make *)", "Bash(tail *)"]}
     sandbox = {"enabled": True, "enableWeakerNestedSandbox": True}  # it runs inside the seal
