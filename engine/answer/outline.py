@@ -270,7 +270,7 @@ class OutlineWriter:
         needed = [line for line in lines if line.is_needed or line.number in near_new]
         if self._read.call.is_note and any(line.role == "error" for line in needed):
             needed = [line for line in needed if line.role != "other"]  # `| tail` has shown those
-            return _without_stray_blanks(needed, self._read.line_count + 1)  # spares a gap's name
+            return _without_stray_blanks(needed, self._read.line_count)  # spares a gap's name
         return needed
 
     def _near_new_errors(self) -> set[int]:
@@ -391,10 +391,10 @@ def _best(lines: list[RankedLine], most_bytes: float, most: int | None = None) -
     return sorted(line for line, size in zip(best, sizes, strict=False) if size < most_bytes)
 
 
-def _without_stray_blanks(lines: list[RankedLine], *others: int) -> list[RankedLine]:
-    """An empty line is worth showing only between two with text, or whose numbers are `others`."""
-    with_text = {line.number for line in lines if line.text.strip()}.union(others)
-    between = {number + 1 for number in with_text if number + 2 in with_text}
+def _without_stray_blanks(lines: list[RankedLine], last: int = 0) -> list[RankedLine]:
+    """An empty line is worth showing only between two others, or as the output's `last`."""
+    with_text = {line.number for line in lines if line.text.strip()}
+    between = {number + 1 for number in with_text if number + 2 in with_text or number + 1 == last}
     return [line for line in lines if line.number in with_text or line.number in between]
 
 

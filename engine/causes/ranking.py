@@ -340,9 +340,11 @@ def _score_diagnostics(lines: list[Candidate], distances: list[float]) -> tuple[
 
 def _says_only_what_failed(lines: list[Candidate], index: int) -> bool:
     """Not so a line that ends in a colon and goes on in plain words, which have only its score."""
-    line, under = lines[index], neighbours(lines, index, 1, 1)
-    goes_on = line.text.endswith(":") and any(each.sign == signs.PLAIN for each in under)
-    return line.sign == signs.ERROR and signs.is_title(line.text) and not goes_on
+    line = lines[index]
+    if line.sign != signs.ERROR or not signs.is_title(line.text):
+        return False
+    under = neighbours(lines, index, 1, 1)
+    return not (line.text.endswith(":") and any(each.sign == signs.PLAIN for each in under))
 
 
 def _raise_last_words(lines: list[Candidate], best: Candidate | None) -> None:
